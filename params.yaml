@@ -1,0 +1,32 @@
+# Edit this file, then run `dvc repro`. docs/params.md explains every key.
+
+data:
+  path: data/raw/ames.csv
+  target: Sale_Price
+
+clean:
+  duplicates: keep      # keep: copies stay on one side of every split | drop
+  ranges: {}            # rows outside are dropped: {Gr_Liv_Area: {max: 4000}}
+
+split:
+  method: random        # random | stable | group | time
+  test_size: 0.2
+  folds: 5
+  seed: 42
+
+# Simplest first. `model` is a built-in name or an import path.
+candidates:
+  linear: {model: linear}
+
+evaluate:
+  segments: [Neighborhood, Bldg_Type, Year_Built]
+  cost: {under: 1, over: 1}  # the price of a dollar too low and too high, for the metric `cost`
+  interval: 0.9         # the share of actual values that `lower` and `upper` should enclose
+
+selection:              # changing anything here fits nothing
+  metric: mae           # mae | rmse | r2 | mape | smape | mase | rmsle | median_ae | max_error | cost
+  gates: {r2: {min: 0.8}}
+  champion: not_worse   # not_worse | better | ignore
+
+tracking:
+  experiment: ames      # in MLflow; also the registered model's name

@@ -1,0 +1,1 @@
+"""The commands that a user runs beside the pipeline."""

@@ -1,0 +1,24 @@
+"""`fitgate sync`: bring the MLflow store in line with DVC's outputs."""
+
+from fitgate import console, project
+from fitgate.checks import checked_params
+from fitgate.errors import count
+from fitgate.judging.metrics import project_metrics
+from fitgate.modeling.shipped import Package
+from fitgate.outcome import Outcome
+from fitgate.results import Results
+from fitgate.tracking.mirror import mirror_outputs
+from fitgate.tracking.registry import ALIAS
+from fitgate.tracking.store import open_store
+
+
+def run() -> None:
+    params, results = checked_params(), Results.read()
+    metrics = project_metrics(params.evaluate, results.scores.scale)
+    winner = Outcome.read(project.SELECTION).winner if project.SELECTION.exists() else None
+    with open_store(params.tracking) as store:
+        champion = Package.find(project.SHIPPED)
+        version = mirror_outputs(store, results, metrics[params.selection.metric], winner, champion)
+    runs = count(len(results.index.candidates), "run")
+    shipped = f"{ALIAS} is version {version}" if version else "no model is shipped yet"
+    console.say(f"The MLflow experiment {store.name} holds this pipeline's {runs}; {shipped}.")

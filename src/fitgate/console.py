@@ -1,0 +1,53 @@
+"""The terminal: sentences, tables and progress. Plain lines wherever no one is watching."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    if os.environ.get("CI") or not console.is_terminal:
+        return Console(stderr=stderr, force_terminal=False, width=10_000, markup=False)
+    return console
+
+
+def _text(line: str, style: str = "") -> Text:
+    """Users' text stays text: no markup, and no control codes for the terminal to obey."""
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line), style=style)
+
+
+def say(line: str = "", style: str = "") -> None:
+    _console().print(_text(line, style), soft_wrap=True)
+
+
+def warn(line: str, style: str = "yellow") -> None:
+    _console(stderr=True).print(_text(line, style), soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], words: Sequence[int]) -> None:
+    """Columns of figures, set to the right; `words` are the positions of the other columns."""
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for position, title in enumerate(header):
+        side = "left" if position in words else "right"
+        grid.add_column(_text(title), justify=side, overflow="fold")  # type: ignore[arg-type]
+    for row in rows:
+        grid.add_row(*map(_text, row))
+    _console().print(grid)
+
+
+@contextmanager
+def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar that disappears when done; yields the function that advances it."""
+    console = _console(stderr=True)
+    with Progress(
+        console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda steps: bar.advance(task, steps)

@@ -1,0 +1,131 @@
+"""Writing files so that a kill or a full disk never leaves half of one, and naming content."""
+
+import filecmp
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fitgate.errors import FitgateError, suggest
+
+FORMAT = 1
+
+
+class NewerFormatError(FitgateError):
+    """The file is not damaged, so it must not be replaced as if it were."""
+
+
+class Record(BaseModel):
+    """A frozen value that is stored as JSON."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Document(Record):
+    """A record that is a file of its own, and so carries the version of its format."""
+
+    format: int = FORMAT
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=2) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = path.read_bytes()
+            if Document.model_validate_json(content).format > FORMAT:
+                raise NewerFormatError(f"{path} was written by a newer fitgate. Upgrade fitgate.")
+            return cls.model_validate_json(content)
+        except (FileNotFoundError, ValidationError):
+            raise FitgateError(f"{path} is missing or damaged. Run `dvc repro`.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block has finished."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.partial")
+    scratch.unlink(missing_ok=True)
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The files below a folder, relative to it, without Python's bytecode."""
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in found if "__pycache__" not in path.parts)
+
+
+def mirror(source: Path, target: Path, last: str) -> None:
+    """Make one folder equal another, changing the file `last` only when all else is in place."""
+    wanted = sorted(files_under(source), key=lambda name: name == Path(last))
+    for name in wanted:
+        if not (target / name).is_file() or not filecmp.cmp(source / name, target / name, False):
+            with replacing(target / name) as scratch:
+                shutil.copyfile(source / name, scratch)
+    for name in set(files_under(target)) - set(wanted):
+        (target / name).unlink()
+    for folder, _, _ in os.walk(target, topdown=False):
+        if not os.listdir(folder):
+            os.rmdir(folder)
+
+
+def watch(link: Path, target: Path | None) -> None:
+    """Write a stage output that DVC sees as changed whenever `target` changes or moves.
+
+    A DVC dependency must exist before its stage runs; a file watched through a link need not.
+    """
+    with replacing(link) as scratch:
+        if target is None:
+            scratch.write_bytes(b"Nothing to watch.\n")
+        else:
+            scratch.symlink_to(target)
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        folder = next(parent for parent in (*path.parents, Path()) if parent.is_dir())
+        nearby = sorted([*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")])
+        hint = suggest(path, [str(other) for other in nearby if other.is_file()])
+        raise FitgateError(f"There is no file {path}. {hint}")
+
+
+def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    return {name: fingerprint((folder / name).read_bytes()) for name in names}
+
+
+def is_intact(folder: Path, known: dict[str, str]) -> bool:
+    return all((folder / name).is_file() for name in known) and checksums(folder, known) == known
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short name for some content: bytes, arrays, or anything that JSON can hold."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if hasattr(part, "ravel"):
+            part = part.ravel().data
+        elif not isinstance(part, bytes):
+            part = json.dumps(part, sort_keys=True, default=str).encode()
+        digest.update(hashlib.sha256(part).digest())
+    return digest.hexdigest()[:16]

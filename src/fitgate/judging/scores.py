@@ -1,0 +1,113 @@
+"""Scoring stored predictions: each metric on each part of the split, with its interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitgate.files import Document, Record
+from fitgate.judging.metrics import Metric
+from fitgate.judging.uncertainty import Bootstrap, Interval, blocks_of, fold_interval
+from fitgate.modeling.cache import Predictions, Spreads
+from fitgate.modeling.intervals import Band, bins_of, calibrate
+from fitgate.modeling.problem import train_score_rows
+from fitgate.modeling.splits import Split
+
+Values = dict[str, float | None]
+
+
+class Coverage(Record):
+    """How the prediction interval did on some test rows."""
+
+    rows: int
+    covered: float
+    width: float
+    predictions: Interval
+
+
+class Scorecard(Record):
+    values: dict[str, Values]  # By part (cv, test, train), then metric.
+    undefined: dict[str, dict[str, str]]  # The reason for each None.
+    intervals: dict[str, dict[str, Interval | None]]  # For cv and test.
+    folds: dict[str, list[float | None]]
+    band: Band
+    coverage: list[Coverage]  # All test rows, then each fifth of them by prediction.
+
+    @property
+    def cv(self) -> Values:
+        return self.values["cv"]
+
+    @property
+    def test(self) -> Values:
+        return self.values["test"]
+
+
+class Scores(Document):
+    candidates: dict[str, Scorecard]
+    unsuitable: dict[str, str]
+    ratio: float  # Scored rows over fitted rows in a fold.
+    scale: float | None  # MASE's.
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """What is the same for every candidate: the targets, the folds and the resamples."""
+
+    metrics: dict[str, Metric]
+    actual: dict[str, np.ndarray]
+    fold_ends: np.ndarray
+    ratio: float
+    bootstrap: Bootstrap
+    level: float
+
+    @classmethod
+    def of(cls, metrics: dict[str, Metric], y: np.ndarray, split: Split, level: float) -> "Scorer":
+        actual = {"cv": y[split.scored()[0]], "test": y[split.test]}
+        actual["train"] = y[train_score_rows(split)]
+        fitted, scored = np.array([list(map(len, split.fold(n))) for n in range(len(split))]).T
+        bootstrap = Bootstrap.draw(blocks_of(split.units[split.test], split.forward), 200, 1000)
+        ratio = float(scored.sum() / fitted.sum())
+        return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level)
+
+    def score(self, predictions: Predictions, spreads: Spreads) -> Scorecard:
+        judged = {
+            part: {name: m.judge(y, getattr(predictions, part)) for name, m in self.metrics.items()}
+            for part, y in self.actual.items()
+        }
+        values = {part: {n: v for n, (v, _) in found.items()} for part, found in judged.items()}
+        by_fold = np.split(np.stack([self.actual["cv"], predictions.cv]), self.fold_ends, axis=1)
+        samples = [(self.actual["test"][s], predictions.test[s]) for s in self.bootstrap.samples]
+        folds = {}
+        intervals: dict[str, dict[str, Interval | None]] = {"cv": {}, "test": {}}
+        for name, metric in self.metrics.items():
+            folds[name] = [metric(*pair) for pair in by_fold]
+            cv, test = values["cv"][name], values["test"][name]
+            around_cv = None if cv is None else fold_interval(cv, folds[name], self.ratio)
+            resampled = [metric(*pair) for pair in samples]
+            around_test = None if test is None else self.bootstrap.interval(test, resampled)
+            for part, interval in (("cv", around_cv), ("test", around_test)):
+                intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
+        band = calibrate(self.actual["cv"], predictions.cv, spreads.cv, self.level)
+        return Scorecard(
+            values=values,
+            undefined={
+                p: {n: r for n, (_, r) in found.items() if r} for p, found in judged.items()
+            },
+            intervals=intervals,
+            folds=folds,
+            band=band,
+            coverage=_coverage(self.actual["test"], predictions.test, spreads.test, band),
+        )
+
+
+def _coverage(y: np.ndarray, p: np.ndarray, spread: np.ndarray, band: Band) -> list[Coverage]:
+    lower, upper = band.around(p, spread)
+    fifths = bins_of(p, 5)
+    return [
+        Coverage(
+            rows=rows.sum(),
+            covered=((lower <= y) & (y <= upper))[rows].mean(),
+            width=(upper - lower)[rows].mean(),
+            predictions=(p[rows].min(), p[rows].max()),
+        )
+        for rows in [fifths >= 0, *(fifths == fifth for fifth in np.unique(fifths))]
+    ]

@@ -1,0 +1,1 @@
+"""Splits, candidates and their fits. Nothing here knows the selection metric."""

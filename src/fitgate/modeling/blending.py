@@ -1,0 +1,60 @@
+"""Weighted means of other candidates, learnt from their out-of-fold predictions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import nnls
+
+from fitgate.config import Loss
+from fitgate.modeling.cache import Predictions
+from fitgate.modeling.problem import Problem
+
+MOST_ROWS = 50_000
+LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.
+
+
+def blend(
+    problem: Problem, members: Sequence[Predictions], loss: Loss
+) -> tuple[np.ndarray, Predictions]:
+    """The weights that ship, and the blend's predictions."""
+    split = problem.split
+    rows, folds = split.scored()
+    stacked = np.column_stack([member.cv for member in members])
+    errors = stacked - problem.y[rows, None]
+
+    # Each fold is scored with weights from the other folds of its repeat, or the earlier ones.
+    cv = np.empty(len(rows))
+    for fold in range(len(split)):
+        others = folds < fold if split.forward else folds != fold
+        seen = others & (folds // split.per_repeat == fold // split.per_repeat)
+        cv[folds == fold] = stacked[folds == fold] @ _weights(problem, errors[seen], loss)
+
+    weights = _weights(problem, errors, loss)
+    test, train, probe = (
+        np.tensordot(weights, [getattr(member, part) for member in members], 1)
+        for part in ("test", "train", "probe")
+    )
+    return weights, Predictions(cv, test, train, probe)
+
+
+def _weights(problem: Problem, errors: np.ndarray, loss: Loss) -> np.ndarray:
+    """Non-negative weights that sum to one and make the blended errors cost least."""
+    members = errors.shape[1]
+    weights = np.full(members, 1 / members)
+    if not len(errors):
+        return weights
+    errors = errors[:: 1 + len(errors) // MOST_ROWS]
+    errors = errors / (np.abs(errors).mean(axis=0).min() or 1)
+    emphasis = np.ones(len(errors))
+    # Other losses are met by least squares again and again, each row weighted by loss / error².
+    for _ in range(1 if loss == "rmse" else 25):
+        design = errors * np.sqrt(emphasis / emphasis.sum())[:, None]
+        # Minimising |Ew|² + (sum(w) - 1)² gives the constrained weights times a constant.
+        target = np.append(np.zeros(len(design)), 1)
+        weights = nnls(np.vstack([design, np.ones(members)]), target, maxiter=100 * members)[0]
+        weights /= weights.sum()
+        left = errors @ weights
+        left = np.where(left < 0, -1, 1) * np.maximum(np.abs(left), 0.01)
+        emphasis = problem.row_losses(loss, left) / left**2
+    weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    return np.asarray(weights / weights.sum())

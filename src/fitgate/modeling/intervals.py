@@ -1,0 +1,80 @@
+"""Prediction intervals, calibrated on out-of-fold errors.
+
+A small model of the errors' size (the spread) says which rows are hard. Errors it has not seen,
+divided by their spread, then give quantiles in bins of the prediction, so that the level holds
+for small and large predictions alike.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitgate.files import Record
+
+SPREAD_NEEDS_ROWS = 1500
+SPREAD_MOST_ROWS = 20_000
+ROWS_PER_BIN = 100
+MOST_BINS = 10
+
+
+class Band(Record):
+    level: float
+    centres: tuple[float, ...]
+    below: tuple[float, ...]
+    above: tuple[float, ...]
+
+    def around(self, predicted: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        below, above = (np.interp(predicted, self.centres, q) for q in (self.below, self.above))
+        return predicted + spread * below, predicted + spread * above
+
+
+def calibrate(actual: np.ndarray, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
+    """A band from the rows that have a spread; the others were used up in learning it."""
+    usable = np.isfinite(spread)
+    errors, predicted = ((actual - predicted) / spread)[usable], predicted[usable]
+    bins = bins_of(predicted, int(np.clip(len(predicted) // ROWS_PER_BIN, 1, MOST_BINS)))
+    centres, below, above = [], [], []
+    for members in (bins == number for number in np.unique(bins)):
+        # Weibull's positions, i / (n + 1), are the ones whose expected coverage is exact.
+        low, high = np.quantile(
+            errors[members], [0.5 - level / 2, 0.5 + level / 2], method="weibull"
+        )
+        centres.append(np.median(predicted[members]))
+        below.append(min(low, 0))
+        above.append(max(high, 0))
+    return Band(level=level, centres=tuple(centres), below=tuple(below), above=tuple(above))
+
+
+def bins_of(values: np.ndarray, bins: int) -> np.ndarray:
+    """A bin for each value, of about equal counts; equal values share one."""
+    return np.searchsorted(np.quantile(values, np.arange(1, bins) / bins), values, side="right")
+
+
+def fit_spread(
+    x: np.ndarray, predicted: np.ndarray, actual: np.ndarray, categorical: Sequence[bool]
+) -> str | None:
+    """The spread model, in LightGBM's text format; None where the errors have no size."""
+    import lightgbm
+
+    # Square roots, so that a few huge errors do not decide the shape.
+    size = np.sqrt(np.abs(actual - predicted))
+    if not size.mean() > 0:
+        return None
+    settings = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_rate": 0.1}
+    settings |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+    rows = lightgbm.Dataset(
+        np.column_stack([x, predicted]),
+        size / size.mean(),
+        categorical_feature=np.flatnonzero(categorical).tolist(),
+    )
+    return str(lightgbm.train(settings, rows, num_boost_round=40).model_to_string())
+
+
+def predict_spread(model: str | None, x: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    if model is None:
+        return np.ones(len(predicted))
+    import lightgbm
+
+    booster = lightgbm.Booster(model_str=model)
+    root = booster.predict(np.column_stack([x, predicted]), num_threads=1)
+    return np.asarray(np.maximum(root, 0.2) ** 2)

@@ -1,0 +1,149 @@
+"""Which rows are held out for the test, and which fold each of the others belongs to."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import Splitting
+from fitgate.errors import FitgateError, count, quote
+from fitgate.files import fingerprint, replacing
+from fitgate.tables.reading import Reading, hash_rows
+from fitgate.tables.text import cell_text, label_key
+
+TEST = -1
+
+
+@dataclass(frozen=True)
+class Split:
+    # Rows of one unit stay together: copies of a row, a group, or a moment (numbered in order).
+    units: np.ndarray
+    # One row for each repeat: TEST, or a fold from 1. Fold 0 is the first stretch of time, which
+    # has no past to be predicted from.
+    folds: np.ndarray
+    forward: bool
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero(self.folds[0] == TEST)
+
+    @property
+    def train(self) -> np.ndarray:
+        return np.flatnonzero(self.folds[0] != TEST)
+
+    @property
+    def per_repeat(self) -> int:
+        return int(self.folds[0].max())
+
+    def __len__(self) -> int:
+        return len(self.folds) * self.per_repeat
+
+    def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that one fold fits on and the rows it scores, counting through all repeats."""
+        folds, own = self.folds[number // self.per_repeat], number % self.per_repeat + 1
+        others = folds < own if self.forward else folds != own
+        return np.flatnonzero(others & (folds != TEST)), np.flatnonzero(folds == own)
+
+    def scored(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each out-of-fold prediction, in the order they are stored: its row and its fold."""
+        rows = [self.fold(number)[1] for number in range(len(self))]
+        return np.concatenate(rows), np.repeat(np.arange(len(self)), list(map(len, rows)))
+
+    def within(self, rows: np.ndarray, folds: int, seed: int) -> "Split":
+        """Folds among some rows alone, which keep the same units together."""
+        units = np.unique(self.units[rows], return_inverse=True)[1]
+        if units.max() == 0:
+            units = np.arange(len(rows))
+        order = np.arange(units.max() + 1)
+        folds = min(folds, len(order) - self.forward)
+        return Split(units, _deal(order, folds, seed, self.forward)[None, units], self.forward)
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as scratch, scratch.open("wb") as stream:
+            np.savez(stream, units=self.units, folds=self.folds, forward=self.forward)
+
+    @classmethod
+    def read(cls, path: Path) -> "Split":
+        with np.load(path) as stored:
+            return cls(stored["units"], stored["folds"], bool(stored["forward"]))
+
+
+def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Split, list[str]]:
+    """The split, and notices about it."""
+    notices: list[str] = []
+    forward = how.method == "time"
+    if reading.key is None:
+        units, notices = _copies(rows, reading)
+    elif forward and reading.key.kind == "category":
+        raise FitgateError(
+            f"params.yaml, split.column: {quote(reading.key.name)} holds labels, which have no "
+            "order in time. Name a date or number column, or correct data.types."
+        )
+    else:
+        units, keys = rows[reading.key.name].factorize(sort=True)
+    total = int(units.max()) + 1
+
+    if how.method == "stable":
+        folds = _by_hash(keys, how)
+    else:
+        if forward:
+            earlier = np.cumsum(np.bincount(units))
+            nearest = np.abs(earlier - (1 - how.test_size) * len(rows)).argmin()
+            train = np.arange(min(int(nearest) + 1, total - 1))
+        else:  # The same draw as scikit-learn's train_test_split.
+            train = np.random.RandomState(how.seed).permutation(total)
+            train = train[math.ceil(how.test_size * total) :]
+        folds = np.full((how.repeats, total), TEST, np.int8)
+        for repeat in range(how.repeats):
+            folds[repeat, train] = _deal(train, how.folds, how.seed + repeat, forward)
+
+    split = Split(units, folds[:, units], forward)
+    needed = {TEST, *range(0 if forward else 1, how.folds + 1)}
+    if len(split.train) < 2 * how.folds or any(set(np.unique(f)) != needed for f in folds):
+        what = f"distinct {quote(how.key)} value" if how.key else "distinct row"
+        raise FitgateError(
+            f"Too few rows: {count(total, what)} in {count(len(rows), 'row')} cannot fill a test "
+            f"set and {how.folds} folds. Add rows, or lower split.folds in params.yaml."
+        )
+    return split, notices
+
+
+def _deal(units: np.ndarray, folds: int, seed: int, forward: bool) -> np.ndarray:
+    """A fold for each unit: in order of time, or as scikit-learn's shuffled KFold deals them."""
+    order = (
+        np.arange(len(units)) if forward else np.random.RandomState(seed).permutation(len(units))
+    )
+    dealt = np.empty(len(units), np.int8)
+    for fold, members in enumerate(np.array_split(order, folds + forward), not forward):
+        dealt[members] = fold
+    return dealt
+
+
+def _by_hash(keys: pd.Index, how: Splitting) -> np.ndarray:
+    """Folds that depend on nothing but the key and the seed, so new rows move no old one."""
+    hashes = [int(fingerprint(f"{how.seed} {label_key(cell_text(k))}".encode()), 16) for k in keys]
+    mixed = np.array(hashes, np.uint64)
+    is_test = mixed / 2.0**64 < how.test_size
+    folds = []
+    for _ in range(how.repeats):
+        mixed = pd.util.hash_array(mixed)
+        folds.append(np.where(is_test, TEST, (mixed % how.folds).astype(np.int8) + 1))
+    return np.array(folds, np.int8)
+
+
+def _copies(rows: pd.DataFrame, reading: Reading) -> tuple[np.ndarray, list[str]]:
+    units = pd.factorize(reading.identify(rows))[0]
+    copies = len(rows) - int(units.max()) - 1
+    if copies > len(rows) / 2:
+        # With a few coarse columns, equal rows arise by chance. Holding them out together would
+        # hide whole combinations from training, so see how many shuffled columns produce.
+        random = np.random.default_rng(0)
+        names = [column.name for column in (*reading.features, reading.target)]
+        shuffled = pd.DataFrame({n: rows[n].array[random.permutation(len(rows))] for n in names})
+        if len(rows) - len(np.unique(hash_rows(shuffled))) > 0.8 * copies:
+            notice = "The columns take so few values that rows are equal by chance, not copies."
+            return np.arange(len(rows)), [f"{notice} Each row is split on its own."]
+    notice = f"Kept {count(copies, 'repeated row')} on the same side as the original."
+    return units, [notice] if copies else []

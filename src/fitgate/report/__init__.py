@@ -1,0 +1,1 @@
+"""The decision, put into words and pictures."""

@@ -1,0 +1,1 @@
+"""`fitgate init` and the files it writes."""

@@ -1,0 +1,1 @@
+"""The five DVC stages. Each reads, calls and writes; none imports another."""

@@ -1,0 +1,20 @@
+"""split: assign each row to test, or to train and its folds."""
+
+import pandas as pd
+
+from fitgate import console, project
+from fitgate.checks import checked_params
+from fitgate.modeling.splits import make_split
+from fitgate.tables.reading import Reading
+
+
+def run() -> None:
+    how = checked_params().split
+    split, notices = make_split(pd.read_parquet(project.ROWS), Reading.read(project.READING), how)
+    split.write(project.SPLIT)
+    console.say(
+        f"{len(split.train):,} training rows in {len(split)} folds, and {len(split.test):,} test "
+        f"rows ({how.method}{f' by {how.key}' if how.key else ''})."
+    )
+    for notice in notices:
+        console.say(notice)

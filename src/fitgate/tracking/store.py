@@ -1,0 +1,96 @@
+"""Opening the project's MLflow store, local or shared, with errors that a user can act on."""
+
+import logging
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import mlflow
+from filelock import FileLock
+from mlflow.exceptions import MlflowException
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
+from requests import RequestException
+from sqlalchemy.exc import SQLAlchemyError
+
+from fitgate import project
+from fitgate.config import Tracking
+from fitgate.errors import FitgateError, cause
+from fitgate.files import FORMAT, fingerprint
+from fitgate.tracking import sqlite
+
+
+@dataclass(frozen=True)
+class Store:
+    client: mlflow.MlflowClient
+    name: str  # Of the experiment and of the registered model.
+    experiment: str
+    uri: str
+    database: Path | None
+    shared: bool  # Configured by the user, so others may have moved its champion.
+
+
+@contextmanager
+def open_store(tracking: Tracking) -> Iterator[Store]:
+    configured = os.environ.get("MLFLOW_TRACKING_URI") or tracking.uri
+    uri, database = configured or "sqlite:///mlflow.db", None
+    if uri.startswith("sqlite:///"):
+        database = (project.home() / unquote(uri.removeprefix("sqlite:///"))).resolve()
+        uri = sqlite.database_uri(database)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its retry warnings show addresses.
+    try:
+        with ExitStack() as stack:
+            if database:
+                stack.enter_context(FileLock(sqlite.artifact_root(database) / ".lock"))
+                sqlite.prepare(database)
+            elif uri.startswith("http"):
+                _require_answer(uri)
+            mlflow.set_tracking_uri(uri)  # Artifact downloads use the global one.
+            client = mlflow.MlflowClient(uri, uri)
+            experiment = _experiment(client, tracking.experiment, database)
+            shared = database != project.home() / "mlflow.db"
+            yield Store(client, tracking.experiment, experiment, uri, database, shared)
+    except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error) as error:
+        damaged = isinstance(getattr(error, "orig", error), sqlite3.DatabaseError)
+        raise FitgateError(
+            without_secrets(f"The MLflow store at {uri} failed ({cause(error)}). ", uri)
+            + ("If the file is damaged, move it away and a new one is built. " if damaged else "")
+            + "No training is lost: the next `dvc repro` or `fitgate sync` completes the record."
+        ) from None
+
+
+def without_secrets(text: str, uri: str) -> str:
+    secrets = [os.environ.get(f"MLFLOW_TRACKING_{name}") for name in ("PASSWORD", "TOKEN")]
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    for secret in filter(None, [*secrets, urlsplit(uri).password, urlsplit(uri).query]):
+        text = text.replace(secret, "***")
+    return text
+
+
+def _require_answer(uri: str) -> None:
+    try:
+        http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=5)
+    except MlflowException:
+        raise MlflowException("the server does not answer") from None
+
+
+def _experiment(client: mlflow.MlflowClient, name: str, database: Path | None) -> str:
+    if client.get_experiment_by_name(name) is None:
+        folder = (sqlite.artifact_root(database) / fingerprint(name)).as_uri() if database else None
+        try:
+            client.create_experiment(name, folder, {sqlite.OURS: str(FORMAT)})
+        except MlflowException:
+            if client.get_experiment_by_name(name) is None:  # Or else another run was quicker.
+                raise
+    experiment = client.get_experiment_by_name(name)
+    assert experiment is not None
+    if experiment.lifecycle_stage == "deleted":  # It blocks its name until restored.
+        client.restore_experiment(experiment.experiment_id)
+    if sqlite.OURS not in experiment.tags:
+        client.set_experiment_tag(experiment.experiment_id, sqlite.OURS, str(FORMAT))
+    return str(experiment.experiment_id)
