@@ -17,6 +17,17 @@ split:
 # Simplest first. `model` is a built-in name or an import path.
 candidates:
   linear: {model: linear}
+  huber: {model: huber}
+  log_ridge: {model: ridge, target_transform: log}
+  tree: {model: tree, params: {max_depth: 4}}
+  kernel: {model: kernel}
+  log_kernel: {model: kernel, target_transform: log}
+  forest: {model: extra_trees}
+  boost: {model: lightgbm, final: average}
+  # Absolute loss while evaluate.cost is even; otherwise the quantile that costs least.
+  boost_quantile: {model: lightgbm, final: average, params: {objective: quantile}, target_transform: log}
+  blend_rmse: {model: blend, loss: rmse}
+  blend_mae: {model: blend, loss: mae}
 
 evaluate:
   segments: [Neighborhood, Bldg_Type, Year_Built]

@@ -268,5 +268,5 @@ def _explain(problem: ErrorDetails) -> str:
         case "model_type" | "dict_type":
             return f"expected keys and values, as in {{key: value}}, but got {quote(given)}."
         case "too_long":
-            return f"{context['actual_length']:,} entries; the limit is {context['max_length']}."
+            return f"{len(given):,} entries; the limit is {context['max_length']}."
     return f"{problem['msg']}, but got {quote(given)}."

@@ -11,6 +11,7 @@ from fitgate.judging.uncertainty import Bootstrap
 
 LEAST_ROWS = 20
 LEAST_BLOCKS = 5
+NOT_WORSE = "No worse than the champion"
 
 # "gone": there is no champion, or none that can predict this table's target any more.
 Outcome = Literal["gone", "same", "reseeded", "too few rows", "better", "worse", "too close"]
@@ -64,7 +65,7 @@ def rule(found: Duel, policy: str) -> tuple[Action, Check]:
         action = "stop"
     compared = found.outcome in ("better", "worse", "too close")
     return action, Check(
-        name="Better than the champion" if policy == "better" else "No worse than the champion",
+        name="Better than the champion" if policy == "better" else NOT_WORSE,
         status="not applicable" if not compared else "passed" if action == "ship" else "failed",
         detail=found.detail,
     )

@@ -38,7 +38,7 @@ def is_biased(errors: np.ndarray) -> bool:
 def segments(values: pd.Series, errors: np.ndarray) -> list[Segment]:
     """Errors by label, or by quarter of a column with many numbers or dates."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        common = values.value_counts(sort=True).index[:MOST_SEGMENTS]
+        common = values.value_counts(sort=True).index[:MOST_SEGMENTS].tolist()
         codes = values.cat.set_categories(common).cat.codes.to_numpy()
         groups = {str(label): codes == code for code, label in enumerate(common)}
         groups["(other labels)"] = (codes < 0) & values.notna().to_numpy()

@@ -61,9 +61,8 @@ class Boosting(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            self.booster_.predict(x, num_threads=1) * np.float64(self.scale_) + self.centre_
-        )
+        standard = np.asarray(self.booster_.predict(x, num_threads=1))
+        return np.asarray(standard * self.scale_ + self.centre_)
 
     def _settings(self, rows: int, columns: int) -> dict[str, Any]:
         names = native_names()

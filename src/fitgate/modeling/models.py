@@ -93,7 +93,7 @@ def parameter_names(model: str | type) -> set[str] | None:
     return None if regressor is Boosting else set(inspect.signature(regressor).parameters)
 
 
-def fit(pipeline: Pipeline, x: np.ndarray, y: np.ndarray, *, stop: np.ndarray, final: bool) -> None:
+def fit(pipeline: Pipeline, x: np.ndarray, y: np.ndarray, *, stop: np.ndarray, final: bool = True) -> None:
     last, prefix = pipeline[-1], "model__"
     if isinstance(last, LogTarget):
         last, prefix = last.model[-1], prefix * 2

@@ -38,7 +38,7 @@ class Problem:
     def row_losses(self, loss: Loss, errors: np.ndarray) -> np.ndarray:
         """What each error (predicted minus actual) costs under a loss."""
         if loss == "rmse":
-            return errors * errors
+            return np.asarray(errors**2)
         prices = np.where(errors < 0, self.cost.under, self.cost.over) if loss == "cost" else 1
         return np.asarray(prices * np.abs(errors))
 

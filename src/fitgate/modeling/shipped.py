@@ -21,7 +21,16 @@ from fitgate.tables.reading import Reading
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
 OUTPUTS = ("prediction", "lower", "upper")
 # The only types beyond skops' own list that a model file may hold.
-_TRUSTED = ("fitgate.modeling.", "lightgbm.", "numpy.dtype", "scipy.interpolate.", "sklearn.")
+TRUSTED = [
+    "collections.OrderedDict",
+    "fitgate.modeling.boosting.Boosting",
+    "fitgate.modeling.encoding.Encoder",
+    "fitgate.modeling.models.LogTarget",
+    "fitgate.modeling.smooth.Kernel",
+    "fitgate.modeling.smooth.Ridge",
+    "lightgbm.basic.Booster",
+    "sklearn.tree._tree.Tree",
+]
 
 
 def library_versions() -> dict[str, str]:
@@ -123,8 +132,7 @@ def _load_member(folder: Path, name: str) -> Any:
 
     path = folder / name
     if path.suffix == ".skops":
-        types = skops.io.get_untrusted_types(file=path)
-        return skops.io.load(path, trusted=[kind for kind in types if kind.startswith(_TRUSTED)])
+        return skops.io.load(path, trusted=TRUSTED)
     # A model by import path: its classes come from the code that shipped with it, not from src/.
     code = folder.resolve().parents[1] / "code"
     own = {entry.stem for entry in code.iterdir()} - {"fitgate"}

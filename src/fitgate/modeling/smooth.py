@@ -158,7 +158,8 @@ def _gram(blocks: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def _solve(matrix: np.ndarray, penalty: float, target: np.ndarray) -> np.ndarray:
-    matrix[np.diag_indices_from(matrix)] += penalty
+    # Equal rows make the matrix singular, and rounding may then outweigh a small penalty.
+    matrix[np.diag_indices_from(matrix)] += penalty + 1e-12 * np.trace(matrix)
     factor = linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
     return np.asarray(linalg.cho_solve(factor, target, check_finite=False))
 

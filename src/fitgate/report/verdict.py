@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fitgate.config import BASELINES
 from fitgate.errors import count, some
-from fitgate.judging.champion import Action
+from fitgate.judging.champion import NOT_WORSE, Action
 from fitgate.judging.decision import Decision
 from fitgate.judging.metrics import Metric, figure
 from fitgate.judging.uncertainty import Interval
@@ -31,6 +31,8 @@ def verdict(
         reasons = "; ".join(check.detail for check in decision.checks if check.status == "failed")
         lines.append(f"Nothing shipped: {f'{winner} won, but ' if winner else ''}{_it(reasons)}.")
         lines += [f"The model shipped before, {champion}, stays in place."] if champion else []
+        if decision.checks[-1].name == NOT_WORSE:
+            lines.append("To replace it all the same, set selection.champion to ignore.")
     elif action == "keep":
         lines.append(f"Kept the champion, {champion}: {_it(decision.checks[-1].detail)}.")
     if winner:

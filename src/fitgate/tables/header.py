@@ -91,7 +91,8 @@ def _first_full_line(head: Head) -> int:
     """Titles and export details fill few of the columns that the rows further down use."""
     lower = [_filled(cells) for _, cells in head[len(head) // 2 :]]
     seen = Counter(position for filled in lower for position in filled)
-    used = {position for position, times in seen.items() if times > len(lower) / 4} or set(seen)
+    often = max(1, len(lower) / 4)
+    used = {position for position, times in seen.items() if times > often} or set(seen)
     for line, cells in head:
         covered = _filled(cells) & used
         # A column of row numbers often has no name.

@@ -101,7 +101,7 @@ def _parts(column: Column, values: pd.Series) -> Iterator[np.ndarray]:
         yield np.append(codes, np.nan)[values.cat.codes]
     else:
         days = (values - pd.Timestamp(0)) / pd.Timedelta(days=1)
-        yield from (days, values.dt.weekday, values.dt.month, values.dt.day, days % 1)
+        yield from (days, values.dt.day_of_week, values.dt.month, values.dt.day, days % 1)
         # The year and the day as circles, so that December lies beside January.
-        for turn in (values.dt.dayofyear / 365.25, days % 1):
+        for turn in (values.dt.day_of_year / 365.25, days % 1):
             yield from (np.sin(2 * np.pi * turn), np.cos(2 * np.pi * turn))

@@ -109,12 +109,17 @@ def open_workbook(path: Path, form: Format, wanted: str) -> Source:
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         name = _sheet_name(book, form.sheet, wanted, path)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = _cells(book, name)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise FitgateError(f"{path} cannot be opened as a workbook: {error}.") from None
     chosen = len(book.sheet_names) > 1 and form.sheet is None
     notice = f"Read the sheet {quote(name)}; data.sheet picks another."
     return Source(lambda: enumerate(rows, 1), notices=(notice,) if chosen else ())
+
+
+def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=False, nrows=rows)
 
 
 def _sheet_name(book: CalamineWorkbook, asked: str | None, wanted: str, path: Path) -> str:
@@ -126,7 +131,7 @@ def _sheet_name(book: CalamineWorkbook, asked: str | None, wanted: str, path: Pa
         raise FitgateError(f"{path} has no sheet {quote(asked)}. {suggest(asked, names)}")
 
     def rows_with_wanted(name: str) -> int:
-        head = book.get_sheet_by_name(name).to_python(nrows=HEAD)
+        head = _cells(book, name, HEAD)
         found = any(name_key(cell_text(cell)) == name_key(wanted) for row in head for cell in row)
         return len(head) if found else 0
 

@@ -50,7 +50,6 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
                 sqlite.prepare(database)
             elif uri.startswith("http"):
                 _require_answer(uri)
-            mlflow.set_tracking_uri(uri)  # Artifact downloads use the global one.
             client = mlflow.MlflowClient(uri, uri)
             experiment = _experiment(client, tracking.experiment, database)
             shared = database != project.home() / "mlflow.db"

@@ -30,16 +30,7 @@ split:
   seed: 42
 
 # Simplest first. `model` is a built-in name, or an import path such as estimators.Neighbours.
-candidates:
-  linear: {model: linear}
-  huber: {model: huber}
-  log_ridge: {model: ridge, target_transform: log}
-  tree: {model: tree, params: {max_depth: 4}}
-  forest: {model: extra_trees}
-  boost: {model: lightgbm, final: average}
-  boost_quantile: {model: lightgbm, params: {objective: quantile}, final: average}
-  blend_rmse: {model: blend, loss: rmse}
-  blend_mae: {model: blend, loss: mae}
+{% include "candidates.yaml" %}
 
 evaluate:
   segments: []          # columns to break the error down by; by default the three that matter most

@@ -1,0 +1,68 @@
+import pytest
+from dvc.utils.serialize import load_yaml
+
+from fitgate.config import Cost, load_params
+from fitgate.errors import FitgateError
+from fitgate.modeling.candidates import plan_candidates
+
+LEAST = {
+    "data": "{path: t.csv, target: y}",
+    "candidates": "{a: {model: ridge}}",
+    "selection": "{metric: mae}",
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(**sections):
+        text = "".join(f"{name}: {body}\n" for name, body in (LEAST | sections).items())
+        (tmp_path / "params.yaml").write_text(text)
+        params = load_params(tmp_path / "params.yaml")
+        plan_candidates(params.candidates, Cost(), "data", forward=False)
+        return params
+
+    return write_and_load
+
+
+def test_params_mean_the_same_as_to_dvc(load, tmp_path):
+    params = load(
+        data="{path: t.csv, target: no, drop: [on]}",
+        candidates="{a: &a {model: ridge, params: {alpha: 1e-3}}, b: {<<: *a, final: average}}",
+    )
+    theirs = load_yaml(tmp_path / "params.yaml")
+    assert params.data.target == theirs["data"]["target"] == "no"
+    assert params.data.drop == ("on",)
+    assert params.candidates["b"].params == theirs["candidates"]["b"]["params"] == {"alpha": 0.001}
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"split": "{test_sise: 0.2}"}, 'split: unknown key "test_sise". Did you mean "test_size"'),
+        ({"split": "{method: grop}"}, 'Did you mean "group"'),
+        ({"split": "{method: time}"}, "needs split.column"),
+        ({"split": "{test_size: 20}"}, "split.test_size: Input should be less than 1"),
+        ({"selektion": "{}"}, 'Did you mean "selection"'),
+        ({"selection": "{}"}, "selection.metric: this key is required"),
+        ({"selection": "{metric: mae, gates: {r2: 0.5}}"}, "expected keys and values"),
+        ({"data": "{path: t.csv, target: y, drop: id}"}, r"expected a list, as in \[id\]"),
+        ({"data": "{path: [t.csv"}, "line 2: not valid YAML"),
+        ({"candidates": "{a: {model: rigde}}"}, 'Did you mean "ridge"'),
+        ({"candidates": "{a: {model: tree, params: {max_dept: 2}}}"}, 'mean "max_depth"'),
+        ({"candidates": "{a: {model: lightgbm, params: {num_leafs: 2}}}"}, 'mean "num_leaf'),
+        ({"candidates": "{a: {model: sklearn.svm.SRV}}"}, 'Did you mean "SVR"'),
+        ({"candidates": "{a: {model: sklearn.neighbours.KNN}}"}, 'Did you mean "neighbors"'),
+        ({"candidates": "{ab: {model: tree}, b: {model: blend, of: [abb]}}"}, 'mean "ab"'),
+        ({"candidates": "{baseline_mean: {model: tree}}"}, "is always added"),
+        ({"candidates": str({f"c{i}": {"model": "tree"} for i in range(201)})}, "limit is 200"),
+    ],
+)
+def test_a_mistake_gets_one_clear_message(load, sections, message):
+    with pytest.raises(FitgateError, match=message):
+        load(**sections)
+
+
+def test_credentials_in_params_are_refused_and_not_repeated(load):
+    with pytest.raises(FitgateError, match="MLFLOW_TRACKING_PASSWORD") as refused:
+        load(tracking="{uri: 'http://me:hunter2@127.0.0.1:1'}")
+    assert "hunter2" not in str(refused.value)

@@ -1,0 +1,73 @@
+import shutil
+
+import pandas as pd
+import pytest
+from projects import Project, run, skewed_table
+
+from fitgate.config import Data, load_params
+from fitgate.errors import FitgateError
+from fitgate.scaffold import init
+
+ODD = ["no", "a: b #c", "${price}", "größe [m²]", 'say "hi"', "2024-01-01", "010"]
+
+
+@pytest.fixture
+def start(tmp_path):
+    def initialised(table, folder="sales"):
+        table.to_csv(tmp_path / "table.csv", index=False)
+        init.run(Data(path=tmp_path / "table.csv", target="Price"), tmp_path / folder)
+        return load_params(tmp_path / folder / "params.yaml")
+
+    return initialised
+
+
+def test_guesses_are_shown_and_written_down(start, capsys):
+    table = skewed_table().assign(row_id=range(400), day=pd.date_range("2024-01-01", periods=400))
+    params = start(table)
+    assert (params.data.target, params.data.drop) == ("price", ("row_id",))
+    assert params.data.types == {"size": "number", "rooms": "number", "zone": "category", "day": "date"}
+    assert (params.split.method, params.split.column) == ("time", "day")
+    assert "left out: an id" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("lowest", "transform"), [(5, "log"), (0, "log1p"), (-5, None)])
+def test_a_log_target_is_proposed_only_where_it_can_work(start, lowest, transform):
+    table = skewed_table()
+    params = start(table.assign(price=table.price - table.price.min() + lowest))
+    assert {c.target_transform for c in params.candidates.values()} == {None, transform}
+
+
+def test_nothing_is_overwritten(start, tmp_path):
+    own = {"README.md": "Mine.", "requirements.txt": "torch\n", ".gitignore": "secret"}
+    (tmp_path / "sales").mkdir()
+    for name, text in own.items():
+        (tmp_path / "sales" / name).write_text(text)
+    start(skewed_table())
+    for name, text in own.items():
+        assert (tmp_path / "sales" / name).read_text().startswith(text)
+    assert "requirements-fitgate.txt" in (tmp_path / "sales/dvc.yaml").read_text()
+    with pytest.raises(FitgateError, match="init overwrites nothing"):
+        start(skewed_table())
+
+
+def test_odd_names_and_paths_go_from_init_to_a_verdict_with_the_default_candidates(tmp_path):
+    table = skewed_table(120)
+    table = table.assign(**{name: table.index % (i + 2) for i, name in enumerate(ODD)})
+    table.rename(columns={"price": "цена, $"}).to_excel(tmp_path / "my $ales.xlsx", index=False)
+    run("git", "init", "--quiet", cwd=tmp_path)  # The project is a folder in another repository.
+    run("fitgate", "init", "my $ales.xlsx", "--target", "цена, $", "--dir", "дом 1%", cwd=tmp_path)
+    project = Project(tmp_path / "дом 1%")
+    project.repro(FITGATE_JOBS="2")
+    assert list(project.report("data")["features"]) == ["size", "rooms", "zone", *ODD]
+    assert project.report("selection")["failed"] == {}
+    assert project.report("selection")["shipped"]
+    assert project.stale() == []
+
+
+@pytest.mark.slow
+def test_a_download_without_git_runs_after_git_init(original, tmp_path):
+    project = original.clone(tmp_path / "download")
+    shutil.rmtree(project.path / ".git")
+    project.run("git", "init", "--quiet")
+    project.repro()
+    project.assert_undisturbed(original)

@@ -1,0 +1,134 @@
+"""`dvc repro` as a user runs it."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+from projects import CANDIDATES, EVERYONE, fitted, skewed_table, stages_run
+
+
+def test_a_first_run_ships_and_a_second_does_nothing(original):
+    original.assert_in_agreement("huber")
+    assert sorted(original.report("metrics")) == EVERYONE
+    assert original.stale() == []
+    assert stages_run(original.repro()) == []
+    assert original.run("git", "status", "--porcelain") == ""
+
+
+def test_each_run_holds_its_scores_params_data_and_plot(original):
+    scores, fingerprint = original.report("metrics"), original.report("data")["fingerprint"]
+    runs = {run.info.run_name: run for run in original.runs()}
+    assert sorted(runs) == EVERYONE
+    for name, run in runs.items():
+        for part in ("cv", "test", "train"):
+            for metric in ("mae", "mse", "rmse", "r2", "mape", "gap"):
+                assert run.data.metrics[f"{part}_{metric}"] == scores[name][part][metric]
+        assert run.data.params["data.fingerprint"] == fingerprint
+        assert run.inputs.dataset_inputs[0].dataset.digest == fingerprint
+        assert len(original.client.get_metric_history(run.info.run_id, "fold_mae")) == 5
+        assert [f.path for f in original.client.list_artifacts(run.info.run_id)] == ["residuals.png"]
+    assert runs["tree"].data.params["max_depth"] == "1"
+    assert [name for name, run in runs.items() if "winner" in run.data.tags] == ["huber"]
+
+
+def test_plain_mlflow_loads_the_alias_and_the_folder(original):
+    script = """
+import mlflow, pandas
+rows = pandas.read_csv("data/raw/table.csv")
+a, b = (mlflow.pyfunc.load_model(m).predict(rows) for m in ("models:/shop@champion", "models/shipped"))
+print("same" if a.equals(b) and (a.prediction - rows.price).abs().median() < 20 else a)
+"""
+    assert original.run(sys.executable, "-c", script).splitlines()[-1] == "same"
+
+
+def test_changing_the_metric_runs_select_alone_and_the_alias_follows(project):
+    project.repro()  # A copy first takes its store over.
+    before = {run.info.run_id for run in project.runs()}
+    for metric, winner, version in [("rmse", "linear", 2), ("mae", "huber", 1)]:
+        project.edit(selection={"metric": metric})
+        assert project.stale() == ["select"]
+        assert stages_run(project.repro()) == ["select"]
+        project.assert_in_agreement(winner)
+        assert int(project.champion.version) == version
+        assert {run.info.run_id for run in project.runs()} == before
+    assert project.stale() == []
+
+
+def test_editing_one_candidate_refits_it_alone_and_removing_the_winner_ships_the_next(project):
+    deeper = {"tree": {"model": "tree", "params": {"max_depth": 2}}}
+    project.edit(candidates=CANDIDATES | deeper)
+    assert fitted(project.repro()) == ["tree"]
+    assert len(project.runs()) == len(EVERYONE) + 1
+    commit = project.run("git", "rev-parse", "HEAD").strip()
+    assert project.runs()[0].data.tags["mlflow.source.git.commit"] == commit
+
+    project.edit(candidates={"linear": CANDIDATES["linear"]} | deeper)
+    project.edit(selection={"champion": "ignore"})  # Or the better champion would stay.
+    assert fitted(project.repro()) == []
+    project.assert_in_agreement("linear")
+    assert len([path for path in (project.path / "models/candidates").iterdir() if path.is_dir()]) == 4
+
+
+def test_a_failed_gate_ships_nothing_and_keeps_the_earlier_model(project):
+    project.edit(selection={"gates": {"r2": {"min": 0.999}}})
+    assert "must be at least 0.999" in project.repro(ok=False)
+    assert project.report("selection")["shipped"] is False
+    project.assert_in_agreement("huber")
+    for page in ("reports/report.html", "reports/summary.md"):
+        assert "Nothing shipped" in project.text(page)
+
+    project.edit(selection={"gates": {}})
+    project.repro()
+    assert project.report("selection")["shipped"] is True
+
+
+@pytest.mark.parametrize(
+    ("edit", "near"),
+    [
+        ({"selection": {"metric": "rsme"}}, "rmse"),
+        ({"data": {"path": "data/raw/tabel.csv"}}, "data/raw/table.csv"),
+        ({"candidates": {"a": {"model": "lightgmb"}, "b": {"model": "ridge"}}}, "lightgbm"),
+    ],
+)
+def test_a_misspelling_stops_the_run_before_any_fit(project, edit, near):
+    project.edit(**edit)
+    output = project.repro(ok=False)
+    assert f'Did you mean "{near}"?' in output
+    assert fitted(output) == []
+
+
+def test_a_table_outside_data_raw_is_watched_too(project):
+    outside = project.path.parent / "outside.csv"
+    skewed_table().to_csv(outside, index=False)
+    project.edit(data={"path": "../outside.csv"})
+    project.run("dvc", "repro", "clean")
+    assert "clean" not in project.stale()
+    skewed_table(300).to_csv(outside, index=False)
+    project.run("dvc", "repro", "clean")
+    assert project.report("data")["rows_read"] == 300
+
+
+def test_dvc_shows_a_narrow_table_and_the_plots(project):
+    assert max(map(len, project.run("dvc", "metrics", "show").splitlines())) < 100
+    plots = json.loads(project.run("dvc", "plots", "show", "--json"))
+    assert sorted(plots["data"]) == ["error against predicted", "predicted against actual"]
+
+
+def test_the_test_rows_targets_change_no_fit_and_no_ranking(here):
+    table = skewed_table()
+    candidates = CANDIDATES | {"boost": {"model": "lightgbm"}, "blend": {"model": "blend"}}
+    project = here(table, candidates=candidates, selection={"champion": "ignore"})
+    project.stages()
+    scores, ranking = project.report("metrics"), project.report("selection")["ranking"]
+
+    with np.load("data/split.npz") as split:
+        table.loc[split["folds"][0] == -1, "price"] *= -3
+    project.write_table(table)
+    for folder in (project.path / "models/candidates").glob("*/entry.json"):
+        folder.unlink()  # So that each is fitted again.
+    project.stages()
+    assert project.report("selection")["ranking"] == ranking
+    for name, after in project.report("metrics").items():
+        assert (after["cv"], after["train"]) == (scores[name]["cv"], scores[name]["train"])
+        assert after["test"]["mae"] > scores[name]["test"]["mae"]

@@ -1,0 +1,102 @@
+import io
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from projects import skewed_table
+
+from fitgate.commands import predict as command
+from fitgate.config import Format
+from fitgate.errors import FitgateError
+from fitgate.modeling.shipped import Model, data_folder
+from fitgate.tables import table as table_module
+
+NEW = "size,rooms,zone\n50.5,2,EU\n120.25,4,NA\n80,,Asia\n"
+
+
+@pytest.fixture
+def predict(original, tmp_path):
+    def run(content, suffix=".csv", model=None):
+        (tmp_path / "new.csv").write_text(content, encoding="utf-8")
+        output = tmp_path / f"out{suffix}"
+        command.run(tmp_path / "new.csv", output, model or original.path / "models/shipped", Format())
+        return output
+
+    return run
+
+
+def predictions(path, **options):
+    return pd.read_csv(path, **options)["prediction"].tolist()
+
+
+def test_rows_come_back_as_typed_with_a_prediction_inside_its_interval(original, tmp_path):
+    typed = ["ref,Zone ,rooms,size", '007,EU,2.0,"$50.50"', '"a, b",NA,4,1.2025e2']
+    (tmp_path / "new.csv").write_text("\n".join(typed))
+    output = original.run("fitgate", "predict", tmp_path / "new.csv")
+    rows = pd.read_csv(io.StringIO(output), dtype=str, na_filter=False)
+    assert rows.iloc[:, :4].equals(pd.read_csv(tmp_path / "new.csv", dtype=str, na_filter=False))
+    lower, predicted, upper = (rows[name].astype(float) for name in ("lower", "prediction", "upper"))
+    assert predicted.tolist() == pytest.approx([410.5, 737.25], abs=8)  # By the table's formula.
+    assert ((lower < predicted) & (predicted < upper)).all()
+
+
+def test_another_separator_and_decimal_mark_change_nothing(predict):
+    expected = predictions(predict(NEW))
+    german = predict(NEW.replace(",", ";").replace(".", ","))
+    assert predictions(german, sep=";", decimal=",") == expected
+
+
+def test_a_row_alone_gets_what_it_gets_in_a_batch(predict, monkeypatch):
+    header, *lines = NEW.splitlines()
+    expected = predictions(predict(NEW))
+    assert [predictions(predict(f"{header}\n{line}"))[0] for line in lines] == expected
+    monkeypatch.setattr(table_module, "BATCH_CELLS", 3)
+    assert predictions(predict(NEW)) == expected
+    assert pd.read_parquet(predict(NEW, ".parquet"))["prediction"].tolist() == expected
+
+
+def test_an_unseen_label_is_predicted_and_named(predict, capsys):
+    assert np.isfinite(predictions(predict(NEW + "70,3,Mars\n"))).all()
+    assert 'unseen in training, first on line 5: "Mars"' in capsys.readouterr().err
+
+
+def test_a_missing_column_is_named_and_an_earlier_output_survives(predict):
+    output = predict(NEW)
+    with pytest.raises(FitgateError, match='lacks columns that the model needs: "rooms"'):
+        predict("size,zone\n50,EU\n")
+    assert len(predictions(output)) == 3
+
+
+def test_text_stays_text_in_a_workbook(predict):
+    sheet = openpyxl.load_workbook(predict("size,rooms,zone,=A1\n50,2,EU,=1+1\n", ".xlsx")).active
+    assert [(cell.value, cell.data_type) for cell in sheet["D"]] == [("=A1", "s"), ("=1+1", "s")]
+    assert sheet["E2"].data_type == "n"
+
+
+def test_a_frame_from_plain_pandas_gets_the_same_numbers(here, predict):
+    table = skewed_table().assign(
+        zip=lambda t: np.where(t.rooms > 2, "01001", "20095"),
+        sold=pd.date_range("2024-01-01", periods=400).strftime("%d/%m/%Y"),
+        fee=lambda t: [f"${value:,.2f}" for value in np.sqrt(t["size"]) * 300],
+    )
+    table.loc[::7, "rooms"] = None
+    candidates = {name: {"model": name} for name in ("ridge", "lightgbm")}
+    project = here(table, candidates=candidates)
+    project.stages()
+    shipped = project.path / "models/shipped"
+    expected = predictions(predict(project.text("data/raw/table.csv"), model=shipped))
+    got = Model.load(data_folder(shipped)).predict(pd.read_csv("data/raw/table.csv"))
+    assert got["prediction"].tolist() == pytest.approx(expected, rel=1e-12)
+    assert not list(shipped.rglob("*.pickle"))
+
+
+def test_a_users_own_model_ships_with_its_code(project):
+    project.edit(candidates={"own": {"model": "estimators.Neighbours"}})
+    project.edit(selection={"champion": "ignore"})
+    project.repro()
+    (project.path / "src/estimators.py").unlink()
+    script = "import mlflow, pandas as pd; m = mlflow.pyfunc.load_model('models/shipped'); "
+    script += "print(len(m.predict(pd.read_csv('data/raw/table.csv'))))"
+    assert project.run(sys.executable, "-c", script).splitlines()[-1] == "400"

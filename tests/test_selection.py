@@ -1,0 +1,149 @@
+"""Who wins, who may ship, and what becomes of the champion."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from projects import CANDIDATES, skewed_table
+
+from fitgate.errors import FitgateError
+
+LINEAR, TREE = ({name: CANDIDATES[name]} for name in ("linear", "tree"))
+
+
+def comparison(project):
+    check = project.report("selection")["checks"][-1]
+    assert "champion" in check["name"]
+    return check["status"], check["detail"]
+
+
+def test_each_metric_ranks_in_its_own_direction(here):
+    own = {"explained": {"function": "sklearn.metrics:r2_score", "direction": "higher"}}
+    project = here(skewed_table(), evaluate={"metrics": own})
+    project.stages()
+    assert comparison(project) == ("not applicable", "there is no champion yet")
+    foretold = project.report("selection")["winners_by_metric"]
+    for metric, winner in {"r2": "linear", "median_ae": "huber", "explained": "linear"}.items():
+        project.edit(selection={"metric": metric})
+        project.stages("select")
+        selection, scores = project.report("selection"), project.report("metrics")
+        assert selection["winner"] == foretold[metric] == winner
+        ranked = [scores[name]["cv"][metric] for name in selection["ranking"]]
+        assert ranked == sorted(ranked, reverse=metric != "median_ae")
+
+
+def test_a_gate_on_cv_passes_a_candidate_over_and_one_on_test_vetoes(here):
+    project = here(skewed_table(), selection={"gates": {"bias": {"min": -20}}})
+    project.stages()
+    assert list(project.report("selection")["ineligible"]) == ["huber"]
+    project.assert_in_agreement("linear")
+
+    scores = project.report("metrics")["huber"]
+    cv, test = scores["cv"]["mae"], scores["test"]["mae"]
+    gate = {"min" if cv > test else "max": (cv + test) / 2}
+    project.edit(selection={"gates": {"mae": gate}})
+    with pytest.raises(FitgateError, match="Nothing shipped"):
+        project.stages("select")
+    assert "huber won, but test MAE is" in project.report("selection")["verdict"][0]
+    project.assert_in_agreement("linear")
+
+
+def test_nothing_ships_that_does_not_beat_the_baselines(here):
+    noise = skewed_table().assign(price=np.random.default_rng(1).normal(size=400))
+    project = here(noise, candidates={"tree": {"model": "tree"}})
+    with pytest.raises(FitgateError, match="Nothing shipped"):
+        project.stages()
+    assert "does not beat" in project.text("reports/summary.md")
+    assert not (project.path / "models/shipped").exists()
+
+
+def test_an_undefined_metric_is_null_and_cannot_select(here):
+    table = skewed_table()
+    table.loc[::9, "price"] = 0
+    project = here(table, selection={"metric": "mape"})
+    with pytest.raises(FitgateError, match=r"a target is zero\. Use mase or mae"):
+        project.stages()
+    assert project.report("metrics")["linear"]["cv"]["mape"] is None
+
+
+def test_simplest_takes_the_first_tied_candidate_within_the_margin(here):
+    shrunk = {"shrunk": {"model": "ridge", "params": {"alpha": 12}}}
+    project = here(skewed_table(), candidates=TREE | shrunk | LINEAR, selection={"metric": "rmse"})
+    project.stages()
+    assert [project.report("selection")[key] for key in ("winner", "tied")] == ["linear", ["shrunk"]]
+    for margin, winner in [("90%", "shrunk"), (0.001, "linear")]:
+        project.edit(selection={"prefer": "simplest", "margin": margin})
+        project.stages("select")
+        project.assert_in_agreement(winner)
+
+
+def test_a_clearly_worse_model_does_not_replace_the_champion(here):
+    project = here(skewed_table(), candidates=LINEAR)
+    project.stages()
+    project.edit(candidates=TREE)
+    with pytest.raises(FitgateError, match="Nothing shipped"):
+        project.stages()
+    assert comparison(project)[0] == "failed"
+    project.assert_in_agreement("linear")
+
+    project.edit(selection={"champion": "ignore"})
+    project.stages("select")
+    project.assert_in_agreement("tree")
+
+    project.edit(selection={"pin": 1})
+    project.stages("select")
+    project.assert_in_agreement("linear")
+    assert int(project.champion.version) == 1
+
+
+def test_better_promotes_a_clear_gain_and_not_a_seed(here):
+    project = here(skewed_table(), candidates=TREE, selection={"champion": "better"})
+    project.stages()
+    first = project.shipped
+    project.edit(split={"seed": 7})
+    project.stages()
+    assert project.shipped == first
+    assert project.report("selection")["shipped"] is False
+
+    project.edit(split={"seed": 42}, candidates=LINEAR)
+    project.stages()
+    assert comparison(project)[0] == "passed"
+    project.assert_in_agreement("linear")
+
+
+def test_the_champion_is_judged_only_on_rows_that_it_never_saw(here):
+    project = here(skewed_table(), candidates=LINEAR)
+    project.stages()
+    with np.load("data/split.npz") as split:
+        seen = np.flatnonzero(split["folds"][0] != -1)
+    project.write_table(pd.concat([skewed_table(), skewed_table(300, seed=1)]))
+    project.stages()
+    with np.load("data/split.npz") as split:
+        unseen = np.setdiff1d(np.flatnonzero(split["folds"][0] == -1), seen)
+    assert f"on {len(unseen)} test rows new to both" in comparison(project)[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "target", "reason"),
+    [
+        ({"price": "worth"}, "worth", "another target"),
+        ({"rooms": "floors"}, "price", 'lacks columns that the model needs: "rooms"'),
+    ],
+)
+def test_a_champion_that_cannot_be_compared_is_not_applicable(here, change, target, reason):
+    project = here(skewed_table(), candidates=LINEAR)
+    project.stages()
+    project.write_table(skewed_table(seed=1).rename(columns=change))
+    project.edit(data={"target": target})
+    project.stages()
+    status, detail = comparison(project)
+    assert status == "not applicable"
+    assert reason in detail
+    assert int(project.champion.version) == 2
+
+
+def test_a_leak_stops_the_run_before_any_fit(here):
+    table = skewed_table()
+    project = here(table.assign(tax=table.price / 5))
+    with pytest.raises(FitgateError, match='"tax" alone gives "price"'):
+        project.stages()
+    assert not (project.path / "models").exists()

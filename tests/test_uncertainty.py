@@ -1,0 +1,80 @@
+"""Seeded simulations of how often the intervals and comparisons are wrong."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from fitgate.config import Cost
+from fitgate.judging.champion import duel
+from fitgate.judging.metrics import metric_table
+from fitgate.judging.uncertainty import Bootstrap, blocks_of, fold_interval
+
+MAE = metric_table(Cost(), None)["mae"]
+
+
+def line(x, y, at):
+    slope = np.cov(x, y)[0, 1] / x.var(ddof=1)
+    return y.mean() + slope * (at - x.mean())
+
+
+def neighbours(x, y, at):
+    return y[np.argpartition(np.abs(at[:, None] - x), 5)[:, :5]].mean(axis=1)
+
+
+def called_different(random, learner, learners, repeats, edge=0.0):
+    """Each learner sees one of several features that are equally useful, but for an `edge`."""
+    x = random.normal(size=(learners, 200))
+    y = x.sum(axis=0) + edge * x[0] + random.normal(size=200)
+    folds = []
+    for _ in range(repeats):
+        dealt = random.permutation(200) % 5
+        folds += [dealt == k for k in range(5)]
+    scores = np.array([[MAE(y[f], learner(c[~f], y[~f], c[f])) for f in folds] for c in x])
+    best, *others = scores[np.argsort(scores.mean(axis=1))]
+    lows = [fold_interval((s - best).mean(), s - best, 1 / 4, learners - 1)[0] for s in others]
+    return max(lows) > 0
+
+
+def test_the_interval_is_nadeau_and_bengios():
+    folds = [1.0, 3, 2, 5, 4]
+    reach = stats.t.ppf(1 - 0.025 / 3, 4) * np.sqrt((1 / 5 + 1 / 4) * 2.5)
+    assert fold_interval(3, folds, 1 / 4, 3) == pytest.approx((3 - reach, 3 + reach))
+
+
+@pytest.mark.parametrize(
+    ("learner", "learners", "repeats"), [(line, 2, 1), (line, 2, 5), (neighbours, 2, 1), (line, 8, 1)]
+)
+def test_equally_good_learners_are_seldom_called_different(learner, learners, repeats):
+    random = np.random.default_rng(0)
+    rate = np.mean([called_different(random, learner, learners, repeats) for _ in range(600)])
+    print(f"false alarms: {rate:.1%}")
+    assert rate <= 0.055
+
+
+def test_a_clearly_better_learner_is_called_different():
+    random = np.random.default_rng(0)
+    assert np.mean([called_different(random, line, 2, 1, edge=1.5) for _ in range(100)]) > 0.8
+
+
+@pytest.mark.parametrize("groups", [8, 60, 2000])
+def test_the_bootstrap_holds_its_level_where_rows_come_in_groups(groups):
+    random, blocks = np.random.default_rng(0), np.arange(groups * 5) // 5
+    bootstrap = Bootstrap.draw(blocks, 200, 500)
+    samples, misses = np.array(bootstrap.samples), 0
+    for _ in range(1000):
+        gains = random.normal(size=groups)[blocks]
+        low, high = bootstrap.interval(gains.mean(), gains[samples].mean(axis=1).tolist())
+        misses += not low <= 0 <= high
+    assert 30 <= misses <= 75
+
+
+def test_a_duel_tells_better_from_worse_and_needs_enough_rows():
+    random, rows = np.random.default_rng(0), np.arange(200)
+    y, good, bad = np.zeros(200), random.normal(size=200), 2 * random.normal(size=200)
+    assert duel(MAE, y, good, bad, rows).outcome == "better"
+    assert duel(MAE, y, bad, good, rows).outcome == "worse"
+    assert duel(MAE, y[:9], good[:9], bad[:9], rows[:9]).outcome == "too few rows"
+
+
+def test_moments_are_resampled_in_runs():
+    assert blocks_of(np.arange(100, 109), forward=True).tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
