@@ -38,7 +38,7 @@ def metrics_page():
 def expected():
     install = "python bootstrap.py fitgate --version"
     return {
-        "dvc.yaml": render("dvc.yaml", sources={stage: sources_of(stage) for stage in STAGES}),
+        "dvc.yaml": render("pipeline.yaml", sources={stage: sources_of(stage) for stage in STAGES}),
         WORKFLOW: render(
             "workflow.yml", python="3.11", install=install, prefix="python bootstrap.py "
         ),

@@ -49,7 +49,8 @@ def run(data: Data, folder: Path) -> None:
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
     templates = {pinned: "requirements.txt", "src/estimators.py": "estimators.py.jinja"}
     templates |= {"README.md": "README.md", WORKFLOW: "workflow.yml"}
-    templates |= {"dvc.yaml": "dvc.yaml", "params.yaml": "params.yaml"}
+    # A template named dvc.yaml would be read by DVC as a pipeline of this repository.
+    templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
     files |= {name: render(template, **context).encode() for name, template in templates.items()}
     for name, template in _LISTS.items():
