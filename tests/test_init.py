@@ -25,7 +25,12 @@ def test_guesses_are_shown_and_written_down(start, capsys):
     table = skewed_table().assign(row_id=range(400), day=pd.date_range("2024-01-01", periods=400))
     params = start(table)
     assert (params.data.target, params.data.drop) == ("price", ("row_id",))
-    assert params.data.types == {"size": "number", "rooms": "number", "zone": "category", "day": "date"}
+    assert params.data.types == {
+        "size": "number",
+        "rooms": "number",
+        "zone": "category",
+        "day": "date",
+    }
     assert (params.split.method, params.split.column) == ("time", "day")
     assert "left out: an id" in capsys.readouterr().out
 

@@ -89,7 +89,10 @@ def test_the_errors_stand_in_their_known_order(pair):
     ],
 )
 def test_undefined_is_none_with_the_reason(name, actual, predicted, reason):
-    assert METRICS[name].judge(np.array(actual, float), np.array(predicted, float)) == (None, reason)
+    assert METRICS[name].judge(np.array(actual, float), np.array(predicted, float)) == (
+        None,
+        reason,
+    )
 
 
 def test_mape_is_unsuitable_where_targets_near_zero_dominate():

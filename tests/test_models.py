@@ -37,7 +37,9 @@ def problem_of(x, y, forward=False):
 def test_the_published_figures_for_the_houses_hold(here):
     tree = {"model": "tree", "params": {"max_depth": 4, "random_state": 42}}
     rules = {"duplicates": "drop", "ranges": {"age_years": {"max": 120}}}
-    project = here(skewed_table(), candidates={"linear": {"model": "linear"}, "tree": tree}, clean=rules)
+    project = here(
+        skewed_table(), candidates={"linear": {"model": "linear"}, "tree": tree}, clean=rules
+    )
     shutil.copyfile(EXAMPLES / "houses_raw.csv", "data/raw/table.csv")
     project.stages(*SCORE)
     assert (project.report("data")["rows_read"], project.report("data")["rows_kept"]) == (515, 495)
@@ -105,7 +107,9 @@ def test_each_loss_has_a_candidate_made_for_it(here):
         "squared": {"model": "lightgbm", "final": "average"},
         "quantile": {"model": "lightgbm", "params": {"objective": "quantile"}},
     }
-    project = here(skewed_table(), candidates=candidates, evaluate={"cost": {"under": 19, "over": 1}})
+    project = here(
+        skewed_table(), candidates=candidates, evaluate={"cost": {"under": 19, "over": 1}}
+    )
     project.stages()
     winners = project.report("selection")["winners_by_metric"]
     assert (winners["rmse"], winners["cost"]) == ("squared", "quantile")

@@ -27,7 +27,9 @@ def test_each_run_holds_its_scores_params_data_and_plot(original):
         assert run.data.params["data.fingerprint"] == fingerprint
         assert run.inputs.dataset_inputs[0].dataset.digest == fingerprint
         assert len(original.client.get_metric_history(run.info.run_id, "fold_mae")) == 5
-        assert [f.path for f in original.client.list_artifacts(run.info.run_id)] == ["residuals.png"]
+        assert [f.path for f in original.client.list_artifacts(run.info.run_id)] == [
+            "residuals.png"
+        ]
     assert runs["tree"].data.params["max_depth"] == "1"
     assert [name for name, run in runs.items() if "winner" in run.data.tags] == ["huber"]
 
@@ -67,7 +69,9 @@ def test_editing_one_candidate_refits_it_alone_and_removing_the_winner_ships_the
     project.edit(selection={"champion": "ignore"})  # Or the better champion would stay.
     assert fitted(project.repro()) == []
     project.assert_in_agreement("linear")
-    assert len([path for path in (project.path / "models/candidates").iterdir() if path.is_dir()]) == 4
+    assert (
+        len([path for path in (project.path / "models/candidates").iterdir() if path.is_dir()]) == 4
+    )
 
 
 def test_a_failed_gate_ships_nothing_and_keeps_the_earlier_model(project):

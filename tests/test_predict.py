@@ -21,7 +21,9 @@ def predict(original, tmp_path):
     def run(content, suffix=".csv", model=None):
         (tmp_path / "new.csv").write_text(content, encoding="utf-8")
         output = tmp_path / f"out{suffix}"
-        command.run(tmp_path / "new.csv", output, model or original.path / "models/shipped", Format())
+        command.run(
+            tmp_path / "new.csv", output, model or original.path / "models/shipped", Format()
+        )
         return output
 
     return run
@@ -37,7 +39,9 @@ def test_rows_come_back_as_typed_with_a_prediction_inside_its_interval(original,
     output = original.run("fitgate", "predict", tmp_path / "new.csv")
     rows = pd.read_csv(io.StringIO(output), dtype=str, na_filter=False)
     assert rows.iloc[:, :4].equals(pd.read_csv(tmp_path / "new.csv", dtype=str, na_filter=False))
-    lower, predicted, upper = (rows[name].astype(float) for name in ("lower", "prediction", "upper"))
+    lower, predicted, upper = (
+        rows[name].astype(float) for name in ("lower", "prediction", "upper")
+    )
     assert predicted.tolist() == pytest.approx([410.5, 737.25], abs=8)  # By the table's formula.
     assert ((lower < predicted) & (predicted < upper)).all()
 

@@ -14,7 +14,9 @@ def line(output, start):
 
 
 def test_mae_ties_where_rmse_does_not():
-    output = score("steady_vs_blunder.csv", "--actual", "actual", "--predicted", "steady", "blunder")
+    output = score(
+        "steady_vs_blunder.csv", "--actual", "actual", "--predicted", "steady", "blunder"
+    )
     assert line(output, "MAE") == ["MAE", "10,000", "10,000", "tie:", "steady,", "blunder"]
     assert line(output, "RMSE") == ["RMSE", "10,000", "22,361", "steady"]
 

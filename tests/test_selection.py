@@ -69,7 +69,10 @@ def test_simplest_takes_the_first_tied_candidate_within_the_margin(here):
     shrunk = {"shrunk": {"model": "ridge", "params": {"alpha": 12}}}
     project = here(skewed_table(), candidates=TREE | shrunk | LINEAR, selection={"metric": "rmse"})
     project.stages()
-    assert [project.report("selection")[key] for key in ("winner", "tied")] == ["linear", ["shrunk"]]
+    assert [project.report("selection")[key] for key in ("winner", "tied")] == [
+        "linear",
+        ["shrunk"],
+    ]
     for margin, winner in [("90%", "shrunk"), (0.001, "linear")]:
         project.edit(selection={"prefer": "simplest", "margin": margin})
         project.stages("select")

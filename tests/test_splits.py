@@ -35,7 +35,9 @@ def table(rows=200, **columns):
 
 
 def straddles(split, keys):
-    return any((pd.Series(folds).groupby(np.array(keys)).nunique() > 1).any() for folds in split.folds)
+    return any(
+        (pd.Series(folds).groupby(np.array(keys)).nunique() > 1).any() for folds in split.folds
+    )
 
 
 @pytest.mark.parametrize(("rows", "size", "seed"), [(200, 0.2, 42), (103, 0.33, 7)])

@@ -42,7 +42,8 @@ def test_the_interval_is_nadeau_and_bengios():
 
 
 @pytest.mark.parametrize(
-    ("learner", "learners", "repeats"), [(line, 2, 1), (line, 2, 5), (neighbours, 2, 1), (line, 8, 1)]
+    ("learner", "learners", "repeats"),
+    [(line, 2, 1), (line, 2, 5), (neighbours, 2, 1), (line, 8, 1)],
 )
 def test_equally_good_learners_are_seldom_called_different(learner, learners, repeats):
     random = np.random.default_rng(0)

@@ -1,5 +1,7 @@
 """The command line. Each command imports its code when it runs, to keep start-up short."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -107,6 +109,9 @@ def _format(settings: tuple[str, ...]) -> Format:
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    # Searching the libraries' objects for garbage, on import and at exit, costs a second a stage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         cli()
     except FitgateError as error:

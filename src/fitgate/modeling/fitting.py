@@ -1,5 +1,7 @@
 """One fit of one candidate, and every prediction wanted from it. This runs in a worker."""
 
+import contextlib
+import io
 import pickle
 import warnings
 import zipfile
@@ -7,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import skops.io
 from threadpoolctl import threadpool_limits
 
 from fitgate.config import Candidate
@@ -36,7 +37,8 @@ def folds_to_fit(problem: Problem, candidate: Candidate) -> list[int | None]:
 
 def fit_fold(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
     # One thread for each fit keeps the numbers the same whatever the number of workers.
-    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+    quiet = contextlib.redirect_stdout(io.StringIO())  # Some libraries print every iteration.
+    with threadpool_limits(1), quiet, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             fit = _fit(problem, candidate, fold)
@@ -52,7 +54,7 @@ def _fit(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
     split, fit = problem.split, Fit()
     rows, scored = (split.train, None) if fold is None else split.fold(fold)
 
-    def train(chosen: dict[str, Any], on: np.ndarray, final: bool = False) -> Any:
+    def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
         pipeline = models.build(
             resolve_model(candidate.model),
             candidate.params | chosen,
@@ -63,12 +65,12 @@ def _fit(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
         )
         inner = split.within(on, 10, problem.seed)
         stop = inner.folds[0] == inner.per_repeat
-        models.fit(pipeline, problem.x[on], problem.y[on], stop=stop, final=final)
+        models.fit(pipeline, problem.x[on], problem.y[on], stop=stop)
         return pipeline
 
     if candidate.search:
         fit.chosen = tune(problem, candidate.search, rows, train)
-    pipeline = train(fit.chosen, rows, final=fold is None)
+    pipeline = train(fit.chosen, rows)
 
     def predict(at: np.ndarray) -> np.ndarray:
         chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)
@@ -81,6 +83,8 @@ def _fit(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
     if fold is None or (candidate.final == "average" and fold < split.per_repeat):
         fit.predictions |= {"test": predict(split.test), "train": predict(train_score_rows(split))}
         if candidate.model in models.BUILT_IN:
+            import skops.io  # A second's work, which only a worker needs to do.
+
             fit.model = skops.io.dumps(pipeline, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
         else:
             fit.model = pickle.dumps(pipeline)

@@ -1,4 +1,4 @@
-"""The built-in models: how each is built, what it accepts and how it is fitted."""
+"""The built-in models, and the pipeline that any model is fitted in."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -12,31 +12,37 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
-from threadpoolctl import threadpool_limits
 
-from fitgate.modeling.boosting import Boosting
-from fitgate.modeling.encoding import Encoder
+from fitgate.modeling.boosting import Boosting, native_names
+from fitgate.modeling.encoding import Encoder, Numbers
 from fitgate.modeling.smooth import Kernel, Ridge
+
+FOREST_CELLS = 1_000_000  # Past this, each tree of a forest grows on a sample of the rows.
 
 
 @dataclass(frozen=True)
 class Recipe:
     regressor: type
-    numbers: Any = "scaled"
+    numbers: Numbers | None = "scaled"  # None: the model ignores its features.
     one_hot: int = 100
-    defaults: Callable[[int], dict[str, Any]] = lambda rows: {}
+    defaults: Callable[[int, int], dict[str, Any]] = lambda rows, columns: {}
 
 
-def _forest(rows: int) -> dict[str, Any]:
-    return {"n_estimators": 40, "max_features": 0.5, "min_samples_leaf": max(2, rows // 5000)}
+def _forest(rows: int, columns: int) -> dict[str, Any]:
+    """Settings that bound a forest's time and its size on disk."""
+    drawn = min(rows, max(2000, FOREST_CELLS // columns))
+    sampled = {"bootstrap": True, "max_samples": drawn} if drawn < rows else {}
+    leaf, share = max(2, drawn // 4000), min(0.5, 100 / columns)
+    return {"n_estimators": 40, "max_features": share, "min_samples_leaf": leaf} | sampled
 
 
 BUILT_IN: Mapping[str, Recipe] = {
     "mean": Recipe(DummyRegressor, None),
-    "median": Recipe(DummyRegressor, None, defaults=lambda rows: {"strategy": "median"}),
+    "median": Recipe(DummyRegressor, None, defaults=lambda *_: {"strategy": "median"}),
+    # Scaled, because LinearRegression silently drops directions that are small in raw units.
     "linear": Recipe(LinearRegression),
     "ridge": Recipe(Ridge, "tamed"),
-    "huber": Recipe(Ridge, "tamed", defaults=lambda rows: {"epsilon": 1.35}),
+    "huber": Recipe(Ridge, "tamed", defaults=lambda *_: {"epsilon": 1.35}),
     "kernel": Recipe(Kernel, "unskewed", 12),
     "tree": Recipe(DecisionTreeRegressor, "filled"),
     "random_forest": Recipe(RandomForestRegressor, "filled", 2, _forest),
@@ -46,6 +52,8 @@ BUILT_IN: Mapping[str, Recipe] = {
 
 
 class LogTarget(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Fits the logarithm of the target, encoding included, and predicts in its own units."""
+
     def __init__(self, model: Pipeline, kind: str) -> None:
         self.model = model
         self.kind = kind
@@ -54,13 +62,14 @@ class LogTarget(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if y.min() < 0 or (self.kind == "log" and y.min() == 0):
             raise ValueError(f"target_transform {self.kind} cannot take a target of {y.min():g}.")
         logs = np.log(y) if self.kind == "log" else np.log1p(y)
-        self.ceiling_ = float(logs.max()) + 0.7
+        # One far-out feature value would otherwise become an astronomical prediction.
+        self.ceiling_ = float(logs.max() + np.log(2))
         self.model.fit(x, logs, **fit_params)
         return self
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         logs = np.minimum(self.model.predict(x), self.ceiling_)
-        return np.asarray(np.exp(logs) if self.kind == "log" else np.expm1(logs))
+        return np.asarray(np.exp(logs) if self.kind == "log" else np.expm1(logs.clip(min=0)))
 
 
 def build(
@@ -72,31 +81,55 @@ def build(
     rows: int,
     seed: int,
 ) -> Pipeline:
-    recipe = BUILT_IN[model] if isinstance(model, str) else Recipe(model)
+    recipe = _recipe(model)
     if recipe.regressor is Boosting:
         regressor = Boosting(dict(params), seed)
     else:
-        names = inspect.signature(recipe.regressor).parameters
-        ours = {k: v for k, v in {"random_state": seed, "n_jobs": 1}.items() if k in names}
-        regressor = recipe.regressor(**{**ours, **recipe.defaults(rows), **params})
+        # Repeatable, on one thread, and (for CatBoost) with no folder of logs in the project.
+        wanted = {
+            "random_state": seed,
+            "n_jobs": 1,
+            "thread_count": 1,
+            "allow_writing_files": False,
+        }
+        known = _declared(recipe.regressor)
+        ours = {name: value for name, value in wanted.items() if name in known}
+        if "random_seed" in params:  # CatBoost's other name for it; both at once are refused.
+            ours.pop("random_state", None)
+        regressor = recipe.regressor(**ours | recipe.defaults(rows, len(categorical)) | {**params})
     steps = [("model", regressor)]
     if recipe.numbers:
-        flags = [bool(flag) for flag in categorical]
-        steps.insert(0, ("encode", Encoder(flags, recipe.numbers, recipe.one_hot, seed)))
+        steps.insert(
+            0, ("encode", Encoder(list(categorical), recipe.numbers, recipe.one_hot, seed))
+        )
     if target_transform:
         steps = [("model", LogTarget(Pipeline(steps), target_transform))]
     return Pipeline(steps)
 
 
-def parameter_names(model: str | type) -> set[str] | None:
-    regressor = BUILT_IN[model].regressor if isinstance(model, str) else model
-    return None if regressor is Boosting else set(inspect.signature(regressor).parameters)
-
-
-def fit(pipeline: Pipeline, x: np.ndarray, y: np.ndarray, *, stop: np.ndarray, final: bool = True) -> None:
-    last, prefix = pipeline[-1], "model__"
+def fit(pipeline: Pipeline, x: np.ndarray, y: np.ndarray, *, stop: np.ndarray) -> None:
+    """`stop` marks the rows on which boosting finds its number of trees."""
+    last, key = pipeline[-1], "model__stop"
     if isinstance(last, LogTarget):
-        last, prefix = last.model[-1], prefix * 2
-    extra = {f"{prefix}stop": stop, f"{prefix}final": final} if isinstance(last, Boosting) else {}
-    with threadpool_limits(1):
-        pipeline.fit(x, y, **extra)
+        last, key = last.model[-1], f"model__{key}"
+    pipeline.fit(x, y, **{key: stop} if isinstance(last, Boosting) else {})
+
+
+def parameter_names(model: str | type) -> set[str] | None:
+    """The keys that `params` may have; None for a class that takes any."""
+    regressor = _recipe(model).regressor
+    if regressor is Boosting:
+        return set(native_names())
+    parameters = inspect.signature(regressor).parameters
+    return None if any(p.kind is p.VAR_KEYWORD for p in parameters.values()) else set(parameters)
+
+
+def _recipe(model: str | type) -> Recipe:
+    return BUILT_IN[model] if isinstance(model, str) else Recipe(model)
+
+
+def _declared(regressor: type) -> set[str]:
+    """A class's parameters, with those that it hands on to its parents, as XGBoost does."""
+    parameters = inspect.signature(vars(regressor).get("__init__", lambda **_: None)).parameters
+    hands_on = any(p.kind is p.VAR_KEYWORD for p in parameters.values()) and regressor is not object
+    return set(parameters).union(*map(_declared, regressor.__bases__ if hands_on else ()))

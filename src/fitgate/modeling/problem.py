@@ -10,7 +10,7 @@ from fitgate.files import fingerprint
 from fitgate.modeling.splits import Split
 from fitgate.tables.reading import Reading
 
-TRAIN_SCORE_ROWS = 5000
+TRAIN_SCORE_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def train_score_rows(split: Split) -> np.ndarray:
 
 def probe_rows(split: Split, features: int) -> np.ndarray:
     """The held-out rows whose features are shuffled to measure their importance."""
-    return _sample(split.fold(split.per_repeat - 1)[1], int(np.clip(12_000 // features, 30, 1000)))
+    return _sample(split.fold(split.per_repeat - 1)[1], int(np.clip(8000 // features, 30, 1000)))
 
 
 def _sample(rows: np.ndarray, most: int) -> np.ndarray:

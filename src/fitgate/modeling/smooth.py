@@ -60,14 +60,14 @@ class Kernel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     LANDMARKS = 300
-    NEIGHBOURS = 600
+    NEIGHBOURS = 500
     BATCH = 250
 
     def __init__(
         self,
         max_rows: int = 50_000,
         exact_rows: int = 3_000,
-        steps: int = 44,
+        steps: int = 72,
         random_state: int = 0,
     ) -> None:
         self.max_rows = max_rows
@@ -94,7 +94,7 @@ class Kernel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 basis.T @ basis + noise * self._kernel(marks, marks), 1e-9 * len(y), y @ basis
             )
             y = y - basis @ self.trend_
-            self.centres_ = _cluster(x, round(2.5 * len(y) / self.NEIGHBOURS))
+            self.centres_ = _cluster(x, round(2.2 * len(y) / self.NEIGHBOURS))
             near = np.argpartition(_distances(self.centres_, x), self.NEIGHBOURS)
             self.members_ = near[:, : self.NEIGHBOURS].astype(np.int32)
         self.weights_ = np.array(

@@ -1,0 +1,77 @@
+"""Running fitgate as a user does, and measuring what it takes."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    gigabytes: float  # The peak over all processes together; shared pages count once.
+
+
+def measure(*command: object, cwd: Path) -> Usage:
+    with tempfile.TemporaryFile("w+") as log:
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=log)
+        while True:
+            try:
+                status = process.wait(0.25)
+                break
+            except psutil.TimeoutExpired:
+                peak = max(peak, _memory(process))
+        usage = Usage(time.perf_counter() - start, peak / 1e9)
+        if status:
+            log.seek(0)
+            sys.exit(f"{command} failed:\n{log.read()[-3000:]}")
+    return usage
+
+
+def _memory(process: psutil.Process) -> int:
+    try:
+        family = [process, *process.children(recursive=True)]
+        return sum(member.memory_full_info().pss for member in family)
+    except psutil.Error:
+        return 0
+
+
+def new_project(table: Path, target: str) -> Path:
+    project = table.with_suffix("")
+    command = ["fitgate", "init", str(table), "--target", target, "--dir", str(project)]
+    subprocess.run(command, check=True, capture_output=True)
+    return project
+
+
+def select_by(metric: str, project: Path) -> Usage:
+    params = project / "params.yaml"
+    params.write_text(re.sub(r"(?m)^  metric: \w+", f"  metric: {metric}", params.read_text()))
+    return measure("dvc", "repro", cwd=project)
+
+
+def report(project: Path, name: str) -> Any:
+    return json.loads((project / f"reports/{name}.json").read_bytes())
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print_row("---", *["--:"] * (len(titles) - 1))
