@@ -5,9 +5,11 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from fitgate.cli import STAGES
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "tests/data"
+SABOTAGE = ROOT / "tests/sabotage"
 CANDIDATES = {
     "linear": {"model": "linear"},
     "huber": {"model": "huber"},
@@ -48,6 +51,7 @@ def run(*command, cwd, ok=True, **env):
         stderr=subprocess.STDOUT,
         text=True,
         timeout=900,
+        start_new_session=True,  # A test may signal the whole group.
     )
     assert (done.returncode == 0) == ok, done.stdout
     assert "Traceback" not in done.stdout, done.stdout
@@ -64,16 +68,27 @@ def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "what the test waits for did not happen"
-        time.sleep(0.005)
-
-
-def wait_for_port(port):
-    def is_open():
         time.sleep(0.2)
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    wait_until(is_open)
+
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def serving(*command, cwd, port=None, **env):
+    """Runs a server for the length of a block, and ends it with all its children."""
+    command = list(map(str, command))
+    with subprocess.Popen(command, cwd=cwd, env=os.environ | env, start_new_session=True) as server:
+        try:
+            if port:
+                wait_until(lambda: server.poll() is not None or is_open(port))
+            assert server.poll() is None
+            yield server
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)
 
 
 def stages_run(output):

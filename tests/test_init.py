@@ -1,5 +1,3 @@
-import shutil
-
 import pandas as pd
 import pytest
 from projects import Project, run, skewed_table
@@ -67,12 +65,3 @@ def test_odd_names_and_paths_go_from_init_to_a_verdict_with_the_default_candidat
     assert project.report("selection")["failed"] == {}
     assert project.report("selection")["shipped"]
     assert project.stale() == []
-
-
-@pytest.mark.slow
-def test_a_download_without_git_runs_after_git_init(original, tmp_path):
-    project = original.clone(tmp_path / "download")
-    shutil.rmtree(project.path / ".git")
-    project.run("git", "init", "--quiet")
-    project.repro()
-    project.assert_undisturbed(original)

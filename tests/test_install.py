@@ -1,0 +1,120 @@
+"""Installing, in environments that hold nothing but what the instructions name."""
+
+import io
+import json
+import os
+import shutil
+import sys
+import urllib.request
+
+import pandas as pd
+import pytest
+from projects import CANDIDATES, ROOT, Project, free_port, run, serving, skewed_table
+
+pytestmark = pytest.mark.slow
+UV = os.environ.get("UV", "uv")
+
+
+def environment(path, *install, cwd):
+    """The variables that put a new environment with these packages first on the PATH."""
+    run(UV, "venv", "--python", sys.executable, path, cwd=cwd)
+    run(UV, "pip", "install", "--python", path, "--compile-bytecode", *install, cwd=cwd)
+    return {"PATH": f"{path / 'bin'}{os.pathsep}{os.defpath}", "PYTHONPATH": ""}
+
+
+@pytest.fixture
+def download(tmp_path):
+    """This repository's files, without its .git."""
+    names = run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in filter(lambda name: (ROOT / name).is_file(), names.splitlines()):
+        (tmp_path / "за груз" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "за груз" / name)
+    return Project(tmp_path / "за груз")
+
+
+def test_the_readme_command_ships_the_example_from_a_download(download):
+    download.run(sys.executable, "bootstrap.py", "dvc", "repro")
+    assert download.report("selection")["shipped"]
+    assert download.report("data")["rows_kept"] == 2930
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_makes_a_project_whose_clone_runs(download, tmp_path, source):
+    if source == "wheel":
+        download.run(UV, "build", "--wheel")
+        (requirement,) = (download.path / "dist").glob("*.whl")
+    else:
+        download = Project(download.path.rename(tmp_path / "repository"))
+        download.run("git", "init", "--quiet")
+        download.commit()
+        requirement = f"git+{download.path.as_uri()}"
+    installed = environment(tmp_path / "first", requirement, cwd=tmp_path)
+    shutil.rmtree(download.path)
+
+    skewed_table().to_excel(tmp_path / "sales.xlsx", index=False)
+    run(
+        "fitgate",
+        "init",
+        "sales.xlsx",
+        "--target",
+        "price",
+        "--dir",
+        "sales",
+        cwd=tmp_path,
+        **installed,
+    )
+    project = Project(tmp_path / "sales")
+    project.edit(candidates=CANDIDATES)
+    project.repro(**installed)
+    project.commit()
+
+    clone = project.clone(tmp_path / "clone")
+    clone.repro(**environment(tmp_path / "second", "-r", "requirements.txt", cwd=clone.path))
+    assert clone.report("metrics") == project.report("metrics")
+
+
+def test_the_model_is_served_from_its_own_requirements(project, tmp_path):
+    table = skewed_table().assign(day=pd.date_range("2024-01-01", periods=400))
+    table.loc[::5, "rooms"] = None
+    project.write_table(table.assign(price=table.price + 200 * (table["size"] > 100)))
+    members = {name: {"model": name} for name in ("huber", "kernel", "lightgbm")}
+    project.edit(candidates=members | {"blend": {"model": "blend", "loss": "mae"}})
+    project.repro()
+    project.run("fitgate", "predict", "data/raw/table.csv", "-o", "out.csv")
+    expected = pd.read_csv(project.path / "out.csv")[["prediction", "lower", "upper"]]
+
+    bare = environment(tmp_path / "bare", "-r", "models/shipped/requirements.txt", cwd=project.path)
+    port = free_port()
+    command = ["mlflow", "models", "serve", "-m", "models/shipped", "--env-manager", "local"]
+    rows = pd.read_csv(io.StringIO(project.text("data/raw/table.csv")))
+    records = json.loads(rows.to_json(orient="records"))
+    bodies = [
+        ("text/csv", project.text("data/raw/table.csv"), expected),
+        ("application/json", json.dumps({"dataframe_records": records}), expected),
+        ("application/json", json.dumps({"dataframe_records": records[:1]}), expected[:1]),
+    ]
+    with serving(*command, "-h", "127.0.0.1", "-p", port, cwd=project.path, port=port, **bare):
+        for kind, body, numbers in bodies:
+            url = f"http://127.0.0.1:{port}/invocations"
+            request = urllib.request.Request(url, body.encode(), {"Content-Type": kind})
+            with urllib.request.urlopen(request) as response:
+                served = pd.DataFrame(json.load(response)["predictions"])
+            pd.testing.assert_frame_equal(served, numbers, rtol=1e-11)
+
+
+def test_xgboost_and_catboost_work_by_import_path(project, tmp_path):
+    extended = environment(tmp_path / "env", ROOT, "xgboost-cpu", "catboost", cwd=tmp_path)
+    project.edit(
+        candidates={
+            "xgb": {"model": "xgboost.XGBRegressor", "params": {"max_depth": 2}},
+            "cat": {"model": "catboost.CatBoostRegressor", "params": {"iterations": 200}},
+        },
+        selection={"champion": "ignore"},
+    )
+    assert "learn:" not in project.repro(**extended)
+    assert project.report("selection")["failed"] == {}
+    assert not (project.path / "catboost_info").exists()
+    assert "boost" in project.text("models/shipped/requirements.txt")
+    assert "400 predictions" in project.run(
+        "fitgate", "predict", "data/raw/table.csv", "-o", "o.csv", **extended
+    )

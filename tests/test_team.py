@@ -1,0 +1,130 @@
+"""A shared server, a DVC remote, DVC's experiments and a cluster: all real, all on loopback."""
+
+import getpass
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import distributed
+import pytest
+from projects import CANDIDATES, EVERYONE, SABOTAGE, fitted, free_port, serving
+
+pytestmark = pytest.mark.slow
+SECRET = "hunter2-s3cret"
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb")))
+    user, port = "postgres" if getpass.getuser() == "root" else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if user:  # PostgreSQL refuses to run as root.
+            shutil.chown(folder, user)
+
+        def call(program, *options):
+            command = [programs.with_name(program), "-D", folder, *options]
+            subprocess.run(command, user=user, cwd=folder, check=True)
+
+        call("initdb", "--username", "mlflow", "--auth", "trust", "--encoding", "UTF8")
+        call("pg_ctl", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", f"{folder}/log", "start")
+        yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
+        call("pg_ctl", "stop")
+
+
+def mlflow_server(database, port, folder):
+    command = ["mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1]
+    command += ["--backend-store-uri", database, "--artifacts-destination", folder / "artifacts"]
+    return serving(*command, cwd=folder, port=port, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
+
+
+def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgres, tmp_path):
+    port = free_port()
+    first, second = (original.clone(tmp_path / name) for name in ("first", "second"))
+    first.server = second.server = f"http://127.0.0.1:{port}"
+    env = {"MLFLOW_TRACKING_URI": f"http://ci:{SECRET}@127.0.0.1:{port}"}
+    logs = [first.repro(ok=False, **env)]
+    assert "the server does not answer" in logs[0]
+
+    with mlflow_server(postgres, port, tmp_path):
+        logs.append(first.run("fitgate", "sync", **env))
+        assert len(first.runs()) == len(EVERYONE)
+        logs.append(first.repro(**env))
+        assert fitted(logs[-1]) == []
+        first.assert_undisturbed(original)
+        assert not (first.path / "mlflow.db").exists()
+        assert list((tmp_path / "artifacts").rglob("MLmodel"))
+
+        second.edit(candidates={"tree": CANDIDATES["tree"]}, tracking={"uri": second.server})
+        login = {"MLFLOW_TRACKING_USERNAME": "ci", "MLFLOW_TRACKING_PASSWORD": SECRET}
+        logs.append(second.repro(ok=False, **login))
+        assert "clearly worse than the champion" in logs[-1]
+        second.assert_in_agreement("huber")
+
+        second.edit(candidates=CANDIDATES, selection={"metric": "rmse"})
+        second.repro(**login)
+        second.assert_in_agreement("linear")
+        script = "import mlflow; print(mlflow.pyfunc.load_model('models:/shop@champion').metadata)"
+        assert "candidate: linear" in second.run(sys.executable, "-c", script, **env)
+
+    assert SECRET not in "".join(logs)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
+
+
+def test_push_and_pull_give_a_clone_the_model_and_the_runs(project, original, tmp_path):
+    project.run("dvc", "remote", "add", "--default", "folder", tmp_path / "remote")
+    project.commit()
+    project.run("dvc", "push")
+    clone = project.clone(tmp_path / "clone")
+    clone.run("dvc", "pull")
+    assert clone.shipped == original.shipped
+    assert fitted(clone.repro()) == []
+    clone.assert_undisturbed(original)
+
+
+def test_experiments_reach_the_store_and_only_one_in_the_workspace_moves_the_champion(project):
+    project.run("git", "config", "user.name", "t")
+    project.run("git", "config", "user.email", "t@example.org")
+    project.repro()
+    project.commit()
+    rmse = ["-S", "selection.metric=rmse"]
+    project.run("dvc", "exp", "run", "--temp", *rmse, "-S", "candidates.tree.params.max_depth=2")
+    project.run("dvc", "exp", "run", "--queue", *rmse, "-S", "candidates.tree.params.max_depth=3")
+    project.run("dvc", "exp", "run", "--run-all")
+    depths = [run.data.params.get("max_depth") for run in project.runs()]
+    assert sorted(filter(None, depths)) == ["1", "2", "3"]
+    project.assert_in_agreement("huber")
+
+    project.run("dvc", "exp", "run", *rmse)
+    project.assert_in_agreement("linear")
+    assert "test_mae" in project.run("dvc", "metrics", "diff")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(original, tmp_path):
+    local, remote = (original.clone(tmp_path / name) for name in ("local", "remote"))
+    heavy = {name: {"model": name} for name in ("lightgbm", "extra_trees", "kernel")}
+    for clone in (local, remote):
+        shutil.copy(SABOTAGE / "fragile.py", clone.path / "src")
+        clone.edit(candidates=CANDIDATES | {"fragile": {"model": "fragile.Fragile"}} | heavy)
+    local.repro(FITGATE_JOBS="2")
+
+    port, fuse = free_port(), tmp_path / "fuse"
+    address, here = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
+    here += ["--dashboard-address", "127.0.0.1:0"]
+    fuse.touch()
+    with ExitStack() as stack:
+        stack.enter_context(
+            serving("dask", "scheduler", "--port", port, *here, cwd=tmp_path, port=port)
+        )
+        worker = ["dask", "worker", address, "--nthreads", 1, "--no-nanny", *here]
+        env = {"FUSE": str(fuse), "PYTHONPATH": str(remote.path / "src")}
+        workers = [stack.enter_context(serving(*worker, cwd=tmp_path, **env)) for _ in range(2)]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        remote.repro(DASK_SCHEDULER_ADDRESS=address)
+        assert sorted(worker.poll() is None for worker in workers) == [False, True]
+    assert remote.report("metrics") == local.report("metrics")
+    assert remote.stale() == []
