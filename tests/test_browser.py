@@ -38,13 +38,16 @@ def test_the_leaderboard_is_sorted_shows_the_scores_and_compares_runs(project, p
         def cell(row, column):
             return page.locator(f'[row-index="{row}"] [col-id*="{column}"]').first
 
+        def link(row):
+            return page.locator(f'[row-index="{row}"] a[href*="/runs/"]')
+
         for row, name in enumerate(ranking):
-            expect(cell(row, "runName")).to_have_text(name, timeout=60_000)
+            expect(link(row)).to_have_text(name, timeout=60_000)
             for part in ("cv", "test"):
                 for metric in ("mae", "rmse", "r2", "gap"):
                     shown = float(cell(row, f"{part}_{metric}").inner_text())
                     assert shown == pytest.approx(scores[name][part][metric], rel=1e-2)
-        expect(cell(len(ranking), "runName")).to_have_count(0)  # The removed candidate.
+        expect(link(len(ranking))).to_have_count(0)  # The removed candidate.
 
         for row in (0, 1):
             page.locator(f'[row-index="{row}"] input[type=checkbox]').first.check()

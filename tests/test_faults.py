@@ -53,12 +53,14 @@ def test_a_run_left_half_logged_is_completed(project, original):
     project.assert_undisturbed(original)
 
 
-def test_a_write_that_fails_loses_nothing(project, original):
-    project.repro()
+@pytest.mark.parametrize(("kilobytes", "message"), [(2, "File too large"), (20, "disk I/O error")])
+def test_a_write_that_fails_loses_nothing(project, original, kilobytes, message):
+    project.run("fitgate", "sync")
     project.edit(selection={"metric": "rmse"})
-    output = project.run("bash", "-c", "ulimit -f 12; fitgate stage select", ok=False)
-    assert "File too large" in output
-    assert project.shipped == original.shipped
+    assert message in project.run(
+        "bash", "-c", f"ulimit -f {kilobytes}; fitgate stage select", ok=False
+    )
+    assert_loads(project, "models:/shop@champion")
     assert_loads(project, "models/shipped")
     project.repro()
     project.assert_undisturbed(original)
@@ -127,10 +129,10 @@ LOSSES = {
 
 @pytest.mark.parametrize("lose", LOSSES.values(), ids=LOSSES)
 def test_what_is_deleted_comes_back_without_a_fit(project, original, lose):
-    project.repro()
     lose(project)
     assert fitted(project.repro()) == []
     project.assert_undisturbed(original)
+    assert project.champion.source.startswith(project.path.as_uri())
     assert_loads(project, "models:/shop@champion")
 
 

@@ -45,7 +45,6 @@ print("same" if a.equals(b) and (a.prediction - rows.price).abs().median() < 20 
 
 
 def test_changing_the_metric_runs_select_alone_and_the_alias_follows(project):
-    project.repro()  # A copy first takes its store over.
     before = {run.info.run_id for run in project.runs()}
     for metric, winner, version in [("rmse", "linear", 2), ("mae", "huber", 1)]:
         project.edit(selection={"metric": metric})

@@ -54,7 +54,7 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
         logs.append(first.repro(**env))
         assert fitted(logs[-1]) == []
         first.assert_undisturbed(original)
-        assert not (first.path / "mlflow.db").exists()
+        assert (first.path / "mlflow.db").stat().st_size == 0
         assert list((tmp_path / "artifacts").rglob("MLmodel"))
 
         second.edit(candidates={"tree": CANDIDATES["tree"]}, tracking={"uri": second.server})
@@ -88,16 +88,26 @@ def test_push_and_pull_give_a_clone_the_model_and_the_runs(project, original, tm
 def test_experiments_reach_the_store_and_only_one_in_the_workspace_moves_the_champion(project):
     project.run("git", "config", "user.name", "t")
     project.run("git", "config", "user.email", "t@example.org")
-    project.repro()
-    project.commit()
     rmse = ["-S", "selection.metric=rmse"]
-    project.run("dvc", "exp", "run", "--temp", *rmse, "-S", "candidates.tree.params.max_depth=2")
+    project.run(
+        "dvc",
+        "exp",
+        "run",
+        "--temp",
+        "--name",
+        "first",
+        *rmse,
+        "-S",
+        "candidates.tree.params.max_depth=2",
+    )
     project.run("dvc", "exp", "run", "--queue", *rmse, "-S", "candidates.tree.params.max_depth=3")
     project.run("dvc", "exp", "run", "--run-all")
     depths = [run.data.params.get("max_depth") for run in project.runs()]
     assert sorted(filter(None, depths)) == ["1", "2", "3"]
     project.assert_in_agreement("huber")
 
+    project.run("dvc", "exp", "apply", "first")
+    assert len(project.runs()) == len(depths)  # The store is no part of an experiment.
     project.run("dvc", "exp", "run", *rmse)
     project.assert_in_agreement("linear")
     assert "test_mae" in project.run("dvc", "metrics", "diff")

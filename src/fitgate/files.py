@@ -91,18 +91,6 @@ def mirror(source: Path, target: Path, last: str) -> None:
             os.rmdir(folder)
 
 
-def watch(link: Path, target: Path | None) -> None:
-    """Write a stage output that DVC sees as changed whenever `target` changes or moves.
-
-    A DVC dependency must exist before its stage runs; a file watched through a link need not.
-    """
-    with replacing(link) as scratch:
-        if target is None:
-            scratch.write_bytes(b"Nothing to watch.\n")
-        else:
-            scratch.symlink_to(target)
-
-
 def require_file(path: Path) -> None:
     if not path.is_file():
         folder = next(parent for parent in (*path.parents, Path()) if parent.is_dir())

@@ -27,7 +27,8 @@ HEADLINE = Path("reports/headline.json")
 PLOT_DATA = Path("reports/predictions.csv")
 REPORT = Path("reports/report.html")
 SUMMARY = Path("reports/summary.md")
-STORE_LINK = Path("mlruns/.store")
+STORE = Path("mlflow.db")
+HOME_MARK = Path("mlruns/.home/mark")
 
 
 def home() -> Path:

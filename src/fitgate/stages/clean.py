@@ -5,8 +5,9 @@ from collections import Counter
 from fitgate import console, project
 from fitgate.checks import checked_params
 from fitgate.errors import count, quote
-from fitgate.files import replacing, watch
+from fitgate.files import replacing
 from fitgate.tables.cleaning import clean_table
+from fitgate.watching import watch_file
 
 
 def run() -> None:
@@ -20,7 +21,7 @@ def run() -> None:
     # dvc.yaml depends on data/raw and not on data.path, where DVC would answer a misspelling
     # before we could. A table that lives elsewhere is watched through a link.
     is_raw = params.data.path.resolve().is_relative_to(project.RAW.resolve())
-    watch(project.TABLE_LINK, None if is_raw else ".." / params.data.path)
+    watch_file(project.TABLE_LINK, None if is_raw else ".." / params.data.path)
 
     report = cleaned.report
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(report.features.values()).items())

@@ -9,7 +9,7 @@ from fitgate import console, project
 from fitgate.checks import checked_params
 from fitgate.config import BASELINES
 from fitgate.errors import FitgateError
-from fitgate.files import mirror, watch
+from fitgate.files import mirror
 from fitgate.judging.decision import decide
 from fitgate.judging.metrics import project_metrics
 from fitgate.outcome import Champion, Outcome, choose_action
@@ -21,6 +21,7 @@ from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.package import pack
 from fitgate.tracking.registry import ALIAS, find_champion
 from fitgate.tracking.store import open_store
+from fitgate.watching import watch_place
 
 
 def run() -> None:
@@ -52,8 +53,9 @@ def run() -> None:
         version = mirror_outputs(store, results, metric, outcome.winner, champion)
     board = leaderboard(outcome, results, metrics)
     write_reports(outcome, board, results, metrics, segments)
-    # If the store is deleted, edited or moved, DVC sees this output change and runs select again.
-    watch(project.STORE_LINK, None if store.shared or project.is_trial() else store.database)
+    # DVC runs select again when either of these changes, and requires both even beside a server.
+    project.STORE.open("ab").close()
+    watch_place(project.HOME_MARK)
 
     console.table(board.header, board.rows, words=(0, len(board.header) - 1))
     console.say()

@@ -38,7 +38,7 @@ class Store:
 @contextmanager
 def open_store(tracking: Tracking) -> Iterator[Store]:
     configured = os.environ.get("MLFLOW_TRACKING_URI") or tracking.uri
-    uri, database = configured or "sqlite:///mlflow.db", None
+    uri, database = configured or f"sqlite:///{project.STORE}", None
     if uri.startswith("sqlite:///"):
         database = (project.home() / unquote(uri.removeprefix("sqlite:///"))).resolve()
         uri = sqlite.database_uri(database)
@@ -52,13 +52,14 @@ def open_store(tracking: Tracking) -> Iterator[Store]:
                 _require_answer(uri)
             client = mlflow.MlflowClient(uri, uri)
             experiment = _experiment(client, tracking.experiment, database)
-            shared = database != project.home() / "mlflow.db"
+            shared = database != project.home() / project.STORE
             yield Store(client, tracking.experiment, experiment, uri, database, shared)
     except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error) as error:
-        damaged = isinstance(getattr(error, "orig", error), sqlite3.DatabaseError)
+        code = getattr(getattr(error, "orig", error), "sqlite_errorcode", None)
+        damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         raise FitgateError(
             without_secrets(f"The MLflow store at {uri} failed ({cause(error)}). ", uri)
-            + ("If the file is damaged, move it away and a new one is built. " if damaged else "")
+            + ("The file is damaged: move it away, and a new one is built. " if damaged else "")
             + "No training is lost: the next `dvc repro` or `fitgate sync` completes the record."
         ) from None
 

@@ -13,7 +13,7 @@ stages:
 {{ code("clean") }}    params: [data, clean, split]
     outs:
       - data/clean
-      - data/.table: {cache: false, persist: true} # Watches a table kept outside data/raw.
+      - data/.table: {cache: false} # Watches a table kept outside data/raw.
       - reports/data.json: {cache: false, persist: true}
 
   split:
@@ -55,7 +55,8 @@ stages:
 {{ code("select") }}    params: [selection, tracking]
     outs:
       - models/shipped: {persist: true}
-      - mlruns/.store: {cache: false, persist: true} # Watches the MLflow store.
+      - mlflow.db: {cache: false, persist: true} # What is deleted from it is then logged again.
+      - mlruns/.home/mark: {cache: false, persist: true} # Notices a move of the project, or the loss of mlruns.
       - reports/selection.json: {cache: false, persist: true}
       - reports/summary.md: {cache: false, persist: true}
       - reports/report.html: {persist: true}
