@@ -40,6 +40,13 @@ def test_a_log_target_is_proposed_only_where_it_can_work(start, lowest, transfor
     assert {c.target_transform for c in params.candidates.values()} == {None, transform}
 
 
+def test_a_plain_marker_of_missing_values_is_taken_and_a_doubtful_one_is_named(start, capsys):
+    table = skewed_table().assign(depth=lambda t: t["size"] % 7)
+    table.loc[::20, ["size", "depth"]] = -999, -50
+    assert start(table).data.missing == ("-999",)
+    assert '-50 stands far below all other values in "depth". If' in capsys.readouterr().err
+
+
 def test_nothing_is_overwritten(start, tmp_path):
     own = {"README.md": "Mine.", "requirements.txt": "torch\n", ".gitignore": "secret"}
     (tmp_path / "sales").mkdir()

@@ -38,7 +38,8 @@ def test_plain_mlflow_loads_the_alias_and_the_folder(original):
     script = """
 import mlflow, pandas
 rows = pandas.read_csv("data/raw/table.csv")
-a, b = (mlflow.pyfunc.load_model(m).predict(rows) for m in ("models:/shop@champion", "models/shipped"))
+models = "models:/shop@champion", "models/shipped"
+a, b = (mlflow.pyfunc.load_model(model).predict(rows) for model in models)
 print("same" if a.equals(b) and (a.prediction - rows.price).abs().median() < 20 else a)
 """
     assert original.run(sys.executable, "-c", script).splitlines()[-1] == "same"

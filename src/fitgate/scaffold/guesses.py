@@ -1,4 +1,4 @@
-"""What init proposes from a cleaned table: how to split it and which candidates suit it."""
+"""What init proposes from a cleaned table: its split, its markers and its transform."""
 
 import re
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
-from fitgate.errors import quote
+from fitgate.errors import quote, some
 from fitgate.tables.cleaning import Cleaned
 from fitgate.tables.inference import words
 
@@ -43,6 +43,27 @@ def _is_time_series(moments: pd.Series) -> bool:
     gaps = np.diff(counts.index) / np.timedelta64(1, "s")
     ticks = (np.abs(gaps / np.median(gaps) - 1) < 0.15).mean()
     return bool(ticks > 0.75 and (counts == counts.median()).mean() > 0.8)
+
+
+def guess_markers(rows: pd.DataFrame) -> tuple[tuple[str, ...], list[str]]:
+    """Numbers that stand for a missing value, and notices of those and of less certain ones.
+
+    A marker recurs far below all other values, and is all nines or does so in several columns.
+    """
+    found: dict[str, list[str]] = {}
+    for name, values in rows.select_dtypes(float).items():
+        lowest = values.min()
+        rest = values[values > lowest]
+        recurs = lowest <= -9 and lowest % 1 == 0 and (values == lowest).sum() > 2
+        if recurs and rest.nunique() > 5 and rest.min() - lowest > max(rest.std(), -lowest / 2):
+            found.setdefault(f"{lowest:.0f}", []).append(str(name))
+    markers = tuple(m for m, names in found.items() if len(names) > 2 or re.fullmatch("-99+", m))
+    return markers, [
+        f"{marker} stands far below all other values in {some(map(quote, names), 3)}. "
+        + ("Read as missing; see" if marker in markers else "If it means missing, add it to")
+        + " data.missing."
+        for marker, names in found.items()
+    ]
 
 
 def guess_log(target: pd.Series) -> str | None:

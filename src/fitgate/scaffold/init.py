@@ -13,10 +13,10 @@ import jinja2
 
 from fitgate import console, project
 from fitgate.config import Clean, Data, Splitting
-from fitgate.errors import FitgateError, count, quote
+from fitgate.errors import FitgateError, count
 from fitgate.files import replacing
 from fitgate.scaffold import requirements
-from fitgate.scaffold.guesses import guess_log, guess_split
+from fitgate.scaffold.guesses import guess_log, guess_markers, guess_split
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.tables.leaks import refuse_leaks
 
@@ -33,10 +33,14 @@ def run(data: Data, folder: Path) -> None:
             )
     with console.progress("Reading", None):
         cleaned = clean_table(data, Clean(), Splitting())
+        markers, about_markers = guess_markers(cleaned.rows)
+        if markers:
+            data = data.model_copy(update={"missing": data.missing + markers})
+            cleaned = clean_table(data, Clean(), Splitting())
     if (folder / table).exists() and not filecmp.cmp(data.path, folder / table, shallow=False):
         raise FitgateError(f"{folder / table} exists and differs. Choose another --dir.")
     splitting, reason = guess_split(cleaned)
-    _describe(cleaned, data, reason)
+    _describe(cleaned, data, [*about_markers, reason])
 
     _start_git_and_dvc(folder)
     if not (folder / table).exists():
@@ -81,17 +85,7 @@ def render(template: str, **context: Any) -> str:
 def _yaml(value: Any) -> str:
     """A value as YAML that means the same in every version: a plain word, or else JSON."""
     is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*", value, re.ASCII)
-    if is_word and value.lower() not in {
-        "true",
-        "false",
-        "null",
-        "yes",
-        "no",
-        "on",
-        "off",
-        "y",
-        "n",
-    }:
+    if is_word and not re.fullmatch("true|false|null|yes|no|on|off", value.lower()):
         return str(value)
     text = json.dumps(value, ensure_ascii=False)
     return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
@@ -114,7 +108,7 @@ def _context(cleaned: Cleaned, data: Data, splitting: Splitting) -> dict[str, An
     }
 
 
-def _describe(cleaned: Cleaned, data: Data, split_reason: str) -> None:
+def _describe(cleaned: Cleaned, data: Data, guesses: list[str]) -> None:
     report, lines = cleaned.report, []
     for name, values in cleaned.rows.items():
         kind = {"f": "number", "M": "date"}.get(values.dtype.kind, "category")
@@ -125,7 +119,7 @@ def _describe(cleaned: Cleaned, data: Data, split_reason: str) -> None:
         lines.append([name, kind, blanks, "the target" if name == report.target else note])
     console.say(f"{data.path}: {count(report.rows_read, 'row')}.")
     console.table(["Column", "Type", "Blanks", ""], lines, words=(0, 1, 3))
-    notices = [*report.notices, split_reason, *_likely_markers(cleaned)]
+    notices = [*report.notices, *guesses]
     if lost := report.rows_read - report.rows_kept:
         notices.append(f"{count(lost, 'row')} without a target will be dropped.")
     try:
@@ -134,21 +128,6 @@ def _describe(cleaned: Cleaned, data: Data, split_reason: str) -> None:
         notices.append(f"`dvc repro` will stop at this. {leak}")
     for notice in filter(None, notices):
         console.warn(notice)
-
-
-def _likely_markers(cleaned: Cleaned) -> list[str]:
-    """Notices of a round negative number that recurs far below all other values of a column."""
-    found: dict[float, list[str]] = {}
-    for name, values in cleaned.rows.select_dtypes(float).items():
-        lowest, rest = values.min(), values[values > values.min()]
-        is_marker = lowest <= -9 and lowest % 1 == 0 and (values == lowest).sum() > 2
-        if is_marker and rest.nunique() > 5 and rest.min() - lowest > max(rest.std(), -lowest / 2):
-            found.setdefault(lowest, []).append(str(name))
-    return [
-        f"{value:g} stands far below all other values in {count(len(names), 'column')}, such as "
-        f"{quote(names[0])}. If it means missing, set data.missing to [{value:g}]."
-        for value, names in found.items()
-    ]
 
 
 def _start_git_and_dvc(folder: Path) -> None:
