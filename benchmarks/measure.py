@@ -16,7 +16,8 @@ import psutil
 ROOT = Path(__file__).parents[1]
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-os.environ.pop("MLFLOW_TRACKING_URI", None)
+for name in ("MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"):
+    os.environ.pop(name, None)
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,13 @@ class Usage:
 
 
 def measure(*command: object, cwd: Path) -> Usage:
+    """Reading a process's memory slows it, so this is done once a second."""
     with tempfile.TemporaryFile("w+") as log:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=log)
         while True:
             try:
-                status = process.wait(0.25)
+                status = process.wait(1)
                 break
             except psutil.TimeoutExpired:
                 peak = max(peak, _memory(process))

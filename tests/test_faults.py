@@ -12,7 +12,9 @@ pytestmark = pytest.mark.slow
 
 
 def interrupt(project, signal, before):
-    return project.repro(ok=False, PYTHONPATH=str(SABOTAGE), SABOTAGE=f"{signal} {before}")
+    return project.repro(
+        ok=False, FITGATE_JOBS="2", PYTHONPATH=str(SABOTAGE), SABOTAGE=f"{signal} {before}"
+    )
 
 
 def assert_loads(project, model):
@@ -163,3 +165,11 @@ def test_a_model_in_a_newer_format_is_not_replaced(project):
     card.write_text(card.read_text().replace('"format": 1', '"format": 2', 1))
     assert "written by a newer fitgate" in project.repro(ok=False)
     assert '"format": 2' in card.read_text()
+
+
+def test_workers_end_when_the_stage_alone_is_killed(project, tmp_path):
+    shutil.copy(SABOTAGE / "fragile.py", project.path / "src")
+    project.edit(candidates={"fragile": {"model": "fragile.Fragile", "params": {"positive": True}}})
+    (tmp_path / "fuse").touch()
+    # A worker that lived on would hold the output open, and this call would never return.
+    assert "exited with" in project.repro(ok=False, FITGATE_JOBS="2", FUSE=str(tmp_path / "fuse"))

@@ -74,6 +74,7 @@ def test_a_duel_tells_better_from_worse_and_needs_enough_rows():
     y, good, bad = np.zeros(200), random.normal(size=200), 2 * random.normal(size=200)
     assert duel(MAE, y, good, bad, rows).outcome == "better"
     assert duel(MAE, y, bad, good, rows).outcome == "worse"
+    assert duel(MAE, y, good * (1 + 1e-12), good, rows).outcome == "same"
     assert duel(MAE, y[:9], good[:9], bad[:9], rows[:9]).outcome == "too few rows"
 
 

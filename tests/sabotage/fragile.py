@@ -1,4 +1,4 @@
-"""A model for a project's src/ that can take its worker down."""
+"""A model for a project's src/ that can kill its worker or, with `positive`, the stage."""
 
 import os
 import signal
@@ -12,4 +12,5 @@ class Fragile(LinearRegression):
             os.remove(os.environ.get("FUSE", ""))  # Only one worker can.
         except FileNotFoundError:
             return super().fit(x, y)
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getppid() if self.positive else os.getpid(), signal.SIGKILL)
+        return super().fit(x, y)

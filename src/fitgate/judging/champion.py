@@ -32,6 +32,8 @@ def duel(
         ours, theirs = metric(actual[rows], new[rows]), metric(actual[rows], old[rows])
         return None if ours is None or theirs is None else metric.sign * (theirs - ours)
 
+    if len(actual) and np.allclose(new, old, rtol=1e-9, atol=0):
+        return Duel(outcome="same", detail="the winner predicts just what the champion does")
     enough = len(actual) >= LEAST_ROWS and len(np.unique(blocks)) >= LEAST_BLOCKS
     if not enough:
         detail = (

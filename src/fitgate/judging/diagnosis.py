@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fitgate.judging.metrics import Metric, figure
+from fitgate.judging.metrics import figure
 from fitgate.modeling.intervals import bins_of
 
 MOST_SEGMENTS = 12
@@ -44,10 +44,9 @@ def segments(values: pd.Series, errors: np.ndarray) -> list[Segment]:
         groups["(other labels)"] = (codes < 0) & values.notna().to_numpy()
     else:
         given = values.dropna()
-        show = figure if values.dtype == float else lambda moment: str(moment)[:16]
+        show = "{:.8g}".format if values.dtype == float else _moment
         if given.nunique() <= MOST_SEGMENTS:
-            name = "{:.10g}".format if values.dtype == float else show
-            groups = {name(value): values == value for value in sorted(given.unique())}
+            groups = {show(value): values == value for value in sorted(given.unique())}
         else:
             quarters = given.groupby(bins_of(given.to_numpy().astype(float), 4)).agg(["min", "max"])
             groups = {
@@ -60,6 +59,10 @@ def segments(values: pd.Series, errors: np.ndarray) -> list[Segment]:
         Segment(label, len(part), np.abs(part).mean(), part.mean(), is_biased(part))
         for label, part in parts.items()
     ]
+
+
+def _moment(moment: pd.Timestamp) -> str:
+    return str(moment).removesuffix(" 00:00:00")
 
 
 def patterns(
@@ -87,7 +90,7 @@ def patterns(
     return found
 
 
-def importances(metric: Metric, actual: np.ndarray, probe: np.ndarray) -> list[float]:
-    """How much worse the metric gets when each feature is shuffled."""
-    plain, *shuffled = (metric(actual, predicted) for predicted in probe)
-    return [0.0 if plain is None or s is None else metric.sign * (s - plain) for s in shuffled]
+def importances(actual: np.ndarray, probe: np.ndarray) -> np.ndarray:
+    """How much MAE grows when each feature is shuffled. By RMSE, one odd row would decide."""
+    maes = np.abs(probe - actual).mean(axis=1)
+    return np.asarray(maes[1:] - maes[0])

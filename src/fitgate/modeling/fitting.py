@@ -101,7 +101,7 @@ def _checked(pipeline: Any, x: np.ndarray) -> np.ndarray:
 def _probe(problem: Problem, pipeline: Any) -> np.ndarray:
     """Predictions for some held-out rows: as they are, then with each feature shuffled in turn.
 
-    Storing predictions, not scores, lets any metric rank the features later without a model.
+    These are predictions and not scores, so that a blend's follow from its members'.
     """
     features, owners = max(problem.owners) + 1, np.array(problem.owners)
     x = problem.x[probe_rows(problem.split, features)]

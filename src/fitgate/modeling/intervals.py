@@ -12,7 +12,7 @@ import numpy as np
 from fitgate.files import Record
 
 SPREAD_NEEDS_ROWS = 1500
-SPREAD_MOST_ROWS = 20_000
+SPREAD_MOST_ROWS = 10_000
 ROWS_PER_BIN = 100
 MOST_BINS = 10
 

@@ -17,8 +17,6 @@ from fitgate.modeling.boosting import Boosting, native_names
 from fitgate.modeling.encoding import Encoder, Numbers
 from fitgate.modeling.smooth import Kernel, Ridge
 
-FOREST_CELLS = 1_000_000  # Past this, each tree of a forest grows on a sample of the rows.
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -30,7 +28,7 @@ class Recipe:
 
 def _forest(rows: int, columns: int) -> dict[str, Any]:
     """Settings that bound a forest's time and its size on disk."""
-    drawn = min(rows, max(2000, FOREST_CELLS // columns))
+    drawn = min(rows, max(5000, rows // 8))
     sampled = {"bootstrap": True, "max_samples": drawn} if drawn < rows else {}
     leaf, share = max(2, drawn // 4000), min(0.5, 100 / columns)
     return {"n_estimators": 40, "max_features": share, "min_samples_leaf": leaf} | sampled

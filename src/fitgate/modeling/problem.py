@@ -50,7 +50,7 @@ def train_score_rows(split: Split) -> np.ndarray:
 
 def probe_rows(split: Split, features: int) -> np.ndarray:
     """The held-out rows whose features are shuffled to measure their importance."""
-    return _sample(split.fold(split.per_repeat - 1)[1], int(np.clip(8000 // features, 30, 1000)))
+    return _sample(split.fold(split.per_repeat - 1)[1], int(np.clip(18_000 // features, 40, 500)))
 
 
 def _sample(rows: np.ndarray, most: int) -> np.ndarray:

@@ -39,7 +39,7 @@ def train(
     arrived: dict[str, dict[int | None, Fit]] = defaultdict(dict)
     errors: dict[str, str] = {}
     with threadpool_limits(1):
-        for fit, fold, result in run_fits(problem, tasks):
+        for (fit, _, fold), result in run_fits(problem, tasks):
             on_fit(1)
             arrived[fit][fold] = result
             folds = folds_to_fit(problem, by_fit[fit].candidate)

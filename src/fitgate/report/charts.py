@@ -39,7 +39,7 @@ def rank_lines(outcome: Outcome, cards: dict[str, Scorecard], by: list[Metric]) 
 def interval_bars(cards: dict[str, Scorecard], metric: Metric) -> dict[str, list[float]]:
     """Each CV interval's low end, score and high end, as percentages of a shared axis.
 
-    The axis spans the candidates alone, since a baseline would squeeze them into a corner.
+    The axis spans the better half, since a baseline would squeeze them into a corner.
     """
     spans = {}
     for name, card in cards.items():
@@ -51,9 +51,7 @@ def interval_bars(cards: dict[str, Scorecard], metric: Metric) -> dict[str, list
     )
     if not rivals:
         return {}
-    # Nor may one wild candidate: keep to those within three times the median distance behind.
-    reach = 3 * abs(rivals[len(rivals) // 2][1] - rivals[0][1]) + 3 * (rivals[0][2] - rivals[0][0])
-    ends = [end for span in rivals if abs(span[1] - rivals[0][1]) <= reach for end in span]
+    ends = [end for span in rivals[: max(3, len(rivals) // 2)] for end in span]
     start, width = min(ends), (max(ends) - min(ends)) or 1
     return {
         name: [min(max(100 * (end - start) / width, 0), 100) for end in span]

@@ -56,13 +56,13 @@ def write_reports(
     }
     # Where no candidate is eligible, the best of them still shows what went wrong.
     subject = outcome.winner or outcome.ranking[0]
-    context |= _diagnosis(subject, results, metric, segments)
+    context |= _diagnosis(subject, results, segments)
     for path in (project.REPORT, project.SUMMARY):
         write_text(path, _templates().get_template(path.name).render(context))
     _write_for_dvc(subject, results, metric)
 
 
-def _diagnosis(name: str, results: Results, metric: Metric, segments: list[str]) -> dict[str, Any]:
+def _diagnosis(name: str, results: Results, segments: list[str]) -> dict[str, Any]:
     card, reading = results.scores.candidates[name], results.index.reading
     held_out, predicted = results.held_out(name)
     actual, rows = held_out.to_numpy(), results.held_out_rows
@@ -77,7 +77,7 @@ def _diagnosis(name: str, results: Results, metric: Metric, segments: list[str])
         pictures["Errors over time"] = plots.residuals(moments, errors, "time")
 
     probed = results.target.to_numpy()[probe_rows(results.split, len(reading.features))]
-    losses = diagnosis.importances(metric, probed, cache.read_predictions(results.fits[name]).probe)
+    losses = diagnosis.importances(probed, cache.read_predictions(results.fits[name]).probe)
     ranked = sorted(zip(results.data.features, losses, strict=True), key=lambda pair: -pair[1])
     segments = segments or [feature for feature, _ in ranked[:3]]
     return {

@@ -52,7 +52,7 @@ def _scatter(x: np.ndarray, y: np.ndarray, errors: np.ndarray, across: str, up: 
 
 
 def _axes(across: str, up: str) -> Axes:
-    axes = Figure(figsize=(4.8, 3.3), dpi=130).add_axes((0.16, 0.15, 0.8, 0.81))
+    axes = Figure(figsize=(4.2, 3), dpi=140).add_axes((0.19, 0.16, 0.76, 0.8))
     axes.set_xlabel(across, color=_INK)
     axes.set_ylabel(up, color=_INK)
     axes.tick_params(colors=_INK, labelsize=9)
@@ -71,5 +71,5 @@ def _tidy_ticks(axes: Axes, both: bool) -> None:
 
 def _png(axes: Axes) -> bytes:
     buffer = io.BytesIO()
-    axes.figure.canvas.print_figure(buffer, format="png")
+    axes.figure.canvas.print_figure(buffer, format="png", pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
