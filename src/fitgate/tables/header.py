@@ -123,4 +123,4 @@ def _reads_like_data(cells: list[str], numeric: list[int]) -> bool:
 
 def _reads_like_words(cells: list[str], numeric: list[int]) -> bool:
     given = [cells[i] for i in numeric if i < len(cells) and name_key(cells[i]) not in MISSING]
-    return len(given) > 1 and bool(np.isnan(_values(given)).all())
+    return bool(len(numeric) > 1 and given and np.isnan(_values(given)).all())
