@@ -9,6 +9,7 @@ from sklearn import metrics as sk
 from fitgate.config import Cost, Evaluate, OwnMetric, Selection
 from fitgate.errors import FitgateError
 from fitgate.judging.metrics import (
+    Metric,
     check_selection,
     metric_table,
     naive_error,
@@ -98,6 +99,11 @@ def test_undefined_is_none_with_the_reason(name, actual, predicted, reason):
 def test_mape_is_unsuitable_where_targets_near_zero_dominate():
     assert unsuitable(METRICS, np.arange(50.0, 150)) == {}
     assert "near zero" in unsuitable(METRICS, np.append(np.arange(50.0, 150), 1e-3))["mape"]
+
+
+def test_a_correlation_is_not_unsuitable():
+    correlation = Metric("r", "r", lambda y, p: np.corrcoef(y, p)[0, 1], "", "higher")
+    assert unsuitable(METRICS | {"r": correlation}, ACTUAL) == {}
 
 
 def test_mase_scales_by_the_season_in_time_and_else_by_the_median():

@@ -1,5 +1,6 @@
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -96,10 +97,25 @@ def test_a_frame_from_plain_pandas_gets_the_same_numbers(here, predict):
     assert not list(shipped.rglob("*.pickle"))
 
 
+def test_a_frames_dates_are_read_by_their_evidence_even_without_a_header(here):
+    days = pd.date_range("2024-01-01", periods=400)
+    table = skewed_table().assign(price=lambda t: t.price + 3 * t.index)
+    table.insert(0, "", days)
+    here(table, candidates={"linear": {"model": "linear"}}).stages()
+    model, rows = Model.load(data_folder(Path("models/shipped"))), pd.read_csv("data/raw/table.csv")
+    american = rows.assign(**{"Unnamed: 0": days.strftime("%m/%d/%Y")})
+    assert model.predict(american).equals(model.predict(rows))
+    with pytest.raises(FitgateError, match="day-first or month-first"):
+        model.predict(american[1:2])
+
+
 def test_a_users_own_model_ships_with_its_code(project):
     project.edit(candidates={"own": {"model": "estimators.Neighbours"}})
     project.edit(selection={"champion": "ignore"})
+    (project.path / "src/keys.py").write_text("TOKEN = 1")
     project.repro()
+    shipped = {path.name for path in (project.path / "models/shipped/code").iterdir()}
+    assert shipped == {"estimators.py", "fitgate"}
     (project.path / "src/estimators.py").unlink()
     script = "import mlflow, pandas as pd; m = mlflow.pyfunc.load_model('models/shipped'); "
     script += "print(len(m.predict(pd.read_csv('data/raw/table.csv'))))"

@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's rows, or a message that names the cause."""
 
 import datetime
+import io
 import zipfile
 
 import numpy as np
@@ -117,10 +118,39 @@ def test_a_variant_reads_as_the_clean_file(read, content):
         (["1.5", "?", "n/a", "#DIV/0!", "2"], [1.5, np.nan, np.nan, np.nan, 2]),
         (["1", "2", "call us", "4"], [1, 2, np.nan, 4]),
         (["12 kg", "7.5 kg", "9 kg"], [12, 7.5, 9]),
+        (["1.5K", "2K", "950", "12K", "7K"], [1500, 2000, 950, 12_000, 7000]),
     ],
 )
 def test_numbers_as_people_write_them(column, cells, expected):
     assert column(*cells) == pytest.approx(expected, nan_ok=True)
+
+
+def test_a_marker_is_matched_only_under_the_columns_own_decimal_mark(column):
+    values = column("999,000", "999", "1,234,567", missing=[999])
+    assert values == pytest.approx([999_000, np.nan, 1_234_567], nan_ok=True)
+
+
+def test_true_numbers_in_parquet_ignore_the_decimal_mark(read):
+    rows = pd.DataFrame({"x": ["1.101", "2.500"], "price": [1.234, 5.5]})
+    assert read(rows.to_parquet, decimal=",").rows.to_numpy().tolist() == [
+        [1101, 1.234],
+        [2500, 5.5],
+    ]
+
+
+def test_a_total_row_is_found_above_a_footnote_and_a_film_is_not_one(read):
+    rows = "name,x,price\n" + "".join(f"n{i % 2},{i * i},{i + 10}\n" for i in range(8))
+    with pytest.raises(FitgateError, match="line 10: this looks like a Total row"):
+        read(rows + "Gesamtbetrag,,108\nSource: ACME,,\n")
+    assert len(read(rows + "Total Recall,,12\n").rows) == 9
+
+
+def test_a_far_date_and_an_empty_category_become_features(read):
+    text = "end,kind,price\n9999-12-31,,1\n1970-01-02,,2\n"
+    cleaned = read(text, types={"kind": "category"})
+    matrix = cleaned.reading.matrix(pd.read_parquet(io.BytesIO(cleaned.rows.to_parquet())))
+    assert matrix[:, 0].tolist() == [2_932_896, 1]
+    assert np.isnan(matrix[:, -1]).all()
 
 
 def test_a_marker_is_missing_in_any_spelling_of_its_number(column):

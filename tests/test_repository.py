@@ -36,7 +36,7 @@ def test_the_docs_name_every_key_and_model():
     docs = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
     sections = [*config.Section.__subclasses__(), config.Data]
     names = {*BUILT_IN, *(key for section in sections for key in section.model_fields)}
-    assert names - set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`]+)`", docs)))) == set()
+    assert names - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", docs)))) == set()
 
 
 @pytest.mark.parametrize(

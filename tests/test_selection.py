@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from projects import CANDIDATES, skewed_table
 
+from fitgate.commands import sync
 from fitgate.errors import FitgateError
 
 LINEAR, TREE = ({name: CANDIDATES[name]} for name in ("linear", "tree"))
@@ -123,6 +124,33 @@ def test_the_champion_is_judged_only_on_rows_that_it_never_saw(here):
     with np.load("data/split.npz") as split:
         unseen = np.setdiff1d(np.flatnonzero(split["folds"][0] == -1), seen)
     assert f"on {len(unseen)} test rows new to both" in comparison(project)[1]
+
+
+def test_rows_exported_again_with_a_changed_column_are_not_new_to_the_champion(here):
+    project = here(skewed_table(), candidates={"memory": {"model": "tree"}})
+    project.stages()
+    project.write_table(skewed_table().assign(size=lambda t: t["size"] + 0.01)[::-1])
+    project.stages()
+    assert "only" in comparison(project)[1]
+
+
+def test_a_champion_that_fitgate_did_not_ship_is_left_alone(here):
+    project = here(skewed_table(), candidates=LINEAR)
+    project.client.create_registered_model(project.name)
+    project.client.create_model_version(project.name, str(project.path / "theirs"))
+    project.client.set_registered_model_alias(project.name, "champion", "1")
+    with pytest.raises(FitgateError, match="fitgate did not ship"):
+        project.stages()
+    assert int(project.champion.version) == 1
+
+
+def test_sync_refuses_scores_of_an_earlier_fit(here):
+    project = here(skewed_table(), candidates=LINEAR)
+    project.stages()
+    project.edit(candidates={"linear": {"model": "ridge"}})
+    project.stages("train")
+    with pytest.raises(FitgateError, match="from an earlier run"):
+        sync.run()
 
 
 @pytest.mark.parametrize(

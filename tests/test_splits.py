@@ -89,6 +89,13 @@ def test_stable_rows_keep_their_place_as_the_table_grows(split):
     assert len(after.test) == pytest.approx(200, abs=40)
 
 
+def test_a_copy_under_another_id_follows_its_original(split):
+    rows = pd.concat([table(), table(50)])
+    assert not straddles(
+        split(rows.assign(key=range(250)), method="stable", column="key"), rows.index
+    )
+
+
 @pytest.mark.parametrize("how", [{}, {"method": "group", "column": "who"}])
 def test_too_few_rows_is_a_clear_error(split, how):
     with pytest.raises(FitgateError, match=r"Too few rows.*split\.folds"):

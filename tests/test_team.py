@@ -66,6 +66,7 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
         second.edit(candidates=CANDIDATES, selection={"metric": "rmse"})
         second.repro(**login)
         second.assert_in_agreement("linear")
+        assert "another model" in first.run("fitgate", "sync", **env)  # It must not roll back.
         script = "import mlflow; print(mlflow.pyfunc.load_model('models:/shop@champion').metadata)"
         assert "candidate: linear" in second.run(sys.executable, "-c", script, **env)
 

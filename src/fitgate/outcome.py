@@ -93,7 +93,11 @@ def _predict_unseen(champion: Package, results: Results) -> tuple[np.ndarray, np
         cells[name] = cells[name].cat.add_categories("").fillna("")
     rows, _ = reading.convert(cells, (*reading.features, reading.target))
     model = Model.load(folder)
-    seen = np.isin(reading.identify(rows), np.load(folder / cache.TRAINED_ON.name))
+    now, then = reading.traces(rows), np.load(folder / cache.TRAINED_ON.name)
+    seen = np.isin(now[0], then[0])
+    if not split.forward and np.isin(then[0], now[0]).mean() < 0.8:
+        # Its training rows are gone, or are here with a column changed: then half a match counts.
+        seen = np.isin(now[1], then[1]) | np.isin(now[2], then[2])
     unseen = ~np.isin(split.units[split.test], split.units[seen])
     if not unseen.any():
         return unseen, np.empty(0)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fitgate import project
 from fitgate.errors import FitgateError
+from fitgate.files import fingerprint
 from fitgate.judging.scores import Scores
 from fitgate.modeling import cache
 from fitgate.modeling.splits import Split
@@ -37,9 +38,16 @@ class Results:
     def failures(self) -> dict[str, str]:
         return {name: c.error for name, c in self.index.candidates.items() if c.error}
 
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(sorted(self.fits.items()), self.data.fingerprint, self.split.folds)
+
     @cached_property
     def scores(self) -> Scores:
-        return Scores.read(project.SCORES)
+        scores = Scores.read(project.SCORES)
+        if scores.of != self.fingerprint:
+            raise FitgateError(f"{project.SCORES} is from an earlier run. Run `dvc repro`.")
+        return scores
 
     @cached_property
     def target(self) -> pd.Series:

@@ -8,7 +8,7 @@ from fitgate.modeling.shipped import Package
 from fitgate.outcome import Outcome
 from fitgate.results import Results
 from fitgate.tracking.mirror import mirror_outputs
-from fitgate.tracking.registry import ALIAS
+from fitgate.tracking.registry import ALIAS, is_outranked
 from fitgate.tracking.store import open_store
 
 
@@ -18,7 +18,11 @@ def run() -> None:
     winner = Outcome.read(project.SELECTION).winner if project.SELECTION.exists() else None
     with open_store(params.tracking) as store:
         champion = Package.find(project.SHIPPED)
-        version = mirror_outputs(store, results, metrics[params.selection.metric], winner, champion)
+        outranked = champion is not None and is_outranked(store, champion)
+        metric = metrics[params.selection.metric]
+        version = mirror_outputs(store, results, metric, winner, None if outranked else champion)
     runs = count(len(results.index.candidates), "run")
     shipped = f"{ALIAS} is version {version}" if version else "no model is shipped yet"
+    if outranked:
+        shipped = f"its {ALIAS} is another model, which `dvc repro -fs select` would challenge"
     console.say(f"The MLflow experiment {store.name} holds this pipeline's {runs}; {shipped}.")

@@ -181,12 +181,13 @@ def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
 
 def unsuitable(metrics: dict[str, Metric], actual: Array) -> dict[str, str]:
     """The metrics that cannot judge any model on these targets, with the reason."""
-    guess = np.full(len(actual), np.abs(actual).mean())
+    guess = np.abs(actual) * 1.1 + np.abs(actual).mean()  # Positive, and it varies as models do.
     reasons = {name: metric.judge(actual, guess)[1] for name, metric in metrics.items()}
     if not reasons["mape"]:
         weights = np.sort(1 / np.abs(actual))
-        share = weights[-max(1, len(actual) // 20) :].sum() / weights.sum()
-        if share > 0.5:
+        few = max(1, len(actual) // 20)
+        share = weights[-few:].sum() / weights.sum()
+        if share > max(0.5, 3 * few / len(actual)):  # One row of four may well carry half.
             reasons["mape"] = f"a few targets near zero carry {share:.0%} of its weight"
     return {name: reason for name, reason in reasons.items() if reason}
 

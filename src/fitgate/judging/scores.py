@@ -42,6 +42,7 @@ class Scorecard(Record):
 
 
 class Scores(Document):
+    of: str  # The fingerprint of the results that were scored.
     candidates: dict[str, Scorecard]
     unsuitable: dict[str, str]
     ratio: float  # Scored rows over fitted rows in a fold.

@@ -9,7 +9,7 @@ from fitgate.config import Loss
 from fitgate.modeling.cache import Predictions
 from fitgate.modeling.problem import Problem
 
-MOST_ROWS = 50_000
+MOST_ROWS = 25_000
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.
 
 
@@ -47,7 +47,7 @@ def _weights(problem: Problem, errors: np.ndarray, loss: Loss) -> np.ndarray:
     errors = errors / (np.abs(errors).mean(axis=0).min() or 1)
     emphasis = np.ones(len(errors))
     # Other losses are met by least squares again and again, each row weighted by loss / error².
-    for _ in range(1 if loss == "rmse" else 25):
+    for _ in range(1 if loss == "rmse" else 15):
         design = errors * np.sqrt(emphasis / emphasis.sum())[:, None]
         # Minimising |Ew|² + (sum(w) - 1)² gives the constrained weights times a constant.
         target = np.append(np.zeros(len(design)), 1)

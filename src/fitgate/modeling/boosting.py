@@ -83,10 +83,12 @@ class Boosting(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             return float(np.interp(np.log10(rows), [3, 4, 4.5, 5, 6], values))
 
         # Absolute losses take shorter steps than the squared loss at the same rate.
-        rate = by_size(0.04, 0.07, 0.085, 0.11, 0.17) * (1 if squared else 1.15)
+        rates = (0.04, 0.07, 0.085, 0.11, 0.17) if squared else (0.046, 0.095, 0.13, 0.14, 0.195)
+        trees = (1000, 650, 480, 380, 200) if squared else (1000, 520, 350, 330, 200)
+        rate = by_size(*rates)
         settings = {
             "objective": objective,
-            "num_iterations": round(by_size(1000, 650, 480, 380, 200)),
+            "num_iterations": round(by_size(*trees)),
             "early_stopping_round": round(by_size(100, 60, 45, 30, 20)),
             "learning_rate": rate,
             "num_leaves": round(by_size(12, 48, 63, 63, 95)),

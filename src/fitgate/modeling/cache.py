@@ -41,6 +41,7 @@ class Entry(Document):
     chosen: dict[str, Any] = {}  # What a search picked, or a blend's weights.
     warnings: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
+    code: tuple[str, ...] = ()  # The files in src/ that ship with it.
     checksums: dict[str, str] = {}
 
 

@@ -22,6 +22,7 @@ class Plan:
     fit: str  # Changes with anything that could change a prediction.
     recipe: str  # The same for two fits that differ in their seeds alone.
     requirements: tuple[str, ...] = ()  # What a model by import path adds to fitgate's own.
+    code: tuple[str, ...] = ()  # And the files in src/ that it needs.
 
 
 def plan_candidates(
@@ -38,11 +39,14 @@ def plan_candidates(
         _check(name, candidate)
         candidate = _with_defaults(candidate, cost, forward)
         own_code, requirements = _outside_code(candidate.model)
-        inputs = [code, own_code, requirements, _priced(candidate, cost)]
+        # All of src/ counts, since code may read files that it does not import.
+        own = files_under(project.USER_CODE) if own_code else []
+        contents = fingerprint(*((project.USER_CODE / path).read_bytes() for path in own))
+        inputs = [code, contents, requirements, _priced(candidate, cost)]
         unseeded = {key: value for key, value in candidate.params.items() if key not in _SEEDS}
         recipe = fingerprint(candidate.model_dump() | {"params": unseeded}, inputs)
         fit = fingerprint(candidate.model_dump(), inputs, data)
-        plans[name] = Plan(candidate, fit, recipe, requirements)
+        plans[name] = Plan(candidate, fit, recipe, requirements, own_code)
 
     singles = [name for name in candidates if name in plans]
     for name, candidate in candidates.items():
@@ -102,21 +106,21 @@ def _priced(candidate: Candidate, cost: Cost) -> float | None:
     return cost.quantile if loss == "cost" else None
 
 
-def _outside_code(model: str) -> tuple[str, tuple[str, ...]]:
-    """A fingerprint of the user's code behind a model, and pins of the packages behind it."""
+def _outside_code(model: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files in src/ that a model imports, and pins of the packages that they import."""
     if model in models.BUILT_IN:
-        return "", ()
+        return (), ()
     imported = {model.removeprefix("src.").replace(":", ".").partition(".")[0]}
-    own = [path for path in files_under(project.USER_CODE) if path.parts[0] != "fitgate"]
-    sources = []
-    if imported & {Path(path.parts[0]).stem for path in own}:
-        sources = [(project.USER_CODE / path).read_bytes() for path in own]
-        for path, source in zip(own, sources, strict=True):
-            imported |= _imports(source) if path.suffix == ".py" else set()
+    spare = {p for p in files_under(project.USER_CODE) if "/." not in f"/{p.as_posix()}"}
+    used: set[Path] = set()
+    while found := {p for p in spare - used if p.parts[0].removesuffix(".py") in imported}:
+        used |= found
+        for path in (path for path in found if path.suffix == ".py"):
+            imported |= _imports((project.USER_CODE / path).read_bytes()) - {"fitgate"}
     provided = metadata.packages_distributions()
     packages = {package for module in imported for package in provided.get(module, ())}
     pins = sorted(f"{package}=={metadata.version(package)}" for package in packages - {"fitgate"})
-    return fingerprint(*sources), tuple(pins)
+    return tuple(sorted(path.as_posix() for path in used)), tuple(pins)
 
 
 def _imports(source: bytes) -> set[str]:

@@ -36,6 +36,7 @@ def folds_to_fit(problem: Problem, candidate: Candidate) -> list[int | None]:
 
 
 def fit_fold(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
+    resolve_model(candidate.model)  # A worker that lacks it is at fault, not the candidate.
     # One thread for each fit keeps the numbers the same whatever the number of workers.
     quiet = contextlib.redirect_stdout(io.StringIO())  # Some libraries print every iteration.
     with threadpool_limits(1), quiet, warnings.catch_warnings(record=True) as caught:

@@ -10,7 +10,7 @@ from fitgate.files import fingerprint
 from fitgate.modeling.splits import Split
 from fitgate.tables.reading import Reading
 
-TRAIN_SCORE_ROWS = 3000
+TRAIN_SCORE_ROWS = 2500
 
 
 @dataclass(frozen=True)

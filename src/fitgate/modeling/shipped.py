@@ -16,7 +16,8 @@ import yaml
 from fitgate.errors import FitgateError, cause, quote, some
 from fitgate.files import Document, NewerFormatError, is_intact
 from fitgate.modeling.intervals import Band, predict_spread
-from fitgate.tables.reading import Reading
+from fitgate.tables.columns import restyled
+from fitgate.tables.reading import Reading, locate
 
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
 OUTPUTS = ("prediction", "lower", "upper")
@@ -113,8 +114,10 @@ class Model:
         """What MLflow calls, with a frame of any dtypes."""
         if not len(model_input):
             return pd.DataFrame(columns=list(OUTPUTS), dtype=float)
-        reading = self.card.reading
-        rows, oddities = reading.convert(model_input.reset_index(drop=True), reading.features)
+        reading, cells = self.card.reading, model_input.reset_index(drop=True)
+        found = locate(reading.features, cells.columns, "The input")
+        columns = [restyled(cells[found[c.name]], c, reading.missing) for c in reading.features]
+        rows, oddities = reading.convert(cells, columns)
         for name, texts in oddities.items():
             message = f"{quote(name)} has values that training did not: {some(texts.unique())}"
             logging.getLogger("fitgate").warning(message)

@@ -76,13 +76,19 @@ def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Sp
     forward = how.method == "time"
     if reading.key is None:
         units, notices = _copies(rows, reading)
+        notices += ["split.column is not used, since split.method is random."] * bool(how.column)
     elif forward and reading.key.kind == "category":
         raise FitgateError(
             f"params.yaml, split.column: {quote(reading.key.name)} holds labels, which have no "
             "order in time. Name a date or number column, or correct data.types."
         )
     else:
-        units, keys = rows[reading.key.name].factorize(sort=True)
+        values = rows[reading.key.name]
+        if how.method == "stable":  # A row entered again under a new id follows its original.
+            copies, own = _copies(rows, reading)[0], np.arange(len(rows))
+            first = np.unique(copies, return_index=True)[1][copies]
+            values = values.iloc[np.where(values.duplicated(keep=False), own, first)]
+        units, keys = values.factorize(sort=True)
     total = int(units.max()) + 1
 
     if how.method == "stable":

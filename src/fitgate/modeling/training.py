@@ -81,6 +81,7 @@ def _store_single(problem: Problem, plan: Plan, fits: list[Fit]) -> None:
         chosen=chosen[0] if len(chosen) == 1 else {k: [c[k] for c in chosen] for k in chosen[0]},
         warnings=tuple(dict.fromkeys(warning for fit in fits for warning in fit.warnings)),
         requirements=plan.requirements,
+        code=plan.code,
     )
     _store(problem, plan, entry, predictions, models)
 
@@ -89,16 +90,17 @@ def _store_blend(problem: Problem, plan: Plan, members: dict[str, Plan]) -> None
     parts = [cache.read_predictions(member.fit) for member in members.values()]
     weights, predictions = blend(problem, parts, plan.candidate.loss)
     files: dict[str, float] = defaultdict(float)
-    requirements: set[str] = set()
-    for member, weight in zip(members.values(), weights, strict=True):
-        if weight:
-            requirements.update(member.requirements)
-            for file, share in cache.read_entry(member.fit).members.items():
-                files[file] += weight * share
+    used = [
+        (plan, weight) for plan, weight in zip(members.values(), weights, strict=True) if weight
+    ]
+    for member, weight in used:
+        for file, share in cache.read_entry(member.fit).members.items():
+            files[file] += weight * share
     entry = Entry(
         members=files,
         chosen=dict(zip(members, weights.round(3).tolist(), strict=True)),
-        requirements=tuple(sorted(requirements)),
+        requirements=tuple(sorted({pin for member, _ in used for pin in member.requirements})),
+        code=tuple(sorted({name for member, _ in used for name in member.code})),
     )
     _store(problem, plan, entry, predictions, {})
 

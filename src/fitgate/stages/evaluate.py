@@ -24,7 +24,11 @@ def run() -> None:
         for name, fit in results.fits.items()
     }
     scores = Scores(
-        candidates=cards, unsuitable=unsuitable(metrics, y), ratio=scorer.ratio, scale=scale
+        of=results.fingerprint,
+        candidates=cards,
+        unsuitable=unsuitable(metrics, y),
+        ratio=scorer.ratio,
+        scale=scale,
     )
     scores.write(project.SCORES)
     write_json(project.METRICS, {name: card.values for name, card in cards.items()})

@@ -68,4 +68,4 @@ def _load(params: Params) -> tuple[Problem, Reading, np.ndarray]:
     reading = Reading.read(project.READING).trained_on(training)
     refuse_leaks(training, reading, params.data.allow_leaks)
     problem = Problem.of(rows, reading, split, params.split.seed, params.evaluate.cost)
-    return problem, reading, np.unique(reading.identify(training))
+    return problem, reading, np.sort(reading.traces(training))

@@ -161,6 +161,9 @@ def _typed(
         values[name], strays = found.values(column), found.rows(found.strays)
         if column.unit:
             notices.append(f"{quote(name)}: read as numbers in {quote(column.unit)}.")
+        is_short = column.kind == "date" and not found.texts.str.contains(r"\d{4}").any()
+        if is_short and (values[name].dropna().dt.year != 1970).any():
+            notices.append(f"{quote(name)}: read years of two digits as 1969 to 2068.")
         if strays.empty or name in unused:
             continue
         where = f"{table.path}, line {strays.index[0]}, column {quote(name)}"
@@ -174,7 +177,8 @@ def _typed(
 
 def _refuse_total(table: Table, target: pd.Series) -> None:
     """A Total row gives itself away by its target, whatever its label and language."""
-    above, last = target.iloc[:-1], target.iloc[-1]
+    target = target.dropna()  # A footnote may follow it.
+    above, last = target.iloc[:-1], target.iloc[-1:].sum()
     if len(above) > 5 and last > 2 * above.abs().max() and np.isclose(last, above.sum(), rtol=1e-4):
         raise total_error(table.path, target.index[-1])
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from fitgate.errors import FitgateError, quote
 from fitgate.files import Record
 from fitgate.tables.dates import parse_dates
 from fitgate.tables.numbers import parse_numbers
@@ -16,6 +17,7 @@ from fitgate.tables.text import MISSING, cell_text, exact_text, label_key, name_
 
 # The two readings that each parser returns, by the names that params.yaml gives them.
 STYLES = {"number": (".", ","), "date": ("day_first", "month_first")}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}  # So that 950 stays below 1.2K.
 
 
 class Column(Record):
@@ -26,6 +28,13 @@ class Column(Record):
     unit: str = ""  # As in "12 kg".
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
+
+    @property
+    def in_pandas(self) -> str:
+        """The name that pd.read_csv gives this column of the training file."""
+        position = self.name.removeprefix("column_")
+        unnamed = not self.header and position.isdecimal()
+        return f"Unnamed: {int(position) - 1}" if unnamed else self.header or self.name
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -46,6 +55,7 @@ class Parsed:
     texts: pd.Series
     ways: np.ndarray
     missing: np.ndarray
+    markers: np.ndarray  # The numbers in data.missing. Whether 999,000 is 999 depends on the style.
 
     @property
     def strays(self) -> np.ndarray:
@@ -55,9 +65,10 @@ class Parsed:
     def ambiguous(self) -> np.ndarray:
         return np.asarray(np.abs(self.ways[0] - self.ways[1]) > 0)
 
-    def only(self, way: int) -> np.ndarray:
-        """The cells that can be read one way and not the other."""
-        return np.asarray(~np.isnan(self.ways[way]) & np.isnan(self.ways[1 - way]))
+    def proven(self, kind: str) -> set[str]:
+        """The styles that some cell can be read in, and in no other."""
+        only = ~np.isnan(self.ways) & np.isnan(self.ways[::-1])
+        return {style for style, cells in zip(STYLES[kind], only, strict=True) if cells.any()}
 
     def rows(self, which: np.ndarray) -> pd.Series:
         """The text of each row that holds one of these distinct cells."""
@@ -67,6 +78,7 @@ class Parsed:
     def values(self, column: Column) -> pd.Series:
         way = int(column.style == STYLES[column.kind][1])
         values = np.where(np.isnan(self.ways[way]), self.ways[1 - way], self.ways[way])
+        values[np.isin(values, self.markers)] = np.nan
         if column.kind == "date":
             values = np.round(values * 1e6).astype("datetime64[us]")
         return pd.Series(values[self.codes], self.codes.index)
@@ -82,13 +94,30 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         ways = parse_dates(texts.tolist())
     else:
         ways = parse_numbers(texts.str.removesuffix(column.unit).str.rstrip().array)
+        if column.unit in _MULTIPLES:
+            ways[:, texts.str.endswith(column.unit).to_numpy()] *= _MULTIPLES[column.unit]
     lowered = texts.str.lower()
     missing = lowered.isin([marker.strip().lower() for marker in markers]).to_numpy(copy=True)
     missing |= lowered.isin(MISSING).to_numpy()
-    if column.kind == "number" and markers:
-        missing |= np.isin(ways, parse_numbers(markers)[0]).any(axis=0) & ~np.isnan(ways).all(0)
+    numbers = parse_numbers(markers)[0] if markers and column.kind == "number" else np.empty(0)
+    missing |= (np.isin(ways, numbers) | np.isnan(ways)).all(axis=0) & ~np.isnan(ways).all(axis=0)
     ways[:, missing] = np.nan
-    return Parsed(pd.Series(codes, cells.index), texts, ways, missing)
+    return Parsed(pd.Series(codes, cells.index), texts, ways, missing, numbers)
+
+
+def restyled(cells: pd.Series, column: Column, markers: Sequence[str]) -> Column:
+    """The column with the style that these cells of a data frame prove, or else training's."""
+    if column.kind == "category" or types.is_numeric_dtype(cells):
+        return column
+    parsed = parse(cells, column, markers)
+    if len(proven := parsed.proven(column.kind)) == 1:
+        return column.model_copy(update={"style": proven.pop()})
+    if column.kind == "date" and column.style is None and parsed.ambiguous.any():
+        raise FitgateError(
+            f"Column {quote(column.name)}: {quote(parsed.rows(parsed.ambiguous).iloc[0])} could be "
+            "day-first or month-first. Write dates as 2024-12-31."
+        )
+    return column
 
 
 def convert(

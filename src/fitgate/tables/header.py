@@ -14,7 +14,7 @@ from fitgate.tables.text import MISSING, name_key, tidy
 
 MAX_COLUMNS = 10_000
 _TOTAL = re.compile(
-    r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\b.{0,20}|合计|合計|итого"
+    r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\b(.{0,20})|合计|合計|итого"
 )
 
 Head = Sequence[tuple[int, list[str]]]
@@ -69,10 +69,12 @@ def refuse_total(path: Path, line: int, columns: Sequence[Sequence[str]]) -> Non
     word = name_key(last[at])
     if len(columns[at]) < 3 or not _TOTAL.fullmatch(word) or last[at] in columns[at][:-1]:
         return
-    # "Total" is also a brand, so the row must have gaps, or a sum or mean of the rows above.
+    # "Total Recall" is a film, so the row must sum up those above, or be bare and have gaps.
+    has_gaps = any(not column[-1].strip() and all(column[:-1]) for column in columns)
+    is_bare = has_gaps and not _TOTAL.sub(r"\3", word).strip(" :")
     values = (_values(column) for column in columns)
     sums = (np.nansum(v[:-1]) / np.array([1, len(v) - 1]) - v[-1] for v in values)
-    if len(_filled(last)) < len(last) or any((abs(off) < 0.006).any() for off in sums):
+    if is_bare or any((abs(off) < 0.006).any() for off in sums):
         raise total_error(path, line)
 
 

@@ -72,6 +72,11 @@ class Reading(Document):
         """A hash of each row's features and target, equal for copies."""
         return hash_rows(rows[[column.name for column in (*self.features, self.target)]])
 
+    def traces(self, rows: pd.DataFrame) -> np.ndarray:
+        """Short hashes to know rows again by: of the whole row, its features, and its target."""
+        parts = [column.name for column in self.features], [self.target.name]
+        return np.stack([self.identify(rows), *(hash_rows(rows[p]) for p in parts)]).astype("u4")
+
 
 def hash_rows(rows: pd.DataFrame) -> np.ndarray:
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
@@ -82,8 +87,9 @@ def locate(columns: Sequence[Column], names: Iterable[str], source: str) -> dict
     spare = {str(name): name for name in names}
     found = {column.name: spare.pop(column.name) for column in columns if column.name in spare}
     for column in columns:
-        if column.name not in found and (name := match_column(column.name, spare)) is not None:
-            found[column.name] = spare.pop(name)
+        if column.name not in found:
+            name = match_column(column.name, spare) or match_column(column.in_pandas, spare)
+            found |= {column.name: spare.pop(name)} if name else {}
     if absent := [column.name for column in columns if column.name not in found]:
         hint = suggest(absent[0], spare)
         raise FitgateError(
@@ -97,10 +103,11 @@ def _parts(column: Column, values: pd.Series) -> Iterator[np.ndarray]:
     if column.kind == "number":
         yield values.to_numpy()
     elif column.kind == "category":
+        values = values.astype("category")  # Parquet forgets the type of an empty column.
         codes = pd.Index(column.labels, dtype=object).get_indexer(values.cat.categories)
         yield np.append(codes, np.nan)[values.cat.codes]
     else:
-        days = (values - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        days = (values - np.datetime64(0, "us")) / np.timedelta64(1, "D")
         yield from (days, values.dt.day_of_week, values.dt.month, values.dt.day, days % 1)
         # The year and the day as circles, so that December lies beside January.
         for turn in (values.dt.day_of_year / 365.25, days % 1):

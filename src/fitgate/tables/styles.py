@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from fitgate.errors import FitgateError, quote
-from fitgate.tables.columns import STYLES, Column, Parsed, parse
+from fitgate.tables.columns import Column, Parsed, parse
 from fitgate.tables.table import Table
 
 _QUESTIONS = {
@@ -23,7 +23,7 @@ class Evidence:
     doubt: tuple[int, str] | None = None
 
     def add(self, parsed: Parsed, kind: str) -> "Evidence":
-        self.proven |= {style for way, style in enumerate(STYLES[kind]) if parsed.only(way).any()}
+        self.proven |= parsed.proven(kind)
         if self.doubt is None and parsed.ambiguous.any():
             self.doubt = next(iter(parsed.rows(parsed.ambiguous).items()))
         return self

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fitgate.config import Format
@@ -146,9 +147,12 @@ def _parquet(path: Path, form: Format) -> Table:
 
     def text(column: pa.Array) -> Any:
         try:
-            return column.cast(pa.large_string()).fill_null("")
+            cells = column.cast(pa.large_string()).fill_null("")
         except pa.ArrowException:  # Lists and other nested values.
             return list(map(cell_text, column.to_pylist()))
+        is_fraction = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+        # As exact_text() does: a true 1.101 must never look like thousands.
+        return pc.replace_substring_regex(cells, r"(\.\d{3})$", r"\10") if is_fraction else cells
 
     def stream() -> Iterator[Batch]:
         first, size = 1, BATCH_CELLS // max(len(names), 1)

@@ -11,7 +11,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 import fitgate
 from fitgate import project
-from fitgate.files import checksums, files_under, fingerprint
+from fitgate.files import checksums, fingerprint
 from fitgate.modeling import cache, shipped
 from fitgate.modeling.shipped import Card, Package
 from fitgate.outcome import recipe_of
@@ -32,9 +32,7 @@ def pack(results: Results, name: str, scratch: Path) -> Package:
     source = Path(fitgate.__file__).parent
     modules = [Path(folder, f"{stem}.py") for folder, stems in RUNTIME.items() for stem in stems]
     code = {Path("fitgate", module): source / module for module in modules}
-    if any(member.endswith(".pickle") for member in entry.members):
-        own = files_under(project.USER_CODE)
-        code |= {path: project.USER_CODE / path for path in own if path.parts[0] != "fitgate"}
+    code |= {Path(name): project.USER_CODE / name for name in entry.code}
     runtime = [(source / module).read_bytes() for module in modules]
     identity = fingerprint(name, fit, reading.model_dump(), band.model_dump(), *runtime)
 
@@ -83,11 +81,11 @@ def _copy(origins: dict[Path, Path]) -> None:
 
 def _signature(reading: Reading) -> ModelSignature:
     # Any type: MLflow's own refuse an int for a double and a blank for an int, and the model
-    # types its columns itself. A name typed with stray spaces is accepted both ways.
+    # types its columns itself. A name that was blank or had stray spaces is accepted both ways.
     inputs = [
         ColSpec(AnyType(), name, required=column.header == column.name)
         for column in reading.features
-        for name in dict.fromkeys([column.name, column.header or column.name])
+        for name in dict.fromkeys([column.name, column.in_pandas])
     ]
     outputs = [ColSpec("double", name) for name in shipped.OUTPUTS]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))

@@ -57,6 +57,12 @@ def register(store: Store, package: Package, run_id: str | None) -> str:
     return str(created.version)
 
 
+def is_outranked(store: Store, package: Package) -> bool:
+    """Whether others have made another model the champion of a shared store."""
+    current = _aliased(store) if store.shared else None
+    return current is not None and current.tags["fingerprint"] != package.card.fingerprint
+
+
 def crown(store: Store, version: str) -> None:
     current = _aliased(store)
     if current is None or str(current.version) != version:
@@ -84,7 +90,13 @@ def _aliased(store: Store) -> ModelVersion | None:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return None
-    return store.client.get_model_version(store.name, version) if version else None
+    found = store.client.get_model_version(store.name, version) if version else None
+    if found and "fingerprint" not in found.tags:
+        raise FitgateError(
+            f"models:/{store.name}@{ALIAS} is a model that fitgate did not ship, so it is left "
+            "alone. Choose another tracking.experiment in params.yaml, or remove that alias."
+        )
+    return found
 
 
 def _pinned(store: Store, pin: int) -> ModelVersion:

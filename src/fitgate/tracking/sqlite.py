@@ -8,7 +8,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from fitgate.files import replacing, write_text
 
-OURS = "fitgate.format"  # The tag on each experiment that fitgate logs to.
+OUR_FOLDER = "fitgate-"  # Starts the folder's name of each experiment that fitgate created.
 
 # Where MLflow keeps absolute paths, and how each table's rows are limited to one experiment.
 _PATHS = (
@@ -47,14 +47,10 @@ def prepare(database: Path) -> None:
 def _relocate(database: Path, root: str) -> None:
     """Point our experiments at the mlruns beside the file, wherever they pointed before."""
     with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        ours = connection.execute(
-            "SELECT experiment_id, artifact_location FROM experiments "
-            "JOIN experiment_tags USING (experiment_id) WHERE key = ?",
-            (OURS,),
-        )
-        for experiment, old in ours.fetchall():
-            parent, _, folder = old.rpartition("/")
-            if parent == root or not parent.endswith("/mlruns"):
+        known = connection.execute("SELECT experiment_id, artifact_location FROM experiments")
+        for experiment, old in known.fetchall():
+            parent, _, folder = (old or "").rpartition("/")
+            if parent == root or not folder.startswith(OUR_FOLDER):
                 continue
             for table, column, scope in _PATHS:
                 connection.execute(

@@ -81,9 +81,10 @@ def _require_answer(uri: str) -> None:
 
 def _experiment(client: mlflow.MlflowClient, name: str, database: Path | None) -> str:
     if client.get_experiment_by_name(name) is None:
-        folder = (sqlite.artifact_root(database) / fingerprint(name)).as_uri() if database else None
+        ours = sqlite.OUR_FOLDER + fingerprint(name)
+        folder = (sqlite.artifact_root(database) / ours).as_uri() if database else None
         try:
-            client.create_experiment(name, folder, {sqlite.OURS: str(FORMAT)})
+            client.create_experiment(name, folder, {"fitgate.format": str(FORMAT)})
         except MlflowException:
             if client.get_experiment_by_name(name) is None:  # Or else another run was quicker.
                 raise
@@ -91,6 +92,4 @@ def _experiment(client: mlflow.MlflowClient, name: str, database: Path | None) -
     assert experiment is not None
     if experiment.lifecycle_stage == "deleted":  # It blocks its name until restored.
         client.restore_experiment(experiment.experiment_id)
-    if sqlite.OURS not in experiment.tags:
-        client.set_experiment_tag(experiment.experiment_id, sqlite.OURS, str(FORMAT))
     return str(experiment.experiment_id)
