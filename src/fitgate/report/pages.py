@@ -70,7 +70,7 @@ def _diagnosis(name: str, results: Results, segments: list[str]) -> dict[str, An
     pictures = {
         "Predicted against actual": plots.predicted_against_actual(actual, predicted),
         "Errors against the prediction": plots.residuals(predicted, errors, "predicted"),
-        "How the errors are spread": plots.distribution(errors),
+        "Errors, the outer 1% in the end bars": plots.distribution(errors),
     }
     if results.split.forward and reading.key:
         moments = results.column(reading.key.name).to_numpy()[rows]
