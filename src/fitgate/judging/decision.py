@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from fitgate.config import BASELINES, Bounds, Selection
-from fitgate.errors import FitgateError, some
+from fitgate.errors import FitgateError
 from fitgate.files import Record
 from fitgate.judging.metrics import Metric
 from fitgate.judging.scores import Scorecard, Scores
@@ -85,7 +85,8 @@ def decide(
         for name, card in cards.items()
         if (reason := card.undefined["cv"].get(metric.name))
     }
-    ineligible = {n: why for n, why in (gated | undefined).items() if n not in BASELINES}
+    reasons, ranking = gated | undefined, rank(cards, metric)
+    ineligible = {n: reasons[n] for n in [*ranking, *cards] if n in reasons and n not in BASELINES}
     behind = margins(metric, winner) if winner else {}
     if winner:
         gates = (
@@ -93,13 +94,13 @@ def decide(
         )
         checks = [_baselines(winner, cards, metric), *gates]
     else:
-        why = some((f"{name} ({reason})" for name, reason in ineligible.items()), 3)
-        detail = f"no candidate is eligible: {why}" if why else "every candidate failed to fit"
+        whys = (f"no candidate is eligible. For the best, {n}, {r}" for n, r in ineligible.items())
+        detail = next(whys, "every candidate failed to fit")
         checks = [Check(name="An eligible candidate", status="failed", detail=detail)]
     return Decision(
         metric=metric.name,
         winner=winner,
-        ranking=rank(cards, metric),
+        ranking=ranking,
         tied=[name for name, found in behind.items() if found.is_tie and name in contenders],
         best=next(iter(rank(contenders, metric)), None),
         margins=behind,

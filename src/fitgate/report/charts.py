@@ -23,6 +23,7 @@ def rank_lines(outcome: Outcome, cards: dict[str, Scorecard], by: list[Metric]) 
     """A line for each candidate; those that win somewhere get a colour and are drawn last."""
     rankings = [rank(cards, metric) for metric in by]
     winners = dict.fromkeys(filter(None, [outcome.winner, *outcome.winners_by_metric.values()]))
+    winners = winners or dict.fromkeys(ranking[0] for ranking in rankings if ranking)
     colours = {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(winners)}
     return [
         RankLine(

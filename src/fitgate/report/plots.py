@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
@@ -23,6 +23,7 @@ def residuals(along: np.ndarray, errors: np.ndarray, label: str) -> bytes:
     axes = _scatter(along, errors, errors, label, "predicted minus actual")
     axes.axhline(0, color=_INK, linewidth=0.8)
     if along.dtype.kind == "M":
+        axes.xaxis.set_major_locator(AutoDateLocator(minticks=2, maxticks=6))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
     return _png(axes)
 
