@@ -153,6 +153,12 @@ def test_a_far_date_and_an_empty_category_become_features(read):
     assert np.isnan(matrix[:, -1]).all()
 
 
+@pytest.mark.parametrize("encoding", ["utf_8", "cp1252", "utf_16"])
+@pytest.mark.parametrize("name", ["size m²", "°", "µg/m³ ±"])
+def test_symbols_survive_in_every_encoding(read, encoding, name):
+    assert list(read(f"{name},price\n5,6\n9,1\n".encode(encoding)).report.features) == [name]
+
+
 def test_a_marker_is_missing_in_any_spelling_of_its_number(column):
     values = column("1,5", "-200", "-200,0", "2", missing=[-200])
     assert values == pytest.approx([1.5, np.nan, np.nan, 2], nan_ok=True)

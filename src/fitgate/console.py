@@ -10,6 +10,8 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
+_bars: list[Progress] = []
+
 
 def _console(stderr: bool = False) -> Console:
     console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
@@ -23,12 +25,16 @@ def _text(line: str, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line), style=style)
 
 
-def say(line: str = "", style: str = "") -> None:
-    _console().print(_text(line, style), soft_wrap=True)
+def say(line: str = "", style: str = "", stderr: bool = False) -> None:
+    for bar in _bars:  # A line must not be written across a bar.
+        bar.stop()
+    _console(stderr).print(_text(line, style), soft_wrap=True)
+    for bar in _bars:
+        bar.start()
 
 
 def warn(line: str, style: str = "yellow") -> None:
-    _console(stderr=True).print(_text(line, style), soft_wrap=True)
+    say(line, style, stderr=True)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], words: Sequence[int]) -> None:
@@ -50,4 +56,8 @@ def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
         console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
     ) as bar:
         task = bar.add_task(title, total=total)
-        yield lambda steps: bar.advance(task, steps)
+        _bars.append(bar)
+        try:
+            yield lambda steps: bar.advance(task, steps)
+        finally:
+            _bars.remove(bar)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,7 @@ def run(path: Path, output: Path | None, model_path: Path, form: Format) -> None
 
     added = [_free_name(name, table) for name in OUTPUTS]
     commas = table.separator != "," and any(column.style == "," for column in columns)
-    with console.progress("Predicting", None):
+    with console.progress("Predicting", None) if output else nullcontext():
         decimal = "," if commas and table.separator else "."
         write_table(Extended(table, [*table.header, *added], predictions(), decimal), output)
 

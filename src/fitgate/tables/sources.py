@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections import Counter
@@ -69,7 +70,9 @@ def _encoding(path: Path) -> str:
         while sample[-1] > 127 and (more := stream.read(2)):
             sample += more
     allowed = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(sample, cp_isolation=allowed, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=allowed, threshold=math.inf)
+    # The library ranks by looks, and likes "mÂ²" better than "m²". Valid UTF-8 is no accident.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None:
         raise FitgateError(f"{path} is not a table that fitgate reads. Save it as UTF-8 CSV.")
     return "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
