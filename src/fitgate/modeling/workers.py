@@ -5,8 +5,10 @@ The place changes no result, so it is set in the environment and not in params.y
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
@@ -79,13 +81,15 @@ def _on_cluster(problem: Problem, tasks: Sequence[Task], address: str) -> Result
             "DASK_SCHEDULER_ADDRESS is set, but the package `distributed` is not installed."
         ) from None
     try:
-        # Scattering sends the table to each worker once, not once for every fit.
-        with (
-            distributed.Client(address, timeout=10),
-            joblib.parallel_config("dask", n_jobs=-1, scatter=[problem]),
-        ):
-            parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-            yield from parallel(joblib.delayed(_run)(problem, task) for task in tasks)
+        with distributed.Client(address, timeout=10) as client, joblib.parallel_config("dask"):
+            # The table is a task of its own, which each worker fetches once. Scattered data
+            # would be lost with a worker; a task is run again. Dask warns of its size.
+            with warnings.catch_warnings(action="ignore"):
+                table = client.submit(pickle.loads, pickle.dumps(problem), pure=False)
+            parallel = joblib.Parallel(
+                -1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
+            )
+            yield from parallel(joblib.delayed(_run)(table, task) for task in tasks)
     except (OSError, TimeoutError, distributed.KilledWorker, distributed.CancelledError) as error:
         raise FitgateError(
             f"The Dask cluster at {address} failed ({cause(error)}). Finished candidates are kept. "
