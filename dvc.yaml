@@ -11,10 +11,10 @@ stages:
       - src/fitgate/cli.py
       - src/fitgate/config.py
       - src/fitgate/console.py
-      - src/fitgate/errors.py
       - src/fitgate/files.py
       - src/fitgate/judging
       - src/fitgate/project.py
+      - src/fitgate/runtime
       - src/fitgate/tables
       - src/fitgate/watching.py
     params: [data, clean, split]
@@ -33,12 +33,11 @@ stages:
       - src/fitgate/cli.py
       - src/fitgate/config.py
       - src/fitgate/console.py
-      - src/fitgate/errors.py
       - src/fitgate/files.py
       - src/fitgate/judging
-      - src/fitgate/modeling
       - src/fitgate/project.py
-      - src/fitgate/tables
+      - src/fitgate/runtime
+      - src/fitgate/training
     params: [split]
     outs:
       - data/split.npz
@@ -54,12 +53,12 @@ stages:
       - src/fitgate/cli.py
       - src/fitgate/config.py
       - src/fitgate/console.py
-      - src/fitgate/errors.py
       - src/fitgate/files.py
       - src/fitgate/judging
-      - src/fitgate/modeling
       - src/fitgate/project.py
+      - src/fitgate/runtime
       - src/fitgate/tables
+      - src/fitgate/training
     params: [data, split, candidates, evaluate]
     outs:
       - models/candidates: {persist: true}
@@ -76,15 +75,15 @@ stages:
       - src/fitgate/cli.py
       - src/fitgate/config.py
       - src/fitgate/console.py
-      - src/fitgate/errors.py
       - src/fitgate/files.py
       - src/fitgate/judging
-      - src/fitgate/modeling
       - src/fitgate/project.py
       - src/fitgate/report
       - src/fitgate/results.py
+      - src/fitgate/runtime
       - src/fitgate/tables
       - src/fitgate/tracking
+      - src/fitgate/training
     params: [evaluate, tracking]
     outs:
       - reports/metrics.json: {cache: false, persist: true}
@@ -104,16 +103,16 @@ stages:
       - src/fitgate/cli.py
       - src/fitgate/config.py
       - src/fitgate/console.py
-      - src/fitgate/errors.py
       - src/fitgate/files.py
       - src/fitgate/judging
-      - src/fitgate/modeling
       - src/fitgate/outcome.py
       - src/fitgate/project.py
       - src/fitgate/report
       - src/fitgate/results.py
+      - src/fitgate/runtime
       - src/fitgate/tables
       - src/fitgate/tracking
+      - src/fitgate/training
       - src/fitgate/watching.py
     params: [selection, tracking]
     outs:

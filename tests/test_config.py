@@ -2,8 +2,8 @@ import pytest
 from dvc.utils.serialize import load_yaml
 
 from fitgate.config import Cost, load_params
-from fitgate.errors import FitgateError
-from fitgate.modeling.candidates import plan_candidates
+from fitgate.runtime.errors import FitgateError
+from fitgate.training.candidates import plan_candidates
 
 LEAST = {
     "data": "{path: t.csv, target: y}",

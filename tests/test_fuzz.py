@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fitgate.config import Clean, Data, Splitting
-from fitgate.errors import FitgateError
+from fitgate.runtime.cells.dates import parse_dates
+from fitgate.runtime.cells.numbers import parse_numbers
+from fitgate.runtime.errors import FitgateError
 from fitgate.tables.cleaning import clean_table
-from fitgate.tables.dates import parse_dates
-from fitgate.tables.numbers import parse_numbers
 
 PIECES = [*"0129.,-+/: %$€()eET\"'\u0663\uff15\0", "2024", "000", "31", "Jan", "pm", "q1", "NA"]
 cells = st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max_size=12)

@@ -3,7 +3,7 @@ import pytest
 from projects import Project, run, skewed_table
 
 from fitgate.config import Data, load_params
-from fitgate.errors import FitgateError
+from fitgate.runtime.errors import FitgateError
 from fitgate.scaffold import init
 
 ODD = ["no", "a: b #c", "${price}", "größe [m²]", 'say "hi"', "2024-01-01", "010"]

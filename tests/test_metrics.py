@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from fitgate.config import Cost, Evaluate, OwnMetric, Selection
-from fitgate.errors import FitgateError
 from fitgate.judging.metrics import (
     Metric,
     check_selection,
@@ -16,6 +15,7 @@ from fitgate.judging.metrics import (
     project_metrics,
     unsuitable,
 )
+from fitgate.runtime.errors import FitgateError
 
 METRICS = metric_table(Cost(under=3, over=1), scale=2.0)
 ACTUAL, PREDICTED = np.array([10.0, 20, 40, 50]), np.array([12.0, 15, 40, 58])

@@ -10,12 +10,13 @@ from projects import CANDIDATES, EXAMPLES, fitted, skewed_table
 from sklearn.linear_model import LinearRegression
 
 from fitgate.config import Cost, Search
-from fitgate.modeling import cache, models
-from fitgate.modeling.blending import blend
-from fitgate.modeling.problem import Problem
-from fitgate.modeling.shipped import TRUSTED
-from fitgate.modeling.splits import Split
-from fitgate.modeling.tuning import draw_trials, tune
+from fitgate.files import read_document
+from fitgate.training import cache, models
+from fitgate.training.blending import blend
+from fitgate.training.problem import Problem
+from fitgate.training.shipped import TRUSTED
+from fitgate.training.splits import Split
+from fitgate.training.tuning import draw_trials, tune
 
 SCORE = ("clean", "split", "train", "evaluate")
 LEARNERS = [name for name in models.BUILT_IN if name not in ("mean", "median")]
@@ -113,7 +114,7 @@ def test_each_loss_has_a_candidate_made_for_it(here):
     project.stages()
     winners = project.report("selection")["winners_by_metric"]
     assert (winners["rmse"], winners["cost"]) == ("squared", "quantile")
-    fits = cache.Index.read(cache.INDEX).candidates
+    fits = read_document(cache.Index, cache.INDEX).candidates
     assert [len(cache.read_entry(fits[name].fit).members) for name in candidates] == [5, 1]
 
 

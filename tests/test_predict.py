@@ -10,9 +10,9 @@ from projects import skewed_table
 
 from fitgate.commands import predict as command
 from fitgate.config import Format
-from fitgate.errors import FitgateError
-from fitgate.modeling.shipped import Model, data_folder
+from fitgate.runtime.errors import FitgateError
 from fitgate.tables import table as table_module
+from fitgate.training.shipped import Model, data_folder
 
 NEW = "size,rooms,zone\n50.5,2,EU\n120.25,4,NA\n80,,Asia\n"
 

@@ -11,7 +11,7 @@ import pytest
 import xlwt
 
 from fitgate.config import Clean, Data, Splitting
-from fitgate.errors import FitgateError
+from fitgate.runtime.errors import FitgateError
 from fitgate.tables import sources
 from fitgate.tables.cleaning import clean_table
 

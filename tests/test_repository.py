@@ -10,8 +10,8 @@ import yaml
 from projects import ROOT
 
 from fitgate import config
-from fitgate.modeling.models import BUILT_IN
 from fitgate.tracking.package import RUNTIME
+from fitgate.training.models import BUILT_IN
 
 
 def test_generated_files_follow_the_source():
@@ -26,7 +26,7 @@ def test_the_example_has_the_candidates_that_init_writes(tmp_path):
 
 def test_a_shipped_model_carries_all_the_code_that_it_imports():
     graph = grimp.build_graph("fitgate", cache_dir=None)
-    needed = {"fitgate.modeling.shipped", "fitgate.modeling.models"}
+    needed = {"fitgate.training.shipped", "fitgate.training.models"}
     needed |= {module for top in needed for module in graph.find_upstream_modules(top)}
     carried = {Path("fitgate", folder, stem) for folder, stems in RUNTIME.items() for stem in stems}
     assert needed == {".".join(path.parts) for path in carried if path.name != "__init__"}

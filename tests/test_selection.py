@@ -6,7 +6,7 @@ import pytest
 from projects import CANDIDATES, skewed_table
 
 from fitgate.commands import sync
-from fitgate.errors import FitgateError
+from fitgate.runtime.errors import FitgateError
 
 LINEAR, TREE = ({name: CANDIDATES[name]} for name in ("linear", "tree"))
 

@@ -4,11 +4,11 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 from fitgate.config import Clean, Data, Splitting
-from fitgate.errors import FitgateError
-from fitgate.modeling.splits import make_split
+from fitgate.runtime.errors import FitgateError
 from fitgate.scaffold.guesses import guess_split
 from fitgate.tables.cleaning import clean_table
 from fitgate.tables.leaks import refuse_leaks
+from fitgate.training.splits import make_split
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import click
 
 from fitgate import console, project
 from fitgate.config import Cost, Data, Format, parse_settings, validate
-from fitgate.errors import FitgateError
+from fitgate.runtime.errors import FitgateError
 
 STAGES = ("clean", "split", "train", "evaluate", "select")
 

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from fitgate.errors import FitgateError, quote, suggest
+from fitgate.runtime.errors import FitgateError, quote, suggest
 
 MAX_CANDIDATES = 200
 BASELINES = {"baseline_mean": "mean", "baseline_median": "median"}
@@ -37,6 +37,7 @@ class Section(BaseModel):
 class Format(Section):
     """How to read a file. Each key settles something that the file itself may leave open."""
 
+    encoding: str | None = None
     sheet: str | None = None
     separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
     header: Annotated[int, Field(ge=0)] | None = None
@@ -48,8 +49,12 @@ class Format(Section):
 
 
 class Data(Format):
-    path: Path
+    path: Path | None = None  # Only a data frame needs none.
     target: str
+    weight: str | None = None
+    features: Any = None  # A function's import path or, in Python, the function.
+    monotonic: dict[str, Literal["increasing", "decreasing"]] = {}
+    allow_negative: bool = False
     drop: tuple[str, ...] = ()
     types: dict[str, Kind] = {}
     allow_leaks: tuple[str, ...] = ()
@@ -79,8 +84,9 @@ class Clean(Section):
 
 
 class Splitting(Section):
-    method: Literal["random", "stable", "group", "time"] = "random"
+    method: Literal["random", "stable", "group", "time", "given"] = "random"
     column: str | None = None
+    cutoff: str | None = None
     test_size: Fraction = 0.2
     folds: int = Field(5, ge=2, le=100)
     repeats: int = Field(1, ge=1, le=100)

@@ -8,42 +8,20 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from fitgate.runtime.errors import FitgateError, suggest
+from fitgate.runtime.records import Document
 
-from fitgate.errors import FitgateError, suggest
-
-FORMAT = 1
-
-
-class NewerFormatError(FitgateError):
-    """The file is not damaged, so it must not be replaced as if it were."""
+D = TypeVar("D", bound=Document)
 
 
-class Record(BaseModel):
-    """A frozen value that is stored as JSON."""
-
-    model_config = ConfigDict(frozen=True)
+def read_document(kind: type[D], path: Path) -> D:
+    return kind.decode(path.read_bytes() if path.is_file() else b"", path)
 
 
-class Document(Record):
-    """A record that is a file of its own, and so carries the version of its format."""
-
-    format: int = FORMAT
-
-    def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json(indent=2) + "\n")
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            content = path.read_bytes()
-            if Document.model_validate_json(content).format > FORMAT:
-                raise NewerFormatError(f"{path} was written by a newer fitgate. Upgrade fitgate.")
-            return cls.model_validate_json(content)
-        except (FileNotFoundError, ValidationError):
-            raise FitgateError(f"{path} is missing or damaged. Run `dvc repro`.") from None
+def write_document(document: Document, path: Path) -> None:
+    write_text(path, document.encode().decode())
 
 
 @contextmanager

@@ -5,16 +5,17 @@ import pandas as pd
 
 from fitgate import project
 from fitgate.config import Selection
-from fitgate.errors import FitgateError, quote
-from fitgate.files import Document, Record, fingerprint
+from fitgate.files import fingerprint
 from fitgate.judging.champion import Action, Duel, duel, rule
 from fitgate.judging.decision import Check, Decision
 from fitgate.judging.metrics import Metric
 from fitgate.judging.uncertainty import blocks_of
-from fitgate.modeling import cache
-from fitgate.modeling.shipped import Model, Package, data_folder
 from fitgate.results import Results
-from fitgate.tables.text import name_key
+from fitgate.runtime.cells.text import name_key
+from fitgate.runtime.errors import FitgateError, quote
+from fitgate.runtime.records import Document, Record
+from fitgate.training import cache
+from fitgate.training.shipped import Model, Package, data_folder
 
 
 class Champion(Record):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fitgate.errors import FitgateError, cause, suggest
+from fitgate.runtime.errors import FitgateError, cause, suggest
 
 # Relative, as in dvc.yaml: commands run in the project's folder.
 PARAMS = Path("params.yaml")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fitgate import project
-from fitgate.errors import FitgateError
-from fitgate.files import fingerprint
+from fitgate.files import fingerprint, read_document
 from fitgate.judging.scores import Scores
-from fitgate.modeling import cache
-from fitgate.modeling.splits import Split
+from fitgate.runtime.errors import FitgateError
 from fitgate.tables.cleaning import DataReport
+from fitgate.training import cache
+from fitgate.training.splits import Split
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,10 @@ class Results:
 
     @classmethod
     def read(cls) -> "Results":
-        index = cache.Index.read(cache.INDEX)
-        results = cls(DataReport.read(project.DATA_REPORT), index, Split.read(project.SPLIT))
+        index = read_document(cache.Index, cache.INDEX)
+        results = cls(
+            read_document(DataReport, project.DATA_REPORT), index, Split.read(project.SPLIT)
+        )
         if not all(map(cache.is_whole, results.fits.values())):
             raise FitgateError(f"{project.CANDIDATES} is incomplete. Run `dvc repro`.")
         return results
@@ -44,7 +46,7 @@ class Results:
 
     @cached_property
     def scores(self) -> Scores:
-        scores = Scores.read(project.SCORES)
+        scores = read_document(Scores, project.SCORES)
         if scores.of != self.fingerprint:
             raise FitgateError(f"{project.SCORES} is from an earlier run. Run `dvc repro`.")
         return scores

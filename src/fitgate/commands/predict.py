@@ -10,14 +10,14 @@ import pandas as pd
 
 from fitgate import console
 from fitgate.config import Format
-from fitgate.errors import FitgateError, count, quote, some
-from fitgate.modeling.shipped import OUTPUTS, Model, data_folder, version_changes
-from fitgate.tables.columns import Column
-from fitgate.tables.reading import Reading, locate
+from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.cells.reading import Reading, locate
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.tables.styles import gather, settle
 from fitgate.tables.table import Batch, Table, open_table
-from fitgate.tables.text import match_column
 from fitgate.tables.writing import Extended, write_table
+from fitgate.training.shipped import OUTPUTS, Model, data_folder, version_changes
 
 SHOWN = 5
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from fitgate import console
 from fitgate.config import Cost, Format
-from fitgate.errors import FitgateError, count, quote
 from fitgate.judging.diagnosis import worst_rows
 from fitgate.judging.metrics import Metric, figure, metric_table, naive_error, unsuitable
+from fitgate.runtime.errors import FitgateError, count, quote
 from fitgate.tables.cleaning import read_numbers
 from fitgate.tables.table import open_table
 

@@ -2,20 +2,23 @@
 
 from fitgate import console, project
 from fitgate.checks import checked_params
-from fitgate.errors import count
+from fitgate.files import read_document
 from fitgate.judging.metrics import project_metrics
-from fitgate.modeling.shipped import Package
 from fitgate.outcome import Outcome
 from fitgate.results import Results
+from fitgate.runtime.errors import count
 from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.registry import ALIAS, is_outranked
 from fitgate.tracking.store import open_store
+from fitgate.training.shipped import Package
 
 
 def run() -> None:
     params, results = checked_params(), Results.read()
     metrics = project_metrics(params.evaluate, results.scores.scale)
-    winner = Outcome.read(project.SELECTION).winner if project.SELECTION.exists() else None
+    winner = (
+        read_document(Outcome, project.SELECTION).winner if project.SELECTION.exists() else None
+    )
     with open_store(params.tracking) as store:
         champion = Package.find(project.SHIPPED)
         outranked = champion is not None and is_outranked(store, champion)

@@ -8,7 +8,7 @@ import webbrowser
 
 from fitgate import console, project
 from fitgate.config import load_params
-from fitgate.errors import FitgateError
+from fitgate.runtime.errors import FitgateError
 from fitgate.tracking.leaderboard import address, start_server
 from fitgate.tracking.store import open_store, without_secrets
 

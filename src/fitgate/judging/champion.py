@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from fitgate.files import Record
 from fitgate.judging.decision import Check
 from fitgate.judging.metrics import Metric
 from fitgate.judging.uncertainty import Bootstrap
+from fitgate.runtime.records import Record
 
 LEAST_ROWS = 20
 LEAST_BLOCKS = 5

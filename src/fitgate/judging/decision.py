@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from fitgate.config import BASELINES, Bounds, Selection
-from fitgate.errors import FitgateError
-from fitgate.files import Record
 from fitgate.judging.metrics import Metric
 from fitgate.judging.scores import Scorecard, Scores
 from fitgate.judging.uncertainty import Interval, fold_interval
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import Record
 
 
 class Check(Record):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.judging.metrics import figure
-from fitgate.modeling.intervals import bins_of
+from fitgate.runtime.intervals import bins_of
 
 MOST_SEGMENTS = 12
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from fitgate.config import Cost, Evaluate, Selection
-from fitgate.errors import FitgateError, cause, quote, suggest
 from fitgate.project import import_object
+from fitgate.runtime.errors import FitgateError, cause, quote, suggest
 
 Array = np.ndarray
 

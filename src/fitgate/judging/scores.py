@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgate.files import Document, Record
 from fitgate.judging.metrics import Metric
 from fitgate.judging.uncertainty import Bootstrap, Interval, blocks_of, fold_interval
-from fitgate.modeling.cache import Predictions, Spreads
-from fitgate.modeling.intervals import Band, bins_of, calibrate
-from fitgate.modeling.problem import train_score_rows
-from fitgate.modeling.splits import Split
+from fitgate.runtime.intervals import Band, bins_of, calibrate
+from fitgate.runtime.records import Document, Record
+from fitgate.training.cache import Predictions, Spreads
+from fitgate.training.problem import train_score_rows
+from fitgate.training.splits import Split
 
 Values = dict[str, float | None]
 

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 
 from fitgate import project
-from fitgate.errors import count
 from fitgate.files import write_json, write_text
 from fitgate.judging import diagnosis
 from fitgate.judging.metrics import Metric, figure
-from fitgate.modeling import cache
-from fitgate.modeling.problem import probe_rows
 from fitgate.outcome import Outcome
 from fitgate.report import charts, plots
 from fitgate.report.verdict import Board, between
 from fitgate.results import Results
+from fitgate.runtime.errors import count
+from fitgate.training import cache
+from fitgate.training.problem import probe_rows
 
 WORST_ROWS = 10
 MOST_FEATURES = 15

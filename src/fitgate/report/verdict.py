@@ -4,13 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from fitgate.config import BASELINES
-from fitgate.errors import count, some
 from fitgate.judging.champion import NOT_WORSE, Action
 from fitgate.judging.decision import Decision
 from fitgate.judging.metrics import Metric, figure
 from fitgate.judging.uncertainty import Interval
 from fitgate.outcome import Outcome
 from fitgate.results import Results
+from fitgate.runtime.errors import count, some
 
 
 def between(metric: Metric, interval: Interval | None) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
-from fitgate.errors import quote, some
+from fitgate.runtime.errors import quote, some
 from fitgate.tables.cleaning import Cleaned
 from fitgate.tables.inference import words
 

@@ -13,8 +13,8 @@ import jinja2
 
 from fitgate import console, project
 from fitgate.config import Clean, Data, Splitting
-from fitgate.errors import FitgateError, count
 from fitgate.files import replacing
+from fitgate.runtime.errors import FitgateError, count
 from fitgate.scaffold import requirements
 from fitgate.scaffold.guesses import guess_log, guess_markers, guess_split
 from fitgate.tables.cleaning import Cleaned, clean_table

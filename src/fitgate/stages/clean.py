@@ -4,8 +4,8 @@ from collections import Counter
 
 from fitgate import console, project
 from fitgate.checks import checked_params
-from fitgate.errors import count, quote
-from fitgate.files import replacing
+from fitgate.files import replacing, write_document
+from fitgate.runtime.errors import count, quote
 from fitgate.tables.cleaning import clean_table
 from fitgate.watching import watch_file
 
@@ -16,8 +16,8 @@ def run() -> None:
         cleaned = clean_table(params.data, params.clean, params.split)
     with replacing(project.ROWS) as scratch:
         cleaned.rows.to_parquet(scratch, index=True)
-    cleaned.reading.write(project.READING)
-    cleaned.report.write(project.DATA_REPORT)
+    write_document(cleaned.reading, project.READING)
+    write_document(cleaned.report, project.DATA_REPORT)
     # dvc.yaml depends on data/raw and not on data.path, where DVC would answer a misspelling
     # before we could. A table that lives elsewhere is watched through a link.
     is_raw = params.data.path.resolve().is_relative_to(project.RAW.resolve())

@@ -2,14 +2,14 @@
 
 from fitgate import console, project
 from fitgate.checks import checked_params
-from fitgate.errors import count
-from fitgate.files import write_json
+from fitgate.files import write_document, write_json
 from fitgate.judging.metrics import naive_error, project_metrics, unsuitable
 from fitgate.judging.scores import Scorer, Scores
-from fitgate.modeling import cache
 from fitgate.results import Results
+from fitgate.runtime.errors import count
 from fitgate.tracking.runs import log_runs
 from fitgate.tracking.store import open_store
+from fitgate.training import cache
 
 
 def run() -> None:
@@ -30,7 +30,7 @@ def run() -> None:
         ratio=scorer.ratio,
         scale=scale,
     )
-    scores.write(project.SCORES)
+    write_document(scores, project.SCORES)
     write_json(project.METRICS, {name: card.values for name, card in cards.items()})
 
     with open_store(params.tracking) as store:

@@ -8,15 +8,15 @@ import pyarrow.parquet as pq
 from fitgate import console, project
 from fitgate.checks import checked_params
 from fitgate.config import BASELINES
-from fitgate.errors import FitgateError
-from fitgate.files import mirror
+from fitgate.files import mirror, write_document
 from fitgate.judging.decision import decide
 from fitgate.judging.metrics import project_metrics
 from fitgate.outcome import Champion, Outcome, choose_action
 from fitgate.report.pages import write_reports
 from fitgate.report.verdict import leaderboard, verdict
 from fitgate.results import Results
-from fitgate.tables.text import find_column
+from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.errors import FitgateError
 from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.package import pack
 from fitgate.tracking.registry import ALIAS, find_champion
@@ -49,7 +49,7 @@ def run() -> None:
             failed=results.failures,
             verdict=verdict(decision, action, card.candidate if card else None, results, metrics),
         )
-        outcome.write(project.SELECTION)
+        write_document(outcome, project.SELECTION)
         version = mirror_outputs(store, results, metric, outcome.winner, champion)
     board = leaderboard(outcome, results, metrics)
     write_reports(outcome, board, results, metrics, segments)

@@ -4,13 +4,16 @@ import pandas as pd
 
 from fitgate import console, project
 from fitgate.checks import checked_params
-from fitgate.modeling.splits import make_split
-from fitgate.tables.reading import Reading
+from fitgate.files import read_document
+from fitgate.runtime.cells.reading import Reading
+from fitgate.training.splits import make_split
 
 
 def run() -> None:
     how = checked_params().split
-    split, notices = make_split(pd.read_parquet(project.ROWS), Reading.read(project.READING), how)
+    split, notices = make_split(
+        pd.read_parquet(project.ROWS), read_document(Reading, project.READING), how
+    )
     split.write(project.SPLIT)
     console.say(
         f"{len(split.train):,} training rows in {len(split)} folds, and {len(split.test):,} test "

@@ -6,17 +6,17 @@ import pandas as pd
 from fitgate import console, project
 from fitgate.checks import checked_params
 from fitgate.config import Params
-from fitgate.errors import count
-from fitgate.files import replacing
-from fitgate.modeling import cache
-from fitgate.modeling.candidates import plan_candidates
-from fitgate.modeling.problem import Problem
-from fitgate.modeling.shipped import library_versions
-from fitgate.modeling.splits import Split
-from fitgate.modeling.training import missing_fits, train
+from fitgate.files import read_document, replacing, write_document
+from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.errors import count
 from fitgate.tables.leaks import refuse_leaks
-from fitgate.tables.reading import Reading
-from fitgate.tables.text import find_column
+from fitgate.training import cache
+from fitgate.training.candidates import plan_candidates
+from fitgate.training.problem import Problem
+from fitgate.training.shipped import library_versions
+from fitgate.training.splits import Split
+from fitgate.training.training import missing_fits, train
 
 
 def run() -> None:
@@ -48,9 +48,10 @@ def run() -> None:
         )
         for name, p in plans.items()
     }
-    cache.Index(
+    index = cache.Index(
         candidates=trained, reading=reading, splitting=params.split, versions=library_versions()
-    ).write(cache.INDEX)
+    )
+    write_document(index, cache.INDEX)
     cache.keep_only(names.keys() - errors.keys())
 
     for name, candidate in trained.items():
@@ -65,7 +66,7 @@ def _load(params: Params) -> tuple[Problem, Reading, np.ndarray]:
     for name in params.evaluate.segments:
         find_column(name, rows.columns, "params.yaml, evaluate.segments")
     training = rows.iloc[split.train]
-    reading = Reading.read(project.READING).trained_on(training)
+    reading = read_document(Reading, project.READING).trained_on(training)
     refuse_leaks(training, reading, params.data.allow_leaks)
     problem = Problem.of(rows, reading, split, params.split.seed, params.evaluate.cost)
     return problem, reading, np.sort(reading.traces(training))

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Clean, Data, Kind, Splitting
-from fitgate.errors import FitgateError, count, quote, some
-from fitgate.files import Document, fingerprint
-from fitgate.tables.columns import Column, convert
+from fitgate.files import fingerprint
+from fitgate.runtime.cells.columns import Column, convert
+from fitgate.runtime.cells.reading import Reading, hash_rows
+from fitgate.runtime.cells.text import find_column, tidy
+from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.records import Document
 from fitgate.tables.header import total_error
 from fitgate.tables.inference import infer_column, why_not_a_feature
-from fitgate.tables.reading import Reading, hash_rows
 from fitgate.tables.styles import Evidence, settle
 from fitgate.tables.table import Table, open_table
-from fitgate.tables.text import find_column, tidy
 
 
 class DataReport(Document):

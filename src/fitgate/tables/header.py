@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from fitgate.config import Format
-from fitgate.errors import FitgateError, quote
-from fitgate.tables.numbers import parse_numbers
-from fitgate.tables.text import MISSING, name_key, tidy
+from fitgate.runtime.cells.numbers import parse_numbers
+from fitgate.runtime.cells.text import MISSING, name_key, tidy
+from fitgate.runtime.errors import FitgateError, quote
 
 MAX_COLUMNS = 10_000
 _TOTAL = re.compile(

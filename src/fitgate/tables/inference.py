@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Kind
-from fitgate.tables.columns import Column, Parsed, parse
-from fitgate.tables.text import label_key, tidy
+from fitgate.runtime.cells.columns import Column, Parsed, parse
+from fitgate.runtime.cells.text import label_key, tidy
 
 # The labels that a plain pd.read_csv turns into NaN.
 _LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", "#N/A", "<NA>")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fitgate.errors import FitgateError, quote
-from fitgate.tables.reading import Reading
-from fitgate.tables.text import find_column
+from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.errors import FitgateError, quote
 
 SAMPLE = 2000
 MOST_PARTS = 12

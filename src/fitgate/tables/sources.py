@@ -16,8 +16,8 @@ import charset_normalizer
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fitgate.config import Format
-from fitgate.errors import FitgateError, quote, suggest
-from fitgate.tables.text import cell_text, name_key
+from fitgate.runtime.cells.text import cell_text, name_key
+from fitgate.runtime.errors import FitgateError, quote, suggest
 
 MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_CELL_CHARACTERS = 1_000_000

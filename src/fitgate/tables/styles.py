@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from fitgate.errors import FitgateError, quote
-from fitgate.tables.columns import Column, Parsed, parse
+from fitgate.runtime.cells.columns import Column, Parsed, parse
+from fitgate.runtime.errors import FitgateError, quote
 from fitgate.tables.table import Table
 
 _QUESTIONS = {

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fitgate.config import Format
-from fitgate.errors import FitgateError, cause, count
 from fitgate.files import require_file
+from fitgate.runtime.cells.text import cell_text, exact_text
+from fitgate.runtime.errors import FitgateError, cause, count
 from fitgate.tables.header import MAX_COLUMNS, column_names, find_header, refuse_total
 from fitgate.tables.sources import HEAD, Source, open_text, open_workbook
-from fitgate.tables.text import cell_text, exact_text
 
 BATCH_CELLS = 500_000
 

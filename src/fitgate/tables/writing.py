@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from fitgate.errors import FitgateError
 from fitgate.files import replacing
+from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.errors import FitgateError
 from fitgate.tables.table import Batch, Table
-from fitgate.tables.text import cell_text
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from fitgate import project
 from fitgate.judging.metrics import Metric
-from fitgate.modeling.shipped import Package
 from fitgate.results import Results
 from fitgate.tracking import leaderboard, registry, runs
 from fitgate.tracking.store import Store
+from fitgate.training.shipped import Package
 
 
 def mirror_outputs(

@@ -11,18 +11,20 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 import fitgate
 from fitgate import project
-from fitgate.files import checksums, fingerprint
-from fitgate.modeling import cache, shipped
-from fitgate.modeling.shipped import Card, Package
+from fitgate.files import checksums, fingerprint, write_document
 from fitgate.outcome import recipe_of
 from fitgate.results import Results
-from fitgate.tables.reading import Reading
+from fitgate.runtime.cells.reading import Reading
+from fitgate.training import cache, shipped
+from fitgate.training.shipped import Card, Package
 
 # The part of fitgate that a model needs to predict, which travels inside it.
 RUNTIME = {
-    ".": ["__init__", "errors", "files"],
-    "tables": ["__init__", "columns", "dates", "numbers", "reading", "text"],
-    "modeling": ["__init__", "boosting", "encoding", "intervals", "models", "shipped", "smooth"],
+    ".": ["__init__", "files"],
+    "runtime": ["__init__", "errors", "intervals", "records"],
+    "runtime/cells": ["__init__", "columns", "dates", "numbers", "reading", "text"],
+    "runtime/learners": ["__init__", "boosting", "encoding", "smooth"],
+    "training": ["__init__", "models", "shipped"],
 }
 
 
@@ -52,7 +54,7 @@ def pack(results: Results, name: str, scratch: Path) -> Package:
         band=band,
         versions=results.index.versions,
     )
-    card.write(data / "card.json")
+    write_document(card, data / "card.json")
 
     versions = card.versions | {n: metadata.version(n) for n in ("mlflow", "pydantic", "pyyaml")}
     pins = {f"{library}=={version}" for library, version in versions.items()}

@@ -9,9 +9,9 @@ from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from fitgate import project
-from fitgate.errors import FitgateError, some
-from fitgate.modeling.shipped import Package
+from fitgate.runtime.errors import FitgateError, some
 from fitgate.tracking.store import Store
+from fitgate.training.shipped import Package
 
 ALIAS = "champion"
 

@@ -12,9 +12,9 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, ViewType
 
 from fitgate import project
 from fitgate.files import fingerprint
-from fitgate.modeling import cache
 from fitgate.results import Results
 from fitgate.tracking.store import Store
+from fitgate.training import cache
 
 PLOT = "residuals.png"
 

@@ -20,8 +20,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fitgate import project
 from fitgate.config import Tracking
-from fitgate.errors import FitgateError, cause
-from fitgate.files import FORMAT, fingerprint
+from fitgate.files import fingerprint
+from fitgate.runtime.errors import FitgateError, cause
+from fitgate.runtime.records import FORMAT
 from fitgate.tracking import sqlite
 
 

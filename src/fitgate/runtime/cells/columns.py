@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from fitgate.errors import FitgateError, quote
-from fitgate.files import Record
-from fitgate.tables.dates import parse_dates
-from fitgate.tables.numbers import parse_numbers
-from fitgate.tables.text import MISSING, cell_text, exact_text, label_key, name_key, tidy
+from ..errors import FitgateError, quote
+from ..records import Record
+from .dates import parse_dates
+from .numbers import parse_numbers
+from .text import MISSING, cell_text, exact_text, label_key, name_key, tidy
 
 # The two readings that each parser returns, by the names that params.yaml gives them.
 STYLES = {"number": (".", ","), "date": ("day_first", "month_first")}

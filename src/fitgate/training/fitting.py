@@ -12,11 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fitgate.config import Candidate
-from fitgate.errors import cause
-from fitgate.modeling import models
-from fitgate.modeling.candidates import resolve_model
-from fitgate.modeling.problem import Problem, probe_rows, train_score_rows
-from fitgate.modeling.tuning import tune
+from fitgate.runtime.errors import cause
+from fitgate.training import models
+from fitgate.training.candidates import resolve_model
+from fitgate.training.problem import Problem, probe_rows, train_score_rows
+from fitgate.training.tuning import tune
 
 CHUNK_CELLS = 1_000_000
 

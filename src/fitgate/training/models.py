@@ -13,9 +13,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
 
-from fitgate.modeling.boosting import Boosting, native_names
-from fitgate.modeling.encoding import Encoder, Numbers
-from fitgate.modeling.smooth import Kernel, Ridge
+from fitgate.runtime.learners.boosting import Boosting, native_names
+from fitgate.runtime.learners.encoding import Encoder, Numbers
+from fitgate.runtime.learners.smooth import Kernel, Ridge
 
 
 @dataclass(frozen=True)

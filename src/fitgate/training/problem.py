@@ -7,8 +7,8 @@ import pandas as pd
 
 from fitgate.config import Cost, Loss
 from fitgate.files import fingerprint
-from fitgate.modeling.splits import Split
-from fitgate.tables.reading import Reading
+from fitgate.runtime.cells.reading import Reading
+from fitgate.training.splits import Split
 
 TRAIN_SCORE_ROWS = 2500
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fitgate.config import Search, Span
-from fitgate.modeling.problem import Problem
+from fitgate.training.problem import Problem
 
 INNER_FOLDS = 3
 

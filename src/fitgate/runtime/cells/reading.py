@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from fitgate.errors import FitgateError, quote, some, suggest
-from fitgate.files import Document
-from fitgate.tables.columns import Column, convert
-from fitgate.tables.text import match_column
+from ..errors import FitgateError, quote, some, suggest
+from ..records import Document
+from .columns import Column, convert
+from .text import match_column
 
 _DATE_PARTS = 9
 _WEEKDAY = 1  # The one part of a date that is a category.

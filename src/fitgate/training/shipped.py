@@ -13,22 +13,23 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from fitgate.errors import FitgateError, cause, quote, some
-from fitgate.files import Document, NewerFormatError, is_intact
-from fitgate.modeling.intervals import Band, predict_spread
-from fitgate.tables.columns import restyled
-from fitgate.tables.reading import Reading, locate
+from fitgate.files import is_intact, read_document
+from fitgate.runtime.cells.columns import restyled
+from fitgate.runtime.cells.reading import Reading, locate
+from fitgate.runtime.errors import FitgateError, cause, quote, some
+from fitgate.runtime.intervals import Band, predict_spread
+from fitgate.runtime.records import Document, NewerFormatError
 
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
 OUTPUTS = ("prediction", "lower", "upper")
 # The only types beyond skops' own list that a model file may hold.
 TRUSTED = [
     "collections.OrderedDict",
-    "fitgate.modeling.boosting.Boosting",
-    "fitgate.modeling.encoding.Encoder",
-    "fitgate.modeling.models.LogTarget",
-    "fitgate.modeling.smooth.Kernel",
-    "fitgate.modeling.smooth.Ridge",
+    "fitgate.runtime.learners.boosting.Boosting",
+    "fitgate.runtime.learners.encoding.Encoder",
+    "fitgate.training.models.LogTarget",
+    "fitgate.runtime.learners.smooth.Kernel",
+    "fitgate.runtime.learners.smooth.Ridge",
     "lightgbm.basic.Booster",
     "sklearn.tree._tree.Tree",
 ]
@@ -72,7 +73,7 @@ class Package:
     @classmethod
     def find(cls, path: Path) -> "Package | None":
         try:
-            card = Card.read(data_folder(path) / "card.json")
+            card = read_document(Card, data_folder(path) / "card.json")
         except NewerFormatError:
             raise
         except FitgateError:
@@ -87,7 +88,7 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        card = Card.read(folder / "card.json")
+        card = read_document(Card, folder / "card.json")
         try:
             with warnings.catch_warnings(action="ignore"):  # version_changes() says it once.
                 return cls(card, [_load_member(folder, name) for name in card.members])

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from fitgate.config import Loss
-from fitgate.modeling.cache import Predictions
-from fitgate.modeling.problem import Problem
+from fitgate.training.cache import Predictions
+from fitgate.training.problem import Problem
 
 MOST_ROWS = 25_000
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.

@@ -8,10 +8,10 @@ from typing import Any
 
 from fitgate import project
 from fitgate.config import BASELINES, Candidate, Cost
-from fitgate.errors import FitgateError, quote, suggest
 from fitgate.files import files_under, fingerprint
-from fitgate.modeling import models
-from fitgate.modeling.shipped import library_versions
+from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.training import models
+from fitgate.training.shipped import library_versions
 
 _SEEDS = {"random_state", "seed", "random_seed"}
 

@@ -15,9 +15,9 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 import joblib
 
 from fitgate.config import Candidate
-from fitgate.errors import FitgateError, cause, quote
-from fitgate.modeling.fitting import Fit, fit_fold
-from fitgate.modeling.problem import Problem
+from fitgate.runtime.errors import FitgateError, cause, quote
+from fitgate.training.fitting import Fit, fit_fold
+from fitgate.training.problem import Problem
 
 Task = tuple[str, Candidate, int | None]  # The fit's fingerprint, the candidate and the fold.
 Results = Iterator[tuple[Task, Fit]]

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from fitgate.errors import FitgateError, quote, suggest
+from ..errors import FitgateError, quote, suggest
 
 # Missing in a number or date column. In a text column they are labels like any other.
 MISSING = frozenset(

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
-from fitgate.errors import FitgateError, count, quote
 from fitgate.files import fingerprint, replacing
-from fitgate.tables.reading import Reading, hash_rows
-from fitgate.tables.text import cell_text, label_key
+from fitgate.runtime.cells.reading import Reading, hash_rows
+from fitgate.runtime.cells.text import cell_text, label_key
+from fitgate.runtime.errors import FitgateError, count, quote
 
 TEST = -1
 

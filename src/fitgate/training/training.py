@@ -7,14 +7,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fitgate.config import BASELINES
-from fitgate.modeling import cache, intervals
-from fitgate.modeling.blending import blend
-from fitgate.modeling.cache import Entry, Predictions, Spreads
-from fitgate.modeling.candidates import Plan
-from fitgate.modeling.fitting import Fit, folds_to_fit
-from fitgate.modeling.models import BUILT_IN
-from fitgate.modeling.problem import Problem
-from fitgate.modeling.workers import Task, run_fits
+from fitgate.runtime import intervals
+from fitgate.training import cache
+from fitgate.training.blending import blend
+from fitgate.training.cache import Entry, Predictions, Spreads
+from fitgate.training.candidates import Plan
+from fitgate.training.fitting import Fit, folds_to_fit
+from fitgate.training.models import BUILT_IN
+from fitgate.training.problem import Problem
+from fitgate.training.workers import Task, run_fits
 
 
 def missing_fits(problem: Problem, plans: dict[str, Plan]) -> list[Task]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fitgate.files import Record
+from .records import Record
 
 SPREAD_NEEDS_ROWS = 1500
 SPREAD_MOST_ROWS = 10_000

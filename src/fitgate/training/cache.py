@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from fitgate.config import Splitting
-from fitgate.errors import FitgateError
-from fitgate.files import Document, Record, checksums, is_intact, replacing
+from fitgate.files import checksums, is_intact, read_document, replacing, write_document
 from fitgate.project import CANDIDATES
-from fitgate.tables.reading import Reading
+from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import Document, Record
 
 INDEX = CANDIDATES / "index.json"
 TRAINED_ON = CANDIDATES / "trained_on.npy"
@@ -72,11 +73,11 @@ def store(
         with replacing(CANDIDATES / name) as scratch:
             scratch.write_bytes(content)
     sums = checksums(CANDIDATES, dict.fromkeys([*files, *entry.members]))
-    entry.model_copy(update={"checksums": sums}).write(CANDIDATES / fit / "entry.json")
+    write_document(entry.model_copy(update={"checksums": sums}), CANDIDATES / fit / "entry.json")
 
 
 def read_entry(fit: str) -> Entry:
-    return Entry.read(CANDIDATES / fit / "entry.json")
+    return read_document(Entry, CANDIDATES / fit / "entry.json")
 
 
 def read_predictions(fit: str) -> Predictions:

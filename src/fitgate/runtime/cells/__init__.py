@@ -1,0 +1,1 @@
+"""From cells of text to typed columns, as training read them."""
