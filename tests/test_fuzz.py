@@ -70,4 +70,4 @@ def test_any_file_is_a_table_or_our_own_error(path, content):
     if isinstance(outcome, str):
         assert str(path) in outcome
     else:
-        assert len(outcome.reading.matrix(outcome.rows)) == outcome.report.rows_kept
+        assert len(outcome.rows) == outcome.report.rows_kept

@@ -15,7 +15,7 @@ from fitgate.runtime.errors import FitgateError, quote, suggest
 MAX_CANDIDATES = 200
 BASELINES = {"baseline_mean": "mean", "baseline_median": "median"}
 
-Kind = Literal["number", "category", "date"]
+Kind = Literal["number", "category", "date", "text"]
 Loss = Literal["mae", "rmse", "cost"]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 

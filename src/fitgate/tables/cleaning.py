@@ -8,15 +8,15 @@ import pandas as pd
 
 from fitgate.config import Clean, Data, Kind, Splitting
 from fitgate.files import fingerprint
-from fitgate.runtime.cells.columns import Column, convert
+from fitgate.runtime.cells.columns import Column, read_words
 from fitgate.runtime.cells.reading import Reading, hash_rows
-from fitgate.runtime.cells.text import find_column, tidy
+from fitgate.runtime.cells.styles import Evidence, settle
+from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Document
 from fitgate.tables.header import total_error
 from fitgate.tables.inference import infer_column, why_not_a_feature
-from fitgate.tables.styles import Evidence, settle
-from fitgate.tables.table import Table, open_table
+from fitgate.tables.table import Places, Table, frame_table, open_table
 
 
 class DataReport(Document):
@@ -30,20 +30,32 @@ class DataReport(Document):
     left_out: dict[str, str]
     blanks: dict[str, int]
     notices: list[str]
+    places: Places = Places()
+
+    def locate(self, index: int) -> str:
+        """Where a row came from: "line 12", "march.csv, line 12" or "row 11"."""
+        return self.places.locate(index)
 
 
 @dataclass(frozen=True)
 class Cleaned:
-    rows: pd.DataFrame  # Every column, typed, indexed by line in the file.
+    rows: pd.DataFrame  # Every column, typed, with the index that DataReport.locate takes.
     reading: Reading
     report: DataReport
 
 
-def clean_table(data: Data, rules: Clean, splitting: Splitting) -> Cleaned:
-    table = open_table(data.path, data, data.target)
+def clean_table(
+    data: Data, rules: Clean, splitting: Splitting, frame: pd.DataFrame | None = None
+) -> Cleaned:
+    if frame is not None:
+        table = frame_table(frame, data)
+    elif data.path:
+        table = open_table(data.path, data, data.target)
+    else:
+        raise FitgateError("params.yaml, data.path: this key is required.")
 
     def find(name: str, setting: str) -> str:
-        return find_column(name, table.names, f"{data.path}, {setting}")
+        return find_column(name, table.names, f"{table.path}, {setting}")
 
     target = find(data.target, "data.target")
     key = splitting.key and find(splitting.key, "split.column")
@@ -57,10 +69,18 @@ def clean_table(data: Data, rules: Clean, splitting: Splitting) -> Cleaned:
         )
     if key and splitting.method != "time":
         left_out[key] = "split.column"
+    weight = data.weight and find(data.weight, "data.weight")
+    if weight in (target, key) and weight:
+        raise FitgateError(f"data.weight: {quote(weight)} cannot be the target or split.column.")
+    if weight:
+        left_out[weight] = "data.weight"
+    if key and types.get(key) == "text":
+        types[key] = "category"
 
     cells, empty_rows = table.read()
-    unused = left_out.keys() - ranges.keys() - {key}
-    rows, columns, notices = _typed(table, cells, types | {target: "number"}, {target}, unused)
+    strict: dict[str, Kind] = {name: "number" for name in (target, weight) if name}
+    unused = left_out.keys() - ranges.keys() - {key, weight}
+    rows, columns, notices = _typed(table, cells, types | strict, strict, unused, key)
     rows_read, dropped = len(rows), {}
     _refuse_total(table, rows[target])
 
@@ -69,6 +89,13 @@ def clean_table(data: Data, rules: Clean, splitting: Splitting) -> Cleaned:
         return rows[~unwanted] if dropped[rule] else rows
 
     rows = drop("no target", rows[target].isna())
+    if weight:
+        if len(bad := rows.index[~(rows[weight] >= 0)]):
+            raise FitgateError(
+                f"{table.where(bad[0])}, column {quote(weight)}: a weight cannot be blank or "
+                "negative. Correct the cell; a weight of 0 leaves the row out."
+            )
+        rows = drop("weight 0", rows[weight] == 0)
     if rules.duplicates == "drop":
         rows = drop("duplicate", pd.Series(hash_rows(rows), rows.index).duplicated())
     for name, bounds in ranges.items():
@@ -81,30 +108,33 @@ def clean_table(data: Data, rules: Clean, splitting: Splitting) -> Cleaned:
     if rows[target].nunique() < 2:
         lost = some(f"{rule}: {number:,}" for rule, number in dropped.items() if number)
         raise FitgateError(
-            f"{data.path}: {quote(target)} does not vary over the {count(len(rows), 'row')} left, "
+            f"{table.path}: {quote(target)} does not vary over the {count(len(rows), 'row')} left, "
             "so there is nothing to predict." + (f" Rows dropped: {lost}." if lost else "")
         )
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
     left_out |= _unfit(others, rows, types)
-    features = tuple(column for column in others if column.name not in left_out)
+    features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
         reasons = some(f"{quote(name)} is {why}" for name, why in left_out.items())
         raise FitgateError(
-            f"{data.path} has no feature to predict from. "
+            f"{table.path} has no feature to predict from. "
             + (f"{reasons}. Name a column in data.types to keep it." if reasons else "")
         )
     reading = Reading(
         target=columns[target],
         features=features,
         key=columns[key] if key else None,
+        weight=columns[weight] if weight else None,
         missing=data.missing,
+        encoding=data.encoding,
+        date_order=data.date_order,
         separator=table.separator,
     )
     blanks = {column.name: int(rows[column.name].isna().sum()) for column in features}
     skipped = [f"Skipped {count(empty_rows, 'empty row')}."] if empty_rows else []
     report = DataReport(
-        path=data.path.as_posix(),
+        path=table.path,
         target=target,
         fingerprint=fingerprint(reading.identify(rows)),
         rows_read=rows_read,
@@ -114,8 +144,11 @@ def clean_table(data: Data, rules: Clean, splitting: Splitting) -> Cleaned:
         left_out=left_out,
         blanks={name: number for name, number in blanks.items() if number},
         notices=[*table.notices, *skipped, *notices],
+        places=table.places,
     )
-    return Cleaned(rows, reading, report)
+    for name in rows.select_dtypes("category"):
+        rows[name] = rows[name].cat.remove_unused_categories()
+    return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), reading, report)
 
 
 def read_numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
@@ -133,28 +166,35 @@ def _typed(
     types: dict[str, Kind],
     strict: Collection[str],
     unused: Collection[str],
+    key: str | None = None,
 ) -> tuple[pd.DataFrame, dict[str, Column], list[str]]:
     """Values, columns and notices. A stray word is an error in `strict` columns, else a blank."""
     markers = table.form.missing
     columns, parsed, evidence = [], {}, {}
     for name, header in zip(table.names, table.header, strict=True):
-        if not header.strip() and name not in types and not cells[name].str.strip().any():
+        if not header.strip() and name not in types and not _spellings(cells[name]):
             continue
         column, found = infer_column(name, cells[name], markers, types.get(name))
+        if name == key and column.kind == "text":
+            column, found = infer_column(name, cells[name], markers, "category")
         if found:
-            parsed[name], evidence[name] = found, Evidence().add(found, column.kind)
+            parsed[name], evidence[name] = found, Evidence().add(found)
             if name in unused:  # A column that nothing reads must not hold up the run.
-                evidence[name].doubt = None
+                evidence[name].rows[2] = 0
+        if (
+            table.separator is None
+            and "" in distinct_texts(cells[name].iloc[: 0 if found else None])[1].tolist()
+        ):
+            column = column.model_copy(update={"null_label": ""})
         columns.append(column.model_copy(update={"header": header}))
 
     values, notices = {}, []
-    columns = settle(table, columns, evidence)
+    columns = settle(columns, evidence, table.where, table.asked, table.decimal)
     for column in columns:
         name = column.name
         if name not in parsed:
-            values[name] = convert(cells[name], column, markers)[0]
-            spellings = {tidy(text) for text in cells[name].unique()} - {""}
-            if merged := sorted(spellings - set(column.labels)):
+            values[name] = read_words(cells[name], column, markers)
+            if merged := column.labels and sorted(_spellings(cells[name]) - set(column.labels)):
                 notices.append(f"{quote(name)}: read {some(map(quote, merged), 3)} as other "
                                "spellings of the same labels.")  # fmt: skip
             continue
@@ -162,18 +202,25 @@ def _typed(
         values[name], strays = found.values(column), found.rows(found.strays)
         if column.unit:
             notices.append(f"{quote(name)}: read as numbers in {quote(column.unit)}.")
-        is_short = column.kind == "date" and not found.texts.str.contains(r"\d{4}").any()
+        is_short = (
+            column.kind == "date"
+            and not found.rows(~found.missing, 100).str.contains(r"\d{4}").any()
+        )
         if is_short and (values[name].dropna().dt.year != 1970).any():
             notices.append(f"{quote(name)}: read years of two digits as 1969 to 2068.")
         if strays.empty or name in unused:
             continue
-        where = f"{table.path}, line {strays.index[0]}, column {quote(name)}"
+        where = f"{table.where(strays.index[0])}, column {quote(name)}"
         problem = f"{where}: {quote(strays.iloc[0])} is not a {column.kind}."
         if name in strict or len(strays) > values[name].count():
             fix = "" if name in strict else " If the column holds labels, correct data.types."
             raise FitgateError(f"{problem} Correct the cell, or add it to data.missing.{fix}")
         notices.append(f"{problem} Read {count(len(strays), 'such cell')} as blank.")
     return pd.DataFrame(values), {column.name: column for column in columns}, notices
+
+
+def _spellings(cells: pd.Series) -> set[str]:
+    return {tidy(text) for text in distinct_texts(cells)[1].tolist()} - {""}
 
 
 def _refuse_total(table: Table, target: pd.Series) -> None:

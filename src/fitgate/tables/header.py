@@ -50,13 +50,15 @@ def find_header(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
     return line, list(form.columns) or cells[: max(_filled(cells)) + 1]
 
 
-def column_names(path: Path, line: int, header: Sequence[str]) -> list[str]:
+def column_names(where: str, header: Sequence[str]) -> list[str]:
+    if len(header) > MAX_COLUMNS:
+        raise FitgateError(f"{where} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
     names = [tidy(cell) or f"column_{i + 1}" for i, cell in enumerate(header)]
     # Names that differ in case alone stay apart: x and X are often two things.
     repeated = [name for name, times in Counter(names).items() if times > 1]
     if repeated:
         raise FitgateError(
-            f"{path}, line {line}: the column name {quote(repeated[0])} is repeated. Rename one, "
+            f"{where}: the column name {quote(repeated[0])} is repeated. Rename one, "
             "list all the names in data.columns or, if the header is another line, set data.header."
         )
     return names
@@ -78,7 +80,7 @@ def refuse_total(path: Path, line: int, columns: Sequence[Sequence[str]]) -> Non
         raise total_error(path, line)
 
 
-def total_error(path: Path, line: int) -> FitgateError:
+def total_error(path: Path | str, line: int) -> FitgateError:
     return FitgateError(
         f"{path}, line {line}: this looks like a Total row, not data. "
         f"Delete it, or add {line} to data.skip_lines."

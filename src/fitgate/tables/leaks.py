@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.runtime.cells.reading import Reading
-from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.cells.text import find_column, match_column
 from fitgate.runtime.errors import FitgateError, quote
 
 SAMPLE = 2000
@@ -14,14 +14,14 @@ MOST_PARTS = 12
 # The share of the target's variance that a leak may leave over, for rounding. Honest signal leaves
 # far more: Longley's six columns together leave 0.0045.
 LEFT_OVER = 2e-5
+NEARLY = 0.1  # Of a constant's error. Carat leaves 0.3 of it in the price of diamonds.
 AGREEING = 0.95  # A few mistyped rows do not hide a leak.
 
 
 def refuse_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -> None:
     """Stop if the features of these training rows give their target away."""
     known = [find_column(name, rows.columns, "params.yaml, data.allow_leaks") for name in allowed]
-    rows = rows.sample(min(SAMPLE, len(rows)), random_state=0)
-    rows = rows[~pd.Series(reading.identify(rows), rows.index).duplicated()]
+    rows = _sample(rows, reading)
     target = rows[reading.target.name]
     if len(rows) < 10 or target.nunique() < 2:
         return
@@ -37,6 +37,66 @@ def refuse_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -
     if parts and not parts.keys() <= set(known):
         terms = " ".join(f"{'+' if sign > 0 else '-'} {name}" for name, sign in parts.items())
         raise _leak(f"{terms.removeprefix('+ ')} = {target.name}", list(parts))
+
+
+def near_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -> list[str]:
+    """A sentence for each feature that alone nearly gives the target away."""
+    known = {match_column(name, rows.columns) for name in allowed}
+    rows = _sample(rows, reading)
+    target, found = rows[reading.target.name], []
+    for column in reading.features:
+        if column.name not in known and (how := _nearly_gives(rows[column.name], target)):
+            found.append(
+                f"{quote(column.name)} {how}. If it is not known at the time of a prediction, add "
+                "it to data.drop; if it is, to data.allow_leaks."
+            )
+    return found
+
+
+def _nearly_gives(values: pd.Series, target: pd.Series) -> str | None:
+    given = values.notna()
+    values, y = values[given], target[given]
+    if len(y) < max(30, len(target) / 4) or y.nunique() < 3:
+        return None
+    if values.dtype == float:
+        # A count that is mostly 0 agrees with any other such count, so its commonest value is out.
+        telling = y != y.mode()[0]
+        if (equal := (values == y)[telling].mean()) > 0.5 and y.nunique() > 20:
+            return f"equals {quote(target.name)} in {equal:.0%} of the rows"
+        # Each row is guessed from its neighbours in the feature, which follows any smooth curve.
+        y = y.iloc[np.argsort(values.to_numpy(), kind="stable")]
+        left = (y - (y.shift(1) + y.shift(-1)) / 2) / np.sqrt(1.5)
+    elif values.dtype == "category":
+        by_label = y.groupby(values, observed=True)
+        size = by_label.transform("size")
+        left = ((y - by_label.transform("mean")) * np.sqrt(size / (size - 1)))[size > 1]
+    else:
+        return None
+    if left.count() < len(y) / 2:
+        return None
+    share = left.abs().mean() / (y - y.median()).abs().mean()
+    if share > NEARLY or _follows_the_row_before(values, target[given]):
+        return None
+    return f"alone predicts {quote(target.name)} with {1 - share:.1%} less error than a constant"
+
+
+def _follows_the_row_before(values: pd.Series, target: pd.Series) -> bool:
+    """Whether the target moves so little from row to row that a lag or a trend does as well."""
+    target = target.sort_index()
+    step, spread = target.diff().abs().mean(), (target - target.median()).abs().mean()
+    if step > 0.3 * spread:
+        return False
+    # A table may also be sorted by its target. In a true series, a leak shares the target's steps.
+    is_sorted = target.is_monotonic_increasing or target.is_monotonic_decreasing
+    if values.dtype != float or is_sorted:
+        return not is_sorted or values.sort_index().is_monotonic_increasing
+    with np.errstate(all="ignore"):
+        return not abs(values.sort_index().diff().corr(target.diff())) > 0.9
+
+
+def _sample(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    rows = rows.sample(min(SAMPLE, len(rows)), random_state=0)
+    return rows[~pd.Series(reading.identify(rows), rows.index).duplicated()]
 
 
 def _leak(finding: str, names: list[str]) -> FitgateError:

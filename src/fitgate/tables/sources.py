@@ -1,6 +1,7 @@
 """Delimited text and workbooks as a stream of numbered records. No header is known yet."""
 
 import csv
+import glob
 import io
 import math
 import re
@@ -16,12 +17,15 @@ import charset_normalizer
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fitgate.config import Format
+from fitgate.files import require_file
 from fitgate.runtime.cells.text import cell_text, name_key
 from fitgate.runtime.errors import FitgateError, quote, suggest
 
 MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_CELL_CHARACTERS = 1_000_000
 HEAD = 100  # Records looked at to find the separator, the sheet and the header.
+_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xls", ".ods"}
+_SUFFIXES |= {".parquet", ".pq", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 
 Numbered = tuple[int, list[Any]]
 
@@ -32,6 +36,24 @@ class Source:
     separator: str | None = None
     encoding: str = "utf_8"
     notices: tuple[str, ...] = ()
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, the tables in a folder, or the files that a pattern matches, in order."""
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES]
+    elif re.search(r"[*?[]", str(path)):
+        found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+    else:
+        require_file(path)
+    # Hidden files, Excel's lock files and Spark's markers are no part of the table.
+    below = len(path.parts) if path.is_dir() else -1
+    found = [f for f in found if f.is_file() and not any(p[0] in "._~" for p in f.parts[below:])]
+    if not found:
+        raise FitgateError(f"There is no table in {path}. Name a file, a folder or a pattern.")
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
 def open_text(path: Path, form: Format) -> Source:

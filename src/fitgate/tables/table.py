@@ -1,36 +1,50 @@
-"""The one reader behind every command: a file as named columns of text, a batch at a time."""
+"""The one reader behind every command: a file or a frame as named columns, a batch at a time."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fitgate.config import Format
 from fitgate.files import require_file
-from fitgate.runtime.cells.text import cell_text, exact_text
+from fitgate.runtime.cells.reading import with_named_index
+from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import FitgateError, cause, count
-from fitgate.tables.header import MAX_COLUMNS, column_names, find_header, refuse_total
+from fitgate.runtime.records import Record
+from fitgate.tables.header import column_names, find_header, refuse_total
 from fitgate.tables.sources import HEAD, Source, open_text, open_workbook
 
 BATCH_CELLS = 500_000
+FILE_STEP = 10**10  # A row's index is its line, plus this much for each file before its own.
+
+
+class Places(Record):
+    """How to tell the user where a row came from."""
+
+    noun: str = "line"
+    files: tuple[str, ...] = ()  # Only where there are several.
+
+    def locate(self, index: int) -> str:
+        file, line = divmod(int(index), FILE_STEP)
+        return (f"{self.files[file]}, " if self.files else "") + f"{self.noun} {line}"
 
 
 @dataclass(frozen=True)
 class Batch:
-    cells: pd.DataFrame  # Text, indexed by line number.
+    cells: pd.DataFrame  # Of any dtypes, indexed by line or row number.
     original: list[Any]  # The same columns as the file holds them, for writing back.
     empty_rows: int = 0
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    path: str
     form: Format
     header: list[str]  # As typed.
     names: list[str]
@@ -39,6 +53,15 @@ class Table:
     encoding: str = "utf_8"
     decimal: str | None = None  # The mark that this kind of file implies.
     notices: tuple[str, ...] = ()
+    places: Places = field(default_factory=Places)
+
+    def where(self, index: int) -> str:
+        return f"{self.path}, {self.places.locate(index)}"
+
+    @property
+    def asked(self) -> dict[str, str | None]:
+        """The style that the user gave for each kind of column."""
+        return {"number": self.form.decimal, "date": self.form.date_order}
 
     def batches(self) -> Iterator[Batch]:
         rows = 0
@@ -72,13 +95,25 @@ def open_table(path: Path, form: Format, wanted: str) -> Table:
         raise _unreadable(path, error) from None
 
 
-def _unreadable(path: Path, error: Exception) -> FitgateError:
+def frame_table(frame: pd.DataFrame, form: Format) -> Table:
+    cells = with_named_index(frame)
+    # pd.read_csv makes up a name for a column without one.
+    header = [re.sub(r"^Unnamed: \d+$", "", str(name)) for name in cells.columns]
+    names = column_names("the table", header)
+    batch = Batch(cells.set_axis(names, axis=1), [])
+    rows = Places(noun="row")
+    return Table("the table", form, header, names, lambda: iter([batch]), decimal=".", places=rows)
+
+
+def _unreadable(path: Path | str, error: Exception) -> FitgateError:
     return FitgateError(f"{path} cannot be read ({cause(error)}). Export it again, as UTF-8 CSV.")
 
 
-def _frame(names: list[str], columns: Sequence[Any], lines: Sequence[int]) -> pd.DataFrame:
-    arrays = [pa.array(column, pa.large_string()) for column in columns]
-    return pa.table(arrays, names=names).to_pandas().set_axis(pd.Index(lines, dtype="int64"))
+def _frame(
+    names: list[str], columns: Sequence[Any], lines: Sequence[int], dtype: Any
+) -> pd.DataFrame:
+    series = [pd.Series(list(column), dtype=dtype) for column in columns]
+    return pd.DataFrame(dict(zip(names, series, strict=True))).set_axis(pd.Index(lines, "int64"))
 
 
 def _records(path: Path, form: Format, source: Source) -> Table:
@@ -90,14 +125,14 @@ def _records(path: Path, form: Format, source: Source) -> Table:
     )
     head = list(islice((record for record in texts if "".join(record[1]).strip()), HEAD))
     header_line, header = find_header(path, head, form)
-    names, width = column_names(path, header_line, header), len(header)
+    names, width = column_names(f"{path}, line {header_line}", header), len(header)
 
     def batch(lines: list[int], rows: list[list[Any]], empty: int, last: bool) -> Batch:
         original = list(zip(*rows, strict=True)) or [()] * width
-        text = original if is_text else [tuple(map(exact_text, column)) for column in original]
+        text = original if is_text else [tuple(map(cell_text, column)) for column in original]
         if last and rows:
             refuse_total(path, lines[-1], text)
-        return Batch(_frame(names, text, lines), original, empty)
+        return Batch(_frame(names, original, lines, "str" if is_text else object), original, empty)
 
     def stream() -> Iterator[Batch]:
         lines: list[int] = []
@@ -124,7 +159,7 @@ def _records(path: Path, form: Format, source: Source) -> Table:
     notices = source.notices + ((notice,) if above else ())
     decimal = "." if source.separator == "," else None
     return Table(
-        path, form, header, names, stream, source.separator, source.encoding, decimal, notices
+        str(path), form, header, names, stream, source.separator, source.encoding, decimal, notices
     )
 
 
@@ -141,24 +176,20 @@ def _trimmed(path: Path, line: int, cells: list[Any], width: int) -> list[Any]:
 def _parquet(path: Path, form: Format) -> Table:
     schema = pq.read_schema(path)
     header = [name for name in schema.names if not name.startswith("__index_level_")]
-    if len(header) > MAX_COLUMNS:
-        raise FitgateError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
-    names = column_names(path, 1, header)
-
-    def text(column: pa.Array) -> Any:
-        try:
-            cells = column.cast(pa.large_string()).fill_null("")
-        except pa.ArrowException:  # Lists and other nested values.
-            return list(map(cell_text, column.to_pylist()))
-        is_fraction = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
-        # As exact_text() does: a true 1.101 must never look like thousands.
-        return pc.replace_substring_regex(cells, r"(\.\d{3})$", r"\10") if is_fraction else cells
+    names = column_names(str(path), header)
 
     def stream() -> Iterator[Batch]:
         first, size = 1, BATCH_CELLS // max(len(names), 1)
         for part in pq.ParquetFile(path, pre_buffer=False).iter_batches(size, columns=header):
-            lines = range(first, first + len(part))
-            yield Batch(_frame(names, list(map(text, part.columns)), lines), part.columns)
+            cells = pd.DataFrame(dict(zip(names, map(_series, part.columns), strict=True)))
+            yield Batch(cells.set_axis(range(first, first + len(part))), part.columns)
             first += len(part)
 
-    return Table(path, form, header, names, stream, decimal=".")
+    return Table(str(path), form, header, names, stream, decimal=".", places=Places(noun="row"))
+
+
+def _series(column: pa.Array) -> pd.Series:
+    if pa.types.is_integer(column.type):  # As floats, long ids would lose digits.
+        return column.to_pandas(types_mapper=pd.ArrowDtype)
+    cells = column.to_pandas(date_as_object=False)
+    return cells.fillna("") if cells.dtype == "str" else cells  # Here a null is surely a blank.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
@@ -24,7 +24,7 @@ from fitgate.tables.table import Batch, Table
 class Extended:
     table: Table
     header: Sequence[str]
-    batches: Iterable[tuple[Batch, np.ndarray]]  # Each with its rows of new values.
+    batches: Iterable[tuple[Batch, pd.DataFrame]]  # Each with its new columns.
     decimal: str
 
 
@@ -60,8 +60,10 @@ def _write_text(content: Extended, stream: TextIO, separator: str | None) -> Non
     for batch, added in content.batches:
         writer.writerows(
             [*(row if own else map(cell_text, row))]
-            + [repr(value).replace(".", content.decimal) for value in values]
-            for row, values in zip(_rows(batch), added.tolist(), strict=True)
+            + [repr(v).replace(".", content.decimal) if isinstance(v, float) else v for v in values]
+            for row, values in zip(
+                _rows(batch), added.astype(object).to_numpy().tolist(), strict=True
+            )
         )
 
 
@@ -74,7 +76,9 @@ def _write_parquet(content: Extended, path: Path) -> None:
             else pa.array(map(cell_text, column), pa.string())
             for column in batch.original
         ]
-        part = pa.table([*kept, *added.T], names=list(content.header))
+        part = pa.table(
+            [*kept, *(pa.array(values) for _, values in added.items())], names=list(content.header)
+        )
         writer = writer or pq.ParquetWriter(path, part.schema)
         writer.write_table(part)
     if writer:
@@ -108,7 +112,7 @@ def _write_workbook(content: Extended, path: Path) -> None:
     rows = (
         (*row, *values)
         for batch, added in content.batches
-        for row, values in zip(_rows(batch), added.tolist(), strict=True)
+        for row, values in zip(_rows(batch), added.astype(object).to_numpy().tolist(), strict=True)
     )
     is_plain_text = content.table.separator is not None and content.decimal == "."
     for row, cells in enumerate(rows, 1):

@@ -1,88 +1,105 @@
-"""How training read its table: the types that ship in the model and make its input matrix."""
+"""How training read its table: the types that ship in the model, and reading more rows by them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote, some, suggest
 from ..records import Document
-from .columns import Column, convert
+from .columns import Column, read_words
+from .notices import Tally
+from .parsing import Parsed, parse
+from .styles import Evidence, settle
 from .text import match_column
 
-_DATE_PARTS = 9
-_WEEKDAY = 1  # The one part of a date that is a category.
+Converted = tuple[pd.DataFrame, dict[str, pd.Series]]
 
 
 class Reading(Document):
     target: Column
     features: tuple[Column, ...]
     key: Column | None = None  # split.column
+    weight: Column | None = None
     missing: tuple[str, ...] = ()
     separator: str | None = None
+    encoding: str | None = None  # These two only where the user declared them.
+    date_order: str | None = None
 
-    def convert(
-        self, cells: pd.DataFrame, columns: Sequence[Column]
-    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-        """Typed values from a frame of any dtypes, and by column the cells that are odd.
+    def read(
+        self, frame: pd.DataFrame, columns: Sequence[Column] | None = None
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Typed features, or other columns, from a frame of any dtypes; and notices."""
+        columns = self.features if columns is None else columns
+        cells = _pick(columns, with_named_index(frame))
+        parsed = {c.name: parse(cells[c.name], c, self.missing) for c in columns if c.is_parsed}
+        evidence = {name: Evidence().add(found) for name, found in parsed.items()}
+        asked = {"date": self.date_order}
+        columns = settle(columns, evidence, "The input, row {}".format, asked, ".")
+        rows, oddities = self._values(cells, columns, parsed)
+        tally = Tally(columns)
+        tally.add(cells, rows, oddities)
+        return rows.set_axis(frame.index), tally.notices("row {}".format)
+
+    def convert(self, cells: pd.DataFrame, columns: Sequence[Column]) -> Converted:
+        """Typed values in the columns' own styles, and by column the cells that are odd.
 
         An odd cell is a label that training did not see, or a word in place of a number or date.
+        Later versions of fitgate call this on the copy that a model carries, so it must not change.
         """
-        found = locate(columns, cells.columns, "The input")
+        return self._values(_pick(columns, cells), columns, {})
+
+    def _values(
+        self, cells: pd.DataFrame, columns: Sequence[Column], parsed: Mapping[str, Parsed]
+    ) -> Converted:
         values, oddities = {}, {}
         for column in columns:
-            values[column.name], odd = convert(cells[found[column.name]], column, self.missing)
-            if len(odd):
-                oddities[column.name] = odd
-        return pd.DataFrame(values), oddities
+            name = column.name
+            if column.is_parsed:
+                found = parsed.get(name) or parse(cells[name], column, self.missing)
+                values[name] = found.values(column)
+                if found.strays.any():
+                    oddities[name] = found.rows(found.strays)
+                continue
+            words = values[name] = read_words(cells[name], column, self.missing)
+            if column.kind == "category" and (unseen := {*words.cat.categories} - {*column.labels}):
+                oddities[name] = words[words.isin(unseen)].astype("str")
+        return pd.DataFrame(values, cells.index), oddities
 
     def trained_on(self, rows: pd.DataFrame) -> "Reading":
-        """The same reading, knowing only the labels in these rows."""
-
-        def narrowed(column: Column) -> Column:
-            seen = set(rows[column.name].unique()) if column.labels else set()
-            labels = tuple(label for label in column.labels if label in seen)
-            return Column(**column.model_dump() | {"labels": labels})
-
+        """The same reading, knowing only the labels and the blanks in these rows."""
         key = self.key and self.key.model_copy(update={"labels": ()})
-        return self.model_copy(update={"features": tuple(map(narrowed, self.features)), "key": key})
-
-    def matrix(self, rows: pd.DataFrame) -> np.ndarray:
-        """Features as floats: NaN is a blank, a label is its code, and an unseen label is -1."""
-        matrix = np.empty((len(rows), len(self.owners)))
-        parts = (part for column in self.features for part in _parts(column, rows[column.name]))
-        for position, part in enumerate(parts):
-            matrix[:, position] = part
-        return matrix
-
-    @property
-    def owners(self) -> list[int]:
-        """For each column of the matrix, the position of the feature it comes from."""
-        widths = [_DATE_PARTS if column.kind == "date" else 1 for column in self.features]
-        return [feature for feature, width in enumerate(widths) for _ in range(width)]
-
-    @property
-    def categorical(self) -> list[bool]:
-        """For each column of the matrix, whether it holds codes."""
-        date = [part == _WEEKDAY for part in range(_DATE_PARTS)]
-        flags = {"number": [False], "category": [True], "date": date}
-        return [flag for column in self.features for flag in flags[column.kind]]
+        features = tuple(column.seen_in(rows[column.name]) for column in self.features)
+        return self.model_copy(update={"features": features, "key": key})
 
     def identify(self, rows: pd.DataFrame) -> np.ndarray:
         """A hash of each row's features and target, equal for copies."""
         return hash_rows(rows[[column.name for column in (*self.features, self.target)]])
 
-    def traces(self, rows: pd.DataFrame) -> np.ndarray:
-        """Short hashes to know rows again by: of the whole row, its features, and its target."""
-        parts = [column.name for column in self.features], [self.target.name]
-        return np.stack([self.identify(rows), *(hash_rows(rows[p]) for p in parts)]).astype("u4")
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its rows numbered from 1, and each named level of its index as a column."""
+    numbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in frame.columns:
+            numbered[name] = frame.index.get_level_values(level).array
+    return numbered
+
+
+def _pick(columns: Sequence[Column], frame: pd.DataFrame) -> pd.DataFrame:
+    """These columns of a frame, under their own names."""
+    found = locate(columns, frame.columns, "The input")
+    if twice := set(found.values()) & set(frame.columns[frame.columns.duplicated()]):
+        raise FitgateError(f"The input has two columns named {quote(twice.pop())}. Drop one.")
+    return frame[list(found.values())].set_axis(list(found), axis=1)
 
 
 def hash_rows(rows: pd.DataFrame) -> np.ndarray:
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
-def locate(columns: Sequence[Column], names: Iterable[str], source: str) -> dict[str, str]:
+def locate(columns: Sequence[Column], names: Iterable[Any], source: str) -> dict[str, Any]:
     """For each column, its name among `names`; an error that names any that are not there."""
     spare = {str(name): name for name in names}
     found = {column.name: spare.pop(column.name) for column in columns if column.name in spare}
@@ -97,18 +114,3 @@ def locate(columns: Sequence[Column], names: Iterable[str], source: str) -> dict
             + (hint.replace("Did you mean", "Is it") if hint.startswith("Did") else "")
         )
     return found
-
-
-def _parts(column: Column, values: pd.Series) -> Iterator[np.ndarray]:
-    if column.kind == "number":
-        yield values.to_numpy()
-    elif column.kind == "category":
-        values = values.astype("category")  # Parquet forgets the type of an empty column.
-        codes = pd.Index(column.labels, dtype=object).get_indexer(values.cat.categories)
-        yield np.append(codes, np.nan)[values.cat.codes]
-    else:
-        days = (values - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-        yield from (days, values.dt.day_of_week, values.dt.month, values.dt.day, days % 1)
-        # The year and the day as circles, so that December lies beside January.
-        for turn in (values.dt.day_of_year / 365.25, days % 1):
-            yield from (np.sin(2 * np.pi * turn), np.cos(2 * np.pi * turn))

@@ -2,8 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from decimal import Decimal
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from ..errors import FitgateError, quote, suggest
 
@@ -13,21 +17,44 @@ MISSING = frozenset(
     | {"null", "none", "missing", "unknown", "\\n", "inf", "-inf", "+inf", "infinity", "-infinity"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
+# The labels that a plain pd.read_csv turns into NaN.
+LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", "#N/A", "<NA>")
 
 
 def cell_text(cell: Any) -> str:
     """A workbook's or a data frame's cell as a person would have typed it."""
     if isinstance(cell, str):
         return cell
-    if cell is None or cell != cell:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if cell is None or pd.isna(cell) is True:
         return ""
-    return str(cell).removesuffix(".0").removesuffix(" 00:00:00")
+    text = str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+    return text.removesuffix(".0").removesuffix(" 00:00:00")
 
 
 def exact_text(cell: Any) -> str:
-    """As `cell_text`, but a true number never looks like thousands: 1.101 becomes 1.1010."""
+    """As `cell_text`, but a true number has no mark to mistake: 1.101 becomes 1101e-3."""
     text = cell_text(cell)
-    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text
+    if "." not in text or not isinstance(cell, float | np.floating | Decimal):
+        return text
+    digits, _, exponent = text.lower().partition("e")
+    whole, _, fraction = digits.partition(".")
+    return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}"
+
+
+def distinct_texts(
+    cells: pd.Series, spell: Callable[[Any], str] = cell_text
+) -> tuple[np.ndarray, pd.Series]:
+    """For each cell of any dtype, its position among the distinct texts; and those texts."""
+    if cells.dtype == object or (
+        isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "O"
+    ):
+        cells = pd.Series([spell(cell) for cell in cells], dtype="str")  # Lists have no hash.
+    codes, distinct = cells.factorize(use_na_sentinel=False)
+    if cells.dtype == "str":
+        return codes, pd.Series(distinct).fillna("")
+    return codes, pd.Series([spell(cell) for cell in distinct.array], dtype="str")
 
 
 def tidy(text: str) -> str:
