@@ -1,133 +1,130 @@
-"""The built-in models, and the pipeline that any model is fitted in."""
+"""The built-in models, and the one way in which any model is checked and fitted."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
-from sklearn.linear_model import LinearRegression
-from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
 
-from fitgate.runtime.learners.boosting import Boosting, native_names
-from fitgate.runtime.learners.encoding import Encoder, Numbers
-from fitgate.runtime.learners.smooth import Kernel, Ridge
+from fitgate.runtime.errors import quote, suggest
+from fitgate.runtime.learners.dates import Dates
+from fitgate.runtime.learners.encoding import Encoder
+from fitgate.runtime.learners.learner import Learner, Linked, Predictor
+from fitgate.runtime.learners.sample import Sample
+from fitgate.training.learners import boosting_names, foreign, linear
+from fitgate.training.learners.boosting import NOT_MONOTONIC, fit_boosting
+from fitgate.training.learners.forests import fit_trees
+from fitgate.training.learners.kernel import fit_kernel
+from fitgate.training.learners.task import Task
 
 
 @dataclass(frozen=True)
 class Recipe:
-    regressor: type
-    numbers: Numbers | None = "scaled"  # None: the model ignores its features.
-    one_hot: int = 100
-    defaults: Callable[[int, int], dict[str, Any]] = lambda rows, columns: {}
+    fit: Callable[..., Predictor]  # Takes a Task, and the candidate's params as keywords.
+    encoder: Encoder | None  # None: the model ignores its features.
+    monotonic: bool = True
+    names: Collection[str] = ()  # Its parameters, where the signature of `fit` does not give them.
+
+    @property
+    def parameters(self) -> set[str]:
+        return set(self.names or inspect.signature(self.fit).parameters) - {"task"}
 
 
-def _forest(rows: int, columns: int) -> dict[str, Any]:
-    """Settings that bound a forest's time and its size on disk."""
-    drawn = min(rows, max(5000, rows // 8))
-    sampled = {"bootstrap": True, "max_samples": drawn} if drawn < rows else {}
-    leaf, share = max(2, drawn // 4000), min(0.5, 100 / columns)
-    return {"n_estimators": 40, "max_features": share, "min_samples_leaf": leaf} | sampled
+def _trees(regressor: type) -> Recipe:
+    names = set(inspect.signature(regressor).parameters) - {"monotonic_cst"}
+    encoder = Encoder("filled", 100 if regressor is DecisionTreeRegressor else 2)
+    return Recipe(partial(fit_trees, regressor), encoder, names=names)
 
 
 BUILT_IN: Mapping[str, Recipe] = {
-    "mean": Recipe(DummyRegressor, None),
-    "median": Recipe(DummyRegressor, None, defaults=lambda *_: {"strategy": "median"}),
-    # Scaled, because LinearRegression silently drops directions that are small in raw units.
-    "linear": Recipe(LinearRegression),
-    "ridge": Recipe(Ridge, "tamed"),
-    "huber": Recipe(Ridge, "tamed", defaults=lambda *_: {"epsilon": 1.35}),
-    "kernel": Recipe(Kernel, "unskewed", 12),
-    "tree": Recipe(DecisionTreeRegressor, "filled"),
-    "random_forest": Recipe(RandomForestRegressor, "filled", 2, _forest),
-    "extra_trees": Recipe(ExtraTreesRegressor, "filled", 2, _forest),
-    "lightgbm": Recipe(Boosting, "raw", 12),
+    "mean": Recipe(linear.fit_mean, None),
+    "median": Recipe(linear.fit_median, None),
+    # Scaled, or directions that are small in raw units would be lost to rounding.
+    "linear": Recipe(linear.fit_linear, Encoder("scaled", 100)),
+    "ridge": Recipe(linear.fit_ridge, Encoder("tamed", 100)),
+    "huber": Recipe(partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed", 100)),
+    "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed", 100)),
+    "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed", 100)),
+    "kernel": Recipe(fit_kernel, Encoder("unskewed", 12), monotonic=False),
+    "tree": _trees(DecisionTreeRegressor),
+    "random_forest": _trees(RandomForestRegressor),
+    "extra_trees": _trees(ExtraTreesRegressor),
+    "lightgbm": Recipe(fit_boosting, Encoder("raw", 12), names=boosting_names.NAMES),
 }
 
 
-class LogTarget(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Fits the logarithm of the target, encoding included, and predicts in its own units."""
-
-    def __init__(self, model: Pipeline, kind: str) -> None:
-        self.model = model
-        self.kind = kind
-
-    def fit(self, x: np.ndarray, y: np.ndarray, **fit_params: Any) -> Self:
-        if y.min() < 0 or (self.kind == "log" and y.min() == 0):
-            raise ValueError(f"target_transform {self.kind} cannot take a target of {y.min():g}.")
-        logs = np.log(y) if self.kind == "log" else np.log1p(y)
-        # One far-out feature value would otherwise become an astronomical prediction.
-        self.ceiling_ = float(logs.max() + np.log(2))
-        self.model.fit(x, logs, **fit_params)
-        return self
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        logs = np.minimum(self.model.predict(x), self.ceiling_)
-        return np.asarray(np.exp(logs) if self.kind == "log" else np.expm1(logs.clip(min=0)))
+def check_model(model: Any, params: Mapping[str, Any]) -> None:
+    """Raises a ValueError that names a parameter which the model lacks or would not follow."""
+    built_in = isinstance(model, str)
+    known = BUILT_IN[model].parameters if built_in else foreign.parameter_names(model)
+    name = model if built_in else getattr(model, "__name__", type(model).__name__)
+    for key in params:
+        if known is None or key in known:
+            continue
+        if built_in and (advice := boosting_names.REFUSED.get(key)):
+            raise ValueError(f"{name} does not take {quote(key)}. {advice}")
+        raise ValueError(f"{name} has no parameter {quote(key)}. {suggest(key, sorted(known))}")
+    if built_in and model == "lightgbm":
+        boosting_names.by_main_names(params)  # Checks the objective.
 
 
-def build(
-    model: str | type,
+def honours_monotonic(model: Any, params: Mapping[str, Any]) -> bool:
+    """Whether the model is sure to keep to `monotonic`."""
+    if not isinstance(model, str):
+        return False
+    given = boosting_names.by_main_names(params) if model == "lightgbm" else {}
+    return BUILT_IN[model].monotonic and not any(map(given.get, NOT_MONOTONIC))
+
+
+def fit_model(
+    model: Any,
     params: Mapping[str, Any],
     target_transform: str | None,
+    sample: Sample,
     *,
-    categorical: Sequence[bool],
-    rows: int,
     seed: int,
-) -> Pipeline:
-    recipe = _recipe(model)
-    if recipe.regressor is Boosting:
-        regressor = Boosting(dict(params), seed)
-    else:
-        # Repeatable, on one thread, and (for CatBoost) with no folder of logs in the project.
-        wanted = {
-            "random_state": seed,
-            "n_jobs": 1,
-            "thread_count": 1,
-            "allow_writing_files": False,
-        }
-        known = _declared(recipe.regressor)
-        ours = {name: value for name, value in wanted.items() if name in known}
-        if "random_seed" in params:  # CatBoost's other name for it; both at once are refused.
-            ours.pop("random_state", None)
-        regressor = recipe.regressor(**ours | recipe.defaults(rows, len(categorical)) | {**params})
-    steps = [("model", regressor)]
-    if recipe.numbers:
-        steps.insert(
-            0, ("encode", Encoder(list(categorical), recipe.numbers, recipe.one_hot, seed))
-        )
+    monotonic: Mapping[str, int],
+    quantile: float,
+) -> Learner:
+    """`model` is a built-in's name, a class, an estimator, or a function that builds one."""
+    check_model(model, params)
+    if not sample.mass.any():
+        raise ValueError("every row that it may learn from has a weight of 0.")
+    if not sample.mass.all():
+        sample = sample.take(np.flatnonzero(sample.mass))
     if target_transform:
-        steps = [("model", LogTarget(Pipeline(steps), target_transform))]
-    return Pipeline(steps)
+        sample = replace(sample, y=_logs(sample.y, target_transform))
+    if isinstance(model, str):
+        signs = monotonic if honours_monotonic(model, params) else {}
+        recipe = BUILT_IN[model]
+        encoder, task = _encode(recipe.encoder, sample, seed, signs, quantile)
+        learner = Learner(encoder, recipe.fit(task, **params))
+    else:
+        learner = foreign.fit_foreign(model, params, sample, seed)
+    if not target_transform:
+        return learner
+    ceiling = float(sample.y.max() + np.log(2))
+    return replace(learner, model=Linked(learner.model, target_transform, ceiling))
 
 
-def fit(pipeline: Pipeline, x: np.ndarray, y: np.ndarray, *, stop: np.ndarray) -> None:
-    """`stop` marks the rows on which boosting finds its number of trees."""
-    last, key = pipeline[-1], "model__stop"
-    if isinstance(last, LogTarget):
-        last, key = last.model[-1], f"model__{key}"
-    pipeline.fit(x, y, **{key: stop} if isinstance(last, Boosting) else {})
+def _logs(y: np.ndarray, kind: str) -> np.ndarray:
+    if y.min() < 0 or (kind == "log" and y.min() == 0):
+        raise ValueError(f"target_transform {kind} cannot take a target of {y.min():g}.")
+    return np.asarray(np.log(y) if kind == "log" else np.log1p(y))
 
 
-def parameter_names(model: str | type) -> set[str] | None:
-    """The keys that `params` may have; None for a class that takes any."""
-    regressor = _recipe(model).regressor
-    if regressor is Boosting:
-        return set(native_names())
-    parameters = inspect.signature(regressor).parameters
-    return None if any(p.kind is p.VAR_KEYWORD for p in parameters.values()) else set(parameters)
-
-
-def _recipe(model: str | type) -> Recipe:
-    return BUILT_IN[model] if isinstance(model, str) else Recipe(model)
-
-
-def _declared(regressor: type) -> set[str]:
-    """A class's parameters, with those that it hands on to its parents, as XGBoost does."""
-    parameters = inspect.signature(vars(regressor).get("__init__", lambda **_: None)).parameters
-    hands_on = any(p.kind is p.VAR_KEYWORD for p in parameters.values()) and regressor is not object
-    return set(parameters).union(*map(_declared, regressor.__bases__ if hands_on else ()))
+def _encode(
+    encoder: Encoder | None, sample: Sample, seed: int, signs: Mapping[str, int], quantile: float
+) -> tuple[Encoder, Task]:
+    if encoder is None:
+        encoder, sample = Encoder.plain(), replace(sample, x=sample.x[[]])
+    encoder, x = encoder.fit_transform(sample, seed, signs)
+    by_column, dated = np.zeros(x.shape[1], int), np.zeros(x.shape[1], bool)
+    for block in encoder.blocks:
+        by_column[block.start] = signs.get(block.name, 0)
+        dated[block.start : block.end] = isinstance(block.part, Dates)
+    return encoder, Task(x, sample, by_column, dated, seed, quantile)

@@ -1,1 +1,1 @@
-"""The built-in models, and the encoding of typed columns for them."""
+"""Fitted models as plain data that can predict, and the encoding of typed columns for them."""

@@ -1,0 +1,69 @@
+"""A column of dates, as the time itself and its places in the day, week, month and year."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from .scales import Numbers, Scale
+
+YEAR = 365.2425
+
+
+def _circle(turns: np.ndarray) -> list[np.ndarray]:
+    """So that December lies beside January, and midnight beside one o'clock."""
+    return [np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)]
+
+
+def _months(days: np.ndarray) -> np.ndarray:
+    return np.floor(days).astype("M8[D]").astype("M8[M]")
+
+
+# Each cycle's length in days, and its columns from the days since 1970.
+CYCLES: dict[str, tuple[float, Callable[[np.ndarray], list[np.ndarray]]]] = {
+    "day": (1, lambda days: [days % 1, *_circle(days % 1)]),
+    "week": (7, lambda days: [np.floor(days) % 7 == day for day in range(7)]),
+    "month": (30, lambda days: [np.floor(days) - _months(days).astype("M8[D]").astype(float)]),
+    "year": (YEAR, lambda days: [_months(days).astype(int) % 12, *_circle(days // 1 / YEAR)]),
+}
+
+
+@dataclass(frozen=True)
+class Dates:
+    """The first column is the time itself."""
+
+    cycles: tuple[str, ...]
+    scales: tuple[Scale, ...] = ()
+
+    @classmethod
+    def fit(cls, values: pd.Series, numbers: Numbers, rounds: float) -> Self:
+        """Keeps the cycles that the dates go round `rounds` times.
+
+        Part of a cycle looks like a trend. A model that has both sets one against the other, and
+        runs away as soon as they part.
+        """
+        days = _days(values)
+        days = days[~np.isnan(days)]
+        span = np.ptp(days) if len(days) else 0
+        cycles = [name for name, (length, _) in CYCLES.items() if span >= rounds * length]
+        cycles = [name for name in cycles if name != "day" or (days % 1).any()]
+        time, *parts = cls(tuple(cycles))._parts(values)
+        # Taming would flatten a rare weekday or hour.
+        plain: Numbers = numbers if numbers in ("raw", "filled") else "scaled"
+        return cls(tuple(cycles), (Scale.of(time, numbers), *(Scale.of(p, plain) for p in parts)))
+
+    def apply(self, values: pd.Series) -> np.ndarray:
+        parts = zip(self.scales, self._parts(values), strict=True)
+        return np.array([scale.apply(part) for scale, part in parts]).T
+
+    def _parts(self, values: pd.Series) -> list[np.ndarray]:
+        days = _days(values)
+        blank, known = np.isnan(days), np.nan_to_num(days)
+        parts = (part for name in self.cycles for part in CYCLES[name][1](known))
+        return [days, *(np.where(blank, np.nan, part) for part in parts)]
+
+
+def _days(values: pd.Series) -> np.ndarray:
+    return np.asarray((values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D"))

@@ -1,0 +1,106 @@
+"""One fitted candidate: typed columns in, predictions in the target's own units out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from .scales import LARGEST
+
+BLOCK_ROWS = 16_384  # Encoded at a time, so that memory does not grow with the batch.
+
+INVERSES: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
+    None: lambda values: values,
+    "log": lambda logs: np.exp(logs.clip(min=-700)),
+    "log1p": lambda logs: np.expm1(logs.clip(min=0)),
+}
+
+
+class Predictor(Protocol):
+    def predict(self, x: np.ndarray) -> np.ndarray: ...
+
+
+class Transformer(Protocol):
+    def transform(self, x: pd.DataFrame) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Learner:
+    encoder: Transformer
+    model: Predictor
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        out = np.empty(len(x))
+        for rows in blocks(len(x), BLOCK_ROWS):
+            block = x.iloc[rows] if len(x) > BLOCK_ROWS else x
+            out[rows] = self.model.predict(self.encoder.transform(block))
+        return out
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A model of the target on another scale."""
+
+    model: Predictor
+    link: str | None = None
+    ceiling: float = np.inf  # Or one far-out feature value would become an astronomical number.
+    scale: float = 1.0
+    centre: float = 0.0
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        inner = np.minimum(self.model.predict(x), self.ceiling)
+        return np.asarray(INVERSES[self.link](inner) * self.scale + self.centre)
+
+
+@dataclass(frozen=True)
+class Mean:
+    members: tuple[Predictor, ...]
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(sum(member.predict(x) for member in self.members) / len(self.members))
+
+
+@dataclass(frozen=True)
+class Linear:
+    slopes: np.ndarray
+    level: float
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        # Column by column, since a matrix product rounds a row by its place in the batch.
+        out = np.full(len(x), self.level)
+        for column, slope in zip(x.T, self.slopes, strict=True):
+            out += column * slope
+        return out
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A user's own estimator: the one thing that is stored as a pickle."""
+
+    estimator: Any
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(self.estimator.predict(x), float).reshape(len(x))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The typed columns themselves, with each label keeping the code that it had in training."""
+
+    columns: tuple[tuple[str, tuple[Any, ...] | None], ...]  # Each name, and a category's labels.
+
+    def transform(self, x: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({name: _steady(x[name], labels) for name, labels in self.columns})
+
+
+def _steady(values: pd.Series, labels: tuple[Any, ...] | None) -> pd.Series:
+    if labels is None:
+        return values.clip(-LARGEST, LARGEST) if values.dtype.kind == "f" else values
+    values = values.astype("category")
+    return values.cat.set_categories(list(dict.fromkeys([*labels, *values.dropna().unique()])))
+
+
+def blocks(rows: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, rows, size))

@@ -1,0 +1,63 @@
+"""Trees of up to 64 leaves, all evaluated at once with a bit for each leaf.
+
+A split that sends a row to the right rules out the leaves on its left, and the row's leaf is the
+leftmost one that no split rules out. So a table lookup for each column takes the place of a walk
+down each tree, whose branches a processor cannot foresee (QuickScorer, Lucchese et al. 2015).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .learner import blocks
+
+TABLE_ROW_BYTES = 512  # The masks of this many bytes' worth of trees are looked up together.
+WORKING_BYTES = 1_000_000  # About what stays in the processor's cache.
+
+
+@dataclass(frozen=True)
+class Masks:
+    """Each column's cuts part its values into bins, and its blanks are one bin more."""
+
+    columns: np.ndarray  # Those that any tree splits on.
+    cuts: tuple[np.ndarray, ...]
+    # The rest have a row for each tree.
+    bins: np.ndarray  # For each split, the first bin that goes right, counted over all columns.
+    keeps: np.ndarray  # The leaves that are left once it does.
+    blanks_right: np.ndarray
+    values: np.ndarray  # For each leaf, from left to right.
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        bins, out = np.empty((len(self.columns), len(x)), np.intp), np.zeros(len(x))
+        for place, (column, cuts) in enumerate(zip(self.columns, self.cuts, strict=True)):
+            bins[place] = np.searchsorted(cuts, x[:, column]) + np.isnan(x[:, column])
+        bins += self._starts[:-1, None]
+        parts = list(blocks(len(x), 1 + WORKING_BYTES // (TABLE_ROW_BYTES * len(bins))))
+        for table, values in self._tables:
+            before = np.arange(0, values.size, values.shape[1]) - 1
+            for rows in parts:
+                left = np.bitwise_and.reduce(table.take(bins[:, rows], axis=0))
+                left ^= left - 1
+                out[rows] += values.take(np.bitwise_count(left) + before).sum(axis=1)
+        return out
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *(len(cuts) + 2 for cuts in self.cuts)])
+
+    @cached_property
+    def _tables(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each batch of trees, the leaves that each bin leaves in each, and their values."""
+        starts, tables = self._starts, []
+        for trees in blocks(len(self.bins), TABLE_ROW_BYTES // self.keeps.itemsize):
+            bins, keeps, right = self.bins[trees], self.keeps[trees], self.blanks_right[trees]
+            table = ~np.zeros((starts[-1], len(bins)), keeps.dtype)
+            tree = np.indices(bins.shape)[0]
+            np.bitwise_and.at(table, (bins, tree), keeps)
+            blank = starts[np.searchsorted(starts, bins, "right")] - 1
+            np.bitwise_and.at(table, (blank[right], tree[right]), keeps[right])
+            for column in np.split(table, starts[1:-1]):
+                np.bitwise_and.accumulate(column[:-1], out=column[:-1])
+            tables.append((table, self.values[trees].astype(float)))
+        return tables

@@ -1,0 +1,98 @@
+"""A user's own model: a regressor class, an estimator, or a function that builds one."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+from fitgate.runtime.learners.encoding import Encoder
+from fitgate.runtime.learners.learner import Foreign, Frame, Learner
+from fitgate.runtime.learners.sample import Sample
+
+
+def fit_foreign(model: Any, params: Mapping[str, Any], sample: Sample, seed: int) -> Learner:
+    encoder: Encoder | Frame
+    if isinstance(model, type) and not issubclass(model, Pipeline):
+        estimator = model(**_quiet(model, params, seed) | {**params})
+        encoder, x = Encoder("scaled", 100).fit_transform(sample, seed)
+    else:
+        estimator = _seeded(_build(model, params), seed)
+        encoder = Frame(tuple((name, _labels(values)) for name, values in sample.x.items()))
+        x = encoder.transform(sample.x)
+    weights = {} if sample.weights is None else {_weight_key(estimator): sample.weights}
+    estimator.fit(x, np.array(sample.y), **weights)
+    return Learner(encoder, Foreign(estimator))
+
+
+def parameter_names(model: Any) -> set[str] | None:
+    """The keys that `params` may have; None for a model that takes any."""
+    if _is_instance(model):
+        return set(model.get_params()) if hasattr(model, "get_params") else set()
+    return None if _takes_any(model) else set(inspect.signature(model).parameters)
+
+
+def _is_instance(model: Any) -> bool:
+    return hasattr(model, "fit") and not isinstance(model, type)
+
+
+def _takes_any(function: Any) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(function).parameters.values())
+
+
+def _build(model: Any, params: Mapping[str, Any]) -> Any:
+    built = model if _is_instance(model) else model(**params)
+    if not (_is_instance(built) and hasattr(built, "predict")):
+        raise ValueError(f"it gives a {type(built).__name__}, not a model with fit and predict.")
+    built = clone(built, safe=False)  # A function may hand out the same object each time.
+    return built.set_params(**params) if params and _is_instance(model) else built
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    """Gives the seed to each step that has none, so that a fit repeats."""
+    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    unset = [k for k, v in params.items() if k.split("__")[-1] == "random_state" and v is None]
+    if unset:
+        estimator.set_params(**dict.fromkeys(unset, seed))
+    return estimator
+
+
+def _labels(values: pd.Series) -> tuple[Any, ...] | None:
+    if values.dtype != "category":
+        return None
+    return tuple(values.cat.remove_unused_categories().cat.categories.tolist())
+
+
+def _weight_key(estimator: Any) -> str:
+    """The keyword of `fit` that takes weights to the regressor."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_key(last)}"
+    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is not None:
+        return _weight_key(estimator.regressor)
+    # scikit-learn's wrappers hand on every keyword or fail; other code might drop it in silence.
+    hands_on = estimator.fit.__module__.startswith("sklearn.") and _takes_any(estimator.fit)
+    if hands_on or "sample_weight" in inspect.signature(estimator.fit).parameters:
+        return "sample_weight"
+    raise ValueError(
+        f"{type(estimator).__name__}.fit has no sample_weight, so it cannot follow data.weight."
+    )
+
+
+def _quiet(regressor: type, params: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """Repeatable, on one thread, and (for CatBoost) with no folder of logs in the project."""
+    wanted = {"random_state": seed, "n_jobs": 1, "thread_count": 1, "allow_writing_files": False}
+    if "random_seed" in params:  # CatBoost's other name for it; both at once are refused.
+        del wanted["random_state"]
+    return {name: value for name, value in wanted.items() if name in _declared(regressor)}
+
+
+def _declared(regressor: type) -> set[str]:
+    """A class's parameters, with those that it hands on to its parents, as XGBoost does."""
+    init = vars(regressor).get("__init__", lambda **_: None)
+    parents = regressor.__bases__ if _takes_any(init) else ()
+    return set(inspect.signature(init).parameters).union(*map(_declared, parents))
