@@ -18,7 +18,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from fitgate.cli import STAGES
+from fitgate.cli import console
+from fitgate.cli.stage import STAGES
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "tests/data"
@@ -133,7 +134,7 @@ class Project:
 
     def stages(self, *names):
         for name in names or STAGES:
-            importlib.import_module(f"fitgate.stages.{name}").run()
+            importlib.import_module(f"fitgate.project.stages.{name}").run(console)
 
     def stale(self):
         return list(json.loads(self.run("dvc", "status", "--json")))

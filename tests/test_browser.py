@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from projects import free_port, serving
 
 from fitgate.config import load_params
+from fitgate.project import paths
 from fitgate.tracking.leaderboard import address
 from fitgate.tracking.store import open_store
 
@@ -29,7 +30,7 @@ def test_the_leaderboard_is_sorted_shows_the_scores_and_compares_runs(project, p
     ranking, scores = project.report("selection")["ranking"], project.report("metrics")
     monkeypatch.chdir(project.path)
     port = free_port()
-    with open_store(load_params(project.path / "params.yaml").tracking) as store:
+    with open_store(load_params(project.path / "params.yaml").tracking, paths.origin()) as store:
         leaderboard = address(f"http://127.0.0.1:{port}", store)
 
     with serving("fitgate", "ui", "--no-browser", "--port", port, cwd=project.path, port=port):

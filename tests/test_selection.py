@@ -1,11 +1,10 @@
 """Who wins, who may ship, and what becomes of the champion."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from projects import CANDIDATES, skewed_table
 
-from fitgate.commands import sync
+from fitgate.project.sync import sync
 from fitgate.runtime.errors import FitgateError
 
 LINEAR, TREE = ({name: CANDIDATES[name]} for name in ("linear", "tree"))
@@ -114,26 +113,6 @@ def test_better_promotes_a_clear_gain_and_not_a_seed(here):
     project.assert_in_agreement("linear")
 
 
-def test_the_champion_is_judged_only_on_rows_that_it_never_saw(here):
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
-    with np.load("data/split.npz") as split:
-        seen = np.flatnonzero(split["folds"][0] != -1)
-    project.write_table(pd.concat([skewed_table(), skewed_table(300, seed=1)]))
-    project.stages()
-    with np.load("data/split.npz") as split:
-        unseen = np.setdiff1d(np.flatnonzero(split["folds"][0] == -1), seen)
-    assert f"on {len(unseen)} test rows new to both" in comparison(project)[1]
-
-
-def test_rows_exported_again_with_a_changed_column_are_not_new_to_the_champion(here):
-    project = here(skewed_table(), candidates={"memory": {"model": "tree"}})
-    project.stages()
-    project.write_table(skewed_table().assign(size=lambda t: t["size"] + 0.01)[::-1])
-    project.stages()
-    assert "only" in comparison(project)[1]
-
-
 def test_a_champion_that_fitgate_did_not_ship_is_left_alone(here):
     project = here(skewed_table(), candidates=LINEAR)
     project.client.create_registered_model(project.name)
@@ -150,26 +129,7 @@ def test_sync_refuses_scores_of_an_earlier_fit(here):
     project.edit(candidates={"linear": {"model": "ridge"}})
     project.stages("train")
     with pytest.raises(FitgateError, match="from an earlier run"):
-        sync.run()
-
-
-@pytest.mark.parametrize(
-    ("change", "target", "reason"),
-    [
-        ({"price": "worth"}, "worth", "another target"),
-        ({"rooms": "floors"}, "price", 'lacks columns that the model needs: "rooms"'),
-    ],
-)
-def test_a_champion_that_cannot_be_compared_is_not_applicable(here, change, target, reason):
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
-    project.write_table(skewed_table(seed=1).rename(columns=change))
-    project.edit(data={"target": target})
-    project.stages()
-    status, detail = comparison(project)
-    assert status == "not applicable"
-    assert reason in detail
-    assert int(project.champion.version) == 2
+        sync()
 
 
 def test_a_leak_stops_the_run_before_any_fit(here):

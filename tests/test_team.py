@@ -54,7 +54,7 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
         logs.append(first.repro(**env))
         assert fitted(logs[-1]) == []
         first.assert_undisturbed(original)
-        assert (first.path / "mlflow.db").stat().st_size == 0
+        assert not (first.path / "mlflow.db").exists()
         assert list((tmp_path / "artifacts").rglob("MLmodel"))
 
         second.edit(candidates={"tree": CANDIDATES["tree"]}, tracking={"uri": second.server})

@@ -1,14 +1,15 @@
 """Writing files so that a kill or a full disk never leaves half of one, and naming content."""
 
-import filecmp
 import hashlib
+import io
 import json
-import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from fitgate.runtime.errors import FitgateError, suggest
 from fitgate.runtime.records import Document
@@ -55,18 +56,44 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(path for path in found if "__pycache__" not in path.parts)
 
 
-def mirror(source: Path, target: Path, last: str) -> None:
-    """Make one folder equal another, changing the file `last` only when all else is in place."""
-    wanted = sorted(files_under(source), key=lambda name: name == Path(last))
-    for name in wanted:
-        if not (target / name).is_file() or not filecmp.cmp(source / name, target / name, False):
-            with replacing(target / name) as scratch:
-                shutil.copyfile(source / name, scratch)
-    for name in set(files_under(target)) - set(wanted):
-        (target / name).unlink()
-    for folder, _, _ in os.walk(target, topdown=False):
-        if not os.listdir(folder):
-            os.rmdir(folder)
+class Folder(MutableMapping[str, bytes]):
+    """The files below a folder, by their paths with forward slashes."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def __getitem__(self, name: str) -> bytes:
+        if name not in self:
+            raise KeyError(name)
+        return (self.root / name).read_bytes()
+
+    def __contains__(self, name: object) -> bool:
+        return (self.root / str(name)).is_file()
+
+    def __setitem__(self, name: str, content: bytes) -> None:
+        with replacing(self.root / name) as scratch:
+            scratch.write_bytes(content)
+
+    def __delitem__(self, name: str) -> None:
+        (self.root / name).unlink()
+        for folder in (self.root / parent for parent in Path(name).parents[:-1]):
+            shutil.rmtree(folder / "__pycache__", ignore_errors=True)
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.as_posix() for path in files_under(self.root))
+
+    def __len__(self) -> int:
+        return len(files_under(self.root))
+
+    def become(self, files: Mapping[str, bytes], last: str) -> None:
+        """Hold just these files, changing the file `last` only when all else is in place."""
+        for name in sorted(files, key=lambda name: name == last):
+            if self.get(name) != files[name]:
+                self[name] = files[name]
+        for name in set(self) - set(files):
+            del self[name]
 
 
 def require_file(path: Path) -> None:
@@ -77,12 +104,19 @@ def require_file(path: Path) -> None:
         raise FitgateError(f"There is no file {path}. {hint}")
 
 
-def checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
-    return {name: fingerprint((folder / name).read_bytes()) for name in names}
+def checksums(files: Mapping[str, bytes], names: Iterable[str]) -> dict[str, str]:
+    return {name: fingerprint(files.get(name, b"")) for name in names}
 
 
-def is_intact(folder: Path, known: dict[str, str]) -> bool:
-    return all((folder / name).is_file() for name in known) and checksums(folder, known) == known
+def pack_arrays(**arrays: np.ndarray | None) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **{k: v for k, v in arrays.items() if v is not None})
+    return buffer.getvalue()
+
+
+def unpack_arrays(content: bytes) -> dict[str, Any]:
+    with np.load(io.BytesIO(content)) as stored:
+        return dict(stored)
 
 
 def fingerprint(*parts: Any) -> str:

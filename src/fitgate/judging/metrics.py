@@ -3,15 +3,48 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from fitgate.config import Cost, Evaluate, Selection
-from fitgate.project import import_object
+from fitgate.config import Cost, Evaluate, Selection, plain
 from fitgate.runtime.errors import FitgateError, cause, quote, suggest
+from fitgate.training.losses import POWERS, deviances, row_losses
+from fitgate.training.own_code import import_object
+from fitgate.training.shelf import Expense
 
 Array = np.ndarray
+# A metric of the user's own may take the name of any other.
+ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
+
+
+@dataclass(frozen=True)
+class Actuals:
+    """True values, with what else a metric may need to know of each row."""
+
+    values: Array
+    weights: Array | None = None
+    scales: Array | None = None  # MASE's: the error of a naive guess on the training rows.
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Actuals":
+        weights, scales = (None if a is None else a[rows] for a in (self.weights, self.scales))
+        return Actuals(self.values[rows], weights, scales)
+
+    def mean(self, of: Array) -> Any:
+        return of.mean() if self.weights is None else (of * self.weights).sum() / self.weights.sum()
+
+    def median(self, of: Array) -> Any:
+        if self.weights is None:
+            return np.median(of)
+        # Both sides of the middle, so that a weight of two equals the row written twice.
+        low, high = (
+            np.quantile(s * of, 0.5, weights=self.weights, method="inverted_cdf") for s in (1, -1)
+        )
+        return (low - high) / 2
 
 
 class Undefined(Exception):  # noqa: N818
@@ -22,7 +55,7 @@ class Undefined(Exception):  # noqa: N818
 class Metric:
     name: str
     label: str
-    formula: Callable[[Array, Array], Any]  # Of the actual and the predicted values.
+    formula: Callable[[Actuals, Array], Any]  # Of the actual and the predicted values.
     meaning: str
     # None: it can be gated, but a better model does not have more or less of it.
     direction: Literal["lower", "higher"] | None = "lower"
@@ -31,7 +64,7 @@ class Metric:
     undefined_when: str = ""
     instead: str = "mae"
 
-    def judge(self, actual: Array, predicted: Array) -> tuple[float | None, str]:
+    def judge(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:
         """The value, or None and the reason."""
         try:
             with np.errstate(all="ignore"):
@@ -40,7 +73,7 @@ class Metric:
             return None, str(reason)
         return (value, "") if math.isfinite(value) else (None, "the result is not a finite number")
 
-    def __call__(self, actual: Array, predicted: Array) -> float | None:
+    def __call__(self, actual: Actuals, predicted: Array) -> float | None:
         return self.judge(actual, predicted)[0]
 
     @property
@@ -65,55 +98,64 @@ def figure(value: float) -> str:
     return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
 
 
-def _mae(y: Array, p: Array) -> Any:
-    return np.abs(p - y).mean()
+def _mae(y: Actuals, p: Array) -> Any:
+    return y.mean(np.abs(p - y.values))
 
 
-def _mse(y: Array, p: Array) -> Any:
-    return np.square(p - y).mean()
+def _mse(y: Actuals, p: Array) -> Any:
+    return y.mean(np.square(p - y.values))
 
 
-def _rmse(y: Array, p: Array) -> Any:
+def _rmse(y: Actuals, p: Array) -> Any:
     return np.sqrt(_mse(y, p))
 
 
-def _r2(y: Array, p: Array) -> Any:
-    if y.min() == y.max():
+def _r2(y: Actuals, p: Array) -> Any:
+    if y.values.min() == y.values.max():
         raise Undefined("there is one row" if len(y) == 1 else "the target is constant")
-    return 1 - _mse(y, p) / y.var()
+    return 1 - _mse(y, p) / _mse(y, y.mean(y.values))
 
 
-def _mape(y: Array, p: Array) -> Any:
-    if not y.all():
+def _mape(y: Actuals, p: Array) -> Any:
+    if not y.values.all():
         raise Undefined("a target is zero")
-    return np.abs((p - y) / y).mean()
+    return y.mean(np.abs((p - y.values) / y.values))
 
 
-def _smape(y: Array, p: Array) -> Any:
-    size = (np.abs(y) + np.abs(p)) / 2
-    return (np.abs(p - y) / np.where(size > 0, size, 1)).mean()
+def _smape(y: Actuals, p: Array) -> Any:
+    size = (np.abs(y.values) + np.abs(p)) / 2
+    return y.mean(np.abs(p - y.values) / np.where(size > 0, size, 1))
 
 
-def _rmsle(y: Array, p: Array) -> Any:
-    if min(y.min(), p.min()) < 0:
-        raise Undefined(f"a {'target' if y.min() < 0 else 'prediction'} is negative")
-    return _rmse(np.log1p(y), np.log1p(p))
+def _mase(y: Actuals, p: Array) -> Any:
+    if y.scales is None:
+        raise Undefined("there are too few training rows to scale by")
+    if not y.scales.all():
+        raise Undefined("the naive guess makes no error on the training rows")
+    return y.mean(np.abs(p - y.values) / y.scales)
 
 
-def metric_table(cost: Cost, scale: float | None) -> dict[str, Metric]:
-    """The built-in metrics. `scale` is the naive error on the training rows, for MASE."""
+def _refuse_negatives(y: Actuals, p: Array) -> None:
+    if min(y.values.min(), p.min()) < 0:
+        raise Undefined(f"a {'target' if y.values.min() < 0 else 'prediction'} is negative")
 
-    def mase(y: Array, p: Array) -> Any:
-        if scale is None:
-            raise Undefined("there are too few training rows to scale by")
-        if scale == 0:
-            raise Undefined("the naive guess makes no error on the training rows")
-        return _mae(y, p) / scale
 
-    def priced(y: Array, p: Array) -> Any:
-        return (np.where(p < y, cost.under, cost.over) * np.abs(p - y)).mean()
+def _rmsle(y: Actuals, p: Array) -> Any:
+    _refuse_negatives(y, p)
+    return np.sqrt(y.mean(np.square(np.log1p(p) - np.log1p(y.values))))
 
+
+def _deviance(y: Actuals, p: Array, power: float) -> Any:
+    _refuse_negatives(y, p)
+    if y.values[p == 0].any():
+        raise Undefined("a prediction is zero where the target is not")
+    return y.mean(deviances(y.values, p, power))
+
+
+def metric_table(cost: Cost) -> dict[str, Metric]:
+    """The built-in metrics."""
     everything = (-math.inf, math.inf)
+    no_deviance = "a value is negative, or a prediction is zero where the target is not"
     # fmt: off
     table = [
         Metric("mae", "MAE", _mae, "How far off a prediction is on average."),
@@ -128,37 +170,46 @@ def metric_table(cost: Cost, scale: float | None) -> dict[str, Metric]:
         Metric("smape", "sMAPE", _smape,
                "The mean error as a share of the mean size of actual and predicted.",
                unit="fraction", limits=(0, 2)),
-        Metric("mase", "MASE", mase, "MAE over that of a naive guess on the training rows.",
+        Metric("mase", "MASE", _mase, "MAE over that of a naive guess on the training rows.",
                unit="ratio", undefined_when="the naive guess makes no error"),
         Metric("rmsle", "RMSLE", _rmsle, "The RMSE of log(1 + value): errors as ratios.",
                unit="ratio", undefined_when="a target or a prediction is negative", instead="rmse"),
-        Metric("median_ae", "Median error", lambda y, p: np.median(np.abs(p - y)),
+        Metric("median_ae", "Median error", lambda y, p: y.median(np.abs(p - y.values)),
                "Half of the predictions are closer than this."),
-        Metric("max_error", "Max error", lambda y, p: np.abs(p - y).max(), "The worst miss."),
-        Metric("bias", "Bias", lambda y, p: (p - y).mean(),
+        Metric("max_error", "Max error", lambda y, p: np.abs(p - y.values).max(),
+               "The worst miss."),
+        Metric("bias", "Bias", lambda y, p: y.mean(p - y.values),
                "The mean of predicted minus actual.", None, limits=everything),
-        Metric("cost", "Cost", priced, "MAE with a price for each direction (`evaluate.cost`)."),
+        Metric("cost", "Cost", lambda y, p: y.mean(row_losses("cost", y.values, p, cost)),
+               "MAE with a price for each direction (`evaluate.cost`)."),
+        Metric("poisson", "Poisson deviance", partial(_deviance, power=POWERS["poisson"]),
+               "For counts: a miss weighs less where more is expected.",
+               undefined_when=no_deviance, instead="rmse"),
+        Metric("tweedie", "Tweedie deviance", partial(_deviance, power=POWERS["tweedie"]),
+               "The same for amounts that are often zero, with a power of 1.5.",
+               unit="ratio", undefined_when=no_deviance, instead="rmse"),
     ]
     # fmt: on
     return {metric.name: metric for metric in table}
 
 
-def project_metrics(evaluate: Evaluate, scale: float | None) -> dict[str, Metric]:
+def project_metrics(evaluate: Evaluate) -> dict[str, Metric]:
     """The built-in metrics and the user's own."""
-    metrics = metric_table(evaluate.cost, scale)
+    metrics = metric_table(evaluate.cost)
     for name, own in evaluate.metrics.items():
-        if name in metrics:
+        if name in ALWAYS_REPORTED:
             raise FitgateError(f"params.yaml, evaluate.metrics: {name} is built in. Rename yours.")
         formula = _guarded(import_object(own.function, f"evaluate.metrics.{name}"))
-        limits = (-math.inf, math.inf)
-        metrics[name] = Metric(name, name, formula, own.function, own.direction, limits=limits)
+        meaning, limits = plain(own)["function"], (-math.inf, math.inf)
+        metrics[name] = Metric(name, name, formula, meaning, own.direction, limits=limits)
     return metrics
 
 
-def _guarded(function: Callable[[Array, Array], Any]) -> Callable[[Array, Array], float]:
-    def formula(y: Array, p: Array) -> float:
+def _guarded(function: Callable[..., Any]) -> Callable[[Actuals, Array], float]:
+    def formula(y: Actuals, p: Array) -> float:
+        weights = {} if y.weights is None else {"sample_weight": y.weights.copy()}
         try:
-            return float(function(y.copy(), p.copy()))
+            return float(function(y.values.copy(), p.copy(), **weights))
         except Exception as error:  # The user's code.
             raise Undefined(f"it raised {cause(error)}") from None
 
@@ -166,11 +217,16 @@ def _guarded(function: Callable[[Array, Array], Any]) -> Callable[[Array, Array]
 
 
 def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
-    for where, name in [("metric", selection.metric), *(("gates", g) for g in selection.gates)]:
-        if name not in metrics:
+    limits = [*metrics, *Expense.model_fields]
+    named = [
+        ("metric", selection.metric, [*metrics]),
+        *(("gates", g, limits) for g in selection.gates),
+    ]
+    for where, name, known in named:
+        if name not in known:
             raise FitgateError(
                 f"params.yaml, selection.{where}: there is no metric {quote(name)}. "
-                + suggest(name, metrics)
+                + suggest(name, known)
             )
     if metrics[selection.metric].direction is None:
         raise FitgateError(
@@ -179,12 +235,13 @@ def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
         )
 
 
-def unsuitable(metrics: dict[str, Metric], actual: Array) -> dict[str, str]:
+def unsuitable(metrics: dict[str, Metric], actual: Actuals) -> dict[str, str]:
     """The metrics that cannot judge any model on these targets, with the reason."""
-    guess = np.abs(actual) * 1.1 + np.abs(actual).mean()  # Positive, and it varies as models do.
+    sizes = np.abs(actual.values)
+    guess = sizes * 1.1 + sizes.mean()  # Positive, and it varies as models do.
     reasons = {name: metric.judge(actual, guess)[1] for name, metric in metrics.items()}
     if not reasons["mape"]:
-        weights = np.sort(1 / np.abs(actual))
+        weights = np.sort(1 / sizes)
         few = max(1, len(actual) // 20)
         share = weights[-few:].sum() / weights.sum()
         if share > max(0.5, 3 * few / len(actual)):  # One row of four may well carry half.
@@ -192,12 +249,10 @@ def unsuitable(metrics: dict[str, Metric], actual: Array) -> dict[str, str]:
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def naive_error(actual: Array, moments: Array | None, season: int) -> float | None:
+def naive_error(actual: Actuals, moments: Array | None, season: int) -> float | None:
     """MASE's scale: the error of the value a season earlier or, without time, of the median."""
     if moments is None:
-        return float(np.abs(actual - np.median(actual)).mean())
+        return float(_mae(actual, actual.median(actual.values)))
     step = np.unique(moments, return_inverse=True)[1]
-    means, later = np.bincount(step, actual) / np.bincount(step), step >= season
-    return (
-        float(np.abs(actual[later] - means[step[later] - season]).mean()) if later.any() else None
-    )
+    means, later = np.bincount(step, actual.values) / np.bincount(step), step >= season
+    return float(_mae(actual[later], means[step[later] - season])) if later.any() else None

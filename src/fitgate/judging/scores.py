@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgate.judging.metrics import Metric
+from fitgate.judging.metrics import Actuals, Metric
 from fitgate.judging.uncertainty import Bootstrap, Interval, blocks_of, fold_interval
 from fitgate.runtime.intervals import Band, bins_of, calibrate
+from fitgate.runtime.predictor import floored
 from fitgate.runtime.records import Document, Record
-from fitgate.training.cache import Predictions, Spreads
 from fitgate.training.problem import train_score_rows
+from fitgate.training.shelf import Expense, Predictions, Spreads
 from fitgate.training.splits import Split
 
 Values = dict[str, float | None]
@@ -31,6 +32,7 @@ class Scorecard(Record):
     folds: dict[str, list[float | None]]
     band: Band
     coverage: list[Coverage]  # All test rows, then each fifth of them by prediction.
+    expense: Expense
 
     @property
     def cv(self) -> Values:
@@ -46,7 +48,8 @@ class Scores(Document):
     candidates: dict[str, Scorecard]
     unsuitable: dict[str, str]
     ratio: float  # Scored rows over fitted rows in a fold.
-    scale: float | None  # MASE's.
+    baselines: list[str]
+    barred: dict[str, str]  # Why a candidate may not ship, whatever it scores.
 
 
 @dataclass(frozen=True)
@@ -54,28 +57,32 @@ class Scorer:
     """What is the same for every candidate: the targets, the folds and the resamples."""
 
     metrics: dict[str, Metric]
-    actual: dict[str, np.ndarray]
+    actual: dict[str, Actuals]
     fold_ends: np.ndarray
     ratio: float
     bootstrap: Bootstrap
     level: float
+    floor: float | None
 
     @classmethod
-    def of(cls, metrics: dict[str, Metric], y: np.ndarray, split: Split, level: float) -> "Scorer":
+    def of(
+        cls, metrics: dict[str, Metric], y: Actuals, split: Split, level: float, floor: float | None
+    ) -> "Scorer":
         actual = {"cv": y[split.scored()[0]], "test": y[split.test]}
         actual["train"] = y[train_score_rows(split)]
         fitted, scored = np.array([list(map(len, split.fold(n))) for n in range(len(split))]).T
         bootstrap = Bootstrap.draw(blocks_of(split.units[split.test], split.forward), 200, 1000)
         ratio = float(scored.sum() / fitted.sum())
-        return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level)
+        return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level, floor)
 
-    def score(self, predictions: Predictions, spreads: Spreads) -> Scorecard:
+    def score(self, predictions: Predictions, spreads: Spreads, expense: Expense) -> Scorecard:
         judged = {
             part: {name: m.judge(y, getattr(predictions, part)) for name, m in self.metrics.items()}
             for part, y in self.actual.items()
         }
         values = {part: {n: v for n, (v, _) in found.items()} for part, found in judged.items()}
-        by_fold = np.split(np.stack([self.actual["cv"], predictions.cv]), self.fold_ends, axis=1)
+        fold_rows = np.split(np.arange(len(predictions.cv)), self.fold_ends)
+        by_fold = [(self.actual["cv"][rows], predictions.cv[rows]) for rows in fold_rows]
         samples = [(self.actual["test"][s], predictions.test[s]) for s in self.bootstrap.samples]
         folds = {}
         intervals: dict[str, dict[str, Interval | None]] = {"cv": {}, "test": {}}
@@ -87,7 +94,8 @@ class Scorer:
             around_test = None if test is None else self.bootstrap.interval(test, resampled)
             for part, interval in (("cv", around_cv), ("test", around_test)):
                 intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
-        band = calibrate(self.actual["cv"], predictions.cv, spreads.cv, self.level)
+        band = calibrate(self.actual["cv"].values, predictions.cv, spreads.cv, self.level)
+        lower, upper = band.around(predictions.test, spreads.test)
         return Scorecard(
             values=values,
             undefined={
@@ -96,17 +104,19 @@ class Scorer:
             intervals=intervals,
             folds=folds,
             band=band,
-            coverage=_coverage(self.actual["test"], predictions.test, spreads.test, band),
+            coverage=_coverage(
+                self.actual["test"], predictions.test, floored(lower, self.floor), upper
+            ),
+            expense=expense,
         )
 
 
-def _coverage(y: np.ndarray, p: np.ndarray, spread: np.ndarray, band: Band) -> list[Coverage]:
-    lower, upper = band.around(p, spread)
+def _coverage(y: Actuals, p: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[Coverage]:
     fifths = bins_of(p, 5)
     return [
         Coverage(
             rows=rows.sum(),
-            covered=((lower <= y) & (y <= upper))[rows].mean(),
+            covered=((lower <= y.values) & (y.values <= upper))[rows].mean(),
             width=(upper - lower)[rows].mean(),
             predictions=(p[rows].min(), p[rows].max()),
         )

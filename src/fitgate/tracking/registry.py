@@ -1,6 +1,9 @@
 """The model registry: one version for each distinct model, and the alias `champion`."""
 
 import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
@@ -8,90 +11,58 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from fitgate import project
-from fitgate.runtime.errors import FitgateError, some
+from fitgate.files import Folder
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import FORMAT
+from fitgate.shipping.mlmodel import MLMODEL, migration
+from fitgate.shipping.model import Model
 from fitgate.tracking.store import Store
-from fitgate.training.shipped import Package
 
 ALIAS = "champion"
 
 
-def find_champion(store: Store, pin: int | None, scratch: Path) -> Package | None:
-    """The model now in service: the shipped files, unless a shared registry knows better."""
-    local = Package.find(project.SHIPPED)
-    version = _pinned(store, pin) if pin else _aliased(store)
-    if version is None or (local and version.tags.get("fingerprint") == local.card.fingerprint):
-        return local
-    if local and not store.shared and not pin:
-        return local
-    fetched = None
-    if _has_files(store, version):
-        folder = tempfile.mkdtemp(dir=scratch)
-        fetched = Package.find(Path(_files(store, version).download_artifacts("", folder)))
-    if pin and not fetched:
-        raise FitgateError(f"params.yaml, selection.pin: the files of version {pin} are gone.")
-    return fetched or local
+@dataclass(frozen=True)
+class Version:
+    number: int
+    fingerprint: str
+    candidate: str
+    date: str
+    commit: str | None
+    source: str
+    run: str | None
+    is_migrated: bool
+
+    @classmethod
+    def of(cls, version: ModelVersion) -> "Version":
+        tags, made = version.tags, datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
+        return cls(
+            number=int(version.version),
+            fingerprint=tags.get("fingerprint", ""),
+            candidate=tags.get("candidate", ""),
+            date=f"{made:%Y-%m-%d %H:%M} UTC",
+            commit=tags.get("commit"),
+            source=str(version.source),
+            run=version.run_id or None,
+            is_migrated="format" in tags,
+        )
 
 
-def register(store: Store, package: Package, run_id: str | None) -> str:
-    """The version that holds this model, created if there is none."""
-    client, card = store.client, package.card
-    if version := _holding(store, card.fingerprint):
-        if not _has_files(store, version):
-            _files(store, version).log_artifacts(str(package.path))
-        return str(version.version)
+def versions(store: Store) -> list[Version]:
+    """Those that fitgate shipped, oldest first."""
+    found = store.client.search_model_versions("tags.fingerprint != ''")
+    ours = [Version.of(version) for version in found if version.name == store.name]
+    return sorted(ours, key=lambda version: version.number)
+
+
+def aliased(store: Store) -> Version | None:
     try:
-        client.create_registered_model(store.name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
-    # The files go first, so that a version never points at half a model.
-    logged = client.create_logged_model(store.experiment, "model", run_id)
-    client.log_model_artifacts(logged.model_id, str(package.path))
-    client.finalize_logged_model(logged.model_id, "READY")
-    tags = {"fingerprint": card.fingerprint, "candidate": card.candidate}
-    tags |= {"commit": commit} if (commit := project.git_commit()) else {}
-    created = client.create_model_version(
-        store.name, logged.artifact_location, run_id, tags, model_id=logged.model_id
-    )
-    return str(created.version)
-
-
-def is_outranked(store: Store, package: Package) -> bool:
-    """Whether others have made another model the champion of a shared store."""
-    current = _aliased(store) if store.shared else None
-    return current is not None and current.tags["fingerprint"] != package.card.fingerprint
-
-
-def crown(store: Store, version: str) -> None:
-    current = _aliased(store)
-    if current is None or str(current.version) != version:
-        store.client.set_registered_model_alias(store.name, ALIAS, version)
-
-
-def _files(store: Store, version: ModelVersion) -> ArtifactRepository:
-    return get_artifact_repository(str(version.source), store.uri)
-
-
-def _has_files(store: Store, version: ModelVersion) -> bool:
-    return "MLmodel" in [file.path for file in _files(store, version).list_artifacts()]
-
-
-def _holding(store: Store, fingerprint: str) -> ModelVersion | None:
-    found = store.client.search_model_versions(f"tags.fingerprint = '{fingerprint}'")
-    ours = [version for version in found if version.name == store.name]
-    return min(ours, key=lambda version: int(version.version), default=None)
-
-
-def _aliased(store: Store) -> ModelVersion | None:
-    try:
-        version = store.client.get_registered_model(store.name).aliases.get(ALIAS)
+        number = store.client.get_registered_model(store.name).aliases.get(ALIAS)
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return None
-    found = store.client.get_model_version(store.name, version) if version else None
-    if found and "fingerprint" not in found.tags:
+    found = Version.of(store.client.get_model_version(store.name, number)) if number else None
+    if found and not found.fingerprint:
         raise FitgateError(
             f"models:/{store.name}@{ALIAS} is a model that fitgate did not ship, so it is left "
             "alone. Choose another tracking.experiment in params.yaml, or remove that alias."
@@ -99,12 +70,88 @@ def _aliased(store: Store) -> ModelVersion | None:
     return found
 
 
-def _pinned(store: Store, pin: int) -> ModelVersion:
-    found = store.client.search_model_versions("tags.fingerprint != ''")
-    versions = {int(version.version): version for version in found if version.name == store.name}
-    if pin not in versions:
-        raise FitgateError(
-            f"params.yaml, selection.pin: {store.name} has no version {pin}. "
-            f"Its versions are: {some(sorted(versions, reverse=True)) or 'none yet'}."
-        )
-    return versions[pin]
+def at_address(store: Store, name: str, which: str) -> Version:
+    """`which` is /NUMBER or @ALIAS."""
+    client = store.client
+    find = client.get_model_version if which[0] == "/" else client.get_model_version_by_alias
+    try:
+        return Version.of(find(name, which[1:]))
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+        raise FitgateError(f"The registry has no models:/{name}{which}.") from None
+
+
+def download(store: Store, version: Version, folder: Path) -> None:
+    """Leaves the folder empty where the version's files are gone."""
+    folder.mkdir(exist_ok=True)
+    if _has_files(store, version):
+        _files(store, version).download_artifacts("", str(folder))
+
+
+def scores_of(store: Store, version: Version) -> dict[str, dict[str, float | None]]:
+    logged = store.client.get_run(version.run).data.metrics if version.run else {}
+    return {
+        part: {k.removeprefix(f"{part}_"): v for k, v in logged.items() if k.startswith(f"{part}_")}
+        for part in ("cv", "test")
+    }
+
+
+def register(store: Store, model: Model, run_id: str | None) -> int:
+    """The version that holds this model, created if there is none."""
+    client, card = store.client, model.card
+    if version := next((v for v in versions(store) if v.fingerprint == card.fingerprint), None):
+        if not _has_files(store, version):
+            _upload(_files(store, version), model.files)
+        return version.number
+    try:
+        client.create_registered_model(store.name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    # The files go first, so that a version never points at half a model.
+    logged = client.create_logged_model(store.experiment, "model", run_id)
+    _upload(get_artifact_repository(logged.artifact_location, store.uri), model.files)
+    client.finalize_logged_model(logged.model_id, "READY")
+    tags = {"fingerprint": card.fingerprint, "candidate": card.candidate, "format": str(FORMAT)}
+    tags |= {"commit": store.origin.commit} if store.origin.commit else {}
+    created = client.create_model_version(
+        store.name, logged.artifact_location, run_id, tags, model_id=logged.model_id
+    )
+    return int(created.version)
+
+
+def migrate(store: Store) -> None:
+    """Give each version of format 1 the loader that keeps it apart from the installed fitgate."""
+    for version in versions(store):
+        if not version.is_migrated and _has_files(store, version):
+            with tempfile.TemporaryDirectory() as scratch:
+                described = _files(store, version).download_artifacts(MLMODEL, scratch)
+                _upload(_files(store, version), migration(Path(described).read_bytes()))
+            store.client.set_model_version_tag(
+                store.name, str(version.number), "format", str(FORMAT)
+            )
+
+
+def crown(store: Store, number: int) -> None:
+    current = aliased(store)
+    if current is None or current.number != number:
+        store.client.set_registered_model_alias(store.name, ALIAS, str(number))
+
+
+def _upload(repository: ArtifactRepository, files: Mapping[str, bytes]) -> None:
+    """MLmodel goes last."""
+    for is_last in (False, True):
+        with tempfile.TemporaryDirectory() as scratch:
+            Folder(Path(scratch)).update(
+                {n: c for n, c in files.items() if (n == MLMODEL) == is_last}
+            )
+            repository.log_artifacts(scratch)
+
+
+def _files(store: Store, version: Version) -> ArtifactRepository:
+    return get_artifact_repository(version.source, store.uri)
+
+
+def _has_files(store: Store, version: Version) -> bool:
+    return MLMODEL in [file.path for file in _files(store, version).list_artifacts()]

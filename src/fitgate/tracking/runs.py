@@ -10,53 +10,53 @@ from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, ViewType
 
-from fitgate import project
 from fitgate.files import fingerprint
-from fitgate.results import Results
+from fitgate.judging.comparison import Comparison
 from fitgate.tracking.store import Store
-from fitgate.training import cache
 
 PLOT = "residuals.png"
 
 
-def run_keys(results: Results) -> dict[str, str]:
+def run_keys(comparison: Comparison) -> dict[str, str]:
     """A fingerprint for each candidate's run: it changes when anything in the run would."""
-    cards = results.scores.candidates
+    cards = comparison.scores.candidates
     return {
         name: fingerprint(
             name,
             trained.fit,
-            results.data.fingerprint,
+            comparison.dataset.report.fingerprint,
             [cards[name].values, cards[name].band.level] if name in cards else None,
         )
-        for name, trained in results.index.candidates.items()
+        for name, trained in comparison.index.candidates.items()
     }
 
 
-def pipeline_id(results: Results) -> str:
-    return fingerprint(run_keys(results))[:8]
+def pipeline_id(comparison: Comparison) -> str:
+    return fingerprint(run_keys(comparison))[:8]
 
 
-def log_runs(store: Store, results: Results) -> dict[str, str]:
+def log_runs(store: Store, comparison: Comparison) -> dict[str, str]:
     """Make sure that each candidate has one complete run. Returns the runs' ids."""
     client, ids = store.client, {}
-    tags = {"pipeline": pipeline_id(results)}
-    for name, key in run_keys(results).items():
+    tags = {"pipeline": pipeline_id(comparison)}
+    for name, key in run_keys(comparison).items():
         found = _find(store, f"tags.fingerprint = '{key}'", ViewType.ALL)
-        run = found[0] if found else _create(store, results, name, tags | {"fingerprint": key})
+        run = found[0] if found else _create(store, comparison, name, tags | {"fingerprint": key})
         ids[name] = run_id = run.info.run_id
         if run.info.lifecycle_stage == "deleted":
             client.restore_run(run_id)
-        status = "FAILED" if name in results.failures else "FINISHED"
+        status = "FAILED" if name in comparison.failures else "FINISHED"
         if run.info.status != status:  # New, or left half-written by a kill.
-            _fill(store, results, name, run_id)
-        if name in results.fits and PLOT not in [
+            _fill(store, comparison, name, run_id)
+        if name in comparison.fits and PLOT not in [
             file.path for file in client.list_artifacts(run_id)
         ]:
-            _log_plot(store, results, name, run_id)
+            _log_plot(store, comparison, name, run_id)
         if run.info.status != status:
             client.set_terminated(run_id, status)
-        if not project.is_trial():  # An unchanged candidate's run belongs to the latest pipeline.
+        if (
+            not store.origin.is_trial
+        ):  # An unchanged candidate's run belongs to the latest pipeline.
             _set_tags(store, run, tags)
         if len(found) != 1:
             ids[name] = _drop_twins(store, key)
@@ -92,33 +92,34 @@ def _set_tags(store: Store, run: Run, tags: dict[str, str]) -> None:
             store.client.set_tag(run.info.run_id, key, value)
 
 
-def _create(store: Store, results: Results, name: str, tags: dict[str, str]) -> Run:
-    how = results.index.splitting
+def _create(store: Store, comparison: Comparison, name: str, tags: dict[str, str]) -> Run:
+    how = comparison.dataset.splitting
     known = {
-        "data": results.data.fingerprint[:8],
-        "split": f"{how.method} {fingerprint(results.split.folds)[:8]}",
+        "data": comparison.dataset.report.fingerprint[:8],
+        "split": f"{how.method} {fingerprint(comparison.dataset.split.folds)[:8]}",
         "mlflow.source.name": "dvc repro",
-        "mlflow.source.git.commit": project.git_commit(),
+        "mlflow.source.git.commit": store.origin.commit,
         "dvc_experiment": os.environ.get("DVC_EXP_NAME"),
-        "error": results.failures.get(name, "")[:1000],
+        "error": comparison.failures.get(name, "")[:1000],
     }
     given = {key: value for key, value in known.items() if value}
     return store.client.create_run(store.experiment, tags=tags | given, run_name=name)
 
 
-def _fill(store: Store, results: Results, name: str, run_id: str) -> None:
-    data, settings = results.data, dict(results.index.candidates[name].settings)
+def _fill(store: Store, comparison: Comparison, name: str, run_id: str) -> None:
+    data, settings = comparison.dataset.report, dict(comparison.index.candidates[name].settings)
     params = _prefixed("", settings.pop("params")) | settings
-    params |= _prefixed("split.", results.index.splitting.model_dump())
+    params |= _prefixed("split.", comparison.dataset.splitting.model_dump())
     params |= {"data.target": data.target, "data.fingerprint": data.fingerprint}
     metrics, now = [], int(time.time() * 1000)
-    if card := results.scores.candidates.get(name):
-        params |= _prefixed("chosen.", cache.read_entry(results.fits[name]).chosen)
+    if card := comparison.scores.candidates.get(name):
+        params |= _prefixed("chosen.", comparison.shelf.entry(comparison.fits[name]).chosen)
         points = [
             (f"{p}_{m}", v, 0) for p, values in card.values.items() for m, v in values.items()
         ]
         points += [(f"fold_{m}", v, i) for m, by in card.folds.items() for i, v in enumerate(by, 1)]
         points.append(("test_coverage", card.coverage[0].covered, 0))
+        points += [(key, value, 0) for key, value in card.expense]
         metrics = [
             Metric(key, value, now, step) for key, value, step in points if value is not None
         ]
@@ -138,11 +139,12 @@ def _prefixed(prefix: str, values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _log_plot(store: Store, results: Results, name: str, run_id: str) -> None:
+def _log_plot(store: Store, comparison: Comparison, name: str, run_id: str) -> None:
     from fitgate.report import plots  # Half a second, and most calls have nothing to draw.
 
-    actual, predicted = results.held_out(name)
+    rows = comparison.dataset.split.held_out()
+    actual, predicted = comparison.actuals.values[rows], comparison.held_out(name)[rows]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, PLOT)
-        path.write_bytes(plots.residuals(predicted, predicted - actual.to_numpy(), "predicted"))
+        path.write_bytes(plots.residuals(predicted, predicted - actual, "predicted"))
         store.client.log_artifact(run_id, str(path))

@@ -18,12 +18,13 @@ from mlflow.utils.rest_utils import http_request
 from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
-from fitgate import project
-from fitgate.config import Tracking
+from fitgate.config import Origin, Tracking
 from fitgate.files import fingerprint
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.records import FORMAT
 from fitgate.tracking import sqlite
+
+LOCAL = "mlflow.db"
 
 
 @dataclass(frozen=True)
@@ -34,27 +35,30 @@ class Store:
     uri: str
     database: Path | None
     shared: bool  # Configured by the user, so others may have moved its champion.
+    origin: Origin
 
 
 @contextmanager
-def open_store(tracking: Tracking) -> Iterator[Store]:
+def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> Iterator[Store]:
     configured = os.environ.get("MLFLOW_TRACKING_URI") or tracking.uri
-    uri, database = configured or f"sqlite:///{project.STORE}", None
+    uri, database = configured or f"sqlite:///{LOCAL}", None
     if uri.startswith("sqlite:///"):
-        database = (project.home() / unquote(uri.removeprefix("sqlite:///"))).resolve()
+        database = (origin.home / unquote(uri.removeprefix("sqlite:///"))).resolve()
         uri = sqlite.database_uri(database)
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its retry warnings show addresses.
     try:
         with ExitStack() as stack:
+            if database and only_read and not database.exists():
+                raise FitgateError(f"There is no MLflow store at {database}. Run `dvc repro`.")
             if database:
                 stack.enter_context(FileLock(sqlite.artifact_root(database) / ".lock"))
                 sqlite.prepare(database)
             elif uri.startswith("http"):
                 _require_answer(uri)
             client = mlflow.MlflowClient(uri, uri)
-            experiment = _experiment(client, tracking.experiment, database)
-            shared = database != project.home() / project.STORE
-            yield Store(client, tracking.experiment, experiment, uri, database, shared)
+            experiment = "" if only_read else _experiment(client, tracking.experiment, database)
+            shared = database != origin.home / LOCAL
+            yield Store(client, tracking.experiment, experiment, uri, database, shared, origin)
     except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error) as error:
         code = getattr(getattr(error, "orig", error), "sqlite_errorcode", None)
         damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from fitgate.config import Loss
-from fitgate.training.cache import Predictions
+from fitgate.training.losses import POWERS, row_losses
 from fitgate.training.problem import Problem
+from fitgate.training.shelf import Predictions
 
 MOST_ROWS = 25_000
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.
@@ -20,16 +21,17 @@ def blend(
     split = problem.split
     rows, folds = split.scored()
     stacked = np.column_stack([member.cv for member in members])
-    errors = stacked - problem.y[rows, None]
 
     # Each fold is scored with weights from the other folds of its repeat, or the earlier ones.
     cv = np.empty(len(rows))
     for fold in range(len(split)):
         others = folds < fold if split.forward else folds != fold
         seen = others & (folds // split.per_repeat == fold // split.per_repeat)
-        cv[folds == fold] = stacked[folds == fold] @ _weights(problem, errors[seen], loss)
+        cv[folds == fold] = stacked[folds == fold] @ _weights(
+            problem, rows[seen], stacked[seen], loss
+        )
 
-    weights = _weights(problem, errors, loss)
+    weights = _weights(problem, rows, stacked, loss)
     test, train, probe = (
         np.tensordot(weights, [getattr(member, part) for member in members], 1)
         for part in ("test", "train", "probe")
@@ -37,16 +39,19 @@ def blend(
     return weights, Predictions(cv, test, train, probe)
 
 
-def _weights(problem: Problem, errors: np.ndarray, loss: Loss) -> np.ndarray:
+def _weights(problem: Problem, rows: np.ndarray, stacked: np.ndarray, loss: Loss) -> np.ndarray:
     """Non-negative weights that sum to one and make the blended errors cost least."""
-    members = errors.shape[1]
+    members, step = stacked.shape[1], 1 + len(rows) // MOST_ROWS
     weights = np.full(members, 1 / members)
-    if not len(errors):
+    if not len(rows):
         return weights
-    errors = errors[:: 1 + len(errors) // MOST_ROWS]
-    errors = errors / (np.abs(errors).mean(axis=0).min() or 1)
-    emphasis = np.ones(len(errors))
-    # Other losses are met by least squares again and again, each row weighted by loss / error².
+    y, given = problem.y[rows[::step]], problem.weights
+    errors = stacked[::step] - y[:, None]
+    size = np.abs(errors).mean(axis=0).min() or 1
+    y, errors = y / size, errors / size
+    emphasis = counts = np.ones(len(y)) if given is None else given[rows[::step]]
+    # Other losses are met by least squares again and again, each row weighted by loss / error²
+    # or, for a deviance, by the inverse of its variance.
     for _ in range(1 if loss == "rmse" else 15):
         design = errors * np.sqrt(emphasis / emphasis.sum())[:, None]
         # Minimising |Ew|² + (sum(w) - 1)² gives the constrained weights times a constant.
@@ -54,7 +59,10 @@ def _weights(problem: Problem, errors: np.ndarray, loss: Loss) -> np.ndarray:
         weights = nnls(np.vstack([design, np.ones(members)]), target, maxiter=100 * members)[0]
         weights /= weights.sum()
         left = errors @ weights
-        left = np.where(left < 0, -1, 1) * np.maximum(np.abs(left), 0.01)
-        emphasis = problem.row_losses(loss, left) / left**2
+        if loss in POWERS:
+            emphasis = counts / np.maximum(y + left, 0.001) ** POWERS[loss]
+        else:
+            left = np.where(left < 0, -1, 1) * np.maximum(np.abs(left), 0.01)
+            emphasis = counts * row_losses(loss, np.zeros(len(y)), left, problem.cost) / left**2
     weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
     return np.asarray(weights / weights.sum())

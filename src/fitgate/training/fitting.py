@@ -2,47 +2,63 @@
 
 import contextlib
 import io
-import pickle
+import time
 import warnings
-import zipfile
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fitgate.config import Candidate
+from fitgate.runtime import storage
+from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import cause
+from fitgate.runtime.features import derive
+from fitgate.runtime.predictor import floored
 from fitgate.training import models
 from fitgate.training.candidates import resolve_model
 from fitgate.training.problem import Problem, probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
 CHUNK_CELLS = 1_000_000
+TIMED_ROWS = 2000
+
+Part = tuple[Scope, int | None]  # A fold, or None for all the rows that the scope may learn from.
 
 
 @dataclass
 class Fit:
     predictions: dict[str, np.ndarray] = field(default_factory=dict)  # Named as in Predictions.
-    model: bytes | None = None  # Set where this fit is part of what ships.
+    model: bytes | None = None  # Set where this fit is part of what may ship.
+    pickled: bool = False
     chosen: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0
+    seconds_a_row: float = 0
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
 
-def folds_to_fit(problem: Problem, candidate: Candidate) -> list[int | None]:
-    """The fits that a candidate needs: each fold, and None for a refit on all training rows."""
-    return [*([None] if candidate.final == "refit" else []), *range(len(problem.split))]
+def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[Part]:
+    """The fits that a candidate needs, the longest first."""
+    folds: dict[Scope, list[Part]] = {
+        scope: [(scope, fold) for fold in range(len(problem.split))]
+        for scope, problem in problems.items()
+    }
+    if candidate.final == "average":
+        return folds["all_rows"] + folds["tested"]
+    return [("all_rows", None), ("tested", None), *folds["tested"]]
 
 
-def fit_fold(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
-    resolve_model(candidate.model)  # A worker that lacks it is at fault, not the candidate.
+def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
+    model = resolve_model(candidate.model)  # A worker that lacks it is at fault, not the candidate.
     # One thread for each fit keeps the numbers the same whatever the number of workers.
     quiet = contextlib.redirect_stdout(io.StringIO())  # Some libraries print every iteration.
     with threadpool_limits(1), quiet, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
-            fit = _fit(problem, candidate, fold)
+            fit = _fit(problem, candidate, model, fold)
         except MemoryError:  # The machine's fault; it must not change who wins.
             raise
         except Exception as error:  # A candidate may be anyone's code, and the others go on.
@@ -51,65 +67,71 @@ def fit_fold(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
     return fit
 
 
-def _fit(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
-    split, fit = problem.split, Fit()
+def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -> Fit:
+    split, fit, start = problem.split, Fit(), time.process_time()
     rows, scored = (split.train, None) if fold is None else split.fold(fold)
 
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
-        pipeline = models.build(
-            resolve_model(candidate.model),
+        return models.fit_model(
+            model,
             candidate.params | chosen,
             candidate.target_transform,
-            categorical=problem.categorical,
-            rows=len(on),
+            problem.sample(on),
             seed=problem.seed,
+            monotonic=problem.monotonic,
+            quantile=problem.cost.quantile,
         )
-        inner = split.within(on, 10, problem.seed)
-        stop = inner.folds[0] == inner.per_repeat
-        models.fit(pipeline, problem.x[on], problem.y[on], stop=stop)
-        return pipeline
+
+    def predict(learner: Any, at: np.ndarray) -> np.ndarray:
+        chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)
+        return np.concatenate([_checked(learner, problem.x.iloc[c], problem) for c in chunks])
 
     if candidate.search:
-        fit.chosen = tune(problem, candidate.search, rows, train)
-    pipeline = train(fit.chosen, rows)
-
-    def predict(at: np.ndarray) -> np.ndarray:
-        chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)
-        return np.concatenate([_checked(pipeline, problem.x[chunk]) for chunk in chunks])
-
-    if scored is not None:
-        fit.predictions["cv"] = predict(scored)
-    if fold == split.per_repeat - 1:
-        fit.predictions["probe"] = _probe(problem, pipeline)
+        fit.chosen = tune(problem, candidate.search, rows, lambda t, a, b: predict(train(t, a), b))
+    learner = train(fit.chosen, rows)
+    fit.seconds = time.process_time() - start
     if fold is None or (candidate.final == "average" and fold < split.per_repeat):
-        fit.predictions |= {"test": predict(split.test), "train": predict(train_score_rows(split))}
-        if candidate.model in models.BUILT_IN:
-            import skops.io  # A second's work, which only a worker needs to do.
+        fit.model, fit.pickled = storage.dumps(learner), storage.is_pickled(learner)
 
-            fit.model = skops.io.dumps(pipeline, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
-        else:
-            fit.model = pickle.dumps(pipeline)
+    if not len(split.test):  # It learnt from all rows, so it can be timed but never scored.
+        timed, start = np.resize(train_score_rows(split), TIMED_ROWS), time.process_time()
+        predict(learner, timed)
+        fit.seconds_a_row = (time.process_time() - start) / TIMED_ROWS
+        return fit
+    wanted = {"cv": scored} if scored is not None else {}
+    wanted |= {"test": split.test, "train": train_score_rows(split)} if fit.model else {}
+    fit.predictions = {part: predict(learner, at) for part, at in wanted.items()}
+    if fold == split.per_repeat - 1:
+        fit.predictions["probe"] = _probe(problem, learner)
     return fit
 
 
-def _checked(pipeline: Any, x: np.ndarray) -> np.ndarray:
-    predicted = np.asarray(pipeline.predict(x), float).reshape(len(x))
+def _checked(learner: Any, x: pd.DataFrame, problem: Problem) -> np.ndarray:
+    predicted = learner.predict(x)
     if not np.isfinite(predicted).all():
         raise ValueError("some predictions are NaN or infinite")
-    return predicted
+    return floored(predicted, problem.floor)
 
 
-def _probe(problem: Problem, pipeline: Any) -> np.ndarray:
+def _probe(problem: Problem, learner: Any) -> np.ndarray:
     """Predictions for some held-out rows: as they are, then with each feature shuffled in turn.
 
     These are predictions and not scores, so that a blend's follow from its members'.
     """
-    features, owners = max(problem.owners) + 1, np.array(problem.owners)
-    x = problem.x[probe_rows(problem.split, features)]
-    shuffled = x[np.random.default_rng(problem.seed).permutation(len(x))]
+    features = problem.columns.shape[1]
+    rows = problem.columns.iloc[probe_rows(problem.split, features)]
+    same, shuffled = (
+        np.arange(len(rows)),
+        np.random.default_rng(problem.seed).permutation(len(rows)),
+    )
+
+    def predict(steps: np.ndarray) -> np.ndarray:
+        columns = {
+            name: values.array.take(np.where(steps[:, None] == at, shuffled, same).ravel())
+            for at, (name, values) in enumerate(rows.items())
+        }
+        return _checked(learner, derive(problem.function, pd.DataFrame(columns)), problem)
+
     steps = np.arange(-1, features)
-    results = [
-        _checked(pipeline, np.vstack([np.where(owners == step, shuffled, x) for step in chunk]))
-        for chunk in np.array_split(steps, min(len(steps), 1 + len(steps) * x.size // CHUNK_CELLS))
-    ]
-    return np.concatenate(results).reshape(len(steps), len(x))
+    chunks = np.array_split(steps, min(len(steps), 1 + len(steps) * rows.size // (4 * CHUNK_CELLS)))
+    return np.concatenate(list(map(predict, chunks))).reshape(len(steps), len(rows))

@@ -1,13 +1,20 @@
 """All that a fit may see: features, folds, and targets with the test rows' blanked out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Cost, Loss
+from fitgate.config import Cost, Data
 from fitgate.files import fingerprint
-from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.card import Scope
+from fitgate.runtime.cells.reading import hash_rows
+from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.errors import FitgateError, quote
+from fitgate.runtime.features import Function, derive
+from fitgate.runtime.learners.sample import Sample
+from fitgate.training.dataset import Dataset
+from fitgate.training.own_code import import_object
 from fitgate.training.splits import Split
 
 TRAIN_SCORE_ROWS = 2500
@@ -15,32 +22,92 @@ TRAIN_SCORE_ROWS = 2500
 
 @dataclass(frozen=True)
 class Problem:
-    x: np.ndarray
+    columns: pd.DataFrame  # The typed features.
+    function: Function | None
+    x: pd.DataFrame  # What the function makes of them.
     y: np.ndarray
+    weights: np.ndarray | None
     split: Split
-    categorical: list[bool]
-    owners: list[int]
     seed: int
     cost: Cost
+    monotonic: dict[str, int]
+    floor: float | None
 
-    @classmethod
-    def of(
-        cls, rows: pd.DataFrame, reading: Reading, split: Split, seed: int, cost: Cost
-    ) -> "Problem":
-        y = rows[reading.target.name].to_numpy(copy=True)
-        y[split.test] = np.nan
-        return cls(reading.matrix(rows), y, split, reading.categorical, reading.owners, seed, cost)
+    def sample(self, rows: np.ndarray) -> Sample:
+        inner = self.split.within(rows, 10, self.seed)
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
+        stop = inner.folds[0] == inner.per_repeat
+        return Sample(self.x.iloc[rows], self.y[rows], weights, inner.units, inner.forward, stop)
 
     def fingerprint(self) -> str:
-        arrays = (self.x, self.y, self.split.units, self.split.folds)
-        return fingerprint(*arrays, self.categorical, self.owners, self.seed)
+        arrays = (hash_rows(self.x), self.y, self.weights, self.split.units, self.split.folds)
+        kinds = self.x.dtypes.astype(str).to_dict()
+        return fingerprint(
+            *arrays, kinds, self.split.forward, self.seed, self.monotonic, self.floor
+        )
 
-    def row_losses(self, loss: Loss, errors: np.ndarray) -> np.ndarray:
-        """What each error (predicted minus actual) costs under a loss."""
-        if loss == "rmse":
-            return np.asarray(errors**2)
-        prices = np.where(errors < 0, self.cost.under, self.cost.over) if loss == "cost" else 1
-        return np.asarray(prices * np.abs(errors))
+
+def pose(dataset: Dataset, data: Data, cost: Cost) -> dict[Scope, Problem]:
+    """The problem on which candidates are judged, and the one on which they learn from all rows."""
+    columns, split, y = dataset.features, dataset.split, dataset.target.to_numpy()
+    function = import_object(data.features, "data.features")
+    x = derive(function, columns)
+    monotonic = {
+        find_column(name, x.columns, "params.yaml, data.monotonic"): 1
+        if way == "increasing"
+        else -1
+        for name, way in data.monotonic.items()
+    }
+    for name in monotonic:
+        if x[name].dtype.kind not in "fM":
+            raise FitgateError(
+                f"params.yaml, data.monotonic: {quote(name)} has labels, not an order."
+            )
+    if function:
+        _check_function(function, columns, x, monotonic)
+
+    def floor(seen: np.ndarray) -> float | None:
+        return None if data.allow_negative or seen.min() < 0 else 0.0
+
+    blanked, seed = y.copy(), dataset.splitting.seed
+    blanked[split.test] = np.nan
+    given = (columns, function, x, blanked, dataset.weights, split, seed, cost, monotonic)
+    tested = Problem(*given, floor(y[split.train]))
+    everything = split.within(np.arange(len(y)), split.per_repeat, seed)
+    return {"tested": tested, "all_rows": replace(tested, y=y, split=everything, floor=floor(y))}
+
+
+def _check_function(
+    function: Function, columns: pd.DataFrame, x: pd.DataFrame, monotonic: dict[str, int]
+) -> None:
+    """A function of each row alone can carry nothing from one fold to another."""
+
+    def differences(changed: pd.DataFrame) -> list[str]:
+        made, before = derive(function, changed), x.loc[changed.index]
+        return [n for n in x if n not in made or not _same(made[n], before[n])]
+
+    some = columns.iloc[_sample(np.arange(len(x)), 200)]
+    for part in (some[::2], *(some.iloc[[at]] for at in (0, len(some) // 2, -1))):
+        if names := differences(part):
+            raise FitgateError(
+                f"params.yaml, data.features: a row's {quote(names[0])} depends on the other rows, "
+                "so it would leak across folds and change with the batch. Put a step that learns "
+                "from rows, such as a mean or a rank, in a Pipeline of your own."
+            )
+    for name in monotonic.keys() & set(columns):
+        moved = some.assign(**{name: some[name].to_numpy()[::-1]})
+        names = [other for other in differences(moved) if other != name]
+        if names or not _same(x[name], columns[name]):
+            raise FitgateError(
+                f"params.yaml, data.monotonic: data.features makes {quote((names or [name])[0])} "
+                f"from {quote(name)}, so no model could promise to follow {quote(name)} one way."
+            )
+
+
+def _same(a: pd.Series, b: pd.Series) -> bool:
+    if a.dtype.kind == b.dtype.kind == "f":
+        return bool(np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True))
+    return bool(((a.astype(object) == b.astype(object)) | (a.isna() & b.isna())).all())
 
 
 def train_score_rows(split: Split) -> np.ndarray:

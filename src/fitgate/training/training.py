@@ -1,136 +1,107 @@
-"""Bringing the cache up to date: fit what is missing, and store each candidate as it finishes."""
+"""Bringing the shelf up to date: fit what is missing, and store each candidate as it finishes."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fitgate.config import BASELINES
-from fitgate.runtime import intervals
-from fitgate.training import cache
-from fitgate.training.blending import blend
-from fitgate.training.cache import Entry, Predictions, Spreads
-from fitgate.training.candidates import Plan
-from fitgate.training.fitting import Fit, folds_to_fit
-from fitgate.training.models import BUILT_IN
-from fitgate.training.problem import Problem
-from fitgate.training.workers import Task, run_fits
+from fitgate.config import BASELINES, Params, plain
+from fitgate.files import fingerprint
+from fitgate.runtime.card import library_versions
+from fitgate.runtime.cells.text import find_column
+from fitgate.tables.leaks import near_leaks, refuse_leaks
+from fitgate.training.candidates import plan_candidates
+from fitgate.training.dataset import Dataset
+from fitgate.training.entries import Entries
+from fitgate.training.fitting import Fit, Part, parts_to_fit
+from fitgate.training.own_code import Needs, needs_of
+from fitgate.training.problem import pose
+from fitgate.training.shelf import Expense, Index, Shelf, Trained
+from fitgate.training.workers import Job, run_fits
 
 
-def missing_fits(problem: Problem, plans: dict[str, Plan]) -> list[Task]:
-    singles = {p.fit: p.candidate for p in plans.values() if p.candidate.model != "blend"}
-    return [
-        (fit, candidate, fold)
-        for fit, candidate in singles.items()
-        if not cache.is_whole(fit)
-        for fold in folds_to_fit(problem, candidate)
-    ]
+class Training:
+    """Checks and plans when it is made, so that a mistake costs no fit."""
 
+    def __init__(
+        self,
+        dataset: Dataset,
+        params: Params,
+        shelf: Shelf,
+        expenses: dict[str, Expense],
+        src: str = "",
+    ) -> None:
+        for name in params.evaluate.segments:
+            find_column(name, dataset.rows.columns, "params.yaml, evaluate.segments")
+        judged = (dataset.rows.iloc[dataset.split.train], dataset.reading, params.data.allow_leaks)
+        refuse_leaks(*judged)
+        self._notices = near_leaks(*judged)
+        self._problems = problems = pose(dataset, params.data, params.evaluate.cost)
+        tested, data = problems["tested"], fingerprint([p.fingerprint() for p in problems.values()])
+        function = needs_of(tested.function, params.data.features) if tested.function else Needs()
+        self.plans = plan_candidates(params.candidates, tested, data, function, src)
+        self._entries, self._shelf = Entries(shelf, tested, function), shelf
+        self.expenses = {p.fit: expenses[p.fit] for p in self.plans.values() if p.fit in expenses}
+        self._missing = {
+            plan.fit: plan
+            for plan in self.plans.values()
+            if not plan.is_blend and not self._is_done(plan.fit)
+        }
+        self._parts = {fit: parts_to_fit(problems, p.candidate) for fit, p in self._missing.items()}
 
-def train(
-    problem: Problem,
-    plans: dict[str, Plan],
-    tasks: list[Task],
-    on_fit: Callable[[int], None],
-    on_done: Callable[[str], None],
-) -> dict[str, str]:
-    """Run the tasks, then the blends. Returns the cause of each failed fit, by fingerprint."""
-    by_fit = {plan.fit: plan for plan in plans.values()}
-    arrived: dict[str, dict[int | None, Fit]] = defaultdict(dict)
-    errors: dict[str, str] = {}
-    with threadpool_limits(1):
-        for (fit, _, fold), result in run_fits(problem, tasks):
-            on_fit(1)
-            arrived[fit][fold] = result
-            folds = folds_to_fit(problem, by_fit[fit].candidate)
-            if len(arrived[fit]) == len(folds):
-                fits = [arrived[fit].pop(fold) for fold in folds]
-                if failures := [result.error for result in fits if result.error]:
-                    errors[fit] = failures[0]
-                else:
-                    _store_single(problem, by_fit[fit], fits)
-                    on_done(fit)
+    def __len__(self) -> int:
+        return sum(map(len, self._parts.values()))
 
-        for fit, plan in by_fit.items():
-            if plan.candidate.model != "blend":
+    def run(self) -> Iterator[str | None]:
+        """Yields after each fit: a candidate's name once it is on the shelf, or else None."""
+        names = {plan.fit: name for name, plan in self.plans.items()}
+        errors: dict[str, str] = {}
+        with threadpool_limits(1):
+            yield from (fit and names[fit] for fit in self._fit_singles(errors))
+            yield from (names[fit] for fit in self._fit_blends(errors))
+        trained = {
+            name: Trained(
+                settings={"params": {}} | plain(plan.candidate, exclude_defaults=True),
+                fit=plan.fit,
+                recipe=plan.recipe,
+                baseline=name in BASELINES,
+                barred=plan.barred,
+                error=errors.get(plan.fit),
+            )
+            for name, plan in self.plans.items()
+        }
+        floors = {scope: problem.floor for scope, problem in self._problems.items()}
+        versions = library_versions()
+        index = Index(candidates=trained, floors=floors, versions=versions, notices=self._notices)
+        self._shelf.finish(index, names.keys() - errors.keys())
+
+    def _is_done(self, fit: str) -> bool:
+        return fit in self.expenses and self._shelf.is_whole(fit)
+
+    def _fit_singles(self, errors: dict[str, str]) -> Iterator[str | None]:
+        job = Job(self._problems, {fit: plan.candidate for fit, plan in self._missing.items()})
+        tasks = [(fit, part) for fit, parts in self._parts.items() for part in parts]
+        arrived: dict[str, dict[Part, Fit]] = defaultdict(dict)
+        for (fit, part), result in run_fits(job, tasks):
+            arrived[fit][part] = result
+            if len(arrived[fit]) < len(self._parts[fit]):
+                yield None
                 continue
-            members = {m: plans[m] for m in plan.candidate.of if plans[m].fit not in errors}
+            fits = {part: arrived[fit].pop(part) for part in self._parts[fit]}
+            if failures := [result.error for result in fits.values() if result.error]:
+                errors[fit] = failures[-1]
+            else:
+                self.expenses.setdefault(fit, self._entries.store_single(self._missing[fit], fits))
+            yield None if failures else fit
+
+    def _fit_blends(self, errors: dict[str, str]) -> Iterator[str]:
+        for plan in filter(lambda plan: plan.is_blend, self.plans.values()):
+            fits = {name: self.plans[name].fit for name in plan.candidate.of}
+            members = {name: fit for name, fit in fits.items() if fit not in errors}
             if not members:
-                errors[fit] = "every candidate in the blend failed"
-            elif not cache.is_whole(fit) or list(cache.read_entry(fit).chosen) != list(members):
-                _store_blend(problem, plan, members)
-                on_done(fit)
-    return errors
-
-
-def _store_single(problem: Problem, plan: Plan, fits: list[Fit]) -> None:
-    def collect(part: str) -> list[np.ndarray]:
-        return [fit.predictions[part] for fit in fits if part in fit.predictions]
-
-    predictions = Predictions(
-        cv=np.concatenate(collect("cv")),
-        test=np.mean(collect("test"), axis=0),
-        train=np.mean(collect("train"), axis=0),
-        probe=collect("probe")[0],
-    )
-    suffix = "skops" if plan.candidate.model in BUILT_IN else "pickle"
-    models = {f"{plan.fit}/{i}.{suffix}": fit.model for i, fit in enumerate(fits) if fit.model}
-    chosen = [fit.chosen for fit in fits if fit.model]
-    entry = Entry(
-        members=dict.fromkeys(models, 1 / len(models)),
-        chosen=chosen[0] if len(chosen) == 1 else {k: [c[k] for c in chosen] for k in chosen[0]},
-        warnings=tuple(dict.fromkeys(warning for fit in fits for warning in fit.warnings)),
-        requirements=plan.requirements,
-        code=plan.code,
-    )
-    _store(problem, plan, entry, predictions, models)
-
-
-def _store_blend(problem: Problem, plan: Plan, members: dict[str, Plan]) -> None:
-    parts = [cache.read_predictions(member.fit) for member in members.values()]
-    weights, predictions = blend(problem, parts, plan.candidate.loss)
-    files: dict[str, float] = defaultdict(float)
-    used = [
-        (plan, weight) for plan, weight in zip(members.values(), weights, strict=True) if weight
-    ]
-    for member, weight in used:
-        for file, share in cache.read_entry(member.fit).members.items():
-            files[file] += weight * share
-    entry = Entry(
-        members=files,
-        chosen=dict(zip(members, weights.round(3).tolist(), strict=True)),
-        requirements=tuple(sorted({pin for member, _ in used for pin in member.requirements})),
-        code=tuple(sorted({name for member, _ in used for name in member.code})),
-    )
-    _store(problem, plan, entry, predictions, {})
-
-
-def _store(
-    problem: Problem, plan: Plan, entry: Entry, predictions: Predictions, models: dict[str, bytes]
-) -> None:
-    """Add the spread model, learnt on some folds and applied to the rest, and write the entry."""
-    rows, folds = problem.split.scored()
-    first = folds < problem.split.per_repeat
-    model, calibrating = None, np.flatnonzero(first)
-    if (
-        first.sum() >= intervals.SPREAD_NEEDS_ROWS
-        and plan.candidate.model not in BASELINES.values()
-    ):
-        learning, calibrating = (np.flatnonzero(first & (folds % 2 == odd)) for odd in (1, 0))
-        most = min(intervals.SPREAD_MOST_ROWS, max(1000, 2_000_000 // problem.x.shape[1]))
-        learning = learning[:: 1 + len(learning) // most]
-        calibrating = calibrating[:: 1 + len(calibrating) // (2 * most)]
-        model = intervals.fit_spread(
-            problem.x[rows[learning]],
-            predictions.cv[learning],
-            problem.y[rows[learning]],
-            problem.categorical,
-        )
-    spreads = Spreads(
-        np.full(len(rows), np.nan),
-        intervals.predict_spread(model, problem.x[problem.split.test], predictions.test),
-    )
-    x = problem.x[rows[calibrating]]
-    spreads.cv[calibrating] = intervals.predict_spread(model, x, predictions.cv[calibrating])
-    cache.store(plan.fit, entry.model_copy(update={"spread": model}), predictions, spreads, models)
+                errors[plan.fit] = "every candidate in the blend failed"
+            elif not self._is_done(plan.fit) or list(self._shelf.entry(plan.fit).chosen) != [
+                *members
+            ]:
+                self.expenses[plan.fit] = self._entries.store_blend(plan, members, self.expenses)
+                yield plan.fit

@@ -1,0 +1,112 @@
+"""`compare` as a scikit-learn estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from fitgate.api import compare
+from fitgate.judging.decision import rank
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.errors import LeakError
+from fitgate.shipping.packing import pack
+from fitgate.training.efforts import Effort
+
+Section = dict[str, Any] | None
+_SECTIONS = ("data", "clean", "split", "candidates", "evaluate", "selection")
+
+
+class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Compares candidates in `fit`, and predicts with the winner. The keywords are `compare`'s.
+
+    An estimator must fit whatever it is given. So where no candidate may ship, it warns and
+    predicts with the better baseline, and a leak is a warning and not an error.
+    """
+
+    def __init__(
+        self,
+        metric: str | None = None,
+        *,
+        effort: Effort = "default",
+        data: Section = None,
+        clean: Section = None,
+        split: Section = None,
+        candidates: Section = None,
+        evaluate: Section = None,
+        selection: Section = None,
+    ) -> None:
+        self.metric = metric
+        self.effort = effort
+        self.data = data
+        self.clean = clean
+        self.split = split
+        self.candidates = candidates
+        self.evaluate = evaluate
+        self.selection = selection
+
+    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
+        rows = self._frame(X, reset=True)
+        y = check_array(
+            column_or_1d(y, warn=True), ensure_2d=False, dtype=float, ensure_min_samples=2
+        )
+        check_consistent_length(rows, y)
+        target = _free("target", rows)
+        sections = {name: given for name in _SECTIONS if (given := getattr(self, name)) is not None}
+        if not isinstance(X, pd.DataFrame):  # Nothing in a matrix is an id or a code.
+            sections["data"] = {"types": dict.fromkeys(rows, "number")} | sections.get("data", {})
+        if len(rows) < 20:
+            sections["split"] = {"folds": 2} | sections.get("split", {})
+        table = rows.assign(**{target: y})
+        try:
+            result = compare(table, target, self.metric, effort=self.effort, **sections)
+        except LeakError as leak:
+            warnings.warn(str(leak), stacklevel=2)
+            sections["data"] = sections.get("data", {}) | {"allow_leaks": list(rows)}
+            result = compare(table, target, self.metric, effort=self.effort, **sections)
+
+        outcome, comparison = result.outcome, result.outcome.comparison
+        self.leaderboard_, self.verdict_, self.model_ = (
+            result.leaderboard,
+            result.verdict,
+            outcome.model,
+        )
+        if outcome.model is None:
+            cards = {
+                name: comparison.scores.candidates[name] for name in comparison.scores.baselines
+            }
+            best = [*rank(cards, comparison.metrics[outcome.selection.metric]), *cards][0]
+            warnings.warn(f"{result.verdict}\nPredicting with {best}.", stacklevel=2)
+            self.model_ = pack(comparison, best, outcome.selection.ship, outcome.selection)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:  # noqa: N803
+        check_is_fitted(self)
+        assert self.model_
+        return np.array(self.model_.predict(self._frame(X, reset=False))["prediction"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _frame(self, given: Any, reset: bool) -> pd.DataFrame:
+        """A frame keeps its dtypes; anything else must be a matrix of numbers."""
+        is_frame = isinstance(given, pd.DataFrame)
+        options = {} if is_frame else {"dtype": float, "ensure_all_finite": "allow-nan"}
+        checked = validate_data(self, given, reset=reset, skip_check_array=is_frame, **options)
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        return pd.DataFrame(checked).set_axis(list(names), axis=1).reset_index(drop=True)
+
+
+def _free(name: str, rows: pd.DataFrame) -> str:
+    return _free(f"{name}_", rows) if match_column(name, rows.columns) else name

@@ -1,0 +1,88 @@
+"""The list of what has shipped, and what a pin means."""
+
+from fitgate.files import write_document
+from fitgate.project import paths, records
+from fitgate.project.records import History, Recorded, Shipment
+from fitgate.report.pages import Stamp
+from fitgate.runtime.card import Card
+from fitgate.runtime.errors import FitgateError, some
+from fitgate.tracking import registry
+from fitgate.tracking.store import Store
+
+
+def shipments(store: Store) -> list[Shipment]:
+    """A project without the file, as one of format 1 is, starts from its registry."""
+    if history := records.read(History, paths.HISTORY):
+        return history.shipments
+    return [
+        Shipment(
+            candidate=version.candidate,
+            fingerprint=version.fingerprint,
+            version=version.number,
+            date=version.date,
+            commit=version.commit,
+            metric=None,
+            scores=registry.scores_of(store, version),
+            data=None,
+            rows=None,
+            reason="only the registry records it",
+        )
+        for version in registry.versions(store)
+    ]
+
+
+def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str) -> None:
+    """Write the history, with this model at its end."""
+    if card and (not before or before[-1].fingerprint != card.fingerprint):
+        first = next((s for s in before if s.fingerprint == card.fingerprint), None)
+        terms = card.terms
+        shipment = Shipment(
+            candidate=card.candidate,
+            fingerprint=card.fingerprint,
+            version=first.version if first else stamp.version,
+            date=stamp.date,
+            commit=stamp.commit,
+            metric=terms.selection["metric"] if terms else None,
+            scores=terms.scores if terms else first.scores if first else {},
+            data=card.data or None,
+            rows=card.rows,
+            reason=reason,
+        )
+        before = [*before, shipment]
+    write_document(History(shipments=before), paths.HISTORY)
+
+
+def resolve_pin(
+    pin: int | str, store: Store, history: list[Shipment], last: Recorded | None
+) -> str:
+    """The id of the pinned model.
+
+    Each local registry numbers its own versions, so a number must have a meaning that git holds.
+    """
+    if isinstance(pin, str):
+        return pin
+    if last and last.action == "keep" and last.champion and _pin_of(last) == pin:
+        return last.champion.fingerprint
+    here = {v.fingerprint: v.candidate for v in registry.versions(store) if v.number == pin}
+    listed = {s.fingerprint: s.candidate for s in history if s.version == pin}
+    meanings = here if store.shared and here else listed | here
+    if len(meanings) == 1 and (listed or store.shared):
+        return next(iter(meanings))
+    if meanings:
+        choices = " or ".join(f'pin: "{key}" for {name}' for key, name in meanings.items())
+        raise FitgateError(
+            f"params.yaml, selection.pin: version {pin} does not name one model in every clone "
+            f"and branch. Use the model's id: {choices}."
+        )
+    known = sorted({s.version for s in history if s.version}, reverse=True)
+    raise FitgateError(
+        f"params.yaml, selection.pin: {store.name} has no version {pin}. "
+        f"Its versions are: {some(known) or 'none yet'}."
+    )
+
+
+def _pin_of(last: Recorded) -> int | str | None:
+    if last.format > 1:
+        return last.pin
+    params = records.locked_select().get("params", {}).get(str(paths.PARAMS), {})
+    return params.get("selection", {}).get("pin")  # type: ignore[no-any-return]

@@ -1,0 +1,179 @@
+"""`fitgate init`: read a table, say what is in it, and write a project around it."""
+
+import filecmp
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from fitgate.config import plain
+from fitgate.files import replacing
+from fitgate.project import paths
+from fitgate.project.scaffold import requirements
+from fitgate.project.terminal import Terminal
+from fitgate.runtime.errors import FitgateError, LeakError, count
+from fitgate.tables.leaks import refuse_leaks
+from fitgate.tables.sources import files_of
+from fitgate.training.proposal import Proposal
+
+WORKFLOW = ".github/workflows/fitgate.yml"
+_LISTS = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}
+
+
+def refuse_overwriting(folder: Path) -> None:
+    for taken in (folder / name for name in ("params.yaml", "dvc.yaml")):
+        if taken.exists():
+            raise FitgateError(
+                f"{taken} exists, and init overwrites nothing. Choose another --dir."
+            )
+
+
+def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
+    assert proposal.params.data.path
+    table, copies = _places(proposal.params.data.path, folder)
+    for source, copy in copies.items():
+        if copy.exists() and not filecmp.cmp(source, copy, shallow=False):
+            raise FitgateError(f"{copy} exists and differs. Choose another --dir.")
+    _describe(proposal, out)
+
+    _start_git_and_dvc(folder)
+    for source, copy in copies.items():
+        if not copy.exists():
+            with replacing(copy) as scratch:
+                shutil.copyfile(source, scratch)
+    pinned = (
+        "requirements-fitgate.txt" if (folder / "requirements.txt").exists() else "requirements.txt"
+    )
+    context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
+    context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
+    templates = {pinned: "requirements.txt", "src/estimators.py": "estimators.py.jinja"}
+    templates |= {"README.md": "README.md", WORKFLOW: "workflow.yml"}
+    # A template named dvc.yaml would be read by DVC as a pipeline of this repository.
+    templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
+    files = {requirements.wheel_path(): requirements.build_wheel()}
+    files |= {name: render(template, **context).encode() for name, template in templates.items()}
+    for name, template in _LISTS.items():
+        _add_lines(folder / name, render(template))
+    for name, content in files.items():
+        if (folder / name).exists():
+            out.warn(f"Kept your own {folder / name}.")
+            continue
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content)
+
+    go = "" if folder.resolve() == Path.cwd().resolve() else f"go to {folder}, "
+    out.say(f"The project is ready. Next, {go}check params.yaml and run `dvc repro`.", "bold")
+
+
+def render(template: str, **context: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fitgate.project.scaffold"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["yaml"] = _yaml
+    return environment.get_template(template).render(context)
+
+
+def _places(path: Path, folder: Path) -> tuple[Path, dict[Path, Path]]:
+    """The project's data.path, and where each of the table's files goes."""
+    if path.is_file():
+        return paths.RAW / path.name, {path: folder / paths.RAW / path.name}
+    base = next(place for place in (path, *path.parents) if place.is_dir())
+    inside = (
+        paths.RAW
+        if base.resolve() == (folder / paths.RAW).resolve()
+        else paths.RAW / base.resolve().name
+    )
+    copies = {file: folder / inside / file.relative_to(base) for file in files_of(path)}
+    return inside / path.relative_to(base), copies
+
+
+def _yaml(value: Any) -> str:
+    """A value as YAML that means the same in every version: a plain word, or else JSON."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_yaml, value)) + "]"
+    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*", value, re.ASCII)
+    if is_word and not re.fullmatch("true|false|null|yes|no|on|off", value.lower()):
+        return str(value)
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+
+
+def _context(proposal: Proposal) -> dict[str, Any]:
+    params, report = proposal.params, proposal.cleaned.report
+    own, used = {"path", "target", "drop", "types"}, {params.split.key, params.data.weight}
+    return {
+        "target": report.target,
+        "settings": plain(params.data, exclude_defaults=True, exclude=own),
+        "drop": {name: why for name, why in report.left_out.items() if name not in used},
+        "types": report.features,
+        "split": params.split,
+        "candidates": {n: plain(c, exclude_unset=True) for n, c in params.candidates.items()},
+        "metric": params.selection.metric,
+        "wheel": requirements.wheel_path(),
+        "pins": requirements.pins(),
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+    }
+
+
+def _describe(proposal: Proposal, out: Terminal) -> None:
+    cleaned, data = proposal.cleaned, proposal.params.data
+    report, lines = cleaned.report, []
+    for name, values in cleaned.rows.items():
+        kind = {"f": "number", "M": "date"}.get(
+            values.dtype.kind, report.features.get(name, "category")
+        )
+        note = count(values.nunique(), "label") if kind == "category" else ""
+        if name in report.left_out:
+            note = f"left out: {report.left_out[name]}"
+        blanks = f"{values.isna().sum():,}" if values.hasnans else ""
+        lines.append([name, kind, blanks, "the target" if name == report.target else note])
+    out.say(f"{data.path}: {count(report.rows_read, 'row')}.")
+    out.table(["Column", "Type", "Blanks", ""], lines, words=(0, 1, 3))
+    notices = [*report.notices, *proposal.guesses]
+    notices += [
+        f"{count(n, 'row')} will be dropped: {why}." for why, n in report.rows_dropped.items() if n
+    ]
+    try:
+        refuse_leaks(cleaned.rows, cleaned.reading, data.allow_leaks)
+    except LeakError as leak:
+        notices.append(f"`dvc repro` will stop at this. {leak}")
+    for notice in filter(None, notices):
+        out.warn(notice)
+
+
+def _start_git_and_dvc(folder: Path) -> None:
+    def call(*command: str, check: bool = True) -> str:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if check and done.returncode:
+            raise FitgateError(f"`{' '.join(command)}` failed in {folder}: {done.stderr}")
+        return done.stdout.strip()
+
+    folder.mkdir(parents=True, exist_ok=True)
+    in_git = call("git", "rev-parse", "--is-inside-work-tree", check=False) == "true"
+    # DVC refuses a folder that the repository around it ignores.
+    if not in_git or call("git", "check-ignore", "dvc.yaml", check=False):
+        call("git", "init", "--quiet")
+    if not (folder / ".dvc").exists():
+        subdir = [] if (folder / ".git").exists() else ["--subdir"]
+        call(sys.executable, "-m", "dvc", "init", "--quiet", *subdir)
+        _add_lines(folder / ".dvc/config", render("dvcconfig"))
+
+
+def _add_lines(path: Path, text: str) -> None:
+    """Append the lines that a file lacks; what it has stays as it is."""
+    present = path.read_bytes() if path.exists() else b""
+    lines = [line for line in text.encode().splitlines() if line not in present.splitlines()]
+    if lines:
+        with path.open("ab") as stream:
+            stream.write(b"\n" * (present[-1:] not in (b"", b"\n")) + b"\n".join(lines) + b"\n")
