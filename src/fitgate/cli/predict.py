@@ -1,34 +1,83 @@
+import time
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from fitgate.cli import console, options
-from fitgate.runtime.errors import count
+from fitgate.runtime.errors import count, quote, some
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fitgate.shipping.service.explaining import Explainer
+
+QUIET_SECONDS = 20
 
 
 @click.command("predict")
 @click.argument("table", type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, help="A .csv, .tsv, .xlsx or .parquet file.")
+@click.option("--explain", is_flag=True, help="Add `why_base` and each column's `why_<column>`.")
 @options.model
 @options.settings
 def command(
-    table: Path, output: Path | None, reference: str | None, settings: tuple[str, ...]
+    table: Path,
+    output: Path | None,
+    explain: bool,
+    reference: str | None,
+    settings: tuple[str, ...],
 ) -> None:
-    """Return TABLE's rows with `prediction`, `lower` and `upper` added."""
+    """Return TABLE's rows with `prediction`, `lower`, `upper` and `outside` added.
+
+    `outside` counts the row's values that lie outside what the model has seen.
+    """
     from fitgate.project.addresses import open_model
+    from fitgate.shipping.service.explaining import Explainer
+    from fitgate.shipping.service.profile import carried, has_profile
     from fitgate.tables.extending import extend_table
 
     model, form = open_model(reference), options.file_format(settings)
     _ = model.core  # So that a model that cannot run is not blamed on the file.
+    profile = carried(model) if has_profile(model) else None
+    explainer, outside = Explainer(model) if explain else None, Counter[str]()
+
+    def compute(rows: "pd.DataFrame") -> "pd.DataFrame":
+        added = model.predict_rows(rows)
+        if profile:
+            marks = profile.outside(model.card.reading, rows)
+            added["outside"] = marks.sum(axis=1)
+            outside.update(marks.sum().to_dict())
+        return added.join(_explained(explainer, rows)) if explainer else added
+
     with (
         options.reading_a_file(),
-        console.progress("Predicting", None) if output else nullcontext(),
+        console.progress("Predicting", None) if output and not explain else nullcontext(),
     ):
         rows, notices = extend_table(
-            table, output, form, model.card.reading, model.convert, model.predict_rows
+            table, output, form, model.card.reading, model.convert, compute
         )
+    if where := [f"{quote(name)} in {count(n, 'row')}" for name, n in outside.most_common() if n]:
+        notices.append(f"Outside what the model has seen: {some(where, 5)}.")
     for notice in filter(None, [model.card.version_changes, *notices]):
         console.warn(notice)
     if output:
         console.say(f"Wrote {count(rows, 'prediction')} by {model.card.candidate} to {output}.")
+
+
+def _explained(explainer: "Explainer", rows: "pd.DataFrame") -> "pd.DataFrame":
+    """With a bar, and a line now and then for a log, which shows no bar."""
+    done, told = 0, time.monotonic()
+
+    def advance(steps: int) -> None:
+        nonlocal done, told
+        done += steps
+        bar(steps)
+        if time.monotonic() > told + QUIET_SECONDS:
+            console.say(f"Explained {done:,} of {count(len(rows), 'row')}.", stderr=True)
+            told = time.monotonic()
+
+    with console.progress("Explaining", len(rows)) as bar:
+        return explainer.why(rows, advance)

@@ -1,5 +1,9 @@
 """The list of what has shipped, and what a pin means."""
 
+import os
+from pathlib import Path
+
+from fitgate.config import load_params
 from fitgate.files import write_document
 from fitgate.project import paths, records
 from fitgate.project.records import History, Recorded, Shipment
@@ -7,7 +11,7 @@ from fitgate.report.pages import Stamp
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError, some
 from fitgate.tracking import registry
-from fitgate.tracking.store import Store
+from fitgate.tracking.store import LOCAL, Store, open_store
 
 
 def shipments(store: Store) -> list[Shipment]:
@@ -29,6 +33,20 @@ def shipments(store: Store) -> list[Shipment]:
         )
         for version in registry.versions(store)
     ]
+
+
+def listed() -> tuple[list[Shipment], int | None]:
+    """Every shipment, and the position of the one in service."""
+    history, last = records.read(History, paths.HISTORY), records.read(Recorded, paths.SELECTION)
+    found, serving = history.shipments if history else [], last and last.champion
+    wanted = serving.fingerprint if serving else None
+    if history is None:
+        tracking = load_params(paths.PARAMS).tracking
+        if tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or Path(LOCAL).exists():
+            with open_store(tracking, paths.origin(), only_read=True) as store:
+                found, aliased = shipments(store), registry.aliased(store)
+            wanted = wanted or (aliased.fingerprint if aliased else None)
+    return found, max((at for at, s in enumerate(found) if s.fingerprint == wanted), default=None)
 
 
 def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str) -> None:

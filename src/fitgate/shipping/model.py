@@ -21,6 +21,7 @@ from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
+from fitgate.shipping.service import explaining, monitoring
 
 
 class Model:
@@ -48,6 +49,14 @@ class Model:
         """`prediction`, `lower` and `upper` for each row, on the rows' own index."""
         with _our_errors():
             return self.core.predict(pd.DataFrame(rows))
+
+    def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`predict`, plus `why_base` and each `why_<column>`, which sum to the prediction."""
+        return explaining.explain(self, rows)
+
+    def monitor(self, rows: pd.DataFrame, **options: Any) -> monitoring.Monitored:
+        """Whether the model is still as good as it promised, and which inputs have moved."""
+        return monitoring.monitor(self, rows, **options)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that `fitgate.load`, `fitgate predict --model` and MLflow can all use."""

@@ -9,6 +9,7 @@ from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import wrap
 from fitgate.shipping.model import Model
+from fitgate.shipping.service.profile import PROFILE, profile_of
 
 
 def identity(comparison: Comparison, name: str, scope: Scope) -> str:
@@ -26,6 +27,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     stored |= {FUNCTION: entry.function} if entry.function else {}
     data = {inside: comparison.shelf.files[file] for inside, file in stored.items()}
     data[MEMORY] = Memory.of(comparison, name).encode()
+    data[PROFILE] = profile_of(comparison, name, scope).encode()
     card = Card(
         candidate=name,
         fingerprint=identity(comparison, name, scope),

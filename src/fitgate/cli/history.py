@@ -1,0 +1,51 @@
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from fitgate.cli import console
+from fitgate.runtime.errors import count
+
+if TYPE_CHECKING:
+    from fitgate.project.records import Shipment
+
+
+@click.command("history")
+@click.option("--json", "as_json", is_flag=True, help="Print a list, with every score.")
+def command(as_json: bool) -> None:
+    """List every model that has shipped, oldest first, with the line that pins it."""
+    from fitgate.project import history, paths
+
+    paths.enter()
+    shipments, serving = history.listed()
+    if as_json:
+        listed = [s.model_dump() | {"in_service": at == serving} for at, s in enumerate(shipments)]
+        return print(json.dumps(listed, indent=2))
+    for at, shipment in enumerate(shipments):
+        console.say(_line(shipment, at == serving), "bold" if at == serving else "")
+    if not shipments:
+        console.warn("Nothing has shipped yet. Run `dvc repro`.")
+
+
+def _line(shipment: "Shipment", is_serving: bool) -> str:
+    from fitgate.config import Cost
+    from fitgate.judging.metrics import figure, metric_table
+
+    name = shipment.metric or "mae"
+    metric = metric_table(Cost()).get(name)
+    label, show = (metric.label, metric.show) if metric else (name, figure)
+    scores = [
+        f"{title} {show(value)}"
+        for part, title in (("cv", "CV"), ("test", "test"))
+        if (value := shipment.scores.get(part, {}).get(name)) is not None
+    ]
+    parts = [
+        f"v{shipment.version or '?'}" + " (in service)" * is_serving,
+        shipment.date,
+        shipment.candidate,
+        scores and f"{'by ' * bool(shipment.metric)}{label}: {', '.join(scores)}",
+        shipment.data and f"{count(shipment.rows or 0, 'row')} of data {shipment.data[:8]}",
+        f'pin: "{shipment.fingerprint}"',
+        shipment.reason,
+    ]
+    return "  ".join(str(part) for part in parts if part)

@@ -1,0 +1,78 @@
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fitgate.cli import console, options
+from fitgate.runtime.errors import FitgateError
+
+if TYPE_CHECKING:
+    from fitgate.shipping.service.findings import Monitored
+
+PAGES = Path("reports/monitor")
+FAILED = 3  # Apart from 1 and 2, which mean that no verdict was reached.
+
+
+@click.command("monitor")
+@click.argument("table", type=options.PATH)
+@click.option("-o", "--output", type=options.PATH, help=f"The page. By default, in {PAGES}/.")
+@click.option("--time", metavar="COLUMN", help="The dates to make periods of.")
+@click.option("--json", "as_json", is_flag=True, help="Print all findings as JSON.")
+@options.model
+@options.settings
+def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> None:
+    """Say whether the model is still as good as promised on TABLE's rows, and what has moved.
+
+    Exits with 3 if it is degraded or fails a gate. Without true values, only inputs are checked.
+    """
+    from fitgate.files import write_text
+    from fitgate.project import paths
+    from fitgate.project.addresses import open_model
+    from fitgate.report.monitoring import render
+
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise FitgateError(f"-o names the page, so {output} must end in .html.")
+    paths.find_own_code()
+    root, model = paths.find_root(), open_model(given["reference"])
+    form = options.file_format(given["settings"])
+    with options.reading_a_file(), console.progress("Monitoring", None):
+        found = model.monitor(table, time=given["time"], form=form)
+    page = render(found, table.name)
+    if output is None:
+        output = (root or Path.cwd()) / PAGES / f"{table.stem}.html"
+        write_text(output.with_name(".gitignore"), "*\n")
+    write_text(output, page)
+
+    for notice in filter(None, [model.card.version_changes, *found.notices]):
+        console.warn(notice)
+    if as_json:
+        print(json.dumps(found.to_dict(), indent=2))
+    elif found.scores:
+        lines = [[figure.label, *figure.shown] for figure in found.scores.values()]
+        console.table(["", *found.table.columns], lines, words=[0])
+        console.say()
+    for position, sentence in enumerate(found.summary):
+        console.say(sentence, "" if position else "bold", stderr=as_json)
+    shown = output.relative_to(Path.cwd()) if output.is_relative_to(Path.cwd()) else output
+    logged = _log(root / paths.PARAMS, found, table.name, page) if root else ""
+    console.say(f"The page is {shown}.{logged}", stderr=as_json)
+    if found.failed:
+        sys.exit(FAILED)
+
+
+def _log(params: Path, found: "Monitored", name: str, page: str) -> str:
+    """A store that is down must not pass for a bad model, nor hide one."""
+    from fitgate.config import load_params
+    from fitgate.project import paths
+    from fitgate.tracking.monitoring import log_check
+    from fitgate.tracking.store import open_store
+
+    try:
+        with open_store(load_params(params).tracking, paths.origin()) as store:
+            run, is_new = log_check(store, found, name, page)
+    except FitgateError as error:
+        console.warn(f"Not logged to MLflow; run this again to log it. {error}")
+        return ""
+    return f' {"Logged" if is_new else "These rows were already logged"} in MLflow as "{run}".'

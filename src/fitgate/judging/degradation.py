@@ -1,0 +1,120 @@
+"""Whether new errors are larger than the promised ones, by more than chance and a margin."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fitgate.judging.dependence import Dependence
+from fitgate.judging.duels import LEAST_ROWS
+from fitgate.judging.metrics import Actuals, Metric
+from fitgate.judging.uncertainty import Bootstrap, Interval
+
+MARGIN = 0.05  # Errors this much larger are no reason to act, however many rows show it.
+DOUBT = 0.25  # Errors this much larger are never called fine, however few rows show it.
+LEVEL, SECOND_LEVEL = 0.025, 0.01
+# A few rows decide these, so each has a wider doubt, and MAE gives a second opinion. The largest
+# error even grows with the number of rows.
+_LED_BY_FEW = {"mse": 1, "rmse": 1, "max_error": math.inf}
+
+Verdict = Literal["fine", "degraded", "unknown"]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """True values, and predictions that were made without them."""
+
+    actual: Actuals
+    predicted: np.ndarray
+    dependence: Dependence = Dependence()  # noqa: RUF009
+    group_size: float = 1
+
+    def __len__(self) -> int:
+        return len(self.actual)
+
+    def __getitem__(self, rows: np.ndarray) -> "Errors":
+        return replace(self, actual=self.actual[rows], predicted=self.predicted[rows])
+
+    @property
+    def worth(self) -> float:
+        return self.dependence.worth(len(self), self.group_size)
+
+    def score(self, metric: Metric) -> float | None:
+        return metric(self.actual, self.predicted)
+
+    def interval(self, metric: Metric) -> Interval | None:
+        if (score := self.score(metric)) is None or len(self) < LEAST_ROWS:
+            return None
+        found = self._bootstrap.interval(
+            score, [self[rows].score(metric) for rows in self._bootstrap.samples]
+        )
+        return found and (max(found[0], metric.limits[0]), min(found[1], metric.limits[1]))
+
+    def forgiven(self, share: float) -> "Errors":
+        """As they would be, were they not this share larger."""
+        actual = self.actual.values
+        return replace(self, predicted=actual + (self.predicted - actual) / (1 + share))
+
+    @cached_property
+    def _bootstrap(self) -> Bootstrap:
+        plain = Bootstrap.draw(np.arange(len(self)), 200, 5000)
+        return replace(plain, stretch=plain.stretch * math.sqrt(len(self) / self.worth))
+
+
+def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors) -> Verdict:
+    """`metric` must be defined on both."""
+    if len(now) < LEAST_ROWS:
+        return "unknown"
+    # R² also falls when the targets merely vary less, which is no fault of the model.
+    metric = metrics["rmse"] if metric.name == "r2" else metric
+    tests = [(metric, LEVEL, _LED_BY_FEW.get(metric.name, DOUBT))]
+    tests += [(metrics["mae"], SECOND_LEVEL, DOUBT)] * (metric.name in _LED_BY_FEW)
+    if not _is_worse(metric, then, now, MARGIN):
+        return "fine"
+    if any(chance(by, then, now.forgiven(MARGIN)) <= level for by, level, _ in tests):
+        return "degraded"
+    return "unknown" if any(_is_worse(by, then, now, doubt) for by, _, doubt in tests) else "fine"
+
+
+def chance(metric: Metric, then: Errors, now: Errors) -> float:
+    """A permutation test: how often the same rows, dealt anew, make `now` look as much worse.
+
+    It holds whatever the tails of the errors. Only the smaller side is dealt, since that settles
+    the other. Where rows depend on each other, the gap shrinks by their design effect.
+    """
+    small, sign = (now, metric.sign) if len(now) <= len(then) else (then, -metric.sign)
+    pool, random = _pooled(then, now), np.random.default_rng(0)
+    dealt = (
+        pool[random.choice(len(pool), len(small), replace=False, shuffle=False)].score(metric)
+        for _ in range(int(np.clip(10**7 // len(small), 120, 1000)))
+    )
+    scores, seen = np.array([score for score in dealt if score is not None]), small.score(metric)
+    if seen is None or not len(scores):
+        return 1
+    effect = (1 / then.worth + 1 / now.worth) / (1 / len(then) + 1 / len(now))
+    centre = np.median(scores)
+    as_bad = sign * (scores - centre) >= sign * (seen - centre) / math.sqrt(effect)
+    return float((1 + as_bad.sum()) / (1 + len(scores)))
+
+
+def _is_worse(metric: Metric, then: Errors, now: Errors, by: float) -> bool:
+    # A perfect model's errors are rounding, which grows with the numbers.
+    rounding = 1e-9 * np.abs(now.actual.values).max()
+    if np.abs(now.predicted - now.actual.values).max() <= rounding:
+        return False
+    old, new = then.score(metric), now.forgiven(by).score(metric)
+    return old is not None and new is not None and metric.sign * (new - old) > 0
+
+
+def _pooled(*sides: Errors) -> Errors:
+    def joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
+        return None if any(part is None for part in parts) else np.concatenate(parts)  # type: ignore[arg-type]
+
+    ys = [side.actual for side in sides]
+    # Weights compare rows within one table; another may count in other units.
+    weights = [None if y.weights is None else y.weights / y.weights.mean() for y in ys]
+    values = np.concatenate([y.values for y in ys])
+    actual = Actuals(values, joined(weights), joined([y.scales for y in ys]))
+    return Errors(actual, np.concatenate([side.predicted for side in sides]))

@@ -1,0 +1,23 @@
+"""What monitoring found, as one page."""
+
+from collections.abc import Sequence
+
+from fitgate.report.pages import _templates
+from fitgate.shipping.service.findings import Monitored, Part
+
+
+def render(found: Monitored, table: str) -> str:
+    template = _templates().get_template("monitor.html")
+    return template.render(found=found, table=table, places=_places)
+
+
+def _places(parts: Sequence[Part]) -> list[list[float | None]]:
+    """Each part's low end, score, high end and promise, in percent of an axis that they share."""
+    rows = [
+        [low, part.score.value, high, part.score.promised]
+        for part in parts
+        for low, high in [part.score.interval or (None, None)]
+    ]
+    known = [0, *(value for row in rows for value in row if value is not None)]
+    start, width = min(known), (max(known) - min(known)) or 1
+    return [[v if v is None else round(100 * (v - start) / width, 1) for v in row] for row in rows]

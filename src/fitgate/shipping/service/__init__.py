@@ -1,0 +1,1 @@
+"""A model in service: its summaries of the training rows, explanations and monitoring."""

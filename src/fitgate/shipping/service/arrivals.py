@@ -1,0 +1,136 @@
+"""New rows as monitoring takes them: typed, with their true values, and without training's."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import Format
+from fitgate.judging.dependence import group_size
+from fitgate.judging.duels import LEAST_ROWS
+from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.errors import FitgateError, quote, some
+from fitgate.runtime.predictor import OUTPUTS
+from fitgate.shipping.memory import _combined, _groups, _hash
+from fitgate.shipping.service.profile import Profile
+from fitgate.tables.extending import Convert, read_rows
+
+if TYPE_CHECKING:
+    from fitgate.shipping.model import Model
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    rows: pd.DataFrame  # Every column that monitoring has a use for.
+    logged: pd.DataFrame  # The file's `prediction`, `lower` and `upper`; blank where it has none.
+    actual: np.ndarray  # Blank where it is not known yet.
+    has_features: bool
+    time: str | None
+    group_size: float
+
+    def __getitem__(self, keep: np.ndarray) -> "Arrivals":
+        return replace(
+            self, rows=self.rows[keep], logged=self.logged[keep], actual=self.actual[keep]
+        )
+
+
+def read_arrivals(
+    model: "Model", profile: Profile, source: Path | pd.DataFrame, form: Format, time: str | None
+) -> tuple[Arrivals, list[str]]:
+    reading = model.card.reading
+    own = [c for c in (*reading.features, reading.target, reading.key, reading.weight) if c]
+    known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
+    known |= {column.name: column for column in own}
+    logged = [Column(name=_as_written(name, known), kind="number") for name in OUTPUTS]
+    if time is not None:
+        time = match_column(time, known) or time
+        known.setdefault(time, Column(name=time, kind="date"))
+    rows, notices = _read(model, source, form, logged, list(known.values()))
+    if time is not None and (time not in rows or not known[time].is_parsed):
+        raise FitgateError(f"The table has no column of dates or numbers named {quote(time)}.")
+
+    method = model.card.terms.split["method"] if model.card.terms else None
+    key = reading.key.name if reading.key and reading.key.name in rows else None
+    size = profile.group_size
+    if key and method in ("group", "stable"):
+        size = group_size(rows[key].factorize(use_na_sentinel=False)[0])
+    dates = rows.select_dtypes("datetime").dropna(axis=1, how="all")
+    latest = str(dates.median().idxmax()) if dates.shape[1] else None
+    arrivals = Arrivals(
+        rows=rows,
+        logged=rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1),
+        actual=rows.reindex(columns=[reading.target.name]).to_numpy(float)[:, 0],
+        has_features=all(column.name in rows for column in reading.features),
+        time=time or (key if method == "time" else None) or latest,
+        group_size=size,
+    )
+    return arrivals, notices
+
+
+def _as_written(name: str, taken: dict[str, Column]) -> str:
+    """The name that `predict` gives one of its columns."""
+    return _as_written(f"{name}_new", taken) if match_column(name, taken) else name
+
+
+def _read(
+    model: "Model",
+    source: Path | pd.DataFrame,
+    form: Format,
+    logged: list[Column],
+    known: list[Column],
+) -> tuple[pd.DataFrame, list[str]]:
+    reading = model.card.reading
+    try:
+        return read_rows(source, form, reading, model.convert, [*known, *logged])
+    except FitgateError:
+        # True values beside logged predictions can be judged without the features.
+        bare = reading.model_copy(update={"features": (reading.target, logged[0])})
+        with suppress(FitgateError):
+            rows, notices = read_rows(source, form, bare, _converter(bare), [*known, *logged])
+            if absent := [quote(c.name) for c in reading.features if c.name not in rows]:
+                return rows, [
+                    *notices,
+                    f"Without {some(absent)}, drift and rows from training cannot be looked for.",
+                ]
+        raise
+
+
+def _converter(reading: Reading) -> Convert:
+    return lambda cells, styles, missing: reading.model_copy(update={"missing": missing}).convert(
+        cells, [c.model_copy(update={"style": styles[c.name]}) for c in reading.features]
+    )
+
+
+def trained_on(model: "Model", new: Arrivals) -> np.ndarray:
+    """Which rows the model learnt from: those equal to one of its own, unless by chance."""
+    memory, aside = model.memory, np.zeros(len(new.rows), bool)
+    if memory is None or not new.has_features:
+        return aside
+    groups = [new.rows[[c.name for c in group]] for group in _groups(model.card.reading)]
+    now = _combined([*map(_hash, groups), _hash(pd.DataFrame(new.actual))])
+    then = _combined([*memory.hashes, _hash(pd.DataFrame(memory.actual))])
+    learnt = ~memory.is_test | (model.card.scope == "all_rows")
+    equal = pd.Series(now).isin(then[learnt]).to_numpy()
+
+    # Copies share their target. In a coarse table, equal features come with any target.
+    by_chance = pd.Series(then[learnt]).duplicated(keep=False).mean()
+    is_coarse = len(pd.unique(_combined([*memory.hashes]))) < 0.95 * len(pd.unique(then))
+    if by_chance < (0.01 if is_coarse else 0.5):
+        return np.asarray(equal)
+    # There, a row is known by its place in a file that has only grown...
+    shared = min(len(now), len(then))
+    if shared >= LEAST_ROWS and (now[:shared] == then[:shared]).all():
+        aside[:shared] = learnt[:shared]
+        return aside
+    # ...or else as many go as chance does not explain.
+    excess, rows = equal.mean() - by_chance, 1 / (1 / len(now) + 1 / learnt.sum())
+    if excess > 0.01 + 4 * math.sqrt(by_chance * (1 - by_chance) / rows):
+        surplus = round(len(now) * excess / (1 - by_chance))
+        aside[np.flatnonzero(equal)[:surplus]] = True
+    return aside

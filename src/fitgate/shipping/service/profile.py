@@ -1,0 +1,137 @@
+"""What a model carries of its training rows, to explain and to monitor: summaries, and no row."""
+
+from base64 import b64decode, b64encode
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fitgate.files import checksums
+from fitgate.judging.comparison import Comparison
+from fitgate.judging.dependence import Dependence, group_size
+from fitgate.runtime.card import Scope
+from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import Document
+from fitgate.shipping.service.summaries import BEYOND, BLANK, Summary
+
+if TYPE_CHECKING:
+    from fitgate.shipping.model import Model
+
+PROFILE = "profile.json"
+LEAST_IN_BIN = 10
+
+
+class Profile(Document):
+    columns: dict[str, Summary]  # The features, and any other segments.
+    segments: tuple[str, ...]
+    rows: int
+    group_size: float
+    dependence: Dependence  # Of the size of the errors.
+    recent: str = ""  # Under a time split, a bit for each remembered row: is it in the later half?
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(exclude_defaults=True).encode()
+
+    def promised(self, held_out: np.ndarray) -> np.ndarray:
+        """Which of the remembered rows the promise rests on."""
+        recent = np.unpackbits(np.frombuffer(b64decode(self.recent), np.uint8), count=len(held_out))
+        return np.asarray(~np.isnan(held_out) & (recent.astype(bool) if self.recent else True))
+
+    def outside(self, reading: Reading, rows: pd.DataFrame) -> pd.DataFrame:
+        """For each cell of typed rows, whether it is a number, label or blank that is new."""
+        marks = {}
+        for column in reading.features:
+            values = rows[column.name]
+            marks[column.name] = np.where(
+                values.isna(),
+                column.complete,
+                ~values.isin(column.labels)
+                if column.kind == "category"
+                else self.columns[column.name].is_out_of_range(values),
+            )
+        return pd.DataFrame(marks, rows.index)
+
+
+def carried(model: "Model") -> Profile:
+    _ = model.core  # It says what to do about damaged files.
+    if not has_profile(model):
+        raise FitgateError(
+            "This model was shipped by an earlier fitgate, without the summaries that explaining "
+            "and monitoring need. Ship a new one with `dvc repro`, with no selection.pin. Until "
+            "then, `fitgate predict` and `fitgate score` show its errors on new rows."
+        )
+    return Profile.decode(model.data[PROFILE], "The model's profile")
+
+
+def has_profile(model: "Model") -> bool:
+    return checksums(model.data, [PROFILE]).items() <= model.card.checksums.items()
+
+
+def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
+    dataset, split = comparison.dataset, comparison.dataset.split
+    errors = np.abs(comparison.held_out(name) - comparison.actuals.values)
+    # The early folds of a time split learnt from too little to speak for the shipped model.
+    recent = split.units >= (np.median(split.units) if split.forward else 0)
+    errors[~recent] = np.nan
+    order = np.argsort(split.units, kind="stable")
+    learnt = order[np.isin(order, split.train)] if scope == "tested" else order
+    judged = order[~np.isnan(errors[order])]
+
+    features = [column.name for column in dataset.reading.features]
+    asked = (match_column(s, dataset.rows.columns) for s in comparison.evaluate.segments)
+    segments = tuple(filter(None, asked))
+    key = dataset.reading.key.name if dataset.reading.key and split.forward else None
+    summarise = partial(_summary, split.units[learnt], split.forward, errors[learnt])
+    points = _background_rows(len(features))
+    return Profile(
+        columns={
+            column: summarise(dataset.rows[column].iloc[learnt], column == key, points)
+            for column in dict.fromkeys([*features, *segments])
+        },
+        segments=segments,
+        rows=len(learnt),
+        group_size=group_size(split.units),
+        dependence=_dependence(errors[judged], split.units[judged], split.forward),
+        recent=b64encode(np.packbits(recent).tobytes()).decode() if split.forward else "",
+    )
+
+
+def _background_rows(features: int) -> int:
+    """Explaining one row takes twice this many rows for each feature, each of every feature."""
+    return 32 if features <= 20 else int(np.clip(2e6 // features**2, 2, 16))
+
+
+def _dependence(values: np.ndarray, units: np.ndarray, forward: bool) -> Dependence:
+    return Dependence.in_time(values) if forward else Dependence.in_groups(values, units)
+
+
+def _summary(
+    units: np.ndarray,
+    forward: bool,
+    errors: np.ndarray,
+    values: pd.Series,
+    is_clock: bool,
+    points: int,
+) -> Summary:
+    outline = Summary.outline(values, is_clock, points)
+    bins, judged = outline.bins(values), ~np.isnan(errors)
+    tally = partial(np.bincount, minlength=outline.bin_count)
+    sums, counts = tally(bins[judged], errors[judged]), tally(bins[judged])
+    expected = bins
+    if outline.kind == "category":
+        # Good and Turing: new rows bring unseen labels as often as training had a label just once.
+        first, last = (pd.Series(units).groupby(values.array).transform(f) for f in ("min", "max"))
+        expected = np.where((first == last) & (bins != BLANK), BEYOND, bins)
+    counted = {
+        "shares": tuple((tally(expected) / len(bins)).round(6).tolist()),
+        "typical": outline.typical_of(values, bins),
+        "errors": tuple(
+            float(f"{total / rows:.6g}") if rows >= LEAST_IN_BIN else None
+            for total, rows in zip(sums, counts, strict=True)
+        ),
+        "dependence": _dependence(bins.astype(float), units, forward),
+    }
+    return Summary(**dict(outline) | counted)

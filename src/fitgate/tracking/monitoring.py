@@ -1,0 +1,57 @@
+"""One MLflow run for each monitored model, with a step for each table, so that they chart."""
+
+import re
+import time
+from datetime import UTC, datetime
+
+from mlflow.entities import Metric, Run, RunTag
+
+from fitgate.shipping.service.findings import Monitored
+from fitgate.tracking import registry
+from fitgate.tracking.store import Store
+
+_CHECK = "check."  # Starts a tag for each table that is logged, which ends in its fingerprint.
+
+
+def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[str, bool]:
+    """Returns the run's name, and whether these rows were new to it."""
+    client, run = store.client, _run(store, found)
+    run_id, name, key = run.info.run_id, str(run.info.run_name), _CHECK + found.data
+    if key in run.data.tags:
+        return name, False
+    step = 1 + sum(tag.startswith(_CHECK) for tag in run.data.tags)
+    stem = f"{step:03}-{re.sub(r'[^A-Za-z0-9_-]', '_', table.rpartition('.')[0] or table)[:60]}"
+    client.log_text(run_id, page, f"{stem}.html")
+    client.log_dict(run_id, found.to_dict(), f"{stem}.json")
+
+    values: dict[str, float | None] = {"rows": found.rows, "moved": len(found.moved)}
+    values |= {score: figure.value for score, figure in found.scores.items()}
+    if found.judged:
+        values[f"{found.metric}_promised"] = found.scores[found.metric].promised
+    if found.verdict != "unknown":
+        values["degraded"] = found.verdict == "degraded"
+    # At the rows' own date, so that a chart by time is in order however late they were checked.
+    until = datetime.fromisoformat(found.until).replace(tzinfo=UTC) if found.until else None
+    moment = max(0, int(1000 * (until.timestamp() if until else time.time())))
+    points = [
+        Metric(f"monitor_{score}", float(value), moment, step)
+        for score, value in values.items()
+        if value is not None
+    ]
+    tags = [RunTag(key, f"{step}: {table}, {found.verdict}"), RunTag("verdict", found.verdict)]
+    client.log_batch(run_id, points, tags=tags)  # Last, so that a check cut short is made again.
+    client.set_terminated(run_id)
+    return name, True
+
+
+def _run(store: Store, found: Monitored) -> Run:
+    condition, oldest = f"tags.monitored = '{found.model}'", ["attributes.start_time ASC"]
+    if runs := store.client.search_runs([store.experiment], condition, order_by=oldest):
+        return runs[0]
+    tags = {"monitored": found.model, "mlflow.source.name": "fitgate monitor"}
+    version = next((v for v in registry.versions(store) if v.fingerprint == found.model), None)
+    if version:
+        tags |= {"model_version": str(version.number)}
+        tags |= {"model_uri": f"models:/{store.name}/{version.number}"}
+    name = f"monitor {f'v{version.number}' if version else found.model}"
+    return store.client.create_run(store.experiment, tags=tags, run_name=name)
