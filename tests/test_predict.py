@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from projects import skewed_table
 
+import fitgate
+from fitgate.cli import cli
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables import table as table_module
 
