@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import re
 import sys
 import tempfile
 import warnings
@@ -21,6 +22,10 @@ from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
+
+_PART_OF_A_MODEL = re.compile(
+    r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|.*\.partial"
+)
 
 
 class Model:
@@ -52,7 +57,7 @@ class Model:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that `fitgate.load`, `fitgate predict --model` and MLflow can all use."""
         target = Folder(Path(folder))
-        if target.root.is_file() or (len(target) and not self._may_replace(target)):
+        if target.root.is_file() or not self._may_replace(target):
             raise FitgateError(f"{folder} holds other things than a model. Name a new folder.")
         target.become(self.files, last=MLMODEL)
 
@@ -130,15 +135,8 @@ class Model:
         return loader._load_pyfunc(str(root / self._flavor["data"]))
 
     def _may_replace(self, target: Folder) -> bool:
-        """Whether a folder holds only a model, or what a failed write left of one."""
-        ours = {name.partition("/")[0] for name in self.files} | {
-            "code",
-            "loader",
-            "registered_model_meta",
-        }
-        is_model = MLMODEL in target or any(self.card.fingerprint in name for name in target)
-        tops = {name.partition("/")[0] for name in target if not name.startswith(".")}
-        return tops <= ours and (is_model or set(target) <= set(self.files))
+        """Whether a folder holds only models' files, as after a save or one that was cut short."""
+        return all(name in self.files or _PART_OF_A_MODEL.fullmatch(name) for name in target)
 
 
 @contextmanager
