@@ -9,7 +9,7 @@ clean:
   ranges: {}            # rows outside are dropped: {Gr_Liv_Area: {max: 4000}}
 
 split:
-  method: random        # random | stable | group | time
+  method: random        # random | stable | group | time | given
   test_size: 0.2
   folds: 5
   seed: 42
@@ -38,6 +38,7 @@ selection:              # changing anything here fits nothing
   metric: mae           # mae | rmse | r2 | mape | smape | mase | rmsle | median_ae | max_error | cost
   gates: {r2: {min: 0.8}}
   champion: not_worse   # not_worse | better | ignore
+  ship: all_rows        # all_rows: the winner's recipe fitted on every row | tested
 
 tracking:
   experiment: ames      # in MLflow; also the registered model's name
