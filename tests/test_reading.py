@@ -11,8 +11,8 @@ import xlwt
 
 from fitgate.config import Clean, Data, Splitting
 from fitgate.runtime.errors import FitgateError
-from fitgate.tables import sources
 from fitgate.tables.cleaning import clean_table
+from fitgate.tables.formats import workbook
 
 HEADER = ["size", "town", "zip", "sold", "price"]
 ROWS = [
@@ -245,7 +245,7 @@ def test_a_workbook_past_the_limit_is_refused_unopened(read):
     def huge(path):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("xl/worksheets/sheet1.xml", "")
-            archive.filelist[0].file_size = sources.MAX_WORKBOOK_BYTES + 1
+            archive.filelist[0].file_size = workbook.MAX_BYTES + 1
 
     with pytest.raises(FitgateError, match="the limit for a workbook is 1 GB"):
         read(huge)

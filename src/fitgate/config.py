@@ -46,6 +46,16 @@ class Format(Section):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
     missing: tuple[str, ...] = ()
+    totals: Literal["stop", "drop", "keep"] = "stop"
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf_8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{quote(name)} is no encoding. Give one such as cp1251.") from None
+        return name
 
 
 class Data(Format):

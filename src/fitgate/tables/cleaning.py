@@ -1,22 +1,22 @@
 """From a file to typed rows, counting everything that changes on the way."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from fitgate.config import Clean, Data, Kind, Splitting
 from fitgate.files import fingerprint
-from fitgate.runtime.cells.columns import Column, read_words
+from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.reading import Reading, hash_rows
-from fitgate.runtime.cells.styles import Evidence, settle
-from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
+from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Document
-from fitgate.tables.header import total_error
-from fitgate.tables.inference import infer_column, why_not_a_feature
-from fitgate.tables.table import Places, Table, frame_table, open_table
+from fitgate.tables.inference import why_not_a_feature
+from fitgate.tables.table import Places, frame_table, open_table
+from fitgate.tables.typed import read_numbers, type_table
+
+__all__ = ["Cleaned", "DataReport", "clean_table", "read_numbers"]
 
 
 class DataReport(Document):
@@ -74,15 +74,14 @@ def clean_table(
         raise FitgateError(f"data.weight: {quote(weight)} cannot be the target or split.column.")
     if weight:
         left_out[weight] = "data.weight"
-    if key and types.get(key) == "text":
-        types[key] = "category"
 
-    cells, empty_rows = table.read()
-    strict: dict[str, Kind] = {name: "number" for name in (target, weight) if name}
     unused = left_out.keys() - ranges.keys() - {key, weight}
-    rows, columns, notices = _typed(table, cells, types | strict, strict, unused, key)
-    rows_read, dropped = len(rows), {}
-    _refuse_total(table, rows[target])
+    typed = type_table(table, types, [target, weight] if weight else [target], unused)
+    rows, columns, dropped = typed.rows, typed.columns, {}
+    if key and columns[key].kind == "text":  # However wordy, each is one group.
+        rows = rows.astype({key: "category"})
+        labels = tuple(rows[key].cat.categories)
+        columns[key] = columns[key].model_copy(update={"kind": "category", "labels": labels})
 
     def drop(rule: str, unwanted: pd.Series) -> pd.DataFrame:
         dropped[rule] = int(unwanted.sum())
@@ -129,106 +128,25 @@ def clean_table(
         missing=data.missing,
         encoding=data.encoding,
         date_order=data.date_order,
-        separator=table.separator,
+        separator=table.sheet.separator,
     )
     blanks = {column.name: int(rows[column.name].isna().sum()) for column in features}
-    skipped = [f"Skipped {count(empty_rows, 'empty row')}."] if empty_rows else []
     report = DataReport(
         path=table.path,
         target=target,
         fingerprint=fingerprint(reading.identify(rows)),
-        rows_read=rows_read,
+        rows_read=len(typed.rows),
         rows_kept=len(rows),
         rows_dropped=dropped,
         features={column.name: column.kind for column in features},
         left_out=left_out,
         blanks={name: number for name, number in blanks.items() if number},
-        notices=[*table.notices, *skipped, *notices],
+        notices=typed.notices,
         places=table.places,
     )
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()
     return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), reading, report)
-
-
-def read_numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
-    """Some columns that must hold numbers or blanks. The others are only evidence."""
-    wanted = list(dict.fromkeys(find_column(name, table.names, str(table.path)) for name in names))
-    types: dict[str, Kind] = dict.fromkeys(wanted, "number")
-    rows, _, _ = _typed(table, table.read()[0], types, wanted, set(table.names) - set(wanted))
-    _refuse_total(table, rows[wanted[0]])
-    return rows[wanted]
-
-
-def _typed(
-    table: Table,
-    cells: pd.DataFrame,
-    types: dict[str, Kind],
-    strict: Collection[str],
-    unused: Collection[str],
-    key: str | None = None,
-) -> tuple[pd.DataFrame, dict[str, Column], list[str]]:
-    """Values, columns and notices. A stray word is an error in `strict` columns, else a blank."""
-    markers = table.form.missing
-    columns, parsed, evidence = [], {}, {}
-    for name, header in zip(table.names, table.header, strict=True):
-        if not header.strip() and name not in types and not _spellings(cells[name]):
-            continue
-        column, found = infer_column(name, cells[name], markers, types.get(name))
-        if name == key and column.kind == "text":
-            column, found = infer_column(name, cells[name], markers, "category")
-        if found:
-            parsed[name], evidence[name] = found, Evidence().add(found)
-            if name in unused:  # A column that nothing reads must not hold up the run.
-                evidence[name].rows[2] = 0
-        if (
-            table.separator is None
-            and "" in distinct_texts(cells[name].iloc[: 0 if found else None])[1].tolist()
-        ):
-            column = column.model_copy(update={"null_label": ""})
-        columns.append(column.model_copy(update={"header": header}))
-
-    values, notices = {}, []
-    columns = settle(columns, evidence, table.where, table.asked, table.decimal)
-    for column in columns:
-        name = column.name
-        if name not in parsed:
-            values[name] = read_words(cells[name], column, markers)
-            if merged := column.labels and sorted(_spellings(cells[name]) - set(column.labels)):
-                notices.append(f"{quote(name)}: read {some(map(quote, merged), 3)} as other "
-                               "spellings of the same labels.")  # fmt: skip
-            continue
-        found = parsed.pop(name)
-        values[name], strays = found.values(column), found.rows(found.strays)
-        if column.unit:
-            notices.append(f"{quote(name)}: read as numbers in {quote(column.unit)}.")
-        is_short = (
-            column.kind == "date"
-            and not found.rows(~found.missing, 100).str.contains(r"\d{4}").any()
-        )
-        if is_short and (values[name].dropna().dt.year != 1970).any():
-            notices.append(f"{quote(name)}: read years of two digits as 1969 to 2068.")
-        if strays.empty or name in unused:
-            continue
-        where = f"{table.where(strays.index[0])}, column {quote(name)}"
-        problem = f"{where}: {quote(strays.iloc[0])} is not a {column.kind}."
-        if name in strict or len(strays) > values[name].count():
-            fix = "" if name in strict else " If the column holds labels, correct data.types."
-            raise FitgateError(f"{problem} Correct the cell, or add it to data.missing.{fix}")
-        notices.append(f"{problem} Read {count(len(strays), 'such cell')} as blank.")
-    return pd.DataFrame(values), {column.name: column for column in columns}, notices
-
-
-def _spellings(cells: pd.Series) -> set[str]:
-    return {tidy(text) for text in distinct_texts(cells)[1].tolist()} - {""}
-
-
-def _refuse_total(table: Table, target: pd.Series) -> None:
-    """A Total row gives itself away by its target, whatever its label and language."""
-    target = target.dropna()  # A footnote may follow it.
-    above, last = target.iloc[:-1], target.iloc[-1:].sum()
-    if len(above) > 5 and last > 2 * above.abs().max() and np.isclose(last, above.sum(), rtol=1e-4):
-        raise total_error(table.path, target.index[-1])
 
 
 def _unfit(columns: list[Column], rows: pd.DataFrame, declared: Collection[str]) -> dict[str, str]:

@@ -1,22 +1,26 @@
 """Reading new rows by a model's types, and writing a table back with more columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.notices import Tally
+from fitgate.runtime.cells.notices import Tally, bound_notices
 from fitgate.runtime.cells.parsing import parse
 from fitgate.runtime.cells.reading import Converted, Reading, locate
 from fitgate.runtime.cells.styles import Evidence, settle
 from fitgate.runtime.cells.text import match_column
-from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.errors import FitgateError, count, some
 from fitgate.tables.sources import files_of
-from fitgate.tables.table import Batch, Table, frame_table, open_table
-from fitgate.tables.writing import Extended, write_table
+from fitgate.tables.table import Table, frame_table, open_table
+from fitgate.tables.totals import Totals
+from fitgate.tables.typed import stray_cell
+from fitgate.tables.writing import Extended, check_output, write_table
 
 # A model's own parsers: from cells named as its features, their styles and the missing markers.
 Convert = Callable[[pd.DataFrame, Mapping[str, str | None], Sequence[str]], Converted]
@@ -36,18 +40,21 @@ def extend_table(
     """
     if output and output.exists() and any(map(output.samefile, files_of(path))):
         raise FitgateError(f"{output} is the input. Name another file after -o.")
+    if output:
+        check_output(output)
     reader = _Reader(_open(path, form, reading), reading, convert)
-    table = reader.table
-    batches = ((batch, compute(rows)) for batch, rows in reader.batches())
-    first = next(batches)
+    sheet = reader.table.sheet
+    computed = ((kept, compute(rows)) for kept, rows in reader.batches())
+    first = next(computed)
     wanted, added = [str(name) for name in first[1].columns], list[str]()
     for name in wanted:
-        added.append(_free_name(name, [*table.names, *added]))
-    commas = table.separator not in (None, ",") and "," in reader.styles.values()
-    content = Extended(
-        table, [*table.header, *added], chain([first], batches), "," if commas else "."
+        added.append(_free_name(name, [*sheet.names, *added]))
+    batches = (
+        (kept, [pa.array(values.to_numpy(), from_pandas=True) for _, values in new.items()])
+        for kept, new in chain([first], computed)
     )
-    write_table(content, output)
+    commas = sheet.separator is not None and "," in reader.styles.values()
+    write_table(Extended(sheet, added, batches, commas), output)
     renamed = f"The input has some of these names, so the new columns are {some(added)}."
     return reader.rows, reader.notices() + [renamed] * (added != wanted)
 
@@ -77,7 +84,7 @@ def _open(source: Path | pd.DataFrame, form: Format, reading: Reading) -> Table:
     form = form.model_copy(update=settings)
     if isinstance(source, pd.DataFrame):
         return frame_table(source, form)
-    return open_table(source, form, reading.features[0].name)
+    return open_table(source, form, reading.features[0].name, reading.encoding)
 
 
 class _Reader:
@@ -89,49 +96,58 @@ class _Reader:
         self.table, self.convert = table, convert
         columns = [*reading.features, *extra]
         self.found = locate(columns, table.names, table.path)
-        if table.separator and table.separator != reading.separator:
+        if table.sheet.separator not in (None, reading.separator):
             # Training's decimal marks say nothing about a file that was saved another way.
             unmarked = {"style": None}
             columns = [c.model_copy(update=unmarked) if c.kind == "number" else c for c in columns]
         evidence = {column.name: Evidence() for column in columns if column.is_parsed}
         self.rows = self.empty_rows = 0
+        self.totals = Totals(table)
         for batch in table.batches():
-            self.rows += len(batch.cells)
+            self.totals.add(batch.cells)
             self.empty_rows += batch.empty_rows
             for column in (column for column in columns if column.is_parsed):
                 cells = batch.cells[self.found[column.name]]
-                evidence[column.name].add(parse(cells, column, table.form.missing))
-        columns = settle(columns, evidence, table.where, table.asked, table.decimal)
+                evidence[column.name].add(parse(cells, column, table.form.missing), column)
+        columns = settle(columns, evidence, table.where, table.asked, table.sheet.decimal)
         features, self.extra = columns[: len(reading.features)], columns[len(reading.features) :]
         self.styles = {column.name: column.style for column in features}
         self.reading = reading.model_copy(update={"missing": table.form.missing})
-        self.tally = Tally(features)
+        self.tally, self.bounds = Tally(features), bound_notices(evidence)
 
-    def batches(self) -> Iterator[tuple[Batch, pd.DataFrame]]:
+    def batches(self) -> Iterator[tuple[list[Any], pd.DataFrame]]:
+        """The file's own columns and the typed rows."""
         for batch in self.table.batches():
-            if batch.cells.empty:
+            cells, kept = batch.cells, batch.original
+            if self.totals.found:
+                is_data = ~cells.index.isin(self.totals.found)
+                cells, kept = cells[is_data], [_filtered(column, is_data) for column in kept]
+            if cells.empty:
                 continue
-            cells = batch.cells[list(self.found.values())].set_axis(list(self.found), axis=1)
+            self.rows += len(cells)
+            cells = cells[list(self.found.values())].set_axis(list(self.found), axis=1)
             rows, oddities = self.convert(
                 cells[list(self.styles)], self.styles, self.reading.missing
             )
             self.tally.add(cells, rows, oddities)
-            yield batch, rows.join(self._extra(cells)) if self.extra else rows
+            yield kept, rows.join(self._extra(cells)) if self.extra else rows
 
     def _extra(self, cells: pd.DataFrame) -> pd.DataFrame:
         rows, oddities = self.reading.convert(cells, self.extra)
         for column in self.extra:
             if column.is_parsed and (odd := oddities.get(column.name)) is not None:
-                raise FitgateError(
-                    f"{self.table.where(odd.index[0])}, column {quote(column.name)}: "
-                    f"{quote(odd.iloc[0])} is not a {column.kind}. "
-                    "Correct the cell, or add it to data.missing."
-                )
+                problem = stray_cell(self.table, column, odd.index[0], odd.iloc[0])
+                raise FitgateError(f"{problem} Correct the cell, or add it to data.missing.")
         return rows
 
     def notices(self) -> list[str]:
         skipped = [f"Skipped {count(self.empty_rows, 'empty row')}."] if self.empty_rows else []
-        return [*self.table.notices, *self.tally.notices(self.table.places.locate), *skipped]
+        odd = self.tally.notices(self.table.places.locate)
+        return [*self.table.notices, *odd, *self.bounds, *skipped, *self.totals.notices]
+
+
+def _filtered(column: Any, kept: Any) -> Any:
+    return column.filter(kept) if isinstance(column, pa.Array) else list(compress(column, kept))
 
 
 def _free_name(name: str, taken: Sequence[str]) -> str:

@@ -1,164 +1,109 @@
-"""Delimited text and workbooks as a stream of numbered records. No header is known yet."""
+"""From a path to its files, and from a file to its cells, by its content, not its suffix."""
 
-import csv
+import bz2
 import glob
-import io
-import math
+import gzip
+import lzma
 import re
 import zipfile
-from collections import Counter
+import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import contextmanager
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import charset_normalizer
-from python_calamine import CalamineError, CalamineWorkbook
+import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.files import require_file
-from fitgate.runtime.cells.text import cell_text, name_key
-from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.runtime.errors import FitgateError, cause, count, some
+from fitgate.tables.formats.delimited import open_text
+from fitgate.tables.formats.frames import open_parquet
+from fitgate.tables.formats.sheet import Sheet
+from fitgate.tables.formats.workbook import open_workbook
 
-MAX_WORKBOOK_BYTES = 1_000_000_000
-MAX_CELL_CHARACTERS = 1_000_000
-HEAD = 100  # Records looked at to find the separator, the sheet and the header.
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xls", ".ods"}
 _SUFFIXES |= {".parquet", ".pq", ".gz", ".bz2", ".xz", ".zst", ".zip"}
-
-Numbered = tuple[int, list[Any]]
-
-
-@dataclass(frozen=True)
-class Source:
-    records: Callable[[], Iterator[Numbered]]
-    separator: str | None = None
-    encoding: str = "utf_8"
-    notices: tuple[str, ...] = ()
+_UNPACKERS: dict[bytes, Callable[[Path], Any]] = {  # By the bytes that a file starts with.
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda path: BufferedReader(pa.input_stream(path, compression="zstd")),
+}
+_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# zipfile raises RuntimeError for a password or an unknown method.
+_DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 
 def files_of(path: Path) -> list[Path]:
     """The file itself, the tables in a folder, or the files that a pattern matches, in order."""
-    if path.is_file():
-        return [path]
     if path.is_dir():
         found = [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES]
-    elif re.search(r"[*?[]", str(path)):
-        found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        found = [file for file in found if _is_shown(*file.relative_to(path).parts)]
+    elif not path.is_file() and re.search(r"[*?[]", str(path)):
+        found = [Path(name) for name in glob.glob(str(path), recursive=True)]
+        found = [file for file in found if _is_shown(file.name) and file.suffix != ".dvc"]
     else:
         require_file(path)
-    # Hidden files, Excel's lock files and Spark's markers are no part of the table.
-    below = len(path.parts) if path.is_dir() else -1
-    found = [f for f in found if f.is_file() and not any(p[0] in "._~" for p in f.parts[below:])]
-    if not found:
+        return [path]
+    if not (found := [file for file in found if file.is_file()]):
         raise FitgateError(f"There is no table in {path}. Name a file, a folder or a pattern.")
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    return sorted(found, key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.as_posix()))
 
 
-def open_text(path: Path, form: Format) -> Source:
-    encoding = _encoding(path)
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    with path.open(encoding=encoding, newline="") as stream:
-        head = "".join(islice(stream, 2 * HEAD))
-    hint = re.match(r'"?sep=([^"\r\n])"?[\r\n]', head)  # Excel's way to name the separator.
-    separator = form.separator or (hint[1] if hint else _separator(head))
-    padded = separator == " " or bool(re.search(f'{re.escape(separator)} +"[^"\r\n,;]', head))
-
-    def records() -> Iterator[Numbered]:
-        with path.open(encoding=encoding, newline="") as stream:
-            # Strict, because otherwise one unclosed quote swallows the rest of the file.
-            reader = csv.reader(stream, delimiter=separator, skipinitialspace=padded, strict=True)
-            line = 1
-            try:
-                for cells in reader:
-                    if not (hint and line == 1):
-                        yield line, cells
-                    line = reader.line_num + 1
-            except csv.Error as error:
-                raise FitgateError(
-                    f"{path}, line {line}: a quoted cell does not end where it should ({error}). "
-                    'Close the quote, and write a quote inside a cell as "".'
-                ) from None
-
-    return Source(records, separator, encoding)
+def _is_shown(*parts: str) -> bool:
+    """Hidden files, Excel's lock files, Spark's markers and a README are no part of a table."""
+    return not any(part.lower().startswith((".", "_", "~", "readme")) for part in parts)
 
 
-def _encoding(path: Path) -> str:
-    with path.open("rb") as stream:
-        # Only a block with more than ASCII tells encodings apart, and it must end on a character.
-        blocks = iter(lambda: stream.read(2**20), b"")
-        sample = next((block for block in blocks if not block.isascii()), b" ")
-        while sample[-1] > 127 and (more := stream.read(2)):
-            sample += more
-    allowed = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=allowed, threshold=math.inf)
-    # The library ranks by looks, and likes "mÂ²" better than "m²". Valid UTF-8 is no accident.
-    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if best is None:
-        raise FitgateError(f"{path} is not a table that fitgate reads. Save it as UTF-8 CSV.")
-    return "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
+def open_file(path: Path, form: Format, wanted: str, usual_encoding: str) -> Sheet:
+    """`wanted` is a column that the file should have."""
+    with reading_file(path):
+        opener = _unpacker(path) or partial(path.open, "rb")
+        with opener() as stream:
+            start = stream.read(262)
+        if start.startswith(b"PAR1"):
+            return open_parquet(path, opener)
+        if start.startswith((_ZIP, _XLS)):
+            with opener() as stream:
+                return open_workbook(path, stream, form, wanted)
+        if start[257:] == b"ustar" and start[99:100] == b"\0":
+            raise FitgateError(f"{path} is a tar archive. Unpack it, and name the file or folder.")
+        return open_text(path, opener, form, usual_encoding)
 
 
-def _separator(head: str) -> str:
-    """The separator under which most records have the same number of cells."""
-
-    def agreement(separator: str) -> float:
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
-        try:
-            widths = [len(cells) for cells in reader if "".join(cells).strip()]
-        except csv.Error:
-            return 0
-        # Spaces also stand between words, so they must agree on every line.
-        least, needed = (3, 1.0) if separator == " " else (2, 0.3)
-        agreeing = Counter(width for width in widths if width >= least)
-        share = max(agreeing.values(), default=0) / max(len(widths), 1)
-        return share if share >= needed else 0
-
-    # The comma comes late: on a tie it is the decimal mark of a file split by something else.
-    best = max("\t;|,", key=agreement)
-    return best if agreement(best) else " " if agreement(" ") else ","
-
-
-def open_workbook(path: Path, form: Format, wanted: str) -> Source:
-    """The sheet named in `form`, or else the first that has a cell reading `wanted`."""
+@contextmanager
+def reading_file(path: Path) -> Iterator[None]:
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                size = sum(entry.file_size for entry in archive.infolist())
-            if size > MAX_WORKBOOK_BYTES:
-                raise FitgateError(
-                    f"{path} unpacks to {size / 1e9:.1f} GB; the limit for a workbook is "
-                    f"{MAX_WORKBOOK_BYTES / 1e9:g} GB. Save the table as CSV or Parquet."
-                )
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        name = _sheet_name(book, form.sheet, wanted, path)
-        rows = _cells(book, name)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise FitgateError(f"{path} cannot be opened as a workbook: {error}.") from None
-    chosen = len(book.sheet_names) > 1 and form.sheet is None
-    notice = f"Read the sheet {quote(name)}; data.sheet picks another."
-    return Source(lambda: enumerate(rows, 1), notices=(notice,) if chosen else ())
+        yield
+    except UnicodeError as error:
+        raise FitgateError(
+            f"{path} cannot be read as text ({cause(error)}). Set data.encoding to its encoding, "
+            "or save it as UTF-8 CSV."
+        ) from None
+    except (*_DAMAGE, pa.ArrowException) as error:
+        raise FitgateError(f"{path} cannot be read ({cause(error)}). Export it again.") from None
 
 
-def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[Any]]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    return sheet.to_python(skip_empty_area=False, nrows=rows)
-
-
-def _sheet_name(book: CalamineWorkbook, asked: str | None, wanted: str, path: Path) -> str:
-    names = book.sheet_names
-    if asked is not None:
-        for name in names:
-            if name_key(name) == name_key(asked):
-                return name
-        raise FitgateError(f"{path} has no sheet {quote(asked)}. {suggest(asked, names)}")
-
-    def rows_with_wanted(name: str) -> int:
-        head = _cells(book, name, HEAD)
-        found = any(name_key(cell_text(cell)) == name_key(wanted) for row in head for cell in row)
-        return len(head) if found else 0
-
-    # A sheet of notes may name the columns too, but is shorter.
-    return max(names, key=rows_with_wanted) if len(names) > 1 else names[0]
+def _unpacker(path: Path) -> Callable[[], IO[bytes]] | None:
+    with path.open("rb") as stream:
+        start = stream.read(10)
+    for magic, unpack in _UNPACKERS.items():
+        if re.match(magic, start):
+            return partial(unpack, path)
+    if not start.startswith(_ZIP) or not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+    if any(name.startswith("xl/") or name == "content.xml" for name in names):
+        return None  # A workbook is a zip file too.
+    names = [name for name in names if _is_shown(*Path(name).parts)]
+    names = [name for name in names if Path(name).suffix.lower() in _SUFFIXES] or names
+    if len(names) != 1:
+        raise FitgateError(
+            f"{path} holds {count(len(names), 'file')}, not one table: {some(names)}. "
+            "Unpack it, and name the file or the folder."
+        )
+    return lambda: zipfile.ZipFile(path).open(names[0])

@@ -1,26 +1,20 @@
-"""The one reader behind every command: a file or a frame as named columns, a batch at a time."""
+"""The one reader behind every command: files or a frame as named columns, a batch at a time."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fitgate.config import Format
-from fitgate.files import require_file
-from fitgate.runtime.cells.reading import with_named_index
-from fitgate.runtime.cells.text import cell_text
-from fitgate.runtime.errors import FitgateError, cause, count
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Record
-from fitgate.tables.header import column_names, find_header, refuse_total
-from fitgate.tables.sources import HEAD, Source, open_text, open_workbook
+from fitgate.tables.formats.frames import open_frame
+from fitgate.tables.formats.sheet import Batch, Sheet
+from fitgate.tables.sources import files_of, open_file, reading_file
 
-BATCH_CELLS = 500_000
 FILE_STEP = 10**10  # A row's index is its line, plus this much for each file before its own.
 
 
@@ -36,160 +30,91 @@ class Places(Record):
 
 
 @dataclass(frozen=True)
-class Batch:
-    cells: pd.DataFrame  # Of any dtypes, indexed by line or row number.
-    original: list[Any]  # The same columns as the file holds them, for writing back.
-    empty_rows: int = 0
-
-
-@dataclass(frozen=True)
 class Table:
     path: str
     form: Format
-    header: list[str]  # As typed.
-    names: list[str]
-    stream: Callable[[], Iterator[Batch]]
-    separator: str | None = None
-    encoding: str = "utf_8"
-    decimal: str | None = None  # The mark that this kind of file implies.
-    notices: tuple[str, ...] = ()
-    places: Places = field(default_factory=Places)
+    sheet: Sheet
+    places: Places
 
-    def where(self, index: int) -> str:
-        return f"{self.path}, {self.places.locate(index)}"
+    @property
+    def names(self) -> list[str]:
+        return self.sheet.names
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self.sheet.notices
 
     @property
     def asked(self) -> dict[str, str | None]:
         """The style that the user gave for each kind of column."""
         return {"number": self.form.decimal, "date": self.form.date_order}
 
+    def where(self, index: int) -> str:
+        return f"{self.path}, {self.places.locate(index)}"
+
     def batches(self) -> Iterator[Batch]:
-        rows = 0
-        try:
-            for batch in self.stream():
-                rows += len(batch.cells)
-                yield batch
-        except (UnicodeError, pa.ArrowException) as error:
-            raise _unreadable(self.path, error) from None
-        if not rows:
+        """The batches that have rows. Each counts the empty rows that were passed over."""
+        held, empty = None, 0
+        for batch in self.sheet.stream():
+            empty += batch.empty_rows
+            if len(batch.cells):
+                if held:
+                    yield replace(held, empty_rows=0)
+                held = batch
+        if not held:
             raise FitgateError(f"{self.path} has a header but no rows.")
+        yield replace(held, empty_rows=empty)
 
     def read(self) -> tuple[pd.DataFrame, int]:
         """All cells, and the number of empty rows passed over."""
         parts = [(batch.cells, batch.empty_rows) for batch in self.batches()]
-        return pd.concat([cells for cells, _ in parts]), sum(empty for _, empty in parts)
+        return join([cells for cells, _ in parts]), sum(empty for _, empty in parts)
 
 
-def open_table(path: Path, form: Format, wanted: str) -> Table:
-    """Open a file by what it holds, whatever its suffix. `wanted` is a column it should have."""
-    require_file(path)
-    with path.open("rb") as stream:
-        magic = stream.read(4)
-    try:
-        if magic == b"PAR1":
-            return _parquet(path, form)
-        is_workbook = magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-        source = open_workbook(path, form, wanted) if is_workbook else open_text(path, form)
-        return _records(path, form, source)
-    except (UnicodeError, pa.ArrowException) as error:
-        raise _unreadable(path, error) from None
+def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Batches as one frame. Where their dtypes differ, no long integer becomes a float."""
+    mixed = [name for name in parts[0] if len({str(part[name].dtype) for part in parts}) > 1]
+    return pd.concat([part.astype(dict.fromkeys(mixed, object)) for part in parts])
 
 
 def frame_table(frame: pd.DataFrame, form: Format) -> Table:
-    cells = with_named_index(frame)
-    # pd.read_csv makes up a name for a column without one.
-    header = [re.sub(r"^Unnamed: \d+$", "", str(name)) for name in cells.columns]
-    names = column_names("the table", header)
-    batch = Batch(cells.set_axis(names, axis=1), [])
-    rows = Places(noun="row")
-    return Table("the table", form, header, names, lambda: iter([batch]), decimal=".", places=rows)
+    return Table("the table", form, open_frame("the table", frame), Places(noun="row"))
 
 
-def _unreadable(path: Path | str, error: Exception) -> FitgateError:
-    return FitgateError(f"{path} cannot be read ({cause(error)}). Export it again, as UTF-8 CSV.")
+def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None = None) -> Table:
+    """Open a file, a folder or a pattern. `wanted` is a column that the table should have."""
+    files = files_of(path)
+
+    @lru_cache(maxsize=1)  # A workbook is held whole.
+    def opened(file: Path) -> Sheet:
+        return open_file(file, form, wanted, usual_encoding or "cp1252")
+
+    first = opened(files[0])
+    sheet = replace(first, stream=lambda: _stream(files, first, opened))
+    if files == [path]:
+        return Table(path.as_posix(), form, sheet, Places(noun=sheet.noun))
+    base = next(p for p in files[0].parents if all(p in file.parents for file in files))
+    names = tuple(file.relative_to(base).as_posix() for file in files)
+    notices = f"Read {count(len(files), 'file')}: {some(names)}.", *sheet.notices
+    sheet = replace(sheet, notices=notices, index=(), metadata=None)
+    return Table(path.as_posix(), form, sheet, Places(noun=sheet.noun, files=names))
 
 
-def _frame(
-    names: list[str], columns: Sequence[Any], lines: Sequence[int], dtype: Any
-) -> pd.DataFrame:
-    series = [pd.Series(list(column), dtype=dtype) for column in columns]
-    return pd.DataFrame(dict(zip(names, series, strict=True))).set_axis(pd.Index(lines, "int64"))
-
-
-def _records(path: Path, form: Format, source: Source) -> Table:
-    is_text = source.separator is not None
-    texts = (
-        (line, list(map(cell_text, cells)))
-        for line, cells in source.records()
-        if line not in form.skip_lines and line >= (form.header or 0)
-    )
-    head = list(islice((record for record in texts if "".join(record[1]).strip()), HEAD))
-    header_line, header = find_header(path, head, form)
-    names, width = column_names(f"{path}, line {header_line}", header), len(header)
-
-    def batch(lines: list[int], rows: list[list[Any]], empty: int, last: bool) -> Batch:
-        original = list(zip(*rows, strict=True)) or [()] * width
-        text = original if is_text else [tuple(map(cell_text, column)) for column in original]
-        if last and rows:
-            refuse_total(path, lines[-1], text)
-        return Batch(_frame(names, original, lines, "str" if is_text else object), original, empty)
-
-    def stream() -> Iterator[Batch]:
-        lines: list[int] = []
-        rows: list[list[Any]] = []
-        empty = 0
-        for line, cells in source.records():
-            if line <= header_line or line in form.skip_lines:
-                continue
-            # In a table of one column, a lone "" is a row with a blank, as pandas writes it.
-            if not any(cell_text(c).strip() for c in cells) and not (width == 1 and cells == [""]):
-                empty += 1
-                continue
-            if len(cells) != width:
-                cells = _trimmed(path, line, cells, width)
-            if len(rows) * width >= BATCH_CELLS:
-                yield batch(lines, rows, empty, last=False)
-                lines, rows, empty = [], [], 0
-            lines.append(line)
-            rows.append(cells)
-        yield batch(lines, rows, empty, last=True)
-
-    above = sum(line < header_line for line, _ in head)
-    notice = f"Skipped {count(above, 'line')} above the header, which is line {header_line}."
-    notices = source.notices + ((notice,) if above else ())
-    decimal = "." if source.separator == "," else None
-    return Table(
-        str(path), form, header, names, stream, source.separator, source.encoding, decimal, notices
-    )
-
-
-def _trimmed(path: Path, line: int, cells: list[Any], width: int) -> list[Any]:
-    if len(cells) < width or any(cell_text(cell).strip() for cell in cells[width:]):
-        raise FitgateError(
-            f"{path}, line {line}: this row has {count(len(cells), 'cell')} but the header has "
-            f"{width}. Correct the row, or add {line} to data.skip_lines. If all rows are like "
-            "this, set data.separator or data.columns."
-        )
-    return cells[:width]
-
-
-def _parquet(path: Path, form: Format) -> Table:
-    schema = pq.read_schema(path)
-    header = [name for name in schema.names if not name.startswith("__index_level_")]
-    names = column_names(str(path), header)
-
-    def stream() -> Iterator[Batch]:
-        first, size = 1, BATCH_CELLS // max(len(names), 1)
-        for part in pq.ParquetFile(path, pre_buffer=False).iter_batches(size, columns=header):
-            cells = pd.DataFrame(dict(zip(names, map(_series, part.columns), strict=True)))
-            yield Batch(cells.set_axis(range(first, first + len(part))), part.columns)
-            first += len(part)
-
-    return Table(str(path), form, header, names, stream, decimal=".", places=Places(noun="row"))
-
-
-def _series(column: pa.Array) -> pd.Series:
-    if pa.types.is_integer(column.type):  # As floats, long ids would lose digits.
-        return column.to_pandas(types_mapper=pd.ArrowDtype)
-    cells = column.to_pandas(date_as_object=False)
-    return cells.fillna("") if cells.dtype == "str" else cells  # Here a null is surely a blank.
+def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Batch]:
+    for position, file in enumerate(files):
+        sheet = opened(file) if position else first
+        found = [match_column(name, sheet.names) for name in first.names]
+        lacking = [name for name, theirs in zip(first.names, found, strict=True) if not theirs]
+        if odd := lacking + [name for name in sheet.names if name not in found]:
+            raise FitgateError(
+                f"{file} and {files[0]} have other columns: {some(map(quote, odd))} in only one. "
+                "Give every file the same columns, or narrow data.path with a pattern like *.csv."
+            )
+        order = [sheet.names.index(str(name)) for name in found]
+        with reading_file(file):
+            for batch in sheet.stream():
+                if len(files) > 1:
+                    cells = batch.cells[found].set_axis(first.names, axis=1)
+                    cells.index += position * FILE_STEP
+                    batch = Batch(cells, [batch.original[at] for at in order], batch.empty_rows)
+                yield batch

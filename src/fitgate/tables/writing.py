@@ -1,15 +1,22 @@
-"""Writing a table back as it was typed, with new number columns, a batch at a time."""
+"""Writing a table back as it was typed, with new columns, a batch at a time."""
 
-import csv
+import bz2
+import codecs
+import gzip
+import lzma
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
@@ -17,111 +24,156 @@ from xlsxwriter.exceptions import FileCreateError
 from fitgate.files import replacing
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import FitgateError
-from fitgate.tables.table import Batch, Table
+from fitgate.tables.formats.sheet import Sheet
+
+_PACKERS: dict[str, Callable[..., Any]] = {
+    ".gz": partial(gzip.open, compresslevel=3),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_OTHER_FORMATS = {".xls", ".xlsm", ".ods", ".zip", ".zst", ".json", ".jsonl", ".feather"}
+# No leading zero and few enough digits, so that a spreadsheet shows what was typed.
+_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
 class Extended:
-    table: Table
-    header: Sequence[str]
-    batches: Iterable[tuple[Batch, pd.DataFrame]]  # Each with its new columns.
-    decimal: str
+    sheet: Sheet
+    added: Sequence[str]
+    batches: Iterable[tuple[list[Any], list[pa.Array]]]  # The file's columns, and the new ones.
+    has_decimal_commas: bool
+
+    @property
+    def header(self) -> list[str]:
+        return [*self.sheet.header, *("" for _ in self.sheet.index), *self.added]
+
+
+def check_output(path: Path) -> None:
+    inner = Path(path.stem).suffix.lower() if path.suffix.lower() in _PACKERS else ""
+    if path.suffix.lower() in _OTHER_FORMATS or inner in {*_OTHER_FORMATS, ".xlsx", ".parquet"}:
+        raise FitgateError(
+            f"{path}: fitgate does not write {inner}{path.suffix}. "
+            "Name the file .csv, .tsv, .csv.gz, .xlsx or .parquet."
+        )
 
 
 def write_table(content: Extended, path: Path | None) -> None:
     """Write in the format that the suffix names; without a path, as text to standard output."""
+    own = content.sheet.separator or ","
     if path is None:
-        with open(sys.stdout.fileno(), "w", encoding="utf_8", newline="", closefd=False) as stream:
-            return _write_text(content, stream, None)
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            return _write_text(content, stream, own)
     suffix = path.suffix.lower()
-    if suffix == ".xls":
-        raise FitgateError(f"{path}: fitgate does not write .xls. Name the file .xlsx.")
     with replacing(path) as scratch:
         if suffix == ".xlsx":
-            _write_workbook(content, scratch)
-        elif suffix == ".parquet":
-            _write_parquet(content, scratch)
-        else:
+            return _write_workbook(content, scratch)
+        if suffix in (".parquet", ".pq"):
+            return _write_parquet(content, scratch)
+        inner = Path(path.stem).suffix.lower() if suffix in _PACKERS else suffix
+        # Where the comma is the decimal mark, a .csv has semicolons.
+        separator = {".tsv": "\t", ".tab": "\t", ".csv": ";" if own == ";" else ","}.get(inner, own)
+        with _PACKERS.get(suffix, open)(scratch, "wb") as stream:
             # A file that was not plain UTF-8 came from Excel, which needs the BOM to reopen it.
-            encoding = "utf_8" if content.table.encoding in ("utf_8", "ascii") else "utf_8_sig"
-            with scratch.open("w", encoding=encoding, newline="") as stream:
-                _write_text(content, stream, "\t" if suffix == ".tsv" else None)
+            if codecs.lookup(content.sheet.encoding).name not in ("utf-8", "ascii"):
+                stream.write(codecs.BOM_UTF8)
+            _write_text(content, stream, separator)
 
 
-def _rows(batch: Batch) -> Iterator[tuple[Any, ...]]:
-    columns = (c.to_pylist() if isinstance(c, pa.Array) else c for c in batch.original)
-    return zip(*columns, strict=True)
+def _cells(column: Any) -> Sequence[Any]:
+    return column.to_pylist() if isinstance(column, pa.Array) else column  # type: ignore[no-any-return]
 
 
-def _write_text(content: Extended, stream: TextIO, separator: str | None) -> None:
-    own = content.table.separator
-    writer = csv.writer(stream, delimiter=separator or own or ",", lineterminator="\n")
-    writer.writerow(content.header)
-    for batch, added in content.batches:
-        writer.writerows(
-            [*(row if own else map(cell_text, row))]
-            + [repr(v).replace(".", content.decimal) if isinstance(v, float) else v for v in values]
-            for row, values in zip(
-                _rows(batch), added.astype(object).to_numpy().tolist(), strict=True
-            )
-        )
+def _texts(column: Any) -> pa.Array:
+    quick = pa.types.is_large_string, pa.types.is_string, pa.types.is_integer, pa.types.is_floating
+    if isinstance(column, pa.Array) and any(is_kind(column.type) for is_kind in quick):
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        return column.cast(pa.large_string()).fill_null("")
+    return pa.array(map(cell_text, _cells(column)), pa.large_string())
+
+
+def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
+    def join(*parts: Any, by: str = "") -> pa.Array:
+        given = (pa.scalar(p, pa.large_string()) if isinstance(p, str) else p for p in (*parts, by))
+        return pc.binary_join_element_wise(*given)
+
+    def quoted(texts: pa.Array) -> pa.Array:
+        held = bytes(texts.buffers()[2] or b"")  # Searched whole, as most columns need no quote.
+        if separator != " " and not any(mark.encode() in held for mark in f'{separator}"\r\n'):
+            return texts
+        pattern = rf'[\x{{{ord(separator):x}}}"\r\n]' + "|^$" * (separator == " ")
+        wrapped = join('"', pc.replace_substring(texts, '"', '""'), '"')
+        return pc.if_else(pc.match_substring_regex(texts, pattern), wrapped, texts)
+
+    def write(columns: Iterable[pa.Array]) -> None:
+        lines = join(join(*map(quoted, columns), by=separator), "\n")
+        stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+
+    def new(column: pa.Array) -> pa.Array:
+        is_comma = content.has_decimal_commas and separator != ","
+        texts = _texts(column)
+        is_comma &= pa.types.is_floating(column.type)
+        return pc.replace_substring(texts, ".", ",") if is_comma else texts
+
+    write(_texts([name]) for name in content.header)
+    for kept, added in content.batches:
+        write([*map(_texts, kept), *map(new, added)])
 
 
 def _write_parquet(content: Extended, path: Path) -> None:
-    writer = None
-    for batch, added in content.batches:
-        kept = [
-            column
-            if isinstance(column, pa.Array)
-            else pa.array(map(cell_text, column), pa.string())
-            for column in batch.original
-        ]
-        part = pa.table(
-            [*kept, *(pa.array(values) for _, values in added.items())], names=list(content.header)
-        )
-        writer = writer or pq.ParquetWriter(path, part.schema)
-        writer.write_table(part)
-    if writer:
-        writer.close()
+    sheet, writer = content.sheet, None
+    own = [typed or name for typed, name in zip(sheet.header, sheet.names, strict=True)]
+    with ExitStack() as stack:
+        for kept, added in content.batches:
+            columns = [c if isinstance(c, pa.Array) else _texts(c) for c in kept] + added
+            names = [*own, *sheet.index, *content.added]
+            part = pa.table(columns, names=names, metadata=sheet.metadata)
+            writer = writer or stack.enter_context(pq.ParquetWriter(path, part.schema))
+            try:
+                writer.write_table(part.cast(writer.schema))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                problem = "A column has another type in each file, which Parquet cannot hold."
+                raise FitgateError(f"{problem} Write a .csv file.") from None
 
 
 def _write_workbook(content: Extended, path: Path) -> None:
-    options = {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    book = xlsxwriter.Workbook(path, options)
+    book = xlsxwriter.Workbook(path, {"constant_memory": True})
     sheet = book.add_worksheet()
-    formats = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
+    formats = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "timedelta": "[h]:mm:ss"}
+    formats |= dict.fromkeys(("datetime", "Timestamp"), "yyyy-mm-dd hh:mm:ss")
     moments = {kind: book.add_format({"num_format": form}) for kind, form in formats.items()}
 
-    def write(row: int, cells: Sequence[Any], digits_are_numbers: bool) -> None:
+    def write(row: int, cells: Sequence[Any], text_columns: int) -> None:
         for column, cell in enumerate(cells):
-            if digits_are_numbers and isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell):
+            is_typed = column < text_columns or isinstance(cell, Decimal)
+            if is_typed and _PLAIN_NUMBER.fullmatch(str(cell)):
                 cell = float(cell)
-            if moment := moments.get(type(cell).__name__):
+            # A sheet has no zone, no day before March 1900 and only 15 digits, so those are text.
+            is_text = getattr(cell, "tzinfo", None) or (isinstance(cell, date) and cell.year < 1901)
+            if not is_text and (moment := moments.get(type(cell).__name__)):
                 failed = sheet.write_datetime(row, column, cell, moment)
-            elif isinstance(cell, int | float):
+            elif isinstance(cell, int | float) and abs(cell) < (
+                1e15 if type(cell) is int else 1e308
+            ):
                 failed = sheet.write(row, column, cell)
             else:  # Never write(), which would make a formula or a link of some texts.
                 failed = cell_text(cell) and sheet.write_string(row, column, cell_text(cell))
             if failed:
                 raise FitgateError(
-                    "A workbook holds 1,048,576 rows and 32,767 characters a cell, and row "
-                    f"{row + 1:,} is past that. Write a .csv or .parquet file."
+                    "A workbook holds 1,048,576 rows, 16,384 columns and 32,767 characters a cell, "
+                    f"and row {row + 1:,} is past that. Write a .csv or .parquet file."
                 )
 
-    write(0, content.header, False)
+    write(0, content.header, 0)
     rows = (
-        (*row, *values)
-        for batch, added in content.batches
-        for row, values in zip(_rows(batch), added.astype(object).to_numpy().tolist(), strict=True)
+        row
+        for kept, added in content.batches
+        for row in zip(*map(_cells, kept + added), strict=True)
     )
-    is_plain_text = content.table.separator is not None and content.decimal == "."
+    is_plain_text = content.sheet.separator is not None and not content.has_decimal_commas
     for row, cells in enumerate(rows, 1):
-        write(row, cells, is_plain_text)
+        write(row, cells, len(content.sheet.header) * is_plain_text)
     try:
         book.close()
     except FileCreateError as error:
         raise error.args[0] from None
-
-
-# No leading zero and few enough digits, so that a spreadsheet shows what was typed.
-_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?")

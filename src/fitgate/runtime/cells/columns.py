@@ -15,7 +15,9 @@ class Column(Record):
     kind: Literal["number", "category", "date", "text"]
     header: str = ""  # The name as typed in the training file.
     style: str | None = None  # The decimal mark or date order; None if the file never showed it.
-    unit: str = ""  # As in "12 kg".
+    unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
+    largest: float | None = None  # In training, by size. It tells 17 for 17% from 0.17.
+    zone: str = ""  # Whose clock the dates show, if training's offsets named one.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
     complete: bool = False  # Never blank in training.
@@ -45,7 +47,9 @@ class Column(Record):
         """The column as a model that was fitted on these values knows it."""
         seen = set(values.unique()) if self.labels else set()
         labels = tuple(label for label in self.labels if label in seen)
-        return Column(**self.model_dump() | {"labels": labels, "complete": not values.hasnans})
+        largest = float(values.abs().fillna(0).max()) if self.kind == "number" else None
+        known = {"labels": labels, "complete": not values.hasnans, "largest": largest}
+        return Column(**self.model_dump() | known)
 
 
 def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.Series:

@@ -3,89 +3,145 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 _EPOCH = datetime(1970, 1, 1)
-_MONTH_NAMES = "january february march april may june july august september october november"
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+)
 _MONTHS = {
     name[:length]: number
-    for number, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
-    for length in (3, 4, 9)
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), 1)
+    for length in (3, 4, 5, 10)
 }
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_ZONE = r" ?(?P<zone>z|utc|gmt|[a-z]{1,3}t)? ?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
+_SECOND = r"(?P<s>\d\d(?:[.,]\d{1,9})?)"
 _CLOCK = re.compile(
-    r"(?:^|t|,? )(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d{1,9})?))? ?([ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?$"
+    r"(?:^|t|,? (?:at )?|(?<=\d{4})[:_])(?P<h>\d\d?)"
+    rf"(?::(?P<m>\d\d)(?::{_SECOND})?|(?= ?[ap]\.?m)) ?(?:(?P<half>[ap])\.?m\.?)?"
+    rf"{_ZONE}(?: ?[\[(][\w/ ]+[\])]| [a-z]{{3,4}})?(?P<year> \d{{4}})?$"
+)
+_COMPACT_CLOCK = re.compile(
+    rf"(?<=^(?:19|20)\d\d[01]\d[0-3]\d)[t _-]?(?P<h>[0-2]\d)(?P<m>[0-5]\d){_SECOND}?{_ZONE}$"
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_YEAR, _NAME = r"(?P<y>\d{4}|\d\d)", r"(?P<m>[a-z]{3,9})\.?"
-_DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th|\.)?"
+_YEAR, _FULL_YEAR = r"'?(?P<y>\d{4}|\d\d)", r"(?P<y>(?:1[89]|2[01])\d\d)"
+_DAY, _NAME = r"(?P<d>\d{1,2})(?:st|nd|rd|th|\.)?", r"(?P<m>[^\W\d_]{3,10})\.?"
 _EITHER_WAY = re.compile(rf"(?P<d>\d{{1,2}})([-/])(?P<m>\d{{1,2}})\2{_YEAR}")
 _SPELLINGS = [
-    re.compile(r"(?P<y>\d{4})([-/.])(?P<m>\d{1,2})\2(?P<d>\d{1,2})"),
+    re.compile(r"(?P<y>\d{4})([-/.]) ?(?P<m>\d{1,2})\2 ?(?P<d>\d{1,2})\.?"),
     _EITHER_WAY,
     re.compile(r"(?P<d>\d{1,2})\. ?(?P<m>\d{1,2})\. ?(?P<y>\d{4})"),
     re.compile(r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)"),
-    re.compile(rf"{_DAY}[-/ ]?{_NAME},?[-/ ]?{_YEAR}"),
+    re.compile(rf"{_DAY}(?:[-/ ]| de | of )?{_NAME},?(?:[-/ ]| de )?{_YEAR}"),
     re.compile(rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}"),
-    re.compile(rf"{_NAME}[-/ ](?P<y>\d{{4}})"),
-    re.compile(r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)"),
-    re.compile(r"(?P<m>\d{1,2})/(?P<y>(?:19|20)\d\d)"),
-    re.compile(r"(?P<y>\d{4})[- ]?q(?P<q>[1-4])"),
-    re.compile(r"q(?P<q>[1-4])[- ](?P<y>\d{4})"),
-    re.compile(r"(?P<y>\d{4})年(?P<m>\d{1,2})月(?P<d>\d{1,2})日"),
+    re.compile(rf"{_NAME},?[-/ ]?{_YEAR}"),
+    re.compile(rf"{_FULL_YEAR}[-/ ]?{_NAME}(?:[-/ ]{_DAY})?"),
+    re.compile(rf"{_FULL_YEAR}(?:[-/]|-?m)(?P<m>\d\d)"),
+    re.compile(rf"(?P<m>\d{{1,2}})[-/]{_FULL_YEAR}"),
+    re.compile(r"(?P<y>\d{4})[-/ ]?q(?P<q>[1-4])"),
+    re.compile(rf"q(?P<q>[1-4])(?:[-/ ]|(?='|\d{{4}})){_YEAR}"),
+    re.compile(rf"(?P<q>[1-4])q ?{_YEAR}"),
+    re.compile(rf"{_FULL_YEAR}[-/ ]?w(?P<w>\d\d?)(?:-?(?P<d>[1-7]))?"),
+    re.compile(rf"(?:w|wk|week|cw|kw) ?(?P<w>\d\d?),?[-/ ]{_FULL_YEAR}"),
+    re.compile(r"(?P<y>\d{4})[年년] ?(?P<m>\d{1,2})[月월] ?(?:(?P<d>\d{1,2})[日일])?"),
     # These are numbers too, so only a column known to hold dates gets this far.
-    re.compile(r"(?P<y>(?:19|20)\d\d)(?:(?P<m>\d\d)(?P<d>\d\d))?(?:\.0)?"),
+    re.compile(r"(?P<y>(?:19|20)\d\d)(?:(?P<m>\d\d)(?P<d>\d\d)?)?(?:\.0)?"),
 ]
 _SERIAL = re.compile(r"[1-7]\d{4}(\.\d+)?")  # A spreadsheet's days since 1899-12-30.
+_SINCE_1970 = re.compile(r"-?(\d{9,19}(\.\d+)?|\d\.\d+e\+?1\d)")
+_ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]{1,6})?)?)?"
+_NO_DATE = np.nan, np.nan, np.nan
 
 
-def parse_dates(texts: Sequence[str]) -> np.ndarray:
-    """Two rows of seconds since 1970: the texts read day-first, and month-first.
+def parse_dates(texts: Sequence[str] | pd.Series) -> np.ndarray:
+    """Three rows of seconds: the clock's since 1970, day-first and month-first; and the offset.
 
-    NaN marks a text that is no date that way. A time with an offset is moved to UTC, and a time
-    without a date falls on 1 January 1970.
+    NaN marks a text that is no date that way, or has no offset from UTC. A time without a date
+    falls on 1 January 1970.
     """
-    return np.array([_parse(text) for text in texts], dtype=float).reshape(-1, 2).T
+    cells = pd.Series(texts, dtype="str")
+    iso = pd.to_datetime(cells.where(cells.str.fullmatch(_ISO)), format="ISO8601", errors="coerce")
+    values = np.full((3, len(cells)), np.nan)
+    values[:2] = clock_seconds(iso)
+    rest = np.isnan(values[0])
+    values[:, rest] = np.reshape([_parse(text) for text in cells[rest].tolist()], (-1, 3)).T
+    return values
 
 
-def _parse(text: str) -> tuple[float, float]:
-    if not text or len(text) > 60:
-        return np.nan, np.nan
-    text, seconds = _WEEKDAY.sub("", text.lower()), 0.0
-    if clock := _CLOCK.search(text):
-        text, seconds = text[: clock.start()], _seconds(*clock.groups())
-        if not text:
-            return seconds, seconds
+def clock_seconds(moments: pd.Series) -> np.ndarray:
+    """What the local clock shows, in seconds since 1970."""
+    shown = moments.dt.tz_localize(None).to_numpy("datetime64[us]")
+    return np.asarray((shown - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+
+
+def _parse(text: str) -> tuple[float, float, float]:
+    if not text or len(text) > 70:
+        return _NO_DATE
+    whole = text = _WEEKDAY.sub("", " ".join(text.lower().split()))
+    seconds, offset = 0.0, np.nan
+    if clock := _CLOCK.search(text) or _COMPACT_CLOCK.search(text):
+        parts = clock.groupdict("")
+        text, (seconds, offset) = text[: clock.start()] + parts.get("year", ""), _time(parts)
+    first, second = _midnights(text) if text else (0, 0)
+    if np.isnan(first + seconds) and _SINCE_1970.fullmatch(whole):
+        # Seconds, or their thousandths and so on: the first that falls before the year 2286.
+        moment = float(whole)
+        moment /= next((unit for unit in (1, 1e3, 1e6) if abs(moment) < 1e10 * unit), 1e9)
+        return moment, moment, 0
+    return first + seconds, second + seconds, offset
+
+
+@lru_cache(maxsize=50_000)
+def _midnights(text: str) -> tuple[float, float]:
     if _SERIAL.fullmatch(text):
-        seconds += round((float(text) - 25_569) * 86_400)
-        return seconds, seconds
+        return (round((float(text) - 25_569) * 86_400),) * 2
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
-            parts = found.groupdict()
-            month = str(3 * int(parts["q"]) - 2) if "q" in parts else parts["m"] or "1"
-            day = parts.get("d") or "1"
-            first = _midnight(parts["y"], month, day)
-            second = _midnight(parts["y"], day, month) if spelling is _EITHER_WAY else first
-            return first + seconds, second + seconds
+            parts = found.groupdict("1")
+            first = _midnight(parts)
+            if spelling is _EITHER_WAY:
+                return first, _midnight(parts | {"d": parts["m"], "m": parts["d"]})
+            return first, first
     return np.nan, np.nan
 
 
-def _midnight(year: str, month: str, day: str) -> float:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+def _midnight(parts: dict[str, str]) -> float:
+    year, day = int(parts["y"]), int(parts.get("d", 1))
+    year += 0 if len(parts["y"]) == 4 else 1900 if year >= 69 else 2000
     try:
-        moment = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
+        if "w" in parts:
+            moment = datetime.fromisocalendar(year, int(parts["w"]), day)
+        elif "q" in parts:
+            moment = datetime(year, 3 * int(parts["q"]) - 2, 1)
+        else:
+            moment = datetime(year, _MONTHS.get(parts["m"]) or int(parts["m"]), day)
     except ValueError:
         return np.nan
     return (moment - _EPOCH) / timedelta(seconds=1)
 
 
-def _seconds(*parts: str | None) -> float:
-    half, sign = parts[3:5]
-    hour, minute, second, zone_hour, zone_minute = (float(p or 0) for p in parts[:3] + parts[5:])
+def _time(parts: dict[str, str]) -> tuple[float, float]:
+    """Seconds since midnight, and the offset."""
+    hour, minute, second = (float(parts[key].replace(",", ".") or 0) for key in "hms")
+    half = parts.get("half")
     if hour > (12 if half else 24) or minute > 59 or second >= 61:
-        return np.nan
+        return np.nan, np.nan
     if half:
-        hour = hour % 12 + (12 if half == "pm" else 0)
-    offset = (zone_hour * 60 + zone_minute) * (-60 if sign == "-" else 60)
-    return hour * 3600 + minute * 60 + second - offset
+        hour = hour % 12 + (12 if half == "p" else 0)
+    # A name such as IST or CST means several zones, so it says no more than a bare time does.
+    offset = _ZONES.get(parts["zone"], np.nan) * 60
+    if parts["sign"]:
+        offset = int(parts["sign"] + "1") * (int(parts["zh"]) * 60 + int(parts["zm"] or 0))
+    if abs(offset) > 16 * 60:
+        return np.nan, np.nan
+    return hour * 3600 + minute * 60 + second, offset * 60

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import FitgateError, quote, some, suggest
 from ..records import Document
 from .columns import Column, read_words
-from .notices import Tally
+from .notices import Tally, bound_notices
 from .parsing import Parsed, parse
 from .styles import Evidence, settle
 from .text import match_column
@@ -34,13 +34,13 @@ class Reading(Document):
         columns = self.features if columns is None else columns
         cells = _pick(columns, with_named_index(frame))
         parsed = {c.name: parse(cells[c.name], c, self.missing) for c in columns if c.is_parsed}
-        evidence = {name: Evidence().add(found) for name, found in parsed.items()}
+        evidence = {c.name: Evidence().add(parsed[c.name], c) for c in columns if c.is_parsed}
         asked = {"date": self.date_order}
         columns = settle(columns, evidence, "The input, row {}".format, asked, ".")
         rows, oddities = self._values(cells, columns, parsed)
         tally = Tally(columns)
         tally.add(cells, rows, oddities)
-        return rows.set_axis(frame.index), tally.notices("row {}".format)
+        return rows.set_axis(frame.index), tally.notices("row {}".format) + bound_notices(evidence)
 
     def convert(self, cells: pd.DataFrame, columns: Sequence[Column]) -> Converted:
         """Typed values in the columns' own styles, and by column the cells that are odd.

@@ -1,27 +1,61 @@
-"""Finding the header among a file's first records, and rows that are not data."""
+"""Finding the header among a file's first records."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from fitgate.config import Format
 from fitgate.runtime.cells.numbers import parse_numbers
-from fitgate.runtime.cells.text import MISSING, name_key, tidy
-from fitgate.runtime.errors import FitgateError, quote
+from fitgate.runtime.cells.text import MISSING, cell_text, name_key, tidy
+from fitgate.runtime.errors import FitgateError, count, quote
+from fitgate.tables.formats.sheet import Numbered
 
 MAX_COLUMNS = 10_000
-_TOTAL = re.compile(
-    r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\b(.{0,20})|合计|合計|итого"
-)
+HEAD = 100  # Records looked at to find the separator, the sheet and the header.
 
 Head = Sequence[tuple[int, list[str]]]
 
 
-def find_header(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
-    """The header's line (0 for none) and its cells, from the first records that are not empty."""
+@dataclass(frozen=True)
+class Header:
+    line: int  # 0 for none.
+    cells: list[str]  # As typed.
+    names: list[str]
+    notices: tuple[str, ...]
+
+
+def find_header(
+    path: Path, records: Iterable[Numbered], form: Format, row_names: bool = False
+) -> Header:
+    """With `row_names`, a header that lacks its first cell is taken for R's."""
+    texts = ((n, list(map(cell_text, cells))) for n, cells in records if n >= (form.header or 0))
+    head = list(islice((record for record in texts if "".join(record[1]).strip()), HEAD))
+    line, cells = _locate(path, _with_row_names(head) if row_names else head, form)
+    above = sum(number < line for number, _ in head)
+    notice = f"Skipped {count(above, 'line')} above the header, which is line {line}."
+    names = column_names(f"{path}, line {line}", cells)
+    return Header(line, cells, names, (notice,) if above else ())
+
+
+def _with_row_names(head: Head) -> Head:
+    """The records, with a blank name in front if every row starts with a name of its own."""
+    width = len(head[-1][1]) if head else 0
+    start = next((at for at, (_, cells) in enumerate(head) if len(cells) == width), 0)
+    if not start or len(head[start - 1][1]) != width - 1 or width > MAX_COLUMNS:
+        return head
+    (line, names), rows = head[start - 1], [cells for _, cells in head[start:]]
+    is_named = len({row[0] for row in rows}) == len(rows) and all(len(r) == width for r in rows)
+    is_data = np.isfinite(_values(rows[0][1:])).any()  # And not a header below a title.
+    if is_named and is_data and any(row[-1].strip() for row in rows):
+        return [*head[: start - 1], (line, ["", *names]), *head[start:]]
+    return head
+
+
+def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
     if not head:
         raise FitgateError(f"{path} is empty. Export the table again.")
     widest = max(max(_filled(cells)) + 1 for _, cells in head)
@@ -62,29 +96,6 @@ def column_names(where: str, header: Sequence[str]) -> list[str]:
             "list all the names in data.columns or, if the header is another line, set data.header."
         )
     return names
-
-
-def refuse_total(path: Path, line: int, columns: Sequence[Sequence[str]]) -> None:
-    """Stop at a last row that sums up the others. `columns` hold the file's final rows."""
-    last = [column[-1] for column in columns]
-    at = min(_filled(last), default=0)
-    word = name_key(last[at])
-    if len(columns[at]) < 3 or not _TOTAL.fullmatch(word) or last[at] in columns[at][:-1]:
-        return
-    # "Total Recall" is a film, so the row must sum up those above, or be bare and have gaps.
-    has_gaps = any(not column[-1].strip() and all(column[:-1]) for column in columns)
-    is_bare = has_gaps and not _TOTAL.sub(r"\3", word).strip(" :")
-    values = (_values(column) for column in columns)
-    sums = (np.nansum(v[:-1]) / np.array([1, len(v) - 1]) - v[-1] for v in values)
-    if is_bare or any((abs(off) < 0.006).any() for off in sums):
-        raise total_error(path, line)
-
-
-def total_error(path: Path | str, line: int) -> FitgateError:
-    return FitgateError(
-        f"{path}, line {line}: this looks like a Total row, not data. "
-        f"Delete it, or add {line} to data.skip_lines."
-    )
 
 
 def _filled(cells: Sequence[str]) -> set[int]:

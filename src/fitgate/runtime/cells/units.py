@@ -1,0 +1,105 @@
+"""What stands around a number's digits: its sign, currency, multiple, unit or bound."""
+
+import re
+from typing import NamedTuple
+
+PERCENT, DURATION = "%", "duration"
+COUNT = "K"  # The unit of 1.2K and 3M, in whose company a small m means million.
+
+_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs": "₹"}
+_CODES = (
+    "USD|EUR|GBP|JPY|INR|CHF|CAD|AUD|NZD|HKD|SGD|CNY|RMB|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|"
+    "TRY|ILS|AED|SAR|EGP|NGN|KES|ZAR|BRL|MXN|ARS|CLP|IDR|MYR|THB|VND|PKR"
+)
+_CURRENCY = rf"[A-Z]{{0,2}}\$|[¢-¥฿\u20a0-\u20c0元円원]|(?:{_CODES}|Rs|Rp|kr|zł|Kč)\b"
+_POWERS = {
+    word: power
+    for power, words in {
+        3: "k K thousand Tsd",
+        5: "lakh Lakh lakhs Lakhs Lac Lacs",
+        6: "M MM mn Mn mln million Million Mio",
+        7: "cr Cr crore Crore crores Crores",
+        9: "B bn Bn BN billion Billion Mrd",
+        12: "tn trillion Trillion",
+    }.items()
+    for word in words.split()
+}
+_POWERS_OF_MONEY = {"L": 5, "m": 6, "mm": 6, "b": 9, "T": 12}  # Otherwise litres, metres...
+SECONDS = {
+    word: seconds
+    for seconds, words in {
+        1e-3: "ms millisecond",
+        1: "s sec second",
+        60: "m min minute",
+        3600: "h hr hour",
+        86_400: "d day",
+        604_800: "w wk week",
+    }.items()
+    for word in words.split()
+}
+# Any word may be a column's one unit. Only these show that a column has two, and is not of codes.
+_MEASURES = re.compile(
+    r"[μmk]?g|(kilo)?gram|t|ton(ne)?|lb|pound|oz|ounce|[μnmck]?m[23]?|(kilo|centi)?met(er|re)|mi|"
+    r"mile|in|inch(es?)?|ft[23]?|feet|yd|sq ?(m|ft|yd)|acre|ha|[mcd]?l|lit(er|re)|gal|cc|[kmgt]i?b|"
+    r"°[cf]|[kmg]?wh?|hp|bhp|[km]?j|k?cal|[kmg]?hz|km/?h|kph|mph|m/s|mpg|kmpl|km/(l|kg)|[hkm]?pa|"
+    r"m?bar|psi|pp[mb]|[μm]?g/(d?l|m3)|mmol/l|mo|month|y|yr|year|‰|bp"
+)
+_DRESSING = re.compile(
+    rf"(?P<bound>[<>≤≥~≈]=?)? ?(?P<outer>[-+(]?) ?(?:(?P<before>{_CURRENCY})\.?)? ?"
+    r"(?P<inner>[-+(]?)\0(?:[.,]-)?(?P<plus>\+?) ?"
+    rf"(?:(?P<power>{'|'.join(_POWERS | _POWERS_OF_MONEY)})(?:\.|\b)(?![/\w]))?(?P<more>\+?)"
+    rf"(?P<closed>\)?) ?(?:(?P<after>{_CURRENCY})\.?)? ?"
+    r"(?P<unit>(?:[^\W\d_]|[%‰°/\"'])(?:[^\W\d_]|[23%°/.]){0,11}(?: [^\W\d_]{1,6}\.?)?)?"
+    r"(?P<end>[-+)]?)"
+)
+
+
+class Dressing(NamedTuple):
+    sign: float = float("nan")  # NaN where this is no way to write a number.
+    power: int = 0
+    unit: str = ""
+    is_bound: bool = False
+
+
+def undress(text: str, column_unit: str) -> Dressing:
+    """The meaning of a cell in which a NUL stands for the digits."""
+    found = _DRESSING.fullmatch(text)
+    if not found:
+        return Dressing()
+    part = found.groupdict("")
+    signs = part["outer"] + part["inner"] + part["closed"] + part["end"].strip("+")
+    currencies = sorted({_SIGNS.get(part[side], part[side]) for side in ("before", "after")} - {""})
+    if signs not in ("", "+", "-", "()"):
+        return Dressing()
+    money, unit = max(currencies, key=len, default=""), part["unit"]  # "$5 CAD" is in CAD.
+    power = _POWERS.get(part["power"], 0)
+    if part["power"] in _POWERS_OF_MONEY:
+        if money or column_unit == COUNT or is_money(column_unit):
+            power = _POWERS_OF_MONEY[part["power"]]
+        else:
+            unit = f"{part['power']} {unit}"
+    unit = f"{money} {unit_key(unit)}".strip() or (COUNT if power else "")
+    return Dressing(
+        sign=-1 if signs in ("-", "()") else 1,
+        power=power - 2 * (unit == PERCENT),
+        unit=unit,
+        is_bound=bool(part["bound"] or part["plus"] or part["more"] or part["end"] == "+"),
+    )
+
+
+def unit_key(unit: str) -> str:
+    """One spelling for Kg, kgs and kg."""
+    return re.sub(r"(?<=[a-z]{2})s$", "", unit.strip().lower().replace(".", ""))
+
+
+def is_money(unit: str) -> bool:
+    return bool(re.match(_CURRENCY, unit))
+
+
+def needs_no_name(unit: str) -> bool:
+    """Whether a cell in this unit is a number in any column."""
+    return unit in ("", PERCENT, COUNT, DURATION) or is_money(unit)
+
+
+def is_measure(unit: str) -> bool:
+    return unit in SECONDS or bool(_MEASURES.fullmatch(unit))

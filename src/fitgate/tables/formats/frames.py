@@ -1,0 +1,64 @@
+"""Tables whose columns have names and types already: data frames and Parquet files."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fitgate.runtime.cells.reading import with_named_index
+from fitgate.tables.formats.header import column_names
+from fitgate.tables.formats.sheet import Batch, Sheet, batch_rows
+
+
+def open_frame(where: str, frame: pd.DataFrame) -> Sheet:
+    cells = with_named_index(frame)
+    header = [str(name) for name in cells.columns]
+    names = _names(where, header)
+    batch = Batch(cells.set_axis(names, axis=1), [])
+    return Sheet(header, names, lambda: iter([batch]), decimal=".", noun="row")
+
+
+def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
+    with opener() as source:
+        schema = pq.read_schema(source)
+    index = [name for name in schema.names if name.startswith("__index_level_")]
+    stored = [name for name in schema.names if name not in index]
+    # pandas stores an index that counts evenly as no more than its start and its step.
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = [r for r in levels if isinstance(r, dict) and r["name"] not in (None, *stored)]
+    header = stored + [str(level["name"]) for level in ranges]
+    names = _names(str(path), header)
+
+    def stream() -> Iterator[Batch]:
+        with opener() as source:
+            done = 0
+            for part in pq.ParquetFile(source, pre_buffer=False).iter_batches(
+                batch_rows(len(names))
+            ):
+                at = np.arange(done, done := done + len(part))
+                columns = [part[name] for name in stored]
+                columns += [pa.array(level["start"] + level["step"] * at) for level in ranges]
+                cells = pd.DataFrame(dict(zip(names, map(_series, columns), strict=True)))
+                yield Batch(cells.set_axis(at + 1), columns + [part[name] for name in index])
+
+    metadata = None if ranges else schema.metadata
+    return Sheet(header, names, stream, None, ".", noun="row", index=(*index,), metadata=metadata)
+
+
+def _names(where: str, header: list[str]) -> list[str]:
+    # pd.read_csv makes up a name for a column without one.
+    return column_names(where, [re.sub(r"^Unnamed: \d+$", "", name) for name in header])
+
+
+def _series(column: pa.Array) -> pd.Series:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_integer(column.type) and column.null_count:  # Floats would round long ids.
+        return column.to_pandas(types_mapper=pd.ArrowDtype)
+    cells = column.to_pandas(date_as_object=False)
+    return cells.fillna("") if cells.dtype == "str" else cells  # Here a null is surely a blank.

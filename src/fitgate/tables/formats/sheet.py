@@ -1,0 +1,72 @@
+"""What every kind of file comes down to, and the way there from numbered records."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.errors import FitgateError, count
+
+BATCH_CELLS = 1_000_000
+
+Numbered = tuple[int, list[Any]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    cells: pd.DataFrame  # Of any dtypes, indexed by line or row number.
+    # The columns as the file holds them, for writing back: Arrow arrays, or a workbook's objects.
+    original: list[Any]
+    empty_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str]  # As typed.
+    names: list[str]
+    stream: Callable[[], Iterator[Batch]]
+    separator: str | None = None
+    decimal: str | None = None  # The mark that this kind of file implies.
+    encoding: str = "utf_8"
+    noun: str = "line"
+    notices: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()  # Unnamed index columns, which follow the others in `original`.
+    metadata: dict[bytes, bytes] | None = None  # By which pandas knows its index again.
+
+
+def batch_rows(width: int) -> int:
+    return max(1, BATCH_CELLS // max(width, 1))
+
+
+def text_batch(names: list[str], columns: list[Any], lines: Sequence[int], empty: int = 0) -> Batch:
+    cells = pa.table(columns, names=names).to_pandas(use_threads=False)
+    return Batch(cells.set_axis(pd.Index(lines, dtype="int64")), columns, empty)
+
+
+def to_columns(
+    path: Path, records: Iterable[Numbered], width: int
+) -> tuple[list[int], list[Sequence[Any]], int]:
+    """The lines and the columns of the records that hold something, and the count of the others."""
+    lines, rows, empty = [], [], 0
+    for line, cells in records:
+        # In a table of one column, a lone "" is a row with a blank, as pandas writes it.
+        if _is_empty(cells) and not (width == 1 and cells == [""]):
+            empty += 1
+            continue
+        if len(cells) < width or (len(cells) > width and not _is_empty(cells[width:])):
+            raise FitgateError(
+                f"{path}, line {line}: this row has {count(len(cells), 'cell')} but the header has "
+                f"{width}. Correct the row, or add {line} to data.skip_lines. If all rows are like "
+                "this, set data.separator or data.columns."
+            )
+        lines.append(line)
+        rows.append(cells[:width] if len(cells) > width else cells)
+    return lines, list(zip(*rows, strict=True)) or [()] * width, empty
+
+
+def _is_empty(cells: list[Any]) -> bool:
+    return not any(cell_text(cell).strip() for cell in cells if cell != "")

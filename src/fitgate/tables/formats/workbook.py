@@ -1,0 +1,110 @@
+"""One sheet of a workbook, as its reader sees it."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from fitgate.config import Format
+from fitgate.runtime.cells.text import cell_text, name_key
+from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.tables.formats.header import HEAD, find_header
+from fitgate.tables.formats.sheet import Batch, Numbered, Sheet, batch_rows, to_columns
+
+MAX_BYTES = 1_000_000_000
+MAX_CELLS = 100_000_000
+
+
+def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> Sheet:
+    """The sheet named in `form`, or else the first visible one that has a cell reading `wanted`."""
+    content = io.BytesIO(stream.read(MAX_BYTES + 1))
+    entries = zipfile.ZipFile(content).infolist() if zipfile.is_zipfile(content) else []
+    if (size := max(len(content.getbuffer()), sum(e.file_size for e in entries))) > MAX_BYTES:
+        raise FitgateError(
+            f"{path} unpacks to {size / 1e9:.1f} GB; the limit for a workbook is "
+            f"{MAX_BYTES / 1e9:g} GB. Save the table as CSV or Parquet."
+        )
+    try:
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        name = _sheet_name(path, book, form.sheet, wanted)
+        sheet, merged = _load(path, book, name)
+    except CalamineError as error:
+        raise FitgateError(f"{path} cannot be opened as a workbook: {error}.") from None
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+
+    def records(after: int) -> Iterator[Numbered]:
+        return (r for r in islice(enumerate(rows, 1), after, None) if r[0] not in form.skip_lines)
+
+    header = find_header(path, records(0), form)
+    _unmerge(rows, [area for area in merged if area[0][0] >= header.line])
+
+    def batches() -> Iterator[Batch]:
+        body, width = records(header.line), len(header.names)
+        while chunk := list(islice(body, batch_rows(width))):
+            lines, columns, empty = to_columns(path, chunk, width)
+            named = dict(zip(header.names, columns, strict=True))
+            yield Batch(pd.DataFrame(named, pd.Index(lines, "int64"), dtype=object), columns, empty)
+
+    is_chosen = len(book.sheet_names) > 1 and form.sheet is None
+    notices = (f"Read the sheet {quote(name)}; data.sheet picks another.",) * is_chosen
+    return Sheet(header.cells, header.names, batches, notices=notices + header.notices)
+
+
+def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Any]]:
+    """A sheet and its merged areas."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    # The library refuses as many between the first and the last cell. Lines count from A1.
+    bottom, right = sheet.end or (0, 0)
+    if (cells := (bottom + 1) * (right + 1)) > MAX_CELLS:
+        raise FitgateError(
+            f"{path}: the sheet {quote(name)} spans {cells:,} cells; the limit is {MAX_CELLS:,}. "
+            "Delete stray cells far from the table, or save it as CSV or Parquet."
+        )
+    return sheet, merged
+
+
+def _unmerge(rows: list[list[Any]], areas: list[Any]) -> None:
+    """Give a merged cell's value to all that it covers, in rows that hold something else too."""
+    for (top, left), (bottom, right) in areas:
+        value = rows[top][left] if top < len(rows) and left < len(rows[top]) else ""
+        for row in rows[top : bottom + 1] if value != "" else ():
+            if any(cell != "" for cell in row[:left] + row[right + 1 :]):
+                row[left : right + 1] = [value] * len(row[left : right + 1])
+
+
+def _sheet_name(path: Path, book: CalamineWorkbook, asked: str | None, wanted: str) -> str:
+    if asked is not None:
+        for name in book.sheet_names:
+            if name_key(name) == name_key(asked):
+                return name
+        hint = suggest(asked, book.sheet_names)
+        raise FitgateError(f"{path} has no sheet {quote(asked)}. {hint}")
+
+    def rows_with_wanted(name: str) -> int:
+        head = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD)
+        found = any(name_key(cell_text(cell)) == name_key(wanted) for row in head for cell in row)
+        return len(head) if found else 0
+
+    shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
+    names = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
+    if not names:
+        raise FitgateError(f"{path} has no visible sheet of cells. Name one in data.sheet.")
+    # A sheet of notes may name the columns too, but is shorter.
+    return max(names, key=rows_with_wanted) if len(names) > 1 else names[0]
