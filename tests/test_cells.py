@@ -48,7 +48,7 @@ def test_a_spelling_becomes_a_feature_with_its_value(file, name, first):
     ("file", "message"),
     [
         ("one_odd_cell.csv", r'line 19, column "y": "2,3".*data\.decimal'),
-        ("mixed_currencies.csv", r'line 3, column "y": "\$18.95".*currency than "¥2010"'),
+        ("mixed_currencies.csv", r'line 2, column "y": "¥2010".*currency than "\$18.95"'),
         ("mixed_units.csv", r'line \d, column "mass".*another unit.*data\.types'),
         ("mixed_percent.csv", r'line \d, column "share".*another unit'),
     ],
@@ -79,6 +79,7 @@ def test_a_column_that_could_mislead_stops_the_run(file, message):
         (["0 days 01:41:00", "-1 days +23:00:00", "1 day, 0:00:01"], [6060, -3600, 86_401]),
         (["59:30", "1:02:10", "36:00:00", "1:23.5", "-0:00:30"], [3570, 3730, 129_600, 83.5, -30]),
         (["10", "05", "31", "47"], [10, 5, 31, 47]),
+        (["10", "12B", "31", "47"], [10, np.nan, 31, 47]),
         (["10", "10²", "31", "47"], [10, np.nan, 31, 47]),
         (["1.5", "2.5", "2,3", "4.25"], [1.5, 2.5, 2.3, 4.25]),
     ],
@@ -117,11 +118,12 @@ def test_codes_stay_labels(path, cells):
         ["8 GB", "16 GB", "512MB"],
         ["20°C", "25°C", "70°F"],
         ["5%", "7%", "0.17"],
+        ["1h 5m", "2h 10m", "90"],
         ["6 months", "9 months", "2 years"],
     ],
 )
 def test_mixed_units_stop_unless_the_column_is_labels_or_unused(path, cells):
-    with pytest.raises(FitgateError, match='line 4, column "x".*another unit or currency'):
+    with pytest.raises(FitgateError, match=r'line 4, column "x".*another unit or currency'):
         clean(saved(path, cells))
     assert clean(path, types={"x": "category"}).rows["x"].tolist() == cells
     assert list(clean(path, drop=["x"]).report.features) == ["side"]
@@ -241,14 +243,14 @@ def test_a_declared_date_order_is_enforced_until_another_is_given(path):
         (["5%", "70%"], "0.17", 0.17, "17"),
         (["5", "70"], "$17", 17, "17%"),
         (["0.05", "0.7"], "17%", 0.17, None),
-        (["1h 5m", "2h"], "90 min", 5400, None),
+        (["1h 5m", "2h"], "90 min", 5400, "5400000"),
     ],
 )
 def test_new_rows_must_be_in_trainings_unit(path, trained, fine, value, other):
     reading = clean(saved(path, trained)).reading
     assert both_ways(reading, path, [fine]) == [value]
     if other:
-        with pytest.raises(FitgateError, match="line 2.*another unit or currency than training's"):
+        with pytest.raises(FitgateError, match=r"line 2.*another unit or currency than training's"):
             reread(reading, saved(path, [other]))
 
 

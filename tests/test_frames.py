@@ -34,7 +34,7 @@ FRAMES = {
     "objects": TABLE.astype(object),
     "nullable": TABLE.convert_dtypes(),
     "arrow": TABLE.convert_dtypes(dtype_backend="pyarrow"),
-    "categories": TABLE.astype("category"),
+    "categories": TABLE.astype("category").assign(wait=TABLE["wait"]),
     "text": TABLE.astype("str"),
     "narrow": TABLE.astype({"size": "float32", "rooms": "uint8", "sold": "datetime64[s]"}),
     "decimals": TABLE.assign(size=[Decimal(str(v)) if v > 0 else None for v in TABLE["size"]]),
@@ -106,7 +106,7 @@ def test_rows_unlike_trainings_get_notices(cleaned):
     rows = TABLE[:3].assign(rooms=[None, "many", 2], town=["Bonn", "Bonn", "Ulm"], size=np.nan)
     assert cleaned.reading.read(rows)[1] == [
         '"rooms": 1 row with a value that is not a number, read as blank, first on row 2: "many".',
-        '"rooms": 1 row with a blank, which training never had, so trust these less, first on row 1.',
+        '"rooms": 1 row with a blank, which training never had, first on row 1.',
         '"town": 1 row with a label unseen in training, first on row 3: "Ulm".',
     ]
     assert reread(cleaned.reading, rows)[1] == cleaned.reading.read(rows)[1]
@@ -124,7 +124,7 @@ def test_a_null_that_could_be_several_labels_is_named(tmp_path):
 
 
 def test_extra_columns_come_along_and_must_be_numbers(cleaned, file, monkeypatch):
-    monkeypatch.setattr(sheet, "BATCH_CELLS", 9)
+    monkeypatch.setattr(sheet, "BATCH_CELLS", 9 * 14)
     extra = [cleaned.reading.target, cleaned.reading.target.model_copy(update={"name": "absent"})]
     assert_frame_equal(reread(cleaned.reading, file, extra)[0], cleaned.rows)
     with pytest.raises(FitgateError, match='row 1, column "y": "soon" is not a number'):

@@ -175,7 +175,7 @@ def test_a_sheet_past_the_limit_is_refused(tmp_path, cells):
 
 
 def test_a_cell_or_a_line_past_the_limit_is_refused(write, monkeypatch):
-    with pytest.raises(FitgateError, match="line 305.*limit of 1,000,000 characters"):
+    with pytest.raises(FitgateError, match=r"line 305.*limit of 1,000,000 characters"):
         clean(write(PLAIN + b"1,2\n" * 300 + b"a" * 1_000_001 + b",3\n"))
     monkeypatch.setattr(delimited, "MAX_LINE_CHARACTERS", 50)
     with pytest.raises(FitgateError, match="limit for a line"):

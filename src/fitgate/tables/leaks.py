@@ -42,56 +42,54 @@ def refuse_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -
 def near_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -> list[str]:
     """A sentence for each feature that alone nearly gives the target away."""
     known = {match_column(name, rows.columns) for name in allowed}
-    rows = _sample(rows, reading)
-    target, found = rows[reading.target.name], []
-    for column in reading.features:
-        if column.name not in known and (how := _nearly_gives(rows[column.name], target)):
-            found.append(
-                f"{quote(column.name)} {how}. If it is not known at the time of a prediction, add "
-                "it to data.drop; if it is, to data.allow_leaks."
-            )
-    return found
+    sample, target = _sample(rows, reading), reading.target.name
+    found = {
+        column.name: _nearly_gives(sample[column.name], sample[target])
+        for column in reading.features
+        if column.name not in known and column.kind in ("number", "category")
+    }
+    return [
+        f"{quote(name)} {how}. If it is not known at the time of a prediction, add it to "
+        "data.drop; if it is, to data.allow_leaks."
+        for name, how in found.items()
+        if how and not _is_its_past(rows[name].sort_index(), rows[target].sort_index())
+    ]
 
 
 def _nearly_gives(values: pd.Series, target: pd.Series) -> str | None:
-    given = values.notna()
-    values, y = values[given], target[given]
+    values, y = values.dropna(), target[values.notna()]
     if len(y) < max(30, len(target) / 4) or y.nunique() < 3:
         return None
-    if values.dtype == float:
-        # A count that is mostly 0 agrees with any other such count, so its commonest value is out.
-        telling = y != y.mode()[0]
-        if (equal := (values == y)[telling].mean()) > 0.5 and y.nunique() > 20:
-            return f"equals {quote(target.name)} in {equal:.0%} of the rows"
-        # Each row is guessed from its neighbours in the feature, which follows any smooth curve.
-        y = y.iloc[np.argsort(values.to_numpy(), kind="stable")]
-        left = (y - (y.shift(1) + y.shift(-1)) / 2) / np.sqrt(1.5)
-    elif values.dtype == "category":
+    if values.dtype == "category":
         by_label = y.groupby(values, observed=True)
         size = by_label.transform("size")
         left = ((y - by_label.transform("mean")) * np.sqrt(size / (size - 1)))[size > 1]
     else:
-        return None
-    if left.count() < len(y) / 2:
-        return None
+        # Counts that are mostly 0 agree by chance, so the commonest value is left out.
+        if (equal := (values == y)[y != y.mode()[0]].mean()) > 0.5 and y.nunique() > 20:
+            return f"equals {quote(target.name)} in {equal:.0%} of the rows"
+        # Each row is guessed from its neighbours in the feature, which follows any smooth curve.
+        y = y.iloc[np.argsort(values.to_numpy(), kind="stable")]
+        left = (y - (y.shift(1) + y.shift(-1)) / 2) / np.sqrt(1.5)
     share = left.abs().mean() / (y - y.median()).abs().mean()
-    if share > NEARLY or _follows_the_row_before(values, target[given]):
+    if left.count() < len(y) / 2 or share > NEARLY:
         return None
     return f"alone predicts {quote(target.name)} with {1 - share:.1%} less error than a constant"
 
 
-def _follows_the_row_before(values: pd.Series, target: pd.Series) -> bool:
-    """Whether the target moves so little from row to row that a lag or a trend does as well."""
-    target = target.sort_index()
-    step, spread = target.diff().abs().mean(), (target - target.median()).abs().mean()
-    if step > 0.3 * spread:
-        return False
-    # A table may also be sorted by its target. In a true series, a leak shares the target's steps.
+def _is_its_past(values: pd.Series, target: pd.Series) -> bool:
+    """Whether the feature is a lag, or knows no more of a smooth series than the row before."""
+    is_number = values.dtype != "category"
+    is_varied = is_number and target.nunique() > len(target) / 2
+    if is_varied and values.dropna().isin(target).mean() > 0.7 > 7 * (values == target).mean():
+        return True
+    steps = target.diff()
     is_sorted = target.is_monotonic_increasing or target.is_monotonic_decreasing
-    if values.dtype != float or is_sorted:
-        return not is_sorted or values.sort_index().is_monotonic_increasing
-    with np.errstate(all="ignore"):
-        return not abs(values.sort_index().diff().corr(target.diff())) > 0.9
+    if is_sorted or steps.abs().median() > 0.3 * (target - target.median()).abs().median():
+        return False
+    # A leak goes up and down with the target.
+    agreeing = is_number and (np.sign(values.diff()) * np.sign(steps))[steps != 0].mean()
+    return not abs(agreeing) > 0.8
 
 
 def _sample(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:

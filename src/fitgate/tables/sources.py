@@ -61,7 +61,7 @@ def _is_shown(*parts: str) -> bool:
 def open_file(path: Path, form: Format, wanted: str, usual_encoding: str) -> Sheet:
     """`wanted` is a column that the file should have."""
     with reading_file(path):
-        opener = _unpacker(path) or partial(path.open, "rb")
+        opener = _unpacker(path) or (lambda: path.open("rb"))
         with opener() as stream:
             start = stream.read(262)
         if start.startswith(b"PAR1"):

@@ -26,7 +26,10 @@ class Places(Record):
 
     def locate(self, index: int) -> str:
         file, line = divmod(int(index), FILE_STEP)
-        return (f"{self.files[file]}, " if self.files else "") + f"{self.noun} {line}"
+        if not self.files:
+            return f"{self.noun} {line}"
+        name = self.files[file]
+        return f"{name}, {'row' if name.endswith(('.parquet', '.pq')) else 'line'} {line}"
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None
     names = tuple(file.relative_to(base).as_posix() for file in files)
     notices = f"Read {count(len(files), 'file')}: {some(names)}.", *sheet.notices
     sheet = replace(sheet, notices=notices, index=(), metadata=None)
-    return Table(path.as_posix(), form, sheet, Places(noun=sheet.noun, files=names))
+    return Table(path.as_posix(), form, sheet, Places(files=names))
 
 
 def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Batch]:

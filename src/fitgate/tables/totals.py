@@ -1,9 +1,12 @@
 """Rows that sum up others, and so are not data."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.parsing import parse
@@ -15,8 +18,10 @@ _TOTAL = (
     r"(?:(?:grand|sub|sous)[- ]?)?tota{1,2}l[es]{0,2}|sum|somme|suma|razem|toplam|"
     r"(?:zwischen|gesamt)?summe|(?:ins)?gesamt[a-z]*|ergebnis|итого|всего|[合小总總][計计]|[합소]계"
 )
-_MEAN = r"average|avg|mean|mittelwert|durchschnitt|moyenne|all|overall"  # Only at the very end.
-LAST = 5
+_AMONG_WORDS = rf"(?i)(?:^|[ (*_:-])(?:{_TOTAL})(?:$|[ )*_:-])"
+_ALONE = re.compile(rf"(?i)[ *]*(?:{_TOTAL})[ *:]*")
+_MEAN = re.compile(r"(?i)\W*(average|avg|mean|mittelwert|durchschnitt|moyenne|all|overall)\W*")
+LAST = 5  # Only these rows may be a mean.
 MOST_COLUMNS = 12
 
 
@@ -65,13 +70,12 @@ def _labels(cells: pd.DataFrame) -> np.ndarray:
         if column.dtype.kind in "biufmM" or (starts_with_digit and position > 2):
             continue
         texts = column if column.dtype == "str" else _texts(column)
-        texts = texts.reset_index(drop=True)
-        named = texts[texts.str.contains(rf"(?:^|[ (*_:-])(?:{_TOTAL})(?:$|[ )*_:-])", case=False)]
-        last = texts[-LAST:][texts[-LAST:].str.fullmatch(rf"\W*(?:{_MEAN})\W*", case=False)]
-        is_usual = [(texts[:-LAST] == text).any() for text in last]  # As in Good, Average and Poor.
-        named = pd.concat([named[named.str.len() <= 60], last[~np.array(is_usual, bool)]])
-        is_bare = named.str.fullmatch(rf"[ *]*(?:{_TOTAL}|{_MEAN})[ *:]*", case=False)
-        found[named.index] = np.maximum(found[named.index], 1 + is_bare)
+        at = np.flatnonzero(pc.match_substring_regex(pa.array(texts).fill_null(""), _AMONG_WORDS))
+        for row, text in zip(at.tolist(), texts.iloc[at].tolist(), strict=True):
+            found[row] = max(found[row], 2 if _ALONE.fullmatch(text) else len(text) <= 60)
+        for row, text in enumerate(texts.iloc[-LAST:].fillna(""), max(0, len(texts) - LAST)):
+            if _MEAN.fullmatch(text) and (texts == text).sum() == 1:  # Not Good, Average and Poor.
+                found[row] = 2
     return found
 
 
@@ -90,7 +94,7 @@ def _numbers(cells: pd.Series) -> list[np.ndarray]:
         ways = [way for way, n in zip(ways, read, strict=True) if n == max(read) > len(part) / 2]
         if not ways:
             break
-    return ways[:1] if len(ways) > 1 and np.array_equal(*ways, equal_nan=True) else ways
+    return ways[:1] if len(ways) > 1 and np.array_equal(ways[0], ways[1], True) else ways
 
 
 def _labelled(cells: pd.DataFrame) -> Iterable[int]:
@@ -103,6 +107,7 @@ def _labelled(cells: pd.DataFrame) -> Iterable[int]:
     if not columns or is_data.sum() < 2:
         return []
     values = np.column_stack(columns)
+    is_bare = (labels[at] == 2) & ((labels == 2).sum() <= 3)  # More may be a brand.
     own, data = values[at], np.where(is_data[:, None], values, np.nan)
     sums, sizes = (
         np.vstack([np.zeros(len(columns)), np.nancumsum(part, axis=0)])
@@ -113,7 +118,7 @@ def _labelled(cells: pd.DataFrame) -> Iterable[int]:
         total, size = sums[end] - sums[start], sizes[end] - sizes[start]
         is_sum = _is_near(own, total) & (size > 0) & (own != 0)
         is_mean = _is_near(own, total / np.maximum(size, 1)) & (size > 1)
-        is_sure = (is_sum & (size > 1)).any(axis=1) | (is_mean.any(axis=1) & (labels[at] == 2))
+        is_sure = (is_sum & (size > 1)).any(axis=1) | (is_mean.any(axis=1) & is_bare)
         return np.asarray(is_sure & ((is_sum | is_mean).sum(1) >= np.isfinite(own).sum(1) / 3))
 
     edges = np.concatenate([[0], at, [len(cells)]])
@@ -122,9 +127,11 @@ def _labelled(cells: pd.DataFrame) -> Iterable[int]:
     is_full = [(_texts(column) != "").to_numpy() for _, column in cells.iloc[:, :50].items()]
     has_gap = np.any([~full[at] & full[is_data].all() for full in is_full], axis=0)
     is_top = (own > 1.5 * np.fmax.reduce(np.abs(data))).any(axis=1)
-    is_grand |= (labels[at] == 2) & (has_gap | is_top)
-    fits = is_grand | sums_up(edges[:-2], at) | sums_up(at, edges[2:])
-    return list(cells.index[at if fits.mean() >= 0.4 else at[is_grand]])
+    is_grand |= is_bare & (has_gap | is_top)
+    fits = (
+        is_grand | (has_gap & (labels[at] == 2)) | sums_up(edges[:-2], at) | sums_up(at, edges[2:])
+    )
+    return list(cells.index[at if fits.mean() >= 0.5 else at[is_grand]])
 
 
 def _unlabelled(target: pd.Series) -> Iterable[int]:

@@ -111,7 +111,8 @@ def _midnights(text: str) -> tuple[float, float]:
             first = _midnight(parts)
             if spelling is _EITHER_WAY:
                 return first, _midnight(parts | {"d": parts["m"], "m": parts["d"]})
-            return first, first
+            if not np.isnan(first):
+                return first, first
     return np.nan, np.nan
 
 

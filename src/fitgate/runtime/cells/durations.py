@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .numbers import Amounts, parse_amounts
-from .units import SECONDS, unit_key
+from .units import DURATION, SECONDS, unit_key
 
 _SPAN = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?")
 _CLOCK = re.compile(r"(?:(-?\d+)(?: days?,? \+?|d |\.))??(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
@@ -19,8 +19,9 @@ def parse_durations(texts: Sequence[str]) -> Amounts:
     for unit, at in amounts.units.items():
         ways[:, at] *= SECONDS.get(unit, np.nan)  # "1,200 s" depends on the decimal mark.
         unread[at] = unit not in SECONDS
-    ways[:, unread] = [_duration(texts[at]) for at in np.flatnonzero(unread)]
-    return Amounts(ways, {}, amounts.bounds)
+    ways[:, unread] = [_duration(texts[at]) for at in np.flatnonzero(unread).tolist()]
+    named = np.concatenate([np.flatnonzero(unread), *amounts.units.values()])
+    return Amounts(ways, {DURATION: named}, amounts.bounds)
 
 
 def _duration(text: str) -> float:

@@ -33,7 +33,7 @@ class Tally:
             if column.complete and rows[name].hasnans:
                 blank = rows.index[rows[name].isna()]
                 blank = blank if strays is None else blank.difference(strays.index)
-                self._count(name, "a blank, which training never had, so trust these less", blank)
+                self._count(name, "a blank, which training never had", blank)
             lost = [quote(label) for label in column.labels if label in LOST_BY_PANDAS]
             lost += [] if column.complete else ["a blank"]
             if column.labels and len(lost) > 1 and cells[name].dtype != "category":

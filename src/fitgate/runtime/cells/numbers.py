@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from .units import undress
 
-_EXPONENT = r"([eE][+-]?\d{1,3})?"
+_UNGROUPED = r"(\d+M?\d*|M\d+)([eE][+-]?\d+)?"
 _LAKH = r"[1-9]\d?(,\d\d)+,\d{3}"
-_WITH_POINT = rf"^[+-]?((\d+|[1-9]\d{{0,2}}([, ']\d{{3}})+|{_LAKH})(\.\d*)?|\.\d+){_EXPONENT}$"
-_WITH_COMMA = rf"^[+-]?((\d+|[1-9]\d{{0,2}}([. ']\d{{3}})+)(,\d+)?|,\d+){_EXPONENT}$"
+_POINT = _UNGROUPED.replace("M", r"\.")
+_WITH_POINT = rf"^[+-]?({_POINT}|([1-9]\d{{0,2}}([, ']\d{{3}})+|{_LAKH})(\.\d*)?)$"
+_WITH_COMMA = rf"^[+-]?({_UNGROUPED.replace('M', ',')}|[1-9]\d{{0,2}}([. ']\d{{3}})+(,\d*)?)$"
+_EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _DIGITS = r"(?:\d+(?:[., ']\d+)*|[.,]\d+)(?:[eE][+-]?\d{1,3})?"
 _RESPELT = (("[\u2212\u2013]", "-"), ("\u2019", "'"), (r"(\pL)\.(\d)", r"\1. \2"))
 
@@ -64,8 +66,8 @@ def plain_numbers(texts: Any) -> np.ndarray | None:
             return None
         values = np.where(np.isfinite(values), values, np.nan)
         other = np.where(at < 0, values, np.nan)
-        grouped = (at > 0) & (length - at == 4) & (np.abs(values) >= 1) & (np.abs(values) < 1000)
-        grouped &= at <= 1 + (values < 0) + (np.abs(values) >= 10) + (np.abs(values) >= 100)
+        grouped = np.flatnonzero((at > 0) & (length - at == 4))
+        grouped = grouped[np.asarray(pc.match_substring_regex(cells.take(grouped), _EITHER))]
         other[grouped] = np.round(values[grouped] * 1000)
         return np.stack([other, values] if way else [values, other])
     return None
@@ -76,7 +78,7 @@ def _array(texts: Any) -> Any:
     return (cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells).fill_null("")
 
 
-def _both_ways(cells: Any) -> np.ndarray:
+def _both_ways(cells: Any, powers: Any = None) -> np.ndarray:
     values = np.full((2, len(cells)), np.nan)
     for way, (pattern, thousands) in enumerate(((_WITH_POINT, ", '"), (_WITH_COMMA, ". '"))):
         valid = pc.match_substring_regex(cells, pattern)
@@ -84,6 +86,9 @@ def _both_ways(cells: Any) -> np.ndarray:
         for mark in thousands:
             digits = pc.replace_substring(digits, mark, "")
         digits = pc.replace_substring(digits, ",", ".")
+        if powers is not None:  # As an exponent, because 4.1 * 1e6 is not 4,100,000.
+            digits = pc.binary_join_element_wise(digits, powers.filter(valid), _array([""])[0])
+            digits = pc.replace_substring_regex(digits, "^.*[eE].*e.*$", "nan")
         values[way, np.asarray(valid)] = pc.cast(digits, pa.float64())
     return values
 
@@ -102,11 +107,8 @@ def _undressed(cells: Any, unit: str) -> tuple[np.ndarray, dict[str, np.ndarray]
     which = np.asarray(frames.indices)
     signs, _, names, bounds = (np.array(part)[which] for part in zip(*read, strict=True))
     digits = pc.extract_regex(cells, f"(?P<digits>{_DIGITS})").flatten()[0].fill_null("")
-    # As an exponent, because 4.1 * 1e6 is not 4,100,000.
     powers = _array([f"e{dressing.power}" if dressing.power else "" for dressing in read])
-    ways = signs * _both_ways(
-        pc.binary_join_element_wise(digits, powers.take(which), _array([""])[0])
-    )
+    ways = signs * _both_ways(digits, powers.take(which))
     # Nobody writes dollars or pounds to three places after a decimal comma.
     ways[1, np.isin(names, [*"$£¥₹"]) & (np.abs(ways[0]) > np.abs(ways[1]))] = np.nan
     is_read = ~np.isnan(ways).all(axis=0)

@@ -54,7 +54,7 @@ class Parsed:
         way = int(column.style == STYLES[column.kind][1])
         values = np.where(np.isnan(self.ways[way]), self.ways[1 - way], self.ways[way])
         values[np.isin(values, self.markers)] = np.nan
-        return values
+        return np.asarray(values)
 
     def values(self, column: Column) -> pd.Series:
         values = self.chosen(column)
@@ -141,4 +141,4 @@ def _blank_markers(ways: np.ndarray, markers: np.ndarray) -> np.ndarray:
 
 
 def _moments(seconds: np.ndarray) -> np.ndarray:
-    return np.round(np.clip(seconds, *_SECONDS) * 1e6).astype("datetime64[us]")
+    return np.asarray(np.round(np.clip(seconds, *_SECONDS) * 1e6), "datetime64[us]")

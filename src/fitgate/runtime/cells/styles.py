@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import FitgateError, quote
 from .columns import Column
 from .parsing import STYLES, Parsed
-from .units import COUNT, PERCENT, is_money
+from .units import COUNT, DURATION, PERCENT, is_money
 
 Where = Callable[[int], str]  # From a row's index to its place, as in "sales.csv, line 12".
 Cell = tuple[int, str]
@@ -22,7 +22,10 @@ _NAMES = {".": "a decimal point", ",": "a decimal comma"}
 _NAMES |= {"day_first": "the day first", "month_first": "the month first"}
 _KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _EITHER = 2
-_WHOLE = "plain numbers"  # In place of a unit, for those that cannot be a percentage as a fraction.
+# These units change a number's scale, so beside them a plain 17 could mean two things. After
+# training it passes as a fraction, or as seconds, up to this many times training's largest value.
+_SCALED = {PERCENT: 3, DURATION: 10}
+_WHOLE = "plain numbers"  # In place of a unit, for those that do not pass.
 
 
 @dataclass
@@ -46,8 +49,8 @@ class Evidence:
                 self.rows[sort] += parsed.times @ cells
                 self.first[sort] = self.first.get(sort) or first(cells)
         units = {unit: at for unit, at in parsed.units.items() if read[:, at].any()}
-        if PERCENT in (column.unit, *units, *self.units):
-            most = 0 if column.largest is None else max(1, 3 * column.largest)
+        for unit in _SCALED.keys() & {column.unit, *units, *self.units}:
+            most = 0 if column.largest is None else max(1, _SCALED[unit] * column.largest)
             whole = np.fmin(*np.abs(parsed.ways)) > most
             for at in parsed.units.values():
                 whole[at] = False
@@ -121,7 +124,7 @@ def _refuse_mixed_units(column: Column, own: Evidence, place: Callable[[Cell], s
     units = dict(sorted(own.units.items(), key=lambda item: item[1]))
     is_trained = column.largest is not None
     usual = column.unit if is_trained or column.unit in units else ""
-    if PERCENT in units and not usual and (column.largest or 0) > 3:
+    if units.keys() & _SCALED and not usual and (column.largest or 0) > 3:
         usual = _WHOLE
     usual = usual or next(iter(units), "")
     for unit, cell in units.items():

@@ -19,12 +19,13 @@ _POWERS = {
         5: "lakh Lakh lakhs Lakhs Lac Lacs",
         6: "M MM mn Mn mln million Million Mio",
         7: "cr Cr crore Crore crores Crores",
-        9: "B bn Bn BN billion Billion Mrd",
+        9: "bn Bn BN billion Billion Mrd",
         12: "tn trillion Trillion",
     }.items()
     for word in words.split()
 }
-_POWERS_OF_MONEY = {"L": 5, "m": 6, "mm": 6, "b": 9, "T": 12}  # Otherwise litres, metres...
+# Elsewhere these are litres, metres, or flat 12B.
+_POWERS_OF_MONEY = {"L": 5, "m": 6, "mm": 6, "b": 9, "B": 9, "T": 12}
 SECONDS = {
     word: seconds
     for seconds, words in {
