@@ -1,22 +1,9 @@
-# An output with `persist` is kept while its stage runs, so a failure loses nothing. It also turns
-# off DVC's run cache, which would restore files without telling MLflow.
+# `persist` keeps an output while its stage runs, so that a failure loses nothing.
+# `cache: false` leaves it to git.
 stages:
   clean:
     cmd: fitgate stage clean
-    deps:
-      - data/raw
-      - uv.lock
-      - src/fitgate/stages/clean.py
-      - src/fitgate/checks.py
-      - src/fitgate/cli.py
-      - src/fitgate/config.py
-      - src/fitgate/console.py
-      - src/fitgate/files.py
-      - src/fitgate/judging
-      - src/fitgate/project.py
-      - src/fitgate/runtime
-      - src/fitgate/tables
-      - src/fitgate/watching.py
+    deps: [data/raw, src, uv.lock]
     params: [data, clean, split]
     outs:
       - data/clean
@@ -25,65 +12,21 @@ stages:
 
   split:
     cmd: fitgate stage split
-    deps:
-      - data/clean
-      - uv.lock
-      - src/fitgate/stages/split.py
-      - src/fitgate/checks.py
-      - src/fitgate/cli.py
-      - src/fitgate/config.py
-      - src/fitgate/console.py
-      - src/fitgate/files.py
-      - src/fitgate/judging
-      - src/fitgate/project.py
-      - src/fitgate/runtime
-      - src/fitgate/training
+    deps: [data/clean, src, uv.lock]
     params: [split]
-    outs:
-      - data/split.npz
+    outs: [data/split.npz]
 
   train:
     cmd: fitgate stage train
-    deps:
-      - data/clean
-      - data/split.npz
-      - uv.lock
-      - src/fitgate/stages/train.py
-      - src/fitgate/checks.py
-      - src/fitgate/cli.py
-      - src/fitgate/config.py
-      - src/fitgate/console.py
-      - src/fitgate/files.py
-      - src/fitgate/judging
-      - src/fitgate/project.py
-      - src/fitgate/runtime
-      - src/fitgate/tables
-      - src/fitgate/training
+    deps: [data/clean, data/split.npz, src, uv.lock]
     params: [data, split, candidates, evaluate]
     outs:
       - models/candidates: {persist: true}
+      - reports/expenses.json: {cache: false, persist: true}
 
   evaluate:
     cmd: fitgate stage evaluate
-    deps:
-      - data/clean
-      - data/split.npz
-      - models/candidates
-      - uv.lock
-      - src/fitgate/stages/evaluate.py
-      - src/fitgate/checks.py
-      - src/fitgate/cli.py
-      - src/fitgate/config.py
-      - src/fitgate/console.py
-      - src/fitgate/files.py
-      - src/fitgate/judging
-      - src/fitgate/project.py
-      - src/fitgate/report
-      - src/fitgate/results.py
-      - src/fitgate/runtime
-      - src/fitgate/tables
-      - src/fitgate/tracking
-      - src/fitgate/training
+    deps: [data/clean, data/split.npz, models/candidates, reports/expenses.json, src, uv.lock]
     params: [evaluate, tracking]
     outs:
       - reports/metrics.json: {cache: false, persist: true}
@@ -91,35 +34,14 @@ stages:
 
   select:
     cmd: fitgate stage select
-    deps:
-      - data/clean
-      - models/candidates
-      - reports/data.json
-      - reports/scores.json
-      - params.yaml # The order of the candidates settles ties, and `params` ignores order.
-      - uv.lock
-      - src/fitgate/stages/select.py
-      - src/fitgate/checks.py
-      - src/fitgate/cli.py
-      - src/fitgate/config.py
-      - src/fitgate/console.py
-      - src/fitgate/files.py
-      - src/fitgate/judging
-      - src/fitgate/outcome.py
-      - src/fitgate/project.py
-      - src/fitgate/report
-      - src/fitgate/results.py
-      - src/fitgate/runtime
-      - src/fitgate/tables
-      - src/fitgate/tracking
-      - src/fitgate/training
-      - src/fitgate/watching.py
+    # All of params.yaml, since the order of the candidates settles ties and `params` ignores order.
+    deps: [data/clean, models/candidates, reports/data.json, reports/scores.json, params.yaml, src, uv.lock]
     params: [selection, tracking]
     outs:
       - models/shipped: {persist: true}
-      - mlflow.db: {cache: false, persist: true} # What is deleted from it is then logged again.
-      - mlruns/.home/mark: {cache: false, persist: true} # Notices a move of the project, or the loss of mlruns.
+      - mlruns/.home/mark: {cache: false, persist: true} # Notices a clone, a move, or the loss of mlruns.
       - reports/selection.json: {cache: false, persist: true}
+      - reports/history.json: {cache: false, persist: true}
       - reports/summary.md: {cache: false, persist: true}
       - reports/report.html: {persist: true}
       - reports/predictions.csv: {persist: true}

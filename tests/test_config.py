@@ -1,9 +1,10 @@
 import pytest
 from dvc.utils.serialize import load_yaml
+from projects import skewed_table
 
-from fitgate.config import Cost, load_params
+import fitgate
+from fitgate.config import load_params
 from fitgate.runtime.errors import FitgateError
-from fitgate.training.candidates import plan_candidates
 
 LEAST = {
     "data": "{path: t.csv, target: y}",
@@ -18,7 +19,11 @@ def load(tmp_path):
         text = "".join(f"{name}: {body}\n" for name, body in (LEAST | sections).items())
         (tmp_path / "params.yaml").write_text(text)
         params = load_params(tmp_path / "params.yaml")
-        plan_candidates(params.candidates, Cost(), "data", forward=False)
+        fitgate.compare(
+            skewed_table(40),
+            "price",
+            candidates=params.model_dump(exclude_unset=True)["candidates"],
+        )
         return params
 
     return write_and_load

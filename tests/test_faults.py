@@ -30,7 +30,7 @@ def contents(folder):
 @pytest.mark.parametrize("signal", ["SIGKILL", "SIGINT"])
 def test_a_first_run_that_is_stopped_again_and_again_refits_nothing(original, tmp_path, signal):
     project, outputs = original.clone(tmp_path / "clone"), []
-    moments = [r"reading\.json", r"/[1-4]\.skops|trained_on", r"mlflow\.db", "MLmodel", r"\.html"]
+    moments = [r"reading\.json", r"index\.json", r"mlflow\.db", "MLmodel", r"\.html"]
     for moment in moments:
         outputs.append(interrupt(project, signal, moment))
     outputs.append(project.repro())
@@ -70,7 +70,9 @@ def test_a_write_that_fails_loses_nothing(project, original, kilobytes, message)
 
 def test_a_truncated_cache_entry_is_refitted_alone(project, original):
     index = json.loads(project.text("models/candidates/index.json"))
-    damaged = project.path / "models/candidates" / index["candidates"]["tree"]["fit"] / "0.skops"
+    damaged = (
+        project.path / "models/candidates" / index["candidates"]["tree"]["fit"] / "tested.0.model"
+    )
     damaged.write_bytes(damaged.read_bytes()[:100])
     assert fitted(project.repro()) == ["tree"]
     project.assert_undisturbed(original)
@@ -119,20 +121,21 @@ def delete_experiment(project):
     project.client.delete_experiment(project.runs()[0].info.experiment_id)
 
 
+SYNC, REPRO = ("fitgate", "sync"), ("dvc", "repro")
 LOSSES = {
-    "mlflow.db": lambda project: (project.path / "mlflow.db").unlink(),
-    "mlruns": lambda project: shutil.rmtree(project.path / "mlruns"),
-    "a run": delete_run,
-    "the experiment": delete_experiment,
-    "the registered model": lambda project: project.client.delete_registered_model("shop"),
-    "models/shipped": lambda project: shutil.rmtree(project.path / "models/shipped"),
+    "mlflow.db": (lambda project: (project.path / "mlflow.db").unlink(), SYNC),
+    "mlruns": (lambda project: shutil.rmtree(project.path / "mlruns"), REPRO),
+    "a run": (delete_run, SYNC),
+    "the experiment": (delete_experiment, SYNC),
+    "the registered model": (lambda project: project.client.delete_registered_model("shop"), SYNC),
+    "models/shipped": (lambda project: shutil.rmtree(project.path / "models/shipped"), REPRO),
 }
 
 
-@pytest.mark.parametrize("lose", LOSSES.values(), ids=LOSSES)
-def test_what_is_deleted_comes_back_without_a_fit(project, original, lose):
+@pytest.mark.parametrize(("lose", "command"), LOSSES.values(), ids=LOSSES)
+def test_what_is_deleted_comes_back_without_a_fit(project, original, lose, command):
     lose(project)
-    assert fitted(project.repro()) == []
+    assert fitted(project.run(*command)) == []
     project.assert_undisturbed(original)
     assert project.champion.source.startswith(project.path.as_uri())
     assert_loads(project, "models:/shop@champion")
@@ -151,10 +154,10 @@ def test_other_experiments_are_left_alone(project):
 
 def test_a_model_from_other_library_versions_says_so_and_the_next_run_recovers(project, original):
     (card,) = (project.path / "models/shipped").rglob("card.json")
-    card.write_text(card.read_text().replace('"skops": "', '"skops": "0.0.1+'))
-    next(card.parent.rglob("*.skops")).write_bytes(b"another format")
+    card.write_text(card.read_text().replace('"scipy": "', '"scipy": "0.0.1+'))
+    next(card.parent.rglob("*.model")).write_bytes(b"another format")
     output = project.run("fitgate", "predict", "data/raw/table.csv", ok=False)
-    assert "made with other library versions: skops 0.0.1" in output
+    assert "made with other library versions: scipy 0.0.1" in output
     project.repro()
     project.assert_undisturbed(original)
     assert_loads(project, "models/shipped")
@@ -162,9 +165,9 @@ def test_a_model_from_other_library_versions_says_so_and_the_next_run_recovers(p
 
 def test_a_model_in_a_newer_format_is_not_replaced(project):
     (card,) = (project.path / "models/shipped").rglob("card.json")
-    card.write_text(card.read_text().replace('"format": 1', '"format": 2', 1))
+    card.write_text(card.read_text().replace('"format": 2', '"format": 3', 1))
     assert "written by a newer fitgate" in project.repro(ok=False)
-    assert '"format": 2' in card.read_text()
+    assert '"format": 3' in card.read_text()
 
 
 def test_workers_end_when_the_stage_alone_is_killed(project, tmp_path):

@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 from projects import Project, run, skewed_table
 
-from fitgate.config import Data, load_params
+from fitgate.cli import cli
+from fitgate.config import load_params
 from fitgate.runtime.errors import FitgateError
-from fitgate.scaffold import init
 
 ODD = ["no", "a: b #c", "${price}", "größe [m²]", 'say "hi"', "2024-01-01", "010"]
 
@@ -13,7 +13,15 @@ ODD = ["no", "a: b #c", "${price}", "größe [m²]", 'say "hi"', "2024-01-01", "
 def start(tmp_path):
     def initialised(table, folder="sales"):
         table.to_csv(tmp_path / "table.csv", index=False)
-        init.run(Data(path=tmp_path / "table.csv", target="Price"), tmp_path / folder)
+        arguments = [
+            "init",
+            tmp_path / "table.csv",
+            "--target",
+            "Price",
+            "--dir",
+            tmp_path / folder,
+        ]
+        cli(list(map(str, arguments)), standalone_mode=False)
         return load_params(tmp_path / folder / "params.yaml")
 
     return initialised

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 from fitgate.config import Cost
-from fitgate.judging.champion import duel
-from fitgate.judging.metrics import metric_table
+from fitgate.judging.duels import Side, duel
+from fitgate.judging.metrics import Actuals, metric_table
 from fitgate.judging.uncertainty import Bootstrap, blocks_of, fold_interval
 
-MAE = metric_table(Cost(), None)["mae"]
+MAE = metric_table(Cost())["mae"]
 
 
 def line(x, y, at):
@@ -29,7 +29,7 @@ def called_different(random, learner, learners, repeats, edge=0.0):
     for _ in range(repeats):
         dealt = random.permutation(200) % 5
         folds += [dealt == k for k in range(5)]
-    scores = np.array([[MAE(y[f], learner(c[~f], y[~f], c[f])) for f in folds] for c in x])
+    scores = np.array([[MAE(Actuals(y[f]), learner(c[~f], y[~f], c[f])) for f in folds] for c in x])
     best, *others = scores[np.argsort(scores.mean(axis=1))]
     lows = [fold_interval((s - best).mean(), s - best, 1 / 4, learners - 1)[0] for s in others]
     return max(lows) > 0
@@ -69,13 +69,29 @@ def test_the_bootstrap_holds_its_level_where_rows_come_in_groups(groups):
     assert 30 <= misses <= 75
 
 
-def test_a_duel_tells_better_from_worse_and_needs_enough_rows():
-    random, rows = np.random.default_rng(0), np.arange(200)
-    y, good, bad = np.zeros(200), random.normal(size=200), 2 * random.normal(size=200)
-    assert duel(MAE, y, good, bad, rows).outcome == "better"
-    assert duel(MAE, y, bad, good, rows).outcome == "worse"
-    assert duel(MAE, y, good * (1 + 1e-12), good, rows).outcome == "same"
-    assert duel(MAE, y[:9], good[:9], bad[:9], rows[:9]).outcome == "too few rows"
+def standing(metric, ours, theirs, paired=True):
+    actual, rows = Actuals(np.ones(len(ours))), np.arange(len(ours))
+    other = actual if paired else actual[rows]
+    return duel(metric, MAE, Side(actual, 1 + ours, rows), Side(other, 1 + theirs, rows)).standing
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_duel_tells_better_from_worse_and_seldom_errs_between_equals(paired):
+    random = np.random.default_rng(0)
+    good, bad = random.normal(size=200), 1.5 * random.normal(size=200)
+    assert standing(MAE, good, bad, paired) == "better"
+    assert standing(MAE, bad, good, paired) == "worse"
+    assert standing(MAE, good * (1 + 1e-12), good, paired) == "too close"
+    equals = [standing(MAE, *random.normal(size=(2, 100)), paired) for _ in range(100)]
+    assert equals.count("too close") >= 92
+
+
+def test_one_wild_prediction_or_an_undefined_score_loses_a_duel():
+    metrics, errors = metric_table(Cost()), np.random.default_rng(0).uniform(-0.5, 0.5, 200)
+    assert standing(metrics["rmse"], np.append(errors[1:] / 2, 1e3), errors) == "worse"
+    negative = np.append(errors[1:] / 2, -1.1)
+    assert standing(metrics["rmsle"], negative, errors) == "worse"
+    assert standing(metrics["rmsle"], errors, negative) == "worse"  # The rival is judged by MAE.
 
 
 def test_moments_are_resampled_in_runs():

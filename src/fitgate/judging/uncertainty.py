@@ -34,7 +34,7 @@ class Bootstrap:
     stretch: float
 
     @classmethod
-    def draw(cls, blocks: np.ndarray, times: int, most_rows: int) -> "Bootstrap":
+    def draw(cls, blocks: np.ndarray, times: int, most_rows: int, seed: int = 0) -> "Bootstrap":
         order = np.argsort(blocks, kind="stable")
         _, starts, sizes = np.unique(blocks[order], return_index=True, return_counts=True)
         total = len(starts)
@@ -42,7 +42,7 @@ class Bootstrap:
             return cls([], 1)
         # Drawing m of n blocks and shrinking by sqrt(m/n) keeps the cost flat on a large table.
         drawn = min(total, max(30, total * most_rows // len(blocks)))
-        random, samples = np.random.default_rng(0), []
+        random, samples = np.random.default_rng(seed), []
         for _ in range(times):
             picks = random.integers(total, size=drawn)
             ends = np.cumsum(sizes[picks])

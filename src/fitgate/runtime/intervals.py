@@ -5,10 +5,15 @@ divided by their spread, then give quantiles in bins of the prediction, so that 
 for small and large predictions alike.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from . import storage
+from .learners.encoding import Encoder
+from .learners.sample import Sample
 from .records import Record
 
 SPREAD_NEEDS_ROWS = 1500
@@ -50,31 +55,38 @@ def bins_of(values: np.ndarray, bins: int) -> np.ndarray:
     return np.searchsorted(np.quantile(values, np.arange(1, bins) / bins), values, side="right")
 
 
-def fit_spread(
-    x: np.ndarray, predicted: np.ndarray, actual: np.ndarray, categorical: Sequence[bool]
-) -> str | None:
-    """The spread model, in LightGBM's text format; None where the errors have no size."""
-    import lightgbm
+@dataclass(frozen=True)
+class Spread:
+    """The model of the errors' size."""
 
-    # Square roots, so that a few huge errors do not decide the shape.
-    size = np.sqrt(np.abs(actual - predicted))
-    if not size.mean() > 0:
-        return None
-    settings = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_rate": 0.1}
-    settings |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
-    rows = lightgbm.Dataset(
-        np.column_stack([x, predicted]),
-        size / size.mean(),
-        categorical_feature=np.flatnonzero(categorical).tolist(),
-    )
-    return str(lightgbm.train(settings, rows, num_boost_round=40).model_to_string())
+    encoder: Encoder
+    booster: Any
 
+    @classmethod
+    def fit(cls, sample: Sample, predicted: np.ndarray) -> "Spread | None":
+        """None where the errors have no size."""
+        import lightgbm
 
-def predict_spread(model: str | None, x: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    if model is None:
-        return np.ones(len(predicted))
-    import lightgbm
+        # Square roots, so that a few huge errors do not decide the shape.
+        size = np.sqrt(np.abs(sample.y - predicted))
+        if not size.mean() > 0:
+            return None
+        settings = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_rate": 0.1}
+        settings |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+        encoder = Encoder.plain().fit(sample)
+        x = np.column_stack([encoder.transform(sample.x), predicted])
+        return cls(encoder, lightgbm.train(settings, lightgbm.Dataset(x, size / size.mean()), 40))
 
-    booster = lightgbm.Booster(model_str=model)
-    root = booster.predict(np.column_stack([x, predicted]), num_threads=1)
-    return np.asarray(np.maximum(root, 0.2) ** 2)
+    def predict(self, x: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
+        matrix = np.column_stack([self.encoder.transform(x), predicted])
+        return np.asarray(np.maximum(self.booster.predict(matrix, num_threads=1), 0.2) ** 2)
+
+    def encode(self) -> bytes:
+        return b"\0".join([self.booster.model_to_string().encode(), storage.dumps(self.encoder)])
+
+    @classmethod
+    def decode(cls, content: bytes) -> "Spread":
+        import lightgbm
+
+        text, _, encoder = content.partition(b"\0")
+        return cls(storage.loads(encoder, pickles=False), lightgbm.Booster(model_str=text.decode()))

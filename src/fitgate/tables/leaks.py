@@ -7,7 +7,7 @@ import pandas as pd
 
 from fitgate.runtime.cells.reading import Reading
 from fitgate.runtime.cells.text import find_column, match_column
-from fitgate.runtime.errors import FitgateError, quote
+from fitgate.runtime.errors import FitgateError, LeakError, quote
 
 SAMPLE = 2000
 MOST_PARTS = 12
@@ -99,7 +99,7 @@ def _sample(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 def _leak(finding: str, names: list[str]) -> FitgateError:
     listed = ", ".join(f'"{name}"' for name in names)
-    return FitgateError(
+    return LeakError(
         f"Leak: on the training rows, {finding}. A model would score well here and fail in use. "
         f"Add {listed} to data.drop in params.yaml or, if known at the time of a prediction, "
         "to data.allow_leaks."

@@ -1,17 +1,18 @@
 """The candidates in params.yaml, checked and named by everything that decides their fit."""
 
-import ast
+from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import metadata
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fitgate import project
-from fitgate.config import BASELINES, Candidate, Cost
-from fitgate.files import files_under, fingerprint
-from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.config import BASELINES, Candidate, Cost, plain
+from fitgate.files import fingerprint
+from fitgate.runtime.card import library_versions
+from fitgate.runtime.errors import FitgateError, quote, some, suggest
 from fitgate.training import models
-from fitgate.training.shipped import library_versions
+from fitgate.training.own_code import Needs, import_object, needs_of
+from fitgate.training.problem import Problem
 
 _SEEDS = {"random_state", "seed", "random_seed"}
 
@@ -20,114 +21,109 @@ _SEEDS = {"random_state", "seed", "random_seed"}
 class Plan:
     candidate: Candidate  # With its defaults filled in.
     fit: str  # Changes with anything that could change a prediction.
-    recipe: str  # The same for two fits that differ in their seeds alone.
-    requirements: tuple[str, ...] = ()  # What a model by import path adds to fitgate's own.
-    code: tuple[str, ...] = ()  # And the files in src/ that it needs.
+    recipe: str  # The same for fits that differ only in their seeds, rows or fitgate's version.
+    needs: Needs
+    barred: str | None = None  # Why it may not ship, whatever it scores.
+
+    @property
+    def is_blend(self) -> bool:
+        return bool(self.candidate.of)
 
 
 def plan_candidates(
-    candidates: dict[str, Candidate], cost: Cost, data: str, forward: bool
+    candidates: Mapping[str, Candidate], problem: Problem, data: str, function: Needs, src: str = ""
 ) -> dict[str, Plan]:
-    """A plan for each candidate and baseline, in order. `data` names the rows and the folds."""
-    source = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    code = fingerprint(library_versions(), *source)
-    plans: dict[str, Plan] = {}
+    """A plan for each candidate and baseline, in order.
+
+    `data` names the rows and the folds, and `src` all the files that the user's code may read.
+    """
     baselines = {name: Candidate(model=model) for name, model in BASELINES.items()}
-    for name, candidate in (candidates | baselines).items():
+    everyone, plans = {**candidates, **baselines}, {}
+    for name, candidate in everyone.items():
         if candidate.model == "blend":
             continue
-        _check(name, candidate)
-        candidate = _with_defaults(candidate, cost, forward)
-        own_code, requirements = _outside_code(candidate.model)
-        # All of src/ counts, since code may read files that it does not import.
-        own = files_under(project.USER_CODE) if own_code else []
-        contents = fingerprint(*((project.USER_CODE / path).read_bytes() for path in own))
-        inputs = [code, contents, requirements, _priced(candidate, cost)]
-        unseeded = {key: value for key, value in candidate.params.items() if key not in _SEEDS}
-        recipe = fingerprint(candidate.model_dump() | {"params": unseeded}, inputs)
-        fit = fingerprint(candidate.model_dump(), inputs, data)
-        plans[name] = Plan(candidate, fit, recipe, requirements, own_code)
+        model = _checked(name, candidate)
+        needs = Needs() if isinstance(model, str) else needs_of(model, candidate.model)
+        settings: dict[str, Any] = plain(candidate) | {
+            "own": [needs.fingerprint, function.fingerprint]
+        }
+        settings["price"] = _price(candidate, problem.cost)
+        unseeded = {key: value for key, value in settings["params"].items() if key not in _SEEDS}
+        recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
+        if problem.split.forward:  # No fold model has seen the latest rows, which matter most.
+            candidate = candidate.model_copy(update={"final": "refit"})
+        fit = fingerprint(settings, data, _code(), src if needs.files else "")
+        barred = None
+        if problem.monotonic and not models.honours_monotonic(model, candidate.params):
+            barred = f"it cannot keep {some(map(quote, problem.monotonic))} monotonic"
+        plans[name] = Plan(candidate, fit, recipe, needs, barred)
 
-    singles = [name for name in candidates if name in plans]
+    singles = {name: plans[name] for name in candidates if name in plans}
     for name, candidate in candidates.items():
-        if candidate.model == "blend":
-            members = tuple(dict.fromkeys(candidate.of or singles))
-            for member in members or ["any"]:
-                if member not in singles:
-                    raise FitgateError(
-                        f"params.yaml, candidates.{name}.of: {quote(member)} is not a candidate "
-                        f"that a blend can use. {suggest(member, singles)}"
-                    )
-            loss = [candidate.loss, _priced(candidate, cost), members]
-            plans[name] = Plan(
-                candidate.model_copy(update={"of": members}),
-                fingerprint(loss, [plans[member].fit for member in members]),
-                fingerprint(loss, [plans[member].recipe for member in members]),
-            )
-    return {name: plans[name] for name in candidates | baselines}
+        if name not in singles:
+            plans[name] = _plan_blend(name, candidate, singles, problem.cost)
+    return {name: plans[name] for name in everyone}
 
 
-def resolve_model(model: str, where: str = "candidates") -> Any:
-    """A built-in model's name, or the class at an import path."""
-    if model in models.BUILT_IN:
-        return model
-    if "." not in model and ":" not in model:
+def resolve_model(model: Any, where: str = "candidates") -> Any:
+    """A built-in model's name; or else a class, an estimator, or a function that builds one."""
+    if isinstance(model, str) and "." not in model and ":" not in model:
+        if model in models.BUILT_IN:
+            return model
         raise FitgateError(
             f"params.yaml, {where}: there is no built-in model {quote(model)}. "
             + suggest(model, [*models.BUILT_IN, "blend"])
         )
-    found = project.import_object(model, where)
-    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "predict")):
-        raise FitgateError(f"params.yaml, {where}: {model} is not a class with fit and predict.")
+    found = import_object(model, where)
+    if not hasattr(found, "fit") and (isinstance(found, type) or not callable(found)):
+        raise FitgateError(
+            f"params.yaml, {where}: {model} is neither a regressor with fit and predict nor a "
+            "function that builds one."
+        )
     return found
 
 
-def _check(name: str, candidate: Candidate) -> None:
-    known = models.parameter_names(resolve_model(candidate.model, f"candidates.{name}.model"))
-    for key in [*candidate.params, *(candidate.search.space if candidate.search else ())]:
-        if known is not None and key not in known:
+def _plan_blend(name: str, blend: Candidate, singles: dict[str, Plan], cost: Cost) -> Plan:
+    free = [single for single, plan in singles.items() if not plan.barred]
+    names = tuple(dict.fromkeys(blend.of or free or singles))
+    for member in names or ["any"]:
+        if member not in singles:
             raise FitgateError(
-                f"params.yaml, candidates.{name}: {candidate.model} has no parameter "
-                f"{quote(key)}. {suggest(key, sorted(known))}"
+                f"params.yaml, candidates.{name}.of: {quote(member)} is not a candidate "
+                f"that a blend can use. {suggest(member, singles)}"
             )
+    members, loss = [singles[member] for member in names], [blend.loss, _price(blend, cost), names]
+    return Plan(
+        blend.model_copy(update={"of": names}),
+        fingerprint(loss, [member.fit for member in members]),
+        fingerprint(loss, [member.recipe for member in members]),
+        Needs(),
+        next((member.barred for member in members if member.barred), None),
+    )
 
 
-def _with_defaults(candidate: Candidate, cost: Cost, forward: bool) -> Candidate:
-    changes: dict[str, Any] = {}
-    if candidate.model == "lightgbm" and candidate.params.get("objective") == "quantile":
-        changes["params"] = {"alpha": cost.quantile} | candidate.params
-    if forward:  # No fold model has seen the latest rows, which matter most.
-        changes["final"] = "refit"
-    return candidate.model_copy(update=changes)
-
-
-def _priced(candidate: Candidate, cost: Cost) -> float | None:
-    loss = candidate.search.loss if candidate.search else candidate.loss
-    return cost.quantile if loss == "cost" else None
-
-
-def _outside_code(model: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The files in src/ that a model imports, and pins of the packages that they import."""
-    if model in models.BUILT_IN:
-        return (), ()
-    imported = {model.removeprefix("src.").replace(":", ".").partition(".")[0]}
-    spare = {p for p in files_under(project.USER_CODE) if "/." not in f"/{p.as_posix()}"}
-    used: set[Path] = set()
-    while found := {p for p in spare - used if p.parts[0].removesuffix(".py") in imported}:
-        used |= found
-        for path in (path for path in found if path.suffix == ".py"):
-            imported |= _imports((project.USER_CODE / path).read_bytes()) - {"fitgate"}
-    provided = metadata.packages_distributions()
-    packages = {package for module in imported for package in provided.get(module, ())}
-    pins = sorted(f"{package}=={metadata.version(package)}" for package in packages - {"fitgate"})
-    return tuple(sorted(path.as_posix() for path in used)), tuple(pins)
-
-
-def _imports(source: bytes) -> set[str]:
+def _checked(name: str, candidate: Candidate) -> Any:
+    model = resolve_model(candidate.model, f"candidates.{name}.model")
+    space = candidate.search.space if candidate.search else {}
+    searched = {key: s[0] if isinstance(s, list) else s.min for key, s in space.items()}
     try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except SyntaxError:  # A draft that no candidate imports.
-        return set()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-    return {name.partition(".")[0] for name in names}
+        models.check_model(model, candidate.params | searched)
+    except ValueError as error:
+        raise FitgateError(f"params.yaml, candidates.{name}: {error}") from None
+    return model
+
+
+def _price(candidate: Candidate, cost: Cost) -> float | None:
+    """`evaluate.cost`, where the fit depends on it."""
+    loss = candidate.search.loss if candidate.search else candidate.loss
+    searched = candidate.search.space.values() if candidate.search else ()
+    values = [*candidate.params.values(), *(v for s in searched if isinstance(s, list) for v in s)]
+    aims_at_quantile = any(isinstance(value, str) and value == "quantile" for value in values)
+    return cost.quantile if loss == "cost" or aims_at_quantile else None
+
+
+@cache
+def _code() -> str:
+    root = Path(__file__).parents[1]
+    paths = sorted(path for part in ("runtime", "training") for path in (root / part).rglob("*.py"))
+    return fingerprint(library_versions(), *(path.read_bytes() for path in paths))

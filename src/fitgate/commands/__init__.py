@@ -1,1 +1,0 @@
-"""The commands that a user runs beside the pipeline."""

@@ -1,0 +1,88 @@
+"""A comparison: every candidate's fits, their predictions, and what those scored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fitgate.config import Evaluate
+from fitgate.files import fingerprint
+from fitgate.judging.metrics import Actuals, Metric, naive_error, project_metrics, unsuitable
+from fitgate.judging.scores import Scorer, Scores
+from fitgate.judging.uncertainty import blocks_of
+from fitgate.training.dataset import Dataset
+from fitgate.training.shelf import Expense, Index, Predictions, Shelf
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What training leaves, before anything is scored."""
+
+    dataset: Dataset
+    shelf: Shelf
+    index: Index
+    evaluate: Evaluate
+
+    @property
+    def fits(self) -> dict[str, str]:
+        """The fingerprint of each candidate that could be fitted."""
+        return {name: c.fit for name, c in self.index.candidates.items() if c.error is None}
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {name: c.error for name, c in self.index.candidates.items() if c.error}
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(sorted(self.fits.items()), self.dataset.report.fingerprint)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return project_metrics(self.evaluate)
+
+    @cached_property
+    def actuals(self) -> Actuals:
+        y, split = Actuals(self.dataset.target.to_numpy(), self.dataset.weights), self.dataset.split
+        moments = split.units[split.train] if split.forward else None
+        scale = naive_error(y[split.train], moments, self.evaluate.season)
+        return Actuals(y.values, y.weights, None if scale is None else np.full(len(y), scale))
+
+    def predictions(self, name: str) -> Predictions:
+        return self.shelf.predictions(self.fits[name])
+
+    def held_out(self, name: str) -> np.ndarray:
+        """For each row, its prediction by a fit that did not see it; NaN where there is none."""
+        rows, stored = self.dataset.split.held_out(), self.predictions(name)
+        predicted = np.full(len(self.dataset.rows), np.nan)
+        predicted[rows] = np.concatenate([stored.cv[: len(rows) - len(stored.test)], stored.test])
+        return predicted
+
+    def blocks(self, rows: np.ndarray) -> np.ndarray:
+        """Which of these rows depend on each other, and so are resampled together."""
+        split = self.dataset.split
+        return blocks_of(split.units[rows], split.forward) if len(rows) else rows
+
+
+@dataclass(frozen=True)
+class Comparison(Fitted):
+    scores: Scores
+
+    @classmethod
+    def of(cls, fitted: Fitted, expenses: dict[str, Expense]) -> "Comparison":
+        metrics, y, index = fitted.metrics, fitted.actuals, fitted.index
+        level, floor = fitted.evaluate.interval, index.floors["tested"]
+        scorer = Scorer.of(metrics, y, fitted.dataset.split, level, floor)
+        scores = Scores(
+            of=fitted.fingerprint,
+            candidates={
+                name: scorer.score(
+                    fitted.predictions(name), fitted.shelf.spreads(fit), expenses[fit]
+                )
+                for name, fit in fitted.fits.items()
+            },
+            unsuitable=unsuitable(metrics, y),
+            ratio=scorer.ratio,
+            baselines=[name for name in fitted.fits if index.candidates[name].baseline],
+            barred={name: c.barred for name, c in index.candidates.items() if c.barred},
+        )
+        return cls(fitted.dataset, fitted.shelf, index, fitted.evaluate, scores)

@@ -1,0 +1,50 @@
+# Edit this file, then run `dvc repro`. Only what a change touches runs again.
+
+data:
+  path: {{ path | yaml }}
+  target: {{ target | yaml }}
+{% for key, value in settings.items() %}
+  {{ key }}: {{ value | yaml }}
+{% endfor %}
+{% if "missing" not in settings %}
+  missing: []           # further markers of a missing value, such as -999
+{% endif %}
+  drop:{{ " " if drop else " []" }}              # not features; to use one, move it to `types`
+{% for name, why in drop.items() %}
+    - {{ name | yaml }}  # {{ why }}
+{% endfor %}
+  types:                # number | category | date | text
+{% for name, kind in types.items() %}
+    {{ name | yaml }}: {{ kind }}
+{% endfor %}
+
+clean:
+  duplicates: keep      # keep: copies stay on one side of every split | drop
+  ranges: {}            # rows outside are dropped: {age: {min: 0, max: 120}}
+
+split:
+  method: {{ "%-13s" | format(split.method) }} # random | stable | group | time | given
+  column: {{ "%-13s" | format(split.column | yaml) }} # the key, group, time or train/test column
+  test_size: 0.2
+  folds: 5
+  seed: 42
+
+# Simplest first. `model` is a built-in name, or an import path such as estimators.Neighbours.
+candidates:
+{% for name, candidate in candidates.items() %}
+  {{ name | yaml }}: {{ candidate | yaml }}
+{% endfor %}
+
+evaluate:
+  segments: []          # columns to break the error down by; by default the three that matter most
+  cost: {under: 1, over: 1}  # the price of a unit too low and too high, for the metric `cost`
+  interval: 0.9         # the share of actual values that `lower` and `upper` should enclose
+
+selection:              # changing anything here fits nothing
+  metric: {{ "%-13s" | format(metric) }} # mae | rmse | r2 | mape | smape | mase | rmsle | median_ae | max_error | cost
+  gates: {}             # limits that the winner must keep: {r2: {min: 0.5}, gap: {max: 20000}}
+  champion: not_worse   # not_worse | better | ignore
+  ship: all_rows        # all_rows: the winner's recipe fitted on every row | tested
+
+tracking:
+  experiment: {{ experiment | yaml }}  # in MLflow; also the registered model's name

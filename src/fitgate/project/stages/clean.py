@@ -1,0 +1,31 @@
+"""clean: read the table, type its columns, apply the row rules, and count what changed."""
+
+from collections import Counter
+
+from fitgate.files import replacing, write_document
+from fitgate.project import paths
+from fitgate.project.checks import checked_params
+from fitgate.project.terminal import Terminal
+from fitgate.project.watching import watch_table
+from fitgate.report.reading import about_reading
+from fitgate.runtime.errors import count
+from fitgate.tables.cleaning import clean_table
+
+
+def run(out: Terminal) -> None:
+    params = checked_params()
+    with out.progress("Reading", None):
+        cleaned = clean_table(params.data, params.clean, params.split)
+    with replacing(paths.ROWS) as scratch:
+        cleaned.rows.to_parquet(scratch, index=True)
+    write_document(cleaned.reading, paths.READING)
+    write_document(cleaned.report, paths.DATA_REPORT)
+    assert params.data.path
+    watch_table(params.data.path)
+
+    report = cleaned.report
+    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(report.features.values()).items())
+    features = count(len(report.features), "feature")
+    out.say(f"Kept {report.rows_kept:,} of {report.rows_read:,} rows, with {features} ({kinds}).")
+    for notice in about_reading(report, params):
+        out.warn(notice)

@@ -1,0 +1,42 @@
+"""train: fit each candidate on each fold, on the training rows and on all rows."""
+
+from contextlib import suppress
+
+from fitgate.files import Folder, fingerprint, read_document, write_document
+from fitgate.project import loading, paths
+from fitgate.project.checks import checked_params
+from fitgate.project.terminal import Terminal
+from fitgate.runtime.errors import FitgateError, count
+from fitgate.training.shelf import Expenses
+from fitgate.training.training import Training
+
+
+def run(out: Terminal) -> None:
+    params, shelf, known = checked_params(), loading.shelf(), Expenses()
+    with suppress(FitgateError):  # What is not known is measured again.
+        known = read_document(Expenses, paths.EXPENSES)
+    own = Folder(paths.OWN_CODE)
+    src = fingerprint(*(own[name] for name in own if not name.startswith("fitgate/")))
+    training = Training(loading.dataset(params), params, shelf, known.fits, src)
+
+    def save_expenses() -> None:
+        write_document(Expenses(fits=dict(sorted(training.expenses.items()))), paths.EXPENSES)
+
+    fitted = set()
+    with out.progress("Fitting", len(training)) as advance:
+        for name in training.run():
+            advance(1)
+            if name:
+                save_expenses()
+                fitted.add(training.plans[name].fit)
+                out.say(f"Fitted {name}")
+                for warning in shelf.entry(training.plans[name].fit).warnings[:1]:
+                    out.warn(f"{name} warned: {warning}")
+    save_expenses()
+
+    candidates = shelf.index().candidates
+    for name, candidate in candidates.items():
+        if candidate.error:
+            out.warn(f"{name} failed to fit and cannot win: {candidate.error}")
+    if reused := sum(not c.error and c.fit not in fitted for c in candidates.values()):
+        out.say(f"Reused {count(reused, 'unchanged candidate')}.")

@@ -1,0 +1,28 @@
+"""What each row's error costs, for the searches and blends that minimise it."""
+
+import numpy as np
+
+from fitgate.config import Cost, Loss
+
+POWERS = {"poisson": 1.0, "tweedie": 1.5}  # The variance grows as the mean to this power.
+
+
+def row_losses(loss: Loss, actual: np.ndarray, predicted: np.ndarray, cost: Cost) -> np.ndarray:
+    errors = predicted - actual
+    if loss in POWERS:
+        return deviances(actual, predicted, POWERS[loss])
+    if loss == "rmse":
+        return np.asarray(errors**2)
+    prices = np.where(errors < 0, cost.under, cost.over) if loss == "cost" else 1
+    return np.asarray(prices * np.abs(errors))
+
+
+def deviances(y: np.ndarray, p: np.ndarray, power: float) -> np.ndarray:
+    """Infinite where a prediction of zero meets a target above it."""
+    with np.errstate(all="ignore"):
+        if power == 1:
+            half = np.where(y > 0, y * np.log(y / p), 0) - y + p
+        else:
+            cross = np.where(y > 0, y * p ** (1 - power), 0) / (1 - power)
+            half = (y ** (2 - power) / (1 - power) + p ** (2 - power)) / (2 - power) - cross
+    return np.asarray(2 * np.maximum(half, 0))  # Rounding can take it below 0.
