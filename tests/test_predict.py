@@ -10,7 +10,7 @@ from projects import skewed_table
 import fitgate
 from fitgate.cli import cli
 from fitgate.runtime.errors import FitgateError
-from fitgate.tables import table as table_module
+from fitgate.tables.formats import sheet
 
 NEW = "size,rooms,zone\n50.5,2,EU\n120.25,4,NA\n80,,Asia\n"
 
@@ -55,7 +55,7 @@ def test_a_row_alone_gets_what_it_gets_in_a_batch(predict, monkeypatch):
     header, *lines = NEW.splitlines()
     expected = predictions(predict(NEW))
     assert [predictions(predict(f"{header}\n{line}"))[0] for line in lines] == expected
-    monkeypatch.setattr(table_module, "BATCH_CELLS", 3)
+    monkeypatch.setattr(sheet, "BATCH_CELLS", 3)
     assert predictions(predict(NEW)) == expected
     assert pd.read_parquet(predict(NEW, ".parquet"))["prediction"].tolist() == expected
 
@@ -73,9 +73,9 @@ def test_a_missing_column_is_named_and_an_earlier_output_survives(predict):
 
 
 def test_text_stays_text_in_a_workbook(predict):
-    sheet = openpyxl.load_workbook(predict("size,rooms,zone,=A1\n50,2,EU,=1+1\n", ".xlsx")).active
-    assert [(cell.value, cell.data_type) for cell in sheet["D"]] == [("=A1", "s"), ("=1+1", "s")]
-    assert sheet["E2"].data_type == "n"
+    cells = openpyxl.load_workbook(predict("size,rooms,zone,=A1\n50,2,EU,=1+1\n", ".xlsx")).active
+    assert [(cell.value, cell.data_type) for cell in cells["D"]] == [("=A1", "s"), ("=1+1", "s")]
+    assert cells["E2"].data_type == "n"
 
 
 def test_a_frame_from_plain_pandas_gets_the_same_numbers(here, predict):

@@ -15,7 +15,7 @@ from fitgate.runtime.cells.parsing import parse
 from fitgate.runtime.cells.reading import Converted, Reading, locate
 from fitgate.runtime.cells.styles import Evidence, settle
 from fitgate.runtime.cells.text import match_column
-from fitgate.runtime.errors import FitgateError, count, some
+from fitgate.runtime.errors import FitgateError, SettingError, count, some
 from fitgate.tables.sources import files_of
 from fitgate.tables.table import Table, frame_table, open_table
 from fitgate.tables.totals import Totals
@@ -137,7 +137,7 @@ class _Reader:
         for column in self.extra:
             if column.is_parsed and (odd := oddities.get(column.name)) is not None:
                 problem = stray_cell(self.table, column, odd.index[0], odd.iloc[0])
-                raise FitgateError(f"{problem} Correct the cell, or add it to data.missing.")
+                raise SettingError(f"{problem} Correct the cell, or add it to data.missing.")
         return rows
 
     def notices(self) -> list[str]:

@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.files import require_file
-from fitgate.runtime.errors import FitgateError, cause, count, some
+from fitgate.runtime.errors import FitgateError, SettingError, cause, count, some
 from fitgate.tables.formats.delimited import open_text
 from fitgate.tables.formats.frames import open_parquet
 from fitgate.tables.formats.sheet import Sheet
@@ -79,7 +79,7 @@ def reading_file(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise FitgateError(
+        raise SettingError(
             f"{path} cannot be read as text ({cause(error)}). Set data.encoding to its encoding, "
             "or save it as UTF-8 CSV."
         ) from None

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.parsing import parse
 from fitgate.runtime.cells.text import distinct_texts
-from fitgate.runtime.errors import FitgateError, count, some
+from fitgate.runtime.errors import SettingError, count, some
 from fitgate.tables.table import FILE_STEP, Table, join
 
 _TOTAL = (
@@ -50,7 +50,7 @@ class Totals:
             more = f" So do {some(map(self.table.places.locate, others), 5)}." if others else ""
             is_lined = self.table.places.noun == "line" and not self.table.places.files
             skip = f", add {some([first, *others])} to data.skip_lines" if is_lined else ""
-            raise FitgateError(
+            raise SettingError(
                 f"{self.table.where(first)}: this looks like a Total row, not data.{more} Delete "
                 f"such rows{skip} or set data.totals to drop. If they are data, set it to keep."
             )

@@ -15,7 +15,7 @@ from fitgate.runtime.cells.parsing import Parsed
 from fitgate.runtime.cells.styles import Evidence, settle
 from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
 from fitgate.runtime.cells.units import DURATION, needs_no_name
-from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.errors import SettingError, count, quote, some
 from fitgate.tables.inference import infer_column
 from fitgate.tables.table import Table
 from fitgate.tables.totals import Totals
@@ -109,7 +109,7 @@ def _strays(table: Table, column: Column, parsed: Parsed, is_strict: bool) -> st
     problem = stray_cell(table, column, index, text)
     if is_strict or 2 * rows > parsed.times @ ~parsed.missing:
         fix = "" if is_strict else " If the column holds labels, correct data.types."
-        raise FitgateError(f"{problem} Correct the cell, or add it to data.missing.{fix}")
+        raise SettingError(f"{problem} Correct the cell, or add it to data.missing.{fix}")
     return f"{problem} Read {count(rows, 'such cell')} as blank."
 
 

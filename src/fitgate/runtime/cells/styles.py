@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..errors import FitgateError, quote
+from ..errors import FitgateError, SettingError, quote
 from .columns import Column
 from .parsing import STYLES, Parsed
 from .units import COUNT, DURATION, PERCENT, is_money
@@ -109,11 +109,11 @@ def _refuse_doubt(
 ) -> None:
     if style is None:
         odd = [f" Too few cells are like {place(own.first[s])}." for s in (0, 1) if s in own.first]
-        raise FitgateError(f"{place(own.first[_EITHER])} {_QUESTIONS[column.kind]}.{''.join(odd)}")
+        raise SettingError(f"{place(own.first[_EITHER])} {_QUESTIONS[column.kind]}.{''.join(odd)}")
     other = 1 - STYLES[column.kind].index(style)
     if own.rows[other]:
         whose = "training had" if style == column.style else "the column is read with"
-        raise FitgateError(
+        raise SettingError(
             f"{place(own.first[other])} does not fit: {whose} {_NAMES[style]}. Correct the cell or "
             f"add it to data.missing. If the whole file is written that way, set "
             f"{_KEYS[column.kind]} to {quote(STYLES[column.kind][other])}."

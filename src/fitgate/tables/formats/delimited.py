@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fitgate.config import Format
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.errors import FitgateError, SettingError
 from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Batch, Numbered, Sheet, batch_rows, text_batch, to_columns
 
@@ -138,7 +138,7 @@ def _encoding(path: Path, opener: Callable[[], IO[bytes]], usual: str) -> str:
     # The library ranks by looks, and likes "mÂ²" better than "m²". Valid UTF-8 is no accident.
     best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if best is None or (best.encoding == "cp1252" and best.chaos >= 1):
-        raise FitgateError(
+        raise SettingError(
             f"{path} is not text in UTF-8, UTF-16 or {usual}. Set data.encoding to its encoding, "
             "such as cp1251 or shift_jis, or save it as UTF-8 CSV."
         )

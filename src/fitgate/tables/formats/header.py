@@ -11,7 +11,7 @@ import numpy as np
 from fitgate.config import Format
 from fitgate.runtime.cells.numbers import parse_numbers
 from fitgate.runtime.cells.text import MISSING, cell_text, name_key, tidy
-from fitgate.runtime.errors import FitgateError, count, quote
+from fitgate.runtime.errors import FitgateError, SettingError, count, quote
 from fitgate.tables.formats.sheet import Numbered
 
 MAX_COLUMNS = 10_000
@@ -66,17 +66,17 @@ def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
     line = form.header or _first_full_line(head)
     cells = dict(head).get(line)
     if cells is None:
-        raise FitgateError(f"{path}, line {line}: data.header points here, but it holds nothing.")
+        raise SettingError(f"{path}, line {line}: data.header points here, but it holds nothing.")
     body = [record for record in head if record[0] > line]
     numeric = _number_columns([row for _, row in body[1:] or body])
     if form.header is None and _reads_like_data(cells, numeric):
-        raise FitgateError(
+        raise SettingError(
             f"{path}, line {line}: this looks like data, not a header. If the file has none, set "
             f"data.header to 0 and name the columns in data.columns. If it is the header, set "
             f"data.header to {line}."
         )
     if len(body) > 2 and _reads_like_words(body[0][1], numeric):
-        raise FitgateError(
+        raise SettingError(
             f"{path}, line {body[0][0]}: words where the rows below have numbers, like a row of "
             f"units or a second header. Add {body[0][0]} to data.skip_lines or, if it holds the "
             f"column names, set data.header to {body[0][0]}."
@@ -91,7 +91,7 @@ def column_names(where: str, header: Sequence[str]) -> list[str]:
     # Names that differ in case alone stay apart: x and X are often two things.
     repeated = [name for name, times in Counter(names).items() if times > 1]
     if repeated:
-        raise FitgateError(
+        raise SettingError(
             f"{where}: the column name {quote(repeated[0])} is repeated. Rename one, "
             "list all the names in data.columns or, if the header is another line, set data.header."
         )

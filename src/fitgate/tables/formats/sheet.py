@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fitgate.runtime.cells.text import cell_text
-from fitgate.runtime.errors import FitgateError, count
+from fitgate.runtime.errors import SettingError, count
 
 BATCH_CELLS = 1_000_000
 
@@ -58,7 +58,7 @@ def to_columns(
             empty += 1
             continue
         if len(cells) < width or (len(cells) > width and not _is_empty(cells[width:])):
-            raise FitgateError(
+            raise SettingError(
                 f"{path}, line {line}: this row has {count(len(cells), 'cell')} but the header has "
                 f"{width}. Correct the row, or add {line} to data.skip_lines. If all rows are like "
                 "this, set data.separator or data.columns."

@@ -19,7 +19,7 @@ from python_calamine import (
 
 from fitgate.config import Format
 from fitgate.runtime.cells.text import cell_text, name_key
-from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.runtime.errors import FitgateError, SettingError, quote, suggest
 from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Batch, Numbered, Sheet, batch_rows, to_columns
 
@@ -105,6 +105,6 @@ def _sheet_name(path: Path, book: CalamineWorkbook, asked: str | None, wanted: s
     shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
     names = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
     if not names:
-        raise FitgateError(f"{path} has no visible sheet of cells. Name one in data.sheet.")
+        raise SettingError(f"{path} has no visible sheet of cells. Name one in data.sheet.")
     # A sheet of notes may name the columns too, but is shorter.
     return max(names, key=rows_with_wanted) if len(names) > 1 else names[0]
