@@ -203,6 +203,12 @@ def test_one_moment_is_one_local_time_however_it_is_written(path):
     assert cleaned.reading.read(typed)[0]["x"][0] == T("2025-07-01 09:00")
 
 
+def test_milliseconds_near_1970_are_not_seconds(path):
+    days = [T("1969-12-31"), T("1970-01-01"), T("1970-03-01"), T("1999-01-01")]
+    reading = clean(saved(path, days)).reading
+    assert both_ways(reading, path, [int(day.timestamp()) * 1000 for day in days]) == days
+
+
 def test_a_fixed_offset_is_kept_and_several_zones_keep_their_own_clocks(path):
     reading = clean(saved(path, ["2024-01-01 09:00-03:30", "2024-01-02 10:00-03:30"])).reading
     assert both_ways(reading, path, ["2024-01-01 12:30Z"]) == [T("2024-01-01 09:00")]

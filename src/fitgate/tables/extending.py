@@ -96,7 +96,7 @@ class _Reader:
         self.table, self.convert = table, convert
         columns = [*reading.features, *extra]
         self.found = locate(columns, table.names, table.path)
-        if table.sheet.separator not in (None, reading.separator):
+        if table.sheet.noun == "line" and table.sheet.separator != reading.separator:
             # Training's decimal marks say nothing about a file that was saved another way.
             unmarked = {"style": None}
             columns = [c.model_copy(update=unmarked) if c.kind == "number" else c for c in columns]

@@ -18,6 +18,7 @@ class Column(Record):
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
     largest: float | None = None  # In training, by size. It tells 17 for 17% from 0.17.
     zone: str = ""  # Whose clock the dates show, if training's offsets named one.
+    is_early: bool = False  # Whether training had dates before 1971.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
     complete: bool = False  # Never blank in training.
@@ -49,7 +50,8 @@ class Column(Record):
         labels = tuple(label for label in self.labels if label in seen)
         largest = float(values.abs().fillna(0).max()) if self.kind == "number" else None
         known = {"labels": labels, "complete": not values.hasnans, "largest": largest}
-        return Column(**self.model_dump() | known)
+        is_early = self.kind == "date" and bool((values.dt.year < 1971).any())
+        return Column(**self.model_dump() | known | {"is_early": is_early})
 
 
 def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.Series:

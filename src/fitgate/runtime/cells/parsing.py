@@ -79,6 +79,10 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     texts = texts.mask(missing, "")
     if not is_number:
         read = parse_dates(texts)
+        if column.is_early:  # Near 1970, the milliseconds that pandas sends look like seconds.
+            days = texts.where(texts.str.fullmatch(r"-?[0-9]{1,10}")).astype(float) / 86_400_000
+            whole = (days % 1 == 0).to_numpy()
+            read[:2, whole] = days[whole] * 86_400
         return Parsed(cells, codes, read[:2], missing, numbers, offsets=read[2])
     is_span = column.unit == DURATION
     amounts = (

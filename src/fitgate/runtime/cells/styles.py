@@ -131,7 +131,8 @@ def _refuse_mixed_units(column: Column, own: Evidence, place: Callable[[Cell], s
         is_fine = COUNT in (unit, usual) and (is_money(unit) or is_money(usual))  # $950 and 1.2K
         if unit != usual and not is_fine:
             like = f"{quote(units[usual][1])}" if usual in units else f"training's {quote(usual)}"
+            fix = "" if is_trained else " If it holds labels, name it in data.types."
             raise FitgateError(
-                f"{place(cell)} has another unit or currency than {like}. Convert the column to one"
-                + ("." if is_trained else " or, if it holds labels, name it in data.types.")
+                f"{place(cell)} has another unit or currency than {like}. "
+                f"Write the whole column in one, and name it in each cell.{fix}"
             )
