@@ -60,9 +60,7 @@ def upgraded(released, tmp_path):
 
 
 def expected(released, version):
-    return pd.read_csv(released.path.parent / f"{version}.csv", float_precision="round_trip")[
-        OUTPUTS
-    ]
+    return pd.read_csv(released.path.parent / f"{version}.csv")[OUTPUTS]
 
 
 def test_each_model_predicts_the_same_beside_the_others(released, tmp_path):
@@ -75,9 +73,7 @@ def test_each_model_predicts_the_same_beside_the_others(released, tmp_path):
         released.run(
             "fitgate", "predict", "data/raw/table.csv", "--model", folders[version], "-o", output
         )
-        assert pd.read_csv(output, float_precision="round_trip")[OUTPUTS].equals(
-            expected(released, version)
-        )
+        assert pd.read_csv(output)[OUTPUTS].equals(expected(released, version))
     assert "estimators" not in sys.modules or "released" not in sys.modules["estimators"].__file__
 
 

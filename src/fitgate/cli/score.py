@@ -12,8 +12,8 @@ from fitgate.judging.diagnosis import worst_rows
 from fitgate.judging.metrics import Metric, figure
 from fitgate.judging.outside import score_predictions
 from fitgate.runtime.errors import FitgateError, count, quote
-from fitgate.tables.cleaning import read_numbers
 from fitgate.tables.table import open_table
+from fitgate.tables.typed import read_numbers
 
 WORST_ROWS = 3
 
@@ -72,7 +72,9 @@ def _complete_rows(path: Path, names: list[str], form: Format) -> pd.DataFrame:
         console.warn(notice)
     if left_out := len(rows) - len(complete):
         first = rows.index.difference(complete.index)[0]
-        console.warn(f"Left out {count(left_out, 'row')} with a blank, first on line {first}.")
+        console.warn(
+            f"Left out {count(left_out, 'row')} with a blank, first on {table.places.locate(first)}."
+        )
     return complete
 
 

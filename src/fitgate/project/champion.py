@@ -109,8 +109,9 @@ def _from_dvc(commit: str) -> Model | None:
 
     def download(to: Path) -> None:
         # No commit, no remote, no credentials or no such files: each storage has its own errors.
-        with suppress(Exception), Repo(rev=commit) as repository:
-            files = repository.dvcfs
-            files.get(files.from_os_path(str(paths.SHIPPED.resolve())), str(to))
+        with suppress(Exception), Repo() as repository:
+            inside = paths.SHIPPED.resolve().relative_to(repository.root_dir)
+            with repository.switch(commit):
+                repository.dvcfs.get(f"/{inside.as_posix()}", str(to))
 
     return _fetched(download)

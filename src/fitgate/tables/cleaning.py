@@ -42,6 +42,7 @@ class Cleaned:
     rows: pd.DataFrame  # Every column, typed, with the index that DataReport.locate takes.
     reading: Reading
     report: DataReport
+    aside: pd.DataFrame  # The rows that a rule dropped, other than copies.
 
 
 def clean_table(
@@ -87,6 +88,7 @@ def clean_table(
         dropped[rule] = int(unwanted.sum())
         return rows[~unwanted] if dropped[rule] else rows
 
+    everything, copies = rows, rows.index[:0]
     rows = drop("no target", rows[target].isna())
     if weight:
         if len(bad := rows.index[~(rows[weight] >= 0)]):
@@ -96,7 +98,8 @@ def clean_table(
             )
         rows = drop("weight 0", rows[weight] == 0)
     if rules.duplicates == "drop":
-        rows = drop("duplicate", pd.Series(hash_rows(rows), rows.index).duplicated())
+        repeats = pd.Series(hash_rows(rows), rows.index).duplicated()
+        rows, copies = drop("duplicate", repeats), repeats.index[repeats]
     for name, bounds in ranges.items():
         if columns[name].kind != "number":
             raise FitgateError(f"params.yaml, clean.ranges: {quote(name)} is not a number column.")
