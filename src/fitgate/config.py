@@ -212,7 +212,8 @@ class Tracking(Section):
     @field_validator("experiment")
     @classmethod
     def _fits_a_model_uri(cls, name: str) -> str:
-        if set(name) & set("/:@#?%"):
+        last = name.rpartition("/")[2] if name.startswith("/") else name  # A Databricks path.
+        if not last or set(last) & set("/:@#?%"):
             raise ValueError("the name goes into models:/ addresses, so leave out / : @ # ? and %.")
         return name
 
@@ -234,6 +235,7 @@ class Origin:
     home: Path  # The real project, which holds the local store.
     commit: str | None
     is_trial: bool  # The run is in a copy of it, and so must leave the champion alone.
+    is_dirty: bool = False  # Its inputs differ from the commit's.
 
 
 class Params(Section):

@@ -71,10 +71,8 @@ def _complete_rows(path: Path, names: list[str], form: Format) -> pd.DataFrame:
     for notice in table.notices:
         console.warn(notice)
     if left_out := len(rows) - len(complete):
-        first = rows.index.difference(complete.index)[0]
-        console.warn(
-            f"Left out {count(left_out, 'row')} with a blank, first on {table.places.locate(first)}."
-        )
+        first = table.places.locate(rows.index.difference(complete.index)[0])
+        console.warn(f"Left out {count(left_out, 'row')} with a blank, first on {first}.")
     return complete
 
 

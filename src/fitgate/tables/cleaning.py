@@ -149,7 +149,12 @@ def clean_table(
     )
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()
-    return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), reading, report)
+    return Cleaned(
+        rows.set_axis(pd.Index(rows.index.to_numpy("int64"))),
+        reading,
+        report,
+        everything.drop(index=rows.index.union(copies)),
+    )
 
 
 def _unfit(columns: list[Column], rows: pd.DataFrame, declared: Collection[str]) -> dict[str, str]:
