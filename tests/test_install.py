@@ -10,14 +10,15 @@ import urllib.request
 import pandas as pd
 import pytest
 from projects import CANDIDATES, ROOT, Project, free_port, run, serving, skewed_table
+from samples import mixed_table
 
 pytestmark = pytest.mark.slow
 UV = os.environ.get("UV", "uv")
 
 
-def environment(path, *install, cwd):
+def environment(path, *install, cwd, python=sys.executable):
     """The variables that put a new environment with these packages first on the PATH."""
-    run(UV, "venv", "--python", sys.executable, path, cwd=cwd)
+    run(UV, "venv", "--python", python, path, cwd=cwd)
     run(UV, "pip", "install", "--python", path, "--compile-bytecode", *install, cwd=cwd)
     return {"PATH": f"{path / 'bin'}{os.pathsep}{os.defpath}", "PYTHONPATH": ""}
 
@@ -71,6 +72,25 @@ def test_an_install_makes_a_project_whose_clone_runs(download, tmp_path, source)
     clone = project.clone(tmp_path / "clone")
     clone.repro(**environment(tmp_path / "second", "-r", "requirements.txt", cwd=clone.path))
     assert clone.report("metrics") == project.report("metrics")
+
+
+@pytest.mark.parametrize(
+    ("python", "resolution"),
+    [(sys.executable, "lowest-direct"), ("3.13", "highest")],
+    ids=["lowest", "3.13"],
+)
+def test_the_defaults_run_on_the_lowest_bounds_and_the_newest_python(tmp_path, python, resolution):
+    install = ["--resolution", resolution, "-r", ROOT / "pyproject.toml", ROOT]
+    installed = environment(tmp_path / "env", *install, cwd=tmp_path, python=python)
+    x, y = mixed_table(300)
+    x.assign(price=y).to_excel(tmp_path / "sales.xlsx", index=False)
+    run("fitgate", "init", "sales.xlsx", "--target", "price", cwd=tmp_path, **installed)
+    project = Project(tmp_path)
+    project.repro(FITGATE_JOBS="2", **installed)
+    assert project.report("selection")["failed"] == {}
+    assert "300 predictions" in project.run(
+        "fitgate", "predict", "sales.xlsx", "-o", "out.parquet", **installed
+    )
 
 
 def test_the_model_is_served_from_its_own_requirements(project, tmp_path):

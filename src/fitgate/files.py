@@ -110,7 +110,7 @@ def checksums(files: Mapping[str, bytes], names: Iterable[str]) -> dict[str, str
 
 def pack_arrays(**arrays: np.ndarray | None) -> bytes:
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **{k: v for k, v in arrays.items() if v is not None})
+    np.savez(buffer, **{k: v for k, v in arrays.items() if v is not None})
     return buffer.getvalue()
 
 
