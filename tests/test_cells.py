@@ -48,7 +48,7 @@ def test_a_spelling_becomes_a_feature_with_its_value(file, name, first):
     ("file", "message"),
     [
         ("one_odd_cell.csv", r'line 19, column "y": "2,3".*data\.decimal'),
-        ("mixed_currencies.csv", r'line 2, column "y": "¥2010".*currency than "\$18.95"'),
+        ("mixed_currencies.csv", r'line 2, column "y": "¥2010".*currency than .*"\$18.95"'),
         ("mixed_units.csv", r'line \d, column "mass".*another unit.*data\.types'),
         ("mixed_percent.csv", r'line \d, column "share".*another unit'),
     ],
@@ -98,6 +98,7 @@ def test_numbers_and_durations(path, cells, values):
         [*"1234" * 6, "3b"],
         [*"1234" * 6, "2B", "2B"],
         [*map(str, [*range(1, 60)] * 2), "2A", "2B"],
+        [*"1234" * 6, "2-AB"],
         ["Jan-03", "Mar-30", "Jun-15"],
         ["12345678901234567", "12345678901234568", "7"],
     ],
@@ -171,6 +172,20 @@ def test_dates(path, name, cell, moment):
     assert clean(saved(path, [cell] * 3, name)).rows[name].tolist() == [T(moment)] * 3
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["$13,400", "$2,3", "$18,950"],
+        ["01/02/2021", "12/25/2021", *(f"01/{m:02}/202{y}" for y in "234" for m in range(1, 13))],
+        [f"{n} {'mAh' if n > 1 else 'Ah'}" for n in [5, 1, *range(2, 30)]],
+        [f"{n} {'euros' if n % 2 else 'dollars'}" for n in range(30)],
+    ],
+)
+def test_other_odd_cells_and_unknown_units_stop_too(path, cells):
+    with pytest.raises(FitgateError, match='line 3, column "x"'):
+        clean(saved(path, cells))
+
+
 def test_large_amounts_are_not_dates(path):
     cells = [1_609_718_400 + 1_000_000 * n for n in range(30)]
     assert clean(saved(path, cells, "revenue")).rows["revenue"].tolist() == cells
@@ -181,7 +196,9 @@ def test_bounds_and_durations_get_a_notice():
     assert "in seconds" in " ".join(clean(CASES / "durations.csv").report.notices)
 
 
-def test_long_ids_are_exact_as_groups():
+def test_long_ids_are_exact(path):
+    cells = ["9007199254740993001.0", "9007199254740993002.0"]
+    assert clean(saved(path, cells)).rows["x"].tolist() == [cell[:-2] for cell in cells]
     cleaned = clean(CASES / "long_ids.csv", split={"method": "group", "column": "account"})
     assert cleaned.rows["account"].nunique() == 10
 

@@ -13,9 +13,12 @@ _POSTCODE = re.compile(r"\b(zip|zip ?code|post ?code|postal|plz|fips)\b")
 ID = re.compile(r"\b(id|uuid|guid|key|pid|sku)\b|#$")
 _MOMENT = re.compile(
     r"\b(date|datum|day|month|period|dt|ts|(date)?time|timestamp|epoch|unix\w*|created|updated|"
-    r"modified|start|end)\b|\b(at|on)$"
+    r"modified|start|end|login|signup|seen|when)\b|\b(at|on)$"
 )
-_SPAN = re.compile(r"\b(duration|elapsed|lap|length|runtime|wait|waiting|pace|spent|taken|delay)\b")
+_SPAN = re.compile(
+    r"\b(duration|elapsed|lap|length|runtime|wait|waiting|pace|spent|taken|delay|worked|total)\b|"
+    r"^(trip|travel|ride|commute|race|session|call|response)( time)?$"
+)
 
 
 def words(name: str) -> str:
@@ -31,7 +34,7 @@ def candidates(name: str, sample: list[str], kind: Kind | None) -> Iterator[Colu
         yield date
     elif meaning != "category":
         units = {} if share(sample, _PLAIN) == 1 else parse_amounts(sample).units
-        unit = _unit({unit: len(at) for unit, at in units.items()}, len(sample))
+        unit = _unit({unit: len(at) for unit, at in units.items()}, sample)
         if len(units.keys() & SECONDS) > 1:
             yield span
         yield Column(name=name, kind="number", unit=unit)
@@ -67,22 +70,24 @@ def _what_digits_stand_for(name: str, sample: list[str]) -> Kind | None:
     is_postcode = _POSTCODE.search(name) and share(sample, r"\d{3}.*") > 0.9
     padded = _found(sample, r"0\d+")
     is_padded = len(padded) > 1 or any(len(n[0]) > 3 for n in padded)  # One 05 is a slip.
-    is_long = len(_found(set(sample), r"-?\d{16,}")) > 1  # A float would round them.
-    is_code = (is_padded or is_long) and share(sample, r".*[.,].*") < 0.1
+    is_long = len(_found(set(sample), r"-?\d{16,}(\.0)?")) > 1  # A float would round them.
+    is_code = (is_padded or is_long) and share(sample, r"-?\d{16,}\.0|[^.,]*") > 0.9
     return "category" if is_postcode or is_code else None
 
 
-def _unit(found: dict[str, int], rows: int) -> str:
+def _unit(found: dict[str, int], sample: list[str]) -> str:
     """The unit that a column's numbers are in, from the count of rows that have each."""
+    rows = len(sample)
     if (COUNT in found or found.get("b", 0) > rows / 2) and found.keys() <= {COUNT, "m", "b"}:
         return COUNT
     unit = max(found.keys() - {COUNT}, key=lambda unit: (found[unit], unit), default="")
     if needs_no_name(unit):
         return unit
-    # Any word will do if nearly all have it. A mix of known units must be seen, to be refused.
-    measured = sum(times for other, times in found.items() if is_measure(other))
+    # Any word will do if nearly all have it. A mix of units must be seen too, to be refused.
     is_usual = found[unit] >= max(3, 0.8 * rows)
-    return unit if is_usual or (is_measure(unit) and measured >= 0.4 * rows) else ""
+    measured = sum(times for other, times in found.items() if is_measure(other))
+    is_worded = share(sample, r"[\d.,]+ \D{2,}") > 0.9 and len(found) < 4 and len(set(sample)) > 20
+    return unit if is_usual or is_worded or (is_measure(unit) and measured >= 0.4 * rows) else ""
 
 
 def _is_time_of_day(name: str, sample: list[str]) -> bool:

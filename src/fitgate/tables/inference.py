@@ -23,6 +23,7 @@ from fitgate.tables.candidates import ID, candidates, share, words
 __all__ = ["infer_column", "why_not_a_feature", "words"]
 
 SAMPLE = 1000
+_CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,}(?=[\s,;!?/-]|[.:]?$|[.:]\s)|[\u3040-\u9fff]{2}")
@@ -81,7 +82,7 @@ def _holds_codes(parsed: Parsed) -> bool:
     if not 0 < len(plain) <= min(120, len(parsed.codes) / 2) or (plain % 1).any():
         return False
     strays = parsed.rows(parsed.strays, SAMPLE).tolist()
-    is_lettered = share(strays, r"\d{1,3}[A-Za-z]|[A-Za-z]\d{0,3}|[IVX]{2,4}") > 0.5
+    is_lettered = share(strays, _CLASS) > 0.5
     return is_lettered and (len(strays) > 1 or len(plain) <= 12)
 
 

@@ -89,7 +89,10 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         parse_durations(texts.tolist()) if is_span else parse_amounts(texts.array, column.unit)
     )
     for unit, at in amounts.units.items():
-        if not (needs_no_name(unit) or unit == column.unit or (column.unit and is_measure(unit))):
+        # A rival to the column's unit is kept, to be refused. Other words are strays.
+        is_rival = not needs_no_name(column.unit) and len(unit) > 1
+        is_rival |= bool(column.unit) and is_measure(unit)
+        if not (needs_no_name(unit) or unit == column.unit or is_rival):
             amounts.ways[:, at] = np.nan
     missing |= _blank_markers(amounts.ways, numbers)
     return Parsed(cells, codes, amounts.ways, missing, numbers, amounts.units, amounts.bounds)

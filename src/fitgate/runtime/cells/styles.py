@@ -86,7 +86,8 @@ def settle(
         _refuse_mixed_units(column, own, place)
         style = asked.get(kind) or column.style or _shown(kind, own.rows, pooled[kind])
         style = style or (implied if kind == "number" else None)
-        if own.rows[_EITHER] or (kind == "date" and asked.get(kind)):
+        is_split = own.rows[:_EITHER].all() and own.units  # $13,400 is in no doubt, but $2,3 is.
+        if own.rows[_EITHER] or is_split or (kind == "date" and asked.get(kind)):
             _refuse_doubt(column, own, style, place)
         return column.model_copy(update={"style": style})
 
@@ -95,11 +96,12 @@ def settle(
 
 def _shown(kind: str, own: np.ndarray, pooled: np.ndarray) -> str | None:
     """The style that a column's own cells show or, failing that, those of the whole table."""
-    # A few cells such as 2,3 among many such as 13,400 may be slips. A 13th month cannot be.
+    # A few cells such as 2,3 among many such as 13,400 may be slips, and so may one date.
     doubts = pooled[_EITHER]
-    for rows, needed in ((own, own[_EITHER] + 1), (pooled, min(doubts, max(3, doubts / 12)))):
+    enough = 1 + (doubts > 24) if kind == "date" else min(doubts, max(3, doubts / 12))
+    for rows, needed in ((own, enough if kind == "date" else own[_EITHER] + 1), (pooled, enough)):
         way = int(rows[1] > rows[0])
-        if rows[way] > rows[1 - way] and (kind == "date" or rows[way] >= needed):
+        if rows[way] > rows[1 - way] and rows[way] >= needed:
             return STYLES[kind][way]
     return None
 
@@ -108,8 +110,9 @@ def _refuse_doubt(
     column: Column, own: Evidence, style: str | None, place: Callable[[Cell], str]
 ) -> None:
     if style is None:
+        sort = _EITHER if _EITHER in own.first else 0
         odd = [f" Too few cells are like {place(own.first[s])}." for s in (0, 1) if s in own.first]
-        raise SettingError(f"{place(own.first[_EITHER])} {_QUESTIONS[column.kind]}.{''.join(odd)}")
+        raise SettingError(f"{place(own.first[sort])} {_QUESTIONS[column.kind]}.{''.join(odd)}")
     other = 1 - STYLES[column.kind].index(style)
     if own.rows[other]:
         whose = "training had" if style == column.style else "the column is read with"
@@ -130,7 +133,7 @@ def _refuse_mixed_units(column: Column, own: Evidence, place: Callable[[Cell], s
     for unit, cell in units.items():
         is_fine = COUNT in (unit, usual) and (is_money(unit) or is_money(usual))  # $950 and 1.2K
         if unit != usual and not is_fine:
-            like = f"{quote(units[usual][1])}" if usual in units else f"training's {quote(usual)}"
+            like = place(units[usual]) if usual in units else f"training's {quote(usual)}"
             fix = "" if is_trained else " If it holds labels, name it in data.types."
             raise FitgateError(
                 f"{place(cell)} has another unit or currency than {like}. "

@@ -70,7 +70,7 @@ def label_key(label: str) -> str:
     """What is left of a label after a spreadsheet or pandas has had it: 01001 equals 1001.0."""
     if re.fullmatch(r"-?[0-9]{1,15}([.,][0-9]+)?", label):
         return repr(float(label.replace(",", ".")))
-    return label.casefold()
+    return re.sub(r"^(-?[0-9]+)\.0$", r"\1", label).casefold()
 
 
 def match_column(name: str, names: Iterable[str]) -> str | None:

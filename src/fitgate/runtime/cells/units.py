@@ -9,7 +9,8 @@ COUNT = "K"  # The unit of 1.2K and 3M, in whose company a small m means million
 _SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs": "₹"}
 _CODES = (
     "USD|EUR|GBP|JPY|INR|CHF|CAD|AUD|NZD|HKD|SGD|CNY|RMB|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|"
-    "TRY|ILS|AED|SAR|EGP|NGN|KES|ZAR|BRL|MXN|ARS|CLP|IDR|MYR|THB|VND|PKR"
+    "TRY|ILS|AED|SAR|EGP|NGN|KES|ZAR|BRL|MXN|ARS|CLP|IDR|MYR|THB|VND|PKR|BDT|LKR|TWD|PHP|COP|"
+    "PEN|MAD|QAR|KWD|BGN|ISK|KZT|GHS|TZS|UGX"
 )
 _CURRENCY = rf"[A-Z]{{0,2}}\$|[¢-¥฿\u20a0-\u20c0元円원]|(?:{_CODES}|Rs|Rp|kr|zł|Kč)\b"
 _POWERS = {
