@@ -99,6 +99,7 @@ def test_numbers_and_durations(path, cells, values):
         [*"1234" * 6, "2B", "2B"],
         [*map(str, [*range(1, 60)] * 2), "2A", "2B"],
         [*"1234" * 6, "2-AB"],
+        ["1Story", "2Story"] * 9 + ["1.5Fin"],
         ["Jan-03", "Mar-30", "Jun-15"],
         ["12345678901234567", "12345678901234568", "7"],
     ],

@@ -18,6 +18,7 @@ from fitgate.runtime.cells.text import (
     label_key,
     tidy,
 )
+from fitgate.runtime.cells.units import is_measure, needs_no_name
 from fitgate.tables.candidates import ID, candidates, share, words
 
 __all__ = ["infer_column", "why_not_a_feature", "words"]
@@ -72,9 +73,13 @@ def _mostly_read(parsed: Parsed) -> bool:
 
 
 def _holds_codes(parsed: Parsed) -> bool:
-    """Whether cells that read as numbers are classes: 1, 2, 2A and 3, or <50 and >50."""
+    """Whether cells that read as numbers are classes: 1, 2 and 2A; <50 and >50; 1Story and 2Fin."""
     if parsed.bounds is None:
         return False
+    is_known = all(needs_no_name(unit) or is_measure(unit) for unit in parsed.units)
+    has_rivals = sum(not parsed.strays[at].all() for at in parsed.units.values()) > 1
+    if has_rivals and not is_known and len(parsed.missing) <= 20:
+        return True
     values = np.fmax(*parsed.ways)
     plain = np.unique(values[~parsed.bounds & np.isfinite(values)])
     if len(plain) < len(np.unique(values[parsed.bounds])):

@@ -9,7 +9,9 @@ from .numbers import Amounts, parse_amounts
 from .units import DURATION, SECONDS, unit_key
 
 _SPAN = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?")
-_CLOCK = re.compile(r"(?:(-?\d+)(?: days?,? \+?|d |[.:]))??(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(
+    r"(?!-\d+[.:])(?:(-?\d+)(?: days?,? \+?|d |[.:]))??(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)"
+)
 
 
 def parse_durations(texts: Sequence[str]) -> Amounts:
