@@ -160,6 +160,7 @@ def test_symbols_survive_in_every_encoding(read, encoding, name):
 def test_a_marker_is_missing_in_any_spelling_of_its_number(column):
     values = column("1,5", "-200", "-200,0", "2", missing=[-200])
     assert values == pytest.approx([1.5, np.nan, np.nan, 2], nan_ok=True)
+    assert np.isnan(column("1,5", "99,9", "2", missing=["99,9"])[1])
 
 
 @pytest.mark.parametrize(

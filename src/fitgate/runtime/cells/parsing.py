@@ -49,15 +49,11 @@ class Parsed:
         found = self.cells.iloc[np.flatnonzero(chosen[self.codes])[:most]]
         return pd.Series([cell_text(cell).strip() for cell in found], found.index, dtype="str")
 
-    def chosen(self, column: Column) -> np.ndarray:
-        """Each distinct cell in the column's style or, if it can only be, in the other."""
+    def values(self, column: Column) -> pd.Series:
+        """Each cell in the column's style or, if it can only be read so, in the other."""
         way = int(column.style == STYLES[column.kind][1])
         values = np.where(np.isnan(self.ways[way]), self.ways[1 - way], self.ways[way])
         values[np.isin(values, self.markers)] = np.nan
-        return np.asarray(values)
-
-    def values(self, column: Column) -> pd.Series:
-        values = self.chosen(column)
         if column.kind == "date":
             if column.zone and self.offsets is not None:
                 in_utc = pd.Series(_moments(values - self.offsets)).dt.tz_localize("UTC")
@@ -70,7 +66,7 @@ class Parsed:
 def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     is_number = column.kind == "number"
     numbers = _numbers_among(tuple(markers) if is_number else ())
-    if direct := (_plain_numbers if is_number else _moments_as_given)(cells, numbers):
+    if direct := _plain_numbers(cells, markers) if is_number else _moments_as_given(cells):
         return direct
     codes, texts = distinct_texts(cells, exact_text if is_number else cell_text)
     texts = texts.str.strip()
@@ -107,11 +103,12 @@ def _numbers_among(markers: tuple[str, ...]) -> np.ndarray:
     return np.asarray(amounts.ways[0, is_plain])
 
 
-def _plain_numbers(cells: pd.Series, markers: np.ndarray) -> Parsed | None:
-    codes, units = np.arange(len(cells)), {}
+def _plain_numbers(cells: pd.Series, texts: Sequence[str]) -> Parsed | None:
+    codes, units, markers = np.arange(len(cells)), {}, _numbers_among(tuple(texts))
     if cells.dtype == "str":
         if (ways := plain_numbers(cells.array)) is None:
             return None
+        ways[:, cells.isin(texts).to_numpy() if texts else []] = np.nan
     else:
         if cells.dtype.kind == "m":
             values, units = (cells / pd.Timedelta(seconds=1)), {DURATION: codes[cells.notna()]}
@@ -128,13 +125,13 @@ def _plain_numbers(cells: pd.Series, markers: np.ndarray) -> Parsed | None:
     return Parsed(cells, codes, ways, np.isnan(ways).all(axis=0), markers, units)
 
 
-def _moments_as_given(cells: pd.Series, markers: np.ndarray) -> Parsed | None:
+def _moments_as_given(cells: pd.Series) -> Parsed | None:
     if not types.is_datetime64_any_dtype(cells) or isinstance(cells.dtype, pd.ArrowDtype):
         return None
     shown = clock_seconds(cells)
     offsets = np.round(shown - clock_seconds(cells.dt.tz_convert("UTC"))) if cells.dt.tz else None
     ways = np.stack([shown, shown])
-    return Parsed(cells, np.arange(len(cells)), ways, np.isnan(shown), markers, offsets=offsets)
+    return Parsed(cells, np.arange(len(cells)), ways, np.isnan(shown), np.empty(0), offsets=offsets)
 
 
 def _blank_markers(ways: np.ndarray, markers: np.ndarray) -> np.ndarray:

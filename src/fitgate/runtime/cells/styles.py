@@ -124,7 +124,7 @@ def _refuse_doubt(
 
 
 def _refuse_mixed_units(column: Column, own: Evidence, place: Callable[[Cell], str]) -> None:
-    units = dict(sorted(own.units.items(), key=lambda item: item[1]))
+    units = dict(sorted(own.units.items(), key=lambda item: (item[0] == COUNT, item[1])))
     is_trained = column.largest is not None
     usual = column.unit if is_trained or column.unit in units else ""
     if units.keys() & _SCALED and not usual and (column.largest or 0) > 3:
