@@ -18,11 +18,13 @@ from fitgate.runtime.cells.text import (
     label_key,
     tidy,
 )
+from fitgate.runtime.cells.units import is_measure, needs_no_name
 from fitgate.tables.candidates import ID, candidates, share, words
 
 __all__ = ["infer_column", "why_not_a_feature", "words"]
 
 SAMPLE = 1000
+_CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,}(?=[\s,;!?/-]|[.:]?$|[.:]\s)|[\u3040-\u9fff]{2}")
@@ -71,9 +73,13 @@ def _mostly_read(parsed: Parsed) -> bool:
 
 
 def _holds_codes(parsed: Parsed) -> bool:
-    """Whether cells that read as numbers are classes: 1, 2, 2A and 3, or <50 and >50."""
+    """Whether cells that read as numbers are classes: 1, 2 and 2A; <50 and >50; 1Story and 2Fin."""
     if parsed.bounds is None:
         return False
+    is_known = all(needs_no_name(unit) or is_measure(unit) for unit in parsed.units)
+    has_rivals = sum(not parsed.strays[at].all() for at in parsed.units.values()) > 1
+    if has_rivals and not is_known and len(parsed.missing) <= 20:
+        return True
     values = np.fmax(*parsed.ways)
     plain = np.unique(values[~parsed.bounds & np.isfinite(values)])
     if len(plain) < len(np.unique(values[parsed.bounds])):
@@ -81,7 +87,7 @@ def _holds_codes(parsed: Parsed) -> bool:
     if not 0 < len(plain) <= min(120, len(parsed.codes) / 2) or (plain % 1).any():
         return False
     strays = parsed.rows(parsed.strays, SAMPLE).tolist()
-    is_lettered = share(strays, r"\d{1,3}[A-Za-z]|[A-Za-z]\d{0,3}|[IVX]{2,4}") > 0.5
+    is_lettered = share(strays, _CLASS) > 0.5
     return is_lettered and (len(strays) > 1 or len(plain) <= 12)
 
 
