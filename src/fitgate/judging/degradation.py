@@ -73,16 +73,17 @@ def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors)
     tests += [(metrics["mae"], SECOND_LEVEL, DOUBT)] * (metric.name in _LED_BY_FEW)
     if not _is_worse(metric, then, now, MARGIN):
         return "fine"
-    if any(chance(by, then, now.forgiven(MARGIN)) <= level for by, level, _ in tests):
-        return "degraded"
+    lenient = now.forgiven(MARGIN)
+    for by, level, _ in tests:
+        if _outruns_dependence(by, then, lenient) and chance(by, then, lenient) <= level:
+            return "degraded"
     return "unknown" if any(_is_worse(by, then, now, doubt) for by, _, doubt in tests) else "fine"
 
 
 def chance(metric: Metric, then: Errors, now: Errors) -> float:
     """A permutation test: how often the same rows, dealt anew, make `now` look as much worse.
 
-    It holds whatever the tails of the errors. Only the smaller side is dealt, since that settles
-    the other. Where rows depend on each other, the gap shrinks by their design effect.
+    It holds whatever the tails of the errors. Only the smaller side is dealt: it settles the other.
     """
     small, sign = (now, metric.sign) if len(now) <= len(then) else (then, -metric.sign)
     pool, random = _pooled(then, now), np.random.default_rng(0)
@@ -91,12 +92,20 @@ def chance(metric: Metric, then: Errors, now: Errors) -> float:
         for _ in range(int(np.clip(10**7 // len(small), 120, 1000)))
     )
     scores, seen = np.array([score for score in dealt if score is not None]), small.score(metric)
-    if seen is None or not len(scores):
-        return 1
-    effect = (1 / then.worth + 1 / now.worth) / (1 / len(then) + 1 / len(now))
-    centre = np.median(scores)
-    as_bad = sign * (scores - centre) >= sign * (seen - centre) / math.sqrt(effect)
-    return float((1 + as_bad.sum()) / (1 + len(scores)))
+    return 1 if seen is None else float(1 + np.sum(sign * (scores - seen) >= 0)) / (1 + len(scores))
+
+
+def _outruns_dependence(metric: Metric, then: Errors, now: Errors) -> bool:
+    """Whether the gap is wider than a bad run or a few hard groups would make it.
+
+    The promise's interval says how far scores stray. A mean of few errors is skewed, and its cube
+    root is not (Wilson and Hilferty).
+    """
+    if then.dependence == Dependence() or not (interval := then.interval(metric)):
+        return True
+    low, high, old, new = np.cbrt([*interval, then.score(metric) or 0, now.score(metric) or 0])
+    reach = (high - low) / 2 * math.sqrt(1 + then.worth / now.worth)
+    return bool(metric.sign * (new - old) > reach)
 
 
 def _is_worse(metric: Metric, then: Errors, now: Errors, by: float) -> bool:

@@ -12,7 +12,7 @@ from fitgate.runtime.errors import count, quote, some
 from fitgate.shipping.service.explaining import CELLS, stack
 from fitgate.shipping.service.findings import Input
 from fitgate.shipping.service.profile import Profile
-from fitgate.shipping.service.summaries import BEYOND, BLANK, OWN, Summary, measure
+from fitgate.shipping.service.summaries import BELOW, BEYOND, BLANK, OWN, Summary, measure
 
 if TYPE_CHECKING:
     from fitgate.shipping.model import Model
@@ -68,21 +68,27 @@ class Shift:
 
     def is_clear(self, profile: Profile, group_size: float) -> bool:
         then, now, rows, columns = self.then, self.now, len(self.values), len(profile.columns)
-        is_label = self.column.kind == "category"
-        if not is_label:  # In order, so that many small changes in one direction add up.
-            then, now = (np.append(s, np.cumsum(s[[1, *range(OWN, len(s))]])) for s in (then, now))
+        if self.column.kind != "category":  # Many small changes in one direction add up.
+            order = [BELOW, *range(OWN, len(then))]
+            then, now = (np.append(shares, np.cumsum(shares[order])) for shares in (then, now))
         worth = self.summary.dependence.worth
         if drift.differs(
             then, now, worth(profile.rows, profile.group_size), worth(rows, group_size), columns
         ):
             return True
-        # No run of days or few groups explains what training never had, or a hundredfold change.
-        never = np.flatnonzero(self.then[: BLANK + 1 if is_label else OWN] == 0)
-        if abs(np.log10(self.unit_factor or 1)) > 1.5:
-            never = np.arange(len(then))
-        return bool(len(never)) and drift.differs(
-            then[never], now[never], profile.rows, rows, columns
-        )
+        # No run of days and no few groups explain these, so every row counts.
+        strange = self._strange_shares()
+        return drift.differs(0 * strange, strange, profile.rows, rows, columns)
+
+    def _strange_shares(self) -> np.ndarray:
+        """Of new blanks, values far out, most values a little out, and a thirtyfold change."""
+        summary, shares = self.summary, [self.now[BLANK] * (self.then[BLANK] == 0)]
+        if self.column.kind == "number" and not summary.is_clock:
+            numbers, out = measure(self.values), self.now[BELOW] + self.now[BEYOND]
+            middle, span = (summary.low + summary.high) / 2, summary.high - summary.low
+            shares += [np.mean(np.abs(numbers - middle) > 1.5 * span), out * (out > 0.5)]
+            shares += [abs(np.log10(self.unit_factor or 1)) > 1.5]
+        return np.array(shares, float)
 
     def undone(self, values: pd.Series) -> pd.Series:
         """Some of the values, changed to be spread as in training."""

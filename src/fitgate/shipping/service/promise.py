@@ -16,7 +16,7 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.shipping.service.findings import Figure, Part, Performance
 from fitgate.shipping.service.inputs import bin_name
 from fitgate.shipping.service.profile import Profile
-from fitgate.shipping.service.summaries import OWN, Summary
+from fitgate.shipping.service.summaries import BELOW, BEYOND, BLANK, OWN, Summary
 from fitgate.training.shelf import Expense
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class Promise:
         now = replace(now, actual=replace(now.actual, weights=None))
         bins, parts = summary.bins(values), []
         step = 2 if summary.kind != "category" and summary.bin_count - OWN > 6 else 1
-        firsts = [1, *range(OWN, summary.bin_count, step), 2, 0]
+        firsts = [BELOW, *range(OWN, summary.bin_count, step), BEYOND, BLANK]
         for first in firsts:
             span = range(first, min(first + (step if first >= OWN else 1), summary.bin_count))
             if (rows := np.isin(bins, span)).any():

@@ -1,0 +1,99 @@
+"""`monitor` and `history` as commands, and the guide that uses them."""
+
+import json
+import re
+import subprocess
+
+import pandas as pd
+import pytest
+from projects import ROOT, Project, run, skewed_table
+
+from fitgate.cli import cli
+
+AUTHOR = {f"GIT_{who}_{what}": "t" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+def month(number, surcharge=0):
+    rows = skewed_table(200, seed=number)
+    return rows.assign(price=rows.price + surcharge, sold=f"2025-{number:02}-28")
+
+
+def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tmp_path):
+    project.repro()
+    champion = project.champion.version
+    for name, rows, status, verdict in [
+        ("january", month(1), 0, "fine"),
+        ("february", month(2, surcharge=200), 3, "degraded"),
+        ("copy", month(2, surcharge=200), 3, "degraded"),
+    ]:
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+        command = ["fitgate", "monitor", tmp_path / f"{name}.csv", "--json", "--time", "sold"]
+        done = subprocess.run(command, cwd=project.path / "data", capture_output=True, text=True)
+        assert (done.returncode, json.loads(done.stdout)["verdict"]) == (status, verdict)
+    assert "already logged" in done.stderr
+    assert "Degraded: " in project.text("reports/monitor/february.html")
+
+    (logged,) = [run for run in project.runs() if "monitored" in run.data.tags]
+    assert logged.data.tags["model_version"] == str(champion) == str(project.champion.version)
+    points = project.client.get_metric_history(logged.info.run_id, "monitor_mae")
+    dates = [(point.step, f"{pd.Timestamp(point.timestamp, unit='ms'):%F}") for point in points]
+    assert dates == [(1, "2025-01-28"), (2, "2025-02-28")]
+    assert project.run("git", "status", "--porcelain") == ""
+    assert project.stale() == []
+
+
+def test_outside_a_project_only_the_page_is_written(original, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = month(1).assign(zone="<img src=x>").drop(columns="price")
+    rows.to_csv("new.csv", index=False)
+    model = str(original.path / "models/shipped")
+    cli(["monitor", "new.csv", "--model", model, "-o", "page.html"], standalone_mode=False)
+    assert capsys.readouterr().out.startswith("Unknown: ")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "page.html"]
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "&lt;img src=x&gt;" in page
+    assert not re.search(r"<img|<script|https?:", page)
+
+
+def test_a_damaged_store_does_not_change_the_verdict(project, tmp_path):
+    (project.path / "mlflow.db").write_bytes(b"not a database" * 100)
+    month(1).to_csv(tmp_path / "new.csv", index=False)
+    output = project.run("fitgate", "monitor", tmp_path / "new.csv")
+    assert "Fine: " in output
+    assert "Not logged to MLflow" in output
+
+
+def test_history_falls_back_on_the_registry(project, monkeypatch, capsys):
+    monkeypatch.chdir(project.path / "data")
+    pin = f'pin: "{project.shipped[1]}"'
+    score = project.client.get_run(project.champion.run_id).data.metrics["cv_mae"]
+    for _ in ("from the file", "from the registry"):
+        cli(["history"], standalone_mode=False)
+        (line,) = capsys.readouterr().out.splitlines()
+        assert line.startswith("v1 (in service)")
+        assert pin in line
+        assert f"MAE: CV {score:.2f}" in line
+        (project.path / "reports/history.json").unlink(missing_ok=True)
+
+
+@pytest.mark.slow
+def test_the_guide_runs_as_it_is_written(tmp_path):
+    ames = pd.read_csv(ROOT / "data/raw/ames.csv", dtype=str, keep_default_na=False)
+    ames[ames.Year_Sold <= "2008"].to_csv(tmp_path / "sales.csv", index=False)
+    ames[ames.Year_Sold == "2009"].to_csv(tmp_path / "2009.csv", index=False)
+    guide = (ROOT / "docs/life.md").read_text(encoding="utf-8")
+    (_, first), *blocks = re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL)
+    run("sh", "-ec", first, cwd=tmp_path)
+    project, said = Project(tmp_path / "houses"), ""
+    project.edit(candidates={"ridge": {"model": "ridge", "target_transform": "log"}})
+    for language, block in blocks:
+        if language == "yaml":
+            project.edit(selection={"pin": re.findall(r'pin: "(\w+)"', said)[0]})
+        else:
+            said += project.run("sh", "-ec", block, **AUTHOR)
+    assert "Fine: MAE is" in said
+    assert "why_Gr_Liv_Area" in said
+    listed = json.loads(project.run("fitgate", "history", "--json"))
+    assert [(s["version"], s["in_service"]) for s in listed] == [(1, False), (2, False), (1, True)]
+    assert project.shipped[1] == listed[0]["fingerprint"]
+    assert (tmp_path / "first.csv").read_bytes() == (tmp_path / "predicted.csv").read_bytes()

@@ -1,0 +1,240 @@
+import json
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from projects import ROOT
+
+import fitgate
+from fitgate import FitgateError
+
+LINEAR = {"linear": {"model": "linear"}}
+simulation = runpy.run_path(str(ROOT / "benchmarks/monitoring.py"))
+
+
+def sales(rows, seed, noise=1):
+    """`spare` has no bearing on the price."""
+    random = np.random.default_rng(seed)
+    x = pd.DataFrame(
+        {
+            "size": random.uniform(20, 200, rows),
+            "age": random.integers(0, 50, rows),
+            "spare": random.normal(size=rows),
+            "zone": random.choice(["north", "south", "west"], rows),
+        }
+    )
+    price = 500 + 2 * x["size"] - 2 * x.age + 60 * (x.zone == "south")
+    return x.assign(price=price + 10 * noise * random.normal(size=rows))
+
+
+def ship(table, metric="mae", **sections):
+    return fitgate.compare(table, "price", metric, candidates=LINEAR, **sections).model
+
+
+def within_ten(actual, predicted):
+    return np.mean(np.abs(actual - predicted) < 10)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ship(sales(1000, 0))
+
+
+@pytest.mark.parametrize("noise", simulation["NOISES"])
+def test_unchanged_errors_seldom_raise_an_alarm(noise):
+    assert simulation["verdicts"](noise, "mae", 30, 1, 100)["degraded"] <= 0.05
+
+
+def test_a_rise_of_a_quarter_is_found_in_500_rows():
+    assert simulation["verdicts"]("normal", "mae", 500, 1.25, 40)["degraded"] >= 0.9
+
+
+def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model):
+    new = sales(500, 1)
+    found, predicted = model.monitor(new), model.predict(new)
+    errors = predicted.prediction - new.price
+    assert (found.verdict, found.moved, found.failed) == ("fine", [], False)
+    scores = {name: figure.value for name, figure in found.scores.items()}
+    rmse, mae = np.sqrt(np.mean(errors**2)), errors.abs().mean()
+    covered = new.price.between(predicted.lower, predicted.upper).mean()
+    expected = {"mae": mae, "rmse": rmse, "gap": rmse - mae, "bias": errors.mean()}
+    assert scores == pytest.approx(expected | {"coverage": covered})
+    low, high = found.scores["mae"].interval
+    assert low < 10 * np.sqrt(2 / np.pi) < high
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["verdict"] == "fine"
+
+
+def test_a_trivial_rise_in_very_many_rows_is_fine(model):
+    found = model.monitor(sales(200_000, 1, noise=1.03))
+    assert (found.verdict, found.moved) == ("fine", [])
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse", "r2", "mape", "mase", "median_ae", "max_error"])
+def test_each_metric_tells_larger_errors_from_the_same(metric):
+    model = ship(sales(600, 0), metric)
+    found = [model.monitor(sales(2000, 1, noise)) for noise in (0.5, 1, 2)]
+    assert [each.verdict for each in found] == ["fine", "fine", "degraded"]
+    assert found[0].metric == metric
+
+
+def test_targets_that_vary_less_do_not_degrade_r2():
+    narrow = sales(5000, 1).query("95 < size < 105")
+    assert ship(sales(600, 0), "r2").monitor(narrow).verdict == "fine"
+
+
+def test_a_perfect_model_stays_fine():
+    found = ship(sales(300, 0, noise=0)).monitor(sales(300, 1, noise=0).assign(spare=50))
+    assert (found.verdict, found.moved) == ("fine", [])
+
+
+def test_few_rows_or_no_true_values_give_no_verdict(model):
+    new = sales(300, 1, noise=3)
+    for rows in (new[:1], new[:19], new.drop(columns="price"), new.assign(price=np.nan)):
+        assert model.monitor(rows).verdict == "unknown"
+    late = model.monitor(new.assign(price=new.price.where(new.index < 100)))
+    assert (late.verdict, late.judged, late.rows) == ("degraded", 100, 300)
+
+
+def test_training_rows_are_set_aside_and_hide_nothing(model):
+    both = pd.concat([sales(1000, 0), sales(100, 1, noise=2)]).sample(frac=1, random_state=0)
+    found = model.monitor(both)
+    assert (found.verdict, found.set_aside, found.judged) == ("degraded", 1000, 100)
+    assert model.monitor(sales(1000, 0)).verdict == "unknown"
+    tested = ship(sales(1000, 0), selection={"ship": "tested"})
+    assert tested.monitor(sales(1000, 0)).judged == 200
+
+
+@pytest.mark.parametrize("levels", [3, 12])
+def test_rows_that_are_equal_by_chance_are_judged(levels):
+    def coarse(rows, seed):
+        random = np.random.default_rng(seed)
+        a, b = random.integers(levels, size=(2, rows))
+        return pd.DataFrame({"a": a, "b": b, "price": 9 + a + b + random.normal(size=rows).round()})
+
+    old, new = coarse(1000, 0), coarse(500, 1)
+    model = ship(old)
+    found = model.monitor(new)
+    assert (found.verdict, found.set_aside) == ("fine", 0)
+    assert model.monitor(pd.concat([old, new])).set_aside == 1000
+
+
+def test_logged_predictions_are_judged_and_need_no_features(model):
+    new = sales(300, 1)
+    logged = new.join(model.predict(new))
+    assert model.monitor(logged).scores == model.monitor(new).scores
+    stale = logged.assign(prediction=logged.prediction + 30)
+    for rows in (stale, stale[["price", "prediction"]]):
+        found = model.monitor(rows)
+        assert (found.verdict, found.logged) == ("degraded", True)
+        assert found.scores["bias"].value == pytest.approx((stale.prediction - new.price).mean())
+    assert "not this model's" in str(model.monitor(stale))
+
+
+def test_a_feature_named_prediction_is_not_taken_for_a_log():
+    old, new = (sales(400, seed).rename(columns={"size": "prediction"}) for seed in (0, 1))
+    found = ship(old).monitor(new)
+    assert (found.verdict, found.logged) == ("fine", False)
+
+
+def test_weights_count_where_the_table_has_them():
+    model = ship(sales(600, 0).assign(w=np.arange(600) % 3 + 1), data={"weight": "w"})
+    new = pd.concat([sales(300, 1).assign(w=1000), sales(300, 2, noise=4).assign(w=1)])
+    assert model.monitor(new).verdict == "fine"
+    assert model.monitor(new.drop(columns="w")).verdict == "degraded"
+    with pytest.raises(FitgateError, match="negative weight"):
+        model.monitor(new.assign(w=-1))
+
+
+def test_a_gate_fails_without_a_degradation_and_waits_for_rows():
+    model = ship(sales(600, 0), selection={"gates": {"max_error": {"max": 60}}})
+    new = sales(400, 1)
+    new.loc[0, "price"] += 100
+    found = model.monitor(new)
+    assert (found.verdict, found.failed, found.gates[0].status) == ("fine", True, "failed")
+    assert model.monitor(new[1:5]).gates[0].status == "not applicable"
+
+
+def test_a_metric_that_cannot_be_had_is_named_and_mae_stands_in():
+    own = {"metrics": {"close": {"function": within_ten, "direction": "higher"}}}
+    model, new = ship(sales(600, 0), "close", evaluate=own), sales(400, 1, noise=2)
+    found = model.monitor(new)
+    assert (found.verdict, found.metric) == ("degraded", "mae")
+    assert "within_ten cannot be imported" in str(found)
+    found = model.monitor(new, metrics={"close": within_ten})
+    assert (found.verdict, found.metric) == ("degraded", "close")
+    new.loc[0, "price"] = 0
+    assert "MAPE is undefined" in str(ship(sales(600, 0), "mape").monitor(new))
+
+
+def test_the_bad_month_and_the_bad_segment_are_named():
+    def dated(rows, start):
+        return rows.assign(day=pd.Timestamp(start) + pd.to_timedelta(rows.index // 10, "D"))
+
+    model = ship(
+        dated(sales(1500, 0), "2023-08-01"),
+        split={"method": "time", "column": "day"},
+        evaluate={"segments": ["zone"]},
+    )
+    new = dated(sales(1210, 1), "2024-01-01")
+    found = model.monitor(new)
+    assert (found.verdict, found.moved) == ("fine", [])
+    found = model.monitor(new.assign(price=new.price + 40 * (new.day >= "2024-04-01")))
+    months = [(part.label, part.rows, part.is_worse) for part in found.periods]
+    assert months[2:] == [("2024-03", 310, False), ("2024-04", 300, True)]
+    found = model.monitor(new.assign(price=new.price + 40 * (new.zone == "west")))
+    assert [part.label for part in found.segments["zone"] if part.is_worse] == ['"west"']
+
+
+def test_a_few_new_groups_are_not_taken_for_many_rows():
+    def shops(count, seed):
+        random = np.random.default_rng(seed)
+        own = pd.DataFrame({"shop": [f"s{seed}-{n}" for n in range(count)]})
+        own = own.assign(floor=random.normal(size=count), luck=30 * random.normal(size=count))
+        rows = sales(40 * count, seed).join(own.loc[own.index.repeat(40)].reset_index(drop=True))
+        return rows.assign(price=rows.price + 40 * rows.floor + rows.pop("luck"))
+
+    model = ship(shops(50, 0), split={"method": "group", "column": "shop"})
+    found = [model.monitor(shops(5, seed)) for seed in range(1, 21)]
+    assert sum(each.verdict == "degraded" for each in found) <= 1
+    assert sum(bool(each.moved) for each in found) <= 1
+
+
+@pytest.mark.parametrize(
+    ("change", "moved", "words"),
+    [
+        (lambda t: t.assign(spare=t.spare + 1.5), [], 'little effect on predictions: "spare"'),
+        (lambda t: t.assign(age=t.age + 15, size=t["size"] + 60), ["size", "age"], "above"),
+        (lambda t: t.assign(size=t["size"] * 1000), ["size"], "unit had changed"),
+        (lambda t: t.assign(size=t["size"] / 10.76), ["size"], "unit had changed"),
+        (lambda t: t.assign(size=t["size"].where(t.index % 2 == 0)), ["size"], "250 blanks"),
+        (lambda t: t.replace({"zone": {"south": "Sud"}}), ["zone"], 'new label: "Sud"'),
+        (lambda t: t.assign(zone="south"), ["zone"], '100% of rows are "south"'),
+    ],
+)
+def test_drift_is_ranked_by_what_it_does_to_predictions(model, change, moved, words):
+    found = model.monitor(change(sales(500, 1).drop(columns="price")))
+    assert (found.verdict, found.moved, found.failed) == ("unknown", moved, False)
+    assert words in str(found)
+
+
+def test_unchanged_inputs_never_move(model):
+    sizes = [1, 5, *[30] * 20, 100, 1000, 10_000]
+    tables = (sales(rows, seed).drop(columns="price") for seed, rows in enumerate(sizes, 1))
+    assert not any(one.shifted for rows in tables for one in model.monitor(rows).inputs)
+
+
+def test_bad_input_gets_the_readers_messages(model):
+    new = sales(50, 1)
+    with pytest.raises(FitgateError, match='lacks columns that the model needs: "age"'):
+        model.monitor(new.drop(columns="age"))
+    with pytest.raises(FitgateError, match='row 3, column "price"'):
+        model.monitor(new.assign(price=new.price.astype(str).mask(new.index == 2, "call us")))
+    with pytest.raises(FitgateError, match='no column of dates or numbers named "zone"'):
+        model.monitor(new, time="zone")
+
+
+def test_users_text_stays_text_in_a_notebook(model):
+    html = model.monitor(sales(100, 1).assign(zone="<script>"))._repr_html_()
+    assert "&lt;script&gt;" in html
+    assert "<script>" not in html
