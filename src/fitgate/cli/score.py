@@ -1,4 +1,5 @@
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from fitgate.tables.table import open_table
 from fitgate.tables.typed import read_numbers
 
 WORST_ROWS = 3
+Locate = Callable[[int], str]
 
 
 @click.command("score")
@@ -33,11 +35,11 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
     """Judge predictions made anywhere, by every metric."""
     cost = validate(Cost, {side: given[side] for side in ("under", "over")}, "The prices")
     form = options.file_format(given["settings"])
-    rows = _complete_rows(table, [actual, *given["predicted"], *given["more"]], form)
+    rows, locate = _complete_rows(table, [actual, *given["predicted"], *given["more"]], form)
     if rows.shape[1] < 2:
         raise FitgateError(f"--predicted names the same column as --actual, {quote(actual)}.")
     truth, guesses = rows.iloc[:, 0], rows.iloc[:, 1:]
-    past = _complete_rows(history, [actual], form).iloc[:, 0].to_numpy() if history else None
+    past = _complete_rows(history, [actual], form)[0].iloc[:, 0].to_numpy() if history else None
     judged = score_predictions(truth, guesses, cost, past, given["season"])
     metrics, scores, misleading = judged.metrics, judged.scores, judged.misleading
     reasons = dict(judged.undefined)
@@ -54,14 +56,14 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
         ]
         console.table(["", *scores, "Best" if len(scores) > 1 else ""], lines, (0, len(scores) + 1))
         for name, values in guesses.items():
-            _show_worst(name, truth, values.to_numpy())
+            _show_worst(name, truth, values.to_numpy(), locate)
         if "mape" in misleading and "mape" not in reasons:
             console.warn(f"MAPE misleads here: {misleading['mape']}.")
     for key, reason in reasons.items():
         console.warn(f"{metrics[key].label} is undefined: {reason}.")
 
 
-def _complete_rows(path: Path, names: list[str], form: Format) -> pd.DataFrame:
+def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataFrame, Locate]:
     with options.reading_a_file():
         table = open_table(path, form, names[0])
         rows = read_numbers(table, names)
@@ -73,7 +75,7 @@ def _complete_rows(path: Path, names: list[str], form: Format) -> pd.DataFrame:
     if left_out := len(rows) - len(complete):
         first = table.places.locate(rows.index.difference(complete.index)[0])
         console.warn(f"Left out {count(left_out, 'row')} with a blank, first on {first}.")
-    return complete
+    return complete, table.places.locate
 
 
 def _best(metric: Metric, scores: dict[str, dict[str, float | None]]) -> str:
@@ -84,7 +86,7 @@ def _best(metric: Metric, scores: dict[str, dict[str, float | None]]) -> str:
     return best[0] if len(best) == 1 else f"tie: {', '.join(best)}"
 
 
-def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray) -> None:
+def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray, locate: Locate) -> None:
     worst = worst_rows(actual, predicted, WORST_ROWS)
     worst = worst[worst["share"] > 1.5 / len(actual)]
     console.say()
@@ -93,6 +95,6 @@ def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray) -> None:
     )
     for row in worst.itertuples():
         console.say(
-            f"  line {row.Index}: actual {figure(row.actual)}, predicted {figure(row.predicted)}, "
-            f"{row.share:.0%} of the squared error"
+            f"  {locate(row.Index)}: actual {figure(row.actual)}, "
+            f"predicted {figure(row.predicted)}, {row.share:.0%} of the squared error"
         )

@@ -42,7 +42,6 @@ class Cleaned:
     rows: pd.DataFrame  # Every column, typed, with the index that DataReport.locate takes.
     reading: Reading
     report: DataReport
-    aside: pd.DataFrame  # The rows that a rule dropped, other than copies.
 
 
 def clean_table(
@@ -88,7 +87,6 @@ def clean_table(
         dropped[rule] = int(unwanted.sum())
         return rows[~unwanted] if dropped[rule] else rows
 
-    everything, copies = rows, rows.index[:0]
     rows = drop("no target", rows[target].isna())
     if weight:
         if len(bad := rows.index[~(rows[weight] >= 0)]):
@@ -98,8 +96,7 @@ def clean_table(
             )
         rows = drop("weight 0", rows[weight] == 0)
     if rules.duplicates == "drop":
-        repeats = pd.Series(hash_rows(rows), rows.index).duplicated()
-        rows, copies = drop("duplicate", repeats), repeats.index[repeats]
+        rows = drop("duplicate", pd.Series(hash_rows(rows), rows.index).duplicated())
     for name, bounds in ranges.items():
         if columns[name].kind != "number":
             raise FitgateError(f"params.yaml, clean.ranges: {quote(name)} is not a number column.")
@@ -149,12 +146,7 @@ def clean_table(
     )
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()
-    return Cleaned(
-        rows.set_axis(pd.Index(rows.index.to_numpy("int64"))),
-        reading,
-        report,
-        everything.drop(index=rows.index.union(copies)),
-    )
+    return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), reading, report)
 
 
 def _unfit(columns: list[Column], rows: pd.DataFrame, declared: Collection[str]) -> dict[str, str]:
