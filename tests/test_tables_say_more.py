@@ -108,7 +108,7 @@ def test_only_a_candidate_that_keeps_a_column_monotonic_can_ship():
 
 
 def test_a_gate_on_size_ships_the_best_model_that_is_small_enough():
-    rows = skewed_table().assign(price=lambda t: t.price + 2000 * (t.rooms % 2))
+    rows = skewed_table().assign(price=lambda t: t.price + 500 * (t.rooms % 2))
     result = compare(rows, LINEAR | {"forest": {"model": "extra_trees"}})
     costs = result.leaderboard[["fit_seconds", "predict_us", "size_mb"]]
     assert (costs.size_mb > 0).all()
