@@ -19,6 +19,7 @@ from fitgate.training.learners import boosting_names, foreign, linear
 from fitgate.training.learners.boosting import NOT_MONOTONIC, fit_boosting
 from fitgate.training.learners.forests import fit_trees
 from fitgate.training.learners.kernel import fit_kernel
+from fitgate.training.learners.network import fit_network
 from fitgate.training.learners.task import Task
 
 
@@ -50,6 +51,7 @@ BUILT_IN: Mapping[str, Recipe] = {
     "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed", 100)),
     "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed", 100)),
     "kernel": Recipe(fit_kernel, Encoder("unskewed", 12), monotonic=False),
+    "network": Recipe(fit_network, Encoder("unskewed", 30), monotonic=False),
     "tree": _trees(DecisionTreeRegressor),
     "random_forest": _trees(RandomForestRegressor),
     "extra_trees": _trees(ExtraTreesRegressor),

@@ -11,6 +11,7 @@ from .dates import Dates
 from .labels import Labels
 from .sample import Sample
 from .scales import Numbers, Scale
+from .text import Text
 
 MAX_ONE_HOT_COLUMNS = 1_000
 MAX_ONE_HOT_CELLS = 10_000_000
@@ -92,7 +93,10 @@ class Encoder:
         if isinstance(values.dtype, pd.CategoricalDtype):
             return [Labels.fit(values, sample, most, seed)]
         if values.dtype.kind == "O":
-            return [Labels.fit(values, sample, 0, seed)] if self.text else []
+            if not self.text:
+                return []
+            labels, made = Labels.fit(values, sample, most, seed)
+            return [(labels.repeated(values), made), Text.fit(values, sample, seed)]
         if values.dtype.kind == "M":
             # A cycle would undo a monotonic date.
             rounds = np.inf if monotonic else 1.5 if sample.forward else 0.5

@@ -1,4 +1,4 @@
-"""A fitted Gaussian process with an exponential plus a linear kernel."""
+"""A fitted Gaussian process with a Matérn plus a linear kernel."""
 
 from dataclasses import dataclass
 
@@ -13,8 +13,9 @@ BLOCK_CELLS = 60_000  # Of the kernel matrix at a time, which then stays in the 
 class Kernel:
     """A trend through the first points, plus a solution for the neighbourhood that a row is in."""
 
-    scales: np.ndarray
+    metric: np.ndarray  # Maps a row to the space that distances are taken in.
     slope: float
+    smooth: float  # From 0 to 1, as the kernel goes from Matérn 1/2 to Matérn 3/2.
     points: np.ndarray
     trend: np.ndarray
     centres: np.ndarray  # Of the neighbourhoods.
@@ -23,7 +24,7 @@ class Kernel:
     bounds: tuple[float, float]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        x, out = np.ascontiguousarray(x * self.scales), np.empty(len(x))
+        x, out = mapped(x, self.metric), np.empty(len(x))
         cells = nearest(x, self.centres)
         for cell in np.unique(cells):
             points = self.points[np.r_[: len(self.trend), self.members[cell]]].astype(float)
@@ -32,12 +33,17 @@ class Kernel:
             near = _left(x[rows])
             out[rows] = x[rows] @ (self.slope * weights @ points)
             for block in blocks(len(rows), 1 + BLOCK_CELLS // len(points)):
-                out[rows[block]] += _decay(_root(near[block] @ far)) @ weights
+                out[rows[block]] += _decay(_root(near[block] @ far), self.smooth) @ weights
         return np.asarray(out.clip(*self.bounds))
 
 
-def covariance(a: np.ndarray, b: np.ndarray, slope: float) -> np.ndarray:
-    out = _decay(distances(a, b))
+def mapped(x: np.ndarray, metric: np.ndarray) -> np.ndarray:
+    """`metric` is a matrix or, for a wide table, a scale for each column."""
+    return np.ascontiguousarray(x @ metric if metric.ndim == 2 else x * metric)
+
+
+def covariance(a: np.ndarray, b: np.ndarray, slope: float, smooth: float) -> np.ndarray:
+    out = _decay(distances(a, b), smooth)
     out += (slope * a) @ b.T
     return out
 
@@ -64,5 +70,8 @@ def _root(squares: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
 
-def _decay(lengths: np.ndarray) -> np.ndarray:
-    return np.asarray(np.exp(np.negative(lengths, out=lengths), out=lengths))
+def _decay(lengths: np.ndarray, smooth: float) -> np.ndarray:
+    out = smooth * lengths
+    out += 1
+    out *= np.exp(np.negative(lengths, out=lengths), out=lengths)
+    return out

@@ -9,7 +9,8 @@ import pandas as pd
 
 from .sample import Sample
 
-PRIOR_ROWS = 10  # A label's mean target is pulled to the overall mean as if by this many rows.
+# A label's mean target is pulled to the overall mean as if by this many rows: the one that does best.
+PRIOR_ROWS = (10, 3, 1, 0.3, 30)
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,23 @@ class Labels:
         sums = np.bincount(cell, sample.standard() * sample.mass, size).reshape(count, -1)
         rows = np.bincount(cell, sample.mass, size).reshape(count, -1)
         # A training row gets the mean of other folds, or it would carry its own target.
-        others = (sums @ sources.T) / (rows @ sources.T + PRIOR_ROWS)
-        means = sums.sum(axis=1) / (rows.sum(axis=1) + PRIOR_ROWS)
-        return cls(spread.labels, means), others[label, fold][:, None]
+        others = {prior: (sums @ sources.T) / (rows @ sources.T + prior) for prior in PRIOR_ROWS}
+        prior = min(others, key=lambda p: np.vdot(others[p], rows * others[p] - 2 * sums))
+        means = sums.sum(axis=1) / (rows.sum(axis=1) + prior)
+        return cls(spread.labels, means), others[prior][label, fold][:, None]
+
+    def repeated(self, values: pd.Series) -> Self:
+        """Without the labels that occur once, so that a model holds no copy of every text."""
+        if self.means is None:
+            return self
+        kept = np.flatnonzero(np.bincount(self._positions(values)) > 1)
+        return type(self)(tuple(self.labels[place] for place in kept), self.means[kept])
 
     def apply(self, values: pd.Series) -> np.ndarray:
         label = self._positions(values)
         if self.means is None:
             return np.asarray(label == np.arange(len(self.labels))[:, None]).T
-        return np.asarray(np.where(label < 0, 0, self.means[label])[:, None])
+        return np.asarray(np.append(self.means, 0)[label, None])
 
     def _positions(self, values: pd.Series) -> np.ndarray:
         codes, found = distinct(values)

@@ -1,4 +1,4 @@
-"""A Gaussian process that learns a scale for each column.
+"""A Gaussian process that learns which columns, and which mixes of them, matter.
 
 The exact solution is cubic in the rows. So past `exact_rows` the trend is fitted through a few
 landmark rows, and what is left by exact solutions in overlapping neighbourhoods.
@@ -7,13 +7,13 @@ landmark rows, and what is left by exact solutions in overlapping neighbourhoods
 import numpy as np
 from scipy import linalg
 
-from fitgate.runtime.learners.kernel import Kernel, covariance, distances, nearest
+from fitgate.runtime.learners.kernel import Kernel, covariance, distances, mapped, nearest
 from fitgate.runtime.learners.learner import Linked
 from fitgate.training.learners.task import Task
 
-LANDMARKS = 300
-NEIGHBOURS = 500
+LANDMARKS = 0.6  # For each neighbour.
 BATCH = 250
+MOST_MIXED = 64  # Columns. Past this the metric is only a scale for each.
 
 
 def fit_kernel(
@@ -22,62 +22,92 @@ def fit_kernel(
     max_rows: int = 50_000,
     exact_rows: int = 3_000,
     steps: int = 72,
+    neighbours: int = 500,
     random_state: int | None = None,
 ) -> Linked:
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
     rows, standard = rng.permutation(len(task.y))[:max_rows], task.sample.standard()
     x, y, mass = task.x[rows], standard[rows], task.sample.mass[rows]
-    scales, slope, noise = _learn(x, y, mass, steps, rng)
-    points = (x * scales).astype(np.float32)  # Halves the stored model.
+    metric, slope, smooth, noise = _learn(x, y, mass, steps, rng)
+    points = mapped(x, metric).astype(np.float32)  # Halves the stored model.
     x = points.astype(float)
 
-    if len(y) <= max(exact_rows, NEIGHBOURS):
+    if len(y) <= max(exact_rows, neighbours):
         trend, centres, members = np.empty(0), x[:1].copy(), np.arange(len(y))[None]
     else:
-        marks, root = x[:LANDMARKS], np.sqrt(mass)
-        basis = covariance(x, marks, slope)
+        marks, root = x[: round(LANDMARKS * neighbours)], np.sqrt(mass)
+        basis = covariance(x, marks, slope, smooth)
         basis *= root[:, None]
-        prior = noise * covariance(marks, marks, slope)
+        prior = noise * covariance(marks, marks, slope, smooth)
         trend = _solve(basis.T @ basis + prior, 1e-9 * len(y), (y * root) @ basis)
         y = y - basis @ trend / root
-        centres = _cluster(x, round(2.2 * len(y) / NEIGHBOURS))
-        members = np.sort(np.argpartition(distances(centres, x), NEIGHBOURS)[:, :NEIGHBOURS])
-    weights = [_solve(covariance(x[c], x[c], slope), noise / mass[c], y[c]) for c in members]
+        centres = _cluster(x, round(2.2 * len(y) / neighbours))
+        members = np.sort(np.argpartition(distances(centres, x), neighbours)[:, :neighbours])
+    weights = [
+        _solve(covariance(x[c], x[c], slope, smooth), noise / mass[c], y[c]) for c in members
+    ]
     bounds = standard.min(), standard.max()
     cells = centres, members.astype(np.int32), np.array(weights)
     centre, scale = task.moments
-    return Linked(Kernel(scales, slope, points, trend, *cells, bounds), scale=scale, centre=centre)
+    return Linked(
+        Kernel(metric, slope, smooth, points, trend, *cells, bounds), scale=scale, centre=centre
+    )
 
 
 def _learn(
     x: np.ndarray, y: np.ndarray, mass: np.ndarray, steps: int, rng: np.random.Generator
-) -> tuple[np.ndarray, float, float]:
-    """Climbs the marginal likelihood of small batches with Adam, in the settings' logs."""
+) -> tuple[np.ndarray, float, float, float]:
+    """Climbs the marginal likelihood of small batches with Adam.
+
+    Returns the metric, the linear kernel's weight, the smoothness and the noise.
+    """
+    width = x.shape[1]
+    mixed = width if width <= MOST_MIXED else 0
     start = max(x.var(axis=0).sum(), 1) ** -0.5
-    logs = np.log(np.r_[np.full(x.shape[1], start), 0.1, 0.05])
-    mean = square = np.zeros_like(logs)
+    settings = np.r_[np.log([0.1, 0.05, 1, *[start] * width]), np.zeros(mixed**2)]
+    mean = square = np.zeros_like(settings)
+    rates = np.r_[np.full(3 + width, 0.2), np.full(mixed**2, 0.12 / width**0.5)]
+    logs, mixing = settings[3 : 3 + width], settings[3 + width :].reshape(mixed, mixed)
+
+    def current() -> tuple[np.ndarray, float, float, float]:
+        slope, noise, odds = np.exp(settings[:3]).tolist()
+        metric = (np.eye(width) + mixing) * np.exp(logs)[:, None] if mixed else np.exp(logs)
+        return metric, slope, odds / (1 + odds), noise + 1e-6
+
     for step in range(1, steps + 1):
-        scales, (slope, noise) = np.exp(logs[:-2]), np.exp(logs[-2:])
+        metric, slope, smooth, noise = current()
         rows = rng.choice(len(y), min(len(y), 8_000), replace=False)
-        if step % 2 == 0:  # Scattered rows show the trend; only neighbours show the detail.
-            pool = x[rows] * scales
+        if step % 3:  # Scattered rows show the trend; only neighbours show the detail.
+            pool = mapped(x[rows], metric)
             rows = rows[np.argsort(distances(pool[:1], pool)[0], kind="stable")]
         rows = rows[:BATCH]
-        a, target, noises = x[rows] * scales, y[rows], noise / mass[rows]
+        a, target, noises = mapped(x[rows], metric), y[rows], noise / mass[rows]
         distance, linear = distances(a, a), slope * a @ a.T
         near = np.exp(-distance)
-        inverse = linalg.inv(near + linear + np.diag(noises + 1e-6), assume_a="pos")
+        inverse = linalg.inv(
+            near * (1 + smooth * distance) + linear + np.diag(noises), assume_a="pos"
+        )
         fitted = inverse @ target
         # The likelihood's gradient in the kernel matrix, with the amplitude at its best.
         pull = np.outer(fitted, fitted) * len(a) / max(fitted @ target, 1e-12) - inverse
-        local = pull * near / distance
-        by_scale = 2 * (((local + slope * pull) @ a * a).sum(0) - local.sum(1) @ a**2)
-        by_scale -= (logs[:-2] - logs[:-2].mean()) * len(a) / len(y)  # A prior for like scales.
-        gradient = np.r_[by_scale, (pull * linear).sum(), noises @ pull.diagonal()]
+        near *= pull
+        local = near * ((1 - smooth) / distance + smooth)
+        by_point = 2 * ((local + slope * pull) @ a - local.sum(1)[:, None] * a)
+        share = len(a) / len(y)  # Of the priors: for like scales, and for little mixing.
+        by_scaled = by_point @ (np.eye(width) + mixing).T if mixed else by_point
+        scaled = x[rows] * np.exp(logs)
+        by_mixing = scaled[:, :mixed].T @ by_point[:, :mixed] - 150 * share * mixing
+        gradient = np.r_[
+            np.vdot(pull, linear),
+            noises @ pull.diagonal(),
+            np.vdot(near, distance) * smooth * (1 - smooth),
+            (by_scaled * scaled).sum(0) - (logs - logs.mean()) * share,
+            by_mixing.ravel(),
+        ]
         mean, square = 0.8 * mean + 0.2 * gradient, 0.95 * square + 0.05 * gradient**2
-        rate = 0.2 * min(1, 2 * (1 - (step - 1) / steps)) / (1 - 0.8**step)
-        logs += rate * mean / (np.sqrt(square / (1 - 0.95**step)) + 0.01)
-    return np.exp(logs[:-2]), float(np.exp(logs[-2])), float(np.exp(logs[-1])) + 1e-6
+        pace = min(1, 2 * (1 - (step - 1) / steps)) / (1 - 0.8**step)
+        settings += pace * rates * mean / (np.sqrt(square / (1 - 0.95**step)) + 0.01)
+    return current()
 
 
 def _solve(matrix: np.ndarray, penalty: float | np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,0 +1,46 @@
+"""Adam, taken for each matrix in the eigenvectors of its gradients (SOAP, Vyas et al. 2024).
+
+That undoes the correlation between a layer's inputs, so a net needs far fewer steps.
+"""
+
+import numpy as np
+
+MOMENTUM, MEMORY = 0.9, 0.95
+MOST_ROTATED = 500  # Inputs of a layer; the cost grows with their square.
+TURN_EVERY = 32
+
+
+class Optimiser:
+    """Moves one array in place, at `pace` times the rate of each step."""
+
+    def __init__(
+        self, values: np.ndarray, pace: float, decay: float = 0, rotate: bool = False
+    ) -> None:
+        self._values, self._pace, self._decay = values, pace, decay
+        self._mean, self._square = np.zeros_like(values), np.zeros_like(values)
+        self._rotate = rotate and len(values) <= MOST_ROTATED
+        self._spread = self._basis = np.zeros((1, 1), values.dtype)
+        self._steps = 0
+
+    def step(self, gradient: np.ndarray, rate: float) -> None:
+        self._steps += 1
+        if self._rotate:
+            self._turn(gradient)
+            gradient = self._basis.T @ gradient
+        self._mean += (1 - MOMENTUM) * (gradient - self._mean)
+        self._square += (1 - MEMORY) * (gradient * gradient - self._square)
+        move = self._mean / (np.sqrt(self._square) + 1e-8)
+        move *= rate * self._pace * (1 - MEMORY**self._steps) ** 0.5 / (1 - MOMENTUM**self._steps)
+        if self._decay:
+            self._values *= 1 - rate * self._decay
+        self._values -= self._basis @ move if self._rotate else move
+
+    def _turn(self, gradient: np.ndarray) -> None:
+        if self._steps % 2:
+            self._spread = MEMORY * self._spread + gradient @ gradient.T
+        if self._steps == 1:
+            self._basis = np.linalg.eigh(self._spread)[1][:, ::-1].copy()
+        elif self._steps == TURN_EVERY // 4 or self._steps % TURN_EVERY == 0:
+            # One step of the power method keeps up, at a fraction of the cost of solving afresh.
+            turned = np.linalg.qr(self._spread @ self._basis + 1e-12 * self._basis)[0]
+            self._mean, self._basis = turned.T @ (self._basis @ self._mean), turned
