@@ -5,34 +5,24 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from projects import CANDIDATES, EXAMPLES, fitted, skewed_table
-from sklearn.linear_model import LinearRegression
+from samples import fit
 
 from fitgate.config import Cost, Search
-from fitgate.files import read_document
-from fitgate.training import cache, models
+from fitgate.project import loading
 from fitgate.training.blending import blend
 from fitgate.training.problem import Problem
-from fitgate.training.shipped import TRUSTED
+from fitgate.training.shelf import Predictions
 from fitgate.training.splits import Split
 from fitgate.training.tuning import draw_trials, tune
 
 SCORE = ("clean", "split", "train", "evaluate")
-LEARNERS = [name for name in models.BUILT_IN if name not in ("mean", "median")]
 
 
-def fit(model, x, y, categorical=None, **params):
-    flags = categorical or [False] * x.shape[1]
-    pipeline = models.build(model, params, None, categorical=flags, rows=len(y), seed=0)
-    models.fit(pipeline, x, y, stop=np.arange(len(y)) % 10 == 0)
-    return pipeline
-
-
-def problem_of(x, y, forward=False):
-    rows = np.arange(len(y))
-    split = Split(rows, np.zeros((1, len(y))), forward).within(rows, 5, 0)
-    return Problem(x, y, split, [False] * x.shape[1], list(range(x.shape[1])), 0, Cost())
+def problem_of(x, y):
+    rows, x = np.arange(len(y)), pd.DataFrame(x).add_prefix("x")
+    split = Split(rows, np.zeros((1, len(y))), False).within(rows, 5, 0)
+    return Problem(x, None, x, y, None, split, 0, Cost(), {}, None)
 
 
 def test_the_published_figures_for_the_houses_hold(here):
@@ -56,38 +46,6 @@ def test_the_published_figures_for_one_feature_hold(here):
     test = project.report("metrics")["a"]["test"]
     figures = [test[name] for name in ("mae", "rmse", "r2", "mape")]
     assert figures == pytest.approx([33_549.61, 41_658.11, 0.85299, 0.092843], rel=1e-5)
-
-
-def test_linear_is_exact_whatever_the_units_of_a_column():
-    x = np.random.default_rng(0).normal(size=(30, 3)) * [1e9, 1, 1e-3]
-    y = x @ [1e-9, 2, 3e3] + 4
-    assert fit("linear", x, y).predict(x) == pytest.approx(y)
-    assert LinearRegression().fit(x, y).predict(x) != pytest.approx(y)  # The trap.
-
-
-@pytest.mark.parametrize("model", LEARNERS)
-def test_a_built_in_model_learns_from_blanks_and_many_labels_and_repeats_itself(model):
-    random = np.random.default_rng(0)
-    x = np.c_[random.normal(size=3000), random.integers(300, size=3000), np.full(3000, np.nan)]
-    y = x[:, 0] + 2 * random.normal(size=300)[x[:, 1].astype(int)]
-    x[::50, :2] = np.nan
-    first, second = (fit(model, x[:2500], y[:2500], [False, True, False]) for _ in range(2))
-    assert np.mean((first.predict(x[2500:]) - y[2500:]) ** 2) < 0.5 * y.var()
-    second = skops.io.loads(skops.io.dumps(second), trusted=TRUSTED)
-    assert (first.predict(x) == second.predict(x)).all()
-    assert np.isfinite(first.predict(np.array([[1e12, -1, 5]]))).all()
-
-
-def test_a_label_for_each_row_is_one_column_and_carries_no_target():
-    x, y = np.arange(20_000.0)[:, None], np.random.default_rng(0).normal(size=20_000)
-    encoder = models.build("ridge", {}, None, categorical=[True], rows=len(y), seed=0)[0]
-    assert (encoder.fit_transform(x, y) == np.zeros((20_000, 1))).all()
-
-
-def test_the_kernel_model_follows_a_smooth_signal_past_its_exact_size():
-    x = np.random.default_rng(0).uniform(-2, 2, (5000, 3))
-    y = np.sin(3 * x[:, 0]) * x[:, 1]
-    assert np.abs(fit("kernel", x[:4000], y[:4000]).predict(x[4000:]) - y[4000:]).mean() < 0.03
 
 
 def test_a_failed_candidate_is_reported_and_the_others_go_on(here, capsys):
@@ -114,8 +72,9 @@ def test_each_loss_has_a_candidate_made_for_it(here):
     project.stages()
     winners = project.report("selection")["winners_by_metric"]
     assert (winners["rmse"], winners["cost"]) == ("squared", "quantile")
-    fits = read_document(cache.Index, cache.INDEX).candidates
-    assert [len(cache.read_entry(fits[name].fit).members) for name in candidates] == [5, 1]
+    shelf = loading.shelf()
+    entries = [shelf.entry(shelf.index().candidates[name].fit) for name in candidates]
+    assert [[*map(len, entry.members.values())] for entry in entries] == [[5, 5], [1, 1]]
 
 
 def test_editing_a_member_refits_it_and_its_blend_alone(here, capsys):
@@ -135,7 +94,7 @@ def test_a_blend_finds_the_weights_and_scores_rows_that_they_did_not_see(loss):
     y, errors = random.normal(size=4000), random.normal(size=(3, 4000)) * [[1], [2], [50]]
     problem = problem_of(y[:, None], y)
     rows, folds = problem.split.scored()
-    members = [cache.Predictions(y[rows] + e, *np.zeros((3, 1))) for e in errors]
+    members = [Predictions(y[rows] + e, *np.zeros((3, 1))) for e in errors]
     weights, blended = blend(problem, members, loss)
     assert weights == pytest.approx([0.8, 0.2, 0], abs=0.03)  # The inverse of each variance.
 
@@ -151,10 +110,15 @@ def test_a_search_sees_only_its_own_rows_and_finds_the_better_value():
     own, scored = problem.split.fold(0)
     problem.y[scored] = np.nan
 
-    def train(chosen, rows):
-        return fit("tree", x[rows], problem.y[rows], **chosen)
+    def predict(chosen, rows, others):
+        learner = fit("tree", problem.x.iloc[rows], problem.y[rows], chosen)
+        return learner.predict(problem.x.iloc[others])
 
-    assert tune(problem, Search(space={"max_depth": [1, 8, 2]}), own, train) == {"max_depth": 8}
+    assert tune(problem, Search(space={"max_depth": [1, 8, 2]}), own, predict) == {"max_depth": 8}
+    with pytest.warns(UserWarning, match="passed over {'max_depth': -1}"):
+        assert tune(problem, Search(space={"max_depth": [-1, 2]}), own, predict) == {"max_depth": 2}
+    with pytest.raises(ValueError, match="max_depth"):
+        tune(problem, Search(space={"max_depth": [-1]}), own, predict)
 
 
 def test_trials_repeat_and_stay_in_their_space():

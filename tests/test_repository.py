@@ -1,17 +1,14 @@
 """What this repository keeps in two places must agree."""
 
 import re
-from pathlib import Path
 
 import generated
-import grimp
 import pytest
-import yaml
 from projects import ROOT
 
 from fitgate import config
-from fitgate.tracking.package import RUNTIME
 from fitgate.training.models import BUILT_IN
+from fitgate.training.proposal import propose
 
 
 def test_generated_files_follow_the_source():
@@ -19,17 +16,15 @@ def test_generated_files_follow_the_source():
         assert (ROOT / name).read_text(encoding="utf-8") == text, "Run tests/generated.py."
 
 
-def test_the_example_has_the_candidates_that_init_writes(tmp_path):
-    ours = yaml.safe_load((ROOT / "params.yaml").read_bytes())["candidates"]
-    assert ours == yaml.safe_load(generated.render("candidates.yaml", log="log"))["candidates"]
+def test_the_example_has_the_candidates_that_init_writes():
+    ours = config.load_params(ROOT / "params.yaml")
+    data = {"path": ROOT / ours.data.path, "target": ours.data.target}
+    assert ours.candidates == propose({"data": data}, None, "default", "").params.candidates
 
 
-def test_a_shipped_model_carries_all_the_code_that_it_imports():
-    graph = grimp.build_graph("fitgate", cache_dir=None)
-    needed = {"fitgate.training.shipped", "fitgate.training.models"}
-    needed |= {module for top in needed for module in graph.find_upstream_modules(top)}
-    carried = {Path("fitgate", folder, stem) for folder, stems in RUNTIME.items() for stem in stems}
-    assert needed == {".".join(path.parts) for path in carried if path.name != "__init__"}
+def test_the_runtime_never_names_its_package_so_a_model_can_carry_it_under_another():
+    sources = (path.read_text(encoding="utf-8") for path in ROOT.glob("src/*/runtime/**/*.py"))
+    assert re.findall(r"(?m)^\s*(?:from|import) (?:fitgate|\.\.\.).*", "".join(sources)) == []
 
 
 def test_the_docs_name_every_key_and_model():

@@ -50,5 +50,5 @@ def test_a_misspelling_gets_the_near_match(name, column, message):
 
 
 def test_it_does_not_import_mlflow():
-    script = "import sys, fitgate.cli, fitgate.commands.score; print('mlflow' in sys.modules)"
+    script = "import sys, fitgate.cli, fitgate.cli.score; print('mlflow' in sys.modules)"
     assert run(sys.executable, "-c", script, cwd=EXAMPLES).strip() == "False"

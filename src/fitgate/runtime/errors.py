@@ -4,8 +4,16 @@ import difflib
 from collections.abc import Iterable
 
 
-class FitgateError(Exception):
+class FitgateError(ValueError):
     """Says what is wrong, where, and what to do. Printed without a traceback."""
+
+
+class SettingError(FitgateError):
+    """Its remedy is a key of the section `data`, which some commands take as an option."""
+
+
+class LeakError(FitgateError):
+    """A feature gives the target away."""
 
 
 def quote(text: object) -> str:

@@ -1,1 +1,1 @@
-"""Splits, candidates and their fits. Nothing here knows the selection metric."""
+"""From a dataset to every candidate's fits and predictions."""

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
-from fitgate.files import fingerprint, replacing
+from fitgate.files import fingerprint
 from fitgate.runtime.cells.reading import Reading, hash_rows
 from fitgate.runtime.cells.text import cell_text, label_key
 from fitgate.runtime.errors import FitgateError, count, quote
@@ -51,6 +51,11 @@ class Split:
         rows = [self.fold(number)[1] for number in range(len(self))]
         return np.concatenate(rows), np.repeat(np.arange(len(self)), list(map(len, rows)))
 
+    def held_out(self) -> np.ndarray:
+        """Each row that some fit predicts without having seen it: the first repeat, then test."""
+        rows, folds = self.scored()
+        return np.concatenate([rows[folds < self.per_repeat], self.test])
+
     def within(self, rows: np.ndarray, folds: int, seed: int) -> "Split":
         """Folds among some rows alone, which keep the same units together."""
         units = np.unique(self.units[rows], return_inverse=True)[1]
@@ -60,44 +65,19 @@ class Split:
         folds = min(folds, len(order) - self.forward)
         return Split(units, _deal(order, folds, seed, self.forward)[None, units], self.forward)
 
-    def write(self, path: Path) -> None:
-        with replacing(path) as scratch, scratch.open("wb") as stream:
-            np.savez(stream, units=self.units, folds=self.folds, forward=self.forward)
-
-    @classmethod
-    def read(cls, path: Path) -> "Split":
-        with np.load(path) as stored:
-            return cls(stored["units"], stored["folds"], bool(stored["forward"]))
-
 
 def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Split, list[str]]:
     """The split, and notices about it."""
-    notices: list[str] = []
     forward = how.method == "time"
-    if reading.key is None:
-        units, notices = _copies(rows, reading)
-        notices += ["split.column is not used, since split.method is random."] * bool(how.column)
-    elif forward and reading.key.kind == "category":
-        raise FitgateError(
-            f"params.yaml, split.column: {quote(reading.key.name)} holds labels, which have no "
-            "order in time. Name a date or number column, or correct data.types."
-        )
-    else:
-        values = rows[reading.key.name]
-        if how.method == "stable":  # A row entered again under a new id follows its original.
-            copies, own = _copies(rows, reading)[0], np.arange(len(rows))
-            first = np.unique(copies, return_index=True)[1][copies]
-            values = values.iloc[np.where(values.duplicated(keep=False), own, first)]
-        units, keys = values.factorize(sort=True)
+    units, keys, notices = _units(rows, reading, how)
     total = int(units.max()) + 1
-
     if how.method == "stable":
         folds = _by_hash(keys, how)
     else:
-        if forward:
-            earlier = np.cumsum(np.bincount(units))
-            nearest = np.abs(earlier - (1 - how.test_size) * len(rows)).argmin()
-            train = np.arange(min(int(nearest) + 1, total - 1))
+        if how.method == "given":
+            train = np.flatnonzero(~keys)
+        elif forward:
+            train = np.arange(_moments_before_test(units, keys, reading, how))
         else:  # The same draw as scikit-learn's train_test_split.
             train = np.random.RandomState(how.seed).permutation(total)
             train = train[math.ceil(how.test_size * total) :]
@@ -108,12 +88,69 @@ def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Sp
     split = Split(units, folds[:, units], forward)
     needed = {TEST, *range(0 if forward else 1, how.folds + 1)}
     if len(split.train) < 2 * how.folds or any(set(np.unique(f)) != needed for f in folds):
-        what = f"distinct {quote(how.key)} value" if how.key else "distinct row"
+        by_key = how.key and how.method != "given"
+        what = f"distinct {quote(how.key)} value" if by_key else "distinct row"
         raise FitgateError(
             f"Too few rows: {count(total, what)} in {count(len(rows), 'row')} cannot fill a test "
             f"set and {how.folds} folds. Add rows, or lower split.folds in params.yaml."
         )
     return split, notices
+
+
+def _units(
+    rows: pd.DataFrame, reading: Reading, how: Splitting
+) -> tuple[np.ndarray, Any, list[str]]:
+    """Each row's unit; each unit's key, which under `given` is whether it is test; and notices."""
+    if reading.key is None:
+        units, notices = _copies(rows, reading)
+        unused = ["split.column is not used, since split.method is random."] * bool(how.column)
+        return units, None, notices + unused
+    values = rows[reading.key.name]
+    if how.method == "given":
+        copies, is_test = _copies(rows, reading)[0], _marked_test(values)
+        units, pairs = pd.factorize(2 * copies + is_test)
+        repeats = np.isin(copies[is_test], copies[~is_test]).sum()
+        notice = f"{count(repeats, 'test row')} repeat a training row, which flatters test scores."
+        return units, pairs % 2 == 1, [notice] if repeats else []
+    if how.method == "time" and reading.key.kind not in ("number", "date"):
+        raise FitgateError(
+            f"params.yaml, split.column: {quote(reading.key.name)} holds labels, which have no "
+            "order in time. Name a date or number column, or correct data.types."
+        )
+    if how.method == "stable":  # A row entered again under a new id follows its original.
+        copies, own = _copies(rows, reading)[0], np.arange(len(rows))
+        first = np.unique(copies, return_index=True)[1][copies]
+        values = values.iloc[np.where(values.duplicated(keep=False), own, first)]
+    units, keys = values.factorize(sort=True)
+    return units, keys, []
+
+
+def _marked_test(values: pd.Series) -> np.ndarray:
+    marks = values.astype("str").str.lower()
+    where = f"params.yaml, split.column: {quote(values.name)}"
+    if len(others := values[~marks.isin(["train", "test"])]):
+        raise FitgateError(f"{where} must hold train or test, but has {quote(others.iloc[0])}.")
+    if marks.nunique() < 2:
+        raise FitgateError(f"{where} must hold both train and test, but has only {marks.iloc[0]}.")
+    return np.asarray(marks == "test")
+
+
+def _moments_before_test(
+    units: np.ndarray, keys: pd.Index, reading: Reading, how: Splitting
+) -> int:
+    if how.cutoff is None:
+        earlier = np.cumsum(np.bincount(units))
+        nearest = np.abs(earlier - (1 - how.test_size) * len(units)).argmin()
+        return min(int(nearest) + 1, len(keys) - 1)
+    assert reading.key
+    cell = pd.DataFrame({reading.key.name: [how.cutoff]})
+    cutoff = reading.read(cell, [reading.key])[0].iloc[0, 0]
+    if not keys[0] < cutoff <= keys[-1]:
+        raise FitgateError(
+            f"params.yaml, split.cutoff: {quote(how.cutoff)} must be a {reading.key.kind} after "
+            f"{cell_text(keys[0])} and no later than {cell_text(keys[-1])}."
+        )
+    return int(keys.searchsorted(cutoff))
 
 
 def _deal(units: np.ndarray, folds: int, seed: int, forward: bool) -> np.ndarray:

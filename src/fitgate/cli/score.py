@@ -1,0 +1,98 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from fitgate.cli import console, options
+from fitgate.config import Cost, Format, validate
+from fitgate.judging.diagnosis import worst_rows
+from fitgate.judging.metrics import Metric, figure
+from fitgate.judging.outside import score_predictions
+from fitgate.runtime.errors import FitgateError, count, quote
+from fitgate.tables.cleaning import read_numbers
+from fitgate.tables.table import open_table
+
+WORST_ROWS = 3
+
+
+@click.command("score")
+@click.argument("table", type=options.PATH)
+@click.argument("more", nargs=-1, metavar="")
+@click.option("--actual", required=True, metavar="COLUMN", help="The true values.")
+@click.option("--predicted", required=True, multiple=True, metavar="COLUMN...", help="One or more.")
+@click.option("--under", default=1.0, help="For `cost`: the price of a unit too low.")
+@click.option("--over", default=1.0, help="For `cost`: the price of a unit too high.")
+@click.option("--history", type=options.PATH, help="For `mase`: a table of the training rows.")
+@click.option("--season", type=click.IntRange(1), help="For `mase`: the history's season, in rows.")
+@click.option("--json", "as_json", is_flag=True, help="Print {column: {metric: value}}.")
+@options.settings
+def command(table: Path, actual: str, history: Path | None, as_json: bool, **given: Any) -> None:
+    """Judge predictions made anywhere, by every metric."""
+    cost = validate(Cost, {side: given[side] for side in ("under", "over")}, "The prices")
+    form = options.file_format(given["settings"])
+    rows = _complete_rows(table, [actual, *given["predicted"], *given["more"]], form)
+    if rows.shape[1] < 2:
+        raise FitgateError(f"--predicted names the same column as --actual, {quote(actual)}.")
+    truth, guesses = rows.iloc[:, 0], rows.iloc[:, 1:]
+    past = _complete_rows(history, [actual], form).iloc[:, 0].to_numpy() if history else None
+    judged = score_predictions(truth, guesses, cost, past, given["season"])
+    metrics, scores, misleading = judged.metrics, judged.scores, judged.misleading
+    reasons = dict(judged.undefined)
+    if not history:
+        reasons["mase"] = "it needs the training rows' targets; give them with --history"
+
+    if as_json:
+        print(json.dumps(scores, indent=2))
+    else:
+        best = {key: "" if key in misleading else _best(m, scores) for key, m in metrics.items()}
+        lines = [
+            [m.label, *(m.show(found[key]) for found in scores.values()), best[key]]
+            for key, m in metrics.items()
+        ]
+        console.table(["", *scores, "Best" if len(scores) > 1 else ""], lines, (0, len(scores) + 1))
+        for name, values in guesses.items():
+            _show_worst(name, truth, values.to_numpy())
+        if "mape" in misleading and "mape" not in reasons:
+            console.warn(f"MAPE misleads here: {misleading['mape']}.")
+    for key, reason in reasons.items():
+        console.warn(f"{metrics[key].label} is undefined: {reason}.")
+
+
+def _complete_rows(path: Path, names: list[str], form: Format) -> pd.DataFrame:
+    with options.reading_a_file():
+        table = open_table(path, form, names[0])
+        rows = read_numbers(table, names)
+    complete = rows.dropna()
+    if complete.empty:
+        raise FitgateError(f"{path} has no row with a number in each of those columns.")
+    for notice in table.notices:
+        console.warn(notice)
+    if left_out := len(rows) - len(complete):
+        first = rows.index.difference(complete.index)[0]
+        console.warn(f"Left out {count(left_out, 'row')} with a blank, first on line {first}.")
+    return complete
+
+
+def _best(metric: Metric, scores: dict[str, dict[str, float | None]]) -> str:
+    ranked = {n: metric.sign * v for n, s in scores.items() if (v := s[metric.name]) is not None}
+    if metric.direction is None or len(scores) < 2 or not ranked:
+        return ""
+    best = [n for n, v in ranked.items() if np.isclose(v, min(ranked.values()), 1e-9, 0)]
+    return best[0] if len(best) == 1 else f"tie: {', '.join(best)}"
+
+
+def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray) -> None:
+    worst = worst_rows(actual, predicted, WORST_ROWS)
+    worst = worst[worst["share"] > 1.5 / len(actual)]
+    console.say()
+    console.say(
+        f"{name}: " + ("the rows that drive the gap" if len(worst) else "no row stands out.")
+    )
+    for row in worst.itertuples():
+        console.say(
+            f"  line {row.Index}: actual {figure(row.actual)}, predicted {figure(row.predicted)}, "
+            f"{row.share:.0%} of the squared error"
+        )

@@ -1,0 +1,61 @@
+import signal
+import socket
+import tempfile
+import time
+import webbrowser
+
+import click
+
+from fitgate.cli import console
+from fitgate.config import load_params
+from fitgate.project import paths
+from fitgate.runtime.errors import FitgateError
+
+
+@click.command("ui")
+@click.option("--port", type=click.IntRange(1, 65535), default=5000, show_default=True)
+@click.option("--browser/--no-browser", "browse", default=True, help="Open the page in a browser.")
+def command(port: int, browse: bool) -> None:
+    """Start a lean MLflow UI, opened on the leaderboard."""
+    from fitgate.tracking.leaderboard import address, start_server
+    from fitgate.tracking.store import open_store, without_secrets
+
+    paths.enter()
+    tracking = load_params(paths.PARAMS).tracking
+    if not paths.SCORES.exists():
+        raise FitgateError("There are no runs to show yet. Run `dvc repro` first.")
+    with open_store(
+        tracking, paths.origin()
+    ) as store:  # Opening also repairs the paths of a moved project.
+        pass
+
+    def show(server: str) -> None:
+        page = without_secrets(address(server, store), store.uri)
+        console.say(f"The leaderboard is at {page}")
+        if browse:
+            webbrowser.open(page)
+
+    if store.uri.startswith("http"):
+        return show(store.uri)
+    if _is_listening(port):
+        raise FitgateError(f"Port {port} is in use. Choose another with --port.")
+    with tempfile.TemporaryFile("w+") as log, start_server(store, port, log.fileno()) as server:
+        try:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with console.progress("Starting MLflow", None):
+                while server.poll() is None and not _is_listening(port):
+                    time.sleep(0.2)
+            if server.poll() is None:
+                show(f"http://127.0.0.1:{port}")
+                console.say("Press Ctrl-C to stop.")
+            if server.wait():
+                log.seek(0)
+                said = without_secrets(log.read()[-500:], store.uri)
+                raise FitgateError(f"The MLflow server stopped: {said}")
+        except KeyboardInterrupt:
+            server.terminate()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,72 @@
+"""Where a project keeps its files, and where it is itself."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from fitgate.config import Origin
+from fitgate.runtime.errors import FitgateError
+
+# Relative, as in dvc.yaml: commands enter the project's folder.
+PARAMS = Path("params.yaml")
+LOCK = Path("dvc.lock")
+OWN_CODE = Path("src")
+RAW = Path("data/raw")
+TABLE_LINK = Path("data/.table")
+ROWS = Path("data/clean/rows.parquet")
+READING = Path("data/clean/reading.json")
+SPLIT = Path("data/split.npz")
+CANDIDATES = Path("models/candidates")
+SHIPPED = Path("models/shipped")
+REPORTS = Path("reports")
+DATA_REPORT = REPORTS / "data.json"
+EXPENSES = REPORTS / "expenses.json"
+METRICS = REPORTS / "metrics.json"
+SCORES = REPORTS / "scores.json"
+SELECTION = REPORTS / "selection.json"
+HISTORY = REPORTS / "history.json"
+HOME_MARK = Path("mlruns/.home/mark")
+
+
+def find_root() -> Path | None:
+    """The project that holds the working folder."""
+    return _nearest(PARAMS)
+
+
+def enter() -> None:
+    root = find_root()
+    if root is None:
+        raise FitgateError(
+            f"There is no {PARAMS} here or above. Go to a project's folder, or make one with "
+            "`fitgate init`."
+        )
+    os.chdir(root)
+    find_own_code()
+
+
+def find_own_code() -> None:
+    """Let import paths in the settings reach the project's src/."""
+    folder = (find_root() or Path.cwd()) / OWN_CODE
+    if folder.is_dir() and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def origin() -> Origin:
+    """`dvc exp run --temp` and `--queue` work in a copy of the repository, and name ours."""
+    here = find_root() or Path.cwd()
+    repository = _nearest(Path(".dvc")) or here
+    real = Path(os.environ.get("DVC_ROOT", repository)).resolve()
+    home = real / here.relative_to(repository) if here.is_relative_to(repository) else here
+    commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD")
+    return Origin(home=home, commit=commit or None, is_trial=home != here)
+
+
+def git(*arguments: str) -> str:
+    """What git prints; nothing where it fails, as it does before the first commit."""
+    asked = subprocess.run(["git", *arguments], capture_output=True, text=True)
+    return asked.stdout.strip() if asked.returncode == 0 else ""
+
+
+def _nearest(name: Path) -> Path | None:
+    return next((f for f in (Path.cwd(), *Path.cwd().parents) if (f / name).exists()), None)

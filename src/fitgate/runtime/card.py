@@ -1,0 +1,56 @@
+"""A model's card: what it is made of, and what it was shipped for.
+
+Every later fitgate reads this file, so a field is never renamed and a new one has a default.
+"""
+
+from importlib import metadata
+from typing import Any, Literal
+
+from .cells.reading import Reading
+from .errors import some
+from .intervals import Band
+from .records import Document, Record
+
+LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+Scope = Literal["all_rows", "tested"]  # Which of a candidate's two fits.
+
+
+class Terms(Record):
+    """What the model was chosen by, and what its recipe scored on rows that it had not seen."""
+
+    selection: dict[str, Any]
+    evaluate: dict[str, Any]
+    split: dict[str, Any]
+    scores: dict[str, dict[str, float | None]]  # By part (cv, test), then metric.
+    coverage: float
+
+
+class Card(Document):
+    candidate: str
+    fingerprint: str  # Names this model everywhere.
+    fit: str
+    recipe: str
+    reading: Reading
+    members: dict[str, float]  # Each learner's file, and its weight in the mean.
+    checksums: dict[str, str]
+    spread: str | None
+    band: Band
+    versions: dict[str, str]
+    data: str = ""  # The table's fingerprint.
+    scope: Scope = "tested"
+    rows: int | None = None  # How many it learnt from.
+    floor: float | None = None  # No prediction or bound is below this.
+    pickled: bool = False  # Whether it holds objects of the user's own.
+    terms: Terms | None = None
+
+    @property
+    def version_changes(self) -> str:
+        now = library_versions()
+        changed = [
+            f"{k} {v} (here {now[k]})" for k, v in self.versions.items() if now.get(k, v) != v
+        ]
+        return f"It was made with other library versions: {some(changed)}." if changed else ""
+
+
+def library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in LIBRARIES}

@@ -1,0 +1,106 @@
+"""What can fairly be known of the champion's predictions for today's rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+
+import numpy as np
+
+from fitgate.judging.comparison import Comparison
+from fitgate.runtime.cells.text import name_key
+from fitgate.runtime.errors import FitgateError
+from fitgate.shipping.memory import TELLING, as_cells
+from fitgate.shipping.model import Model
+
+
+@dataclass(frozen=True)
+class Evidence:
+    champion: Model
+    today: Comparison
+
+    @property
+    def twin(self) -> str | None:
+        """Today's candidate whose fit is the champion's."""
+        return next(
+            (n for n, fit in self.today.fits.items() if fit == self.champion.card.fit), None
+        )
+
+    @property
+    def same_target(self) -> bool:
+        targets = (self.champion.card.reading.target, self.today.dataset.reading.target)
+        return len({name_key(target.name) for target in targets}) == 1
+
+    @property
+    def same_split(self) -> bool:
+        """Whether its held-out predictions answer today's question: new rows, groups or times."""
+        terms, now = self.champion.card.terms, self.today.dataset.splitting
+        if terms is None:
+            return False
+        if {terms.split["method"], now.method} & {"group", "time"}:
+            return bool(terms.split["method"] == now.method)
+        return True
+
+    @cached_property
+    def stored(self) -> np.ndarray:
+        """For each row, the held-out prediction from when the champion was made, or NaN."""
+        if self.twin:
+            return self.today.held_out(self.twin)
+        memory, actual = self.champion.memory, self.today.actuals.values
+        if memory is None or not self.same_split:
+            return np.full(len(actual), np.nan)
+        known = (self._places >= 0) & (memory.actual[self._places] == actual)
+        return np.where(known, memory.predicted[self._places], np.nan)
+
+    @cached_property
+    def unseen(self) -> np.ndarray:
+        """Whether each row is new to the champion, with all its copies and its group."""
+        dataset, memory = self.today.dataset, self.champion.memory
+        if memory is None:
+            seen = self._seen_in_format_1()
+        else:
+            seen = self._places >= 0
+            if self.champion.card.scope == "tested":
+                seen &= ~memory.is_test[self._places]
+            if dataset.splitting.method == "group":
+                seen |= memory.knows_subject(self.champion.card.reading, dataset.rows)
+        return ~np.isin(dataset.split.units, dataset.split.units[seen])
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        """Raises where the champion does not load, or lacks its columns."""
+        reading = self.champion.card.reading
+        cells = as_cells(self.today.dataset.rows.iloc[rows], reading.features)
+        typed, _ = self.champion.convert(cells, {}, reading.missing)
+        return np.asarray(self.champion.predict_rows(typed)["prediction"] if len(rows) else [])
+
+    def held_out(self) -> np.ndarray:
+        """All that is known: stored predictions, and fresh ones of the test rows that are new."""
+        predicted, test = self.stored.copy(), self.today.dataset.split.test
+        if self.same_target and np.isnan(predicted[test]).any():
+            with suppress(FitgateError):
+                fresh = test[self.unseen[test] & np.isnan(predicted[test])]
+                predicted[fresh] = self.predict(fresh)
+        return predicted
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        assert self.champion.memory
+        reading, rows = self.champion.card.reading, self.today.dataset.rows
+        return self.champion.memory.find(reading, rows, self.today.actuals.values)
+
+    def _seen_in_format_1(self) -> np.ndarray:
+        """Such a model keeps hashes of its training rows: whole, the features, and the target."""
+        reading = self.champion.core.card.reading
+        cells = as_cells(self.today.dataset.rows, reading.features)
+        rows, _ = self.champion.convert(cells, {}, reading.missing)
+        now = reading.traces(rows.assign(**{reading.target.name: self.today.actuals.values}))
+        then = np.load(BytesIO(self.champion.data["trained_on.npy"]))
+        seen = np.isin(now[0], then[0])
+        distinct = [len(np.unique(hashes)) for hashes in then]
+        # With most of its rows not found, a column may have changed; then a half that tells the
+        # rows apart counts too, and in doubt a row is seen.
+        if np.isin(then[0], now[0]).mean() < 0.8:
+            for half in (1, 2):
+                if distinct[half] >= TELLING / 4 * distinct[0]:
+                    seen |= np.isin(now[half], then[half])
+        return seen
