@@ -1,12 +1,13 @@
 """A fitted Gaussian process with a Matérn plus a linear kernel."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .learner import blocks
 
-BLOCK_CELLS = 60_000  # Of the kernel matrix at a time, which then stays in the processor's cache.
+BLOCK_CELLS = 40_000  # Of the kernel matrix at a time, which then stays in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,32 @@ class Kernel:
     bounds: tuple[float, float]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        x, out = mapped(x, self.metric), np.empty(len(x))
-        cells = nearest(x, self.centres)
-        for cell in np.unique(cells):
-            points = self.points[np.r_[: len(self.trend), self.members[cell]]].astype(float)
-            weights = np.r_[self.trend, self.weights[cell]]
-            rows, far = np.flatnonzero(cells == cell), _right(points)
-            near = _left(x[rows])
-            out[rows] = x[rows] @ (self.slope * weights @ points)
-            for block in blocks(len(rows), 1 + BLOCK_CELLS // len(points)):
-                out[rows[block]] += _decay(_root(near[block] @ far), self.smooth) @ weights
+        x = mapped(x, self.metric)
+        left, cells = _left(x), nearest(x, self.centres)
+        points, slopes = self._prepared
+        out = (x * slopes[cells]).sum(axis=1)
+        out += self._sum(left, points[: len(self.trend)], self.trend)
+        order = np.argsort(cells)
+        for rows in np.split(order, 1 + np.flatnonzero(np.diff(cells[order]))):
+            members, weights = self.members[cells[rows[0]]], self.weights[cells[rows[0]]]
+            near = points if len(members) == len(points) else points.take(members, axis=0)
+            out[rows] += self._sum(left[rows], near, weights.astype(float))
         return np.asarray(out.clip(*self.bounds))
+
+    def _sum(self, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        out = np.empty(len(left))
+        for rows in blocks(len(left), max(32, BLOCK_CELLS // (1 + len(right)))):
+            out[rows] = _decay(_root(left[rows] @ right.T), self.smooth) @ weights
+        return out
+
+    @cached_property
+    def _prepared(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points as `_sum` takes them, and the linear kernel's slopes in each neighbourhood."""
+        points = self.points.astype(float)
+        local = [
+            weights @ points[at] for at, weights in zip(self.members, self.weights, strict=True)
+        ]
+        return _right(points), self.slope * (self.trend @ points[: len(self.trend)] + local)
 
 
 def mapped(x: np.ndarray, metric: np.ndarray) -> np.ndarray:
@@ -49,11 +65,11 @@ def covariance(a: np.ndarray, b: np.ndarray, slope: float, smooth: float) -> np.
 
 
 def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return _root(_left(a) @ _right(b))
+    return _root(_left(a) @ _right(b).T)
 
 
 def nearest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    left, right = _left(x), _right(centres)
+    left, right = _left(x), _right(centres).T
     return np.concatenate([(left[rows] @ right).argmin(axis=1) for rows in blocks(len(x), 500)])
 
 
@@ -63,7 +79,7 @@ def _left(a: np.ndarray) -> np.ndarray:
 
 
 def _right(b: np.ndarray) -> np.ndarray:
-    return np.vstack([b.T, np.ones(len(b)), (b * b).sum(axis=1)])
+    return np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)])
 
 
 def _root(squares: np.ndarray) -> np.ndarray:

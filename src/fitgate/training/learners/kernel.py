@@ -8,11 +8,13 @@ import numpy as np
 from scipy import linalg
 
 from fitgate.runtime.learners.kernel import Kernel, covariance, distances, mapped, nearest
-from fitgate.runtime.learners.learner import Linked
+from fitgate.runtime.learners.learner import Linked, blocks
 from fitgate.training.learners.task import Task
 
-LANDMARKS = 0.6  # For each neighbour.
+LANDMARKS = 300
+OVERLAP = 4  # How many neighbourhoods a row is in, on average.
 BATCH = 250
+MIXING_PRIOR = 150
 MOST_MIXED = 64  # Columns. Past this the metric is only a scale for each.
 
 
@@ -25,6 +27,8 @@ def fit_kernel(
     neighbours: int = 500,
     random_state: int | None = None,
 ) -> Linked:
+    if min(max_rows, neighbours) < 1:
+        raise ValueError("kernel needs max_rows and neighbours of 1 or more.")
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
     rows, standard = rng.permutation(len(task.y))[:max_rows], task.sample.standard()
     x, y, mass = task.x[rows], standard[rows], task.sample.mass[rows]
@@ -35,19 +39,18 @@ def fit_kernel(
     if len(y) <= max(exact_rows, neighbours):
         trend, centres, members = np.empty(0), x[:1].copy(), np.arange(len(y))[None]
     else:
-        marks, root = x[: round(LANDMARKS * neighbours)], np.sqrt(mass)
+        marks, root = x[:LANDMARKS], np.sqrt(mass)
         basis = covariance(x, marks, slope, smooth)
         basis *= root[:, None]
         prior = noise * covariance(marks, marks, slope, smooth)
         trend = _solve(basis.T @ basis + prior, 1e-9 * len(y), (y * root) @ basis)
         y = y - basis @ trend / root
-        centres = _cluster(x, round(2.2 * len(y) / neighbours))
-        members = np.sort(np.argpartition(distances(centres, x), neighbours)[:, :neighbours])
+        centres, members = _neighbourhoods(x, neighbours)
     weights = [
         _solve(covariance(x[c], x[c], slope, smooth), noise / mass[c], y[c]) for c in members
     ]
     bounds = standard.min(), standard.max()
-    cells = centres, members.astype(np.int32), np.array(weights)
+    cells = centres, members, np.array(weights, np.float32)
     centre, scale = task.moments
     return Linked(
         Kernel(metric, slope, smooth, points, trend, *cells, bounds), scale=scale, centre=centre
@@ -96,7 +99,7 @@ def _learn(
         share = len(a) / len(y)  # Of the priors: for like scales, and for little mixing.
         by_scaled = by_point @ (np.eye(width) + mixing).T if mixed else by_point
         scaled = x[rows] * np.exp(logs)
-        by_mixing = scaled[:, :mixed].T @ by_point[:, :mixed] - 150 * share * mixing
+        by_mixing = scaled[:, :mixed].T @ by_point[:, :mixed] - MIXING_PRIOR * share * mixing
         gradient = np.r_[
             np.vdot(pull, linear),
             noises @ pull.diagonal(),
@@ -117,10 +120,15 @@ def _solve(matrix: np.ndarray, penalty: float | np.ndarray, target: np.ndarray) 
     return np.asarray(linalg.cho_solve(factor, target, check_finite=False))
 
 
-def _cluster(x: np.ndarray, count: int) -> np.ndarray:
-    """A few rounds of k-means; scikit-learn's warns when rows repeat, and even cover is enough."""
-    centres = x[:count]
-    for _ in range(5):
+def _neighbourhoods(x: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Centres from a few rounds of k-means, and the `size` rows that serve each one's cell."""
+    centres = x[: round(OVERLAP * len(x) / size)]
+    for _ in range(3):  # scikit-learn's warns when rows repeat, and even cover is enough.
         cells = nearest(x, centres)
         centres = np.array([x[cells == cell].mean(axis=0) for cell in np.unique(cells)])
-    return centres
+    # Going by distance alone, a cell would lose its own outlying rows to a dense neighbour's.
+    head_start = 0.8 * np.linalg.norm(x - centres[nearest(x, centres)], axis=1)
+    members = np.empty((len(centres), size), np.min_scalar_type(len(x)))
+    for some in blocks(len(centres), 50):
+        members[some] = np.argpartition(distances(centres[some], x) - head_start, size)[:, :size]
+    return centres, np.sort(members)
