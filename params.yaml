@@ -26,6 +26,11 @@ candidates:
   boost: {model: lightgbm}
   # Absolute loss while evaluate.cost is even; otherwise the quantile that costs least.
   boost_quantile: {model: lightgbm, params: {objective: quantile}, target_transform: log}
+  network: {model: network, params: {epochs: 30, members: 2}}
+  network_mae:
+    model: network
+    params: {loss: mae, frequency: 20, epochs: 30, members: 2}
+    target_transform: log
   blend_rmse: {model: blend, loss: rmse}
   blend_mae: {model: blend, loss: mae}
 

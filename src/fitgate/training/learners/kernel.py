@@ -15,7 +15,7 @@ LANDMARKS = 300
 OVERLAP = 4  # How many neighbourhoods a row is in, on average.
 BATCH = 250
 MIXING_PRIOR = 150
-MOST_MIXED = 64  # Columns. Past this the metric is only a scale for each.
+MOST_MIXED = 128  # Columns. Past this the metric is only a scale for each.
 
 
 def fit_kernel(
