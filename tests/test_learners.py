@@ -176,3 +176,31 @@ for path in pathlib.Path().glob("*.bin"):
 assert not {"sklearn", "lightgbm"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("model", ["kernel", "network"])
+@pytest.mark.parametrize("rows", [400, 4000])
+def test_a_smooth_model_finds_a_wave_across_its_columns_with_no_noise(model, rows):
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 4))).add_prefix("x")
+    x = pd.concat([x, x[:100]], ignore_index=True)
+    y = 5 + np.sin(x.to_numpy() @ [1, -1, 0.5, 0])
+    learner = fit(model, x[200:], y[200:])
+    predicted = learner.predict(x[100:200])
+    assert np.abs(predicted - y[100:200]).mean() < 0.08
+    singly = [learner.predict(x[row : row + 1])[0] for row in range(100, 120)]
+    assert singly == pytest.approx(predicted[:20], rel=1e-11)
+
+
+def test_the_kernel_model_bears_an_exact_line_through_repeated_rows():
+    x = pd.DataFrame(np.random.default_rng(0).integers(5, size=(3500, 2)) * 1.0, columns=[*"ab"])
+    y = (3 * x.a - x.b).to_numpy()
+    assert fit("kernel", x, y, {"steps": 200}).predict(x) == pytest.approx(y, abs=0.01)
+
+
+@pytest.mark.parametrize(("loss", "level"), [("rmse", 1), ("mae", np.log(2))])
+def test_a_network_predicts_the_mean_or_the_median_as_its_loss_asks(loss, level):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame({"a": random.uniform(size=3000)})
+    y = 4 * x.a + random.exponential(size=3000)
+    predicted = fit("network", x, y, {"loss": loss, "members": 2}).predict(x)
+    assert (predicted - 4 * x.a).mean() == pytest.approx(level, abs=0.1)

@@ -58,7 +58,8 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
     kernel: dict[str, Any] = {}
     forest: dict[str, Any] = {}
     boost: dict[str, Any] = {}
-    net = {"epochs": passes(400_000, 2, 30)} | ({"members": 2} if rows < 5_000 else {})
+    net: dict[str, Any] = {"epochs": passes(400_000, 2, 30)}
+    net |= {"members": 2} if rows < 5_000 else {}
     if best:
         kernel = {"steps": 200, "neighbours": 1000, "exact_rows": 5000}
         forest = {"n_estimators": 100, "max_features": 0.6}
@@ -90,7 +91,9 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
     return singles | {
         "log_boost": _entry("lightgbm", log, **boost),
         "network_fine": _entry("network", frequency=30, **net),
-        "network_wide": _entry("network", **wide, epochs=passes(2_200_000, 6, 100), members=2),
+        "network_wide": _entry(
+            "network", None, **wide, epochs=passes(2_200_000, 6, 100), members=2
+        ),
     }
 
 

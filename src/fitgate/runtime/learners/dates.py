@@ -18,7 +18,7 @@ def _circle(turns: np.ndarray) -> list[np.ndarray]:
 
 
 def _months(days: np.ndarray) -> np.ndarray:
-    return np.floor(days).astype("M8[D]").astype("M8[M]")
+    return np.asarray(np.floor(days).astype("M8[D]"), "M8[M]")
 
 
 # Each cycle's length in days, and its columns from the days since 1970.

@@ -87,7 +87,7 @@ def _root(squares: np.ndarray) -> np.ndarray:
 
 
 def _decay(lengths: np.ndarray, smooth: float) -> np.ndarray:
-    out = smooth * lengths
+    out: np.ndarray = smooth * lengths
     out += 1
     out *= np.exp(np.negative(lengths, out=lengths), out=lengths)
     return out

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .sample import Sample
 
-# A label's mean target is pulled to the overall mean as if by this many rows: the one that does best.
+# A label's mean is pulled to the overall mean as if by one of these numbers of rows: the best.
 PRIOR_ROWS = (10, 3, 1, 0.3, 30)
 
 

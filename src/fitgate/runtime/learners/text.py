@@ -21,8 +21,10 @@ MOST_TERMS = 30_000
 MOST_LEARNT_LETTERS = 5_000_000
 TOPICS, TOPIC_TERMS, TOPIC_TEXTS = 24, 4_000, 4_000
 BLOCK_TEXTS = 5_000
+PENALTY = 0.7
 
 # Thai, Chinese and Japanese put no spaces between words, so there each character counts as one.
+# The scripts of India write vowels as marks, which `\w` leaves out.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+|[^\s.,]")
 
@@ -31,9 +33,9 @@ _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+|[^\s.,]")
 class Text:
     terms: tuple[str, ...]  # The commonest first.
     rarity: np.ndarray
+    length: float  # The mean logarithm of it.
     effects: np.ndarray  # Of each term on the target.
     topics: np.ndarray  # A row for each of the commonest terms.
-    length: float  # The mean logarithm of it.
 
     @classmethod
     def fit(cls, values: pd.Series, sample: Sample, seed: int) -> tuple[Self, np.ndarray]:
@@ -47,7 +49,8 @@ class Text:
         # A term of one text says no more than that text does as a label.
         counts = {term: count for term, count in common if count > 1}
         rarity = (1 + np.log(len(found) / np.array([*counts.values()]))).astype("f4")
-        fitted = cls(tuple(counts), rarity, rarity, rarity, float(np.log1p(sizes)[codes].mean()))
+        length = float(np.log1p(sizes)[codes].mean())
+        fitted = cls(tuple(counts), rarity, length, np.empty(0), np.empty(0))
         matrix = fitted._matrix(found)
 
         fold, sources = sample.folds(seed)
@@ -144,9 +147,6 @@ def _regress(matrix: Any, mass: np.ndarray, sums: np.ndarray, sources: np.ndarra
         if worse > 2:
             break
     return np.asarray(best, "f4")
-
-
-PENALTY = 0.7
 
 
 def _topics(matrix: Any, rng: np.random.Generator) -> np.ndarray:

@@ -14,7 +14,7 @@ def fit_trees(regressor: type, task: Task, **params: Any) -> Forest:
     if task.signs.any():
         ours["monotonic_cst"] = task.signs
     if regressor is not DecisionTreeRegressor:
-        ours |= _bounded(*task.x.shape, whole=params.get("bootstrap") is False)
+        ours |= _bounded(len(task.x), task.x.shape[1], whole=params.get("bootstrap") is False)
     fitted = regressor(**ours | params).fit(task.x, task.y, sample_weight=task.sample.weights)
     trees = [member.tree_ for member in getattr(fitted, "estimators_", [fitted])]
     features, numbers, steps = zip(*(_nodes(tree, len(trees)) for tree in trees), strict=True)

@@ -87,9 +87,10 @@ def _learn(
         a, target, noises = mapped(x[rows], metric), y[rows], noise / mass[rows]
         distance, linear = distances(a, a), slope * a @ a.T
         near = np.exp(-distance)
-        inverse = linalg.inv(
-            near * (1 + smooth * distance) + linear + np.diag(noises), assume_a="pos"
-        )
+        matrix = near * (1 + smooth * distance) + linear
+        # With no noise in the target, the matrix would end up singular.
+        matrix[np.diag_indices_from(matrix)] += noises.clip(min=1e-11 * np.trace(matrix))
+        inverse = linalg.inv(matrix, assume_a="pos")
         fitted = inverse @ target
         # The likelihood's gradient in the kernel matrix, with the amplitude at its best.
         pull = np.outer(fitted, fitted) * len(a) / max(fitted @ target, 1e-12) - inverse
@@ -110,6 +111,7 @@ def _learn(
         mean, square = 0.8 * mean + 0.2 * gradient, 0.95 * square + 0.05 * gradient**2
         pace = min(1, 2 * (1 - (step - 1) / steps)) / (1 - 0.8**step)
         settings += pace * rates * mean / (np.sqrt(square / (1 - 0.95**step)) + 0.01)
+        logs.clip(max=7, out=logs)  # Beyond that, rounding swamps the distances.
     return current()
 
 
