@@ -48,6 +48,16 @@ class Format(Section):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
     missing: tuple[str, ...] = ()
+    totals: Literal["stop", "drop", "keep"] = "stop"
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf_8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{quote(name)} is no encoding. Give one such as cp1251.") from None
+        return name
 
 
 class Data(Format):
@@ -202,7 +212,8 @@ class Tracking(Section):
     @field_validator("experiment")
     @classmethod
     def _fits_a_model_uri(cls, name: str) -> str:
-        if set(name) & set("/:@#?%"):
+        last = name.rpartition("/")[2] if name.startswith("/") else name  # A Databricks path.
+        if not last or set(last) & set("/:@#?%"):
             raise ValueError("the name goes into models:/ addresses, so leave out / : @ # ? and %.")
         return name
 
@@ -224,6 +235,7 @@ class Origin:
     home: Path  # The real project, which holds the local store.
     commit: str | None
     is_trial: bool  # The run is in a copy of it, and so must leave the champion alone.
+    is_dirty: bool = False  # Its inputs differ from the commit's.
 
 
 class Params(Section):

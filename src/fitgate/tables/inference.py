@@ -10,51 +10,85 @@ import pandas as pd
 from fitgate.config import Kind
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.parsing import Parsed, parse
-from fitgate.runtime.cells.text import LOST_BY_PANDAS, distinct_texts, label_key, tidy
+from fitgate.runtime.cells.text import (
+    LOST_BY_PANDAS,
+    MISSING,
+    cell_text,
+    distinct_texts,
+    label_key,
+    tidy,
+)
+from fitgate.runtime.cells.units import is_measure, needs_no_name
+from fitgate.tables.candidates import ID, candidates, share, words
 
-_POSTCODE = re.compile(r"\b(zip|zip ?code|post ?code|postal|plz|fips)\b")
+__all__ = ["infer_column", "why_not_a_feature", "words"]
+
+SAMPLE = 1000
+_CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
+_COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,}(?=[\s,;!?/-]|[.:]?$|[.:]\s)|[\u3040-\u9fff]{2}")
-_ID = re.compile(r"\b(id|uuid|guid|key|pid|sku)\b|#$")
-_COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
-
-
-def words(name: str) -> str:
-    """A column name as lower-case words: CustomerID and customer_id are both "customer id"."""
-    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()))
 
 
 def infer_column(
     name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed | None]:
-    """The column's type, unless `kind` declares it, and its parsed cells unless it is text."""
-    if kind in (None, "number"):
-        column = Column(name=name, kind="number")
-        parsed = parse(cells, column, markers)
-        if unit := _unit(parsed):
-            column = Column(name=name, kind="number", unit=unit)
-            parsed = parse(cells, column, markers)
+    """The column's type, unless `kind` declares it, and the cells of a number or date, parsed."""
+    if kind not in ("category", "text"):
+        sample, tried = _sample(cells, markers), []
+        for column in candidates(name, sample, kind):
+            # A sample is tried first, which spares parsing a long column of labels.
+            trial = cells if len(cells) <= SAMPLE else pd.Series(sample, dtype="str")
+            parsed = parse(trial, column, markers)
+            tried.append((parsed.times @ parsed.strays, column))
+            if tried[-1][0] <= len(sample) / 2:
+                parsed = parsed if trial is cells else parse(cells, column, markers)
+                if _mostly_read(parsed) and (kind or not _holds_codes(parsed)):
+                    return column, parsed
         if kind:
-            return column, parsed
-        if _mostly_read(parsed):
-            given = parsed.rows(~parsed.missing, 1000)
-            kind = _what_digits_stand_for(name, given)
-            if kind == "number":
-                return column, parsed
-    if kind in (None, "date"):
-        column = Column(name=name, kind="date")
-        # The first cells are tried alone, which spares parsing a long column of free text.
-        trial = parse(
-            cells[cells.notna() & (cells.astype(object) != "")].iloc[:1000], column, markers
-        )
-        if kind or (trial.strays.mean() < 0.5 if len(trial.codes) else False):
-            parsed = parse(cells, column, markers)
-            if kind or _mostly_read(parsed):
-                return column, parsed
+            column = min(tried, key=lambda trial: trial[0])[1]
+            return column, parse(cells, column, markers)
     column = _category(name, cells)
     if kind == "text" or (kind is None and _is_text(column.labels, len(cells))):
         return Column(name=name, kind="text"), None
     return column, None
+
+
+def _sample(cells: pd.Series, markers: Sequence[str]) -> list[str]:
+    """The text of cells from all over the column that are not blank."""
+    if len(cells) > SAMPLE:
+        given = cells.notna() & (cells != "") if cells.dtype == "str" else cells.notna()
+        at = np.flatnonzero(given)
+        cells = cells.iloc[at[:: len(at) // SAMPLE + 1]]
+    blanks = MISSING | {marker.lower() for marker in markers}
+    texts = (cell_text(cell).strip() for cell in cells.tolist())
+    return [text for text in texts if text.lower() not in blanks]
+
+
+def _mostly_read(parsed: Parsed) -> bool:
+    """Whether the cells that fail are strays: one word, or at most a tenth of the cells."""
+    strays = parsed.times @ parsed.strays
+    read = parsed.times @ ~parsed.missing - strays
+    return bool(read > strays and strays <= max(1, read / 9))
+
+
+def _holds_codes(parsed: Parsed) -> bool:
+    """Whether cells that read as numbers are classes: 1, 2 and 2A; <50 and >50; 1Story and 2Fin."""
+    if parsed.bounds is None:
+        return False
+    is_known = all(needs_no_name(unit) or is_measure(unit) for unit in parsed.units)
+    has_rivals = sum(not parsed.strays[at].all() for at in parsed.units.values()) > 1
+    if has_rivals and not is_known and len(parsed.missing) <= 20:
+        return True
+    values = np.fmax(*parsed.ways)
+    plain = np.unique(values[~parsed.bounds & np.isfinite(values)])
+    if len(plain) < len(np.unique(values[parsed.bounds])):
+        return True
+    if not 0 < len(plain) <= min(120, len(parsed.codes) / 2) or (plain % 1).any():
+        return False
+    strays = parsed.rows(parsed.strays, SAMPLE).tolist()
+    is_lettered = share(strays, _CLASS) > 0.5
+    return is_lettered and (len(strays) > 1 or len(plain) <= 12)
 
 
 def _is_text(labels: Sequence[str], rows: int) -> bool:
@@ -66,32 +100,6 @@ def _is_text(labels: Sequence[str], rows: int) -> bool:
     times = Counter(word for phrase in phrases for word in set(phrase))
     shared = [any(1 < times[word] < len(sample) for word in p) for p in phrases if len(p) > 1]
     return sum(shared) > len(sample) / 2
-
-
-def _mostly_read(parsed: Parsed) -> bool:
-    """Whether the cells that fail are strays: one word, or at most a tenth of the cells."""
-    times = parsed.times
-    strays = times[parsed.strays].sum()
-    read = times[~parsed.missing].sum() - strays
-    return bool(read > strays and strays <= max(1, read / 9))
-
-
-def _unit(parsed: Parsed) -> str:
-    """The unit in cells like "12 kg", if most of the column is written with the same one."""
-    if parsed.strays.sum() < max(3, 0.8 * (~parsed.missing).sum()):
-        return ""
-    sample = parsed.rows(parsed.strays, 200)
-    found = (re.fullmatch(r"-?\d[\d.,]*\s?([^\d\s.,][^\d\s]{0,9})", text) for text in sample)
-    units = Counter(match[1] for match in found if match).most_common(1)
-    return units[0][0] if units and units[0][1] >= 0.9 * len(sample) else ""
-
-
-def _what_digits_stand_for(name: str, given: pd.Series) -> Kind:
-    if "date" in words(name).split() and given.str.fullmatch(r"[2-6]\d{4}|(19|20)\d{6}").all():
-        return "date"
-    is_postcode = _POSTCODE.search(words(name)) and given.str.match(r"\d{3}").mean() > 0.9
-    is_code = given.str.fullmatch(r"0\d+").any() and not given.str.contains(r"[.,]").any()
-    return "category" if is_postcode or is_code else "number"
 
 
 def _category(name: str, cells: pd.Series) -> Column:
@@ -119,7 +127,7 @@ def why_not_a_feature(column: Column, values: pd.Series) -> str | None:
         return "an id" if given >= 20 and distinct > 0.95 * given else None
     if column.kind != "number" or distinct < 0.99 * len(values) or (values.dropna() % 1).any():
         return None
-    if _ID.search(words(column.name)):
+    if ID.search(words(column.name)):
         return "an id"
     counts_rows = len(values) > 5 and values.iloc[0] in (0, 1) and (values.diff()[1:] == 1).all()
     return "a row number" if counts_rows or _COUNTER.fullmatch(words(column.name)) else None
