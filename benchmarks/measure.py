@@ -1,6 +1,5 @@
 """Running fitgate as a user does, and measuring what it takes."""
 
-import json
 import os
 import re
 import subprocess
@@ -9,7 +8,6 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -63,10 +61,6 @@ def select_by(metric: str, project: Path) -> Usage:
     params = project / "params.yaml"
     params.write_text(re.sub(r"(?m)^  metric: \w+", f"  metric: {metric}", params.read_text()))
     return measure("dvc", "repro", cwd=project)
-
-
-def report(project: Path, name: str) -> Any:
-    return json.loads((project / f"reports/{name}.json").read_bytes())
 
 
 def print_row(*cells: object) -> None:

@@ -59,7 +59,7 @@ def test_under_a_time_split_no_row_is_encoded_with_later_targets(kind):
     label = np.random.default_rng(0).integers(40, size=2000)
     effect = np.where(label % 2, 1.0, -1.0)
     y = effect * (np.arange(2000) >= 1000)  # The labels matter only in the second half.
-    values = pd.Series([f"shop {k}" for k in label], dtype=kind)
+    values = pd.Series([f"shop {k} of kind{k % 2}" for k in label], dtype=kind)
     for column in encoded(values, y, forward=True)[:, :2].T:
         assert abs(column[:1000] @ effect[:1000]) < 20
         assert column[1500:] @ effect[1500:] > 100

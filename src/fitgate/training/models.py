@@ -76,10 +76,10 @@ def check_model(model: Any, params: Mapping[str, Any]) -> None:
 
 def honours_monotonic(model: Any, params: Mapping[str, Any]) -> bool:
     """Whether the model is sure to keep to `monotonic`."""
-    if not isinstance(model, str):
-        return False
-    given = boosting_names.by_main_names(params) if model == "lightgbm" else {}
-    return BUILT_IN[model].monotonic and not any(map(given.get, NOT_MONOTONIC))
+    breaks = any(
+        on and boosting_names.NAMES.get(key) in NOT_MONOTONIC for key, on in params.items()
+    )
+    return isinstance(model, str) and BUILT_IN[model].monotonic and not breaks
 
 
 def fit_model(
