@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fitgate.config import Cost
 from fitgate.judging.metrics import metric_table
-from fitgate.project.scaffold.init import WORKFLOW, render
+from fitgate.project.scaffold.init import render
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,7 +27,7 @@ def expected():
     install = "python bootstrap.py fitgate --version"
     return {
         "dvc.yaml": render("pipeline.yaml", pinned="uv.lock", installed="src, uv.lock"),
-        WORKFLOW: render(
+        ".github/workflows/fitgate.yml": render(
             "workflow.yml", python="3.11", install=install, prefix="python bootstrap.py "
         ),
         "docs/metrics.md": metrics_page(),

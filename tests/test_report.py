@@ -5,7 +5,7 @@ import pandas as pd
 from projects import skewed_table
 
 from fitgate.judging.diagnosis import patterns, segments
-from fitgate.report.pages import markdown
+from fitgate.report.templating import markdown
 
 SECTIONS = ["verdict", "leaderboard", "ranks", "errors", "gap", "segments", "features", "data"]
 

@@ -5,6 +5,10 @@ on:
     branches: [main, master]
   pull_request:
 
+
+# One run at a time for a branch, so that an older commit cannot ship after a newer one.
+concurrency: ${{ github.workflow }} ${{ github.ref }} ${{ github.event_name }}
+
 permissions:
   contents: read
   pull-requests: write
@@ -12,35 +16,69 @@ permissions:
 jobs:
   repro:
     runs-on: ubuntu-latest
+    # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
+    # workflow can read a secret of the repository, and could move the champion with it.
+    environment: ${{ github.event_name == 'push' && 'fitgate' || '' }}
+    env:
+      BASE: ${{ github.base_ref && format('origin/{0}', github.base_ref) }}
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The champion is found by the commit that shipped it.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Install
         run: python bootstrap.py fitgate --version
-      - name: Compare and ship
-        # A failed gate fails this step, and the job with it. The committed reports go first, so
-        # that an earlier failure cannot post an old verdict.
-        run: |
-          rm -f reports/summary.md reports/report.html
-          python bootstrap.py dvc repro
+      - name: Pull the champion
         env:
-          # With these secrets set, the champion outlives the job. A pull request never gets them,
-          # so it cannot move the champion.
+          # The text of .dvc/config.local, with credentials that can read the DVC remote.
+          DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
+        run: |
+          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
+          if [ -n "$DVC_CONFIG_LOCAL" ]; then
+            echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
+          fi
+          if python bootstrap.py dvc config core.remote; then
+            python bootstrap.py dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
+            # A pull request meets the champion of its base, whatever it has shipped on its own.
+            if [ -n "$BASE" ] && git cat-file -e "$BASE:./reports/selection.json"; then
+              git restore --source "$BASE" reports/selection.json
+            fi
+          fi
+      - name: Compare and ship
+        # A failed check fails this step, and the job with it.
+        run: python bootstrap.py dvc repro
+
+        env:
           MLFLOW_TRACKING_URI: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
           MLFLOW_TRACKING_TOKEN: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
+          MLFLOW_TRACKING_USERNAME: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
+          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
       - name: Post the summary
-        if: ${{ !cancelled() && hashFiles('reports/summary.md') != '' }}
+        if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ github.token }}
           PULL_REQUEST: ${{ github.event.number }}
+          MARK: "<!-- ${{ github.workflow }} -->" # Tells this job's comment from any other.
         run: |
-          cat reports/summary.md >> "$GITHUB_STEP_SUMMARY"
-          if [ -n "$PULL_REQUEST" ]; then
-            gh pr comment "$PULL_REQUEST" --body-file reports/summary.md --edit-last --create-if-none ||
-              echo "No comment was posted: a pull request from a fork has a read-only token."
+          body="$RUNNER_TEMP/summary.md"
+          echo "$MARK" > "$body"
+          if [ -f reports/summary.md ]; then
+            cat reports/summary.md >> "$body"
+            if [ -n "$BASE" ]; then python bootstrap.py fitgate changes "$BASE" >> "$body"; fi
+          else
+            echo "**The pipeline stopped before a verdict.** The job's log says why." >> "$body"
           fi
+          cat "$body" >> "$GITHUB_STEP_SUMMARY"
+          if [ -z "$PULL_REQUEST" ]; then exit; fi
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours='.[] | select(.user.type == "Bot" and (.body | startswith(env.MARK))) | .id'
+          id=$(gh api --paginate "$issues/$PULL_REQUEST/comments" --jq "$ours" | tail -n 1)
+          to=(--method POST "$issues/$PULL_REQUEST/comments")
+          if [ -n "$id" ]; then to=(--method PATCH "$issues/comments/$id"); fi
+          gh api --silent "${to[@]}" --field "body=@$body" ||
+            echo "::warning::No comment was posted. A pull request from a fork may not write one."
       - name: Upload the report
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

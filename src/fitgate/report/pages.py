@@ -2,20 +2,17 @@
 
 import base64
 import json
-import re
 from importlib import metadata
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
 from fitgate.judging import diagnosis
-from fitgate.judging.metrics import figure
 from fitgate.report import charts, verdict
 from fitgate.report.subject import Subject
+from fitgate.report.templating import environment
 from fitgate.runtime.cells.text import find_column
-from fitgate.runtime.errors import count
 from fitgate.runtime.records import Record
 from fitgate.shipping.outcome import Outcome
 from fitgate.training.problem import probe_rows
@@ -60,7 +57,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
     }
     context |= _diagnosis(subject, outcome)
     pages = {
-        name: _templates().get_template(name).render(context)
+        name: environment().get_template(name).render(context)
         for name in ("report.html", "summary.md")
     }
     return pages | _for_dvc(subject, outcome)
@@ -68,7 +65,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
 
 def render_notebook(outcome: Outcome, notices: list[str]) -> str:
     context = {"verdict": verdict.sentences(outcome), "board": verdict.leaderboard(outcome)}
-    return _templates().get_template("notebook.html").render(context, notices=notices)
+    return environment().get_template("notebook.html").render(context, notices=notices)
 
 
 def _diagnosis(subject: Subject, outcome: Outcome) -> dict[str, Any]:
@@ -132,27 +129,3 @@ def _for_dvc(subject: Subject, outcome: Outcome) -> dict[str, str]:
         + "\n",
         "predictions.csv": shown.to_csv(index=False, float_format="%.6g", lineterminator="\n"),
     }
-
-
-def markdown(text: object) -> str:
-    """Text that GitHub shows as it is: no markup, no link, and nobody mentioned."""
-    escaped = re.sub(
-        r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(text).split())
-    )
-    escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    # Mentions, references and bare addresses are found after unescaping; a word joiner stops them.
-    return re.sub(r"[@#]|:(?=//)|www(?=\.)", r"\g<0>&#8288;", escaped)
-
-
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fitgate.report"),
-        autoescape=jinja2.select_autoescape(["html"]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"figure": figure, "md": markdown, "percent": "{:.0%}".format}
-    environment.filters |= {"commas": "{:,}".format, "counted": count}
-    environment.globals["between"] = verdict.between
-    return environment

@@ -8,14 +8,10 @@ import pandas as pd
 
 from fitgate.judging.decision import Decision
 from fitgate.judging.metrics import Metric, figure
-from fitgate.judging.uncertainty import Interval
+from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import count, some
 from fitgate.shipping.outcome import Outcome
-
-
-def between(metric: Metric, interval: Interval | None) -> str:
-    return f"{metric.show(interval[0])} to {metric.show(interval[1])}" if interval else "n/a"
 
 
 def sentences(outcome: Outcome) -> list[str]:
