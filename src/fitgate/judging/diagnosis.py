@@ -4,93 +4,79 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
-from fitgate.judging.metrics import figure
+from fitgate.judging.metrics import Actuals
+from fitgate.judging.scores import Coverage
+from fitgate.judging.segments import Grouping, Segment
 from fitgate.runtime.intervals import bins_of
 
-MOST_SEGMENTS = 12
 
-
-@dataclass(frozen=True)
-class Segment:
-    label: str
-    rows: int
-    mae: float
-    bias: float
-    is_biased: bool
-
-
-def worst_rows(actual: pd.Series, predicted: np.ndarray, most: int) -> pd.DataFrame:
+def worst_rows(
+    actual: pd.Series, predicted: np.ndarray, most: int, weights: np.ndarray | None = None
+) -> pd.DataFrame:
     """The rows with the largest errors, each with its share of all squared error."""
     rows = pd.DataFrame({"actual": actual, "predicted": predicted, "error": predicted - actual})
     squared = (rows["error"] / (rows["error"].abs().max() or 1)) ** 2
+    squared *= 1 if weights is None else weights
     worst = rows.assign(share=squared / (squared.sum() or 1)).nlargest(most, "share")
     return worst[worst["error"] != 0]
 
 
-def is_biased(errors: np.ndarray) -> bool:
-    """Whether the mean error is both large beside the MAE and beyond chance."""
-    bias = abs(errors.mean())
-    beyond_chance = len(errors) >= 10 and bias > 3 * errors.std() / np.sqrt(len(errors))
-    return bool(beyond_chance and bias > 0.25 * np.abs(errors).mean())
+def segments(
+    values: pd.Series, errors: np.ndarray, weights: np.ndarray | None = None
+) -> list[Segment]:
+    return Grouping.of(values).segments(errors, weights)
 
 
-def segments(values: pd.Series, errors: np.ndarray) -> list[Segment]:
-    """Errors by label, or by quarter of a column with many numbers or dates."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        common = values.value_counts(sort=True).index[:MOST_SEGMENTS].tolist()
-        codes = values.cat.set_categories(common).cat.codes.to_numpy()
-        groups = {str(label): codes == code for code, label in enumerate(common)}
-        groups["(other labels)"] = (codes < 0) & values.notna().to_numpy()
-    else:
-        given = values.dropna()
-        show = "{:.8g}".format if values.dtype == float else _moment
-        if given.nunique() <= MOST_SEGMENTS:
-            groups = {show(value): values == value for value in sorted(given.unique())}
-        else:
-            quarters = given.groupby(bins_of(given.to_numpy().astype(float), 4)).agg(["min", "max"])
-            groups = {
-                f"{show(low)} to {show(high)}": values.between(low, high)
-                for low, high in quarters.itertuples(index=False)
-            }
-    groups["(blank)"] = values.isna()
-    parts = {label: errors[np.asarray(rows)] for label, rows in groups.items() if rows.any()}
-    return [
-        Segment(label, len(part), np.abs(part).mean(), part.mean(), is_biased(part))
-        for label, part in parts.items()
-    ]
+def is_biased(actual: Actuals, predicted: np.ndarray) -> bool:
+    """Whether the mean error is large beside the MAE, and not a matter of chance."""
+    errors = predicted - actual.values
+    bias = actual.mean(errors)
+    weights = np.ones(len(errors)) if actual.weights is None else actual.weights
+    chance = 3 * np.linalg.norm(weights * (errors - bias)) / weights.sum()
+    # A few huge values make the standard error as large as the total that is missed.
+    is_half_off = actual.values.min() >= 0 and abs(bias) > actual.mean(actual.values) / 2
+    is_large = abs(bias) > actual.mean(np.abs(errors)) / 4
+    return bool(len(errors) >= 10 and is_large and (abs(bias) > chance or is_half_off))
 
 
-def _moment(moment: pd.Timestamp) -> str:
-    return str(moment).removesuffix(" 00:00:00")
+def falls_short(part: Coverage, level: float) -> bool:
+    """Whether an interval held clearly fewer actual values than it promised."""
+    by_chance = bdtr(round(part.covered * part.rows), part.rows, level)
+    return bool(level - part.covered > (1 - level) / 4 and by_chance < 0.01)
 
 
-def patterns(
-    actual: np.ndarray, predicted: np.ndarray, train_mae: float | None, cv_mae: float | None
-) -> list[str]:
-    """A sentence for each harmful pattern in held-out predictions."""
-    errors, found = predicted - actual, []
-    if is_biased(errors):
-        found.append(
-            f"Bias: predictions run too {'high' if errors.mean() > 0 else 'low'} by "
-            f"{figure(abs(errors.mean()))} on average, so their totals will be off too."
-        )
-    fifths = bins_of(np.abs(predicted), 5)
-    small, large = (np.abs(errors[fifths == end]) for end in (fifths.min(), fifths.max()))
-    if min(len(small), len(large)) >= 10 and large.mean() > 2 * small.mean():
-        found.append(
-            f"Errors grow with size: MAE is {figure(small.mean())} for the smallest fifth of "
-            f"predictions and {figure(large.mean())} for the largest."
-        )
-    if train_mae is not None and cv_mae and train_mae < 0.5 * cv_mae:
-        found.append(
-            f"Overfitting: MAE is {figure(train_mae)} on rows the model trained on and "
-            f"{figure(cv_mae)} in cross-validation. Expect the second on new rows."
-        )
-    return found
+def growth(actual: Actuals, predicted: np.ndarray) -> tuple[float, float] | None:
+    """The MAE of the smallest and the largest fifth of predictions, where it more than doubles."""
+    fifths, sizes = bins_of(np.abs(predicted), 5), np.abs(predicted - actual.values)
+    ends = [fifths == end for end in (fifths.min(), fifths.max())]
+    small, large = (float(actual[rows].mean(sizes[rows])) for rows in ends)
+    return (small, large) if min(map(np.sum, ends)) >= 10 and large > 2 * small else None
 
 
-def importances(actual: np.ndarray, probe: np.ndarray) -> np.ndarray:
+def importances(actual: Actuals, probe: np.ndarray) -> np.ndarray:
     """How much MAE grows when each feature is shuffled. By RMSE, one odd row would decide."""
-    maes = np.abs(probe - actual).mean(axis=1)
+    maes = np.average(np.abs(probe - actual.values), axis=1, weights=actual.weights)
     return np.asarray(maes[1:] - maes[0])
+
+
+@dataclass(frozen=True)
+class Blame:
+    """Why the model with the lower MAE has the higher RMSE."""
+
+    rows: np.ndarray  # The fewest without which it would have the lower RMSE too, worst first.
+    errors: np.ndarray  # For each model, its error on each of these rows.
+    closer: float  # The share of all rows on which it is the closer of the two.
+
+
+def blame(actual: Actuals, rows: np.ndarray, by_mae: np.ndarray, by_rmse: np.ndarray) -> Blame:
+    """`rows` names the row of each prediction; with repeated folds a row has several."""
+    ours, theirs = by_mae - actual.values, by_rmse - actual.values
+    weights = 1 if actual.weights is None else actual.weights
+    lost = np.bincount(rows, weights * (ours**2 - theirs**2))
+    order = np.argsort(-lost, kind="stable")
+    few = order[: np.argmax(np.cumsum(lost[order]) >= lost.sum()) + 1]
+    times = np.bincount(rows)[few]
+    errors = np.array([np.bincount(rows, side)[few] / times for side in (ours, theirs)])
+    return Blame(few, errors, float(actual.mean(np.abs(ours) < np.abs(theirs))))

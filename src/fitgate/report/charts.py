@@ -1,60 +1,83 @@
-"""The geometry of the charts that carry users' names, which the page draws itself."""
+"""The leaderboard under every metric: its bars, its other orders, and the lines between them."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from fitgate.config import BASELINES
-from fitgate.judging.decision import Decision, rank
+from fitgate.judging.margins import rank
 from fitgate.judging.metrics import Metric
-from fitgate.judging.scores import Scorecard
+from fitgate.judging.scores import Scores
+from fitgate.report import board
+from fitgate.report.templating import between
+from fitgate.shipping.outcome import Outcome
 
-COLOURS = ("#0b7a4b", "#c2571a", "#2563a8", "#9333a8", "#a8850b", "#c02652")
-GREY = "#b4bcc7"
+MOST_LINES = 15
+COLOURS = 6  # As many as the style sheet has.
 
 
 @dataclass(frozen=True)
 class RankLine:
     name: str
-    colour: str
+    colour: int | None
     places: list[tuple[int, int]]  # The metric's position and the candidate's rank under it.
 
 
-def rank_lines(outcome: Decision, cards: dict[str, Scorecard], by: list[Metric]) -> list[RankLine]:
-    """A line for each candidate; those that win somewhere get a colour and are drawn last."""
-    rankings = [rank(cards, metric) for metric in by]
-    winners = dict.fromkeys(filter(None, [outcome.winner, *outcome.winners_by_metric.values()]))
-    winners = winners or dict.fromkeys(ranking[0] for ranking in rankings if ranking)
-    colours = {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(winners)}
+def rank_lines(outcome: Outcome, by: list[Metric]) -> list[RankLine]:
+    """A line for each of the best; those that win somewhere get a colour and are drawn last."""
+    decision, cards = outcome.decision, outcome.comparison.scores.candidates
+    winners = dict.fromkeys(filter(None, [decision.winner, *decision.winners_by_metric.values()]))
+    shown = [n for at, n in enumerate(decision.ranking) if at < MOST_LINES or n in winners]
+    rankings = [rank({name: cards[name] for name in shown}, metric) for metric in by]
+    colours = {name: at % COLOURS for at, name in enumerate(winners)}
     return [
         RankLine(
             name,
-            colours.get(name, GREY),
-            [(i, ranking.index(name)) for i, ranking in enumerate(rankings) if name in ranking],
+            colours.get(name),
+            [(at, ranking.index(name)) for at, ranking in enumerate(rankings) if name in ranking],
         )
-        for name in sorted(
-            outcome.ranking, key=lambda name: (name in colours, name == outcome.winner)
-        )
+        for name in sorted(shown, key=lambda name: (name in colours, name == decision.winner))
     ]
 
 
-def interval_bars(cards: dict[str, Scorecard], metric: Metric) -> dict[str, list[float]]:
+def standings(outcome: Outcome, metric: Metric) -> dict[str, Any]:
+    """The leaderboard's cells that change with the metric, each row under its first position."""
+    decision, scores, notes = outcome.decision, outcome.comparison.scores, board.notes(outcome)
+    positions, bars = {name: at for at, name in enumerate(notes)}, _bars(scores, metric)
+    leader = decision.winners_by_metric.get(metric.name)
+    if metric.name != decision.metric:  # Ties and refusals were settled by the primary metric.
+        lasting = ("shipped", "champion", "failed", "not eligible")
+        notes = {name: note if note in lasting else "" for name, note in notes.items()}
+        notes |= {leader: "would win"} if leader else {}
+    in_order = {name: scores.candidates[name] for name in notes if name in scores.candidates}
+    rows = []
+    for name in dict.fromkeys([*rank(in_order, metric), *notes]):
+        cells = [notes[name], "n/a", "n/a", "n/a"]
+        if card := in_order.get(name):
+            interval = between(metric, card.intervals["cv"][metric.name])
+            cv, test = (metric.show(part[metric.name]) for part in (card.cv, card.test))
+            cells[1:] = cv, interval, test
+        rows.append([positions[name], cells, bars.get(name), name == leader])
+    about = f"{metric.meaning} {str(metric.direction).capitalize()} is better."
+    return {"label": metric.label, "about": about, "rows": rows}
+
+
+def _bars(scores: Scores, metric: Metric) -> dict[str, list[int]]:
     """Each CV interval's low end, score and high end, as percentages of a shared axis.
 
     The axis spans the better half, since a baseline would squeeze them into a corner.
     """
     spans = {}
-    for name, card in cards.items():
+    for name, card in scores.candidates.items():
         if (score := card.cv[metric.name]) is not None:
             low, high = card.intervals["cv"][metric.name] or (score, score)
             spans[name] = (low, score, high)
-    rivals = sorted(
-        (s for n, s in spans.items() if n not in BASELINES), key=lambda s: metric.sign * s[1]
-    )
+    rivals = [span for name, span in spans.items() if name not in scores.baselines]
+    rivals.sort(key=lambda span: metric.sign * span[1])
     if not rivals:
         return {}
     ends = [end for span in rivals[: max(3, len(rivals) // 2)] for end in span]
     start, width = min(ends), (max(ends) - min(ends)) or 1
     return {
-        name: [min(max(100 * (end - start) / width, 0), 100) for end in span]
+        name: [round(min(max(100 * (end - start) / width, 0), 100)) for end in span]
         for name, span in spans.items()
         if start <= span[1] <= start + width
     }

@@ -1,6 +1,5 @@
 """The outcome as pages: for a person, for a pull request, and for DVC's tables and plots."""
 
-import base64
 import json
 from importlib import metadata
 from typing import Any
@@ -8,18 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.judging import diagnosis
-from fitgate.report import charts, verdict
+from fitgate.judging.diagnosis import falls_short
+from fitgate.judging.margins import tie_limit
+from fitgate.report import board, charts, wording
+from fitgate.report.findings import Dispute
+from fitgate.report.inspection import WORST_ROWS, Inspector, Look
 from fitgate.report.subject import Subject
 from fitgate.report.templating import environment
-from fitgate.runtime.cells.text import find_column
+from fitgate.report.verdict import Verdict
 from fitgate.runtime.records import Record
 from fitgate.shipping.outcome import Outcome
-from fitgate.training.problem import probe_rows
 
-WORST_ROWS = 10
-MOST_FEATURES = 15
 PLOT_DATA_ROWS = 2000
+# These keep the page small and quick for any number of candidates and rows.
+MOST_DRAWN, DRAWN_ROWS = 20, 4_000_000
+DOTS, RIVALS_DOTS = 2000, 600
 
 
 class Stamp(Record):
@@ -28,88 +30,94 @@ class Stamp(Record):
     date: str
     commit: str | None
     version: int | None
+    is_dirty: bool = False  # The run's inputs differed from the commit's.
 
 
 def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
     """Each page by its file's name. The same outcome and stamp give the same text."""
-    comparison, decision, subject = outcome.comparison, outcome.decision, Subject.of(outcome)
-    metrics, cards = comparison.metrics, comparison.scores.candidates
-    metric = metrics[decision.metric]
-    by = [metrics[name] for name in dict.fromkeys([metric.name, *decision.winners_by_metric])]
-    versions = {name: metadata.version(name) for name in ("fitgate", "mlflow", "dvc")}
+    comparison, decision, verdict = outcome.comparison, outcome.decision, Verdict.of(outcome)
+    metrics, dataset = comparison.metrics, comparison.dataset
+    by = [metrics[name] for name in dict.fromkeys([decision.metric, *decision.winners_by_metric])]
+    inspector = Inspector(comparison, verdict.subject)
     context = {
-        "outcome": decision,
-        "action": outcome.action,
-        "verdict": verdict.sentences(outcome),
-        "board": verdict.leaderboard(outcome),
-        "data": comparison.dataset.report,
-        "split": comparison.dataset.split,
-        "splitting": comparison.dataset.splitting,
-        "metric": metric,
+        "outcome": outcome,
+        "decision": decision,
+        "verdict": verdict,
+        "stamp": stamp,
+        "data": dataset.report,
+        "split": dataset.split,
+        "splitting": dataset.splitting,
+        "metric": by[0],
         "metrics": metrics,
-        "unsuitable": comparison.scores.unsuitable,
-        "cards": cards,
-        "bars": charts.interval_bars(cards, metric),
         "by": by,
-        "lines": charts.rank_lines(decision, cards, by),
-        "commit": stamp and stamp.commit,
-        "versions": versions | comparison.index.versions,
+        "scores": comparison.scores,
+        "board": board.leaderboard(outcome),
+        "expenses": board.expenses,
+        "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
+        "tie_limit": tie_limit(len(dataset.split.train)),
+        "lines": charts.rank_lines(outcome, by),
+        "sides": verdict.dispute and _sides(verdict.dispute, inspector),
+        "looks": _looks(verdict, inspector),
+        "falls_short": falls_short,
+        "wording": wording,
+        "versions": {"fitgate": metadata.version("fitgate")} | comparison.index.versions,
     }
-    context |= _diagnosis(subject, outcome)
     pages = {
         name: environment().get_template(name).render(context)
         for name in ("report.html", "summary.md")
     }
-    return pages | _for_dvc(subject, outcome)
+    return pages | _for_dvc(verdict.subject, outcome)
 
 
 def render_notebook(outcome: Outcome, notices: list[str]) -> str:
-    context = {"verdict": verdict.sentences(outcome), "board": verdict.leaderboard(outcome)}
+    context = {"verdict": Verdict.of(outcome).sentences, "board": board.leaderboard(outcome)}
     return environment().get_template("notebook.html").render(context, notices=notices)
 
 
-def _diagnosis(subject: Subject, outcome: Outcome) -> dict[str, Any]:
-    from fitgate.report import plots  # Half a second, which a notebook's verdict does not need.
+def _looks(verdict: Verdict, inspector: Inspector) -> list[Look]:
+    """The subject's, then each other candidate's; in full for the winners and the best."""
+    comparison, decision, subject = inspector.comparison, verdict.outcome.decision, verdict.subject
+    names = [name for name in board.notes(verdict.outcome) if name in comparison.fits]
+    winners = [decision.winner, *map(decision.winners_by_metric.get, ("mae", "rmse"))]
+    drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(subject.predicted))]}
+    looks = [inspector.look(subject, DOTS)]
+    for name in names:
+        card = comparison.scores.candidates[name]
+        if card is subject.card:
+            continue
+        if name in drawn:
+            looks.append(inspector.look(Subject.candidate(comparison, name), RIVALS_DOTS))
+        else:
+            target = comparison.dataset.reading.target
+            looks.append(Look(Subject(name, card, np.empty(0), card.values, target)))
+    return looks
 
-    comparison, dataset = outcome.comparison, outcome.comparison.dataset
-    rows = np.flatnonzero(~np.isnan(subject.predicted))
-    context: dict[str, Any] = {"subject": subject.name, "held_out": len(rows), "card": None}
-    if not len(rows):
-        return context
-    held_out, predicted = dataset.target.iloc[rows], subject.predicted[rows]
-    actual = held_out.to_numpy()
-    errors = predicted - actual
-    pictures = {
-        "Predicted against actual": plots.predicted_against_actual(actual, predicted),
-        "Errors against the prediction": plots.residuals(predicted, errors, "predicted"),
-        "Errors, the outer 1% in the end bars": plots.distribution(errors),
-    }
-    if dataset.split.forward and dataset.reading.key:
-        moments = dataset.rows[dataset.reading.key.name].to_numpy()[rows]
-        pictures["Errors over time"] = plots.residuals(moments, errors, "time")
 
-    ranked: list[tuple[str, float]] = []
-    card = comparison.scores.candidates.get(subject.candidate or "")
-    if subject.candidate:
-        probed = dataset.target.to_numpy()[probe_rows(dataset.split, len(dataset.reading.features))]
-        losses = diagnosis.importances(probed, comparison.predictions(subject.candidate).probe)
-        ranked = sorted(
-            zip(dataset.report.features, losses, strict=True), key=lambda pair: -pair[1]
+def _sides(dispute: Dispute, inspector: Inspector) -> dict[str, Any]:
+    """The two models' errors on the folds, side by side, and the rows that part them."""
+    comparison, blame, names = (
+        inspector.comparison,
+        dispute.blame,
+        (dispute.by_mae, dispute.by_rmse),
+    )
+    actual = comparison.actuals[comparison.dataset.split.scored()[0]]
+    levels = {"Half are within": 0.5, "9 in 10 within": 0.9, "99 in 100 within": 0.99}
+    columns = []
+    for name in names:
+        cv = comparison.scores.candidates[name].cv
+        sizes = np.abs(comparison.predictions(name).cv - actual.values)
+        within = np.quantile(
+            sizes, [*levels.values()], weights=actual.weights, method="inverted_cdf"
         )
-        chosen = comparison.shelf.entry(comparison.fits[subject.candidate]).chosen
-        context |= {"card": card, "chosen": chosen, "probed": len(probed)}
-    asked = [
-        find_column(s, dataset.rows.columns, "evaluate.segments")
-        for s in comparison.evaluate.segments
-    ]
-    segments = asked or [feature for feature, _ in ranked[:3]]
-    maes = (card.values["train"]["mae"], card.cv["mae"]) if card else (None, None)
-    return context | {
-        "pictures": {title: base64.b64encode(png).decode() for title, png in pictures.items()},
-        "worst": diagnosis.worst_rows(held_out, predicted, min(WORST_ROWS, 1 + len(rows) // 10)),
-        "patterns": diagnosis.patterns(actual, predicted, *maes),
-        "segments": {s: diagnosis.segments(dataset.rows[s].iloc[rows], errors) for s in segments},
-        "importances": [pair for pair in ranked[:MOST_FEATURES] if pair[1] > 0],
+        columns.append([cv["mae"], cv["rmse"], cv["gap"], *within, sizes.max()])
+    titles = ["MAE", "RMSE", "Gap", *levels, "The worst miss"]
+    return {
+        "names": names,
+        "figures": dict(zip(titles, zip(*columns, strict=True), strict=True)),
+        "rows": [
+            inspector.describe(row) | {"actual": comparison.actuals.values[row], "errors": errors}
+            for row, errors in zip(blame.rows[:WORST_ROWS], blame.errors.T, strict=False)
+        ],
     }
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitgate.judging.comparison import Comparison
+from fitgate.judging.scores import Scorecard
+from fitgate.runtime.cells.columns import Column
 from fitgate.shipping.evidence import Evidence
 from fitgate.shipping.outcome import Outcome
 
@@ -11,9 +14,15 @@ from fitgate.shipping.outcome import Outcome
 @dataclass(frozen=True)
 class Subject:
     name: str
-    candidate: str | None  # None for a champion that is not among today's fits.
+    card: Scorecard | None  # None for a champion that is not among today's fits.
     predicted: np.ndarray  # For each of today's rows, a held-out prediction or NaN.
     scores: dict[str, dict[str, float | None]]
+    target: Column
+
+    @classmethod
+    def candidate(cls, comparison: Comparison, name: str) -> "Subject":
+        card, target = comparison.scores.candidates[name], comparison.dataset.reading.target
+        return cls(name, card, comparison.held_out(name), card.values, target)
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Subject":
@@ -29,6 +38,6 @@ class Subject:
                 if not scores and len(known):
                     pair = (comparison.actuals[known], predicted[known])
                     scores = {"test": {key: m(*pair) for key, m in comparison.metrics.items()}}
-                return cls(card.candidate, None, predicted, scores)
+                return cls(card.candidate, None, predicted, scores, card.reading.target)
             name = evidence.twin
-        return cls(name, name, comparison.held_out(name), comparison.scores.candidates[name].values)
+        return cls.candidate(comparison, name)

@@ -14,6 +14,10 @@ def between(metric: Metric, interval: Interval | None) -> str:
     return f"{metric.show(interval[0])} to {metric.show(interval[1])}" if interval else "n/a"
 
 
+def short(text: str) -> str:
+    return text if len(text) <= 40 else f"{text[:39]}…"
+
+
 def markdown(text: object) -> str:
     """Text that GitHub shows as it is: no markup, no link, and nobody mentioned."""
     escaped = re.sub(
@@ -34,6 +38,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     made.filters |= {"figure": figure, "md": markdown, "percent": "{:.0%}".format}
-    made.filters |= {"commas": "{:,}".format, "counted": count}
+    made.filters |= {"commas": "{:,}".format, "counted": count, "short": short}
+    made.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     made.globals["between"] = between
     return made

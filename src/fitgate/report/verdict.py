@@ -1,60 +1,92 @@
-"""The decision in sentences that can be read aloud, and the leaderboard as rows of text."""
+"""The decision in sentences that can be read aloud."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 
-import pandas as pd
-
-from fitgate.judging.decision import Decision
-from fitgate.judging.metrics import Metric, figure
+from fitgate.judging.comparison import Comparison
+from fitgate.judging.margins import Margin
+from fitgate.judging.metrics import Metric
+from fitgate.report import wording
+from fitgate.report.board import frame, leaderboard
+from fitgate.report.findings import Dispute, Finding, cautions
+from fitgate.report.subject import Subject
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import count, some
 from fitgate.shipping.outcome import Outcome
 
+__all__ = ["Verdict", "frame", "leaderboard", "sentences"]
+
+# Each ranks much as one that the verdict does name. The report has them all.
+_UNSPOKEN = ("mse", "smape", "poisson", "tweedie")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    subject: Subject
+    what: list[str]  # What is in service, and why.
+    size: list[str]  # How far off it is.
+    rivals: list[str]
+    dispute: Dispute | None
+    cautions: list[Finding]
+    remedies: list[str]  # Of the checks that failed.
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Verdict":
+        subject, comparison = Subject.of(outcome), outcome.comparison
+        doubts = cautions(subject, comparison) + list(map(Finding, comparison.index.notices))
+        return cls(
+            outcome,
+            subject,
+            what=_what(outcome),
+            size=_size(subject, comparison, comparison.metrics[outcome.decision.metric]),
+            rivals=_margins(outcome) + _other_winners(outcome),
+            dispute=Dispute.of(outcome),
+            cautions=doubts,
+            remedies=list(dict.fromkeys(c.remedy for c in outcome.decision.refusals if c.remedy)),
+        )
+
+    @property
+    def sentences(self) -> list[str]:
+        lines = [*self.what, *self.size, *(found.text for found in self.cautions), *self.rivals]
+        lines += [self.dispute.finding.text] if self.dispute else []
+        if self.outcome.action == "ship" and (reason := self.outcome.reason):
+            compared = (
+                "Compared with the champion,"
+                if reason.status == "passed"
+                else f"{reason.name} not applicable:"
+            )
+            lines.append(f"{compared} {reason.detail}.")
+        failures = self.outcome.comparison.failures.items()
+        return lines + [f"{name} failed to fit: {why}" for name, why in failures] + self.remedies
+
 
 def sentences(outcome: Outcome) -> list[str]:
-    decision, comparison, action = outcome.decision, outcome.comparison, outcome.action
-    metrics, scores, winner = comparison.metrics, comparison.scores, decision.winner
-    metric, live, lines = metrics[decision.metric], outcome.model and outcome.model.card, []
+    return Verdict.of(outcome).sentences
+
+
+def _what(outcome: Outcome) -> list[str]:
+    decision, action, live = outcome.decision, outcome.action, outcome.model and outcome.model.card
+    winner, lines = decision.winner, []
     if action == "stop":
-        failed = [check for check in decision.checks if check.status == "failed"]
-        reasons = "; ".join(check.detail for check in failed)
+        reasons = "; ".join(check.detail for check in decision.refusals)
         lines.append(f"Nothing shipped: {f'{winner} won, but ' if winner else ''}{reasons}.")
         lines += [f"The model shipped before, {live.candidate}, stays in place."] if live else []
-        lines += list(dict.fromkeys(check.remedy for check in failed if check.remedy))
     elif action == "keep" and live and outcome.reason:
         lines.append(f"Kept the champion, {live.candidate}: {outcome.reason.detail}.")
-        lines.append(_learnt_from(live, outcome))
     if winner:
-        card = scores.candidates[winner]
+        metric = outcome.comparison.metrics[decision.metric]
+        card = outcome.comparison.scores.candidates[winner]
+        target = outcome.comparison.dataset.reading.target
         simpler = f"listed first among those close to {decision.best}, with a"
         lines.append(
-            f"{f'Shipped {winner}' if action == 'ship' else f'The winner is {winner}'}: "
+            f"{f'Shipped {winner}' if action == 'ship' else f'The best candidate is {winner}'}: "
             f"{'best' if winner == decision.best else simpler} cross-validated {metric.label}, "
-            f"{metric.show(card.cv[metric.name])} "
+            f"{wording.score(metric, card.cv[metric.name], target)} "
             f"(95% interval {between(metric, card.intervals['cv'][metric.name])})."
         )
-        guess = min(scores.candidates[name].test["mae"] or 0 for name in scores.baselines)
-        mae, rmse = (metrics[name].show(card.test[name]) for name in ("mae", "rmse"))
-        lines.append(
-            f"On {count(len(comparison.dataset.split.test), 'test row')}, it misses "
-            f"{comparison.dataset.report.target} by {mae} on average (RMSE {rmse}); a constant "
-            f"guess misses by {figure(guess)}."
-        )
-        lines += [_learnt_from(live, outcome)] if live and action == "ship" else []
-        lines += _margins(decision, metric, scores.baselines)
-    lines += _other_winners(decision, metrics)
-    if action == "ship" and (reason := outcome.reason):
-        compared = (
-            "Compared with the champion,"
-            if reason.status == "passed"
-            else f"{reason.name} not applicable:"
-        )
-        lines.append(f"{compared} {reason.detail}.")
-    lines += comparison.index.notices
-    return lines + [f"{name} failed to fit: {why}" for name, why in comparison.failures.items()]
+    return lines + ([_learnt_from(live, outcome)] if live and action != "stop" else [])
 
 
 def _learnt_from(card: Card, outcome: Outcome) -> str:
@@ -63,90 +95,68 @@ def _learnt_from(card: Card, outcome: Outcome) -> str:
         learnt = f"the tested fit, which learnt from the {rows}training rows and not the test rows"
     else:
         learnt = f"the tested recipe fitted again on all {rows}rows, the test rows included"
-    older = (
-        ""
-        if card.data in ("", outcome.comparison.dataset.report.fingerprint)
-        else " of an earlier table"
-    )
+    is_older = card.data not in ("", outcome.comparison.dataset.report.fingerprint)
+    older = " of an earlier table" if is_older else ""
     return f"The model in service, {card.fingerprint}{older}, is {learnt}."
 
 
-def _margins(decision: Decision, metric: Metric, baselines: list[str]) -> list[str]:
-    rivals = [n for n in decision.margins if n not in baselines and n not in decision.ineligible]
-    if not rivals:
+def _size(subject: Subject, comparison: Comparison, metric: Metric) -> list[str]:
+    test, cards = subject.scores.get("test", {}), comparison.scores.candidates
+    if test.get("mae") is None:
         return []
-    nearest = decision.margins[rivals[0]]
-    lines = [
-        f"{rivals[0]} is {metric.show(abs(nearest.behind))} "
-        f"{'ahead' if nearest.behind < 0 else 'behind'} "
-        f"(95% interval {between(metric, nearest.interval)}): "
-        f"{'too close to call' if nearest.is_tie else 'a clear margin'}."
+
+    def show(key: str, scores: dict[str, float | None] = test) -> str:
+        return wording.score(comparison.metrics[key], scores.get(key), subject.target)
+
+    misses = f"{subject.target.name} by {show('mae')} on average"
+    misses += "" if metric.name == "rmse" and subject.card else f" (RMSE {show('rmse')})"
+    if subject.card is None:
+        return [f"On the test rows that it was judged on, {subject.name} missed {misses}."]
+    scored = {name: cards[name].test[metric.name] for name in comparison.scores.baselines}
+    rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
+    guess, theirs = wording.guess(rival), show(metric.name, cards[rival].test)
+    start = f"On {count(len(comparison.dataset.split.test), 'test row')}, {subject.name}"
+    if metric.name == "mae":
+        return [f"{start} misses {misses}; {guess} misses by {theirs}."]
+    return [
+        f"{start} scores {metric.label} {show(metric.name)}, against {theirs} for {guess}. "
+        f"It misses {misses}."
     ]
-    if others := [name for name in decision.tied if name != rivals[0]]:
-        lines.append(f"{'Also too' if nearest.is_tie else 'Too'} close to call: {some(others)}.")
+
+
+def _margins(outcome: Outcome) -> list[str]:
+    decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
+    barred = {*outcome.comparison.scores.baselines, *decision.ineligible}
+    name = next((rival for rival in decision.margins if rival not in barred), None)
+    if name is None or outcome.action == "stop":
+        return []
+    nearest, is_tied = decision.margins[name], name in decision.tied
+    lines = [
+        f"{name} is {metric.show(abs(nearest.behind))} "
+        f"{'ahead of' if nearest.behind < 0 else 'behind'} {decision.winner} "
+        f"(95% interval {between(metric, nearest.interval)}): {_call(nearest, is_tied)}."
+    ]
+    if others := [other for other in decision.tied if other != name]:
+        lines.append(f"{'Also too' if is_tied else 'Too'} close to call: {some(others)}.")
     return lines
 
 
-def _other_winners(decision: Decision, metrics: dict[str, Metric]) -> list[str]:
-    labels = defaultdict(list)
+def _call(margin: Margin, is_tied: bool) -> str:
+    if is_tied:
+        return "too close to call"
+    return (
+        "a clear margin"
+        if margin.is_clear
+        else "no tie, though the folds vary too much to prove it"
+    )
+
+
+def _other_winners(outcome: Outcome) -> list[str]:
+    decision, comparison, labels = outcome.decision, outcome.comparison, defaultdict(list)
+    is_even = comparison.evaluate.cost.under == comparison.evaluate.cost.over
+    unspoken = {*_UNSPOKEN, *["cost"] * is_even} - comparison.evaluate.metrics.keys()
     for name, winner in decision.winners_by_metric.items():
-        if name != decision.metric and winner:
-            labels[winner].append(metrics[name].label)
-    clauses = [
-        f"by {', '.join(by[:-1])}{' or ' if by[1:] else ''}{by[-1]}, {winner}"
-        for winner, by in labels.items()
-    ]
+        if winner and name not in unspoken | {decision.metric}:
+            labels[winner].append(comparison.metrics[name].label)
+    clauses = [f"by {wording.either(by)}, {winner}" for winner, by in labels.items()]
     return [f"Who would have won: {'; '.join(clauses)}."] if clauses else []
-
-
-@dataclass(frozen=True)
-class Board:
-    header: list[str]
-    rows: list[list[str]]  # Each starts with a candidate's name and ends with a note on it.
-
-
-def leaderboard(outcome: Outcome) -> Board:
-    """The primary metric, with MAE and RMSE always beside it."""
-    metrics, cards = outcome.comparison.metrics, outcome.comparison.scores.candidates
-    shown = [
-        metrics[name] for name in dict.fromkeys([outcome.decision.metric, "mae", "rmse", "r2"])
-    ]
-    columns = [("cv", metric) for metric in shown] + [("test", m) for m in shown if m.name != "r2"]
-
-    def row(name: str, note: str) -> list[str]:
-        card = cards.get(name)
-        figures = [m.show(card.values[part][m.name] if card else None) for part, m in columns]
-        expense = [f"{value:,.3g}" for _, value in card.expense] if card else ["n/a"] * 3
-        return [name, *figures, *expense, note]
-
-    titles = [f"{'CV' if part == 'cv' else 'Test'} {metric.label}" for part, metric in columns]
-    header = ["Candidate", *titles, "Fit s", "µs/row", "MB", ""]
-    return Board(header, [row(name, note) for name, note in _notes(outcome).items()])
-
-
-def frame(outcome: Outcome) -> pd.DataFrame:
-    """Every score as a number, with the primary metric's first."""
-    comparison, notes = outcome.comparison, _notes(outcome)
-    keys = dict.fromkeys([outcome.decision.metric, "mae", "rmse", "r2", "gap", *comparison.metrics])
-    rows = {
-        name: {f"{part}_{key}": card.values[part][key] for key in keys for part in ("cv", "test")}
-        | dict(card.expense)
-        for name, card in comparison.scores.candidates.items()
-    }
-    scores = pd.DataFrame.from_dict(rows, orient="index", dtype=float).reindex(list(notes))
-    return scores.assign(status=pd.Series(notes)).rename_axis("candidate")
-
-
-def _notes(outcome: Outcome) -> dict[str, str]:
-    """Each candidate, best first, with a word on how it stands."""
-    decision, comparison = outcome.decision, outcome.comparison
-    groups: dict[str, Collection[str | None]] = {
-        "shipped" if outcome.action == "ship" else "winner": [decision.winner],
-        "failed": comparison.failures,
-        "not eligible": decision.ineligible,
-        "tied": decision.tied,
-    }
-    return {
-        name: next((note for note, names in groups.items() if name in names), "")
-        for name in [*decision.ranking, *comparison.index.candidates]
-    }

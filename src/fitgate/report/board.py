@@ -1,0 +1,81 @@
+"""The leaderboard: as rows of text, and as a frame of numbers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fitgate.judging.scores import Scorecard
+from fitgate.shipping.outcome import Outcome
+
+EXPENSES = ["Fit s", "µs/row", "MB"]
+
+
+@dataclass(frozen=True)
+class Board:
+    header: list[str]
+    rows: list[list[str]]  # Each starts with a candidate's name and ends with a note on it.
+
+
+def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
+    """The primary metric, with MAE, RMSE and the gap always beside it."""
+    metrics, cards = outcome.comparison.metrics, outcome.comparison.scores.candidates
+    primary = outcome.decision.metric
+    cv = list(dict.fromkeys([primary, "mae", "rmse", "gap", "r2"]))
+    test = list(dict.fromkeys([primary, "mae", "rmse"]))
+    cv, test = (cv[:4], test[:1]) if narrow else (cv, test)
+    columns = [("cv", metrics[key]) for key in cv] + [("test", metrics[key]) for key in test]
+
+    def row(name: str, note: str) -> list[str]:
+        card = cards.get(name)
+        figures = [m.show(card.values[part][m.name] if card else None) for part, m in columns]
+        return [name, *figures, *expenses(card), note]
+
+    titles = [
+        f"{'CV' if part == 'cv' else 'Test'} {m.name if narrow and ' ' in m.label else m.label}"
+        for part, m in columns
+    ]
+    header = ["Candidate", *titles, *EXPENSES, ""]
+    return Board(header, [row(name, note) for name, note in notes(outcome).items()])
+
+
+def expenses(card: Scorecard | None) -> list[str]:
+    if card is None:
+        return ["n/a"] * len(EXPENSES)
+    return [
+        "<0.01" if value < 0.01 else f"{value:,.{2 if value < 10 else 0}f}"
+        for _, value in card.expense
+    ]
+
+
+def frame(outcome: Outcome) -> pd.DataFrame:
+    """Every score as a number, with the primary metric's first."""
+    comparison, status = outcome.comparison, notes(outcome)
+    keys = dict.fromkeys([outcome.decision.metric, "mae", "rmse", "r2", "gap", *comparison.metrics])
+    rows = {
+        name: {f"{part}_{key}": card.values[part][key] for key in keys for part in ("cv", "test")}
+        | dict(card.expense)
+        for name, card in comparison.scores.candidates.items()
+    }
+    scores = pd.DataFrame.from_dict(rows, orient="index", dtype=float).reindex(list(status))
+    return scores.assign(status=pd.Series(status)).rename_axis("candidate")
+
+
+def notes(outcome: Outcome) -> dict[str, str]:
+    """Each candidate, best first, with a word on how it stands."""
+    decision, comparison = outcome.decision, outcome.comparison
+    live = outcome.model.card.fit if outcome.model else None
+    groups: dict[str, Collection[str | None]] = {
+        "shipped": [decision.winner] if outcome.action == "ship" else [],
+        "refused": [decision.winner] if decision.refusals else [],
+        "champion": [n for n, fit in comparison.fits.items() if fit == live][:1]
+        * (outcome.action != "ship"),
+        "winner": [decision.winner],
+        "failed": comparison.failures,
+        "not eligible": decision.ineligible,
+        "tied": decision.tied,
+    }
+    return {
+        name: next((note for note, names in groups.items() if name in names), "")
+        for name in [*decision.ranking, *comparison.index.candidates]
+    }

@@ -1,0 +1,123 @@
+"""What a reader should know of a model beyond its scores, each with what to do about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitgate.judging import diagnosis
+from fitgate.judging.comparison import Comparison
+from fitgate.judging.metrics import figure
+from fitgate.report.subject import Subject
+from fitgate.report.wording import amount
+from fitgate.runtime.errors import count
+from fitgate.shipping.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    remedy: str = ""
+
+
+def cautions(subject: Subject, comparison: Comparison) -> list[Finding]:
+    """Promises that the model does not keep."""
+    return [found for found in (_coverage(subject), _totals(subject, comparison)) if found]
+
+
+def patterns(subject: Subject, comparison: Comparison) -> list[Finding]:
+    """Traits that are common, and that tell how to read the scores."""
+    rows, found = np.flatnonzero(~np.isnan(subject.predicted)), []
+    if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], subject.predicted[rows])):
+        small, large = (amount(end, subject.target) for end in ends)
+        found.append(
+            f"Errors grow with size: MAE is {small} for the smallest fifth of predictions and "
+            f"{large} for the largest."
+        )
+    train, cv = (subject.scores.get(part, {}).get("mae") for part in ("train", "cv"))
+    if train is not None and cv and train < cv / 2:
+        found.append(
+            f"Overfitting: MAE is {amount(train, subject.target)} on rows the model learnt from "
+            f"and {amount(cv, subject.target)} in cross-validation. Expect the second on new rows."
+        )
+    return list(map(Finding, found))
+
+
+def _coverage(subject: Subject) -> Finding | None:
+    if subject.card is None:
+        return None
+    level, (whole, *fifths) = subject.card.band.level, subject.card.coverage
+    short = [part for part in fifths if diagnosis.falls_short(part, level)]
+    if not short and not diagnosis.falls_short(whole, level):
+        return None
+    text = (
+        f"The {100 * level:g}% prediction interval falls short: it held {whole.covered:.1%} of "
+        "the test rows"
+    )
+    if worst := min(short, key=lambda part: part.covered, default=None):
+        low, high = map(figure, worst.predictions)
+        text += f", and {worst.covered:.1%} of those predicted at {low} to {high}"
+    return Finding(
+        f"{text}.",
+        "Treat `lower` and `upper` as too narrow. Raise evaluate.interval, or add rows like the "
+        "ones that it missed.",
+    )
+
+
+def _totals(subject: Subject, comparison: Comparison) -> Finding | None:
+    """Early folds of a time split knew little, so there only the test rows count."""
+    split = comparison.dataset.split
+    rows = split.test if split.forward else np.arange(len(subject.predicted))
+    rows = rows[~np.isnan(subject.predicted[rows])]
+    actual, predicted = comparison.actuals[rows], subject.predicted[rows]
+    if not len(rows) or not diagnosis.is_biased(actual, predicted):
+        return None
+    bias, mean = float(actual.mean(predicted - actual.values)), actual.mean(actual.values)
+    text = (
+        f"Bias: on {count(len(rows), 'test row' if split.forward else 'held-out row')}, "
+        f"predictions run too {'high' if bias > 0 else 'low'} by "
+        f"{amount(abs(bias), subject.target)} on average"
+    )
+    if actual.values.min() >= 0 < mean and abs(bias) >= mean / 100:
+        text += f", and sum to {1 + bias / mean:.0%} of the true total"
+    return Finding(
+        f"{text}.",
+        "If the predictions are to be added up, select by rmse, which aims at the mean, or put a "
+        "gate on bias.",
+    )
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """MAE and RMSE pick different models."""
+
+    by_mae: str
+    by_rmse: str
+    blame: diagnosis.Blame
+    finding: Finding
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Dispute | None":
+        comparison, winners = outcome.comparison, outcome.decision.winners_by_metric
+        first, second = winners.get("mae"), winners.get("rmse")
+        if not first or not second:
+            return None
+        ours, theirs = (comparison.scores.candidates[name].cv for name in (first, second))
+        mae, rmse = ((ours[key] or 0) - (theirs[key] or 0) for key in ("mae", "rmse"))
+        if not mae < 0 < rmse:  # Under `prefer: simplest` the order may be what differs.
+            return None
+        rows, target = comparison.dataset.split.scored()[0], comparison.dataset.reading.target
+        predicted = (comparison.predictions(name).cv for name in (first, second))
+        blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
+        missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]
+        is_one, total = len(blame.rows) == 1, np.count_nonzero(np.bincount(rows))
+        text = (
+            f"MAE picks {first} and RMSE picks {second} because of {count(len(blame.rows), 'row')} "
+            f"of {total:,}, which {first} misses by {missed[0]}{'' if is_one else ' on average'} "
+            f"and {second} by {missed[1]}. Without {'it' if is_one else 'them'}, RMSE too prefers "
+            f"{first}."
+        )
+        remedy = (
+            f"Decide what a large miss costs. If one miss of ten is worse than ten misses of one, "
+            f"selection.metric should be rmse, for {second}; if not, mae, for {first}."
+        )
+        return cls(first, second, blame, Finding(text, remedy))

@@ -1,0 +1,133 @@
+"""A close look at one model's held-out errors: plots, worst rows, segments and features."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fitgate.judging import diagnosis
+from fitgate.judging.comparison import Comparison
+from fitgate.judging.segments import Grouping, Segment
+from fitgate.report import drawing, findings
+from fitgate.report.findings import Finding
+from fitgate.report.subject import Subject
+from fitgate.runtime.cells.text import cell_text, find_column
+from fitgate.training.problem import probe_rows
+
+WORST_ROWS = 10
+MOST_FEATURES = 12
+MOST_SEGMENT_COLUMNS = 200  # Searched for a weak segment, on about this many rows:
+SEARCHED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Look:
+    """With only its subject, for a candidate too far down the leaderboard to be drawn."""
+
+    subject: Subject
+    held_out: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    plots: list[drawing.Plot] = field(default_factory=list)
+    worst: list[dict[str, Any]] = field(default_factory=list)
+    segments: dict[str, list[Segment]] = field(default_factory=dict)
+    importances: list[tuple[str, float]] = field(default_factory=list)
+    chosen: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def weakest(self) -> list[tuple[str, Segment]]:
+        """Each column's weak segment that holds the most error, the worst column first."""
+        weak = [(c, part) for c, parts in self.segments.items() for part in parts if part.is_weak]
+        weak.sort(key=lambda pair: pair[1].excess)
+        return sorted(dict(weak).items(), key=lambda pair: -pair[1].excess)
+
+
+@dataclass(frozen=True)
+class Inspector:
+    """Looks at every model by the same columns: those that matter to the report's subject."""
+
+    comparison: Comparison
+    main: Subject
+
+    def look(self, subject: Subject, dots: int) -> Look:
+        comparison, dataset = self.comparison, self.comparison.dataset
+        rows = np.flatnonzero(~np.isnan(subject.predicted))
+        if not len(rows):
+            return Look(subject)
+        actual, predicted = comparison.actuals[rows], subject.predicted[rows]
+        errors, most = predicted - actual.values, min(WORST_ROWS, 1 + len(rows) // 10)
+        worst = diagnosis.worst_rows(
+            pd.Series(actual.values, rows), predicted, most, actual.weights
+        )
+        shown, marked = drawing.dotted_rows(errors, dots), len(worst)
+        along = [("Errors against the prediction", "predicted", predicted[shown])]
+        if dataset.split.forward and (key := dataset.reading.key):
+            along = [("Errors over time", "time", dataset.rows[key.name].to_numpy()[rows[shown]])]
+        return Look(
+            subject,
+            held_out=len(rows),
+            findings=findings.cautions(subject, comparison)
+            + findings.patterns(subject, comparison),
+            plots=[
+                drawing.against_actual(actual.values[shown], predicted[shown], marked),
+                *(drawing.errors_along(*axis, errors[shown], marked) for axis in along),
+                drawing.distribution(errors),
+            ],
+            worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
+            segments={
+                name: grouping.segments(errors, actual.weights, rows)
+                for name, grouping in self._groupings.items()
+            },
+            importances=[pair for pair in self._ranked(subject)[:MOST_FEATURES] if pair[1] > 0],
+            chosen=comparison.shelf.entry(comparison.fits[subject.name]).chosen
+            if subject.card
+            else {},
+        )
+
+    def describe(self, position: int) -> dict[str, Any]:
+        """Where a row is in the file, and the cells by which a person would know it."""
+        dataset = self.comparison.dataset
+        cells = {name: cell_text(dataset.rows[name].iloc[position]) for name in self._telling}
+        return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
+
+    def _ranked(self, subject: Subject) -> list[tuple[str, float]]:
+        if subject.card is None:
+            return []
+        dataset = self.comparison.dataset
+        probed = self.comparison.actuals[probe_rows(dataset.split, len(dataset.reading.features))]
+        losses = diagnosis.importances(probed, self.comparison.predictions(subject.name).probe)
+        return sorted(zip(dataset.report.features, losses, strict=True), key=lambda pair: -pair[1])
+
+    @cached_property
+    def _features(self) -> list[str]:
+        """Those that can be grouped by, the most important first."""
+        kinds = self.comparison.dataset.report.features
+        names = [name for name, _ in self._ranked(self.main)] or list(kinds)
+        return [name for name in names if kinds[name] != "text"]
+
+    @cached_property
+    def _telling(self) -> list[str]:
+        dataset = self.comparison.dataset
+        head, key = dataset.rows.head(SEARCHED_ROWS), dataset.reading.key
+        unused = [name for name in dataset.report.left_out if name in head]
+        ids = [name for name in unused if head[name].nunique() > 0.9 * len(head)]
+        return list(dict.fromkeys([*([key.name] if key else []), *ids[:1], *self._features[:3]]))
+
+    @cached_property
+    def _groupings(self) -> dict[str, Grouping]:
+        rows, asked = self.comparison.dataset.rows, self.comparison.evaluate.segments
+        names = [find_column(name, rows.columns, "evaluate.segments") for name in asked]
+        names = names or [*self._features[:3], *self._weak_columns(self._features[3:])[:2]]
+        return {name: Grouping.of(rows[name]) for name in names}
+
+    def _weak_columns(self, names: list[str]) -> list[str]:
+        """Those with a weak segment, which need not be ones that the model leans on."""
+        rows = np.flatnonzero(~np.isnan(self.main.predicted))
+        rows = rows[:: 1 + len(rows) // SEARCHED_ROWS]
+        actual, table, found = self.comparison.actuals[rows], self.comparison.dataset.rows, {}
+        errors = self.main.predicted[rows] - actual.values
+        for name in names[:MOST_SEGMENT_COLUMNS] if len(rows) else []:
+            parts = diagnosis.segments(table[name].iloc[rows], errors, actual.weights)
+            found[name] = max((part.excess for part in parts if part.is_weak), default=0)
+        return sorted(filter(found.get, found), key=lambda name: -found[name])

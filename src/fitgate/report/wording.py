@@ -1,0 +1,33 @@
+"""Figures in the target's own unit, and names as a reader would say them."""
+
+import unicodedata
+
+from fitgate.config import BASELINES
+from fitgate.judging.metrics import Metric, figure
+from fitgate.runtime.cells.columns import Column
+
+IN_TARGET_UNITS = ("mae", "rmse", "gap", "median_ae", "max_error", "bias")
+# How the reader holds these units: the factor to show them by, and the words that follow.
+_HELD = {"": (1, ""), "K": (1, ""), "%": (100, " percentage points"), "duration": (1, " s")}
+
+
+def amount(value: float, target: Column) -> str:
+    """A difference between two values of the target."""
+    if target.unit and unicodedata.category(target.unit[-1]) == "Sc":
+        return f"{'-' if value < 0 else ''}{target.unit}{figure(abs(value))}"
+    factor, unit = _HELD.get(target.unit, (1, f" {target.unit}"))
+    return figure(factor * value) + unit
+
+
+def score(metric: Metric, value: float | None, target: Column) -> str:
+    if value is None or metric.name not in IN_TARGET_UNITS:
+        return metric.show(value)
+    return amount(value, target)
+
+
+def guess(baseline: str) -> str:
+    return "a constant guess" if baseline in BASELINES else baseline
+
+
+def either(words: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
