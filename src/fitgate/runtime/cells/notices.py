@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import count, quote
 from .columns import Column
+from .styles import Evidence
 from .text import LOST_BY_PANDAS
 
 SHOWN = 5
@@ -32,7 +33,7 @@ class Tally:
             if column.complete and rows[name].hasnans:
                 blank = rows.index[rows[name].isna()]
                 blank = blank if strays is None else blank.difference(strays.index)
-                self._count(name, "a blank, which training never had, so trust these less", blank)
+                self._count(name, "a blank, which training never had", blank)
             lost = [quote(label) for label in column.labels if label in LOST_BY_PANDAS]
             lost += [] if column.complete else ["a blank"]
             if column.labels and len(lost) > 1 and cells[name].dtype != "category":
@@ -61,3 +62,11 @@ class Tally:
             )
 
         return [sentence(key) for key in self.rows]
+
+
+def bound_notices(evidence: Mapping[str, Evidence]) -> list[str]:
+    return [
+        f"{quote(name)}: read {count(own.bounds, 'bound')} such as <5 or 5+ as the number itself."
+        for name, own in evidence.items()
+        if own.bounds
+    ]
