@@ -4,7 +4,8 @@ on:
   push:
     branches: [main, master]
   pull_request:
-
+  schedule:
+    - cron: "0 6 * * 1" # For the monitor job alone.
 
 # One run at a time for a branch, so that an older commit cannot ship after a newer one.
 concurrency: ${{ github.workflow }} ${{ github.ref }} ${{ github.event_name }}
@@ -13,14 +14,16 @@ permissions:
   contents: read
   pull-requests: write
 
+env:
+  BASE: ${{ github.base_ref && format('origin/{0}', github.base_ref) }}
+
 jobs:
   repro:
+    if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
     # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
     # workflow can read a secret of the repository, and could move the champion with it.
     environment: ${{ github.event_name == 'push' && 'fitgate' || '' }}
-    env:
-      BASE: ${{ github.base_ref && format('origin/{0}', github.base_ref) }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -49,12 +52,11 @@ jobs:
       - name: Compare and ship
         # A failed check fails this step, and the job with it.
         run: python bootstrap.py dvc repro
-
         env:
-          MLFLOW_TRACKING_URI: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
-          MLFLOW_TRACKING_TOKEN: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
-          MLFLOW_TRACKING_USERNAME: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
-          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
+          MLFLOW_TRACKING_URI: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
+          MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
+          MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
+          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
       - name: Post the summary
         if: ${{ !cancelled() }}
         env:
@@ -85,3 +87,49 @@ jobs:
         with:
           name: report
           path: reports/
+
+  monitor:
+    # To turn it on, set the repository variable FITGATE_MONITOR to the path of a table of new rows.
+    if: github.event_name == 'schedule' && vars.FITGATE_MONITOR != ''
+    runs-on: ubuntu-latest
+    environment: fitgate
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The champion is found by the commit that shipped it.
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install
+        run: python bootstrap.py fitgate --version
+      - name: Pull the champion
+        env:
+          # The text of .dvc/config.local, with credentials that can read the DVC remote.
+          DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
+        run: |
+          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
+          if [ -n "$DVC_CONFIG_LOCAL" ]; then
+            echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
+          fi
+          if python bootstrap.py dvc config core.remote; then
+            python bootstrap.py dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
+            # A pull request meets the champion of its base, whatever it has shipped on its own.
+            if [ -n "$BASE" ] && git cat-file -e "$BASE:./reports/selection.json"; then
+              git restore --source "$BASE" reports/selection.json
+            fi
+          fi
+      - name: Monitor
+        # A degraded model or a failed gate fails this step.
+        run: python bootstrap.py fitgate monitor "$TABLE" -o monitor.html
+        env:
+          TABLE: ${{ vars.FITGATE_MONITOR }}
+          MLFLOW_TRACKING_URI: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
+          MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
+          MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
+          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
+      - name: Upload the page
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: monitor
+          path: monitor.html

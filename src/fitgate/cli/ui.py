@@ -17,17 +17,22 @@ from fitgate.runtime.errors import FitgateError
 @click.option("--browser/--no-browser", "browse", default=True, help="Open the page in a browser.")
 def command(port: int, browse: bool) -> None:
     """Start a lean MLflow UI, opened on the leaderboard."""
+    from fitgate.project.sync import sync
     from fitgate.tracking.leaderboard import address, start_server
+    from fitgate.tracking.runs import has_current
     from fitgate.tracking.store import open_store, without_secrets
 
     paths.enter()
     tracking = load_params(paths.PARAMS).tracking
     if not paths.SCORES.exists():
         raise FitgateError("There are no runs to show yet. Run `dvc repro` first.")
-    with open_store(
-        tracking, paths.origin()
-    ) as store:  # Opening also repairs the paths of a moved project.
-        pass
+    with open_store(tracking, paths.origin()) as store:  # Opening also repairs a moved project.
+        is_empty = not has_current(store)
+    if is_empty:
+        try:
+            console.say(sync())
+        except FitgateError as error:
+            console.warn(f"The latest runs could not be logged again. {error}")
 
     def show(server: str) -> None:
         page = without_secrets(address(server, store), store.uri)

@@ -10,7 +10,7 @@ from fitgate.judging.scores import Scores
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Record
 
-__all__ = ["Check", "Decision", "decide"]
+__all__ = ["Check", "Decision", "decide", "rank"]
 
 
 class Decision(Record):
@@ -34,7 +34,7 @@ def decide(
     order: Sequence[str],
     metrics: dict[str, Metric],
     selection: Selection,
-    trained: Actuals | None = None,
+    trained: Actuals,
 ) -> Decision:
     """`order` lists the candidates as params.yaml does, which settles exact ties."""
     for name in [selection.metric, *selection.gates]:

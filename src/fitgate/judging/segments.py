@@ -1,11 +1,10 @@
 """A model's errors by the values of one column, so that its weak spots can be named."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from fitgate.runtime.intervals import bins_of
 
 MOST_SEGMENTS = 12
 MOST_WEAK = 40
@@ -37,10 +36,12 @@ class Grouping:
         codes, distinct = pd.factorize(values, sort=True)
         show = "{:.8g}".format if values.dtype.kind == "f" else _moment if is_ordered else str
         if is_ordered and len(distinct) > MOST_SEGMENTS:
-            quarters = np.unique(bins_of(codes[given], 4), return_inverse=True)[1]
-            ends = pd.Series(codes[given]).groupby(quarters).agg(["min", "max"]).to_numpy()
-            labels = [" to ".join(dict.fromkeys(map(show, distinct[pair]))) for pair in ends]
-            codes[given] = quarters
+            counts = np.bincount(codes[given])
+            quarter = 4 * (np.cumsum(counts) - counts) // counts.sum()
+            _, firsts, quarter = np.unique(quarter, return_index=True, return_inverse=True)
+            ends = zip(distinct[firsts], distinct[np.append(firsts[1:], 0) - 1], strict=True)
+            labels = [" to ".join(dict.fromkeys(map(show, pair))) for pair in ends]
+            codes = quarter[codes]
         else:
             labels = list(map(show, distinct))
         return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered)
@@ -49,21 +50,22 @@ class Grouping:
         self, errors: np.ndarray, weights: np.ndarray | None = None, rows: np.ndarray | None = None
     ) -> list[Segment]:
         """In the column's order; or, for labels, the weakest first and the plain ones as one."""
+        if not len(errors):
+            return []
         codes = self.codes if rows is None else self.codes[rows]
         weights = np.ones(len(errors)) if weights is None else weights
         sizes = np.abs(errors)
         terms = (None, weights, weights**2, weights * sizes, weights * errors, weights * errors**2)
         sums = np.array([np.bincount(codes, term, len(self.labels)) for term in terms], float)
-        found, whole = _describe(sums, sums.sum(axis=1)), sums.sum(axis=1)
-        shown = np.flatnonzero(sums[0])
-        groups = {}
+        whole, shown, groups = sums.sum(axis=1), np.flatnonzero(sums[0]), {}
         if not self.is_ordered:
+            found = _describe(sums, whole)
             labelled = shown[shown < len(self.labels) - 1]
-            shown, groups = _choose(labelled, found), {}
+            shown = _choose(labelled, found)
             rest = np.setdiff1d(labelled, shown)
             weak = found["is_weak"][rest]
             groups = {"more weak labels": rest[weak], "other labels": rest[~weak]}
-        parts = [(self.labels[code], [code]) for code in shown]
+        parts: list[tuple[str, list[Any]]] = [(self.labels[code], [code]) for code in shown]
         parts += [(f"({len(of):,} {name})", list(of)) for name, of in groups.items() if len(of)]
         parts += [(BLANK, [-1])] if sums[0, -1] and not self.is_ordered else []
         found = _describe(np.column_stack([sums[:, of].sum(axis=1) for _, of in parts]), whole)
@@ -86,7 +88,7 @@ def _describe(sums: np.ndarray, whole: np.ndarray) -> dict[str, np.ndarray]:
             "mae": mae,
             "bias": bias,
             "is_biased": (rows >= 10) & (np.abs(bias) > np.maximum(chance * spread, mae / 4)),
-            "is_weak": (rows >= 3) & (mae - usual > np.maximum(chance * usual_spread, usual / 4)),
+            "is_weak": (rows >= 2) & (mae - usual > np.maximum(chance * usual_spread, usual / 4)),
             "excess": (mae - usual) * mass / (whole[3] or 1),
         }
 

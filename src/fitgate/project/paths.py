@@ -24,9 +24,20 @@ DATA_REPORT = REPORTS / "data.json"
 EXPENSES = REPORTS / "expenses.json"
 METRICS = REPORTS / "metrics.json"
 SCORES = REPORTS / "scores.json"
+HEADLINE = REPORTS / "headline.json"
 SELECTION = REPORTS / "selection.json"
 HISTORY = REPORTS / "history.json"
 HOME_MARK = Path("mlruns/.home/mark")
+# What a run starts from, as patterns for git.
+INPUTS = (
+    "params.yaml",
+    "dvc.yaml",
+    "src",
+    "data/raw",
+    "data/raw.dvc",
+    "requirements*.txt",
+    "uv.lock",
+)
 
 
 def find_root() -> Path | None:
@@ -59,7 +70,8 @@ def origin() -> Origin:
     real = Path(os.environ.get("DVC_ROOT", repository)).resolve()
     home = real / here.relative_to(repository) if here.is_relative_to(repository) else here
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD")
-    return Origin(home=home, commit=commit or None, is_trial=home != here)
+    changed = git("-C", str(here), "status", "--porcelain", "--", *INPUTS)
+    return Origin(home, commit or None, is_trial=home != here, is_dirty=bool(commit and changed))
 
 
 def git(*arguments: str) -> str:

@@ -58,16 +58,14 @@ def _coverage(subject: Subject) -> Finding | None:
         text += f", and {worst.covered:.1%} of those predicted at {low} to {high}"
     return Finding(
         f"{text}.",
-        "Treat `lower` and `upper` as too narrow. Raise evaluate.interval, or add rows like the "
+        "Treat the ranges as too narrow. Raise evaluate.interval, or add rows like the "
         "ones that it missed.",
     )
 
 
 def _totals(subject: Subject, comparison: Comparison) -> Finding | None:
-    """Early folds of a time split knew little, so there only the test rows count."""
     split = comparison.dataset.split
-    rows = split.test if split.forward else np.arange(len(subject.predicted))
-    rows = rows[~np.isnan(subject.predicted[rows])]
+    rows = subject.telling_rows(split)
     actual, predicted = comparison.actuals[rows], subject.predicted[rows]
     if not len(rows) or not diagnosis.is_biased(actual, predicted):
         return None
@@ -81,8 +79,8 @@ def _totals(subject: Subject, comparison: Comparison) -> Finding | None:
         text += f", and sum to {1 + bias / mean:.0%} of the true total"
     return Finding(
         f"{text}.",
-        "If the predictions are to be added up, select by rmse, which aims at the mean, or put a "
-        "gate on bias.",
+        "Before adding predictions up, put a gate on bias. Selecting by rmse aims at the mean"
+        + (", and retraining often follows a drift." if split.forward else "."),
     )
 
 

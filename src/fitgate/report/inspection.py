@@ -64,6 +64,9 @@ class Inspector:
         along = [("Errors against the prediction", "predicted", predicted[shown])]
         if dataset.split.forward and (key := dataset.reading.key):
             along = [("Errors over time", "time", dataset.rows[key.name].to_numpy()[rows[shown]])]
+        telling = subject.telling_rows(dataset.split)
+        missed = subject.predicted[telling] - comparison.actuals.values[telling]
+        weights = comparison.actuals[telling].weights
         return Look(
             subject,
             held_out=len(rows),
@@ -76,8 +79,9 @@ class Inspector:
             ],
             worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
             segments={
-                name: grouping.segments(errors, actual.weights, rows)
+                name: grouping.segments(missed, weights, telling)
                 for name, grouping in self._groupings.items()
+                if len(telling)
             },
             importances=[pair for pair in self._ranked(subject)[:MOST_FEATURES] if pair[1] > 0],
             chosen=comparison.shelf.entry(comparison.fits[subject.name]).chosen
@@ -111,7 +115,8 @@ class Inspector:
         dataset = self.comparison.dataset
         head, key = dataset.rows.head(SEARCHED_ROWS), dataset.reading.key
         unused = [name for name in dataset.report.left_out if name in head]
-        ids = [name for name in unused if head[name].nunique() > 0.9 * len(head)]
+        distinct = head[unused].nunique().sort_values(ascending=False, kind="stable")
+        ids = list(distinct.index[distinct > len(head) / 2])
         return list(dict.fromkeys([*([key.name] if key else []), *ids[:1], *self._features[:3]]))
 
     @cached_property
@@ -123,11 +128,11 @@ class Inspector:
 
     def _weak_columns(self, names: list[str]) -> list[str]:
         """Those with a weak segment, which need not be ones that the model leans on."""
-        rows = np.flatnonzero(~np.isnan(self.main.predicted))
+        rows = self.main.telling_rows(self.comparison.dataset.split)
         rows = rows[:: 1 + len(rows) // SEARCHED_ROWS]
         actual, table, found = self.comparison.actuals[rows], self.comparison.dataset.rows, {}
         errors = self.main.predicted[rows] - actual.values
-        for name in names[:MOST_SEGMENT_COLUMNS] if len(rows) else []:
+        for name in names[:MOST_SEGMENT_COLUMNS]:
             parts = diagnosis.segments(table[name].iloc[rows], errors, actual.weights)
             found[name] = max((part.excess for part in parts if part.is_weak), default=0)
         return sorted(filter(found.get, found), key=lambda name: -found[name])

@@ -9,6 +9,7 @@ from fitgate.judging.scores import Scorecard
 from fitgate.runtime.cells.columns import Column
 from fitgate.shipping.evidence import Evidence
 from fitgate.shipping.outcome import Outcome
+from fitgate.training.splits import Split
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Subject:
     predicted: np.ndarray  # For each of today's rows, a held-out prediction or NaN.
     scores: dict[str, dict[str, float | None]]
     target: Column
+
+    def telling_rows(self, split: Split) -> np.ndarray:
+        """Its held-out rows. Early folds of a time split knew little, so there only the test."""
+        rows = split.test if split.forward else np.arange(len(self.predicted))
+        return np.asarray(rows[~np.isnan(self.predicted[rows])])
 
     @classmethod
     def candidate(cls, comparison: Comparison, name: str) -> "Subject":

@@ -75,18 +75,19 @@ def _what(outcome: Outcome) -> list[str]:
         lines += [f"The model shipped before, {live.candidate}, stays in place."] if live else []
     elif action == "keep" and live and outcome.reason:
         lines.append(f"Kept the champion, {live.candidate}: {outcome.reason.detail}.")
+        lines.append(_learnt_from(live, outcome))
     if winner:
         metric = outcome.comparison.metrics[decision.metric]
         card = outcome.comparison.scores.candidates[winner]
         target = outcome.comparison.dataset.reading.target
         simpler = f"listed first among those close to {decision.best}, with a"
         lines.append(
-            f"{f'Shipped {winner}' if action == 'ship' else f'The best candidate is {winner}'}: "
+            f"{f'Shipped {winner}' if action == 'ship' else f'The winner is {winner}'}: "
             f"{'best' if winner == decision.best else simpler} cross-validated {metric.label}, "
             f"{wording.score(metric, card.cv[metric.name], target)} "
             f"(95% interval {between(metric, card.intervals['cv'][metric.name])})."
         )
-    return lines + ([_learnt_from(live, outcome)] if live and action != "stop" else [])
+    return lines + ([_learnt_from(live, outcome)] if live and action == "ship" else [])
 
 
 def _learnt_from(card: Card, outcome: Outcome) -> str:

@@ -42,8 +42,9 @@ def conclude(
     comparison: Comparison, selection: Selection, champion: Model | Lost | None
 ) -> Outcome:
     """Under `selection.pin`, `champion` is the pinned model."""
+    order, trained = [*comparison.index.candidates], comparison.dataset.split.train
     decision = decide(
-        comparison.scores, [*comparison.index.candidates], comparison.metrics, selection
+        comparison.scores, order, comparison.metrics, selection, comparison.actuals[trained]
     )
     action: Action = "stop"
     checks, reason = list(decision.checks), None

@@ -7,24 +7,41 @@ import sys
 
 from fitgate.judging.metrics import Metric
 from fitgate.tracking import sqlite
+from fitgate.tracking.runs import CURRENT
 from fitgate.tracking.store import Store
 
 # The tag and its JSON are internals of MLflow's UI; tests/test_browser.py holds them.
 _VIEW = "leaderboard"
 _TAG = f"mlflow.sharedViewState.{_VIEW}"
+_NOTE, _KIND = "mlflow.note.content", "mlflow.experimentKind"
+_LINK = "[Open the leaderboard]"
 
 
-def save_view(store: Store, metric: Metric, pipeline: str) -> None:
-    names = dict.fromkeys([metric.name, "mae", "rmse", "r2", "gap"])
-    columns = [f"metrics.`{part}_{name}`" for part in ("cv", "test") for name in names]
-    view = {
-        "searchFilter": f"tags.pipeline = '{pipeline}'",
-        "orderByKey": columns[0],
+def save_view(store: Store, metric: Metric, note: str) -> None:
+    """The view, and a note that leads to it from the experiment's own page."""
+    names = dict.fromkeys([metric.name, "mae", "rmse", "gap", "r2"])
+    scores = [f"metrics.`{part}_{name}`" for part in ("cv", "test") for name in names]
+    # The first three must be in sight on a laptop's screen.
+    widths = {"tags.`status`": 150, scores[0]: 110, "tags.`why`": 380}
+    columns = list(dict.fromkeys([*widths, *scores, "tags.`data`", "tags.`split`"]))
+    state = {
+        "searchFilter": f"tags.{CURRENT} = 'true'",
+        "orderByKey": scores[0],
         "orderByAsc": metric.direction == "lower",
-        "selectedColumns": [*columns, "tags.`winner`", "tags.`data`", "tags.`split`"],
+        "selectedColumns": columns,
+        "columnOrder": columns,
+        "columnWidths": widths,
     }
-    if store.client.get_experiment(store.experiment).tags.get(_TAG) != json.dumps(view):
-        store.client.set_experiment_tag(store.experiment, _TAG, json.dumps(view))
+    experiment = store.client.get_experiment(store.experiment)
+    view = {"name": "Leaderboard", "createdAt": experiment.creation_time or 0}
+    tags = {_TAG: json.dumps(view | {"state": json.dumps(state)})}
+    if experiment.tags.get(_NOTE, _LINK).startswith(_LINK):  # A user's own note stays.
+        tags[_NOTE] = f"{_LINK}({address('', store).removeprefix('/')})\n\n{note}"
+    if _KIND not in experiment.tags:  # Or the UI opens on its pages for language models.
+        tags[_KIND] = "custom_model_development"
+    for key, value in tags.items():
+        if experiment.tags.get(key) != value:
+            store.client.set_experiment_tag(store.experiment, key, value)
 
 
 def address(server: str, store: Store) -> str:
@@ -38,6 +55,8 @@ def start_server(store: Store, port: int, log: int) -> subprocess.Popen[bytes]:
     """Two processes and 0.4 GB, where the default server takes sixteen and 2.5 GB."""
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--backend-store-uri", store.uri]
+    if store.registry != store.uri:
+        command += ["--registry-store-uri", store.registry]
     if store.database:
         command += ["--default-artifact-root", sqlite.artifact_root(store.database).as_uri()]
     lean = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

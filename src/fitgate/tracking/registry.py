@@ -16,6 +16,7 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import FORMAT
 from fitgate.shipping.mlmodel import MLMODEL, migration
 from fitgate.shipping.model import Model
+from fitgate.tracking import notes
 from fitgate.tracking.store import Store
 
 ALIAS = "champion"
@@ -110,15 +111,37 @@ def register(store: Store, model: Model, run_id: str | None) -> int:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     # The files go first, so that a version never points at half a model.
-    logged = client.create_logged_model(store.experiment, "model", run_id)
-    _upload(get_artifact_repository(logged.artifact_location, store.uri), model.files)
-    client.finalize_logged_model(logged.model_id, "READY")
+    source, run_id, model_id = _log_model(store, model, run_id)
     tags = {"fingerprint": card.fingerprint, "candidate": card.candidate, "format": str(FORMAT)}
     tags |= {"commit": store.origin.commit} if store.origin.commit else {}
+    tags |= {"uncommitted_changes": "true"} if store.origin.is_dirty else {}
+    scores, description = notes.about_version(card)
     created = client.create_model_version(
-        store.name, logged.artifact_location, run_id, tags, model_id=logged.model_id
+        store.name, source, run_id, tags | scores, description=description, model_id=model_id
     )
     return int(created.version)
+
+
+def _log_model(
+    store: Store, model: Model, run_id: str | None
+) -> tuple[str, str | None, str | None]:
+    """Where the files now are, their run, and the logged model's id."""
+    client = store.client
+    try:
+        logged = client.create_logged_model(store.experiment, "model", run_id)
+    except MlflowException as error:
+        if error.get_http_status_code() not in (404, 405, 501):
+            raise
+        # A server of MLflow 2 has no logged models: there a model is a folder of a run.
+        if run_id is None:
+            run_id = client.create_run(store.experiment, run_name=model.card.candidate).info.run_id
+            client.set_terminated(run_id)
+        source = f"{client.get_run(run_id).info.artifact_uri}/model-{model.card.fingerprint}"
+        _upload(get_artifact_repository(source, store.uri), model.files)
+        return source, run_id, None
+    _upload(get_artifact_repository(logged.artifact_location, store.uri), model.files)
+    client.finalize_logged_model(logged.model_id, "READY")
+    return logged.artifact_location, run_id, logged.model_id
 
 
 def migrate(store: Store) -> None:

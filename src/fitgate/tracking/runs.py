@@ -1,6 +1,7 @@
 """One MLflow run for each candidate, found again by its content so that none is logged twice."""
 
 import json
+import math
 import os
 import re
 import tempfile
@@ -8,13 +9,16 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, ViewType
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, ViewType
 
 from fitgate.files import fingerprint
 from fitgate.judging.comparison import Comparison
 from fitgate.tracking.store import Store
 
 PLOT = "residuals.png"
+CURRENT = "current"
+# The tags that each decision sets anew. The last finds a run again, so it goes last.
+MARKS = ("status", "why", "champion", "winner", CURRENT)
 
 
 def run_keys(comparison: Comparison) -> dict[str, str]:
@@ -53,22 +57,36 @@ def log_runs(store: Store, comparison: Comparison) -> dict[str, str]:
         ]:
             _log_plot(store, comparison, name, run_id)
         if run.info.status != status:
-            client.set_terminated(run_id, status)
-        if (
-            not store.origin.is_trial
-        ):  # An unchanged candidate's run belongs to the latest pipeline.
+            card = comparison.scores.candidates.get(name)  # A run lasts as long as its fit took.
+            lasted = math.ceil(1000 * card.expense.fit_seconds) if card else 0
+            client.set_terminated(run_id, status, run.info.start_time + lasted)
+        if not store.origin.is_trial:  # An unchanged candidate's run joins the latest pipeline.
             _set_tags(store, run, tags)
         if len(found) != 1:
             ids[name] = _drop_twins(store, key)
     return ids
 
 
-def mark_winner(store: Store, run_id: str | None) -> None:
-    for run in _find(store, "tags.winner = 'true'", ViewType.ACTIVE_ONLY):
-        if run.info.run_id != run_id:
-            store.client.delete_tag(run.info.run_id, "winner")
-    if run_id:
-        _set_tags(store, store.client.get_run(run_id), {"winner": "true"})
+def mark(store: Store, marks: dict[str, dict[str, str]]) -> None:
+    """Give these runs, by id, their part in the latest decision, and take it from all others."""
+    marked = {
+        run.info.run_id: run
+        for key in (CURRENT, "winner")  # Format 1 had only the second.
+        for run in _find(store, f"tags.{key} = 'true'", ViewType.ACTIVE_ONLY)
+    }
+    for run_id in marked | marks:
+        run = marked.get(run_id) or store.client.get_run(run_id)
+        if run.info.lifecycle_stage == "deleted":
+            continue
+        tags = marks[run_id] | {CURRENT: "true"} if run_id in marks else {}
+        for key in MARKS:
+            if key in run.data.tags and key not in tags:
+                store.client.delete_tag(run_id, key)
+        _set_tags(store, run, tags)
+
+
+def has_current(store: Store) -> bool:
+    return bool(_find(store, f"tags.{CURRENT} = 'true'", ViewType.ACTIVE_ONLY))
 
 
 def _find(store: Store, condition: str, view: int) -> list[Run]:
@@ -87,9 +105,10 @@ def _drop_twins(store: Store, key: str) -> str:
 
 
 def _set_tags(store: Store, run: Run, tags: dict[str, str]) -> None:
-    for key, value in tags.items():
-        if run.data.tags.get(key) != value:
-            store.client.set_tag(run.info.run_id, key, value)
+    if new := [
+        RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value
+    ]:
+        store.client.log_batch(run.info.run_id, tags=new)
 
 
 def _create(store: Store, comparison: Comparison, name: str, tags: dict[str, str]) -> Run:
@@ -99,6 +118,8 @@ def _create(store: Store, comparison: Comparison, name: str, tags: dict[str, str
         "split": f"{how.method} {fingerprint(comparison.dataset.split.folds)[:8]}",
         "mlflow.source.name": "dvc repro",
         "mlflow.source.git.commit": store.origin.commit,
+        "mlflow.source.git.dirty": "true" * store.origin.is_dirty,
+        "uncommitted_changes": "true" * store.origin.is_dirty,  # The UI hides MLflow's own tags.
         "dvc_experiment": os.environ.get("DVC_EXP_NAME"),
         "error": comparison.failures.get(name, "")[:1000],
     }
@@ -107,8 +128,10 @@ def _create(store: Store, comparison: Comparison, name: str, tags: dict[str, str
 
 
 def _fill(store: Store, comparison: Comparison, name: str, run_id: str) -> None:
-    data, settings = comparison.dataset.report, dict(comparison.index.candidates[name].settings)
-    params = _prefixed("", settings.pop("params")) | settings
+    from fitgate.training.defaults import in_effect  # It imports every learner.
+
+    data, settings = comparison.dataset.report, comparison.index.candidates[name].settings
+    params = _prefixed("", in_effect(settings, len(comparison.dataset.rows)))
     params |= _prefixed("split.", comparison.dataset.splitting.model_dump())
     params |= {"data.target": data.target, "data.fingerprint": data.fingerprint}
     metrics, now = [], int(time.time() * 1000)

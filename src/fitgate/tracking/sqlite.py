@@ -1,12 +1,16 @@
-"""A store in a SQLite file: creating it safely, and following the project when it moves."""
+"""A store in a SQLite file: creating and migrating it safely, and following a project's move."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import sqlalchemy
+from mlflow.store.db import utils as schema
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from fitgate.files import replacing, write_text
+from fitgate.runtime.errors import FitgateError, cause
 
 OUR_FOLDER = "fitgate-"  # Starts the folder's name of each experiment that fitgate created.
 
@@ -29,12 +33,17 @@ def database_uri(database: Path) -> str:
     return f"sqlite:///{escaped}"
 
 
-def prepare(database: Path) -> None:
-    """Make the store ready to open. The caller holds its lock."""
+def prepare(database: Path, may_migrate: bool) -> None:
+    """Make the store ready to open. The caller holds its lock.
+
+    Only a project's own store is migrated, since an older MLflow may be using a shared one.
+    """
     root = artifact_root(database)
     if not (root / ".gitignore").exists():
         write_text(root / ".gitignore", "*\n!.gitignore\n")
     if database.exists() and database.stat().st_size:
+        if may_migrate:
+            _migrate(database)
         _relocate(database, root.as_uri())
         return
     # MLflow creates its tables in many steps, and a signal among them breaks the file for good.
@@ -42,6 +51,28 @@ def prepare(database: Path) -> None:
         for stale in (database, scratch):
             Path(f"{stale}-journal").unlink(missing_ok=True)
         SqlAlchemyStore(database_uri(scratch), root.as_uri()).engine.dispose()
+
+
+def _migrate(database: Path) -> None:
+    """Bring an older MLflow's tables up to date, on a copy, and keep the original."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        (revision,) = connection.execute("SELECT version_num FROM alembic_version").fetchone()
+        if revision == schema._get_latest_schema_revision():
+            return
+        backup = artifact_root(database) / "backups" / f"mlflow-{revision}.db"
+        with replacing(backup) as scratch, closing(sqlite3.connect(scratch)) as copy:
+            connection.backup(copy)
+    with replacing(database) as scratch:
+        Path(f"{scratch}-journal").unlink(missing_ok=True)
+        shutil.copyfile(backup, scratch)
+        engine = sqlalchemy.create_engine(database_uri(scratch), poolclass=sqlalchemy.NullPool)
+        try:
+            schema._upgrade_db(engine)
+        except Exception as error:  # Alembic's, SQLAlchemy's, or a migration's own.
+            raise FitgateError(
+                f"{database} is from another MLflow and could not be migrated ({cause(error)}). "
+                "It is unchanged. Install that MLflow, or move the file away to start a new one."
+            ) from None
 
 
 def _relocate(database: Path, root: str) -> None:

@@ -30,9 +30,10 @@ LOCAL = "mlflow.db"
 @dataclass(frozen=True)
 class Store:
     client: mlflow.MlflowClient
-    name: str  # Of the experiment and of the registered model.
-    experiment: str
+    name: str  # Of the registered model. The experiment's is the same, or a path that ends in it.
+    experiment: str  # Its id.
     uri: str
+    registry: str  # Its address, which is `uri` unless MLFLOW_REGISTRY_URI gives another.
     database: Path | None
     shared: bool  # Configured by the user, so others may have moved its champion.
     origin: Origin
@@ -45,6 +46,7 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
     if uri.startswith("sqlite:///"):
         database = (origin.home / unquote(uri.removeprefix("sqlite:///"))).resolve()
         uri = sqlite.database_uri(database)
+    registry, is_own = os.environ.get("MLFLOW_REGISTRY_URI") or uri, database == origin.home / LOCAL
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its retry warnings show addresses.
     try:
         with ExitStack() as stack:
@@ -52,13 +54,13 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
                 raise FitgateError(f"There is no MLflow store at {database}. Run `dvc repro`.")
             if database:
                 stack.enter_context(FileLock(sqlite.artifact_root(database) / ".lock"))
-                sqlite.prepare(database)
+                sqlite.prepare(database, may_migrate=is_own)
             elif uri.startswith("http"):
                 _require_answer(uri)
-            client = mlflow.MlflowClient(uri, uri)
+            client = mlflow.MlflowClient(uri, registry)
             experiment = "" if only_read else _experiment(client, tracking.experiment, database)
-            shared = database != origin.home / LOCAL
-            yield Store(client, tracking.experiment, experiment, uri, database, shared, origin)
+            name, shared = tracking.experiment.rpartition("/")[2], not is_own or registry != uri
+            yield Store(client, name, experiment, uri, registry, database, shared, origin)
     except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error) as error:
         code = getattr(getattr(error, "orig", error), "sqlite_errorcode", None)
         damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -14,14 +14,13 @@ import jinja2
 from fitgate.config import plain
 from fitgate.files import replacing
 from fitgate.project import paths
-from fitgate.project.scaffold import requirements
+from fitgate.project.scaffold import requirements, workflow
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, LeakError, count
 from fitgate.tables.leaks import refuse_leaks
 from fitgate.tables.sources import files_of
 from fitgate.training.proposal import Proposal
 
-WORKFLOW = ".github/workflows/fitgate.yml"
 _LISTS = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}
 
 
@@ -51,8 +50,10 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
     )
     context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
+    job, about_place = workflow.place(folder)
+    context |= about_place
     templates = {pinned: "requirements.txt", "src/estimators.py": "estimators.py.jinja"}
-    templates |= {"README.md": "README.md", WORKFLOW: "workflow.yml"}
+    templates |= {"README.md": "README.md", job: "workflow.yml"}
     # A template named dvc.yaml would be read by DVC as a pipeline of this repository.
     templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
@@ -164,7 +165,9 @@ def _start_git_and_dvc(folder: Path) -> None:
     # DVC refuses a folder that the repository around it ignores.
     if not in_git or call("git", "check-ignore", "dvc.yaml", check=False):
         call("git", "init", "--quiet")
-    if not (folder / ".dvc").exists():
+    # In a subfolder of a DVC repository, the project shares that one's cache and remote.
+    top, here = (folder / call("git", "rev-parse", "--show-cdup")).resolve(), folder.resolve()
+    if not any((f / ".dvc").is_dir() for f in (here, *here.parents) if f.is_relative_to(top)):
         subdir = [] if (folder / ".git").exists() else ["--subdir"]
         call(sys.executable, "-m", "dvc", "init", "--quiet", *subdir)
         _add_lines(folder / ".dvc/config", render("dvcconfig"))

@@ -11,6 +11,7 @@ from fitgate.project.records import Champion, Recorded, Selected
 from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_place
 from fitgate.report import pages, verdict
+from fitgate.report.board import leaderboard
 from fitgate.report.pages import Stamp
 from fitgate.runtime.errors import FitgateError
 from fitgate.shipping.mlmodel import MLMODEL
@@ -44,6 +45,7 @@ def run(out: Terminal) -> None:
             date=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
             commit=store.origin.commit,
             version=version,
+            is_dirty=store.origin.is_dirty,
         ),
     )
     if last and _is_repeat(now, last):
@@ -64,7 +66,7 @@ def run(out: Terminal) -> None:
         write_text(paths.REPORTS / name, text)
     watch_place(paths.HOME_MARK)
 
-    board = verdict.leaderboard(outcome)
+    board = leaderboard(outcome, narrow=True)
     out.table(board.header, board.rows, words=(0, len(board.header) - 1))
     out.say()
     for position, sentence in enumerate(sentences):

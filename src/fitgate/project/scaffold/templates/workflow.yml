@@ -1,40 +1,7 @@
 {% set run = prefix | default("") %}
 {% set folder = folder | default("") %}
-name: {{ workflow | default("fitgate") }}
-
-on:
-  push:
-    branches: [main, master]
-{% if folder %}
-    paths: [{{ (pattern ~ "/**") | yaml }}]
-{% endif %}
-  pull_request:
-{% if folder %}
-    paths: [{{ (pattern ~ "/**") | yaml }}]
-
-defaults:
-  run:
-    working-directory: {{ folder | yaml }}
-{% endif %}
-{% raw %}
-
-# One run at a time for a branch, so that an older commit cannot ship after a newer one.
-concurrency: ${{ github.workflow }} ${{ github.ref }} ${{ github.event_name }}
-
-permissions:
-  contents: read
-  pull-requests: write
-
-jobs:
-  repro:
-    runs-on: ubuntu-latest
-    # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
-    # workflow can read a secret of the repository, and could move the champion with it.
-    environment: ${{ github.event_name == 'push' && 'fitgate' || '' }}
-    env:
-      BASE: ${{ github.base_ref && format('origin/{0}', github.base_ref) }}
-{% endraw %}
-    steps:
+{% set inside = folder ~ "/" if folder else "" %}
+{% set setup %}
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The champion is found by the commit that shipped it.
@@ -59,16 +26,59 @@ jobs:
               git restore --source "$BASE" reports/selection.json
             fi
           fi
-      - name: Compare and ship
+{% endset %}
+{% set mlflow %}
+{% raw %}          MLFLOW_TRACKING_URI: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
+          MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
+          MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
+          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
+{% endraw %}
+{% endset %}
+name: {{ workflow | default("fitgate") }}
+
+on:
+  push:
+    branches: [main, master]
+{% if folder %}
+    paths: [{{ (pattern ~ "/**") | yaml }}]
+{% endif %}
+  pull_request:
+{% if folder %}
+    paths: [{{ (pattern ~ "/**") | yaml }}]
+{% endif %}
+  schedule:
+    - cron: "0 6 * * 1" # For the monitor job alone.
+{% if folder %}
+
+defaults:
+  run:
+    working-directory: {{ folder | yaml }}
+{% endif %}
+{% raw %}
+# One run at a time for a branch, so that an older commit cannot ship after a newer one.
+concurrency: ${{ github.workflow }} ${{ github.ref }} ${{ github.event_name }}
+
+permissions:
+  contents: read
+  pull-requests: write
+
+env:
+  BASE: ${{ github.base_ref && format('origin/{0}', github.base_ref) }}
+
+jobs:
+  repro:
+    if: github.event_name != 'schedule'
+    runs-on: ubuntu-latest
+    # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
+    # workflow can read a secret of the repository, and could move the champion with it.
+    environment: ${{ github.event_name == 'push' && 'fitgate' || '' }}
+{% endraw %}
+    steps:
+{{ setup }}      - name: Compare and ship
         # A failed check fails this step, and the job with it.
         run: {{ run }}dvc repro
-{% raw %}
         env:
-          MLFLOW_TRACKING_URI: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
-          MLFLOW_TRACKING_TOKEN: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
-          MLFLOW_TRACKING_USERNAME: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
-          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name == 'push' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
-      - name: Post the summary
+{{ mlflow }}{% raw %}      - name: Post the summary
         if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ github.token }}
@@ -98,4 +108,22 @@ jobs:
         uses: actions/upload-artifact@v4
         with:
           name: report
-          path: {{ ((folder ~ "/" if folder else "") ~ "reports/") | yaml }}
+          path: {{ (inside ~ "reports/") | yaml }}
+
+  monitor:
+    # To turn it on, set the repository variable FITGATE_MONITOR to the path of a table of new rows.
+    if: github.event_name == 'schedule' && vars.FITGATE_MONITOR != ''
+    runs-on: ubuntu-latest
+    environment: fitgate
+    steps:
+{{ setup }}      - name: Monitor
+        # A degraded model or a failed gate fails this step.
+        run: {{ run }}fitgate monitor "$TABLE" -o monitor.html
+        env:
+          TABLE: {{ "${{ vars.FITGATE_MONITOR }}" }}
+{{ mlflow }}      - name: Upload the page
+        if: {{ "${{ !cancelled() }}" }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: monitor
+          path: {{ (inside ~ "monitor.html") | yaml }}
