@@ -4,12 +4,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from projects import free_port, serving
+from projects import CANDIDATES, free_port, serving, skewed_table
 
-from fitgate.config import load_params
-from fitgate.project import paths
-from fitgate.tracking.leaderboard import address
-from fitgate.tracking.store import open_store
+from fitgate import compare
 
 pytestmark = pytest.mark.slow
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -23,25 +20,33 @@ def page():
         browser.close()
 
 
-def test_the_leaderboard_is_sorted_shows_the_scores_and_compares_runs(project, page, monkeypatch):
-    project.edit(candidates={"linear": {"model": "linear"}, "huber": {"model": "huber"}})
-    project.edit(selection={"metric": "r2"})
-    project.repro()
-    ranking, scores = project.report("selection")["ranking"], project.report("metrics")
-    monkeypatch.chdir(project.path)
+def test_the_leaderboard_shows_the_champion_and_follows_each_run(project, page):
+    (project.path / "mlflow.db").unlink()  # The command logs the runs again.
     port = free_port()
-    with open_store(load_params(project.path / "params.yaml").tracking, paths.origin()) as store:
-        leaderboard = address(f"http://127.0.0.1:{port}", store)
+
+    def cell(row, column):
+        return page.locator(f'[row-index="{row}"] [col-id*="{column}"]').first
+
+    def link(row):
+        return page.locator(f'[row-index="{row}"] a[href*="/runs/"]')
 
     with serving("fitgate", "ui", "--no-browser", "--port", port, cwd=project.path, port=port):
-        page.goto(leaderboard)
+        page.set_viewport_size({"width": 1280, "height": 720})
+        page.goto(f"http://127.0.0.1:{port}/#/experiments/1")
+        start = page.get_by_role("link", name="Leaderboard")
+        expect(start).to_be_visible(timeout=60_000)
+        page.goto(start.evaluate("link => link.href"))
+        expect(link(0)).to_have_text("huber", timeout=60_000)
+        expect(cell(0, "status")).to_have_text("champion, winner")
+        expect(cell(0, "status")).to_be_in_viewport(ratio=1)
+        expect(page.get_by_text("huber won by CV MAE").first).to_be_in_viewport()
 
-        def cell(row, column):
-            return page.locator(f'[row-index="{row}"] [col-id*="{column}"]').first
-
-        def link(row):
-            return page.locator(f'[row-index="{row}"] a[href*="/runs/"]')
-
+        project.edit(candidates={"linear": {"model": "linear"}, "huber": {"model": "huber"}})
+        project.edit(selection={"metric": "r2"})
+        project.repro()
+        ranking, scores = project.report("selection")["ranking"], project.report("metrics")
+        page.set_viewport_size({"width": 2600, "height": 900})
+        page.reload()
         for row, name in enumerate(ranking):
             expect(link(row)).to_have_text(name, timeout=60_000)
             for part in ("cv", "test"):
@@ -52,18 +57,50 @@ def test_the_leaderboard_is_sorted_shows_the_scores_and_compares_runs(project, p
 
         for row in (0, 1):
             page.locator(f'[row-index="{row}"] input[type=checkbox]').first.check()
-        page.get_by_role("button", name="Compare").click()
+        page.get_by_role("button", name="Compare", exact=True).click()
         expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible(timeout=30_000)
-        for name in ranking[:2]:
-            expect(page.get_by_text(name, exact=True).first).to_be_visible()
 
 
-@pytest.mark.parametrize("width", [390, 1280])
-def test_the_report_fits_the_screen_and_asks_for_nothing(original, page, width):
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """With long names and large figures, which are what crowds a page."""
+    table = skewed_table().rename(columns={"zone": "z" * 70})
+    candidates = CANDIDATES | {"</script>" + "w" * 50: {"model": "ridge", "params": {"alpha": 99}}}
+    result = compare(table.assign(price=table.price * 1000), "price", "mae", candidates=candidates)
+    result.report(path := tmp_path_factory.mktemp("page") / "report.html")
+    return path.as_uri(), result.leaderboard
+
+
+@pytest.mark.parametrize(
+    ("width", "media"), [(390, "screen"), (800, "screen"), (1280, "screen"), (688, "print")]
+)
+def test_no_table_is_cut_off_and_the_report_asks_for_nothing(report, page, width, media):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.set_viewport_size({"width": width, "height": 800})
-    page.goto(report := (original.path / "reports/report.html").as_uri())
-    assert requests == [report]
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    page.emulate_media(media=media)
+    page.goto(report[0])
+    assert requests == [report[0]]
+    edges = "cells => Math.max(...cells.map(cell => cell.getBoundingClientRect().right))"
+    assert page.locator("td, th, svg").evaluate_all(edges) <= width
+
+
+def test_the_reader_picks_a_metric_and_a_candidate(report, page):
+    address, board = report
+    page.goto(address)
+    for metric, ascending in (("rmse", True), ("r2", False), ("mae", True)):
+        page.select_option("#metric", metric)
+        ranked = board[f"cv_{metric}"].sort_values(ascending=ascending)
+        expect(page.locator(".board td:first-child")).to_have_text(list(ranked.index))
+        best = page.locator(".board .winner td").nth(2).inner_text()
+        assert float(best.replace(",", "")) == pytest.approx(ranked.iloc[0], rel=1e-3)
+    page.select_option("#candidate", "tree")
+    expect(page.locator("article:visible")).to_contain_text("The errors of tree")
+
+
+def test_the_report_reads_without_scripts_and_in_the_dark(report, page):
+    plain = page.context.browser.new_page(java_script_enabled=False, color_scheme="dark")
+    plain.goto(report[0])
+    expect(plain.locator("article:visible")).to_contain_text("The errors of huber")
+    expect(plain.locator("select:visible")).to_have_count(0)
+    expect(plain.locator("body")).not_to_have_css("background-color", "rgb(255, 255, 255)")

@@ -1,16 +1,18 @@
 """A shared server, a DVC remote, DVC's experiments and a cluster: all real, all on loopback."""
 
 import getpass
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.request import urlopen
 
 import distributed
 import pytest
-from projects import CANDIDATES, EVERYONE, SABOTAGE, fitted, free_port, serving
+from projects import CANDIDATES, EVERYONE, SABOTAGE, Project, fitted, free_port, run, serving
 
 pytestmark = pytest.mark.slow
 SECRET = "hunter2-s3cret"
@@ -34,10 +36,11 @@ def postgres():
         call("pg_ctl", "stop")
 
 
-def mlflow_server(database, port, folder):
+def mlflow_server(database, port, folder, **env):
     command = ["mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1]
     command += ["--backend-store-uri", database, "--artifacts-destination", folder / "artifacts"]
-    return serving(*command, cwd=folder, port=port, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
+    env["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    return serving(*command, cwd=folder, port=port, **env)
 
 
 def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgres, tmp_path):
@@ -73,6 +76,41 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
     assert SECRET not in "".join(logs)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
+
+
+@pytest.fixture(scope="module")
+def mlflow_2(tmp_path_factory):
+    """The Python of an environment with MLflow 2, as on servers that lag behind."""
+    folder = tmp_path_factory.mktemp("mlflow2")
+    uv = os.environ.get("UV", "uv")
+    run(uv, "venv", "--python", sys.executable, folder, cwd=folder)
+    run(uv, "pip", "install", "--python", folder, "mlflow==2.22.*", "sqlalchemy<2.1", cwd=folder)
+    return folder / "bin"
+
+
+def test_a_server_of_mlflow_2_holds_the_champion_and_its_store_migrates(
+    original, mlflow_2, tmp_path
+):
+    port, database = free_port(), tmp_path / "old.db"
+    first, second = (original.clone(tmp_path / name) for name in ("first", "second"))
+    first.server = second.server = f"http://127.0.0.1:{port}"
+    path = f"{mlflow_2}{os.pathsep}{os.environ['PATH']}"
+    with mlflow_server(f"sqlite:///{database}", port, tmp_path, PATH=path):
+        assert urlopen(f"{first.server}/version").read().startswith(b"2.")
+        first.repro(MLFLOW_TRACKING_URI=first.server)
+        first.assert_undisturbed(original)
+        second.edit(candidates={"tree": CANDIDATES["tree"]}, tracking={"uri": second.server})
+        assert "clearly worse than the champion" in second.repro(ok=False)
+        second.assert_in_agreement("huber")
+        address = "models:/shop@champion"
+        second.run("fitgate", "predict", "data/raw/table.csv", "--model", address, "-o", "out.csv")
+
+    local = Project(first.path)
+    local.edit(tracking={"experiment": "local"})
+    shutil.copy(database, local.path / "mlflow.db")
+    local.repro()
+    local.assert_undisturbed(original)
+    assert local.client.get_model_version_by_alias("shop", "champion").tags["candidate"] == "huber"
 
 
 def test_push_and_pull_give_a_clone_the_model_and_the_runs(project, original, tmp_path):

@@ -21,7 +21,7 @@ class Axis:
     def of(cls, title: str, values: np.ndarray, ends: tuple[int, int]) -> "Axis":
         numbers = values.astype(float)
         low, high = float(numbers.min()), float(numbers.max())
-        margin = max((high - low) / 30, abs(high) * 1e-9) or 1
+        margin = max((high - low) / 30, abs(high) * 1e-9) if high > low else abs(high) / 10 or 1
         span = low - margin, high + margin
         labels = _dates(values) if values.dtype.kind == "M" else _round_numbers(*span)
         return cls(title, span, ends, labels)

@@ -13,8 +13,8 @@ from fitgate.tracking.store import Store
 # The tag and its JSON are internals of MLflow's UI; tests/test_browser.py holds them.
 _VIEW = "leaderboard"
 _TAG = f"mlflow.sharedViewState.{_VIEW}"
-_NOTE, _KIND = "mlflow.note.content", "mlflow.experimentKind"
-_LINK = "[Open the leaderboard]"
+_NOTE = "mlflow.note.content"
+_LINK = "[Leaderboard]"
 
 
 def save_view(store: Store, metric: Metric, note: str) -> None:
@@ -22,7 +22,7 @@ def save_view(store: Store, metric: Metric, note: str) -> None:
     names = dict.fromkeys([metric.name, "mae", "rmse", "gap", "r2"])
     scores = [f"metrics.`{part}_{name}`" for part in ("cv", "test") for name in names]
     # The first three must be in sight on a laptop's screen.
-    widths = {"tags.`status`": 150, scores[0]: 110, "tags.`why`": 380}
+    widths = {"tags.`status`": 145, scores[0]: 100, "tags.`why`": 380}
     columns = list(dict.fromkeys([*widths, *scores, "tags.`data`", "tags.`split`"]))
     state = {
         "searchFilter": f"tags.{CURRENT} = 'true'",
@@ -36,9 +36,7 @@ def save_view(store: Store, metric: Metric, note: str) -> None:
     view = {"name": "Leaderboard", "createdAt": experiment.creation_time or 0}
     tags = {_TAG: json.dumps(view | {"state": json.dumps(state)})}
     if experiment.tags.get(_NOTE, _LINK).startswith(_LINK):  # A user's own note stays.
-        tags[_NOTE] = f"{_LINK}({address('', store).removeprefix('/')})\n\n{note}"
-    if _KIND not in experiment.tags:  # Or the UI opens on its pages for language models.
-        tags[_KIND] = "custom_model_development"
+        tags[_NOTE] = f"{_LINK}({address('', store).removeprefix('/')}) · {note}"
     for key, value in tags.items():
         if experiment.tags.get(key) != value:
             store.client.set_experiment_tag(store.experiment, key, value)

@@ -32,10 +32,12 @@ def about_earlier_champion(version: int) -> dict[str, str]:
 
 
 def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, int] | None) -> str:
-    live = f"The champion is {champion[0]}, version {champion[1]}." if champion else "No champion."
-    won = f"{decision.winner} won by CV {metric.label}" if decision.winner else "Nothing won"
+    """The gist comes first, since the UI shows one line."""
+    live = f"Champion: {champion[0]}, version {champion[1]}." if champion else "No champion."
+    won = f"{decision.winner or 'Nothing'} won by CV {metric.label}"
+    refused = ", but was refused" if decision.winner and decision.refusals else ""
     refusals = "; ".join(check.detail for check in decision.refusals)[:LONGEST]
-    return markdown(f"{live} {won}{f', and nothing shipped: {refusals}' if refusals else ''}.")
+    return markdown(f"{live} {won}{refused}{f': {refusals}' if refusals else ''}.")
 
 
 def about_version(card: Card) -> tuple[dict[str, str], str | None]:

@@ -1,0 +1,132 @@
+"""What a stranger finds in MLflow, and a store that is old or lies elsewhere."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import mlflow
+import pytest
+import sqlalchemy
+from alembic import command
+from mlflow.store.db.utils import _get_alembic_config
+from mlflow.store.tracking.dbmodels.initial_models import Base
+from projects import CANDIDATES, skewed_table
+
+from fitgate.config import Origin, Tracking
+from fitgate.runtime.errors import FitgateError
+from fitgate.tracking.store import open_store
+from fitgate.training.defaults import in_effect
+
+
+def current(project, key):
+    runs = [run for run in project.runs() if run.data.tags.get("current") == "true"]
+    return {run.info.run_name: run.data.tags[key] for run in runs if key in run.data.tags}
+
+
+def experiment(project):
+    return project.client.get_experiment_by_name(project.name)
+
+
+def test_the_tags_follow_each_decision_and_a_refused_model_is_no_winner(here):
+    shrunk = {"shrunk": {"model": "ridge", "params": {"alpha": 1}}}
+    project = here(skewed_table(), candidates=CANDIDATES, selection={"gates": {"r2": {"min": 0.7}}})
+    project.stages()
+    baselines = {"baseline_mean": "baseline", "baseline_median": "baseline"}
+    first = {"huber": "champion, winner", "linear": "behind", "tree": "not eligible"}
+    assert current(project, "status") == first | baselines
+    assert "must be at least 0.700" in current(project, "why")["tree"]
+    view = experiment(project).tags["mlflow.sharedViewState.leaderboard"]
+
+    project.edit(candidates={"linear": CANDIDATES["linear"]} | shrunk)
+    with pytest.raises(FitgateError, match="Nothing shipped"):
+        project.stages("train", "evaluate", "select")
+    statuses = current(project, "status")
+    assert (statuses.pop("huber"), list(current(project, "champion"))) == ("champion", ["huber"])
+    assert sorted(statuses.values()) == ["baseline", "baseline", "refused", "tied"]
+    assert [run for run in project.runs() if "winner" in run.data.tags] == []
+    tags = experiment(project).tags
+    assert tags["mlflow.sharedViewState.leaderboard"] == view
+    assert "Champion: huber, version 1" in tags["mlflow.note.content"]
+    assert json.loads(json.loads(view)["state"])["searchFilter"] == "tags.current = 'true'"
+
+    project.client.set_experiment_tag(
+        experiment(project).experiment_id, "mlflow.note.content", "Ours"
+    )
+    project.edit(selection={"champion": "ignore"})
+    project.stages("select")
+    assert "huber" not in current(project, "status")
+    assert current(project, "champion") == current(project, "winner") != {}
+    assert experiment(project).tags["mlflow.note.content"] == "Ours"
+
+
+def test_a_version_says_what_it_was_chosen_by_and_a_run_how_it_was_fitted(original):
+    version, scores = original.champion, original.report("metrics")["huber"]
+    assert version.tags["metric"] == "mae"
+    assert float(version.tags["test_mae"]) == pytest.approx(scores["test"]["mae"], rel=1e-5)
+    assert version.description.startswith(f"huber, chosen by mae: CV MAE {scores['cv']['mae']:.2f}")
+    run = original.client.get_run(version.run_id)
+    assert run.data.params["epsilon"] == "1.35"
+    lasted = (run.info.end_time - run.info.start_time) / 1000
+    assert lasted == pytest.approx(run.data.metrics["fit_seconds"], abs=0.001)
+
+
+def test_defaults_are_spelt_out_but_never_in_place_of_what_was_given_or_searched():
+    boost = in_effect({"model": "lightgbm", "params": {"eta": 0.5}}, 1000)
+    assert (boost["learning_rate"], boost["objective"]) == (0.5, "regression")
+    assert "num_leaves" in boost
+    search = {"space": {"n_neighbors": [1, 2]}}
+    own = {"model": "sklearn.neighbors.KNeighborsRegressor", "params": {}, "search": search}
+    assert in_effect(own, 1000)["weights"] == "uniform"
+    assert "n_neighbors" not in in_effect(own, 1000)
+
+
+def test_a_run_says_when_its_inputs_were_not_committed(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    for name, is_committed in (("dirty", False), ("clean", True)):
+        project.edit(candidates=CANDIDATES | {name: {"model": "tree"}})
+        if is_committed:
+            project.commit()
+        project.stages("train", "evaluate", "select")
+        assert (name not in current(project, "uncommitted_changes")) == is_committed
+        assert project.report("selection")["stamp"]["is_dirty"] != is_committed
+
+
+def test_a_databricks_path_names_the_experiment_and_the_registry_may_be_elsewhere(
+    here, original, tmp_path, monkeypatch
+):
+    project = here(skewed_table(), tracking={"experiment": "/Users/ann@example.org/prices"})
+    registry = f"sqlite:///{original.copy(tmp_path / 'other').path / 'mlflow.db'}"
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry)
+    project.stages()
+    assert current(project, "champion") == {"huber": "true"}
+    theirs = mlflow.MlflowClient(registry, registry).get_model_version_by_alias(
+        "prices", "champion"
+    )
+    assert theirs.tags["fingerprint"] == project.shipped[1]
+    assert project.client.search_registered_models("name = 'prices'") == []
+
+
+def test_a_store_of_an_older_mlflow_is_backed_up_and_migrated(tmp_path):
+    database, revision = tmp_path / "mlflow.db", "867495a8f9d4"  # That of MLflow 2.12.
+    Base.metadata.create_all(engine := sqlalchemy.create_engine(f"sqlite:///{database}"))
+    command.upgrade(_get_alembic_config(str(engine.url)), revision)
+    engine.dispose()
+    with closing(sqlite3.connect(database)) as connection, connection:
+        columns = "experiment_id, name, artifact_location, lifecycle_stage"
+        connection.execute(f"INSERT INTO experiments ({columns}) VALUES (7, 'old', '/x', 'active')")
+
+    with open_store(Tracking(experiment="old"), Origin(tmp_path, None, False)) as store:
+        assert store.experiment == "7"
+    with closing(sqlite3.connect(tmp_path / f"mlruns/backups/mlflow-{revision}.db")) as backup:
+        assert backup.execute("SELECT * FROM alembic_version").fetchall() == [(revision,)]
+
+
+def test_a_store_of_a_newer_mlflow_is_left_as_it_is(project):
+    database = project.path / "mlflow.db"
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = 'future'")
+    before = database.read_bytes()
+    origin = Origin(project.path, None, False)
+    with pytest.raises(FitgateError, match="from another MLflow"), open_store(Tracking(), origin):
+        pass
+    assert database.read_bytes() == before
