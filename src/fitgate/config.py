@@ -105,6 +105,17 @@ class Splitting(Section):
         return None if self.method == "random" else self.column
 
 
+class Forecast(Section):
+    horizon: int = Field(ge=1, le=1000)
+    time: str | None = None
+    series: tuple[str, ...] | None = None
+    known: tuple[str, ...] = ()
+    season: Annotated[int, Field(ge=1, le=1500)] | None = None
+    gaps: Literal["zero", "unknown"] | None = None
+    repeats: Literal["sum", "mean"] | None = None
+    ends: Literal["together", "apart"] | None = None
+
+
 class Span(Section):
     """Values to search between two ends; whole numbers if both ends are."""
 

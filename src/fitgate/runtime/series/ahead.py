@@ -1,0 +1,106 @@
+"""The rows to forecast: a model's stored history, brought up to date with what the caller has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..errors import FitgateError, quote
+from .clock import moment
+from .panel import Layout, Panel, number_series
+from .rows import build
+
+
+@dataclass(frozen=True)
+class Ahead:
+    index: pd.DataFrame  # The series' keys and the time.
+    rows: pd.DataFrame
+    notices: list[str]
+
+
+def ahead(
+    layout: Layout, stored: pd.DataFrame, history: pd.DataFrame | None, future: pd.DataFrame | None
+) -> Ahead:
+    """The next periods of each series. All three tables are typed."""
+    table = stored if history is None else updated(layout, stored, history)
+    if future is not None:
+        _need_times(layout, future, "future")
+        valued = table[layout.target].notna()
+        future = future[~_is_among(layout, future, table[valued])]
+        table = stack(table[valued | ~_is_among(layout, table, future)], future)
+    panel = Panel.of(table, layout)
+    live, new = panel.live[:, -1], panel.seen[:, -1] == 0
+    left_out = {"have no history": new, "have ended": ~live & ~new}
+    notices = [
+        f"Left out {panel.listed(which)} that {why}."
+        for why, which in left_out.items()
+        if which.any()
+    ]
+    _need_known(panel)
+    series, steps = np.flatnonzero(live), np.arange(1, layout.horizon + 1)
+    origins = np.full(len(series), panel.present)
+    rows = build(panel, series, origins, np.tile(steps, (len(series), 1)), judged=True)
+    index = panel.index(series.repeat(len(steps)), panel.present + np.tile(steps, len(series)))
+    return Ahead(index, rows, notices)
+
+
+def updated(layout: Layout, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+    """`history`, after the stored periods that come before it and with the stored plans."""
+    time, target = layout.time, layout.target
+    _need_times(layout, history, "history")
+    if history[target].isna().all():
+        raise FitgateError(f"The history has no value of {quote(target)}.")
+    both = stack(stored, history)
+    is_old = np.arange(len(both)) < len(stored)
+    periods = pd.Series(layout.clock.periods(both[time]))
+    valued = both[target].notna().to_numpy()
+    given = periods.where(~is_old & valued)
+    if layout.ends == "together" and given.min() > (end := periods[is_old & valued].max()) + 1:
+        first, last = layout.clock.times(np.array([given.min(), end], int))
+        raise FitgateError(
+            f"The history begins at {moment(first)}, and the model's own ends at {moment(last)}. "
+            "Add the periods between them."
+        )
+    series = number_series(both, layout.series)[0]
+    # Where no row means zero, a series that the history does not name has had zeros.
+    groups = given.groupby(series * (layout.gaps != "zero"))
+    is_plan = ~valued & (periods > groups.transform("max")) & ~_is_among(layout, both, history)
+    return both[~is_old | (periods < groups.transform("min")) | is_plan]
+
+
+def stack(*tables: pd.DataFrame) -> pd.DataFrame:
+    labelled = [name for name, column in tables[0].items() if column.dtype == "category"]
+    loose = [t.astype({name: object for name in labelled if name in t}) for t in tables]
+    return pd.concat(loose, ignore_index=True).astype(dict.fromkeys(labelled, "category"))
+
+
+def _is_among(layout: Layout, rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Whether the others hold each row's series and period."""
+    both = stack(*(table[[*layout.series, layout.time]] for table in (rows, others)))
+    both[layout.time] = layout.clock.periods(both[layout.time])
+    cells = number_series(both, (*layout.series, layout.time))[0]
+    return np.isin(cells[: len(rows)], cells[len(rows) :])
+
+
+def _need_times(layout: Layout, table: pd.DataFrame, name: str) -> None:
+    if (blank := table[layout.time].isna()).any():
+        raise FitgateError(
+            f"The {name}, row {table.index[blank][0]}: {quote(layout.time)} is blank or cannot be "
+            "read. Correct the row, or remove it."
+        )
+
+
+def _need_known(panel: Panel) -> None:
+    """A blank passes only in a row that was given, and in a column that has had blanks."""
+    length, live = panel.present + 1, panel.live[:, -1:]
+    for name in panel.layout.known:
+        blank = np.isnan(panel.columns[name])
+        if (blank[:, :length] & ~np.isnan(panel.values)).any():
+            blank &= ~panel.held
+        blank[:, :length] = False
+        panel.refuse(
+            blank & live,
+            f"has no {quote(name)} for",
+            "It is in forecast.known, so give its coming values in a table with the series' keys "
+            "and the time: `fitgate forecast --future TABLE`, or `future=` in Python.",
+        )
