@@ -124,7 +124,7 @@ def describe(
     }
     moves = np.diff(plain)
     traits = {
-        "history": np.log(seen),
+        "history": np.log(seen.clip(max=max(24, 3 * season))),  # Or it would stand for the time.
         "season strength": seasons.strength,
         "memory": np.array(MEMORIES) @ trust,
         "noise": np.log(divide(unit[:, 0], size, 1)),
