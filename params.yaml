@@ -23,9 +23,9 @@ candidates:
   kernel: {model: kernel}
   log_kernel: {model: kernel, target_transform: log}
   forest: {model: extra_trees}
-  boost: {model: lightgbm, final: average}
+  boost: {model: lightgbm}
   # Absolute loss while evaluate.cost is even; otherwise the quantile that costs least.
-  boost_quantile: {model: lightgbm, final: average, params: {objective: quantile}, target_transform: log}
+  boost_quantile: {model: lightgbm, params: {objective: quantile}, target_transform: log}
   blend_rmse: {model: blend, loss: rmse}
   blend_mae: {model: blend, loss: mae}
 

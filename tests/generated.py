@@ -3,30 +3,18 @@
 import re
 from pathlib import Path
 
-import grimp
-
-from fitgate.cli import STAGES
 from fitgate.config import Cost
 from fitgate.judging.metrics import metric_table
-from fitgate.scaffold.init import WORKFLOW, render
+from fitgate.project.scaffold.init import WORKFLOW, render
 
 ROOT = Path(__file__).parents[1]
-
-
-def sources_of(stage):
-    """The stage's own file, and each module or package of fitgate that it imports."""
-    graph = grimp.build_graph("fitgate", cache_dir=None)
-    imported = graph.find_upstream_modules(f"fitgate.stages.{stage}")
-    tops = {"cli", *(module.split(".")[1] for module in imported if "." in module)}
-    paths = [top if (ROOT / "src/fitgate" / top).is_dir() else f"{top}.py" for top in sorted(tops)]
-    return ["uv.lock", *(f"src/fitgate/{path}" for path in [f"stages/{stage}.py", *paths])]
 
 
 def metrics_page():
     rows = [
         f"| `{m.name}` | {m.meaning} | {m.direction or 'gate only'} | {m.unit} "
         f"| {m.undefined_when} |"
-        for m in metric_table(Cost(), None).values()
+        for m in metric_table(Cost()).values()
     ]
     header = (
         "| Name | Meaning | Better | Unit | Undefined when |\n| --- | --- | --- | --- | --- |\n"
@@ -38,7 +26,7 @@ def metrics_page():
 def expected():
     install = "python bootstrap.py fitgate --version"
     return {
-        "dvc.yaml": render("pipeline.yaml", sources={stage: sources_of(stage) for stage in STAGES}),
+        "dvc.yaml": render("pipeline.yaml", pinned="uv.lock", installed="src, uv.lock"),
         WORKFLOW: render(
             "workflow.yml", python="3.11", install=install, prefix="python bootstrap.py "
         ),

@@ -8,6 +8,7 @@ from sklearn import metrics as sk
 
 from fitgate.config import Cost, Evaluate, OwnMetric, Selection
 from fitgate.judging.metrics import (
+    Actuals,
     Metric,
     check_selection,
     metric_table,
@@ -17,7 +18,7 @@ from fitgate.judging.metrics import (
 )
 from fitgate.runtime.errors import FitgateError
 
-METRICS = metric_table(Cost(under=3, over=1), scale=2.0)
+METRICS = metric_table(Cost(under=3, over=1))
 ACTUAL, PREDICTED = np.array([10.0, 20, 40, 50]), np.array([12.0, 15, 40, 58])
 # Each metric must be here, with a value from scikit-learn or worked out on paper.
 EXPECTED = {
@@ -33,8 +34,16 @@ EXPECTED = {
     "median_ae": sk.median_absolute_error(ACTUAL, PREDICTED),
     "max_error": sk.max_error(ACTUAL, PREDICTED),
     "bias": 5 / 4,
+    "poisson": sk.mean_poisson_deviance(ACTUAL, PREDICTED),
+    "tweedie": sk.mean_tweedie_deviance(ACTUAL, PREDICTED, power=1.5),
     "cost": (2 + 3 * 5 + 8) / 4,
 }
+
+
+def actuals(values, weights=None, scale=2.0):
+    return Actuals(np.array(values, float), weights, np.full(len(values), scale))
+
+
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 values = st.floats(-1e9, 1e9).map(lambda value: round(value, 3))
 pairs = st.lists(st.tuples(values, values), min_size=1, max_size=30).map(lambda p: np.array(p).T)
@@ -42,39 +51,52 @@ pairs = st.lists(st.tuples(values, values), min_size=1, max_size=30).map(lambda 
 
 @every_metric
 def test_the_value_is_the_textbook_one(metric):
-    assert metric(ACTUAL, PREDICTED) == pytest.approx(EXPECTED[metric.name])
+    assert metric(actuals(ACTUAL), PREDICTED) == pytest.approx(EXPECTED[metric.name])
 
 
 @every_metric
 def test_a_perfect_prediction_scores_best(metric):
-    assert metric(ACTUAL, ACTUAL) == (1 if metric.direction == "higher" else 0)
+    assert metric(actuals(ACTUAL), ACTUAL) == pytest.approx(int(metric.direction == "higher"))
     if metric.direction:
-        assert metric.sign * metric(ACTUAL, ACTUAL) < metric.sign * metric(ACTUAL, PREDICTED)
+        assert metric.sign * metric(actuals(ACTUAL), ACTUAL) < metric.sign * metric(
+            actuals(ACTUAL), PREDICTED
+        )
 
 
 @every_metric
 def test_a_change_of_units_scales_it_as_its_unit_says(metric):
-    power = {"target": 1, "target²": 2}.get(metric.unit, 0)
-    scaled = metric_table(Cost(under=3, over=1), scale=2e3)[metric.name]
+    power = {"target": 1, "target²": 2}.get(metric.unit, 0.5 * (metric.name == "tweedie"))
     expected = pytest.approx(EXPECTED[metric.name] * 1e3**power, rel=0.1)
-    assert scaled(ACTUAL * 1e3, PREDICTED * 1e3) == expected
+    assert metric(actuals(ACTUAL * 1e3, scale=2e3), PREDICTED * 1e3) == expected
+
+
+@every_metric
+def test_a_weight_counts_as_that_many_rows(metric):
+    times = np.array([3, 1, 2, 2])
+    repeated = metric(actuals(ACTUAL.repeat(times)), PREDICTED.repeat(times))
+    assert metric(actuals(ACTUAL, times / 7), PREDICTED) == pytest.approx(repeated)
 
 
 @every_metric
 @given(pair=pairs)
 def test_a_score_is_within_its_limits_or_has_a_reason(metric, pair):
-    value, reason = metric.judge(*pair)
+    value, reason = metric.judge(actuals(pair[0]), pair[1])
     if value is None:
         assert reason
         assert metric.undefined_when
     else:
         assert metric.limits[0] <= value <= metric.limits[1] + 1e-9
-        assert metric(*pair[:, ::-1]) == pytest.approx(value, rel=1e-9, abs=1e-3)
+        assert metric(actuals(pair[0, ::-1]), pair[1, ::-1]) == pytest.approx(
+            value, rel=1e-9, abs=1e-3
+        )
 
 
 @given(pairs)
 def test_the_errors_stand_in_their_known_order(pair):
-    ordered = [abs(METRICS[name](*pair)) for name in ("bias", "mae", "rmse", "max_error")]
+    ordered = [
+        abs(METRICS[name](actuals(pair[0]), pair[1]))
+        for name in ("bias", "mae", "rmse", "max_error")
+    ]
     assert (np.diff(ordered) >= -1e-12 * ordered[-1]).all()
 
 
@@ -86,28 +108,29 @@ def test_the_errors_stand_in_their_known_order(pair):
         ("r2", [1], [2], "there is one row"),
         ("rmsle", [-1, 1], [1, 1], "a target is negative"),
         ("rmsle", [1, 1], [-1, 1], "a prediction is negative"),
+        ("poisson", [0, 2], [1, 0], "a prediction is zero where the target is not"),
         ("mse", [1e200, 1], [-1e200, 1], "the result is not a finite number"),
     ],
 )
 def test_undefined_is_none_with_the_reason(name, actual, predicted, reason):
-    assert METRICS[name].judge(np.array(actual, float), np.array(predicted, float)) == (
+    assert METRICS[name].judge(actuals(actual), np.array(predicted, float)) == (
         None,
         reason,
     )
 
 
 def test_mape_is_unsuitable_where_targets_near_zero_dominate():
-    assert unsuitable(METRICS, np.arange(50.0, 150)) == {}
-    assert "near zero" in unsuitable(METRICS, np.append(np.arange(50.0, 150), 1e-3))["mape"]
+    assert unsuitable(METRICS, actuals(np.arange(50.0, 150))) == {}
+    assert "near zero" in unsuitable(METRICS, actuals([*range(50, 150), 1e-3]))["mape"]
 
 
 def test_a_correlation_is_not_unsuitable():
-    correlation = Metric("r", "r", lambda y, p: np.corrcoef(y, p)[0, 1], "", "higher")
-    assert unsuitable(METRICS | {"r": correlation}, ACTUAL) == {}
+    correlation = Metric("r", "r", lambda y, p: np.corrcoef(y.values, p)[0, 1], "", "higher")
+    assert unsuitable(METRICS | {"r": correlation}, actuals(ACTUAL)) == {}
 
 
 def test_mase_scales_by_the_season_in_time_and_else_by_the_median():
-    history = np.array([1.0, 10, 2, 13, 4, 13])
+    history = actuals([1.0, 10, 2, 13, 4, 13])
     assert naive_error(history, np.arange(6), 2) == pytest.approx((1 + 3 + 2 + 0) / 4)
     assert naive_error(history, None, 2) == pytest.approx((6 + 3 + 5 + 6 + 3 + 6) / 6)
     assert naive_error(history, np.arange(6), 6) is None
@@ -121,7 +144,7 @@ def test_gap_and_bias_cannot_rank(name):
 
 def test_a_users_metric_keeps_its_direction_and_a_crash_is_a_reason():
     own = OwnMetric(function="sklearn.metrics.explained_variance_score", direction="higher")
-    metric = project_metrics(Evaluate(metrics={"explained": own}), None)["explained"]
+    metric = project_metrics(Evaluate(metrics={"explained": own}))["explained"]
     assert metric.sign == -1
-    assert metric(ACTUAL, PREDICTED) == sk.explained_variance_score(ACTUAL, PREDICTED)
-    assert "ValueError" in metric.judge(ACTUAL, PREDICTED[:2])[1]
+    assert metric(actuals(ACTUAL), PREDICTED) == sk.explained_variance_score(ACTUAL, PREDICTED)
+    assert "ValueError" in metric.judge(actuals(ACTUAL), PREDICTED[:2])[1]

@@ -1,6 +1,5 @@
 import io
 import sys
-from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -8,11 +7,10 @@ import pandas as pd
 import pytest
 from projects import skewed_table
 
-from fitgate.commands import predict as command
-from fitgate.config import Format
+import fitgate
+from fitgate.cli import cli
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables import table as table_module
-from fitgate.training.shipped import Model, data_folder
 
 NEW = "size,rooms,zone\n50.5,2,EU\n120.25,4,NA\n80,,Asia\n"
 
@@ -22,9 +20,9 @@ def predict(original, tmp_path):
     def run(content, suffix=".csv", model=None):
         (tmp_path / "new.csv").write_text(content, encoding="utf-8")
         output = tmp_path / f"out{suffix}"
-        command.run(
-            tmp_path / "new.csv", output, model or original.path / "models/shipped", Format()
-        )
+        model = model or original.path / "models/shipped"
+        arguments = ["predict", tmp_path / "new.csv", "-o", output, "--model", model]
+        cli(list(map(str, arguments)), standalone_mode=False)
         return output
 
     return run
@@ -92,7 +90,7 @@ def test_a_frame_from_plain_pandas_gets_the_same_numbers(here, predict):
     project.stages()
     shipped = project.path / "models/shipped"
     expected = predictions(predict(project.text("data/raw/table.csv"), model=shipped))
-    got = Model.load(data_folder(shipped)).predict(pd.read_csv("data/raw/table.csv"))
+    got = fitgate.load(shipped).predict(pd.read_csv("data/raw/table.csv"))
     assert got["prediction"].tolist() == pytest.approx(expected, rel=1e-12)
     assert not list(shipped.rglob("*.pickle"))
 
@@ -102,7 +100,7 @@ def test_a_frames_dates_are_read_by_their_evidence_even_without_a_header(here):
     table = skewed_table().assign(price=lambda t: t.price + 3 * t.index)
     table.insert(0, "", days)
     here(table, candidates={"linear": {"model": "linear"}}).stages()
-    model, rows = Model.load(data_folder(Path("models/shipped"))), pd.read_csv("data/raw/table.csv")
+    model, rows = fitgate.load("models/shipped"), pd.read_csv("data/raw/table.csv")
     american = rows.assign(**{"Unnamed: 0": days.strftime("%m/%d/%Y")})
     assert model.predict(american).equals(model.predict(rows))
     with pytest.raises(FitgateError, match="day-first or month-first"):
@@ -114,8 +112,8 @@ def test_a_users_own_model_ships_with_its_code(project):
     project.edit(selection={"champion": "ignore"})
     (project.path / "src/keys.py").write_text("TOKEN = 1")
     project.repro()
-    shipped = {path.name for path in (project.path / "models/shipped/code").iterdir()}
-    assert shipped == {"estimators.py", "fitgate"}
+    shipped = {path.name for path in (project.path / "models/shipped").glob("data/*/src/*")}
+    assert shipped == {"estimators.py"}
     (project.path / "src/estimators.py").unlink()
     script = "import mlflow, pandas as pd; m = mlflow.pyfunc.load_model('models/shipped'); "
     script += "print(len(m.predict(pd.read_csv('data/raw/table.csv'))))"

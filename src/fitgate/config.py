@@ -1,6 +1,8 @@
 """params.yaml: its keys, their defaults, and what to say when one is wrong."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
@@ -15,8 +17,8 @@ from fitgate.runtime.errors import FitgateError, quote, suggest
 MAX_CANDIDATES = 200
 BASELINES = {"baseline_mean": "mean", "baseline_median": "median"}
 
-Kind = Literal["number", "category", "date"]
-Loss = Literal["mae", "rmse", "cost"]
+Kind = Literal["number", "category", "date", "text"]
+Loss = Literal["mae", "rmse", "cost", "poisson", "tweedie"]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -92,8 +94,15 @@ class Splitting(Section):
     repeats: int = Field(1, ge=1, le=100)
     seed: int = Field(42, ge=0, lt=2**31)
 
+    @field_validator("cutoff", mode="before")
+    @classmethod
+    def _as_text(cls, cutoff: Any) -> str:
+        return str(cutoff)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.cutoff is not None and self.method != "time":
+            raise ValueError("cutoff belongs to method time.")
         if self.method != "random" and self.column is None:
             raise ValueError(f"method {self.method} needs split.column.")
         if self.method == "time" and self.repeats > 1:
@@ -137,7 +146,7 @@ class Search(Section):
 
 
 class Candidate(Section):
-    model: str
+    model: Any  # A name, an import path or, in Python, the object itself.
     params: dict[str, Any] = {}
     target_transform: Literal["log", "log1p"] | None = None
     final: Literal["refit", "average"] = "refit"
@@ -166,7 +175,7 @@ class Cost(Section):
 
 
 class OwnMetric(Section):
-    function: str
+    function: Any  # An import path or, in Python, the function.
     direction: Literal["lower", "higher"]
 
 
@@ -184,7 +193,17 @@ class Selection(Section):
     champion: Literal["not_worse", "better", "ignore"] = "not_worse"
     prefer: Literal["best", "simplest"] = "best"
     margin: str = Field("1%", pattern=r"^\d+(\.\d+)?(e[+-]?\d+)?%?$")
-    pin: Annotated[int, Field(ge=1)] | None = None
+    ship: Literal["all_rows", "tested"] = "all_rows"
+    pin: int | str | None = None
+
+    @field_validator("pin", mode="before")
+    @classmethod
+    def _names_a_model(cls, pin: Any) -> int | str:
+        if re.fullmatch("[0-9a-f]{16}", str(pin)):
+            return str(pin)
+        if re.fullmatch("[1-9][0-9]*", str(pin)):
+            return int(pin)
+        raise ValueError(f"{quote(pin)} is no model's id or version; `fitgate history` lists them.")
 
 
 class Tracking(Section):
@@ -209,6 +228,15 @@ class Tracking(Section):
         return uri
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where a run takes place."""
+
+    home: Path  # The real project, which holds the local store.
+    commit: str | None
+    is_trial: bool  # The run is in a copy of it, and so must leave the champion alone.
+
+
 class Params(Section):
     data: Data
     clean: Clean = Clean()
@@ -230,11 +258,10 @@ S = TypeVar("S", bound=Section)
 
 
 def load_params(path: Path) -> Params:
-    if not path.is_file():
-        raise FitgateError(
-            f"There is no {path} here. Go to a project's folder, or make one with `fitgate init`."
-        )
-    return validate(Params, _parse_yaml(path.read_bytes(), str(path)), str(path))
+    params = validate(Params, parse_yaml(path.read_bytes(), str(path)), str(path))
+    if params.data.path is None:
+        raise FitgateError(f"{path}, data.path: this key is required.")
+    return params
 
 
 def parse_settings(settings: Sequence[str], allowed: type[Section]) -> dict[str, Any]:
@@ -244,7 +271,7 @@ def parse_settings(settings: Sequence[str], allowed: type[Section]) -> dict[str,
         key, equals, value = setting.partition("=")
         if not equals:
             raise FitgateError(f"--set {setting}: write it as KEY=VALUE, as in data.header=3.")
-        parsed = _parse_yaml(value, f"--set {key}") if value.startswith(("[", "{")) else value
+        parsed = parse_yaml(value, f"--set {key}") if value.startswith(("[", "{")) else value
         given[key.rpartition(".")[2]] = parsed
     for key in given.keys() - allowed.model_fields.keys():
         raise FitgateError(f"--set: unknown key {quote(key)}. {suggest(key, allowed.model_fields)}")
@@ -260,7 +287,7 @@ def validate(section: type[S], given: Any, source: str) -> S:
         raise FitgateError(f"{source}{', ' if where else ''}{where}: {_explain(problem)}") from None
 
 
-def _parse_yaml(text: str | bytes, source: str) -> Any:
+def parse_yaml(text: str | bytes, source: str) -> Any:
     # DVC's own parser, so that `1e-3`, `no` and merge keys mean the same to both.
     try:
         return YAML(typ="safe", pure=True).load(text)
@@ -287,3 +314,12 @@ def _explain(problem: ErrorDetails) -> str:
         case "too_long":
             return f"{len(given):,} entries; the limit is {context['max_length']}."
     return f"{problem['msg']}, but got {quote(given)}."
+
+
+def plain(section: BaseModel, **options: Any) -> dict[str, Any]:
+    """A section as JSON holds it; a Python object in it becomes its name."""
+    return section.model_dump(mode="json", fallback=_name, **options)
+
+
+def _name(thing: Any) -> Any:
+    return thing.tolist() if hasattr(thing, "tolist") else getattr(thing, "__name__", repr(thing))

@@ -1,10 +1,10 @@
 """Ranking candidates on cross-validation, and the checks that the winner must then pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from fitgate.config import BASELINES, Bounds, Selection
-from fitgate.judging.metrics import Metric
+from fitgate.config import Bounds, Selection
+from fitgate.judging.metrics import Metric, figure
 from fitgate.judging.scores import Scorecard, Scores
 from fitgate.judging.uncertainty import Interval, fold_interval
 from fitgate.runtime.errors import FitgateError
@@ -14,7 +14,8 @@ from fitgate.runtime.records import Record
 class Check(Record):
     name: str
     status: Literal["passed", "failed", "not applicable"]
-    detail: str
+    detail: str  # A clause that can stand in a sentence.
+    remedy: str = ""  # What to change if it failed.
 
 
 class Margin(Record):
@@ -52,13 +53,14 @@ def decide(
             )
     metric = metrics[selection.metric]
     cards = {name: scores.candidates[name] for name in order if name in scores.candidates}
-    gated = {
+    baselines = [name for name in scores.baselines if name in cards]
+    gated = scores.barred | {
         name: failed[0].detail
         for name, card in cards.items()
         if (failed := [c for c in _gates(card, "cv", metrics, selection) if c.status == "failed"])
     }
-    contenders = {n: card for n, card in cards.items() if n not in gated and n not in BASELINES}
-    comparisons = max(1, len(cards.keys() - BASELINES) - 1)
+    contenders = {n: card for n, card in cards.items() if n not in gated and n not in baselines}
+    comparisons = max(1, len(cards.keys() - set(baselines)) - 1)
 
     def margins(by: Metric, leader: str) -> dict[str, Margin]:
         others = (name for name in rank(cards, by) if name != leader)
@@ -72,12 +74,14 @@ def decide(
         allowed = float(selection.margin.removesuffix("%"))
         allowed *= abs(cards[best].cv[by.name] or 0) / 100 if in_percent else 1
         close = {n for n, m in margins(by, best).items() if m.is_tie and m.behind <= allowed}
-        close = {name for name in close if _baselines(name, cards, by).status == "passed"}
+        close = {
+            name for name in close if _baselines(name, baselines, cards, by).status == "passed"
+        }
         return next(name for name in contenders if name == best or name in close)
 
     def would_win(by: Metric) -> str | None:
         name = pick(by)
-        return name if name and _baselines(name, cards, by).status == "passed" else None
+        return name if name and _baselines(name, baselines, cards, by).status == "passed" else None
 
     winner = pick(metric)
     undefined = {
@@ -86,13 +90,13 @@ def decide(
         if (reason := card.undefined["cv"].get(metric.name))
     }
     reasons, ranking = gated | undefined, rank(cards, metric)
-    ineligible = {n: reasons[n] for n in [*ranking, *cards] if n in reasons and n not in BASELINES}
+    ineligible = {n: reasons[n] for n in [*ranking, *cards] if n in reasons and n not in baselines}
     behind = margins(metric, winner) if winner else {}
     if winner:
         gates = (
             c for part in ("cv", "test") for c in _gates(cards[winner], part, metrics, selection)
         )
-        checks = [_baselines(winner, cards, metric), *gates]
+        checks = [_baselines(winner, baselines, cards, metric), *gates]
     else:
         whys = (f"no candidate is eligible. For the best, {n}, {r}" for n, r in ineligible.items())
         detail = next(whys, "every candidate failed to fit")
@@ -136,9 +140,11 @@ def margin(
     return Margin(behind=behind, interval=fold_interval(behind, by_fold, ratio, comparisons))
 
 
-def _baselines(name: str, cards: dict[str, Scorecard], metric: Metric) -> Check:
+def _baselines(
+    name: str, baselines: list[str], cards: dict[str, Scorecard], metric: Metric
+) -> Check:
     # The baselines come first, so that a candidate that only equals one loses to it.
-    ranking = rank({other: cards[other] for other in [*BASELINES, name]}, metric)
+    ranking = rank({other: cards[other] for other in [*baselines, name]}, metric)
     shown = {other: metric.show(cards[other].cv[metric.name]) for other in ranking}
     rivals = " and ".join(f"{shown[other]} for {other}" for other in ranking if other != name)
     beats = ranking[0] == name
@@ -151,19 +157,23 @@ def _baselines(name: str, cards: dict[str, Scorecard], metric: Metric) -> Check:
 def _gates(
     card: Scorecard, part: str, metrics: dict[str, Metric], selection: Selection
 ) -> list[Check]:
-    return [_gate(card, part, metrics[name], bounds) for name, bounds in selection.gates.items()]
+    checks = []
+    for name, bounds in selection.gates.items():
+        if metric := metrics.get(name):
+            subject = f"{'CV' if part == 'cv' else part} {metric.label}"
+            value, why = card.values[part][name], card.undefined[part].get(name, "")
+            checks.append(_gate(subject, value, why, bounds, metric.show))
+        elif part == "cv":
+            checks.append(_gate(name, getattr(card.expense, name), "", bounds, figure))
+    return checks
 
 
-def _gate(card: Scorecard, part: str, metric: Metric, bounds: Bounds) -> Check:
-    value, (low, high) = card.values[part][metric.name], bounds.ends
-    subject = f"{'CV' if part == 'cv' else part} {metric.label}"
-    ends = {"at least": bounds.min, "at most": bounds.max}
-    rule = " and ".join(
-        f"{word} {metric.show(end)}" for word, end in ends.items() if end is not None
-    )
-    shown = (
-        f"undefined ({card.undefined[part][metric.name]})" if value is None else metric.show(value)
-    )
+def _gate(
+    subject: str, value: float | None, why: str, bounds: Bounds, show: Callable[[float], str]
+) -> Check:
+    (low, high), ends = bounds.ends, {"at least": bounds.min, "at most": bounds.max}
+    rule = " and ".join(f"{word} {show(end)}" for word, end in ends.items() if end is not None)
+    shown = f"undefined ({why})" if value is None else show(value)
     return Check(
         name=f"Gate on {subject}",
         status="passed" if value is not None and low <= value <= high else "failed",

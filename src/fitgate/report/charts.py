@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from fitgate.config import BASELINES
-from fitgate.judging.decision import rank
+from fitgate.judging.decision import Decision, rank
 from fitgate.judging.metrics import Metric
 from fitgate.judging.scores import Scorecard
-from fitgate.outcome import Outcome
 
 COLOURS = ("#0b7a4b", "#c2571a", "#2563a8", "#9333a8", "#a8850b", "#c02652")
 GREY = "#b4bcc7"
@@ -19,7 +18,7 @@ class RankLine:
     places: list[tuple[int, int]]  # The metric's position and the candidate's rank under it.
 
 
-def rank_lines(outcome: Outcome, cards: dict[str, Scorecard], by: list[Metric]) -> list[RankLine]:
+def rank_lines(outcome: Decision, cards: dict[str, Scorecard], by: list[Metric]) -> list[RankLine]:
     """A line for each candidate; those that win somewhere get a colour and are drawn last."""
     rankings = [rank(cards, metric) for metric in by]
     winners = dict.fromkeys(filter(None, [outcome.winner, *outcome.winners_by_metric.values()]))

@@ -7,11 +7,21 @@ from typing import Any
 from .isolation import Carried
 
 
-def load(data: Path) -> Any:
-    with Carried(data.parents[1] / "code").active():
-        model = importlib.import_module("fitgate.modeling.shipped").Model.load(data)
-    return model
+class Predictor:
+    def __init__(self, data: Path) -> None:
+        self._code = Carried(data.parents[1] / "code")
+        with self._code.active():
+            self._model = importlib.import_module("fitgate.modeling.shipped").Model.load(data)
+        self.card = self._model.card
+
+    def predict_rows(self, rows: Any) -> Any:
+        with self._code.active():
+            return self._model.predict_rows(rows)
+
+    def predict(self, model_input: Any, params: Any = None) -> Any:
+        with self._code.active():
+            return self._model.predict(model_input)
 
 
-def _load_pyfunc(path: str) -> Any:
-    return load(Path(path).resolve())
+def _load_pyfunc(path: str) -> Predictor:
+    return Predictor(Path(path).resolve())

@@ -1,11 +1,14 @@
 """A seeded random search that sees only the rows of the fit it serves."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fitgate.config import Search, Span
+from fitgate.runtime.errors import cause
+from fitgate.training.losses import row_losses
 from fitgate.training.problem import Problem
 
 INNER_FOLDS = 3
@@ -15,20 +18,36 @@ def tune(
     problem: Problem,
     search: Search,
     rows: np.ndarray,
-    train: Callable[[dict[str, Any], np.ndarray], Any],
+    predict: Callable[[dict[str, Any], np.ndarray, np.ndarray], np.ndarray],
 ) -> dict[str, Any]:
-    """The trial with the lowest loss over folds made inside `rows`."""
+    """The trial with the lowest loss over folds made inside `rows`.
+
+    `predict` fits a trial on some rows and predicts others. A trial that fails is passed over.
+    """
     inner = problem.split.within(rows, INNER_FOLDS, problem.seed)
 
     def loss(trial: dict[str, Any]) -> float:
         total = 0.0
         for fold in range(len(inner)):
             fitted, scored = (rows[part] for part in inner.fold(fold))
-            predicted = np.ravel(train(trial, fitted).predict(problem.x[scored]))
-            total += problem.row_losses(search.loss, predicted - problem.y[scored]).sum()
+            predicted = predict(trial, fitted, scored)
+            losses = row_losses(search.loss, problem.y[scored], predicted, problem.cost)
+            total += (losses if problem.weights is None else losses * problem.weights[scored]).sum()
         return total if np.isfinite(total) else np.inf
 
-    return min(draw_trials(search, problem.seed), key=loss)
+    results, failures = [], []
+    for trial in draw_trials(search, problem.seed):
+        try:
+            results.append((loss(trial), trial))
+        except MemoryError:
+            raise
+        except Exception as error:  # Each library has its own error for a setting it refuses.
+            failures.append((trial, error))
+    if not results:
+        raise failures[0][1]
+    for trial, failure in failures[:1]:
+        warnings.warn(f"the search passed over {trial}: {cause(failure)}", stacklevel=1)
+    return min(results, key=lambda result: result[0])[1]
 
 
 def draw_trials(search: Search, seed: int) -> list[dict[str, Any]]:

@@ -7,45 +7,66 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from dataclasses import dataclass
 
+import cloudpickle
 import joblib
+from joblib.externals import loky
 
 from fitgate.config import Candidate
+from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError, cause, quote
-from fitgate.training.fitting import Fit, fit_fold
+from fitgate.training.fitting import Fit, Part, fit_part
 from fitgate.training.problem import Problem
 
-Task = tuple[str, Candidate, int | None]  # The fit's fingerprint, the candidate and the fold.
+
+@dataclass(frozen=True)
+class Job:
+    """What every worker is given once."""
+
+    problems: dict[Scope, Problem]
+    candidates: dict[str, Candidate]  # By the fit's fingerprint.
+
+
+Task = tuple[str, Part]
 Results = Iterator[tuple[Task, Fit]]
 
-_problem: Problem  # In a worker on this machine.
+_job: Job  # In a worker on this machine.
 
 
-def run_fits(problem: Problem, tasks: Sequence[Task]) -> Results:
+def run_fits(job: Job, tasks: Sequence[Task]) -> Results:
     """Fit side by side, and yield each result as it arrives."""
     jobs = os.environ.get("FITGATE_JOBS") or str(joblib.cpu_count())
     if not jobs.isdecimal() or int(jobs) < 1:
         raise FitgateError(f"FITGATE_JOBS must be 1 or more, not {quote(jobs)}.")
     if tasks and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
-        return _on_cluster(problem, tasks, address)
-    if (workers := min(int(jobs), len(tasks))) > 1:
-        return _in_processes(problem, tasks, workers)
-    return (_run(problem, task) for task in tasks)
+        return _on_cluster(job, tasks, address)
+    if (workers := min(int(jobs), len(tasks))) > 1 and not multiprocessing.current_process().daemon:
+        return _in_processes(job, tasks, workers)
+    return (_run(job, task) for task in tasks)
 
 
-def _run(problem: Problem, task: Task) -> tuple[Task, Fit]:
-    return task, fit_fold(problem, *task[1:])
+def _run(job: Job, task: Task) -> tuple[Task, Fit]:
+    fit, (scope, fold) = task
+    return task, fit_part(job.problems[scope], job.candidates[fit], fold)
 
 
-def _in_processes(problem: Problem, tasks: Sequence[Task], workers: int) -> Results:
-    # On Linux these are forks, which share the table and need not import the libraries again.
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(problem,))
+def _in_processes(job: Job, tasks: Sequence[Task], workers: int) -> Results:
+    if sys.platform == "linux":  # Forks share the table and need not import the libraries again.
+        pool = ProcessPoolExecutor(
+            workers, multiprocessing.get_context("fork"), _start_worker, (job,)
+        )
+    else:  # Unlike the standard library's, these do not run the user's script again.
+        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(job,))
+    futures = []
     try:
-        for done in as_completed([pool.submit(_run_in_worker, task) for task in tasks]):
+        futures = [pool.submit(_run_in_worker, task) for task in tasks]
+        for done in as_completed(futures):
             yield done.result()
     except (BrokenExecutor, MemoryError):
         raise FitgateError(
@@ -53,12 +74,14 @@ def _in_processes(problem: Problem, tasks: Sequence[Task], workers: int) -> Resu
             "`dvc repro` again, with FITGATE_JOBS=1 to use less memory."
         ) from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in futures:
+            future.cancel()
+        pool.shutdown()
 
 
-def _start_worker(problem: Problem) -> None:
-    global _problem
-    _problem = problem
+def _start_worker(job: Job) -> None:
+    global _job
+    _job = job
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -70,10 +93,10 @@ def _end_with_parent() -> None:
 
 
 def _run_in_worker(task: Task) -> tuple[Task, Fit]:
-    return _run(_problem, task)
+    return _run(_job, task)
 
 
-def _on_cluster(problem: Problem, tasks: Sequence[Task], address: str) -> Results:
+def _on_cluster(job: Job, tasks: Sequence[Task], address: str) -> Results:
     try:
         import distributed
     except ImportError:
@@ -85,7 +108,7 @@ def _on_cluster(problem: Problem, tasks: Sequence[Task], address: str) -> Result
             # The table is a task of its own, which each worker fetches once. Scattered data
             # would be lost with a worker; a task is run again. Dask warns of its size.
             with warnings.catch_warnings(action="ignore"):
-                table = client.submit(pickle.loads, pickle.dumps(problem), pure=False)
+                table = client.submit(pickle.loads, cloudpickle.dumps(job), pure=False)
             parallel = joblib.Parallel(
                 -1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
             )

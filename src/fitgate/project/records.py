@@ -1,0 +1,78 @@
+"""The records that git keeps: the latest decision, and every model that has shipped.
+
+They, and not the files in models/shipped, say who the champion of a branch or a clone is.
+"""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fitgate.config import parse_yaml
+from fitgate.files import read_document
+from fitgate.judging.decision import Check, Decision
+from fitgate.project import paths
+from fitgate.report.pages import Stamp
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import Document, NewerFormatError, Record
+from fitgate.shipping.outcome import Action
+
+D = TypeVar("D", bound=Document)
+
+
+class Champion(Record):
+    candidate: str
+    fingerprint: str
+
+
+class Recorded(Document):
+    """The part of reports/selection.json that the next run reads."""
+
+    action: Action
+    champion: Champion | None  # What is in service after the run.
+    pin: int | str | None = None
+    inputs: str = ""  # A fingerprint of all that the decision was made from.
+    reason: Check | None = None
+    stamp: Stamp | None = None
+
+
+class Selected(Recorded, Decision):
+    """reports/selection.json"""
+
+    shipped: bool  # Whether the winner is the champion after the run.
+    failed: dict[str, str]
+    verdict: list[str]
+
+
+class Shipment(Champion):
+    version: int | None  # Its number in the registry from which it shipped.
+    date: str
+    commit: str | None
+    metric: str | None
+    scores: dict[str, dict[str, float | None]]
+    data: str | None
+    rows: int | None
+    reason: str
+
+
+class History(Document):
+    """reports/history.json, oldest first. A model that comes back is listed again."""
+
+    shipments: list[Shipment] = []
+
+
+def read(kind: type[D], path: Path) -> D | None:
+    """None where there is no such record. One in a merge conflict stops the run."""
+    try:
+        return read_document(kind, path) if path.exists() else None
+    except NewerFormatError:
+        raise
+    except FitgateError:
+        raise FitgateError(
+            f"{path} is damaged or in a merge conflict, and it records what has shipped. Take one "
+            f"side's whole file, as with `git checkout HEAD -- {path.as_posix()}`, or delete it."
+        ) from None
+
+
+def locked_select() -> dict[str, Any]:
+    """What dvc.lock holds of the last select that succeeded."""
+    lock = parse_yaml(paths.LOCK.read_bytes(), str(paths.LOCK)) if paths.LOCK.exists() else None
+    return dict((lock or {}).get("stages", {}).get("select", {}))

@@ -1,0 +1,25 @@
+"""evaluate: score the stored predictions, and log one MLflow run for each candidate."""
+
+from fitgate.files import read_document, write_document, write_json
+from fitgate.judging.comparison import Comparison
+from fitgate.project import loading, paths
+from fitgate.project.checks import checked_params
+from fitgate.project.terminal import Terminal
+from fitgate.runtime.errors import FitgateError, count
+from fitgate.tracking.runs import log_runs
+from fitgate.tracking.store import open_store
+from fitgate.training.shelf import Expenses
+
+
+def run(out: Terminal) -> None:
+    params = checked_params()
+    fitted, expenses = loading.fitted(params), read_document(Expenses, paths.EXPENSES).fits
+    if not expenses.keys() >= set(fitted.fits.values()):
+        raise FitgateError(f"{paths.EXPENSES} is from another run. Run `dvc repro --force`.")
+    comparison = Comparison.of(fitted, expenses)
+    write_document(comparison.scores, paths.SCORES)
+    write_json(paths.METRICS, {n: card.values for n, card in comparison.scores.candidates.items()})
+
+    with open_store(params.tracking, paths.origin()) as store:
+        runs = log_runs(store, comparison)
+    out.say(f"The MLflow experiment {store.name} holds this pipeline's {count(len(runs), 'run')}.")

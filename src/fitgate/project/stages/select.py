@@ -1,0 +1,92 @@
+"""select: rank, apply the checks, ship, set the alias and write the report."""
+
+from datetime import UTC, datetime
+
+from fitgate.config import Params, plain
+from fitgate.files import Folder, fingerprint, write_document, write_text
+from fitgate.project import history, loading, paths, records
+from fitgate.project.champion import Search
+from fitgate.project.checks import checked_params
+from fitgate.project.records import Champion, Recorded, Selected
+from fitgate.project.terminal import Terminal
+from fitgate.project.watching import watch_place
+from fitgate.report import pages, verdict
+from fitgate.report.pages import Stamp
+from fitgate.runtime.errors import FitgateError
+from fitgate.shipping.mlmodel import MLMODEL
+from fitgate.shipping.outcome import Lost, Outcome, conclude
+from fitgate.tracking.mirror import mirror_outputs
+from fitgate.tracking.registry import ALIAS
+from fitgate.tracking.store import open_store
+
+
+def run(out: Terminal) -> None:
+    params = checked_params()
+    comparison, last = loading.comparison(params), records.read(Recorded, paths.SELECTION)
+    with open_store(params.tracking, paths.origin()) as store:
+        shipments = history.shipments(store)
+        champion = Search(store, comparison, params.selection, shipments, last).champion()
+        outcome = conclude(comparison, params.selection, champion)
+        model = outcome.model if outcome.model and outcome.model.is_intact else None
+        if model:
+            Folder(paths.SHIPPED).become(model.files, last=MLMODEL)
+        version = mirror_outputs(store, comparison, outcome.decision, model)
+
+    now = Recorded(
+        action=outcome.action,
+        champion=last and last.champion
+        if isinstance(champion, Lost) and not model
+        else _named(outcome),
+        pin=params.selection.pin,
+        inputs=_inputs(outcome, params),
+        reason=outcome.reason,
+        stamp=Stamp(
+            date=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+            commit=store.origin.commit,
+            version=version,
+        ),
+    )
+    if last and _is_repeat(now, last):
+        # A clone or another branch reaches the same decision again. It keeps the first one's
+        # words and date, so that no file that git holds changes.
+        now, outcome = last, outcome.with_reason(last.reason)
+    assert now.stamp
+    sentences = verdict.sentences(outcome)
+    why = outcome.reason.detail if outcome.reason else "it was the registry's champion"
+    history.extend(shipments, model.card if model else None, now.stamp, why)
+    told = {
+        "shipped": outcome.action == "ship",
+        "failed": comparison.failures,
+        "verdict": sentences,
+    }
+    write_document(Selected(**dict(outcome.decision), **dict(now), **told), paths.SELECTION)
+    for name, text in pages.render(outcome, now.stamp).items():
+        write_text(paths.REPORTS / name, text)
+    watch_place(paths.HOME_MARK)
+
+    board = verdict.leaderboard(outcome)
+    out.table(board.header, board.rows, words=(0, len(board.header) - 1))
+    out.say()
+    for position, sentence in enumerate(sentences):
+        out.say(sentence, "" if position else "bold")
+    if now is last:
+        out.say(f"This is the decision of {now.stamp.date}; nothing has changed since.")
+    registered = f" models:/{store.name}@{ALIAS} is version {version}." if version else ""
+    out.say(f"The report is {paths.REPORTS / 'report.html'}.{registered}")
+    if outcome.action == "stop":
+        raise FitgateError("Nothing shipped; the verdict above says why.")
+
+
+def _named(outcome: Outcome) -> Champion | None:
+    card = outcome.model.card if outcome.model else None
+    return Champion(candidate=card.candidate, fingerprint=card.fingerprint) if card else None
+
+
+def _inputs(outcome: Outcome, params: Params) -> str:
+    settings = plain(params, include={"evaluate", "selection"})
+    return fingerprint(outcome.comparison.fingerprint, list(params.candidates), settings)
+
+
+def _is_repeat(now: Recorded, last: Recorded) -> bool:
+    same = (now.inputs, now.action, now.champion) == (last.inputs, last.action, last.champion)
+    return same and (now.action != "stop" or now.reason == last.reason)

@@ -1,0 +1,105 @@
+"""The fitted object inside a model: typed rows in, numbers out. MLflow loads it from here.
+
+Later versions of fitgate call `card.reading.convert`, `predict_rows` and `predict` on the copy that
+a model carries, so those three never change their form.
+"""
+
+import importlib
+import logging
+import os
+import pickle
+import pkgutil
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from . import storage
+from .card import Card
+from .errors import FitgateError
+from .features import derive
+from .intervals import Spread
+from .isolation import Carried
+
+OUTPUTS = ("prediction", "lower", "upper")
+CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
+CHUNK_CELLS = 250_000
+
+
+class Predictor:
+    def __init__(self, files: Mapping[str, bytes], own_code: Carried | None = None) -> None:
+        self.card = card = Card.decode(files[CARD], CARD)
+        self._own_code = own_code
+        with self._isolated():
+            self._function = pickle.loads(files[FUNCTION]) if FUNCTION in files else None
+            self._members = [
+                (storage.loads(files[name], pickles=card.pickled), weight)
+                for name, weight in card.members.items()
+            ]
+        self._spread = Spread.decode(files[card.spread]) if card.spread else None
+
+    def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        """Predictions and their interval for a frame of any dtypes."""
+        if not len(model_input):
+            return pd.DataFrame(index=model_input.index, columns=list(OUTPUTS), dtype=float)
+        rows, notices = self.card.reading.read(model_input)
+        for notice in notices:
+            logging.getLogger("fitgate").warning(notice)
+        return self.predict_rows(rows).set_axis(model_input.index)
+
+    def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The same for rows that are already typed."""
+        rows = rows[[column.name for column in self.card.reading.features]]
+        step = max(500, CHUNK_CELLS // rows.shape[1])
+        chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
+        with self._isolated():
+            if len(chunks) < 2 or self.card.pickled:  # A user's code may not bear threads.
+                parts = list(map(self._predict, chunks))
+            else:
+                with threadpool_limits(1), ThreadPoolExecutor(_threads()) as pool:
+                    parts = list(pool.map(self._predict, chunks))
+        values = np.concatenate([np.empty((0, len(OUTPUTS))), *parts])
+        if (lost := ~np.isfinite(values).all(axis=1)).any():
+            raise FitgateError(
+                f"The model has no finite prediction for row {rows.index[lost][0]}, which lies "
+                "far outside what it has seen. Check that row's values."
+            )
+        # Twelve digits: beyond them, the size of a batch shows in BLAS's rounding.
+        scale = 10.0 ** (11 - np.floor(np.log10(np.maximum(np.abs(values), 1e-100))))
+        return pd.DataFrame(np.round(values * scale) / scale, rows.index, list(OUTPUTS))
+
+    def _predict(self, rows: pd.DataFrame) -> np.ndarray:
+        x, floor = derive(self._function, rows), self.card.floor
+        predicted = np.zeros(len(x))
+        for learner, weight in self._members:
+            predicted += weight * floored(learner.predict(x), floor)
+        spread = self._spread.predict(x, predicted) if self._spread else np.ones(len(x))
+        lower, upper = self.card.band.around(predicted, spread)
+        return np.column_stack([predicted, floored(lower, floor), upper])
+
+    def _isolated(self) -> AbstractContextManager[None]:
+        return self._own_code.active() if self._own_code else nullcontext()
+
+
+def floored(values: np.ndarray, floor: float | None) -> np.ndarray:
+    return values if floor is None else np.maximum(values, floor)
+
+
+def _threads() -> int:
+    jobs = os.environ.get("FITGATE_JOBS", "")
+    return max(1, int(jobs)) if jobs.isdecimal() else min(8, os.cpu_count() or 1)
+
+
+def _load_pyfunc(path: str) -> Predictor:
+    # Other models may share this copy of the package after its folder is gone.
+    for module in pkgutil.walk_packages(sys.modules[__package__].__path__, f"{__package__}."):
+        importlib.import_module(module.name)
+    data = Path(path)
+    files = {p.relative_to(data).as_posix(): p.read_bytes() for p in data.rglob("*") if p.is_file()}
+    return Predictor(files, Carried(data / OWN_CODE) if (data / OWN_CODE).is_dir() else None)

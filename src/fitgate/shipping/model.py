@@ -1,0 +1,150 @@
+"""A model as a value: its files, and the code that it carries, which alone predicts for it."""
+
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from fitgate.files import Folder, checksums
+from fitgate.runtime.card import Card
+from fitgate.runtime.errors import FitgateError, cause
+from fitgate.runtime.predictor import CARD, Predictor
+from fitgate.shipping.memory import MEMORY, Memory
+from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
+
+_PART_OF_A_MODEL = re.compile(
+    r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|.*\.partial"
+)
+
+
+class Model:
+    """One fitted object: column types, features, learners and intervals."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files = {**files, **migration(files[MLMODEL])}
+        self._flavor = flavor(self.files[MLMODEL])
+        inside = f"{self._flavor['data']}/"
+        self.data = {n.removeprefix(inside): c for n, c in files.items() if n.startswith(inside)}
+        self.card = Card.decode(self.data[CARD], "The model's card")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Model":
+        try:
+            if not (folder / MLMODEL).is_file():
+                raise KeyError(MLMODEL)
+            return cls(dict(Folder(folder)))
+        except (KeyError, TypeError, AttributeError, yaml.YAMLError):
+            raise FitgateError(
+                f"There is no whole model in {folder}. Run `dvc repro`, or `dvc pull`."
+            ) from None
+
+    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`prediction`, `lower` and `upper` for each row, on the rows' own index."""
+        with _our_errors():
+            return self.core.predict(pd.DataFrame(rows))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a folder that `fitgate.load`, `fitgate predict --model` and MLflow can all use."""
+        target = Folder(Path(folder))
+        if target.root.is_file() or not self._may_replace(target):
+            raise FitgateError(f"{folder} holds other things than a model. Name a new folder.")
+        target.become(self.files, last=MLMODEL)
+
+    def __repr__(self) -> str:
+        card = self.card
+        return (
+            f"<fitgate model {card.fingerprint}: {card.candidate} for {card.reading.target.name}>"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.files,)
+
+    def convert(
+        self, cells: pd.DataFrame, styles: Mapping[str, str | None], missing: Sequence[str]
+    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """Typed features, by the model's own parsers, and the cells that it found odd."""
+        reading = self.core.card.reading.model_copy(update={"missing": tuple(missing)})
+        columns = [
+            column.model_copy(update={"style": styles.get(column.name, column.style)})
+            for column in reading.features
+        ]
+        with _our_errors():
+            rows, oddities = reading.convert(cells, columns)
+        return rows, oddities
+
+    def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """As `predict`, for rows that `convert` has typed."""
+        with _our_errors():
+            return self.core.predict_rows(rows)
+
+    @property
+    def is_intact(self) -> bool:
+        return checksums(self.data, self.card.checksums) == self.card.checksums
+
+    @cached_property
+    def memory(self) -> Memory | None:
+        """None for a model of format 1, or where the file is damaged."""
+        is_whole = checksums(self.data, [MEMORY]).items() <= self.card.checksums.items()
+        return Memory.decode(self.data[MEMORY]) if is_whole else None
+
+    @cached_property
+    def core(self) -> Any:
+        """The predictor, on the code that the model carries."""
+        try:
+            if not self.is_intact:
+                raise ValueError("a file is not as it was written")
+            with warnings.catch_warnings(action="ignore"):  # version_changes says it once.
+                return self._load()
+        except Exception as error:  # Old or damaged files fail in every way a library can.
+            raise FitgateError(
+                f"The shipped model cannot be loaded ({cause(error)}). "
+                f"{self.card.version_changes or 'Its files may be damaged.'} "
+                "Install its requirements.txt, or ship it again with `dvc repro --force`."
+            ) from None
+
+    def _load(self) -> Any:
+        package, _, _ = self._flavor["loader_module"].partition(".")
+        has_own_code = any(name.startswith("src/") for name in self.data)
+        if package == carried()[0] and not has_own_code:  # It carries just what is installed.
+            return Predictor(self.data)
+        # Python imports from files. These are private, so the folder it was read from may change.
+        self._scratch = tempfile.TemporaryDirectory(prefix="fitgate-")
+        root = Path(self._scratch.name)
+        Folder(root).update(self.files)
+        if package not in sys.modules:
+            start = root / self._flavor["code"] / package / "__init__.py"
+            spec = importlib.util.spec_from_file_location(package, start)
+            assert spec
+            sys.modules[package] = importlib.util.module_from_spec(spec)
+        try:
+            loader = importlib.import_module(self._flavor["loader_module"])
+        except Exception:
+            del sys.modules[package]  # Or a damaged copy would stand in for whole ones.
+            raise
+        return loader._load_pyfunc(str(root / self._flavor["data"]))
+
+    def _may_replace(self, target: Folder) -> bool:
+        """Whether a folder holds only models' files, as after a save or one that was cut short."""
+        return all(name in self.files or _PART_OF_A_MODEL.fullmatch(name) for name in target)
+
+
+@contextmanager
+def _our_errors() -> Iterator[None]:
+    """Carried code has its own copy of the error's class, which no caller could name."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__name__ != FitgateError.__name__ or isinstance(error, FitgateError):
+            raise
+        raise FitgateError(str(error)) from None

@@ -1,0 +1,69 @@
+"""Packing a candidate as a model. Nothing is fitted here."""
+
+from fitgate.config import Selection, plain
+from fitgate.files import checksums, fingerprint
+from fitgate.judging.comparison import Comparison
+from fitgate.runtime.card import Card, Scope, Terms
+from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
+from fitgate.shipping.memory import MEMORY, Memory
+from fitgate.shipping.mlmodel import wrap
+from fitgate.shipping.model import Model
+
+
+def identity(comparison: Comparison, name: str, scope: Scope) -> str:
+    """A model's name everywhere. It comes from the inputs, so each machine finds the same one."""
+    dataset, evaluate = comparison.dataset, comparison.evaluate
+    read = [dataset.reading.model_dump(), dataset.splitting.method, dataset.splitting.key]
+    return fingerprint(name, comparison.fits[name], scope, read, evaluate.interval, evaluate.season)
+
+
+def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) -> Model:
+    dataset, trained = comparison.dataset, comparison.index.candidates[name]
+    entry, scores = comparison.shelf.entry(trained.fit), comparison.scores.candidates[name]
+    stored = {file: file for file in [*entry.members[scope], entry.spread] if file}
+    stored |= {f"{OWN_CODE}/{module}": file for module, file in entry.code.items()}
+    stored |= {FUNCTION: entry.function} if entry.function else {}
+    data = {inside: comparison.shelf.files[file] for inside, file in stored.items()}
+    data[MEMORY] = Memory.of(comparison, name).encode()
+    card = Card(
+        candidate=name,
+        fingerprint=identity(comparison, name, scope),
+        fit=trained.fit,
+        recipe=trained.recipe,
+        reading=_reading(comparison, scope),
+        members=entry.members[scope],
+        checksums=checksums(data, data),
+        spread=entry.spread,
+        band=scores.band,
+        versions=comparison.index.versions,
+        data=dataset.report.fingerprint,
+        scope=scope,
+        rows=len(dataset.rows if scope == "all_rows" else dataset.split.train),
+        floor=comparison.index.floors[scope],
+        pickled=entry.pickled,
+        terms=Terms(
+            selection=plain(selection, include={"metric", "gates"}),
+            evaluate=plain(comparison.evaluate),
+            split=plain(dataset.splitting),
+            scores={part: scores.values[part] for part in ("cv", "test")},
+            coverage=scores.coverage[0].covered,
+        ),
+    )
+    return Model(wrap(card, data | {CARD: card.encode()}, entry.requirements))
+
+
+def rebuild(comparison: Comparison, wanted: str, selection: Selection) -> Model | None:
+    """The model of this id, if it is one of today's fits."""
+    scopes: tuple[Scope, ...] = ("all_rows", "tested")
+    for name, scope in ((name, scope) for name in comparison.fits for scope in scopes):
+        if identity(comparison, name, scope) == wanted:
+            return pack(comparison, name, scope, selection)
+    return None
+
+
+def _reading(comparison: Comparison, scope: Scope) -> Reading:
+    rows, split = comparison.dataset.rows, comparison.dataset.split
+    return comparison.dataset.reading.trained_on(
+        rows.iloc[split.train] if scope == "tested" else rows
+    )

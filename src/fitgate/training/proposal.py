@@ -1,0 +1,69 @@
+"""Settings for a table: those that the user gave, and guesses for the rest.
+
+`init` writes them into params.yaml and `compare` runs them, so both give the same numbers.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import pandas as pd
+
+from fitgate.config import Params, Splitting, validate
+from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.tables.cleaning import Cleaned, clean_table
+from fitgate.training.efforts import Effort, default_candidates, default_metric
+from fitgate.training.guesses import guess_markers, guess_split
+
+
+@dataclass(frozen=True)
+class Proposal:
+    params: Params
+    cleaned: Cleaned
+    guesses: list[str]
+
+
+def propose(
+    given: Mapping[str, Any], frame: pd.DataFrame | None, effort: Effort, source: str
+) -> Proposal:
+    """`given` holds sections of params.yaml, and `source` names them in an error."""
+    if effort not in get_args(Effort):
+        raise FitgateError(
+            f"There is no effort {quote(effort)}. {suggest(effort, get_args(Effort))}"
+        )
+    given = {name: section for name, section in given.items() if section is not None}
+    for name, section in given.items():
+        if not isinstance(section, Mapping):
+            raise FitgateError(f"{source}, {name}: expected keys and values, as in params.yaml.")
+
+    def settled(**guessed: dict[str, Any]) -> Params:
+        sections = {name: {**keys, **given.get(name, {})} for name, keys in guessed.items()}
+        sections["candidates"] = given.get("candidates", guessed["candidates"])
+        return validate(Params, given | sections, source)
+
+    guessed: dict[str, Any] = {
+        "candidates": {"any": {"model": "mean"}},
+        "selection": {"metric": "mae"},
+    }
+    params, guesses = settled(**guessed), []
+    cleaned = clean_table(params.data, params.clean, params.split, frame)
+    markers, about_markers = guess_markers(cleaned.rows)
+    if markers := tuple(m for m in markers if "missing" not in given["data"]):
+        guessed["data"] = {"missing": markers}
+        params = settled(**guessed)
+        cleaned = clean_table(params.data, params.clean, params.split, frame)
+    guesses += about_markers if "missing" not in given["data"] else []
+    if not {"method", "column"} & set(given.get("split", {})):
+        splitting, reason = guess_split(cleaned)
+        if splitting != Splitting():
+            guessed["split"] = splitting.model_dump(exclude_defaults=True)
+            params, guesses = settled(**guessed), [*guesses, reason]
+            cleaned = clean_table(params.data, params.clean, params.split, frame)
+
+    rows, y = (
+        cleaned.rows[list(cleaned.report.features)],
+        cleaned.rows[cleaned.report.target].to_numpy(),
+    )
+    guessed["candidates"] = default_candidates(rows, y, effort, params.split.method == "time")
+    guessed["selection"] = {"metric": default_metric(y)}
+    return Proposal(settled(**guessed), cleaned, guesses)
