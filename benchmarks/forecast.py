@@ -55,7 +55,11 @@ def wide(series: int = 10_000, periods: int = 150, horizon: int = 8) -> tuple[di
     logs = random.uniform(1, 6, (series, 1)) + random.uniform(0, 0.5, (series, 1)) * wave
     counts = random.poisson(np.exp(logs + random.normal(0, 0.03, (series, length)).cumsum(axis=1)))
     named = {f"item{number}": values for number, values in enumerate(counts)}
-    return {n: v[:periods] for n, v in named.items()}, {n: v[periods:] for n, v in named.items()}, 52
+    return (
+        {n: v[:periods] for n, v in named.items()},
+        {n: v[periods:] for n, v in named.items()},
+        52,
+    )
 
 
 def run(name: str) -> None:

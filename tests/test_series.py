@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from series import sales, typed
 
 from fitgate.config import Forecast
 from fitgate.runtime.errors import FitgateError
@@ -11,8 +12,8 @@ from fitgate.runtime.series.ahead import ahead
 from fitgate.runtime.series.clock import Clock
 from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, reach
 from fitgate.training.forecasting.layouts import guess_keys, make_panel
-from fitgate.training.forecasting.origins import TEST, backtest
-from series import sales, typed
+from fitgate.training.forecasting.origins import backtest
+from fitgate.training.splits import TEST
 
 
 def panel_of(table, past=(), **settings):

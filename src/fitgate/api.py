@@ -114,8 +114,12 @@ def compare(
     params, cleaned = proposal.params, proposal.cleaned
     _check(params.selection, project_metrics(params.evaluate))
 
-    split, about_split = make_split(cleaned.rows, cleaned.reading, params.split)
-    dataset = Dataset(cleaned.rows, cleaned.reading, cleaned.report, split, params.split)
+    table_read, about_split = (cleaned.rows, cleaned.reading, cleaned.report), list[str]()
+    if proposal.panel:
+        dataset = Dataset.of_series(*table_read, proposal.panel, params.split)
+    else:
+        split, about_split = make_split(cleaned.rows, cleaned.reading, params.split)
+        dataset = Dataset(*table_read, split, params.split)
     training = Training(dataset, params, shelf := Shelf({}), {})
     for _ in training.run():
         pass

@@ -12,13 +12,13 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.runtime.errors import FitgateError, quote, some, suggest
 
 MAX_CANDIDATES = 200
 BASELINES = {"baseline_mean": "mean", "baseline_median": "median"}
 
 Kind = Literal["number", "category", "date", "text"]
-Loss = Literal["mae", "rmse", "cost", "poisson", "tweedie"]
+Loss = Literal["mae", "rmse", "cost", "mase", "poisson", "tweedie"]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -183,6 +183,8 @@ class Evaluate(Section):
     segments: tuple[str, ...] = ()
     cost: Cost = Cost()
     season: int = Field(1, ge=1)
+    series: tuple[str, ...] | None = None
+    baselines: tuple[str, ...] = ()
     interval: Fraction = 0.9
     metrics: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], OwnMetric] = {}
 
@@ -241,6 +243,7 @@ class Params(Section):
     data: Data
     clean: Clean = Clean()
     split: Splitting = Splitting()
+    forecast: Forecast | None = None
     candidates: dict[str, Candidate] = Field(min_length=1, max_length=MAX_CANDIDATES)
     evaluate: Evaluate = Evaluate()
     selection: Selection
@@ -252,6 +255,19 @@ class Params(Section):
         if taken := sorted(candidates.keys() & BASELINES):
             raise ValueError(f"{taken[0]} is always added. Remove it or give it another name.")
         return candidates
+
+    @model_validator(mode="after")
+    def _suits_a_forecast(self) -> Self:
+        unusable = {
+            f"data.{key}": getattr(self.data, key) for key in ("features", "monotonic", "weight")
+        }
+        unusable["split.method"] = self.split.method not in ("random", "time")
+        unusable["split.cutoff"] = self.split.cutoff
+        for name, candidate in self.candidates.items():
+            unusable[f"candidates.{name}.target_transform"] = candidate.target_transform
+        if self.forecast and (keys := [key for key, value in unusable.items() if value]):
+            raise ValueError(f"a forecast makes its own rows and folds. Remove {some(keys)}.")
+        return self
 
 
 S = TypeVar("S", bound=Section)

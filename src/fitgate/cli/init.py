@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from fitgate.cli import console, options
-from fitgate.config import Data, parse_settings
+from fitgate.config import Data, Forecast, parse_settings
 
 
 @click.command("init")
@@ -17,14 +17,27 @@ from fitgate.config import Data, parse_settings
     default="default",
     help="How much time the candidates may take.",
 )
+@click.option("--horizon", type=int, metavar="N", help="Forecast this many periods of each series.")
 @options.settings
-def command(table: Path, target: str, folder: Path, effort: Any, settings: tuple[str, ...]) -> None:
+def command(
+    table: Path,
+    target: str,
+    folder: Path,
+    effort: Any,
+    horizon: int | None,
+    settings: tuple[str, ...],
+) -> None:
     """Make a project in which `dvc repro` works at once."""
     from fitgate.project.scaffold import init
     from fitgate.training.proposal import propose
 
-    data = parse_settings(settings, Data) | {"path": table, "target": target}
+    of_forecast = [setting for setting in settings if setting.startswith("forecast.")]
+    forecast = parse_settings(of_forecast, Forecast) | (
+        {} if horizon is None else {"horizon": horizon}
+    )
+    data = parse_settings([s for s in settings if s not in of_forecast], Data)
+    data |= {"path": table, "target": target}
     init.refuse_overwriting(folder)
     with options.reading_a_file(), console.progress("Reading", None):
-        proposal = propose({"data": data}, None, effort, "--set")
+        proposal = propose({"data": data, "forecast": forecast or None}, None, effort, "--set")
     init.run(proposal, folder, console)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fitgate.config import Evaluate
 from fitgate.files import fingerprint
-from fitgate.judging.metrics import Actuals, Metric, naive_error, project_metrics, unsuitable
-from fitgate.judging.scores import Scorer, Scores
-from fitgate.judging.uncertainty import blocks_of
+from fitgate.judging.metrics import Actuals, Metric, project_metrics, unsuitable
+from fitgate.judging.scales import mase_scales
+from fitgate.judging.scores import Scorer, Scores, blocks
 from fitgate.training.dataset import Dataset
 from fitgate.training.shelf import Expense, Index, Predictions, Shelf
 
@@ -42,10 +42,8 @@ class Fitted:
 
     @cached_property
     def actuals(self) -> Actuals:
-        y, split = Actuals(self.dataset.target.to_numpy(), self.dataset.weights), self.dataset.split
-        moments = split.units[split.train] if split.forward else None
-        scale = naive_error(y[split.train], moments, self.evaluate.season)
-        return Actuals(y.values, y.weights, None if scale is None else np.full(len(y), scale))
+        scales = mase_scales(self.dataset, self.evaluate)
+        return Actuals(self.dataset.target.to_numpy(), self.dataset.weights, scales)
 
     def predictions(self, name: str) -> Predictions:
         return self.shelf.predictions(self.fits[name])
@@ -59,8 +57,7 @@ class Fitted:
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
         """Which of these rows depend on each other, and so are resampled together."""
-        split = self.dataset.split
-        return blocks_of(split.units[rows], split.forward) if len(rows) else rows
+        return blocks(self.dataset, rows) if len(rows) else rows
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ class Comparison(Fitted):
     def of(cls, fitted: Fitted, expenses: dict[str, Expense]) -> "Comparison":
         metrics, y, index = fitted.metrics, fitted.actuals, fitted.index
         level, floor = fitted.evaluate.interval, index.floors["tested"]
-        scorer = Scorer.of(metrics, y, fitted.dataset.split, level, floor)
+        scorer = Scorer.of(metrics, y, fitted.dataset, level, floor)
         scores = Scores(
             of=fitted.fingerprint,
             candidates={

@@ -130,9 +130,16 @@ def _smape(y: Actuals, p: Array) -> Any:
 def _mase(y: Actuals, p: Array) -> Any:
     if y.scales is None:
         raise Undefined("there are too few training rows to scale by")
-    if not y.scales.all():
+    scaled = y.scales > 0  # A series that is new, or has never moved, has no scale.
+    if not scaled.any():
         raise Undefined("the naive guess makes no error on the training rows")
-    return y.mean(np.abs(p - y.values) / y.scales)
+    return y[scaled].mean(np.abs(p - y.values)[scaled] / y.scales[scaled])
+
+
+def _wape(y: Actuals, p: Array) -> Any:
+    if not y.values.any():
+        raise Undefined("every target is zero")
+    return _mae(y, p) / y.mean(np.abs(y.values))
 
 
 def _refuse_negatives(y: Actuals, p: Array) -> None:
@@ -166,11 +173,14 @@ def metric_table(cost: Cost) -> dict[str, Metric]:
         Metric("gap", "Gap", lambda y, p: max(_rmse(y, p) - _mae(y, p), 0),
                "RMSE minus MAE. It grows as the errors become uneven.", None),
         Metric("mape", "MAPE", _mape, "The mean error as a share of the actual value.",
-               unit="fraction", undefined_when="a target is zero", instead="mase or mae"),
+               unit="fraction", undefined_when="a target is zero", instead="wape, mase or mae"),
         Metric("smape", "sMAPE", _smape,
                "The mean error as a share of the mean size of actual and predicted.",
                unit="fraction", limits=(0, 2)),
-        Metric("mase", "MASE", _mase, "MAE over that of a naive guess on the training rows.",
+        Metric("wape", "WAPE", _wape, "The total error as a share of the total actual value.",
+               unit="fraction", undefined_when="every target is zero"),
+        Metric("mase", "MASE", _mase,
+               "MAE over that of a naive guess on the training rows, series by series.",
                unit="ratio", undefined_when="the naive guess makes no error"),
         Metric("rmsle", "RMSLE", _rmsle, "The RMSE of log(1 + value): errors as ratios.",
                unit="ratio", undefined_when="a target or a prediction is negative", instead="rmse"),

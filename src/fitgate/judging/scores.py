@@ -1,18 +1,21 @@
 """Scoring stored predictions: each metric on each part of the split, with its interval."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from fitgate.judging.metrics import Actuals, Metric
 from fitgate.judging.uncertainty import Bootstrap, Interval, blocks_of, fold_interval
-from fitgate.runtime.intervals import Band, bins_of, calibrate
+from fitgate.runtime.intervals import MOST_BINS, Band, bins_of, calibrate, calibrate_in_time
 from fitgate.runtime.predictor import floored
 from fitgate.runtime.records import Document, Record
+from fitgate.training.dataset import Dataset
 from fitgate.training.problem import train_score_rows
 from fitgate.training.shelf import Expense, Predictions, Spreads
-from fitgate.training.splits import Split
 
+ENOUGH_SERIES = 10
 Values = dict[str, float | None]
 
 
@@ -63,17 +66,28 @@ class Scorer:
     bootstrap: Bootstrap
     level: float
     floor: float | None
+    calibrate: Callable[[np.ndarray, np.ndarray, np.ndarray, float], Band]
 
     @classmethod
     def of(
-        cls, metrics: dict[str, Metric], y: Actuals, split: Split, level: float, floor: float | None
+        cls,
+        metrics: dict[str, Metric],
+        y: Actuals,
+        dataset: Dataset,
+        level: float,
+        floor: float | None,
     ) -> "Scorer":
+        split = dataset.split
         actual = {"cv": y[split.scored()[0]], "test": y[split.test]}
         actual["train"] = y[train_score_rows(split)]
         fitted, scored = np.array([list(map(len, split.fold(n))) for n in range(len(split))]).T
-        bootstrap = Bootstrap.draw(blocks_of(split.units[split.test], split.forward), 200, 1000)
+        bootstrap = Bootstrap.draw(blocks(dataset, split.test), 200, 1000)
         ratio = float(scored.sum() / fitted.sum())
-        return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level, floor)
+        # A forecast's spread already follows the size of its series.
+        bins = 1 if dataset.series else MOST_BINS
+        in_time = partial(calibrate_in_time, folds=split.scored()[1], most_bins=bins)
+        band = in_time if split.forward else calibrate
+        return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level, floor, band)
 
     def score(self, predictions: Predictions, spreads: Spreads, expense: Expense) -> Scorecard:
         judged = {
@@ -94,7 +108,7 @@ class Scorer:
             around_test = None if test is None else self.bootstrap.interval(test, resampled)
             for part, interval in (("cv", around_cv), ("test", around_test)):
                 intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
-        band = calibrate(self.actual["cv"].values, predictions.cv, spreads.cv, self.level)
+        band = self.calibrate(self.actual["cv"].values, predictions.cv, spreads.cv, self.level)
         lower, upper = band.around(predictions.test, spreads.test)
         return Scorecard(
             values=values,
@@ -109,6 +123,19 @@ class Scorer:
             ),
             expense=expense,
         )
+
+
+def blocks(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """What to resample whole. In a forecast that is a series or, with few, a stretch of one."""
+    stretches = blocks_of(dataset.split.units[rows], dataset.split.forward)
+    if not dataset.series:
+        return stretches
+    series: np.ndarray = dataset.series.numbers[rows]
+    return (
+        series
+        if len(np.unique(series)) >= ENOUGH_SERIES
+        else series * (stretches.max() + 1) + stretches
+    )
 
 
 def _coverage(y: Actuals, p: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[Coverage]:

@@ -10,6 +10,7 @@ from .cells.reading import Reading
 from .errors import some
 from .intervals import Band
 from .records import Document, Record
+from .series.panel import Layout
 
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 Scope = Literal["all_rows", "tested"]  # Which of a candidate's two fits.
@@ -42,6 +43,7 @@ class Card(Document):
     floor: float | None = None  # No prediction or bound is below this.
     pickled: bool = False  # Whether it holds objects of the user's own.
     terms: Terms | None = None
+    forecast: Layout | None = None
 
     @property
     def version_changes(self) -> str:

@@ -14,7 +14,8 @@ import pandas as pd
 from . import storage
 from .learners.encoding import Encoder
 from .learners.sample import Sample
-from .records import Record
+from .records import Document, Record
+from .series.rows import STEP, UNIT
 
 SPREAD_NEEDS_ROWS = 1500
 SPREAD_MOST_ROWS = 10_000
@@ -50,9 +51,59 @@ def calibrate(actual: np.ndarray, predicted: np.ndarray, spread: np.ndarray, lev
     return Band(level=level, centres=tuple(centres), below=tuple(below), above=tuple(above))
 
 
+def calibrate_in_time(
+    actual: np.ndarray,
+    predicted: np.ndarray,
+    spread: np.ndarray,
+    level: float,
+    folds: np.ndarray,
+    most_bins: int,
+) -> Band:
+    """The same where the future need not be like the past.
+
+    A stretch of time runs high or low as a whole, and the next may do the opposite. So the band is
+    as wide on both sides, never narrows as predictions grow, and holds in the worst fold.
+    """
+    usable = spread > 0
+    if not usable.any():
+        return Band(level=level, centres=(0,), below=(0,), above=(0,))
+    predicted, folds = predicted[usable], folds[usable]
+    sizes = np.abs(actual[usable] - predicted) / spread[usable]
+
+    def quantiles(values: np.ndarray, groups: np.ndarray, of: float) -> np.ndarray:
+        parts = (values[groups == group] for group in np.unique(groups))
+        return np.array([np.quantile(part, of, method="weibull") for part in parts])
+
+    bins = bins_of(predicted, int(np.clip(len(predicted) // ROWS_PER_BIN, 1, most_bins)))
+    centres = quantiles(predicted, bins, 0.5)
+    reach = np.maximum.accumulate(quantiles(sizes, bins, level)).clip(min=sizes.mean() / 100)
+    if reach.all():
+        reach *= quantiles(sizes / np.interp(predicted, centres, reach), folds, level).max()
+    return Band(level=level, centres=tuple(centres), below=tuple(-reach), above=tuple(reach))
+
+
 def bins_of(values: np.ndarray, bins: int) -> np.ndarray:
     """A bin for each value, of about equal counts; equal values share one."""
     return np.searchsorted(np.quantile(values, np.arange(1, bins) / bins), values, side="right")
+
+
+class Widening(Document):
+    """A forecast's spread: its series' usual miss, times the step to a power."""
+
+    power: float
+
+    @classmethod
+    def fit(cls, x: pd.DataFrame, errors: np.ndarray) -> "Widening":
+        # Square roots, so that a few huge errors do not decide the shape.
+        roots = (
+            np.sqrt(np.abs(errors) / x[UNIT].where(x[UNIT] > 0)).groupby(x[STEP].to_numpy()).mean()
+        )
+        roots = roots[roots > 0]
+        slope = np.polyfit(np.log(roots.index), np.log(roots), 1)[0] if len(roots) > 1 else 0
+        return cls(power=round(float(np.clip(2 * slope, 0.05, 1)), 3))
+
+    def predict(self, x: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
+        return np.asarray(x[UNIT] * x[STEP] ** self.power)
 
 
 @dataclass(frozen=True)

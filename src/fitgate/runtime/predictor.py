@@ -24,8 +24,9 @@ from . import storage
 from .card import Card
 from .errors import FitgateError
 from .features import derive
-from .intervals import Spread
+from .intervals import Spread, Widening
 from .isolation import Carried
+from .series.forecaster import HISTORY, Forecaster
 
 OUTPUTS = ("prediction", "lower", "upper")
 CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
@@ -42,10 +43,18 @@ class Predictor:
                 (storage.loads(files[name], pickles=card.pickled), weight)
                 for name, weight in card.members.items()
             ]
-        self._spread = Spread.decode(files[card.spread]) if card.spread else None
+        self._spread: Spread | Widening | None = None
+        self.forecaster = None
+        if card.forecast and card.spread:
+            self._spread = Widening.decode(files[card.spread], card.spread)
+            self.forecaster = Forecaster(card.forecast, card.reading, files[HISTORY], self._outputs)
+        elif card.spread:
+            self._spread = Spread.decode(files[card.spread])
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Predictions and their interval for a frame of any dtypes."""
+        if self.forecaster:
+            return self.forecaster.answer(model_input)
         if not len(model_input):
             return pd.DataFrame(index=model_input.index, columns=list(OUTPUTS), dtype=float)
         rows, notices = self.card.reading.read(model_input)
@@ -55,11 +64,14 @@ class Predictor:
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The same for rows that are already typed."""
-        rows = rows[[column.name for column in self.card.reading.features]]
+        return self._outputs(rows[[column.name for column in self.card.reading.features]])
+
+    def _outputs(self, rows: pd.DataFrame) -> pd.DataFrame:
         step = max(500, CHUNK_CELLS // rows.shape[1])
         chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
         with self._isolated():
-            if len(chunks) < 2 or self.card.pickled:  # A user's code may not bear threads.
+            # A user's code, or statsmodels, may not bear threads.
+            if len(chunks) < 2 or self.card.pickled or self.forecaster:
                 parts = list(map(self._predict, chunks))
             else:
                 with threadpool_limits(1), ThreadPoolExecutor(_threads()) as pool:
@@ -79,6 +91,7 @@ class Predictor:
         predicted = np.zeros(len(x))
         for learner, weight in self._members:
             predicted += weight * floored(learner.predict(x), floor)
+        predicted = floored(predicted, floor)
         spread = self._spread.predict(x, predicted) if self._spread else np.ones(len(x))
         lower, upper = self.card.band.around(predicted, spread)
         return np.column_stack([predicted, floored(lower, floor), upper])

@@ -17,6 +17,8 @@ from fitgate.shipping.model import Model
 
 # "same": the winner's fit is the champion's. "unknown": there is nothing to compare on.
 Standing = Literal["better", "worse", "too close", "same", "unknown"]
+NO_WORSE = "No worse than a baseline on test"
+FEWEST_TEST_FORECASTS = 6  # On fewer, a naive forecast often wins by luck.
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Challenge:
 
     def against_baselines(self) -> Check:
         test = self.today.dataset.split.test
+        if self.today.dataset.series and len(test) < FEWEST_TEST_FORECASTS:
+            detail = f"{count(len(test), 'test forecast')} cannot tell a model from a baseline"
+            return Check(name=NO_WORSE, status="not applicable", detail=detail)
         duels = {
             name: self._paired(test, self.today.predictions(name).test)
             for name in self.today.scores.baselines
@@ -38,7 +43,7 @@ class Challenge:
         )
         rival = next((name for name in strongest if duels[name].standing == "worse"), strongest[0])
         return Check(
-            name="No worse than a baseline on test",
+            name=NO_WORSE,
             status="failed" if duels[rival].standing == "worse" else "passed",
             detail=duels[rival].words(rival, f"on {count(len(test), 'test row')}"),
             remedy="The test rows differ from those it learnt from: look for a shift or for wrong "
@@ -110,7 +115,9 @@ class Challenge:
             self.today.dataset.split,
         )
         rows = split.test if split.forward else np.sort(split.held_out())
-        has_columns = {c.name for c in card.reading.features} <= set(self.today.dataset.features)
+        has_columns = {c.name for c in card.reading.features} <= set(
+            self.today.dataset.report.features
+        )
         for name in self.today.fits:
             if has_columns and self.today.index.candidates[name].recipe == card.recipe:
                 refitted = self._paired(rows, self.today.held_out(name)[rows])

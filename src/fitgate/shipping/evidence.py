@@ -10,6 +10,7 @@ import numpy as np
 from fitgate.judging.comparison import Comparison
 from fitgate.runtime.cells.text import name_key
 from fitgate.runtime.errors import FitgateError
+from fitgate.shipping.forecast_evidence import ForecastEvidence
 from fitgate.shipping.memory import TELLING, as_cells
 from fitgate.shipping.model import Model
 
@@ -35,7 +36,7 @@ class Evidence:
     def same_split(self) -> bool:
         """Whether its held-out predictions answer today's question: new rows, groups or times."""
         terms, now = self.champion.card.terms, self.today.dataset.splitting
-        if terms is None:
+        if terms is None or bool(self.champion.card.forecast) != bool(self.today.dataset.series):
             return False
         if {terms.split["method"], now.method} & {"group", "time"}:
             return bool(terms.split["method"] == now.method)
@@ -56,6 +57,8 @@ class Evidence:
     def unseen(self) -> np.ndarray:
         """Whether each row is new to the champion, with all its copies and its group."""
         dataset, memory = self.today.dataset, self.champion.memory
+        if self._forecast:
+            return self._forecast.unseen()
         if memory is None:
             seen = self._seen_in_format_1()
         else:
@@ -68,6 +71,8 @@ class Evidence:
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """Raises where the champion does not load, or lacks its columns."""
+        if self._forecast:
+            return self._forecast.predict(rows)
         reading = self.champion.card.reading
         cells = as_cells(self.today.dataset.rows.iloc[rows], reading.features)
         typed, _ = self.champion.convert(cells, {}, reading.missing)
@@ -82,8 +87,15 @@ class Evidence:
                 predicted[fresh] = self.predict(fresh)
         return predicted
 
+    @property
+    def _forecast(self) -> ForecastEvidence | None:
+        either = self.champion.card.forecast or self.today.dataset.series
+        return ForecastEvidence(self.champion, self.today) if either else None
+
     @cached_property
     def _places(self) -> np.ndarray:
+        if self._forecast:
+            return self._forecast.places()
         assert self.champion.memory
         reading, rows = self.champion.card.reading, self.today.dataset.rows
         return self.champion.memory.find(reading, rows, self.today.actuals.values)

@@ -16,6 +16,8 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.reading import Reading, hash_rows
 from fitgate.runtime.cells.text import name_key
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.series.panel import Layout
+from fitgate.runtime.series.rows import STEP
 
 MEMORY = "memory.npz"
 GROUPS = 4  # The features are hashed in groups, so that a changed column spoils only its own.
@@ -35,6 +37,11 @@ class Memory:
     @classmethod
     def of(cls, comparison: Comparison, name: str) -> "Memory":
         dataset, y = comparison.dataset, comparison.actuals
+        if dataset.series:  # Its history tells what it has seen, so the test rows are enough.
+            test = dataset.split.test
+            hashes = hash_periods(dataset.rows.iloc[test], dataset.series.layout, STEP)[None]
+            predicted, y = comparison.predictions(name).test, y[test]
+            return cls(hashes, y.values, predicted, np.ones(len(test), bool), None, y.scales)
         reading, subjects = dataset.reading, None
         if reading.key and dataset.splitting.method == "group":
             subjects = np.unique(hash_rows(dataset.rows[[reading.key.name]]))
@@ -100,6 +107,12 @@ def as_cells(rows: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     cells = rows[[name for name in rows if name_key(name) in wanted]]
     labels = [name for name in cells if cells[name].dtype.kind not in "fM"]
     return cells.assign(**{name: cells[name].astype("str").fillna("") for name in labels})
+
+
+def hash_periods(rows: pd.DataFrame, layout: Layout, *others: str) -> np.ndarray:
+    """A hash of each row's series and period, and of any other columns named."""
+    keys = rows[[*layout.series, *others]].astype(dict.fromkeys(layout.series, "str"))
+    return hash_rows(keys.assign(**{layout.time: layout.clock.periods(rows[layout.time])}))
 
 
 def _groups(reading: Reading) -> list[tuple[Column, ...]]:

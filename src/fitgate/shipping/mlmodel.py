@@ -92,10 +92,13 @@ def _yaml(content: Any) -> bytes:
 def _signature(card: Card) -> dict[str, str | None]:
     # Any type: MLflow's own refuse an int for a double and a blank for an int, and the model
     # types its columns itself. A name that was blank or had stray spaces is accepted both ways.
+    layout = card.forecast
     inputs = [
-        {"type": "any", "name": name, "required": column.header == column.name}
-        for column in card.reading.features
+        {"type": "any", "name": name, "required": column.header == column.name and not layout}
+        for column in (*card.reading.features, *[card.reading.target] * bool(layout))
         for name in dict.fromkeys([column.name, column.in_pandas])
     ]
     outputs = [{"type": "double", "name": name, "required": True} for name in OUTPUTS]
+    keys = (*layout.series, layout.time) if layout else ()
+    outputs = [{"type": "any", "name": name, "required": True} for name in keys] + outputs
     return {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs), "params": None}

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import os
 import re
 import sys
@@ -20,6 +21,7 @@ from fitgate.files import Folder, checksums
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
+from fitgate.runtime.series.panel import Layout
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
 
@@ -51,8 +53,49 @@ class Model:
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`prediction`, `lower` and `upper` for each row, on the rows' own index."""
+        self.refuse_if_forecast()
         with _our_errors():
             return self.core.predict(pd.DataFrame(rows))
+
+    def forecast(
+        self, history: pd.DataFrame | None = None, future: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """The next periods of each series: its keys, the time, `prediction`, `lower` and `upper`.
+
+        `history` holds newer rows to start from, and `future` the columns known in advance.
+        """
+        _ = self.layout
+        tables = (None if table is None else pd.DataFrame(table) for table in (history, future))
+        with self.running() as core:
+            return core.forecaster.forecast(*tables)
+
+    @property
+    def layout(self) -> Layout:
+        if not self.card.forecast:
+            raise FitgateError(
+                "This model predicts rows, and was not made to forecast. Use `predict`, or make "
+                "one with `fitgate init --horizon N`."
+            )
+        return self.card.forecast
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The recent periods that a forecast starts from, and any plans after them."""
+        with self.running() as core:
+            return pd.read_parquet(io.BytesIO(core.forecaster.stored))
+
+    def refuse_if_forecast(self) -> None:
+        if self.card.forecast:
+            raise FitgateError(
+                "This model forecasts series, and does not predict single rows. Use `fitgate "
+                "forecast`, with --history or --future for a table, or `.forecast()` in Python."
+            )
+
+    @contextmanager
+    def running(self) -> Iterator[Any]:
+        """The predictor, with its errors as ours."""
+        with _our_errors():
+            yield self.core
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that `fitgate.load`, `fitgate predict --model` and MLflow can all use."""
@@ -78,6 +121,7 @@ class Model:
         columns = [
             column.model_copy(update={"style": styles.get(column.name, column.style)})
             for column in reading.features
+            if column.name in cells or not self.card.forecast  # A future has only some of them.
         ]
         with _our_errors():
             rows, oddities = reading.convert(cells, columns)
@@ -85,6 +129,7 @@ class Model:
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
         """As `predict`, for rows that `convert` has typed."""
+        self.refuse_if_forecast()
         with _our_errors():
             return self.core.predict_rows(rows)
 

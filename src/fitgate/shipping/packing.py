@@ -6,6 +6,7 @@ from fitgate.judging.comparison import Comparison
 from fitgate.runtime.card import Card, Scope, Terms
 from fitgate.runtime.cells.reading import Reading
 from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
+from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import wrap
 from fitgate.shipping.model import Model
@@ -26,6 +27,8 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     stored |= {FUNCTION: entry.function} if entry.function else {}
     data = {inside: comparison.shelf.files[file] for inside, file in stored.items()}
     data[MEMORY] = Memory.of(comparison, name).encode()
+    if dataset.series:
+        data[HISTORY] = dataset.series.history()
     card = Card(
         candidate=name,
         fingerprint=identity(comparison, name, scope),
@@ -39,9 +42,10 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         versions=comparison.index.versions,
         data=dataset.report.fingerprint,
         scope=scope,
-        rows=len(dataset.rows if scope == "all_rows" else dataset.split.train),
+        rows=dataset.learnt(scope),
         floor=comparison.index.floors[scope],
         pickled=entry.pickled,
+        forecast=dataset.series and dataset.series.layout,
         terms=Terms(
             selection=plain(selection, include={"metric", "gates"}),
             evaluate=plain(comparison.evaluate),
@@ -64,6 +68,8 @@ def rebuild(comparison: Comparison, wanted: str, selection: Selection) -> Model 
 
 def _reading(comparison: Comparison, scope: Scope) -> Reading:
     rows, split = comparison.dataset.rows, comparison.dataset.split
+    if comparison.dataset.series:  # It forecasts every series, whichever the sample held.
+        return comparison.dataset.reading
     return comparison.dataset.reading.trained_on(
         rows.iloc[split.train] if scope == "tested" else rows
     )

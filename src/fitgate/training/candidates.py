@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from fitgate.config import BASELINES, Candidate, Cost, plain
+from fitgate.config import Candidate, Cost, plain
 from fitgate.files import fingerprint
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.errors import FitgateError, quote, some, suggest
+from fitgate.runtime.learners.series import METHODS
 from fitgate.training import models
+from fitgate.training.baselines import COLUMN
 from fitgate.training.own_code import Needs, import_object, needs_of
 from fitgate.training.problem import Problem
 
@@ -31,19 +34,26 @@ class Plan:
 
 
 def plan_candidates(
-    candidates: Mapping[str, Candidate], problem: Problem, data: str, function: Needs, src: str = ""
+    candidates: Mapping[str, Candidate],
+    baselines: Mapping[str, Candidate],
+    problem: Problem,
+    data: str,
+    function: Needs,
+    src: str = "",
 ) -> dict[str, Plan]:
     """A plan for each candidate and baseline, in order.
 
     `data` names the rows and the folds, and `src` all the files that the user's code may read.
     """
-    baselines = {name: Candidate(model=model) for name, model in BASELINES.items()}
     everyone, plans = {**candidates, **baselines}, {}
     for name, candidate in everyone.items():
         if candidate.model == "blend":
             continue
-        model = _checked(name, candidate)
+        model = candidate.model if name in baselines else _checked(name, candidate, problem)
         needs = Needs() if isinstance(model, str) else needs_of(model, candidate.model)
+        if is_local(model):
+            pin = f"statsmodels=={metadata.version('statsmodels')}"
+            needs = Needs(requirements=(pin,), fingerprint=pin)
         settings: dict[str, Any] = plain(candidate) | {
             "own": [needs.fingerprint, function.fingerprint]
         }
@@ -52,9 +62,14 @@ def plan_candidates(
         recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
         if problem.split.forward:  # No fold model has seen the latest rows, which matter most.
             candidate = candidate.model_copy(update={"final": "refit"})
-        fit = fingerprint(settings, data, _code(), src if needs.files else "")
+        reads = problem.given[name].to_numpy() if model == COLUMN else src if needs.files else ""
+        fit = fingerprint(settings, data, _code(), reads)
         barred = None
-        if problem.monotonic and not models.honours_monotonic(model, candidate.params):
+        if (
+            problem.monotonic
+            and name not in baselines
+            and not models.honours_monotonic(model, candidate.params)
+        ):
             barred = f"it cannot keep {some(map(quote, problem.monotonic))} monotonic"
         plans[name] = Plan(candidate, fit, recipe, needs, barred)
 
@@ -68,11 +83,11 @@ def plan_candidates(
 def resolve_model(model: Any, where: str = "candidates") -> Any:
     """A built-in model's name; or else a class, an estimator, or a function that builds one."""
     if isinstance(model, str) and "." not in model and ":" not in model:
-        if model in models.BUILT_IN:
+        if model in models.BUILT_IN or model in (*METHODS, COLUMN):
             return model
         raise FitgateError(
             f"params.yaml, {where}: there is no built-in model {quote(model)}. "
-            + suggest(model, [*models.BUILT_IN, "blend"])
+            + suggest(model, [*models.BUILT_IN, *METHODS, "blend"])
         )
     found = import_object(model, where)
     if not hasattr(found, "fit") and (isinstance(found, type) or not callable(found)):
@@ -81,6 +96,11 @@ def resolve_model(model: Any, where: str = "candidates") -> Any:
             "function that builds one."
         )
     return found
+
+
+def is_local(model: Any) -> bool:
+    """Whether it is a model of one series at a time."""
+    return isinstance(model, str) and model in METHODS
 
 
 def _plan_blend(name: str, blend: Candidate, singles: dict[str, Plan], cost: Cost) -> Plan:
@@ -102,8 +122,17 @@ def _plan_blend(name: str, blend: Candidate, singles: dict[str, Plan], cost: Cos
     )
 
 
-def _checked(name: str, candidate: Candidate) -> Any:
+def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
     model = resolve_model(candidate.model, f"candidates.{name}.model")
+    if candidate.model == COLUMN:
+        raise FitgateError(f"params.yaml, candidates.{name}: name a column in evaluate.baselines.")
+    if is_local(model):
+        if candidate.params or candidate.search or not problem.season:
+            raise FitgateError(
+                f"params.yaml, candidates.{name}: {model} needs a `forecast` section, and takes "
+                "no params or search."
+            )
+        return model
     space = candidate.search.space if candidate.search else {}
     searched = {key: s[0] if isinstance(s, list) else s.min for key, s in space.items()}
     try:

@@ -1,13 +1,18 @@
 """A table ready for training: typed rows, how they were read, and their split."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
+from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.series.panel import Panel
 from fitgate.tables.cleaning import DataReport
+from fitgate.training.forecasting.origins import backtest
+from fitgate.training.forecasting.series import Series
 from fitgate.training.splits import Split
 
 
@@ -18,10 +23,34 @@ class Dataset:
     report: DataReport
     split: Split
     splitting: Splitting
+    # In a forecast, a row is a series, an origin and a step, so many rows share a line.
+    series: Series | None = None
+
+    @classmethod
+    def of_series(
+        cls, table: pd.DataFrame, reading: Reading, report: DataReport, panel: Panel, how: Splitting
+    ) -> Self:
+        made, time = backtest(panel, how.folds, how.seed), panel.layout.time
+        series = Series(table, panel, made)
+        rows = made.rows.assign(**{time: panel.times(series.numbers, made.periods)})
+        rows = rows.astype({time: table[time].dtype}).set_axis(series.lines())
+        split = Split(made.periods, made.folds[None], True, made.learnt_from)
+        how = how.model_copy(update={"method": "time", "column": time})
+        return cls(rows, reading, report, split, how, series)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows as the file has them."""
+        return self.series.table if self.series else self.rows
 
     @property
     def features(self) -> pd.DataFrame:
-        return self.rows[[column.name for column in self.reading.features]]
+        if not self.series:
+            return self.rows[[column.name for column in self.reading.features]]
+        layout = self.series.layout
+        # A key that only names its series has a learner repeat each one's past luck.
+        lone = layout.series if len(layout.series) == 1 else ()
+        return self.rows.drop(columns=[layout.target, layout.time, *lone])
 
     @property
     def target(self) -> pd.Series:
@@ -30,3 +59,15 @@ class Dataset:
     @property
     def weights(self) -> np.ndarray | None:
         return self.rows[self.reading.weight.name].to_numpy() if self.reading.weight else None
+
+    def learnt(self, scope: Scope) -> int:
+        """How many of the table's rows a fit learns from."""
+        if not self.series:
+            return len(self.rows if scope == "all_rows" else self.split.train)
+        panel = self.series.panel
+        given = (panel.places[:, : panel.present + 1] >= 0) & ~np.isnan(panel.values)
+        return int(given[:, : None if scope == "all_rows" else -panel.layout.horizon].sum())
+
+    def beside_target(self, name: str) -> np.ndarray:
+        """A column's value in the table's row that holds each target."""
+        return self.series.beside_target(name) if self.series else self.rows[name].to_numpy()

@@ -1,17 +1,20 @@
 """From a candidate's fits, or a blend's members, to its entry on the shelf."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cloudpickle
 import numpy as np
 
 from fitgate.config import BASELINES
-from fitgate.runtime import intervals
+from fitgate.runtime import intervals, storage
 from fitgate.runtime.card import Scope
+from fitgate.runtime.series.rows import STEP, UNIT
+from fitgate.training.baselines import COLUMN
 from fitgate.training.blending import blend
 from fitgate.training.candidates import Plan
 from fitgate.training.fitting import Fit, Part
+from fitgate.training.forecasting.blends import blend_forecasts
 from fitgate.training.own_code import Needs
 from fitgate.training.problem import Problem
 from fitgate.training.shelf import Entry, Expense, Predictions, Shelf, Spreads
@@ -64,7 +67,10 @@ class Entries:
     ) -> Expense:
         """`members` gives the fit of each candidate in the blend."""
         parts = [self.shelf.predictions(fit) for fit in members.values()]
-        weights, predictions = blend(self.problem, parts, plan.candidate.loss)
+        if self.problem.season:
+            weights, margin, predictions = blend_forecasts(self.problem, parts, plan.candidate.loss)
+        else:
+            (weights, predictions), margin = blend(self.problem, parts, plan.candidate.loss), None
         used = [(fit, w) for fit, w in zip(members.values(), weights.tolist(), strict=True) if w]
         entries = [self.shelf.entry(fit) for fit, _ in used]
         files: dict[Scope, dict[str, float]] = {scope: defaultdict(float) for scope in SCOPES}
@@ -72,6 +78,11 @@ class Entries:
             for scope in SCOPES:
                 for file, share in member.members[scope].items():
                     files[scope][file] += weight * share
+        own = {}
+        if margin:  # Its sign goes in the weight, since a member's predictions may be floored.
+            own[name := f"{plan.fit}/margin.model"] = storage.dumps(replace(margin, size=1.0))
+            for scope in SCOPES:
+                files[scope][name] = margin.size
         entry = Entry(
             members=files,
             pickled=any(member.pickled for member in entries),
@@ -79,7 +90,7 @@ class Entries:
             requirements=tuple(sorted({pin for member in entries for pin in member.requirements})),
             code={name: file for member in entries for name, file in member.code.items()},
         )
-        self._store(plan, entry, predictions, {})
+        self._store(plan, entry, predictions, own)
         return _total([list(expenses[fit].model_dump().values()) for fit, _ in used])
 
     def _store(
@@ -95,12 +106,22 @@ class Entries:
 
     def _spread(
         self, plan: Plan, predictions: Predictions
-    ) -> tuple[intervals.Spread | None, Spreads]:
+    ) -> tuple[intervals.Spread | intervals.Widening | None, Spreads]:
         """The model of the errors' size, learnt on some folds and applied to the rest."""
         problem, (rows, folds) = self.problem, self.problem.split.scored()
         first = folds < problem.split.per_repeat
         spreads = Spreads(np.where(first, 1.0, np.nan), np.ones(len(predictions.test)))
-        if first.sum() < intervals.SPREAD_NEEDS_ROWS or plan.candidate.model in BASELINES.values():
+        if problem.season:
+            x, test = (
+                problem.x[[STEP, UNIT]].iloc[rows],
+                problem.x[[STEP, UNIT]].iloc[problem.split.test],
+            )
+            widening = intervals.Widening.fit(x, problem.y[rows] - predictions.cv)
+            return widening, Spreads(
+                widening.predict(x, predictions.cv), widening.predict(test, predictions.test)
+            )
+        is_baseline = plan.candidate.model in (*BASELINES.values(), COLUMN)
+        if first.sum() < intervals.SPREAD_NEEDS_ROWS or is_baseline:
             return None, spreads
         learning, calibrating = (np.flatnonzero(first & (folds % 2 == odd)) for odd in (1, 0))
         most = min(intervals.SPREAD_MOST_ROWS, max(1000, 2_000_000 // problem.x.shape[1]))

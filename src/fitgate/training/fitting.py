@@ -4,7 +4,8 @@ import contextlib
 import io
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,12 @@ from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import cause
 from fitgate.runtime.features import derive
+from fitgate.runtime.learners.series import Given, Local
 from fitgate.runtime.predictor import floored
 from fitgate.training import models
-from fitgate.training.candidates import resolve_model
+from fitgate.training.baselines import COLUMN
+from fitgate.training.candidates import is_local, resolve_model
+from fitgate.training.forecasting.candidates import fit_relative
 from fitgate.training.problem import Problem, probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
@@ -53,6 +57,8 @@ def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[P
 
 def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
     model = resolve_model(candidate.model)  # A worker that lacks it is at fault, not the candidate.
+    if candidate.model == COLUMN:
+        problem = replace(problem, columns=problem.given, x=problem.given, function=None)
     # One thread for each fit keeps the numbers the same whatever the number of workers.
     quiet = contextlib.redirect_stdout(io.StringIO())  # Some libraries print every iteration.
     with threadpool_limits(1), quiet, warnings.catch_warnings(record=True) as caught:
@@ -72,22 +78,29 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
     rows, scored = (split.train, None) if fold is None else split.fold(fold)
 
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
-        return models.fit_model(
+        if candidate.model == COLUMN:
+            return Given(**candidate.params)
+        if problem.season and is_local(model):
+            return Local(model, problem.season)
+        fit_to = partial(
+            models.fit_model,
             model,
             candidate.params | chosen,
             candidate.target_transform,
-            problem.sample(on),
             seed=problem.seed,
             monotonic=problem.monotonic,
             quantile=problem.cost.quantile,
         )
+        sample = problem.sample(on)
+        return fit_relative(fit_to, sample) if problem.season else fit_to(sample)
 
     def predict(learner: Any, at: np.ndarray) -> np.ndarray:
         chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)
         return np.concatenate([_checked(learner, problem.x.iloc[c], problem) for c in chunks])
 
     if candidate.search:
-        fit.chosen = tune(problem, candidate.search, rows, lambda t, a, b: predict(train(t, a), b))
+        weighted = replace(problem, weights=problem.emphasis(candidate.search.loss))
+        fit.chosen = tune(weighted, candidate.search, rows, lambda t, a, b: predict(train(t, a), b))
     learner = train(fit.chosen, rows)
     fit.seconds = time.process_time() - start
     if fold is None or (candidate.final == "average" and fold < split.per_repeat):
@@ -118,7 +131,8 @@ def _probe(problem: Problem, learner: Any) -> np.ndarray:
 
     These are predictions and not scores, so that a blend's follow from its members'.
     """
-    features = problem.columns.shape[1]
+    features = len(problem.inputs)
+    owners = {name: at for at, names in enumerate(problem.inputs) for name in names}
     rows = problem.columns.iloc[probe_rows(problem.split, features)]
     same, shuffled = (
         np.arange(len(rows)),
@@ -127,8 +141,10 @@ def _probe(problem: Problem, learner: Any) -> np.ndarray:
 
     def predict(steps: np.ndarray) -> np.ndarray:
         columns = {
-            name: values.array.take(np.where(steps[:, None] == at, shuffled, same).ravel())
-            for at, (name, values) in enumerate(rows.items())
+            name: values.array.take(
+                np.where(steps[:, None] == owners.get(name), shuffled, same).ravel()
+            )
+            for name, values in rows.items()
         }
         return _checked(learner, derive(problem.function, pd.DataFrame(columns)), problem)
 

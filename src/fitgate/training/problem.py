@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Cost, Data
+from fitgate.config import Cost, Data, Loss
 from fitgate.files import fingerprint
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.reading import hash_rows
@@ -32,6 +32,16 @@ class Problem:
     cost: Cost
     monotonic: dict[str, int]
     floor: float | None
+    inputs: list[list[str]]  # For each of the table's features, the columns that come from it.
+    given: pd.DataFrame  # The predictions of the baselines that need no fit.
+    season: int | None  # Only a forecast has these two.
+    scales: np.ndarray | None
+
+    def emphasis(self, loss: Loss) -> np.ndarray | None:
+        """What each row's error counts for."""
+        if loss != "mase" or self.scales is None or np.isnan(self.scales).all():
+            return self.weights
+        return np.where(self.scales > 0, np.nanmedian(self.scales) / self.scales, 1e-9)
 
     def sample(self, rows: np.ndarray) -> Sample:
         inner = self.split.within(rows, 10, self.seed)
@@ -47,7 +57,7 @@ class Problem:
         )
 
 
-def pose(dataset: Dataset, data: Data, cost: Cost) -> dict[Scope, Problem]:
+def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[Scope, Problem]:
     """The problem on which candidates are judged, and the one on which they learn from all rows."""
     columns, split, y = dataset.features, dataset.split, dataset.target.to_numpy()
     function = import_object(data.features, "data.features")
@@ -69,11 +79,17 @@ def pose(dataset: Dataset, data: Data, cost: Cost) -> dict[Scope, Problem]:
     def floor(seen: np.ndarray) -> float | None:
         return None if data.allow_negative or seen.min() < 0 else 0.0
 
-    blanked, seed = y.copy(), dataset.splitting.seed
-    blanked[split.test] = np.nan
-    given = (columns, function, x, blanked, dataset.weights, split, seed, cost, monotonic)
-    tested = Problem(*given, floor(y[split.train]))
-    everything = split.within(np.arange(len(y)), split.per_repeat, seed)
+    series, seed = dataset.series, dataset.splitting.seed
+    blanked, earlier = np.full(len(y), np.nan), np.union1d(split.train, split.scored()[0])
+    blanked[earlier] = y[earlier]
+    inputs = [
+        [name, *(made for made in columns if series and made.startswith(f"{name}: "))]
+        for name in (column.name for column in dataset.reading.features)
+    ]
+    forecast = (series.layout.season, series.backtest.scales) if series else (None, None)
+    parts = (columns, function, x, blanked, dataset.weights, split, seed, cost, monotonic)
+    tested = Problem(*parts, floor(y[split.train]), inputs, given, *forecast)
+    everything = split.with_test(seed)
     return {"tested": tested, "all_rows": replace(tested, y=y, split=everything, floor=floor(y))}
 
 
@@ -112,7 +128,12 @@ def _same(a: pd.Series, b: pd.Series) -> bool:
 
 def train_score_rows(split: Split) -> np.ndarray:
     """The rows behind the train scores. A sample shows overfitting as well as all rows do."""
-    return _sample(split.train, TRAIN_SCORE_ROWS)
+    if split.learnt_from is None:
+        return _sample(split.train, TRAIN_SCORE_ROWS)
+    # Only judged rows carry their past. They go in runs, since each origin costs some models a fit.
+    rows = split.scored()[0]
+    runs = np.arange(len(rows)) // 25
+    return np.asarray(rows[np.isin(runs, _sample(np.unique(runs), TRAIN_SCORE_ROWS // 25))])
 
 
 def probe_rows(split: Split, features: int) -> np.ndarray:

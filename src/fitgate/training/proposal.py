@@ -11,8 +11,11 @@ import pandas as pd
 
 from fitgate.config import Params, Splitting, validate
 from fitgate.runtime.errors import FitgateError, quote, suggest
+from fitgate.runtime.series.panel import Panel
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.training.efforts import Effort, default_candidates, default_metric
+from fitgate.training.forecasting.candidates import forecast_candidates
+from fitgate.training.forecasting.reading import clean_series, describe
 from fitgate.training.guesses import guess_markers, guess_split
 
 
@@ -21,6 +24,7 @@ class Proposal:
     params: Params
     cleaned: Cleaned
     guesses: list[str]
+    panel: Panel | None = None
 
 
 def propose(
@@ -53,6 +57,13 @@ def propose(
         params = settled(**guessed)
         cleaned = clean_table(params.data, params.clean, params.split, frame)
     guesses += about_markers if "missing" not in given["data"] else []
+    if params.forecast:
+        cleaned, panel = clean_series(params, frame)
+        found = panel.layout.model_dump(include={"time", "series", "season", "ends"})
+        guessed["forecast"], guessed["split"] = found, {"folds": 3}
+        guessed["candidates"] = forecast_candidates(len(panel.keys), effort)
+        guessed["selection"] = {"metric": "mase"}
+        return Proposal(settled(**guessed), cleaned, [*guesses, *describe(panel)], panel)
     if not {"method", "column"} & set(given.get("split", {})):
         splitting, reason = guess_split(cleaned)
         if splitting != Splitting():

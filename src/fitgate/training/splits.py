@@ -24,6 +24,9 @@ class Split:
     # has no past to be predicted from.
     folds: np.ndarray
     forward: bool
+    # In a forecast, rows are either judged or learnt from. For each, the first fit that may learn
+    # from it: a fold's, then the tested one, then the one that ships.
+    learnt_from: np.ndarray | None = None
 
     @property
     def test(self) -> np.ndarray:
@@ -31,6 +34,8 @@ class Split:
 
     @property
     def train(self) -> np.ndarray:
+        if self.learnt_from is not None:
+            return np.flatnonzero(self.learnt_from <= self.per_repeat + 1)
         return np.flatnonzero(self.folds[0] != TEST)
 
     @property
@@ -44,7 +49,8 @@ class Split:
         """The rows that one fold fits on and the rows it scores, counting through all repeats."""
         folds, own = self.folds[number // self.per_repeat], number % self.per_repeat + 1
         others = folds < own if self.forward else folds != own
-        return np.flatnonzero(others & (folds != TEST)), np.flatnonzero(folds == own)
+        others = others & (folds != TEST) if self.learnt_from is None else self.learnt_from <= own
+        return np.flatnonzero(others), np.flatnonzero(folds == own)
 
     def scored(self) -> tuple[np.ndarray, np.ndarray]:
         """For each out-of-fold prediction, in the order they are stored: its row and its fold."""
@@ -55,6 +61,12 @@ class Split:
         """Each row that some fit predicts without having seen it: the first repeat, then test."""
         rows, folds = self.scored()
         return np.concatenate([rows[folds < self.per_repeat], self.test])
+
+    def with_test(self, seed: int) -> "Split":
+        """The split for fits that learn from the test rows too."""
+        if self.learnt_from is None:
+            return self.within(np.arange(len(self.units)), self.per_repeat, seed)
+        return Split(self.units, self.folds.clip(min=0), True, self.learnt_from - 1)
 
     def within(self, rows: np.ndarray, folds: int, seed: int) -> "Split":
         """Folds among some rows alone, which keep the same units together."""

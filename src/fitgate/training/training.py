@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 from threadpoolctl import threadpool_limits
 
-from fitgate.config import BASELINES, Params, plain
+from fitgate.config import Params, plain
 from fitgate.files import fingerprint
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.cells.text import find_column
 from fitgate.tables.leaks import near_leaks, refuse_leaks
+from fitgate.training.baselines import baselines
 from fitgate.training.candidates import plan_candidates
 from fitgate.training.dataset import Dataset
 from fitgate.training.entries import Entries
 from fitgate.training.fitting import Fit, Part, parts_to_fit
+from fitgate.training.forecasting.reading import at_the_time
 from fitgate.training.own_code import Needs, needs_of
 from fitgate.training.problem import pose
 from fitgate.training.shelf import Expense, Index, Shelf, Trained
@@ -33,13 +35,20 @@ class Training:
     ) -> None:
         for name in params.evaluate.segments:
             find_column(name, dataset.rows.columns, "params.yaml, evaluate.segments")
-        judged = (dataset.rows.iloc[dataset.split.train], dataset.reading, params.data.allow_leaks)
+        layout = dataset.series.layout if dataset.series else None
+        suspects = at_the_time(dataset.reading, layout)
+        judged = (dataset.rows.iloc[dataset.split.train], suspects, params.data.allow_leaks)
         refuse_leaks(*judged)
         self._notices = near_leaks(*judged)
-        self._problems = problems = pose(dataset, params.data, params.evaluate.cost)
+        self._baselines, given = baselines(dataset, params)
+        self._problems = problems = pose(dataset, params.data, params.evaluate.cost, given)
         tested, data = problems["tested"], fingerprint([p.fingerprint() for p in problems.values()])
+        # A forecast ships with its history and plans, so it is another model when they change.
+        data += dataset.report.fingerprint if layout else ""
         function = needs_of(tested.function, params.data.features) if tested.function else Needs()
-        self.plans = plan_candidates(params.candidates, tested, data, function, src)
+        self.plans = plan_candidates(
+            params.candidates, self._baselines, tested, data, function, src
+        )
         self._entries, self._shelf = Entries(shelf, tested, function), shelf
         self.expenses = {p.fit: expenses[p.fit] for p in self.plans.values() if p.fit in expenses}
         self._missing = {
@@ -64,7 +73,7 @@ class Training:
                 settings={"params": {}} | plain(plan.candidate, exclude_defaults=True),
                 fit=plan.fit,
                 recipe=plan.recipe,
-                baseline=name in BASELINES,
+                baseline=name in self._baselines,
                 barred=plan.barred,
                 error=errors.get(plan.fit),
             )

@@ -19,6 +19,7 @@ from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, LeakError, count
 from fitgate.tables.leaks import refuse_leaks
 from fitgate.tables.sources import files_of
+from fitgate.training.forecasting.reading import at_the_time
 from fitgate.training.proposal import Proposal
 
 WORKFLOW = ".github/workflows/fitgate.yml"
@@ -118,6 +119,7 @@ def _context(proposal: Proposal) -> dict[str, Any]:
         "drop": {name: why for name, why in report.left_out.items() if name not in used},
         "types": report.features,
         "split": params.split,
+        "forecast": params.forecast and plain(params.forecast),
         "candidates": {n: plain(c, exclude_unset=True) for n, c in params.candidates.items()},
         "metric": params.selection.metric,
         "wheel": requirements.wheel_path(),
@@ -145,7 +147,8 @@ def _describe(proposal: Proposal, out: Terminal) -> None:
         f"{count(n, 'row')} will be dropped: {why}." for why, n in report.rows_dropped.items() if n
     ]
     try:
-        refuse_leaks(cleaned.rows, cleaned.reading, data.allow_leaks)
+        suspects = at_the_time(cleaned.reading, proposal.panel.layout if proposal.panel else None)
+        refuse_leaks(cleaned.rows.dropna(subset=report.target), suspects, data.allow_leaks)
     except LeakError as leak:
         notices.append(f"`dvc repro` will stop at this. {leak}")
     for notice in filter(None, notices):

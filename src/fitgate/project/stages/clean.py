@@ -5,17 +5,24 @@ from collections import Counter
 from fitgate.files import replacing, write_document
 from fitgate.project import paths
 from fitgate.project.checks import checked_params
+from fitgate.project.loading import LaidOut
 from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_table
 from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import count
 from fitgate.tables.cleaning import clean_table
+from fitgate.training.forecasting.reading import clean_series, describe
 
 
 def run(out: Terminal) -> None:
     params = checked_params()
     with out.progress("Reading", None):
-        cleaned = clean_table(params.data, params.clean, params.split)
+        if params.forecast:
+            cleaned, panel = clean_series(params)
+            write_document(LaidOut(asked=params.forecast, layout=panel.layout), paths.LAYOUT)
+        else:
+            cleaned = clean_table(params.data, params.clean, params.split)
+            paths.LAYOUT.unlink(missing_ok=True)
     with replacing(paths.ROWS) as scratch:
         cleaned.rows.to_parquet(scratch, index=True)
     write_document(cleaned.reading, paths.READING)
@@ -27,5 +34,7 @@ def run(out: Terminal) -> None:
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(report.features.values()).items())
     features = count(len(report.features), "feature")
     out.say(f"Kept {report.rows_kept:,} of {report.rows_read:,} rows, with {features} ({kinds}).")
+    for sentence in describe(panel) if params.forecast else ():
+        out.say(sentence)
     for notice in about_reading(report, params):
         out.warn(notice)

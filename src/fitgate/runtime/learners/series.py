@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..series.rows import CENTRE, NAIVE, PAST, SEASONAL, STEP, UNIT, shown
+from ..series.rows import CENTRE, PAST, STEP, UNIT, shown
 
 FEWEST_VALUES = 10
 
@@ -35,8 +35,17 @@ def _ets(past: np.ndarray, season: int, steps: int) -> np.ndarray:
     return np.asarray(model.fit(use_brute=False).forecast(steps))
 
 
-COLUMNS = {"naive": NAIVE, "seasonal_naive": SEASONAL}
 METHODS: dict[str, Callable[[np.ndarray, int, int], np.ndarray]] = {"theta": _theta, "ets": _ets}
+
+
+@dataclass(frozen=True)
+class Given:
+    """Predictions that were made elsewhere."""
+
+    name: str
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return np.asarray(x[self.name], float)
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,17 @@ class Relative:
 
 
 @dataclass(frozen=True)
+class Margin:
+    """What a blend adds to its mean in order to reach a quantile."""
+
+    size: float
+    power: float
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return np.asarray(self.size * x[UNIT] * x[STEP] ** self.power)
+
+
+@dataclass(frozen=True)
 class Local:
     """It learns nothing in advance, since each row carries its series' past."""
 
@@ -57,17 +77,17 @@ class Local:
     season: int
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        if self.method in COLUMNS:
-            return np.asarray(x[COLUMNS[self.method]], float)
         predicted, steps = x[CENTRE].to_numpy(copy=True), x[STEP].to_numpy(int)
         for packed, rows in x.groupby(PAST, observed=True).indices.items():
             past = pd.Series(np.frombuffer(packed)).interpolate().to_numpy()
             if len(past) < FEWEST_VALUES or past.min() == past.max():
                 continue  # The smoothed level stands.
-            size, season = np.abs(past).mean(), self.season if len(past) >= 2 * self.season else 1
+            size, season = np.abs(past).mean(), self.season
+            if len(past) < max(2 * season, FEWEST_VALUES + season):
+                season = 1
             # One series' slow convergence is no news; the scores say how good the forecasts are.
             with warnings.catch_warnings(record=True, action="ignore"), np.errstate(all="ignore"):
                 ahead = METHODS[self.method](past / size, season, steps[rows].max()) * size
             if np.isfinite(ahead).all():
                 predicted[rows] = ahead[steps[rows] - 1]
-        return predicted
+        return np.asarray(predicted)

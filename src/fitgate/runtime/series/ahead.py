@@ -96,7 +96,7 @@ def _need_known(panel: Panel) -> None:
     for name in panel.layout.known:
         blank = np.isnan(panel.columns[name])
         if (blank[:, :length] & ~np.isnan(panel.values)).any():
-            blank &= ~panel.held
+            blank &= panel.places < 0
         blank[:, :length] = False
         panel.refuse(
             blank & live,

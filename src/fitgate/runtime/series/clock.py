@@ -82,13 +82,13 @@ class Clock(Record):
         return np.asarray(periods)
 
     def times(self, periods: np.ndarray) -> np.ndarray:
-        ticks = periods * self.step + self.phase
+        ticks: np.ndarray = periods * self.step + self.phase
         if self.unit == "number":
             return ticks
         if self.unit == "yyyymm":
             return ticks // 12 * 100 + ticks % 12 + 1
         if self.unit == "weekday":
-            ticks = np.busday_offset("1970-01-01", ticks)
+            ticks = np.busday_offset(np.datetime64(0, "D"), ticks)
         elif self.unit == "month":
             first, after = ((ticks + n).astype("M8[M]").astype("M8[D]") for n in (0, 1))
             ticks = np.minimum(first + self.day, after) - 1

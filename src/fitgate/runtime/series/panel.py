@@ -40,7 +40,7 @@ class Panel:
     # The other columns go on for a horizon more. A label is its position in `labels`.
     columns: dict[str, np.ndarray]
     labels: dict[str, pd.Index]
-    held: np.ndarray  # Whether the table had a row.
+    places: np.ndarray  # The position of each period's row in the table, or -1.
 
     @classmethod
     def of(cls, rows: pd.DataFrame, layout: Layout) -> "Panel":
@@ -87,7 +87,9 @@ class Panel:
         absent = (held[:, :length] == 0) & (np.arange(length) >= (starts - first)[:, None])
         if layout.gaps == "zero":
             values[absent] = 0
-        panel = cls(layout, keys, first, values, columns, labels, held > 0)
+        places = np.full(shape, -1, np.int32)
+        places.flat[cells] = np.flatnonzero(inside)
+        panel = cls(layout, keys, first, values, columns, labels, places)
         if not layout.repeats:
             panel.refuse(
                 held > 1,
@@ -143,11 +145,15 @@ class Panel:
         keys = self.keys.iloc[series].reset_index(drop=True)
         return keys.assign(**{self.layout.time: self.times(series, at)})
 
-    def table(self, periods: int) -> pd.DataFrame:
-        """The last periods, with none missing or repeated, and any plans after them, as rows."""
-        wanted = np.hstack([self.seen > 0, self.held[:, self.present + 1 :]])
+    def table(self, periods: int, hidden: int = 0) -> pd.DataFrame:
+        """The last periods, with none missing or repeated, and any plans after them, as rows.
+
+        The last `hidden` periods come without their targets.
+        """
+        wanted = np.hstack([self.seen > 0, self.places[:, self.present + 1 :] >= 0])
         series, at = np.nonzero(wanted & (np.arange(wanted.shape[1]) > self.present - periods))
-        values = np.where(at > self.present, np.nan, self.values[series, at.clip(max=self.present)])
+        values = self.values[series, at.clip(max=self.present)]
+        values[at > self.present - hidden] = np.nan
         others = {name: self.column(name, series, at) for name in self.columns}
         return self.index(series, at).assign(**{self.layout.target: values} | others)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .panel import Layout, Panel
-from .window import describe, divide, fading_mean, window_length
+from .window import FURTHEST, describe, divide, fading_mean, window_length
 
 # Columns that go with the features and are not shown to a learner.
 HIDDEN = SERIES, ORIGIN, CENTRE, UNIT, NAIVE, SEASONAL, PAST = tuple(
@@ -104,7 +104,7 @@ def _echoes(
         start = fading_mean(_window(panel.values, pairs, then, min(season, RECENT)), 1, np.nan)
         end = _window(panel.values, pairs, then + steps.ravel(), 1)[:, 0]
         moved = divide((end - start).reshape(steps.shape), unit)
-        echoes[f"{turns * cycle} periods back"] = np.nan_to_num(moved).clip(-30, 30)
+        echoes[f"{turns * cycle} periods back"] = np.nan_to_num(moved).clip(-FURTHEST, FURTHEST)
     return echoes
 
 

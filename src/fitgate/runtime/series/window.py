@@ -13,6 +13,7 @@ MEMORIES = (0.02, 0.5, 0.75, 0.9, 0.97)  # How much of its weight a value keeps 
 TREND_MEMORIES = (0.8, 0.93, 0.99)
 DAMPING = 0.9
 LAGS = 3
+FURTHEST = 30  # In usual misses. A jump beyond it would drown what the other rows teach.
 
 
 def window_length(season: int) -> int:
@@ -42,7 +43,7 @@ class Seasons:
 
     @classmethod
     def of(cls, past: np.ndarray, season: int) -> "Seasons":
-        known, shares = ~np.isnan(past), ~(past <= 0).any(axis=1, keepdims=True)
+        known, shares = ~np.isnan(past), np.nanmin(past, axis=1, keepdims=True) > 0
         kernel = np.convolve(np.ones(season), np.ones(2 - season % 2))
         total, seen = (
             convolve1d(part, kernel / kernel.sum(), mode="constant")
@@ -65,7 +66,8 @@ class Seasons:
 
     def remove(self, past: np.ndarray) -> np.ndarray:
         effects = np.tile(self.steady, past.shape[1] // self.steady.shape[1])
-        return np.where(self.shares, past / np.maximum(1 + effects, 0.05), past - effects)
+        plain = np.where(self.shares, past / np.maximum(1 + effects, 0.05), past - effects)
+        return np.asarray(plain)
 
 
 def describe(
@@ -119,7 +121,7 @@ def describe(
         guesses["season mean"] = seasonal(year[:, None])
         guesses["season growth"] = centre + (year - before)[:, None] * steps / season
     features = {
-        name: np.nan_to_num(divide(guess - centre, unit)).clip(-30, 30)
+        name: np.nan_to_num(divide(guess - centre, unit)).clip(-FURTHEST, FURTHEST)
         for name, guess in guesses.items()
     }
     moves = np.diff(plain)

@@ -1,6 +1,7 @@
 """Filling in what the `forecast` section leaves open: the time, the series' keys and the season."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ def guess_keys(rows: pd.DataFrame, target: str, given: Forecast) -> Forecast:
         )
     if given.series is None and not given.repeats:
         dated = rows[rows[time].notna()]
-        series = _series(dated[time], dated.drop(columns=named))
+        series = guess_series(dated[time], dated.drop(columns=named))
     return given.model_copy(update={"time": time, "series": series, "known": known})
 
 
@@ -61,7 +62,7 @@ def make_panel(rows: pd.DataFrame, target: str, past: list[str], given: Forecast
     panel = Panel.of(rows, layout)
     season = min(cycles, default=1) if clock.unit != "number" else _season(panel)
     season = given.season or (season if season <= LONGEST_GUESSED_SEASON else 1)
-    return Panel(**vars(panel) | {"layout": layout.model_copy(update={"season": season})})
+    return replace(panel, layout=layout.model_copy(update={"season": season}))
 
 
 def _is_whole(column: pd.Series) -> bool:
@@ -80,8 +81,8 @@ def _time(rows: pd.DataFrame) -> str:
     return str(rows[dates or counts].nunique().idxmax())
 
 
-def _series(times: pd.Series, others: pd.DataFrame) -> tuple[str, ...]:
-    """The columns that tell the rows of one time apart, and whose values go on from one to the next.
+def guess_series(times: pd.Series, others: pd.DataFrame) -> tuple[str, ...]:
+    """The columns that tell the rows of one time apart, and whose values last over time.
 
     A price or a flag tells rows apart too, but would cut the series into scraps.
     """
@@ -89,7 +90,7 @@ def _series(times: pd.Series, others: pd.DataFrame) -> tuple[str, ...]:
     codes = {
         str(name): column.factorize(use_na_sentinel=False)[0]
         for name, column in others.items()
-        if (column.dtype == "category" or _is_whole(column)) and column.nunique() <= len(times) / 3
+        if (column.dtype.kind == "O" or _is_whole(column)) and column.nunique() <= len(times) / 3
     }
 
     def cells(keys: list[str]) -> tuple[int, float]:
@@ -105,7 +106,7 @@ def _series(times: pd.Series, others: pd.DataFrame) -> tuple[str, ...]:
         ranks = {}
         for name in (name for name in codes if name not in keys):
             filled, unbroken = cells([*keys, name])
-            is_label = others[name].dtype == "category"
+            is_label = others[name].dtype.kind == "O"
             if filled > 1.1 * now[0] and (is_label or unbroken > 0.6 * now[1] or not keys):
                 ranks[name] = is_label, round(unbroken, 1), filled
         if not ranks:

@@ -9,13 +9,13 @@ from fitgate.runtime.errors import FitgateError, count
 from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.rows import ORIGIN, SERIES, STEP, build
 from fitgate.runtime.series.window import divide, window_length
+from fitgate.training.splits import TEST
 
 LEARNING_ROWS = 200_000
 LEARNING_PAIRS = 60_000
 WINDOW_CELLS = 20_000_000
 JUDGED_PAIRS = 40  # A fold of fewer series than this forecasts them from several origins.
 MOST_JUDGED_ROWS = 3_000_000
-TEST = -1
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ def fold_origins(panel: Panel, folds: int) -> list[np.ndarray]:
     room = min(last - int(np.median(starts)), last)
     if last < folds + 2:
         raise _too_short(panel, folds)
-    # The first fold keeps half of a typical series' history to learn from.
-    span = max(room // 2, folds - 1)
+    # The first fold keeps two thirds of a typical series' history to learn from.
+    span = max(room // 3, folds - 1)
     each = -(-JUDGED_PAIRS // int(live.sum()))
     span = min(span, (folds * each - 1) * horizon)
     spaced = np.linspace(last - span, last, min(folds * each, span + 1))

@@ -22,11 +22,26 @@ clean:
   duplicates: keep      # keep: copies stay on one side of every split | drop
   ranges: {}            # rows outside are dropped: {age: {min: 0, max: 120}}
 
+{% if forecast %}
+forecast:
+  horizon: {{ "%-12s" | format(forecast.horizon) }} # periods ahead; the last as many are the test
+  time: {{ forecast.time | yaml }}
+  series: {{ forecast.series | yaml }}
+  known: {{ "%-14s" | format(forecast.known | yaml) }} # columns known in advance, such as a planned price
+  season: {{ "%-13s" | format(forecast.season) }} # periods in a cycle; 1 is none
+  gaps: {{ "%-15s" | format(forecast.gaps | yaml) }} # a period without a row is: zero | unknown
+  repeats: {{ "%-12s" | format(forecast.repeats | yaml) }} # rows of one series and period: sum | mean
+  ends: {{ "%-15s" | format(forecast.ends) }} # together: a series that stops has ended | apart
+
+split:
+  folds: {{ "%-14s" | format(split.folds) }} # rolling origins
+{% else %}
 split:
   method: {{ "%-13s" | format(split.method) }} # random | stable | group | time | given
   column: {{ "%-13s" | format(split.column | yaml) }} # the key, group, time or train/test column
   test_size: 0.2
   folds: 5
+{% endif %}
   seed: 42
 
 # Simplest first. `model` is a built-in name, or an import path such as estimators.Neighbours.
@@ -37,11 +52,12 @@ candidates:
 
 evaluate:
   segments: []          # columns to break the error down by; by default the three that matter most
+  baselines: []         # columns with your present predictions, which a winner must beat
   cost: {under: 1, over: 1}  # the price of a unit too low and too high, for the metric `cost`
   interval: 0.9         # the share of actual values that `lower` and `upper` should enclose
 
 selection:              # changing anything here fits nothing
-  metric: {{ "%-13s" | format(metric) }} # mae | rmse | r2 | mape | smape | mase | rmsle | median_ae | max_error | cost
+  metric: {{ "%-13s" | format(metric) }} # mae | rmse | r2 | mape | smape | wape | mase | rmsle | median_ae | max_error | cost
   gates: {}             # limits that the winner must keep: {r2: {min: 0.5}, gap: {max: 20000}}
   champion: not_worse   # not_worse | better | ignore
   ship: all_rows        # all_rows: the winner's recipe fitted on every row | tested

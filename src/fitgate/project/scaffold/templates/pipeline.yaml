@@ -1,9 +1,10 @@
 {% set installed = installed if installed is defined else pinned %}
 # `persist` keeps an output while its stage runs, so that a failure loses nothing.
 # `cache: false` leaves it to git.
+vars: [{forecast: {}}] # params.yaml need not have this section, so `params` cannot list it.
 stages:
   clean:
-    cmd: fitgate stage clean
+    cmd: fitgate stage clean -- ${forecast}
     deps: [data/raw, {{ installed }}]
     params: [data, clean, split]
     outs:

@@ -1,0 +1,86 @@
+"""`fitgate forecast`: from files to a model's forecasts, and those to a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from fitgate.config import Format
+from fitgate.files import read_document
+from fitgate.project import paths
+from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.series.forecaster import columns_of
+from fitgate.shipping.memory import as_cells
+from fitgate.shipping.model import Model
+from fitgate.tables.cleaning import DataReport
+from fitgate.tables.extending import read_rows
+from fitgate.tables.sources import files_of
+from fitgate.tables.table import Batch, frame_table
+from fitgate.tables.writing import Extended, write_table
+
+
+def write_forecasts(
+    model: Model,
+    sources: Mapping[str, Path | None],
+    output: Path | None,
+    form: Format,
+    is_own: bool,
+) -> tuple[int, list[str]]:
+    """`sources` names the history and the future. Returns the number of rows, and notices."""
+    columns = columns_of(model.layout, model.card.reading)
+    tables, notices = dict.fromkeys(sources), []
+    for name, path in sources.items():
+        if path and output and output.exists() and any(map(output.samefile, files_of(path))):
+            raise FitgateError(f"{output} is the {name}. Name another file after -o.")
+        if path:
+            tables[name], about = read_table(model, path, form, columns[name])
+            notices += about
+    if is_own and tables["history"] is None and (newer := _newer_table(model)) is not None:
+        cells = as_cells(newer, columns["history"])
+        tables["history"] = read_table(model, cells, Format(), columns["history"])[0]
+        notices.append(
+            "The model was fitted on an earlier table; this forecast starts from today's."
+        )
+    with model.running() as core:
+        forecasts, about = core.forecaster.forecast_rows(**tables)
+    _write(forecasts, output)
+    return len(forecasts), notices + about
+
+
+def read_table(
+    model: Model, source: Path | pd.DataFrame, form: Format, columns: list[Column]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Some columns, typed. A word in the target is an error, as it is in training."""
+    target = model.card.reading.target
+    features = tuple(column for column in columns if column != target)
+    reading = model.card.reading.model_copy(update={"features": features})
+    extra = [target] * (target in columns)
+    rows, notices = read_rows(source, form, reading, model.convert, extra)
+    if extra and target.name not in rows:
+        raise FitgateError(f'The history has no column "{target.name}". For plans, use --future.')
+    return rows, notices
+
+
+def _newer_table(model: Model) -> pd.DataFrame | None:
+    """The project's table, where the champion was kept or pinned while that moved on."""
+    root = paths.find_root() or Path()
+    if not (root / paths.DATA_REPORT).exists():
+        return None
+    if read_document(DataReport, root / paths.DATA_REPORT).fingerprint == model.card.data:
+        return None
+    if not (root / paths.ROWS).exists():
+        raise FitgateError("The table is newer than the model. Run `dvc pull`, or give --history.")
+    return pd.read_parquet(root / paths.ROWS)
+
+
+def _write(forecasts: pd.DataFrame, output: Path | None) -> None:
+    index, numbers = forecasts.iloc[:, : -len(OUTPUTS)], forecasts.iloc[:, -len(OUTPUTS) :]
+    if not (output and output.suffix.lower() in (".xlsx", ".parquet")):
+        index = index.astype("str")  # All times in one form, with or without the hour.
+    batch = Batch(index, [pa.array(column) for _, column in index.items()])
+    write_table(
+        Extended(frame_table(index, Format()), list(forecasts), [(batch, numbers)], "."), output
+    )

@@ -1,0 +1,79 @@
+"""The part of a model that forecasts: its series' recent history, and the way to carry them on.
+
+Later versions of fitgate call `forecast` and `forecast_rows` on the copy that a model carries, so
+those two never change their form.
+"""
+
+import io
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+
+from ..cells.columns import Column
+from ..cells.reading import Reading
+from ..cells.text import match_column
+from .ahead import ahead
+from .panel import Layout
+
+HISTORY = "history.parquet"
+Table: TypeAlias = pd.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    layout: Layout
+    reading: Reading
+    stored: bytes
+    compute: Callable[[pd.DataFrame], pd.DataFrame]
+
+    def answer(self, table: pd.DataFrame) -> pd.DataFrame:
+        """For MLflow's one input: rows with a target are history, and the others the future."""
+        if not len(table.dropna(how="all")):
+            return self.forecast(None, None)
+        if not match_column(self.layout.target, map(str, table.columns)):
+            return self.forecast(None, table)
+        is_past = self.reading.read(table, [self.reading.target])[0].notna().any(axis=None)
+        return self.forecast(table, None) if is_past else self.forecast(None, table)
+
+    def forecast(self, history: Table, future: Table) -> pd.DataFrame:
+        """From frames of any dtypes."""
+        tables, notices = {"history": history, "future": future}, list[str]()
+        for name, table in tables.items():
+            if table is not None:
+                columns = columns_of(self.layout, self.reading)[name]
+                tables[name], about = self.reading.read(table, columns)
+                notices += about
+        forecasts, about = self.forecast_rows(**tables)
+        for notice in notices + about:
+            logging.getLogger("fitgate").warning(notice)
+        return forecasts
+
+    def forecast_rows(self, history: Table, future: Table) -> tuple[pd.DataFrame, list[str]]:
+        """From typed rows; with notices."""
+        coming = ahead(self.layout, pd.read_parquet(io.BytesIO(self.stored)), history, future)
+        keys = {name: _as_typed(coming.index[name]) for name in self.layout.series}
+        outputs = self.compute(coming.rows).rename(
+            columns=lambda name: f"{name}_new" if name in coming.index else name
+        )
+        forecasts = coming.index.assign(**keys).join(outputs)
+        return forecasts.sort_values(list(coming.index), ignore_index=True), coming.notices
+
+
+def columns_of(layout: Layout, reading: Reading) -> dict[str, list[Column]]:
+    """The columns that a history and a future must have."""
+    # Rows of plans have no past-only values, and a blank in a plan is refused by name.
+    blankable = {c.name: c.model_copy(update={"complete": False}) for c in reading.features}
+    future = [blankable[name] for name in (layout.time, *layout.series, *layout.known)]
+    return {
+        "future": future,
+        "history": [*future, *map(blankable.__getitem__, layout.past), reading.target],
+    }
+
+
+def _as_typed(key: pd.Series) -> pd.Series:
+    """Store 7 comes back as a number, so that it joins to the caller's table; 007 stays text."""
+    labels = key.astype("str")
+    return labels.astype(int) if labels.str.fullmatch("0|-?[1-9][0-9]{0,14}").all() else labels

@@ -1,0 +1,47 @@
+"""What a winner must beat: constants or naive forecasts, and any columns that the user names."""
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import BASELINES, Candidate, Params
+from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.errors import FitgateError, count, quote
+from fitgate.runtime.series.rows import NAIVE, SEASONAL
+from fitgate.training.dataset import Dataset
+
+COLUMN = "column"  # The model that reads its predictions from `Problem.given`.
+
+
+def baselines(dataset: Dataset, params: Params) -> tuple[dict[str, Candidate], pd.DataFrame]:
+    """Each baseline by name, and the predictions of those that need no fit."""
+    fitted, columns = BASELINES, {}
+    if dataset.series:
+        fitted, columns = {}, {"baseline_naive": NAIVE}
+        columns |= {"baseline_seasonal": SEASONAL} if dataset.series.layout.season > 1 else {}
+    given = {name: dataset.rows[column].to_numpy() for name, column in columns.items()}
+    for asked in params.evaluate.baselines:
+        column = find_column(asked, dataset.table.columns, "params.yaml, evaluate.baselines")
+        name = f"baseline_{column}"
+        given[f"{name}_column" if name in fitted | columns else name] = _predictions(
+            dataset, column
+        )
+    found = {name: Candidate(model=model) for name, model in fitted.items()}
+    found |= {name: Candidate(model=COLUMN, params={"name": name}) for name in given}
+    for name in found.keys() & params.candidates:
+        raise FitgateError(
+            f"params.yaml, candidates: {name} is a baseline. Give yours another name."
+        )
+    return found, pd.DataFrame(given, pd.RangeIndex(len(dataset.rows)))
+
+
+def _predictions(dataset: Dataset, column: str) -> np.ndarray:
+    where = f"params.yaml, evaluate.baselines: {quote(column)}"
+    if dataset.table[column].dtype.kind != "f" or column == dataset.reading.target.name:
+        raise FitgateError(f"{where} must be a column of numbers other than the target.")
+    values, judged = dataset.beside_target(column), dataset.split.held_out()
+    if len(blank := dataset.rows.index[judged[np.isnan(values[judged])]].unique()):
+        raise FitgateError(
+            f"{where} is blank in {count(len(blank), 'row')} that candidates are judged on, first "
+            f"at {dataset.report.locate(blank.min())}. Fill them, or leave those rows out."
+        )
+    return np.where(np.isnan(values), np.nanmean(values), values)  # Only train scores meet these.
