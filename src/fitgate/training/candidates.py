@@ -1,6 +1,6 @@
 """The candidates in params.yaml, checked and named by everything that decides their fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -57,6 +57,7 @@ def plan_candidates(
         settings: dict[str, Any] = plain(candidate) | {
             "own": [needs.fingerprint, function.fingerprint]
         }
+        settings |= {"forecast": True} if problem.season else {}
         settings["price"] = _price(candidate, problem.cost)
         unseeded = {key: value for key, value in settings["params"].items() if key not in _SEEDS}
         recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
@@ -103,6 +104,10 @@ def is_local(model: Any) -> bool:
     return isinstance(model, str) and model in METHODS
 
 
+def aims_at_quantile(settings: Iterable[Any]) -> bool:
+    return any(isinstance(value, str) and value == "quantile" for value in settings)
+
+
 def _plan_blend(name: str, blend: Candidate, singles: dict[str, Plan], cost: Cost) -> Plan:
     free = [single for single, plan in singles.items() if not plan.barred]
     names = tuple(dict.fromkeys(blend.of or free or singles))
@@ -147,8 +152,7 @@ def _price(candidate: Candidate, cost: Cost) -> float | None:
     loss = candidate.search.loss if candidate.search else candidate.loss
     searched = candidate.search.space.values() if candidate.search else ()
     values = [*candidate.params.values(), *(v for s in searched if isinstance(s, list) for v in s)]
-    aims_at_quantile = any(isinstance(value, str) and value == "quantile" for value in values)
-    return cost.quantile if loss == "cost" or aims_at_quantile else None
+    return cost.quantile if loss == "cost" or aims_at_quantile(values) else None
 
 
 @cache

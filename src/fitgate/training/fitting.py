@@ -21,7 +21,7 @@ from fitgate.runtime.learners.series import Given, Local
 from fitgate.runtime.predictor import floored
 from fitgate.training import models
 from fitgate.training.baselines import COLUMN
-from fitgate.training.candidates import is_local, resolve_model
+from fitgate.training.candidates import aims_at_quantile, is_local, resolve_model
 from fitgate.training.forecasting.candidates import fit_relative
 from fitgate.training.problem import Problem, probe_rows, train_score_rows
 from fitgate.training.tuning import tune
@@ -92,7 +92,14 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
             quantile=problem.cost.quantile,
         )
         sample = problem.sample(on)
-        return fit_relative(fit_to, sample) if problem.season else fit_to(sample)
+        if not problem.season:
+            return fit_to(sample)
+        aim = (
+            problem.cost.quantile
+            if aims_at_quantile((candidate.params | chosen).values())
+            else None
+        )
+        return fit_relative(fit_to, sample, aim)
 
     def predict(learner: Any, at: np.ndarray) -> np.ndarray:
         chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)

@@ -53,9 +53,10 @@ class Relative:
     """A learner of the distance from a row's first guess, in the series' usual misses."""
 
     learner: Any
+    shift: float
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        return np.asarray(x[CENTRE] + x[UNIT] * self.learner.predict(shown(x)))
+        return np.asarray(x[CENTRE] + x[UNIT] * (self.learner.predict(shown(x)) + self.shift))
 
 
 @dataclass(frozen=True)

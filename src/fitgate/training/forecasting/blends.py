@@ -34,7 +34,7 @@ def blend_forecasts(
             known = replace(problem, weights=counts, split=replace(split, folds=one_fold))
             in_order = np.flatnonzero(seen)[np.argsort(rows[seen])]
             weights = blend(known, [replace(m, cv=m.cv[in_order]) for m in members], loss)[0]
-        if loss == "cost":
+        if loss == "cost" and quantile != 0.5:
             errors = (problem.y[rows] - weights @ stacked)[seen]
             margin = _margin(x.iloc[rows[seen]], errors, quantile)
         return weights, margin
@@ -62,11 +62,9 @@ def blend_forecasts(
 
 
 def _margin(x: pd.DataFrame, errors: np.ndarray, quantile: float) -> Margin | None:
-    """The multiple of each row's spread that would have cost least."""
+    """The multiple of each row's spread that would have reached the quantile."""
     if not (usable := x[UNIT].to_numpy() > 0).any():
         return None
     x, errors = x[usable], errors[usable]
     power = Widening.fit(x, errors).power
-    spread = Margin(1, power).predict(x)
-    size = np.quantile(errors / spread, quantile, weights=spread, method="inverted_cdf")
-    return Margin(float(size), power)
+    return Margin(float(np.quantile(errors / Margin(1, power).predict(x), quantile)), power)
