@@ -11,8 +11,8 @@ import xlwt
 
 from fitgate.config import Clean, Data, Splitting
 from fitgate.runtime.errors import FitgateError
-from fitgate.tables import sources
 from fitgate.tables.cleaning import clean_table
+from fitgate.tables.formats import workbook
 
 HEADER = ["size", "town", "zip", "sold", "price"]
 ROWS = [
@@ -160,6 +160,7 @@ def test_symbols_survive_in_every_encoding(read, encoding, name):
 def test_a_marker_is_missing_in_any_spelling_of_its_number(column):
     values = column("1,5", "-200", "-200,0", "2", missing=[-200])
     assert values == pytest.approx([1.5, np.nan, np.nan, 2], nan_ok=True)
+    assert np.isnan(column("1,5", "99,9", "2", missing=["99,9"])[1])
 
 
 @pytest.mark.parametrize(
@@ -245,7 +246,7 @@ def test_a_workbook_past_the_limit_is_refused_unopened(read):
     def huge(path):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("xl/worksheets/sheet1.xml", "")
-            archive.filelist[0].file_size = sources.MAX_WORKBOOK_BYTES + 1
+            archive.filelist[0].file_size = workbook.MAX_BYTES + 1
 
     with pytest.raises(FitgateError, match="the limit for a workbook is 1 GB"):
         read(huge)
