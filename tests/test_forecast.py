@@ -152,10 +152,9 @@ def test_awkward_series_are_forecast_or_named(caplog):
 
 def test_selecting_by_cost_ships_the_quantile_that_costs_least():
     table = sales(6, 7, 70, "D", 7)
-    candidates = QUICK | {"blend": {"model": "blend", "loss": "cost"}}
     prices = {"cost": {"under": 9, "over": 1}}
     model = compare(
-        table[table.week < DAYS[64]], FORECAST, candidates, metric="cost", evaluate=prices
+        table[table.week < DAYS[64]], FORECAST, None, effort="quick", metric="cost", evaluate=prices
     ).model
     joined = model.forecast(future=table.drop(columns="units")).merge(table)
     assert (joined.units <= joined.prediction).mean() == pytest.approx(0.9, abs=0.06)

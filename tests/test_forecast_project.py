@@ -47,7 +47,10 @@ def test_forecast_writes_the_next_periods_in_each_format(made):
     project, _ = made
     written, _ = forecast(project)
     assert len(written.merge(months(56, 60))) == len(written) == 24
-    readers = {"out.parquet": pd.read_parquet, "out.xlsx": partial(pd.read_excel, engine="calamine")}
+    readers = {
+        "out.parquet": pd.read_parquet,
+        "out.xlsx": partial(pd.read_excel, engine="calamine"),
+    }
     for name, read in readers.items():
         project.run("fitgate", "forecast", "--future", "plans.csv", "-o", name)
         pd.testing.assert_frame_equal(read(project.path / name), written, check_dtype=False)

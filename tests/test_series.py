@@ -89,6 +89,21 @@ def test_repeated_times_are_refused_or_combined():
     assert panel_of(table, repeats="sum", **keys).values[0, 0] == sales().units[0] + 7
 
 
+def test_a_time_in_two_columns_is_not_taken_for_twelve_series():
+    table = sales(1, 1, 120, "MS").assign(
+        year=lambda t: t.week.dt.year, month=lambda t: t.week.dt.month
+    )
+    with pytest.raises(FitgateError, match='split over "year" and "month"'):
+        panel_of(table[["year", "month", "units"]])
+
+
+def test_a_stray_time_far_ahead_is_named():
+    table = sales(1, 1, freq="D")
+    table.loc[89, "week"] = pd.Timestamp("2031-01-01")
+    with pytest.raises(FitgateError, match="up to 2031-01-01"):
+        backtest(panel_of(table, gaps="unknown"), 3, 0)
+
+
 def test_too_little_history_says_how_much_it_takes():
     with pytest.raises(FitgateError, match=r"has 13 values.*takes 14"):
         backtest(panel_of(sales(periods=13)), 3, 0)

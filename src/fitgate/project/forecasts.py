@@ -10,16 +10,15 @@ from fitgate.config import Format
 from fitgate.files import read_document
 from fitgate.project import paths
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.shipping.memory import as_cells
 from fitgate.shipping.model import Model
 from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
 from fitgate.tables.sources import files_of
-from fitgate.tables.table import Batch, frame_table
-from fitgate.tables.writing import Extended, write_table
+from fitgate.tables.formats.sheet import Sheet
+from fitgate.tables.writing import Extended, check_output, write_table
 
 
 def write_forecasts(
@@ -31,16 +30,18 @@ def write_forecasts(
 ) -> tuple[int, list[str]]:
     """`sources` names the history and the future. Returns the number of rows, and notices."""
     columns = columns_of(model.layout, model.card.reading)
+    if output:
+        check_output(output)
     tables, notices = dict.fromkeys(sources), []
     for name, path in sources.items():
         if path and output and output.exists() and any(map(output.samefile, files_of(path))):
             raise FitgateError(f"{output} is the {name}. Name another file after -o.")
         if path:
-            tables[name], about = read_table(model, path, form, columns[name])
+            tables[name], about = _read(model, path, form, columns[name])
             notices += about
     if is_own and tables["history"] is None and (newer := _newer_table(model)) is not None:
         cells = as_cells(newer, columns["history"])
-        tables["history"] = read_table(model, cells, Format(), columns["history"])[0]
+        tables["history"] = _read(model, cells, Format(), columns["history"])[0]
         notices.append(
             "The model was fitted on an earlier table; this forecast starts from today's."
         )
@@ -50,7 +51,7 @@ def write_forecasts(
     return len(forecasts), notices + about
 
 
-def read_table(
+def _read(
     model: Model, source: Path | pd.DataFrame, form: Format, columns: list[Column]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Some columns, typed. A word in the target is an error, as it is in training."""
@@ -60,7 +61,9 @@ def read_table(
     extra = [target] * (target in columns)
     rows, notices = read_rows(source, form, reading, model.convert, extra)
     if extra and target.name not in rows:
-        raise FitgateError(f'The history has no column "{target.name}". For plans, use --future.')
+        raise FitgateError(
+            f"The history has no column {quote(target.name)}. For plans, use --future."
+        )
     return rows, notices
 
 
@@ -77,10 +80,10 @@ def _newer_table(model: Model) -> pd.DataFrame | None:
 
 
 def _write(forecasts: pd.DataFrame, output: Path | None) -> None:
-    index, numbers = forecasts.iloc[:, : -len(OUTPUTS)], forecasts.iloc[:, -len(OUTPUTS) :]
-    if not (output and output.suffix.lower() in (".xlsx", ".parquet")):
-        index = index.astype("str")  # All times in one form, with or without the hour.
-    batch = Batch(index, [pa.array(column) for _, column in index.items()])
+    if not (output and output.suffix.lower() in (".xlsx", ".parquet", ".pq")):
+        # All times in one form, with or without the hour.
+        forecasts = forecasts.astype(dict.fromkeys(forecasts.select_dtypes("datetime"), "str"))
+    columns = [pa.array(column.to_numpy(), from_pandas=True) for _, column in forecasts.items()]
     write_table(
-        Extended(frame_table(index, Format()), list(forecasts), [(batch, numbers)], "."), output
+        Extended(Sheet([], [], lambda: iter(())), list(forecasts), [([], columns)], False), output
     )

@@ -11,7 +11,7 @@ HIDDEN = SERIES, ORIGIN, CENTRE, UNIT, NAIVE, SEASONAL, PAST = tuple(
     f"fitgate:{name}"
     for name in ("series", "origin", "centre", "unit", "naive", "seasonal", "past")
 )
-STEP = "steps ahead"
+STEP = "fitgate:step"
 CHUNK_CELLS = 500_000
 RECENT = 12  # The periods over which another column's usual value is taken.
 

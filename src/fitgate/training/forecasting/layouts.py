@@ -15,6 +15,7 @@ from fitgate.runtime.series.window import divide
 
 USUAL_SEASONS = (4, 7, 12, 24, 52)
 LONGEST_GUESSED_SEASON = 400
+_PARTS_OF_A_TIME = {"year", "quarter", "month", "week", "day", "hour"}
 _PERIOD = re.compile(
     r"(^|[^a-z])(t|ds|time|period|step|date|year|quarter|month|week|day|hour)(?![a-z])"
 )
@@ -43,6 +44,11 @@ def guess_keys(rows: pd.DataFrame, target: str, given: Forecast) -> Forecast:
     if given.series is None and not given.repeats:
         dated = rows[rows[time].notna()]
         series = guess_series(dated[time], dated.drop(columns=named))
+        for part in (name for name in series if name.lower() in _PARTS_OF_A_TIME):
+            raise FitgateError(
+                f"The time seems to be split over {quote(time)} and {quote(part)}. Join them in "
+                "one column, such as 2024-03, or name the series in forecast.series."
+            )
     return given.model_copy(update={"time": time, "series": series, "known": known})
 
 
@@ -70,9 +76,11 @@ def _is_whole(column: pd.Series) -> bool:
 
 
 def _time(rows: pd.DataFrame) -> str:
-    """The date with the most values or, without one, the whole numbers that are named as a time."""
+    """The date with the most values or else the numbers that are named as a time, or count up."""
     dates = [name for name in rows if rows[name].dtype.kind == "M"]
-    counts = [n for n in rows if _PERIOD.search(n.lower()) and _is_whole(rows[n].dropna())]
+    whole = [name for name in rows if _is_whole(rows[name].dropna())]
+    counting = [n for n in whole if 10 < rows[n].nunique() == rows[n].max() - rows[n].min() + 1]
+    counts = [n for n in whole if _PERIOD.search(n.lower())] or counting * (len(counting) == 1)
     if not dates + counts:
         raise FitgateError(
             "There is no column of dates to forecast along. Name the column of dates or period "

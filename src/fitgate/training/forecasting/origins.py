@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.runtime.errors import FitgateError, count
+from fitgate.runtime.series.clock import moment
 from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.rows import ORIGIN, SERIES, STEP, build
 from fitgate.runtime.series.window import divide, window_length
@@ -36,6 +37,8 @@ def backtest(panel: Panel, folds: int, seed: int) -> Backtest:
             f"The folds and the test would take {wanted:,} forecasts; the limit is "
             f"{MOST_JUDGED_ROWS:,}. Lower forecast.horizon or split.folds, or leave out series."
         )
+    if not all(panel.live[:, at].any() for at in origins):
+        raise _empty(panel)
     series, at = np.nonzero(panel.live[:, np.concatenate(origins)])
     steps = np.tile(np.arange(1, horizon + 1), (len(series), 1))
     judged = build(panel, series, np.concatenate(origins)[at], steps, judged=True)
@@ -55,7 +58,7 @@ def backtest(panel: Panel, folds: int, seed: int) -> Backtest:
     # Judged rows come from a few origins, and would drown the sample if they were learnt from.
     learnt_from = np.where(fold == 0, np.searchsorted(cutoffs, periods) + 1, folds + 3)
     if {TEST, *range(1, folds + 1)} - set(fold[kept]) or (learnt_from[kept] == 1).sum() < 2:
-        raise _too_short(panel, folds)
+        raise _empty(panel)
     scales = naive_errors(panel)[rows[SERIES], rows[ORIGIN]]
     rows = rows[kept].reset_index(drop=True)
     return Backtest(rows, *(part[kept] for part in (fold, learnt_from, periods, scales)))
@@ -98,6 +101,14 @@ def _sample(panel: Panel, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
     each = int(np.clip(LEARNING_ROWS // len(pairs), 1, horizon))
     evenly = (np.arange(each) + random.random((len(pairs), 1))) * horizon / each
     return series, origins, evenly.astype(int) + 1
+
+
+def _empty(panel: Panel) -> FitgateError:
+    last = moment(panel.times(np.array([0]), np.array([panel.present]))[0])
+    return FitgateError(
+        f"Too few of the periods up to {last} have values to fill the folds and the test. "
+        "Correct any stray time, or lower forecast.horizon or split.folds."
+    )
 
 
 def _too_short(panel: Panel, folds: int) -> FitgateError:
