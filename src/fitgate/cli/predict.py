@@ -40,6 +40,7 @@ def command(
     from fitgate.tables.extending import extend_table
 
     model, form = open_model(reference), options.file_format(settings)
+    model.refuse_if_forecast()
     _ = model.core  # So that a model that cannot run is not blamed on the file.
     profile = carried(model) if has_profile(model) else None
     explainer, outside = Explainer(model) if explain else None, Counter[str]()

@@ -32,15 +32,12 @@ class Challenge:
         if self.today.dataset.series and len(test) < FEWEST_TEST_FORECASTS:
             detail = f"{count(len(test), 'test forecast')} cannot tell a model from a baseline"
             return Check(name=NO_WORSE, status="not applicable", detail=detail)
-        duels = {
-            name: self._paired(test, self.today.predictions(name).test)
-            for name in self.today.scores.baselines
-        }
-        cards = self.today.scores.candidates
-        scores = {name: cards[name].test[self.metric.name] for name in duels}
-        strongest = sorted(
-            duels, key=lambda n: (scores[n] is None, self.metric.sign * (scores[n] or 0))
-        )
+        cards, metric = self.today.scores.candidates, self.metric
+        scores = {name: cards[name].test[metric.name] for name in self.today.scores.baselines}
+        # One without a score, as a median of 0 has no deviance, is no rival to one that has it.
+        scored = {name: metric.sign * value for name, value in scores.items() if value is not None}
+        strongest = sorted(scored, key=scored.__getitem__) or list(scores)
+        duels = {name: self._paired(test, self.today.predictions(name).test) for name in strongest}
         rival = next((name for name in strongest if duels[name].standing == "worse"), strongest[0])
         return Check(
             name=NO_WORSE,
@@ -126,11 +123,14 @@ class Challenge:
             then = np.flatnonzero(memory.is_test if split.forward else ~np.isnan(memory.predicted))
             theirs = Side(memory.actuals[then], memory.predicted[then], then)
             ours = self._side(rows, self._held_out[rows])
-            yield duel(self.metric, self._mae, ours, theirs), "with each on its own held-out rows"
+            yield (
+                duel(self.metric, self._stand_in, ours, theirs),
+                "with each on its own held-out rows",
+            )
 
     def _paired(self, rows: np.ndarray, theirs: np.ndarray) -> Duel:
         ours = self._side(rows, self._held_out[rows])
-        return duel(self.metric, self._mae, ours, Side(ours.actual, theirs, ours.blocks))
+        return duel(self.metric, self._stand_in, ours, Side(ours.actual, theirs, ours.blocks))
 
     def _side(self, rows: np.ndarray, predicted: np.ndarray) -> Side:
         return Side(self.today.actuals[rows], predicted, self.today.blocks(rows))
@@ -140,8 +140,8 @@ class Challenge:
         return self.today.held_out(self.winner)
 
     @property
-    def _mae(self) -> Metric:
-        return self.today.metrics["mae"]
+    def _stand_in(self) -> Metric:
+        return self.today.metrics.get(self.metric.instead, self.today.metrics["mae"])
 
 
 def _clause(error: FitgateError) -> str:

@@ -65,11 +65,14 @@ def plan_candidates(
             candidate = candidate.model_copy(update={"final": "refit"})
         reads = problem.given[name].to_numpy() if model == COLUMN else src if needs.files else ""
         fit = fingerprint(settings, data, _code(), reads)
-        barred = None
+        barred, searched = (
+            None,
+            dict.fromkeys(candidate.search.space if candidate.search else (), True),
+        )
         if (
             problem.monotonic
             and name not in baselines
-            and not models.honours_monotonic(model, candidate.params)
+            and not models.honours_monotonic(model, candidate.params | searched)
         ):
             barred = f"it cannot keep {some(map(quote, problem.monotonic))} monotonic"
         plans[name] = Plan(candidate, fit, recipe, needs, barred)

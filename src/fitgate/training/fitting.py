@@ -27,7 +27,7 @@ from fitgate.training.problem import Problem, probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
 CHUNK_CELLS = 1_000_000
-TIMED_ROWS = 2000
+TIMED_CELLS = 200_000
 
 Part = tuple[Scope, int | None]  # A fold, or None for all the rows that the scope may learn from.
 
@@ -114,9 +114,13 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
         fit.model, fit.pickled = storage.dumps(learner), storage.is_pickled(learner)
 
     if not len(split.test):  # It learnt from all rows, so it can be timed but never scored.
-        timed, start = np.resize(train_score_rows(split), TIMED_ROWS), time.process_time()
+        timed = np.resize(
+            train_score_rows(split), min(5000, max(200, TIMED_CELLS // problem.x.shape[1]))
+        )
+        predict(learner, timed[:1])  # The first call may build tables.
+        start = time.process_time()
         predict(learner, timed)
-        fit.seconds_a_row = (time.process_time() - start) / TIMED_ROWS
+        fit.seconds_a_row = (time.process_time() - start) / len(timed)
         return fit
     wanted = {"cv": scored} if scored is not None else {}
     wanted |= {"test": split.test, "train": train_score_rows(split)} if fit.model else {}
