@@ -17,6 +17,8 @@ from fitgate.shipping.model import Model
 
 # "same": the winner's fit is the champion's. "unknown": there is nothing to compare on.
 Standing = Literal["better", "worse", "too close", "same", "unknown"]
+NO_WORSE = "No worse than a baseline on test"
+FEWEST_TEST_FORECASTS = 6  # On fewer, a naive forecast often wins by luck.
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,18 @@ class Challenge:
 
     def against_baselines(self) -> Check:
         test = self.today.dataset.split.test
-        duels = {
-            name: self._paired(test, self.today.predictions(name).test)
-            for name in self.today.scores.baselines
-        }
-        cards = self.today.scores.candidates
-        scores = {name: cards[name].test[self.metric.name] for name in duels}
-        strongest = sorted(
-            duels, key=lambda n: (scores[n] is None, self.metric.sign * (scores[n] or 0))
-        )
+        if self.today.dataset.series and len(test) < FEWEST_TEST_FORECASTS:
+            detail = f"{count(len(test), 'test forecast')} cannot tell a model from a baseline"
+            return Check(name=NO_WORSE, status="not applicable", detail=detail)
+        cards, metric = self.today.scores.candidates, self.metric
+        scores = {name: cards[name].test[metric.name] for name in self.today.scores.baselines}
+        # One without a score, as a median of 0 has no deviance, is no rival to one that has it.
+        scored = {name: metric.sign * value for name, value in scores.items() if value is not None}
+        strongest = sorted(scored, key=scored.__getitem__) or list(scores)
+        duels = {name: self._paired(test, self.today.predictions(name).test) for name in strongest}
         rival = next((name for name in strongest if duels[name].standing == "worse"), strongest[0])
         return Check(
-            name="No worse than a baseline on test",
+            name=NO_WORSE,
             status="failed" if duels[rival].standing == "worse" else "passed",
             detail=duels[rival].words(rival, f"on {count(len(test), 'test row')}"),
             remedy="The test rows differ from those it learnt from: look for a shift or for wrong "
@@ -110,7 +112,9 @@ class Challenge:
             self.today.dataset.split,
         )
         rows = split.test if split.forward else np.sort(split.held_out())
-        has_columns = {c.name for c in card.reading.features} <= set(self.today.dataset.features)
+        has_columns = {c.name for c in card.reading.features} <= set(
+            self.today.dataset.report.features
+        )
         for name in self.today.fits:
             if has_columns and self.today.index.candidates[name].recipe == card.recipe:
                 refitted = self._paired(rows, self.today.held_out(name)[rows])
@@ -119,11 +123,14 @@ class Challenge:
             then = np.flatnonzero(memory.is_test if split.forward else ~np.isnan(memory.predicted))
             theirs = Side(memory.actuals[then], memory.predicted[then], then)
             ours = self._side(rows, self._held_out[rows])
-            yield duel(self.metric, self._mae, ours, theirs), "with each on its own held-out rows"
+            yield (
+                duel(self.metric, self._stand_in, ours, theirs),
+                "with each on its own held-out rows",
+            )
 
     def _paired(self, rows: np.ndarray, theirs: np.ndarray) -> Duel:
         ours = self._side(rows, self._held_out[rows])
-        return duel(self.metric, self._mae, ours, Side(ours.actual, theirs, ours.blocks))
+        return duel(self.metric, self._stand_in, ours, Side(ours.actual, theirs, ours.blocks))
 
     def _side(self, rows: np.ndarray, predicted: np.ndarray) -> Side:
         return Side(self.today.actuals[rows], predicted, self.today.blocks(rows))
@@ -133,8 +140,8 @@ class Challenge:
         return self.today.held_out(self.winner)
 
     @property
-    def _mae(self) -> Metric:
-        return self.today.metrics["mae"]
+    def _stand_in(self) -> Metric:
+        return self.today.metrics.get(self.metric.instead, self.today.metrics["mae"])
 
 
 def _clause(error: FitgateError) -> str:
