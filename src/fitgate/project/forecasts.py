@@ -16,8 +16,8 @@ from fitgate.shipping.memory import as_cells
 from fitgate.shipping.model import Model
 from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
-from fitgate.tables.sources import files_of
 from fitgate.tables.formats.sheet import Sheet
+from fitgate.tables.sources import files_of
 from fitgate.tables.writing import Extended, check_output, write_table
 
 

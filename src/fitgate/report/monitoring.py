@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from fitgate.report.pages import _templates
+from fitgate.report.templating import environment
 from fitgate.shipping.service.findings import Monitored, Part
 
 
 def render(found: Monitored, table: str) -> str:
-    template = _templates().get_template("monitor.html")
+    template = environment().get_template("monitor.html")
     return template.render(found=found, table=table, places=_places)
 
 

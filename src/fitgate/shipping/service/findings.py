@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fitgate.judging.decision import Check
+from fitgate.judging.checks import Check
 from fitgate.judging.degradation import Verdict
 from fitgate.judging.metrics import Metric
 from fitgate.judging.uncertainty import Interval

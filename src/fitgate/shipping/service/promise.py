@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Evaluate, Selection
-from fitgate.judging.decision import Check, _gate
+from fitgate.judging.checks import Check, _gate
 from fitgate.judging.degradation import MARGIN, Errors, judge
 from fitgate.judging.duels import LEAST_ROWS
 from fitgate.judging.metrics import Actuals, Metric, metric_table, project_metrics
