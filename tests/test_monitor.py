@@ -238,3 +238,18 @@ def test_users_text_stays_text_in_a_notebook(model):
     html = model.monitor(sales(100, 1).assign(zone="<script>"))._repr_html_()
     assert "&lt;script&gt;" in html
     assert "<script>" not in html
+
+
+def test_mase_scales_each_series_of_a_panel_by_its_own_past():
+    def panel(start, stop):
+        day, shop = (part.ravel() for part in np.meshgrid(range(start, stop), ["big", "small"]))
+        x, noise = np.random.default_rng(start).normal(size=(2, len(day)))
+        price = np.where(shop == "big", 100, 1) * (20 + 0.1 * noise) + x
+        return pd.DataFrame({"day": day, "shop": shop, "x": x, "price": price})
+
+    split, evaluate = {"method": "time", "column": "day"}, {"series": ["shop"]}
+    model, new = ship(panel(0, 300), "mase", split=split, evaluate=evaluate), panel(300, 400)
+    past = panel(0, 300).query("day < 240").groupby("shop").price
+    scales = new.shop.map(past.apply(lambda values: values.diff().abs().mean()))
+    expected = ((model.predict(new).prediction - new.price).abs() / scales).mean()
+    assert model.monitor(new).scores["mase"].value == pytest.approx(expected)

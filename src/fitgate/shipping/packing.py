@@ -10,6 +10,7 @@ from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import wrap
 from fitgate.shipping.model import Model
+from fitgate.shipping.service.backtests import BACKTEST, Backtest, profile_of_series
 from fitgate.shipping.service.profile import PROFILE, profile_of
 
 
@@ -30,6 +31,8 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     data[MEMORY] = Memory.of(comparison, name).encode()
     if dataset.series:
         data[HISTORY] = dataset.series.history()
+        data[BACKTEST] = Backtest.of(comparison, name).encode()
+        data[PROFILE] = profile_of_series(comparison).encode()
     else:
         data[PROFILE] = profile_of(comparison, name, scope).encode()
     card = Card(

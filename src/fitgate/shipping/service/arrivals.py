@@ -1,6 +1,7 @@
 """New rows as monitoring takes them: typed, with their true values, and without training's."""
 
 import math
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,16 +29,18 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Arrivals:
     rows: pd.DataFrame  # Every column that monitoring has a use for.
-    logged: pd.DataFrame  # The file's `prediction`, `lower` and `upper`; blank where it has none.
+    logged: pd.DataFrame  # `prediction`, `lower` and `upper`; blank where none is made yet.
     actual: np.ndarray  # Blank where it is not known yet.
+    learnt: np.ndarray  # Whether the model trained on the row.
+    is_logged: bool  # Whether the predictions came with the table.
     has_features: bool
     time: str | None
     group_size: float
+    steps: int = 0  # In a forecast, the most periods ahead.
 
     def __getitem__(self, keep: np.ndarray) -> "Arrivals":
-        return replace(
-            self, rows=self.rows[keep], logged=self.logged[keep], actual=self.actual[keep]
-        )
+        by_row = ("rows", "logged", "actual", "learnt")
+        return replace(self, **{name: getattr(self, name)[keep] for name in by_row})
 
 
 def read_arrivals(
@@ -47,7 +50,7 @@ def read_arrivals(
     own = [c for c in (*reading.features, reading.target, reading.key, reading.weight) if c]
     known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
     known |= {column.name: column for column in own}
-    logged = [Column(name=_as_written(name, known), kind="number") for name in OUTPUTS]
+    logged = logged_columns(known)
     if time is not None:
         time = match_column(time, known) or time
         known.setdefault(time, Column(name=time, kind="date"))
@@ -62,20 +65,29 @@ def read_arrivals(
         size = group_size(rows[key].factorize(use_na_sentinel=False)[0])
     dates = rows.select_dtypes("datetime").dropna(axis=1, how="all")
     latest = str(dates.median().idxmax()) if dates.shape[1] else None
+    made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
+    actual = rows.reindex(columns=[reading.target.name]).to_numpy(float)[:, 0]
+    has_features = all(column.name in rows for column in reading.features)
     arrivals = Arrivals(
         rows=rows,
-        logged=rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1),
-        actual=rows.reindex(columns=[reading.target.name]).to_numpy(float)[:, 0],
-        has_features=all(column.name in rows for column in reading.features),
+        logged=made,
+        actual=actual,
+        learnt=_learnt(model, rows, actual) if has_features else np.zeros(len(rows), bool),
+        is_logged=bool(made["prediction"].notna().any()),
+        has_features=has_features,
         time=time or (key if method == "time" else None) or latest,
         group_size=size,
     )
     return arrivals, notices
 
 
-def _as_written(name: str, taken: dict[str, Column]) -> str:
-    """The name that `predict` gives one of its columns."""
-    return _as_written(f"{name}_new", taken) if match_column(name, taken) else name
+def logged_columns(taken: Collection[str]) -> list[Column]:
+    """`prediction`, `lower` and `upper`, named as `predict` names them beside these columns."""
+
+    def free(name: str) -> str:
+        return free(f"{name}_new") if match_column(name, taken) else name
+
+    return [Column(name=free(name), kind="number") for name in OUTPUTS]
 
 
 def _read(
@@ -92,7 +104,7 @@ def _read(
         # True values beside logged predictions can be judged without the features.
         bare = reading.model_copy(update={"features": (reading.target, logged[0])})
         with suppress(FitgateError):
-            rows, notices = read_rows(source, form, bare, _converter(bare), [*known, *logged])
+            rows, notices = read_rows(source, form, bare, converter(bare), [*known, *logged])
             if absent := [quote(c.name) for c in reading.features if c.name not in rows]:
                 return rows, [
                     *notices,
@@ -101,19 +113,19 @@ def _read(
         raise
 
 
-def _converter(reading: Reading) -> Convert:
+def converter(reading: Reading) -> Convert:
+    """As `Model.convert`, for other columns than a model's features."""
     return lambda cells, styles, missing: reading.model_copy(update={"missing": missing}).convert(
         cells, [c.model_copy(update={"style": styles[c.name]}) for c in reading.features]
     )
 
 
-def trained_on(model: "Model", new: Arrivals) -> np.ndarray:
-    """Which rows the model learnt from: those equal to one of its own, unless by chance."""
-    memory, aside = model.memory, np.zeros(len(new.rows), bool)
-    if memory is None or not new.has_features:
-        return aside
-    groups = [new.rows[[c.name for c in group]] for group in _groups(model.card.reading)]
-    now = _combined([*map(_hash, groups), _hash(pd.DataFrame(new.actual))])
+def _learnt(model: "Model", rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
+    """Which rows the model trained on: those equal to one of its own, unless by chance."""
+    memory, aside = model.memory, np.zeros(len(rows), bool)
+    assert memory
+    groups = [rows[[c.name for c in group]] for group in _groups(model.card.reading)]
+    now = _combined([*map(_hash, groups), _hash(pd.DataFrame(actual))])
     then = _combined([*memory.hashes, _hash(pd.DataFrame(memory.actual))])
     learnt = ~memory.is_test | (model.card.scope == "all_rows")
     equal = pd.Series(now).isin(then[learnt]).to_numpy()
@@ -129,8 +141,8 @@ def trained_on(model: "Model", new: Arrivals) -> np.ndarray:
         aside[:shared] = learnt[:shared]
         return aside
     # ...or else as many go as chance does not explain.
-    excess, rows = equal.mean() - by_chance, 1 / (1 / len(now) + 1 / learnt.sum())
-    if excess > 0.01 + 4 * math.sqrt(by_chance * (1 - by_chance) / rows):
+    excess, worth = equal.mean() - by_chance, 1 / (1 / len(now) + 1 / learnt.sum())
+    if excess > 0.01 + 4 * math.sqrt(by_chance * (1 - by_chance) / worth):
         surplus = round(len(now) * excess / (1 - by_chance))
         aside[np.flatnonzero(equal)[:surplus]] = True
     return aside

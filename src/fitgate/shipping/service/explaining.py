@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.predictor import OUTPUTS
 from fitgate.shipping.service.profile import carried
 from fitgate.tables.extending import read_rows
@@ -35,6 +36,11 @@ def explain(model: "Model", frame: pd.DataFrame) -> pd.DataFrame:
 
 class Explainer:
     def __init__(self, model: "Model") -> None:
+        if model.card.forecast:
+            raise FitgateError(
+                "This model forecasts series, and only predictions of single rows can be "
+                "explained. Its report shows which inputs matter most."
+            )
         self._model, summaries = model, carried(model).columns
         features = [column.name for column in model.card.reading.features]
         self.names = ["why_base", *(f"why_{name}" for name in features)]

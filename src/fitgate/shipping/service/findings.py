@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fitgate.judging.checks import Check
-from fitgate.judging.degradation import Verdict
+from fitgate.judging.degradation import Errors, Verdict
 from fitgate.judging.metrics import Metric
 from fitgate.judging.uncertainty import Interval
 from fitgate.runtime.records import Record
@@ -22,9 +22,8 @@ class Figure(Record):
     shown: tuple[str, str, str]  # The same three, for a reader.
 
     @classmethod
-    def of(
-        cls, metric: Metric, value: float | None, interval: Interval | None, promised: float | None
-    ) -> "Figure":
+    def of(cls, metric: Metric, errors: Errors, promised: float | None) -> "Figure":
+        value, interval = errors.score(metric), errors.interval(metric)
         between = " to ".join(map(metric.show, interval or ()))
         shown = (metric.show(value), between, metric.show(promised))
         return cls(

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from fitgate.judging import drift
-from fitgate.judging.metrics import figure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count, quote, some
 from fitgate.shipping.service.explaining import CELLS, stack
@@ -106,29 +105,12 @@ class Shift:
         change = self.now - self.then
         at = int(np.abs(change).argmax() if abs(change[BLANK]) > change.max() else change.argmax())
         return [
-            f"{self.now[at]:.0%} of rows are {bin_name(self.summary, at)}, "
+            f"{self.now[at]:.0%} of rows are {self.summary.bin_name(at)}, "
             f"against {self.then[at]:.0%} in training"
         ]
 
     def _bins(self, values: pd.Series) -> np.ndarray:
         return self.summary.bins(values, self.column.labels)
-
-
-def bin_name(summary: Summary, first: int, last: int | None = None) -> str:
-    """What the rows in a bin, or in several neighbours, have in common."""
-    if summary.kind == "category":
-        return ["blank", "", "new labels", *map(quote, summary.labels), "rarer labels"][first]
-    ends = (summary.low, *summary.edges, summary.high)
-    if summary.kind == "date":
-        shown = [str(day) for day in summary.column(ends).dt.date]
-    else:
-        shown = [f"{end:.0f}" if end % 1 == 0 and abs(end) < 1e4 else figure(end) for end in ends]
-    unit, last = " characters" * (summary.kind == "text"), first if last is None else last
-    if first < OWN:
-        return ("blank", f"well below {shown[0]}{unit}", f"well above {shown[-1]}{unit}")[first]
-    above = [f"above {shown[first - OWN]}"] * (first > OWN)
-    up_to = [f"up to {shown[last - OWN + 1]}"] * (last < summary.bin_count - 1 or not above)
-    return " and ".join(above + up_to) + unit
 
 
 def _novelties(new: pd.Series) -> list[str]:

@@ -10,21 +10,23 @@ import pandas as pd
 
 from fitgate.config import Format
 from fitgate.files import fingerprint
-from fitgate.judging.metrics import figure
+from fitgate.judging.degradation import Errors
+from fitgate.judging.metrics import Actuals, figure
 from fitgate.runtime.cells.reading import hash_rows
 from fitgate.runtime.errors import FitgateError, count
-from fitgate.shipping.service import words
-from fitgate.shipping.service.arrivals import Arrivals, read_arrivals, trained_on
+from fitgate.shipping.service import parts, words
+from fitgate.shipping.service.arrivals import Arrivals, read_arrivals
+from fitgate.shipping.service.backtests import BACKTEST, Backtest
 from fitgate.shipping.service.findings import Monitored, Performance
 from fitgate.shipping.service.inputs import examine
-from fitgate.shipping.service.profile import Profile, carried
+from fitgate.shipping.service.profile import Profile, carried, hash_series
 from fitgate.shipping.service.promise import Promise
+from fitgate.shipping.service.replays import read_periods
 
 if TYPE_CHECKING:
     from fitgate.shipping.model import Model
 
 __all__ = ["Monitored", "monitor"]
-SEGMENTS = 3
 
 
 def monitor(
@@ -38,9 +40,12 @@ def monitor(
     """`time` names the column to make periods of, and `metrics` gives the user's own by name."""
     source = Path(table) if isinstance(table, str | os.PathLike) else pd.DataFrame(table)
     profile = carried(model)
-    promise, about_metrics = Promise.of(model, profile, metrics or {})
-    given, notices = read_arrivals(model, profile, source, form or Format(), time)
-    new = given[~trained_on(model, given)]
+    if model.card.forecast:
+        given, notices = read_periods(model, source, form or Format())
+    else:
+        given, notices = read_arrivals(model, profile, source, form or Format(), time)
+    new = given[~given.learnt]
+    promise, about_metrics = Promise.of(model, _held_out(model, profile, new), metrics or {})
 
     inputs = []
     if new.has_features and len(new.rows):
@@ -61,11 +66,21 @@ def monitor(
         data=fingerprint(np.sort(hash_rows(given.rows))),
         rows=len(given.rows),
         set_aside=len(given.rows) - len(new.rows),
-        logged=bool(known.logged["prediction"].notna().any()),
+        logged=new.is_logged,
         summary=[],
         notices=[*notices, *about_metrics, *about_errors],
     )
     return found.model_copy(update={"summary": words.summary(found, new.has_features)})
+
+
+def _held_out(model: "Model", profile: Profile, new: Arrivals) -> Errors:
+    if model.card.forecast:
+        series = hash_series(new.rows, profile.series)
+        return Backtest.decode(model.data[BACKTEST]).like(series, new.steps)
+    memory = model.memory
+    assert memory
+    errors = Errors(memory.actuals, memory.predicted, profile.dependence, profile.group_size)
+    return errors[profile.promised(memory.predicted)]
 
 
 def _with_truth(model: "Model", new: Arrivals) -> Arrivals:
@@ -91,18 +106,19 @@ def _perform(
 ) -> tuple[Performance, list[str]]:
     made, about_log = _predictions(model, new)
     predicted, lower, upper = made.to_numpy().T
-    promise, now, notices = promise.meet(
-        new.actual, predicted, _weights(model, new), new.group_size
-    )
+    actual = Actuals(new.actual, _weights(model, new), profile.scales_for(new.rows))
+    now = Errors(actual, predicted, promise.errors.dependence, new.group_size)
+    promise, notices = promise.meet(now)
     covered = ((lower <= new.actual) & (new.actual <= upper))[~np.isnan(lower + upper)]
-    parts: dict[str, Any] = {"segments": {}}
-    for name in profile.segments or _telling(profile, moved):
-        if name in new.rows:
-            parts["segments"][name] = promise.by_segment(now, profile.columns[name], new.rows[name])
+    found: dict[str, Any] = {"segments": parts.by_segment(now, new.rows, profile, moved)}
+    if model.card.forecast and profile.series:
+        keys, backtest = new.rows[list(profile.series)], Backtest.decode(model.data[BACKTEST])
+        found["segments"] = {" / ".join(keys): parts.by_series(now, keys, backtest)}
     if new.time and (moments := new.rows[new.time]).notna().any():
+        periods = parts.by_period(now, moments, promise.metric, promise.errors)
         until = moments.max().isoformat() if moments.dtype.kind == "M" else None
-        parts |= {"time": new.time, "until": until, "periods": promise.by_period(now, moments)}
-    return promise.assess(now, covered).model_copy(update=parts), about_log + notices
+        found |= {"time": new.time, "until": until, "periods": periods}
+    return promise.assess(now, covered).model_copy(update=found), about_log + notices
 
 
 def _predictions(model: "Model", new: Arrivals) -> tuple[pd.DataFrame, list[str]]:
@@ -119,17 +135,3 @@ def _predictions(model: "Model", new: Arrivals) -> tuple[pd.DataFrame, list[str]
         f"Its own MAE on the new rows is {figure(errors.mean())}."
     )
     return made, [notice] * bool(differs.any())
-
-
-def _telling(profile: Profile, moved: list[str]) -> list[str]:
-    """The inputs that moved, then those by which the held-out errors differed most."""
-
-    def unevenness(name: str) -> float:
-        summary = profile.columns[name]
-        bins = [(e, s) for e, s in zip(summary.errors, summary.shares, strict=True) if e and s]
-        errors, shares = np.reshape(bins, (-1, 2)).T
-        return float(np.cov(errors, aweights=shares, ddof=0)) if len(bins) > 1 else 0
-
-    ranked = dict.fromkeys([*moved, *sorted(profile.columns, key=unevenness, reverse=True)])
-    usable = (n for n in ranked if not profile.columns[n].is_clock)
-    return [name for name in usable if profile.columns[name].kind != "text"][:SEGMENTS]

@@ -1,5 +1,6 @@
 """What a model carries of its training rows, to explain and to monitor: summaries, and no row."""
 
+import json
 from base64 import b64decode, b64encode
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,8 +11,9 @@ import pandas as pd
 from fitgate.files import checksums
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.dependence import Dependence, group_size
+from fitgate.judging.scales import series_keys
 from fitgate.runtime.card import Scope
-from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.reading import Reading, hash_rows
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Document
@@ -25,15 +27,23 @@ LEAST_IN_BIN = 10
 
 
 class Profile(Document):
-    columns: dict[str, Summary]  # The features, and any other segments.
-    segments: tuple[str, ...]
-    rows: int
-    group_size: float
-    dependence: Dependence  # Of the size of the errors.
+    columns: dict[str, Summary] = {}  # The features, and any other segments or keys of series.
+    segments: tuple[str, ...] = ()
+    rows: int = 0
+    group_size: float = 1
+    dependence: Dependence = Dependence()  # Of the size of the errors.
+    series: tuple[str, ...] = ()  # The columns that name one.
+    scales: dict[int, float] = {}  # MASE's, by the hash of each series.
     recent: str = ""  # Under a time split, a bit for each remembered row: is it in the later half?
 
     def encode(self) -> bytes:
-        return self.model_dump_json(exclude_defaults=True).encode()
+        content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+        return json.dumps(content, separators=(",", ":")).encode()
+
+    def scales_for(self, rows: pd.DataFrame) -> np.ndarray | None:
+        if not (self.scales and set(self.series) <= set(rows)):
+            return None
+        return np.asarray(pd.Series(hash_series(rows, self.series)).map(self.scales), float)
 
     def promised(self, held_out: np.ndarray) -> np.ndarray:
         """Which of the remembered rows the promise rests on."""
@@ -85,18 +95,31 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     segments = tuple(filter(None, asked))
     key = dataset.reading.key.name if dataset.reading.key and split.forward else None
     summarise = partial(_summary, split.units[learnt], split.forward, errors[learnt])
-    points = _background_rows(len(features))
+    points, series = _background_rows(len(features)), series_keys(dataset, comparison.evaluate)
     return Profile(
         columns={
             column: summarise(dataset.rows[column].iloc[learnt], column == key, points)
-            for column in dict.fromkeys([*features, *segments])
+            for column in dict.fromkeys([*features, *segments, *series])
         },
         segments=segments,
         rows=len(learnt),
         group_size=group_size(split.units),
         dependence=_dependence(errors[judged], split.units[judged], split.forward),
+        series=series,
+        scales=scales_of(comparison, series, order),
         recent=b64encode(np.packbits(recent).tobytes()).decode() if split.forward else "",
     )
+
+
+def hash_series(rows: pd.DataFrame, keys: tuple[str, ...]) -> np.ndarray:
+    return hash_rows(rows[list(keys)].astype("str")) if keys else np.zeros(len(rows), np.uint64)
+
+
+def scales_of(comparison: Comparison, keys: tuple[str, ...], rows: np.ndarray) -> dict[int, float]:
+    if (scales := comparison.actuals.scales) is None:
+        return {}
+    series = hash_series(comparison.dataset.rows[list(keys)].iloc[rows], keys)
+    return dict(pd.Series(scales[rows]).groupby(series).last().dropna().to_dict())
 
 
 def _background_rows(features: int) -> int:

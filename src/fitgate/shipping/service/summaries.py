@@ -9,6 +9,8 @@ import pandas as pd
 from fitgate.config import Kind
 from fitgate.judging import drift
 from fitgate.judging.dependence import Dependence
+from fitgate.judging.metrics import figure
+from fitgate.runtime.errors import quote
 from fitgate.runtime.records import Record
 
 # Every column has these bins, and then its own: by value, or by label and one for all rarer labels.
@@ -82,6 +84,24 @@ class Summary(Record):
         beyond = (numbers > self.high + leeway) & (not self.is_clock)
         odd = [np.isnan(numbers), numbers < self.low - leeway, beyond]
         return np.select(odd, [BLANK, BELOW, BEYOND], OWN + np.searchsorted(self.edges, numbers))
+
+    def bin_name(self, first: int, last: int | None = None) -> str:
+        """What the rows in a bin, or in several neighbours, have in common."""
+        if self.kind == "category":
+            return ["blank", "", "new labels", *map(quote, self.labels), "rarer labels"][first]
+        ends = (self.low, *self.edges, self.high)
+        if self.kind == "date":
+            shown = [str(day) for day in self.column(ends).dt.date]
+        else:
+            shown = [
+                f"{end:.0f}" if end % 1 == 0 and abs(end) < 1e4 else figure(end) for end in ends
+            ]
+        unit, last = " characters" * (self.kind == "text"), first if last is None else last
+        if first < OWN:
+            return ("blank", f"well below {shown[0]}{unit}", f"well above {shown[-1]}{unit}")[first]
+        above = [f"above {shown[first - OWN]}"] * (first > OWN)
+        up_to = [f"up to {shown[last - OWN + 1]}"] * (last < self.bin_count - 1 or not above)
+        return " and ".join(above + up_to) + unit
 
     def is_out_of_range(self, values: pd.Series) -> np.ndarray:
         """A clock may run on for as long again as it did in training."""

@@ -22,7 +22,7 @@ def _verdict(found: Monitored) -> str:
     if found.set_aside == found.rows:
         return "Unknown: the model trained on every one of these rows, so they cannot judge it."
     if not found.judged:
-        return f"Unknown: no new row has a true {quote(found.target)}, so the error is not known."
+        return f"Unknown: no new row has a true {quote(found.target)} to judge a prediction by."
     score = found.scores[found.metric]
     now, between, promised = score.shown
     figures = (
@@ -85,7 +85,7 @@ def _rows(found: Monitored) -> list[str]:
         f"Set aside {count(found.set_aside, 'row')} that the model trained on.": (
             0 < found.set_aside < found.rows
         ),
-        f"Left {count(waiting, 'row')} out of the scores, for a blank or a weight of 0.": (
+        f"Left {count(waiting, 'row')} out, with no true value, prediction or weight.": (
             waiting and found.judged
         ),
         "The predictions are those logged in the table.": found.logged,

@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+from series import sales
+
+import fitgate
+from fitgate import FitgateError
+
+HUBER = {"huber": {"model": "huber"}}
+TABLE = sales(periods=130, freq="D", season=7)
+DAYS = TABLE.week.unique()
+
+
+def days(start, stop):
+    return TABLE[TABLE.week.isin(DAYS[start:stop])]
+
+
+def ship(table, target="units", **forecast):
+    return fitgate.compare(table, target, forecast=forecast, candidates=HUBER).model
+
+
+def noisy(rows):
+    return rows.assign(units=rows.units * np.random.default_rng(0).lognormal(0, 0.5, len(rows)))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ship(days(0, 100), horizon=6, known=["price", "promo"])
+
+
+def test_true_values_are_held_against_the_forecasts_of_each_origin(model):
+    first = model.forecast(future=days(100, 106))
+    second = model.forecast(days(100, 106), days(106, 112))
+    joined = pd.concat([first, second]).merge(days(100, 109))  # It ends within a horizon.
+    found = model.monitor(days(0, 109))
+    assert (found.verdict, found.set_aside, found.judged) == ("fine", 1200, len(joined))
+    errors, wide = (joined.prediction - joined.units).abs(), days(0, 94).units.to_numpy()
+    wide = wide.reshape(12, 94)
+    scales = np.abs(wide[:, 7:] - wide[:, :-7]).mean(axis=1)
+    by_series = errors.groupby([joined.store, joined.item]).mean()
+    assert found.scores["mae"].value == pytest.approx(errors.mean())
+    assert found.scores["mase"].value == pytest.approx((by_series / scales).mean())
+    assert model.monitor(noisy(days(100, 130))).verdict == "degraded"
+
+
+def test_logged_forecasts_need_only_the_keys_and_the_true_values(model):
+    logged = model.forecast(future=days(100, 106))
+    rows = logged.merge(days(100, 106)[["store", "item", "week", "units"]])
+    found = model.monitor(rows)
+    assert (found.verdict, found.logged, found.judged) == ("fine", True, 72)
+    assert model.monitor(noisy(rows)).verdict == "degraded"
+    assert model.monitor(logged).verdict == "unknown"
+    with pytest.raises(FitgateError, match='lacks columns that a forecast needs: "price"'):
+        model.monitor(rows.drop(columns="prediction"))
+
+
+def test_periods_after_a_gap_are_not_judged_and_it_says_why(model):
+    found = model.monitor(days(115, 130))
+    assert (found.verdict, found.judged) == ("unknown", 0)
+    assert "lacks the periods just after" in str(found)
+
+
+def test_one_series_is_judged_over_several_horizons():
+    months = np.arange(150)
+    y = 100 + 20 * np.sin(months * np.pi / 6) + np.random.default_rng(0).normal(0, 3, 150)
+    table = pd.DataFrame({"month": pd.date_range("2010-01", periods=150, freq="MS"), "y": y})
+    model = ship(table[:120], "y", horizon=6)
+    assert model.monitor(table[120:126]).verdict == "unknown"
+    assert model.monitor(table).verdict == "fine"
+    assert model.monitor(table[120:].assign(y=240 - y[120:])).verdict == "degraded"
+
+
+def test_absent_zeros_and_repeated_rows_are_read_as_in_training():
+    whole = TABLE[["store", "item", "week", "units"]]
+    whole = whole.assign(units=whole.units.mask(whole.week.dt.day_of_week == 2, 0))
+    halves = pd.concat([whole[whole.units > 0].assign(units=lambda t: t.units / 2)] * 2)
+    keys = {"time": "week", "series": ["store", "item"], "gaps": "zero", "repeats": "sum"}
+    model = ship(halves[halves.week <= DAYS[99]], horizon=6, **keys)
+    plain, sparse = map(model.monitor, (whole, halves))
+    assert sparse.judged == plain.judged == 360
+    assert sparse.scores["mae"].value == pytest.approx(plain.scores["mae"].value)
+
+
+def test_a_forecast_is_not_explained(model):
+    with pytest.raises(FitgateError, match="forecasts series"):
+        model.explain(days(100, 101))
