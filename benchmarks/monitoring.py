@@ -64,7 +64,7 @@ def errors():
     print("degraded (unknown), by rows x rise:", *(f"{rows} x {rise}" for rows, rise in cases))
     for noise in NOISES:
         for metric in ("mae", "rmse"):
-            shares = (verdicts(noise, metric, *c, 400 if c[0] < 10**6 else 100) for c in cases)
+            shares = (verdicts(noise, metric, *c, 300 if c[0] < 10**6 else 40) for c in cases)
             cells = (f"{share['degraded']:.1%} ({share['unknown']:.0%})" for share in shares)
             print(noise, metric, *cells, sep=" | ", flush=True)
 
@@ -77,10 +77,10 @@ def table(random, rows, rise=1):
 
 
 def tables():
-    """All the way from training to the verdict: 60 models, each on 1,000 rows."""
-    cases = [(30, 1, 5), (500, 1, 5), (20_000, 1, 1), (500, 1.25, 5)]
+    """All the way from training to the verdict: 40 models, each on 1,000 rows."""
+    cases = [(30, 1, 3), (500, 1, 3), (20_000, 1, 1), (500, 1.25, 3)]
     found = {case: [] for case in cases}
-    for seed in range(60):
+    for seed in range(40):
         random = np.random.default_rng(seed)
         model = fitgate.compare(
             table(random, 1000), "y", candidates={"a": {"model": "linear"}}

@@ -30,6 +30,7 @@ class Errors:
     predicted: np.ndarray
     dependence: Dependence = Dependence()  # noqa: RUF009
     group_size: float = 1
+    repeats: float = 1  # How often each true value was predicted, as from several origins.
 
     def __len__(self) -> int:
         return len(self.actual)
@@ -39,7 +40,7 @@ class Errors:
 
     @property
     def worth(self) -> float:
-        return self.dependence.worth(len(self), self.group_size)
+        return self.dependence.worth(len(self), self.group_size) / self.repeats
 
     def score(self, metric: Metric) -> float | None:
         return metric(self.actual, self.predicted)
@@ -101,7 +102,7 @@ def _outruns_dependence(metric: Metric, then: Errors, now: Errors) -> bool:
     The promise's interval says how far scores stray. A mean of few errors is skewed, and its cube
     root is not (Wilson and Hilferty).
     """
-    if then.dependence == Dependence() or not (interval := then.interval(metric)):
+    if then.worth + now.worth == len(then) + len(now) or not (interval := then.interval(metric)):
         return True
     low, high, old, new = np.cbrt([*interval, then.score(metric) or 0, now.score(metric) or 0])
     reach = (high - low) / 2 * math.sqrt(1 + then.worth / now.worth)

@@ -1,9 +1,10 @@
 """A forecast's promise: its errors in the backtest, by series and by step."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from fitgate.files import pack_arrays, unpack_arrays
 from fitgate.judging.comparison import Comparison
@@ -48,12 +49,14 @@ class Backtest:
     def errors(self, rows: np.ndarray) -> Errors:
         """Forecasts from one origin fail together, so each origin is a group."""
         actual, origins = Actuals(self.actual, None, self.scales)[rows], self.origins[rows]
-        errors = Errors(actual, self.predicted[rows], group_size=group_size(origins))
-        sizes = np.abs(errors.predicted - actual.values)
+        sizes = np.abs(self.predicted[rows] - actual.values)
         # A bad time for the small series shows only in their own units.
         scaled = np.nan_to_num(sizes / self.scales[rows])
         found = (Dependence.in_groups(values, origins) for values in (sizes, scaled))
-        return replace(errors, dependence=max(found, key=lambda each: each.alike))
+        dependence = max(found, key=lambda each: each.alike)
+        cells = pd.MultiIndex.from_arrays([self.series[rows], origins + self.steps[rows]])
+        repeats = len(cells) / cells.nunique()
+        return Errors(actual, self.predicted[rows], dependence, group_size(origins), repeats)
 
     def like(self, series: np.ndarray, steps: float) -> Errors:
         """Those of the same series and no more steps ahead, as far as that leaves enough."""

@@ -89,12 +89,12 @@ class Shift:
             shares += [abs(np.log10(self.unit_factor or 1)) > 1.5]
         return np.array(shares, float)
 
-    def undone(self, values: pd.Series) -> pd.Series:
-        """Some of the values, changed to be spread as in training."""
+    def undone(self, values: pd.Series, which: np.ndarray) -> pd.Series:
+        """Some of the values, with these changed to be spread as in training."""
         bins = self._bins(values)
         then = self.then.copy()
         then[BEYOND] = min(then[BEYOND], self.now[BEYOND])  # There is no unseen label to move to.
-        wanted = drift.restore(bins, then, self.now)
+        wanted = np.where(which, drift.restore(bins, then, self.now), bins)
         both = stack(values.to_frame(0), self.summary.column(self.summary.typical).to_frame(0))[0]
         return both.take(np.where(wanted == bins, np.arange(len(bins)), len(bins) + wanted))
 
@@ -124,13 +124,18 @@ def _novelties(new: pd.Series) -> list[str]:
 
 def _effects(model: "Model", rows: pd.DataFrame, shifts: list[Shift]) -> dict[str, float]:
     """For each shift, how far predictions move on average when it alone is undone."""
-    most = int(np.clip(5 * CELLS // (len(shifts) * rows.shape[1]), 50, 1000))
-    rows = rows.sample(min(most, len(rows)), random_state=0).reset_index(drop=True)
+    most = int(np.clip(5 * CELLS // (len(shifts) * rows.shape[1]), 30, 1000))
+    rows = rows.sample(min(most, len(rows)), random_state=0)
     predicted, effects = model.predict_rows(rows)["prediction"].to_numpy(), {}
-    for shift in shifts:
-        undone = rows.copy(deep=False)
-        undone[shift.column.name] = shift.undone(rows[shift.column.name]).array
-        moves = np.abs(model.predict_rows(undone)["prediction"].to_numpy() - predicted)
+    step = max(1, 2 * CELLS // rows.size)  # A call costs as much as hundreds of rows.
+    for batch in (shifts[start : start + step] for start in range(0, len(shifts), step)):
+        copies = rows.iloc[np.tile(np.arange(len(rows)), len(batch))].reset_index(drop=True)
+        for at, shift in enumerate(batch):
+            name = shift.column.name
+            copies[name] = shift.undone(copies[name], copies.index // len(rows) == at).array
+        undone = model.predict_rows(copies)["prediction"].to_numpy().reshape(len(batch), -1)
+        moves = np.abs(undone - predicted)
         # Less than this is rounding, which would count beside a perfect model's error.
-        effects[shift.column.name] = float(np.mean(moves * (moves > 1e-9 * np.abs(predicted))))
+        means = np.mean(moves * (moves > 1e-9 * np.abs(predicted)), axis=1)
+        effects |= {shift.column.name: float(m) for shift, m in zip(batch, means, strict=True)}
     return effects

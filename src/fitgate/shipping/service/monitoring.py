@@ -110,7 +110,9 @@ def _perform(
     now = Errors(actual, predicted, promise.errors.dependence, new.group_size)
     promise, notices = promise.meet(now)
     covered = ((lower <= new.actual) & (new.actual <= upper))[~np.isnan(lower + upper)]
-    found: dict[str, Any] = {"segments": parts.by_segment(now, new.rows, profile, moved)}
+    found: dict[str, Any] = {
+        "segments": parts.by_segment(now, promise.errors, new.rows, profile, moved)
+    }
     if model.card.forecast and profile.series:
         keys, backtest = new.rows[list(profile.series)], Backtest.decode(model.data[BACKTEST])
         found["segments"] = {" / ".join(keys): parts.by_series(now, keys, backtest)}

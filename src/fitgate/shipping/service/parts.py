@@ -22,18 +22,18 @@ _MAE, _BIAS = map(metric_table(Cost()).__getitem__, ("mae", "bias"))
 def by_period(now: Errors, moments: pd.Series, metric: Metric, then: Errors) -> list[Part]:
     periods, promised = _periods(moments.reset_index(drop=True).dropna()), then.score(metric)
     return [
-        _part(str(period), metric, now[rows.index.to_numpy()], promised)
+        _part(str(period), metric, now[rows.index.to_numpy()], promised, then.worth)
         for period, rows in periods.groupby(periods, observed=True)
     ]
 
 
 def by_segment(
-    now: Errors, rows: pd.DataFrame, profile: Profile, moved: Sequence[str]
+    now: Errors, then: Errors, rows: pd.DataFrame, profile: Profile, moved: Sequence[str]
 ) -> dict[str, list[Part]]:
     """By MAE without weights, as the summaries have it."""
     now = replace(now, actual=replace(now.actual, weights=None))
     names = [name for name in profile.segments or _telling(profile, moved) if name in rows]
-    return {name: _by_bin(now, profile.columns[name], rows[name]) for name in names}
+    return {name: _by_bin(now, then, profile.columns[name], rows[name]) for name in names}
 
 
 def by_series(now: Errors, keys: pd.DataFrame, backtest: Backtest) -> list[Part]:
@@ -44,21 +44,23 @@ def by_series(now: Errors, keys: pd.DataFrame, backtest: Backtest) -> list[Part]
     parts = []
     for key in new.sub(old.reindex(new.index), fill_value=0).nlargest(MOST_SERIES).index:
         label = " / ".join(map(str, keys[series == key].iloc[0]))
-        parts.append(_part(label, _MAE, now[series == key], old.get(key)))
+        origins = len(np.unique(backtest.origins[backtest.series == key]))
+        parts.append(_part(label, _MAE, now[series == key], old.get(key), origins))
     return parts
 
 
-def _part(label: str, metric: Metric, errors: Errors, promised: float | None) -> Part:
+def _part(label: str, metric: Metric, errors: Errors, promised: float | None, worth: float) -> Part:
+    """`worth` is the number of independent rows that the promise rests on."""
     score, is_worse = Figure.of(metric, errors, promised), False
-    if score.interval and score.value is not None and promised is not None:
-        # Half as far again as its interval, since many parts are looked at.
-        reach = 1.5 * (score.interval[1] - score.interval[0]) / 2
-        is_worse = metric.sign * (score.value - promised) > reach + MARGIN * abs(promised)
+    if score.interval and score.value is not None and promised is not None and worth:
+        # Half as far again as the interval of the gap, since many parts are looked at.
+        reach = 1.5 * np.ptp(score.interval) / 2 * np.sqrt(1 + errors.worth / worth)
+        is_worse = bool(metric.sign * (score.value - promised) > reach + MARGIN * abs(promised))
     bias = errors.score(_BIAS)
     return Part(label=label, rows=len(errors), score=score, bias=bias, is_worse=is_worse)
 
 
-def _by_bin(now: Errors, summary: Summary, values: pd.Series) -> list[Part]:
+def _by_bin(now: Errors, then: Errors, summary: Summary, values: pd.Series) -> list[Part]:
     """Many bins of numbers go in pairs."""
     bins, own, parts = summary.bins(values), range(OWN, summary.bin_count), []
     step = 2 if summary.kind != "category" and len(own) > 6 else 1
@@ -66,7 +68,11 @@ def _by_bin(now: Errors, summary: Summary, values: pd.Series) -> list[Part]:
     for span in [[BELOW], *spans, [BEYOND], [BLANK]]:
         if (rows := np.isin(bins, span)).any():
             promised = _mean_error(summary, span)
-            parts.append(_part(summary.bin_name(span[0], span[-1]), _MAE, now[rows], promised))
+            label, share = (
+                summary.bin_name(span[0], span[-1]),
+                sum(summary.shares[at] for at in span),
+            )
+            parts.append(_part(label, _MAE, now[rows], promised, share * then.worth))
     return parts
 
 
