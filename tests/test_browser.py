@@ -47,6 +47,9 @@ def test_the_leaderboard_shows_the_champion_and_follows_each_run(project, page):
         ranking, scores = project.report("selection")["ranking"], project.report("metrics")
         page.set_viewport_size({"width": 2600, "height": 900})
         page.reload()
+        expect(page.get_by_text("linear won by CV R²").first).to_be_visible(timeout=60_000)
+        expect(page.get_by_text(f"{len(ranking)} matching runs")).to_be_visible(timeout=60_000)
+        page.goto(start.evaluate("link => link.href"))  # A reload drops a saved view's columns.
         for row, name in enumerate(ranking):
             expect(link(row)).to_have_text(name, timeout=60_000)
             for part in ("cv", "test"):

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from fitgate.judging.metrics import Actuals
 from fitgate.judging.scores import Coverage
 from fitgate.report import drawing, pages
 from fitgate.report.board import leaderboard
+from fitgate.report.findings import cautions
+from fitgate.report.subject import Subject
 from fitgate.report.templating import markdown
 from fitgate.shipping.outcome import conclude
 
@@ -132,18 +135,19 @@ def test_predictions_that_miss_the_total_say_so():
     assert "true total" not in alone.verdict
 
 
-def drifting(shifted, model="huber"):
+def drifting(shifted):
     random = np.random.default_rng(0)
     x, day = random.uniform(0, 100, 1000), np.arange(1000)
     y = 100 + 5 * x + random.normal(0, 5, 1000) + shifted(day, random)
     table, split = pd.DataFrame({"day": day, "x": x, "y": y}), {"method": "time", "column": "day"}
-    return compare(table, "y", "mae", candidates={"first": {"model": model}}, split=split)
+    return compare(table, "y", "mae", candidates=HUBER, split=split)
 
 
 def test_under_a_time_split_bias_is_judged_on_the_test_rows():
-    early = drifting(lambda day, _: 90 * (day < 134), "tree")
-    assert abs(early.leaderboard.cv_bias["first"]) > early.leaderboard.cv_mae["first"] / 2
-    assert "Bias:" not in page_of(early)
+    outcome = drifting(lambda day, _: 0).outcome
+    subject = Subject.of(outcome)
+    early = replace(subject, predicted=subject.predicted - 90 * (np.arange(1000) < 500))
+    assert cautions(early, outcome.comparison) == []
     late = drifting(lambda day, _: 30 * (day >= 800))
     assert "Bias: on 200 test rows, predictions run too low" in late.verdict
 
