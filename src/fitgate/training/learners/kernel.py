@@ -1,4 +1,4 @@
-"""A Gaussian process that learns a scale for each column.
+"""A Gaussian process that learns which columns, and which mixes of them, matter.
 
 The exact solution is cubic in the rows. So past `exact_rows` the trend is fitted through a few
 landmark rows, and what is left by exact solutions in overlapping neighbourhoods.
@@ -7,13 +7,15 @@ landmark rows, and what is left by exact solutions in overlapping neighbourhoods
 import numpy as np
 from scipy import linalg
 
-from fitgate.runtime.learners.kernel import Kernel, covariance, distances, nearest
-from fitgate.runtime.learners.learner import Linked
+from fitgate.runtime.learners.kernel import Kernel, covariance, distances, mapped, nearest
+from fitgate.runtime.learners.learner import Linked, blocks
 from fitgate.training.learners.task import Task
 
 LANDMARKS = 300
-NEIGHBOURS = 500
+OVERLAP = 4  # How many neighbourhoods a row is in, on average.
 BATCH = 250
+MIXING_PRIOR = 150
+MOST_MIXED = 128  # Columns. Past this the metric is only a scale for each.
 
 
 def fit_kernel(
@@ -22,62 +24,95 @@ def fit_kernel(
     max_rows: int = 50_000,
     exact_rows: int = 3_000,
     steps: int = 72,
+    neighbours: int = 500,
     random_state: int | None = None,
 ) -> Linked:
+    if min(max_rows, neighbours) < 1:
+        raise ValueError("kernel needs max_rows and neighbours of 1 or more.")
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
     rows, standard = rng.permutation(len(task.y))[:max_rows], task.sample.standard()
     x, y, mass = task.x[rows], standard[rows], task.sample.mass[rows]
-    scales, slope, noise = _learn(x, y, mass, steps, rng)
-    points = (x * scales).astype(np.float32)  # Halves the stored model.
+    metric, slope, smooth, noise = _learn(x, y, mass, steps, rng)
+    points = mapped(x, metric).astype(np.float32)  # Halves the stored model.
     x = points.astype(float)
 
-    if len(y) <= max(exact_rows, NEIGHBOURS):
+    if len(y) <= max(exact_rows, neighbours):
         trend, centres, members = np.empty(0), x[:1].copy(), np.arange(len(y))[None]
     else:
         marks, root = x[:LANDMARKS], np.sqrt(mass)
-        basis = covariance(x, marks, slope)
+        basis = covariance(x, marks, slope, smooth)
         basis *= root[:, None]
-        prior = noise * covariance(marks, marks, slope)
+        prior = noise * covariance(marks, marks, slope, smooth)
         trend = _solve(basis.T @ basis + prior, 1e-9 * len(y), (y * root) @ basis)
         y = y - basis @ trend / root
-        centres = _cluster(x, round(2.2 * len(y) / NEIGHBOURS))
-        members = np.sort(np.argpartition(distances(centres, x), NEIGHBOURS)[:, :NEIGHBOURS])
-    weights = [_solve(covariance(x[c], x[c], slope), noise / mass[c], y[c]) for c in members]
+        centres, members = _neighbourhoods(x, neighbours)
+    weights = [
+        _solve(covariance(x[c], x[c], slope, smooth), noise / mass[c], y[c]) for c in members
+    ]
     bounds = standard.min(), standard.max()
-    cells = centres, members.astype(np.int32), np.array(weights)
+    cells = centres, members, np.array(weights, np.float32)
     centre, scale = task.moments
-    return Linked(Kernel(scales, slope, points, trend, *cells, bounds), scale=scale, centre=centre)
+    return Linked(
+        Kernel(metric, slope, smooth, points, trend, *cells, bounds), scale=scale, centre=centre
+    )
 
 
 def _learn(
     x: np.ndarray, y: np.ndarray, mass: np.ndarray, steps: int, rng: np.random.Generator
-) -> tuple[np.ndarray, float, float]:
-    """Climbs the marginal likelihood of small batches with Adam, in the settings' logs."""
+) -> tuple[np.ndarray, float, float, float]:
+    """Climbs the marginal likelihood of small batches with Adam.
+
+    Returns the metric, the linear kernel's weight, the smoothness and the noise.
+    """
+    width = x.shape[1]
+    mixed = width if width <= MOST_MIXED else 0
     start = max(x.var(axis=0).sum(), 1) ** -0.5
-    logs = np.log(np.r_[np.full(x.shape[1], start), 0.1, 0.05])
-    mean = square = np.zeros_like(logs)
+    settings = np.r_[np.log([0.1, 0.05, 1, *[start] * width]), np.zeros(mixed**2)]
+    mean = square = np.zeros_like(settings)
+    rates = np.r_[np.full(3 + width, 0.2), np.full(mixed**2, 0.12 / width**0.5)]
+    logs, mixing = settings[3 : 3 + width], settings[3 + width :].reshape(mixed, mixed)
+
+    def current() -> tuple[np.ndarray, float, float, float]:
+        slope, noise, odds = np.exp(settings[:3]).tolist()
+        metric = (np.eye(width) + mixing) * np.exp(logs)[:, None] if mixed else np.exp(logs)
+        return metric, slope, odds / (1 + odds), noise + 1e-6
+
     for step in range(1, steps + 1):
-        scales, (slope, noise) = np.exp(logs[:-2]), np.exp(logs[-2:])
+        metric, slope, smooth, noise = current()
         rows = rng.choice(len(y), min(len(y), 8_000), replace=False)
-        if step % 2 == 0:  # Scattered rows show the trend; only neighbours show the detail.
-            pool = x[rows] * scales
+        if step % 3:  # Scattered rows show the trend; only neighbours show the detail.
+            pool = mapped(x[rows], metric)
             rows = rows[np.argsort(distances(pool[:1], pool)[0], kind="stable")]
         rows = rows[:BATCH]
-        a, target, noises = x[rows] * scales, y[rows], noise / mass[rows]
+        a, target, noises = mapped(x[rows], metric), y[rows], noise / mass[rows]
         distance, linear = distances(a, a), slope * a @ a.T
         near = np.exp(-distance)
-        inverse = linalg.inv(near + linear + np.diag(noises + 1e-6), assume_a="pos")
+        matrix = near * (1 + smooth * distance) + linear
+        # With no noise in the target, the matrix would end up singular.
+        matrix[np.diag_indices_from(matrix)] += noises.clip(min=1e-11 * np.trace(matrix))
+        inverse = linalg.inv(matrix, assume_a="pos")
         fitted = inverse @ target
         # The likelihood's gradient in the kernel matrix, with the amplitude at its best.
         pull = np.outer(fitted, fitted) * len(a) / max(fitted @ target, 1e-12) - inverse
-        local = pull * near / distance
-        by_scale = 2 * (((local + slope * pull) @ a * a).sum(0) - local.sum(1) @ a**2)
-        by_scale -= (logs[:-2] - logs[:-2].mean()) * len(a) / len(y)  # A prior for like scales.
-        gradient = np.r_[by_scale, (pull * linear).sum(), noises @ pull.diagonal()]
+        near *= pull
+        local = near * ((1 - smooth) / distance + smooth)
+        by_point = 2 * ((local + slope * pull) @ a - local.sum(1)[:, None] * a)
+        share = len(a) / len(y)  # Of the priors: for like scales, and for little mixing.
+        by_scaled = by_point @ (np.eye(width) + mixing).T if mixed else by_point
+        scaled = x[rows] * np.exp(logs)
+        by_mixing = scaled[:, :mixed].T @ by_point[:, :mixed] - MIXING_PRIOR * share * mixing
+        gradient = np.r_[
+            np.vdot(pull, linear),
+            noises @ pull.diagonal(),
+            np.vdot(near, distance) * smooth * (1 - smooth),
+            (by_scaled * scaled).sum(0) - (logs - logs.mean()) * share,
+            by_mixing.ravel(),
+        ]
         mean, square = 0.8 * mean + 0.2 * gradient, 0.95 * square + 0.05 * gradient**2
-        rate = 0.2 * min(1, 2 * (1 - (step - 1) / steps)) / (1 - 0.8**step)
-        logs += rate * mean / (np.sqrt(square / (1 - 0.95**step)) + 0.01)
-    return np.exp(logs[:-2]), float(np.exp(logs[-2])), float(np.exp(logs[-1])) + 1e-6
+        pace = min(1, 2 * (1 - (step - 1) / steps)) / (1 - 0.8**step)
+        settings += pace * rates * mean / (np.sqrt(square / (1 - 0.95**step)) + 0.01)
+        logs.clip(max=7, out=logs)  # Beyond that, rounding swamps the distances.
+    return current()
 
 
 def _solve(matrix: np.ndarray, penalty: float | np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -87,10 +122,15 @@ def _solve(matrix: np.ndarray, penalty: float | np.ndarray, target: np.ndarray) 
     return np.asarray(linalg.cho_solve(factor, target, check_finite=False))
 
 
-def _cluster(x: np.ndarray, count: int) -> np.ndarray:
-    """A few rounds of k-means; scikit-learn's warns when rows repeat, and even cover is enough."""
-    centres = x[:count]
-    for _ in range(5):
+def _neighbourhoods(x: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Centres from a few rounds of k-means, and the `size` rows that serve each one's cell."""
+    centres = x[: round(OVERLAP * len(x) / size)]
+    for _ in range(3):  # scikit-learn's warns when rows repeat, and even cover is enough.
         cells = nearest(x, centres)
         centres = np.array([x[cells == cell].mean(axis=0) for cell in np.unique(cells)])
-    return centres
+    # Going by distance alone, a cell would lose its own outlying rows to a dense neighbour's.
+    head_start = 0.8 * np.linalg.norm(x - centres[nearest(x, centres)], axis=1)
+    members = np.empty((len(centres), size), np.min_scalar_type(len(x)))
+    for some in blocks(len(centres), 50):
+        members[some] = np.argpartition(distances(centres[some], x) - head_start, size)[:, :size]
+    return centres, np.sort(members)
