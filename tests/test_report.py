@@ -21,6 +21,7 @@ from fitgate.report.findings import cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import markdown
 from fitgate.shipping.outcome import conclude
+from series import sales
 
 QUESTIONS = ["verdict", "size", "trust", "weak", "next"]
 LINEAR, HUBER = ({name: CANDIDATES[name]} for name in ("linear", "huber"))
@@ -184,6 +185,18 @@ def test_under_a_pin_every_page_is_of_the_model_in_service(skewed):
     assert "How far off is huber?" in made["report.html"]
     assert "test rows, huber scores" in made["summary.md"]
     assert [row[-1] for row in leaderboard(pinned).rows[:2]] == ["winner", "champion"]
+
+
+def test_a_forecast_is_told_in_its_own_terms():
+    table = sales(periods=70, freq="D", season=7)
+    forecast = {"horizon": 6, "known": ["price", "promo"]}
+    result = compare(table, "units", "mae", forecast=forecast, candidates=HUBER)
+    assert re.search(r"On 72 test forecasts, huber misses .*; baseline_\w+ misses", result.verdict)
+    page = page_of(result)
+    assert "what huber forecast" in section(page, "forecasts")
+    assert "model.forecast()" in section(page, "next")
+    assert re.search(r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates"))
+    assert "fitgate:" not in page
 
 
 def test_the_terminals_leaderboard_has_the_gap_and_fits_100_columns():

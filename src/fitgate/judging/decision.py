@@ -34,9 +34,12 @@ def decide(
     order: Sequence[str],
     metrics: dict[str, Metric],
     selection: Selection,
-    trained: Actuals,
+    scored: Actuals,
 ) -> Decision:
-    """`order` lists the candidates as params.yaml does, which settles exact ties."""
+    """`order` lists the candidates as params.yaml does, which settles exact ties.
+
+    `scored` holds the targets of the rows that cross-validation scores.
+    """
     for name in [selection.metric, *selection.gates]:
         if reason := scores.unsuitable.get(name):
             raise FitgateError(
@@ -92,7 +95,7 @@ def decide(
         checks = [against_baselines(winner, baselines, cards, metric)]
         for part in ("cv", "test"):
             checks += gates(cards[winner], part, metrics, selection)
-        near = is_near(cards[winner], metric, trained)
+        near = is_near(cards[winner], metric, scored)
         tied = [name for name, found in behind.items() if not found.is_clear and near(found)]
     else:
         whys = (f"no candidate is eligible. For the best, {n}, {r}" for n, r in ineligible.items())

@@ -57,9 +57,9 @@ def tie_limit(rows: int) -> float:
     return float(np.clip(3 / math.sqrt(rows), 0.05, 0.5))
 
 
-def is_near(winner: Scorecard, metric: Metric, trained: Actuals) -> Callable[[Margin], bool]:
+def is_near(winner: Scorecard, metric: Metric, scored: Actuals) -> Callable[[Margin], bool]:
     """The test of whether a margin is within that limit."""
-    perfect = metric(trained, trained.values) or 0
+    perfect = metric(scored, scored.values) or 0
     error = abs((winner.cv[metric.name] or 0) - perfect)
-    allowed = error * ((1 + tie_limit(len(trained))) ** (2 if metric.name in SQUARED else 1) - 1)
+    allowed = error * ((1 + tie_limit(len(scored))) ** (2 if metric.name in SQUARED else 1) - 1)
     return lambda found: found.behind <= allowed

@@ -7,9 +7,9 @@ import numpy as np
 from fitgate.judging import diagnosis
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.metrics import figure
+from fitgate.report import wording
 from fitgate.report.subject import Subject
 from fitgate.report.wording import amount
-from fitgate.runtime.errors import count
 from fitgate.shipping.outcome import Outcome
 
 
@@ -51,7 +51,7 @@ def _coverage(subject: Subject) -> Finding | None:
         return None
     text = (
         f"The {100 * level:g}% prediction interval falls short: it held {whole.covered:.1%} of "
-        "the test rows"
+        "the actual values on test"
     )
     if worst := min(short, key=lambda part: part.covered, default=None):
         low, high = map(figure, worst.predictions)
@@ -69,9 +69,10 @@ def _totals(subject: Subject, comparison: Comparison) -> Finding | None:
     actual, predicted = comparison.actuals[rows], subject.predicted[rows]
     if not len(rows) or not diagnosis.is_biased(actual, predicted):
         return None
+    kind = "test" if split.forward else "held-out"
     bias, mean = float(actual.mean(predicted - actual.values)), actual.mean(actual.values)
     text = (
-        f"Bias: on {count(len(rows), 'test row' if split.forward else 'held-out row')}, "
+        f"Bias: on {wording.rows(len(rows), comparison.dataset, kind)}, "
         f"predictions run too {'high' if bias > 0 else 'low'} by "
         f"{amount(abs(bias), subject.target)} on average"
     )
@@ -108,8 +109,9 @@ class Dispute:
         blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
         missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]
         is_one, total = len(blame.rows) == 1, np.count_nonzero(np.bincount(rows))
+        few = wording.rows(len(blame.rows), comparison.dataset)
         text = (
-            f"MAE picks {first} and RMSE picks {second} because of {count(len(blame.rows), 'row')} "
+            f"MAE picks {first} and RMSE picks {second} because of {few} "
             f"of {total:,}, which {first} misses by {missed[0]}{'' if is_one else ' on average'} "
             f"and {second} by {missed[1]}. Without {'it' if is_one else 'them'}, RMSE too prefers "
             f"{first}."

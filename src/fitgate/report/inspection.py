@@ -14,6 +14,7 @@ from fitgate.report import drawing, findings
 from fitgate.report.findings import Finding
 from fitgate.report.subject import Subject
 from fitgate.runtime.cells.text import cell_text, find_column
+from fitgate.runtime.series.rows import STEP
 from fitgate.training.problem import probe_rows
 
 WORST_ROWS = 10
@@ -62,8 +63,8 @@ class Inspector:
         )
         shown, marked = drawing.dotted_rows(errors, dots), len(worst)
         along = [("Errors against the prediction", "predicted", predicted[shown])]
-        if dataset.split.forward and (key := dataset.reading.key):
-            along = [("Errors over time", "time", dataset.rows[key.name].to_numpy()[rows[shown]])]
+        if dataset.split.forward and (key := self._key):
+            along = [("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])]
         telling = subject.telling_rows(dataset.split)
         missed = subject.predicted[telling] - comparison.actuals.values[telling]
         weights = comparison.actuals[telling].weights
@@ -93,6 +94,7 @@ class Inspector:
         """Where a row is in the file, and the cells by which a person would know it."""
         dataset = self.comparison.dataset
         cells = {name: cell_text(dataset.rows[name].iloc[position]) for name in self._telling}
+        cells |= {"step": cell_text(dataset.rows[STEP].iloc[position])} if dataset.series else {}
         return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
 
     def _ranked(self, subject: Subject) -> list[tuple[str, float]]:
@@ -106,18 +108,26 @@ class Inspector:
     @cached_property
     def _features(self) -> list[str]:
         """Those that can be grouped by, the most important first."""
+        if series := self.comparison.dataset.series:  # Its other columns are made from the past.
+            return [*series.layout.series, *series.layout.known]
         kinds = self.comparison.dataset.report.features
         names = [name for name, _ in self._ranked(self.main)] or list(kinds)
         return [name for name in names if kinds[name] != "text"]
 
+    @property
+    def _key(self) -> str | None:
+        """The column that the rows are split by."""
+        series, key = self.comparison.dataset.series, self.comparison.dataset.reading.key
+        return series.layout.time if series else key.name if key else None
+
     @cached_property
     def _telling(self) -> list[str]:
         dataset = self.comparison.dataset
-        head, key = dataset.rows.head(SEARCHED_ROWS), dataset.reading.key
+        head = dataset.rows.head(SEARCHED_ROWS)
         unused = [name for name in dataset.report.left_out if name in head]
         distinct = head[unused].nunique().sort_values(ascending=False, kind="stable")
         ids = list(distinct.index[distinct > len(head) / 2])
-        return list(dict.fromkeys([*([key.name] if key else []), *ids[:1], *self._features[:3]]))
+        return list(dict.fromkeys(filter(None, [self._key, *ids[:1], *self._features[:3]])))
 
     @cached_property
     def _groupings(self) -> dict[str, Grouping]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fitgate.judging.diagnosis import falls_short
 from fitgate.judging.margins import tie_limit
-from fitgate.report import board, charts, wording
+from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Dispute
 from fitgate.report.inspection import WORST_ROWS, Inspector, Look
 from fitgate.report.subject import Subject
@@ -39,6 +39,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
     metrics, dataset = comparison.metrics, comparison.dataset
     by = [metrics[name] for name in dict.fromkeys([decision.metric, *decision.winners_by_metric])]
     inspector = Inspector(comparison, verdict.subject)
+    scored = int((dataset.split.folds[0] > 0).sum())
     context = {
         "outcome": outcome,
         "decision": decision,
@@ -54,7 +55,11 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "board": board.leaderboard(outcome),
         "expenses": board.expenses,
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
-        "tie_limit": tie_limit(len(dataset.split.train)),
+        "scored": scored,
+        "tie_limit": tie_limit(scored),
+        "forecast": verdict.subject.card and forecasts.section(comparison, verdict.subject.name),
+        "series": dataset.series,
+        "noun": "forecast" if dataset.series else "row",
         "lines": charts.rank_lines(outcome, by),
         "sides": verdict.dispute and _sides(verdict.dispute, inspector),
         "looks": _looks(verdict, inspector),

@@ -12,13 +12,13 @@ from fitgate.report.findings import Dispute, Finding, cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
-from fitgate.runtime.errors import count, some
+from fitgate.runtime.errors import some
 from fitgate.shipping.outcome import Outcome
 
 __all__ = ["Verdict", "frame", "leaderboard", "sentences"]
 
 # Each ranks much as one that the verdict does name. The report has them all.
-_UNSPOKEN = ("mse", "smape", "poisson", "tweedie")
+_UNSPOKEN = ("mse", "smape", "wape", "poisson", "tweedie")
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,8 @@ def _size(subject: Subject, comparison: Comparison, metric: Metric) -> list[str]
     scored = {name: cards[name].test[metric.name] for name in comparison.scores.baselines}
     rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
     guess, theirs = wording.guess(rival), show(metric.name, cards[rival].test)
-    start = f"On {count(len(comparison.dataset.split.test), 'test row')}, {subject.name}"
+    dataset = comparison.dataset
+    start = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {subject.name}"
     if metric.name == "mae":
         return [f"{start} misses {misses}; {guess} misses by {theirs}."]
     return [

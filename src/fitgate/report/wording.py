@@ -5,6 +5,8 @@ import unicodedata
 from fitgate.config import BASELINES
 from fitgate.judging.metrics import Metric, figure
 from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.errors import count
+from fitgate.training.dataset import Dataset
 
 IN_TARGET_UNITS = ("mae", "rmse", "gap", "median_ae", "max_error", "bias")
 # How the reader holds these units: the factor to show them by, and the words that follow.
@@ -23,6 +25,11 @@ def score(metric: Metric, value: float | None, target: Column) -> str:
     if value is None or metric.name not in IN_TARGET_UNITS:
         return metric.show(value)
     return amount(value, target)
+
+
+def rows(number: int, dataset: Dataset, kind: str = "") -> str:
+    """In a forecast, what is scored is not a row of the table."""
+    return count(number, f"{kind} {'forecast' if dataset.series else 'row'}".lstrip())
 
 
 def guess(baseline: str) -> str:

@@ -42,9 +42,9 @@ def conclude(
     comparison: Comparison, selection: Selection, champion: Model | Lost | None
 ) -> Outcome:
     """Under `selection.pin`, `champion` is the pinned model."""
-    order, trained = [*comparison.index.candidates], comparison.dataset.split.train
+    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
     decision = decide(
-        comparison.scores, order, comparison.metrics, selection, comparison.actuals[trained]
+        comparison.scores, order, comparison.metrics, selection, comparison.actuals[scored]
     )
     action: Action = "stop"
     checks, reason = list(decision.checks), None
