@@ -93,7 +93,7 @@ def test_a_time_in_two_columns_is_not_taken_for_twelve_series():
     table = sales(1, 1, 120, "MS").assign(
         year=lambda t: t.week.dt.year, month=lambda t: t.week.dt.month
     )
-    with pytest.raises(FitgateError, match='split over "year" and "month"'):
+    with pytest.raises(FitgateError, match='split over "month" and "year"'):
         panel_of(table[["year", "month", "units"]])
 
 

@@ -275,8 +275,6 @@ class Params(Section):
         }
         unusable["split.method"] = self.split.method not in ("random", "time")
         unusable["split.cutoff"] = self.split.cutoff
-        for name, candidate in self.candidates.items():
-            unusable[f"candidates.{name}.target_transform"] = candidate.target_transform
         if self.forecast and (keys := [key for key, value in unusable.items() if value]):
             raise ValueError(f"a forecast makes its own rows and folds. Remove {some(keys)}.")
         return self

@@ -80,6 +80,8 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
         if candidate.model == COLUMN:
             return Given(**candidate.params)
+        if problem.season and candidate.target_transform:
+            raise ValueError("a forecast scales each series itself. Remove target_transform.")
         if problem.season and is_local(model):
             return Local(model, problem.season)
         fit_to = partial(
