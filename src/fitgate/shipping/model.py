@@ -24,6 +24,7 @@ from fitgate.runtime.predictor import CARD, Predictor
 from fitgate.runtime.series.panel import Layout
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
+from fitgate.shipping.service import explaining, monitoring
 
 _PART_OF_A_MODEL = re.compile(
     r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|.*\.partial"
@@ -56,6 +57,14 @@ class Model:
         self.refuse_if_forecast()
         with _our_errors():
             return self.core.predict(pd.DataFrame(rows))
+
+    def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`predict`, plus `why_base` and each `why_<column>`, which sum to the prediction."""
+        return explaining.explain(self, rows)
+
+    def monitor(self, rows: pd.DataFrame, **options: Any) -> monitoring.Monitored:
+        """Whether the model is still as good as it promised, and which inputs have moved."""
+        return monitoring.monitor(self, rows, **options)
 
     def forecast(
         self, history: pd.DataFrame | None = None, future: pd.DataFrame | None = None

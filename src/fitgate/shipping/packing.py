@@ -10,6 +10,7 @@ from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import wrap
 from fitgate.shipping.model import Model
+from fitgate.shipping.service.profile import PROFILE, profile_of
 
 
 def identity(comparison: Comparison, name: str, scope: Scope) -> str:
@@ -29,6 +30,8 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     data[MEMORY] = Memory.of(comparison, name).encode()
     if dataset.series:
         data[HISTORY] = dataset.series.history()
+    else:
+        data[PROFILE] = profile_of(comparison, name, scope).encode()
     card = Card(
         candidate=name,
         fingerprint=identity(comparison, name, scope),
