@@ -36,6 +36,9 @@ def ahead(
         for why, which in left_out.items()
         if which.any()
     ]
+    every = number_series(stack(stored, panel.keys), layout.series)[1]
+    if unnamed := len(every) - len(panel.keys):
+        notices.append(f"Left out {unnamed:,} series that the history does not name.")
     _need_known(panel)
     series, steps = np.flatnonzero(live), np.arange(1, layout.horizon + 1)
     origins = np.full(len(series), panel.present)
