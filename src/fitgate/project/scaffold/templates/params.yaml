@@ -40,6 +40,9 @@ split:
   method: {{ "%-13s" | format(split.method) }} # random | stable | group | time | given
   column: {{ "%-13s" | format(split.column | yaml) }} # the key, group, time or train/test column
   test_size: 0.2
+{% if split.method == "time" %}
+  cutoff: null          # the first test date, in quotes: "2024-06-01"
+{% endif %}
   folds: 5
 {% endif %}
   seed: 42
