@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,11 @@ from fitgate.judging.metrics import Actuals
 from fitgate.judging.scores import Coverage
 from fitgate.report import drawing, pages
 from fitgate.report.board import leaderboard
+from fitgate.report.findings import cautions
+from fitgate.report.subject import Subject
 from fitgate.report.templating import markdown
 from fitgate.shipping.outcome import conclude
+from series import sales
 
 QUESTIONS = ["verdict", "size", "trust", "weak", "next"]
 LINEAR, HUBER = ({name: CANDIDATES[name]} for name in ("linear", "huber"))
@@ -132,18 +136,19 @@ def test_predictions_that_miss_the_total_say_so():
     assert "true total" not in alone.verdict
 
 
-def drifting(shifted, model="huber"):
+def drifting(shifted):
     random = np.random.default_rng(0)
     x, day = random.uniform(0, 100, 1000), np.arange(1000)
     y = 100 + 5 * x + random.normal(0, 5, 1000) + shifted(day, random)
     table, split = pd.DataFrame({"day": day, "x": x, "y": y}), {"method": "time", "column": "day"}
-    return compare(table, "y", "mae", candidates={"first": {"model": model}}, split=split)
+    return compare(table, "y", "mae", candidates=HUBER, split=split)
 
 
 def test_under_a_time_split_bias_is_judged_on_the_test_rows():
-    early = drifting(lambda day, _: 90 * (day < 134), "tree")
-    assert abs(early.leaderboard.cv_bias["first"]) > early.leaderboard.cv_mae["first"] / 2
-    assert "Bias:" not in page_of(early)
+    outcome = drifting(lambda day, _: 0).outcome
+    subject = Subject.of(outcome)
+    early = replace(subject, predicted=subject.predicted - 90 * (np.arange(1000) < 500))
+    assert cautions(early, outcome.comparison) == []
     late = drifting(lambda day, _: 30 * (day >= 800))
     assert "Bias: on 200 test rows, predictions run too low" in late.verdict
 
@@ -180,6 +185,18 @@ def test_under_a_pin_every_page_is_of_the_model_in_service(skewed):
     assert "How far off is huber?" in made["report.html"]
     assert "test rows, huber scores" in made["summary.md"]
     assert [row[-1] for row in leaderboard(pinned).rows[:2]] == ["winner", "champion"]
+
+
+def test_a_forecast_is_told_in_its_own_terms():
+    table = sales(periods=70, freq="D", season=7)
+    forecast = {"horizon": 6, "known": ["price", "promo"]}
+    result = compare(table, "units", "mae", forecast=forecast, candidates=HUBER)
+    assert re.search(r"On 72 test forecasts, huber misses .*; baseline_\w+ misses", result.verdict)
+    page = page_of(result)
+    assert "what huber forecast" in section(page, "forecasts")
+    assert "model.forecast()" in section(page, "next")
+    assert re.search(r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates"))
+    assert "fitgate:" not in page
 
 
 def test_the_terminals_leaderboard_has_the_gap_and_fits_100_columns():
