@@ -59,12 +59,16 @@ def verdicts(noise, metric, rows, rise, trials):
     return {verdict: found[verdict] / trials for verdict in ("fine", "unknown", "degraded")}
 
 
+def _trials(rows, rise):
+    return 20 if rows == 10**6 else 200 if rise == 1 else 100
+
+
 def errors():
     cases = [(30, 1), (100, 1), (500, 1), (5000, 1), (10**6, 1), (500, 1.25), (500, 2)]
     print("degraded (unknown), by rows x rise:", *(f"{rows} x {rise}" for rows, rise in cases))
     for noise in NOISES:
         for metric in ("mae", "rmse"):
-            shares = (verdicts(noise, metric, *c, 300 if c[0] < 10**6 else 40) for c in cases)
+            shares = (verdicts(noise, metric, *case, _trials(*case)) for case in cases)
             cells = (f"{share['degraded']:.1%} ({share['unknown']:.0%})" for share in shares)
             print(noise, metric, *cells, sep=" | ", flush=True)
 

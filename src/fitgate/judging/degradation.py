@@ -76,24 +76,27 @@ def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors)
         return "fine"
     lenient = now.forgiven(MARGIN)
     for by, level, _ in tests:
-        if _outruns_dependence(by, then, lenient) and chance(by, then, lenient) <= level:
+        if _outruns_dependence(by, then, lenient) and _outruns_chance(by, then, lenient, level):
             return "degraded"
     return "unknown" if any(_is_worse(by, then, now, doubt) for by, _, doubt in tests) else "fine"
 
 
-def chance(metric: Metric, then: Errors, now: Errors) -> float:
-    """A permutation test: how often the same rows, dealt anew, make `now` look as much worse.
+def _outruns_chance(metric: Metric, then: Errors, now: Errors, level: float) -> bool:
+    """A permutation test: whether the same rows, dealt anew, seldom make `now` look as bad.
 
     It holds whatever the tails of the errors. Only the smaller side is dealt: it settles the other.
     """
     small, sign = (now, metric.sign) if len(now) <= len(then) else (then, -metric.sign)
+    if (seen := small.score(metric)) is None:
+        return False
     pool, random = _pooled(then, now), np.random.default_rng(0)
-    dealt = (
-        pool[random.choice(len(pool), len(small), replace=False, shuffle=False)].score(metric)
-        for _ in range(int(np.clip(10**7 // len(small), 120, 1000)))
-    )
-    scores, seen = np.array([score for score in dealt if score is not None]), small.score(metric)
-    return 1 if seen is None else float(1 + np.sum(sign * (scores - seen) >= 0)) / (1 + len(scores))
+    deals, as_bad = int(np.clip(10**7 // len(small), 200, 400)), 1  # The true deal is one of them.
+    for _ in range(deals - 1):
+        score = pool[random.choice(len(pool), len(small), False, shuffle=False)].score(metric)
+        as_bad += score is None or sign * (score - seen) >= 0
+        if as_bad > level * deals:
+            return False
+    return True
 
 
 def _outruns_dependence(metric: Metric, then: Errors, now: Errors) -> bool:

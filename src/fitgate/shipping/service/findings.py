@@ -74,6 +74,7 @@ class Monitored(Performance):
     inputs: list[Input]
     model: str
     candidate: str
+    shipped: dict[str, float | None]  # The metric as the report had it: for `cv` and `test`.
     target: str
     data: str  # The fingerprint of the rows.
     rows: int

@@ -39,7 +39,8 @@ def monitor(
 ) -> Monitored:
     """`time` names the column to make periods of, and `metrics` gives the user's own by name."""
     source = Path(table) if isinstance(table, str | os.PathLike) else pd.DataFrame(table)
-    profile = carried(model)
+    profile, terms = carried(model), model.card.terms
+    assert terms
     if model.card.forecast:
         given, notices = read_periods(model, source, form or Format())
     else:
@@ -62,6 +63,7 @@ def monitor(
         inputs=inputs,
         model=model.card.fingerprint,
         candidate=model.card.candidate,
+        shipped={part: scores.get(performance.metric) for part, scores in terms.scores.items()},
         target=model.card.reading.target.name,
         data=fingerprint(np.sort(hash_rows(given.rows))),
         rows=len(given.rows),

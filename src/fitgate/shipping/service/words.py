@@ -24,16 +24,16 @@ def _verdict(found: Monitored) -> str:
     if not found.judged:
         return f"Unknown: no new row has a true {quote(found.target)} to judge a prediction by."
     score = found.scores[found.metric]
-    now, between, promised = score.shown
+    now, _, promised = score.shown
     figures = (
-        f"{score.label} is {now}{f' (95% interval {between})' if between else ''} on "
+        f"{score.label} is {now} on "
         f"{count(found.judged, 'new row')}, against {promised} when the model shipped."
     )
     if found.verdict != "unknown":
         return f"{found.verdict.capitalize()}: {figures}"
     if found.judged < LEAST_ROWS:
         return f"Unknown, since a verdict takes {LEAST_ROWS} rows: {figures}"
-    return f"Unknown, since too few rows bear it out: {figures}"
+    return f"Unknown, since chance could explain this on so few rows: {figures}"
 
 
 def _patterns(found: Monitored) -> list[str]:
