@@ -18,14 +18,14 @@ class Product(RegressorMixin, BaseEstimator):
     """Linear in its first three columns, and in the product of the first two."""
 
     def fit(self, x, y):
-        x = np.asarray(x)
-        terms = np.column_stack([np.ones(len(x)), x[:, :3], x[:, 0] * x[:, 1]])
-        self.slopes_ = np.linalg.lstsq(terms, y)[0]
+        self.slopes_ = np.linalg.lstsq(self.terms(np.asarray(x)), y)[0]
         return self
 
     def predict(self, x):
-        x = np.asarray(x)
-        return np.column_stack([np.ones(len(x)), x[:, :3], x[:, 0] * x[:, 1]]) @ self.slopes_
+        return self.terms(np.asarray(x)) @ self.slopes_
+
+    def terms(self, x):
+        return np.column_stack([np.ones(len(x)), x[:, :3], x[:, 0] * x[:, 1]])
 
 
 def with_area(rows):

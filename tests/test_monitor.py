@@ -224,6 +224,15 @@ def test_unchanged_inputs_never_move(model):
     assert not any(one.shifted for rows in tables for one in model.monitor(rows).inputs)
 
 
+def test_many_labels_do_not_shift_by_themselves():
+    def with_shops(rows, seed):
+        shops = np.random.default_rng(seed).integers(150, size=rows)
+        return sales(rows, seed).assign(shop=[f"shop {number}" for number in shops])
+
+    found = ship(with_shops(400, 0)).monitor(with_shops(2000, 1))
+    assert not any(one.shifted for one in found.inputs)
+
+
 def test_bad_input_gets_the_readers_messages(model):
     new = sales(50, 1)
     with pytest.raises(FitgateError, match='lacks columns that the model needs: "age"'):

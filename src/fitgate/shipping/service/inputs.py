@@ -67,7 +67,10 @@ class Shift:
 
     def is_clear(self, profile: Profile, group_size: float) -> bool:
         then, now, rows, columns = self.then, self.now, len(self.values), len(profile.columns)
-        if self.column.kind != "category":  # Many small changes in one direction add up.
+        if self.column.kind == "category":
+            # The commonest labels are partly so by luck, so the rarer ones always seem to gain.
+            then, now = then[:-1], now[:-1]
+        else:  # Many small changes in one direction add up.
             order = [BELOW, *range(OWN, len(then))]
             then, now = (np.append(shares, np.cumsum(shares[order])) for shares in (then, now))
         worth = self.summary.dependence.worth
