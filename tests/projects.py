@@ -1,6 +1,5 @@
 """Small projects for tests, run by real DVC against a real MLflow store."""
 
-import importlib
 import json
 import os
 import re
@@ -19,7 +18,7 @@ import pandas as pd
 import yaml
 
 from fitgate.cli import console
-from fitgate.cli.stage import STAGES
+from fitgate.project.pipeline import STAGES, run_stage
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "tests/data"
@@ -134,7 +133,7 @@ class Project:
 
     def stages(self, *names):
         for name in names or STAGES:
-            importlib.import_module(f"fitgate.project.stages.{name}").run(console)
+            run_stage(name, console)
 
     def stale(self):
         return list(json.loads(self.run("dvc", "status", "--json")))

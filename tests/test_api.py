@@ -1,14 +1,18 @@
 """fitgate from Python."""
 
+import importlib
 import pickle
 import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from projects import CANDIDATES, run, skewed_table
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fitgate
@@ -46,7 +50,7 @@ def test_it_writes_nothing_prints_nothing_and_imports_neither_mlflow_nor_dvc(tmp
     skewed_table(60).to_csv(tmp_path / "t.csv", index=False)
     script = """
 import sys, pandas, fitgate
-result = fitgate.compare("t.csv", "price", effort="quick")
+result = fitgate.compare("t.csv", "price", effort="quick", tracking=None)
 result.select("rmse").model.predict(pandas.read_csv("t.csv")), repr(result), result._repr_html_()
 print({"mlflow", "dvc"} & set(sys.modules))
 """
@@ -99,6 +103,8 @@ def test_a_time_series_gets_the_split_that_init_would_give_it():
         ({"target": "prize"}, 'Did you mean "price"'),
         ({"splits": {}}, 'Did you mean "split"'),
         ({"split": "time"}, "expected keys and values"),
+        ({"selection": "mae"}, "expected keys and values"),
+        ({"candidates": {"a": "linear"}}, "as in {model: value}"),
         ({"effort": "fast"}, "no effort"),
         ({"target": None}, "data.target: this key is required"),
     ],
@@ -113,10 +119,48 @@ def test_save_replaces_a_model_and_nothing_else(result, tmp_path):
     result.select("rmse").model.save(tmp_path / "model")
     assert fitgate.load(tmp_path / "model").card.candidate == "linear"
     (tmp_path / "model/data/sales.csv").write_text("mine")
-    for folder in (tmp_path, tmp_path / "model"):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/requirements.txt").write_text("mine")
+    for folder in (tmp_path, tmp_path / "model", tmp_path / "app"):
         with pytest.raises(fitgate.FitgateError, match="other things than a model"):
             result.model.save(folder)
     assert (tmp_path / "model/data/sales.csv").read_text() == "mine"
+
+
+def test_a_model_takes_one_record_or_an_arrow_table_and_a_result_can_be_pickled(result):
+    rows, model = skewed_table(2), pickle.loads(pickle.dumps(result)).select("mae").model
+    expected = result.model.predict(rows)
+    assert model.predict(pa.Table.from_pandas(rows)).equals(expected)
+    assert model.predict(rows.iloc[0].to_dict()).equals(expected[:1])
+    assert model.predict(rows.iloc[1]).equals(expected[1:])
+
+
+def test_candidates_that_differ_only_in_an_object_are_fitted_apart():
+    def candidate(function):
+        steps = {"functiontransformer__func": function}
+        return {"model": make_pipeline(FunctionTransformer(), LinearRegression()), "params": steps}
+
+    candidates = {"a": candidate(lambda x: x[["rooms"]]), "b": candidate(lambda x: x[["size"]])}
+    assert fitgate.compare(skewed_table(), "price", candidates=candidates).winner == "b"
+
+
+def test_a_module_that_changed_after_its_import_does_not_ship(tmp_path, monkeypatch):
+    (tmp_path / "drafted.py").write_text("def add(t): return t.assign(size=t['size'] * 2)")
+    monkeypatch.syspath_prepend(tmp_path)
+    function = importlib.import_module("drafted").add
+    (tmp_path / "drafted.py").write_text("def add(t): return t.assign(size=t['size'] * 30)")
+    with pytest.raises(fitgate.FitgateError, match="reload it"):
+        fitgate.compare(skewed_table(), "price", candidates=LINEAR, data={"features": function})
+
+
+def test_two_workers_take_a_function_and_a_model_that_have_no_name(monkeypatch):
+    settings = {
+        "data": {"features": lambda t: t[["size"]]},
+        "candidates": {"a": {"model": lambda: LinearRegression()}},
+    }
+    alone = fitgate.compare(skewed_table(), "price", **settings).leaderboard.cv_mae
+    monkeypatch.setenv("FITGATE_JOBS", "2")
+    assert fitgate.compare(skewed_table(), "price", **settings).leaderboard.cv_mae.equals(alone)
 
 
 def test_score_takes_lists_series_and_a_models_frame():
@@ -124,7 +168,9 @@ def test_score_takes_lists_series_and_a_models_frame():
     blunder = fitgate.score(actual, [100, 200, 300, 400, 550])
     assert (blunder["mae"], blunder["mase"]) == (10, None)
     assert blunder["rmse"] == pytest.approx(22.36068)
-    assert fitgate.score(actual, (actual + 10).to_frame("prediction")[::-1])["rmse"] == 10
+    assert fitgate.score(actual, (actual + 10).to_frame("prediction"))["rmse"] == 10
+    with pytest.raises(fitgate.FitgateError, match="different orders"):
+        fitgate.score(actual, actual[::-1])
     with pytest.warns(UserWarning, match="1 row with a blank"):
         assert fitgate.score([1, 2, None], [2, 4, 9], weights=[3, 1, 1])["mae"] == 1.25
     with pytest.raises(fitgate.FitgateError, match="as many of each"):

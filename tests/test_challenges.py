@@ -153,6 +153,71 @@ def test_a_winner_that_loses_to_a_baseline_on_the_test_rows_is_refused():
         _ = result.model
 
 
+@pytest.mark.parametrize(("split", "wrong"), [("given", [500]), ("time", range(500, 530))])
+def test_wrong_targets_among_the_test_rows_do_not_ship_in_the_fit_on_all_rows(split, wrong):
+    champion, rows = compare(table(0, 500), GOOD, split=split).model, table(0, 530)
+    rows.loc[wrong, "y"] *= 100
+    result = compare(rows, GOOD, champion, split)
+    assert (result.shipped, result.model) == (False, champion)
+    assert "Look for wrong targets among the test rows, first on row 5" in result.verdict
+    assert result.select(ship="tested").shipped
+
+
+def test_a_real_shift_in_the_latest_rows_is_learnt():
+    rows = table(0, 500).assign(y=lambda t: t.y + 8 * (t.index >= 400))
+    assert compare(rows, GOOD, split="time").shipped
+
+
+def test_one_wild_row_does_not_hide_a_worse_model():
+    rows, by_rmse = table(0, 500), {"metric": "rmse", "ship": "tested"}
+    rows.loc[0, "y"] *= 1000
+    champion = compare(rows, GOOD, split="given", selection=by_rmse).model
+    assert_refused(compare(rows, STUMP, champion, "given", selection=by_rmse), champion)
+
+
+def test_new_rows_count_for_as_many_as_they_are():
+    champion = compare(table(0, 1000), GOOD).model
+    assert compare(
+        table(0, 1500).assign(y=lambda t: t.y + 3 * (t.index >= 1000)), GOOD, champion
+    ).shipped
+
+
+def test_in_time_a_few_known_rows_do_not_outvote_many_new_ones():
+    champion = compare(table(0, 1000), GOOD, split="time").model
+    assert_refused(compare(table(0, 1224).drop(columns="c"), GOOD, champion, "time"), champion)
+
+
+@pytest.mark.parametrize(
+    "export",
+    [lambda t: t.round(3), lambda t: t.round(3)[::-1], lambda t: t.assign(y=t.y * 1.2)],
+    ids=["rounded", "rounded and sorted", "another unit"],
+)
+def test_the_same_rows_in_another_spelling_are_not_new_to_the_champion(export):
+    champion, rows = (
+        compare(table(0, 500), MEMORISER).model,
+        export(table(0, 500).astype({"day": str})),
+    )
+    assert compare(rows, MEMORISER, champion).shipped
+    assert_refused(compare(rows, STUMP, champion), champion)
+
+
+def test_a_target_in_smaller_units_makes_no_model_better():
+    champion = compare(table(0, 500), GOOD).model
+    assert_refused(compare(table(0, 600).assign(y=lambda t: t.y / 1000), STUMP, champion), champion)
+
+
+def test_fewer_folds_do_not_count_against_the_same_recipe():
+    rows, unused = table(0, 2000), {"drop": ["key", "shop", "day", "part"]}
+    champion, split = (
+        compare(rows, MEMORISER).model,
+        {"method": "random", "folds": 2, "test_size": 0.5},
+    )
+    result = fitgate.compare(
+        rows, "y", candidates=MEMORISER, data=unused, split=split, champion=champion
+    )
+    assert result.shipped
+
+
 @pytest.mark.parametrize("split", ["random", "time"])
 def test_twelve_monthly_retrains_on_a_moving_table_never_ship_a_worse_model(split):
     def error(model, rows):

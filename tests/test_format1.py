@@ -98,7 +98,8 @@ import fitgate.api
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_version_can_be_pinned(upgraded, released, version):
+def test_a_version_can_be_pinned_before_dvc_knows_of_the_upgrade(upgraded, released, version):
+    upgraded.run("git", "checkout", "requirements.txt")
     upgraded.edit(selection={"pin": version})
     upgraded.repro()
     assert int(upgraded.champion.version) == version

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from projects import CANDIDATES, skewed_table
+from series import sales
 
 from fitgate import compare
 from fitgate.config import Selection
@@ -21,7 +22,6 @@ from fitgate.report.findings import cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import markdown
 from fitgate.shipping.outcome import conclude
-from series import sales
 
 QUESTIONS = ["verdict", "size", "trust", "weak", "next"]
 LINEAR, HUBER = ({name: CANDIDATES[name]} for name in ("linear", "huber"))
@@ -195,7 +195,9 @@ def test_a_forecast_is_told_in_its_own_terms():
     page = page_of(result)
     assert "what huber forecast" in section(page, "forecasts")
     assert "model.forecast()" in section(page, "next")
-    assert re.search(r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates"))
+    assert re.search(
+        r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates")
+    )
     assert "fitgate:" not in page
 
 

@@ -22,6 +22,7 @@ from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.shipping.model import Model
 from fitgate.shipping.outcome import Outcome, conclude
+from fitgate.tables.formats.frames import as_frame
 from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import Effort
 from fitgate.training.proposal import propose
@@ -91,7 +92,7 @@ def compare(
     metric: str | None = None,
     *,
     effort: Effort = "default",
-    champion: Model | Place | None = None,
+    champion: Model | Result | Place | None = None,
     **sections: Mapping[str, Any],
 ) -> Result:
     """Compare candidates on a frame or a file, and choose by `metric`.
@@ -100,15 +101,15 @@ def compare(
     With `champion`, the winner must also stand up to that model. With `tracking`, the runs are
     logged to MLflow; otherwise nothing is written.
     """
-    if not isinstance(table, pd.DataFrame | str | os.PathLike):
-        raise FitgateError(
-            f"compare takes a pandas DataFrame or a path, not {type(table).__name__}."
-        )
     paths.find_own_code()
-    frame = table if isinstance(table, pd.DataFrame) else None
-    data = {"path": None if frame is not None else table} | _given(target=target)
-    sections["data"] = {**sections.get("data", {}), **data}
-    sections["selection"] = {**sections.get("selection", {}), **_given(metric=metric)}
+    sections = _given(**sections)
+    frame = None if isinstance(table, str | os.PathLike) else as_frame(table)
+    named = {"data": _given(target=target), "selection": _given(metric=metric)}
+    named["data"]["path"] = table if frame is None else None
+    for name, keys in named.items():
+        if isinstance(section := sections.get(name, {}), Mapping):  # Or `propose` will say so.
+            sections[name] = {**section, **keys}
+    champion = champion.model if isinstance(champion, Result) else champion
     rival = champion if champion is None or isinstance(champion, Model) else load(champion)
     proposal = propose(sections, frame, effort, "compare")
     params, cleaned = proposal.params, proposal.cleaned
@@ -137,7 +138,7 @@ def compare(
 
 def load(source: Place) -> Model:
     """The model in a folder, or at an address such as models:/name@champion."""
-    model = open_model(os.fspath(source))
+    model = open_model(os.path.expanduser(source))
     _ = model.core  # So that a model that cannot run fails here.
     if changes := model.card.version_changes:
         warnings.warn(changes, stacklevel=2)
@@ -157,6 +158,8 @@ def score(
 
     MASE needs `history`, the training rows' targets, in order if `season` is given.
     """
+    if season is not None and season < 1:
+        raise FitgateError("score: `season` must be 1 or more.")
     if isinstance(predicted, pd.DataFrame) and "prediction" in predicted:
         predicted = predicted["prediction"]
     given = _given(actual=actual, predicted=predicted, weights=weights)
@@ -182,10 +185,14 @@ def score(
 
 
 def _numbers(name: str, values: Any, like: Any = None) -> np.ndarray:
-    """One column of floats. Two Series of the same rows in another order are matched by index."""
-    if isinstance(values, pd.Series) and isinstance(like, pd.Series) and like.index.is_unique:
+    """One column of floats."""
+    if isinstance(values, pd.Series) and isinstance(like, pd.Series):
         same_rows = len(values) == len(like) and like.index.isin(values.index).all()
-        values = values.loc[like.index] if same_rows else values
+        if same_rows and not values.index.equals(like.index):
+            raise FitgateError(
+                f"score: `actual` and `{name}` have the same index in different orders. Match them "
+                "by index with .loc[actual.index], or by position with .to_numpy()."
+            )
     try:
         (column,) = pd.DataFrame(values).astype("Float64").to_numpy(float, na_value=np.nan).T
     except (TypeError, ValueError):

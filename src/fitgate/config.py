@@ -336,7 +336,12 @@ def _explain(problem: ErrorDetails) -> str:
         case "tuple_type" | "frozen_set_type":
             return f"expected a list, as in [{given}]."
         case "model_type" | "dict_type":
-            return f"expected keys and values, as in {{key: value}}, but got {quote(given)}."
+            key = (
+                "model"
+                if problem["loc"][:1] == ("candidates",) and len(problem["loc"]) == 2
+                else "key"
+            )
+            return f"expected keys and values, as in {{{key}: value}}, but got {quote(given)}."
         case "too_long":
             return f"{len(given):,} entries; the limit is {context['max_length']}."
     return f"{problem['msg']}, but got {quote(given)}."

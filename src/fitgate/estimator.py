@@ -20,6 +20,7 @@ from fitgate.judging.decision import rank
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import LeakError
 from fitgate.shipping.packing import pack
+from fitgate.tables.formats.frames import as_frame
 from fitgate.training.efforts import Effort
 
 Section = dict[str, Any] | None
@@ -62,7 +63,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(rows, y)
         target = _free("target", rows)
         sections = {name: given for name in _SECTIONS if (given := getattr(self, name)) is not None}
-        if not isinstance(X, pd.DataFrame):  # Nothing in a matrix is an id or a code.
+        if not hasattr(X, "columns"):  # Nothing in a matrix is an id or a code.
             sections["data"] = {"types": dict.fromkeys(rows, "number")} | sections.get("data", {})
         if len(rows) < 20:
             sections["split"] = {"folds": 2} | sections.get("split", {})
@@ -101,11 +102,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, given: Any, reset: bool) -> pd.DataFrame:
         """A frame keeps its dtypes; anything else must be a matrix of numbers."""
+        given = as_frame(given) if hasattr(given, "to_pandas") else given
         is_frame = isinstance(given, pd.DataFrame)
         options = {} if is_frame else {"dtype": float, "ensure_all_finite": "allow-nan"}
         checked = validate_data(self, given, reset=reset, skip_check_array=is_frame, **options)
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
-        return pd.DataFrame(checked).set_axis(list(names), axis=1).reset_index(drop=True)
+        return pd.DataFrame(checked).set_axis(list(names), axis=1)
 
 
 def _free(name: str, rows: pd.DataFrame) -> str:

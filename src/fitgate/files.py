@@ -89,7 +89,7 @@ class Folder(MutableMapping[str, bytes]):
 
     def become(self, files: Mapping[str, bytes], last: str) -> None:
         """Hold just these files, changing the file `last` only when all else is in place."""
-        for name in sorted(files, key=lambda name: name == last):
+        for name in sorted(files, key=lambda name: (name == last, "/" not in name)):
             if self.get(name) != files[name]:
                 self[name] = files[name]
         for name in set(self) - set(files):
@@ -108,7 +108,7 @@ def checksums(files: Mapping[str, bytes], names: Iterable[str]) -> dict[str, str
     return {name: fingerprint(files.get(name, b"")) for name in names}
 
 
-def pack_arrays(**arrays: np.ndarray | None) -> bytes:
+def pack_arrays(**arrays: Any) -> bytes:
     buffer = io.BytesIO()
     np.savez(buffer, **{k: v for k, v in arrays.items() if v is not None})
     return buffer.getvalue()

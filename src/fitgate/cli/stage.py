@@ -1,15 +1,11 @@
-import importlib
-
 import click
 
 from fitgate.cli import console
-
-STAGES = ("clean", "split", "train", "evaluate", "select")
+from fitgate.project.pipeline import STAGES, run_stage
 
 
 @click.command("stage")
-@click.argument("name", type=click.Choice(STAGES))
-@click.argument("watched", nargs=-1)
-def command(name: str, watched: tuple[str, ...]) -> None:
-    """Run one stage, as dvc.yaml does. WATCHED is there for DVC to compare, and is not read."""
-    importlib.import_module(f"fitgate.project.stages.{name}").run(console)
+@click.argument("name", type=click.Choice(list(STAGES)))
+def command(name: str) -> None:
+    """Run one stage, as dvc.yaml does."""
+    run_stage(name, console)

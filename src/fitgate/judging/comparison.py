@@ -1,6 +1,6 @@
 """A comparison: every candidate's fits, their predictions, and what those scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,10 @@ class Fitted:
     shelf: Shelf
     index: Index
     evaluate: Evaluate
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached: the metrics hold functions that pickle cannot name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def fits(self) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """One model against another, by a bootstrap of predictions that neither made of rows it saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from fitgate.judging.metrics import Actuals, Metric
-from fitgate.judging.uncertainty import Bootstrap
+from fitgate.judging.uncertainty import ALPHA, Bootstrap
+from fitgate.runtime.errors import count
 
 LEAST_ROWS = 20
 LEAST_BLOCKS = 5
@@ -14,6 +15,8 @@ LEAST_BLOCKS = 5
 FIT_NOISE = 0.01
 # One wild prediction is missing from a third of the resamples, so no interval would convict it.
 LOPSIDED = 2
+# A row that both miss by this many times their usual worst would drown all the others.
+WILD = 50
 
 Standing = Literal["better", "worse", "too close"]
 _WORDS = {"better": "clearly better", "worse": "clearly worse", "too close": "not clearly worse"}
@@ -26,8 +29,8 @@ class Side:
     blocks: np.ndarray
 
     @property
-    def is_enough(self) -> bool:
-        return len(self.blocks) >= LEAST_ROWS and len(np.unique(self.blocks)) >= LEAST_BLOCKS
+    def misses(self) -> np.ndarray:
+        return np.asarray(np.abs(self.predicted - self.actual.values))
 
 
 @dataclass(frozen=True)
@@ -39,35 +42,62 @@ class Duel:
         return f"the winner is {_WORDS[self.standing]} than {rival} {evidence}: {self.figures}"
 
 
-def duel(metric: Metric, stand_in: Metric, ours: Side, theirs: Side) -> Duel:
-    """Paired where both sides hold the same rows. `stand_in` judges a rival that has no score."""
+def is_enough(blocks: np.ndarray) -> bool:
+    return len(blocks) >= LEAST_ROWS and len(np.unique(blocks)) >= LEAST_BLOCKS
+
+
+def error_of(metric: Metric, actual: Actuals, score: float) -> float:
+    """How far a score is from a perfect one."""
+    return abs(score - (metric(actual, actual.values) or 0))
+
+
+def duel(metric: Metric, stand_in: Metric, ours: Side, theirs: Side, handicap: float = 0) -> Duel:
+    """Paired where both sides hold the same rows. `stand_in` judges a rival that has no score.
+
+    `handicap` is the share of its error that the rival may have saved by learning from more rows.
+    """
+    if ours.actual is theirs.actual:
+        usual = max(np.quantile(side.misses, 0.9) for side in (ours, theirs))
+        tame = np.minimum(ours.misses, theirs.misses) <= WILD * usual
+        found = _duel(metric, stand_in, ours, theirs, handicap)
+        if found.standing == "too close" and usual > 0 and not tame.all():
+            ours = Side(ours.actual[tame], ours.predicted[tame], ours.blocks[tame])
+            rest = _duel(
+                metric, stand_in, ours, replace(ours, predicted=theirs.predicted[tame]), handicap
+            )
+            if rest.standing == "worse":
+                wild = count(int((~tame).sum()), "row")
+                return Duel("worse", f"without {wild} that both miss by far, {rest.figures}")
+        return found
+    return _duel(metric, stand_in, ours, theirs, handicap)
+
+
+def _duel(metric: Metric, stand_in: Metric, ours: Side, theirs: Side, handicap: float) -> Duel:
     own, why = metric.judge(ours.actual, ours.predicted)
     other = metric(theirs.actual, theirs.predicted)
     if other is None and metric is not stand_in:
-        return duel(stand_in, stand_in, ours, theirs)
+        return _duel(stand_in, stand_in, ours, theirs, handicap)
     if own is None:
         return Duel("worse", f"its {metric.label} is undefined, as {why}")
     if other is None:
         return Duel("better", f"the other's {metric.label} is undefined")
 
-    paired = ours.actual is theirs.actual
-    draws = [_resample(ours, 0)]
-    draws.append(draws[0] if paired else _resample(theirs, 1))
-    centre, gains = metric.sign * (other - own), []
-    for a, b in zip(*(draw.samples for draw in draws), strict=False):
+    draws = _resample(ours, 0)
+    rivals = draws if ours.actual is theirs.actual else _resample(theirs, 1)
+    gain, shifts = metric.sign * (other - own), [0.0]
+    for a, b in zip(draws.samples, rivals.samples, strict=False):
         new, old = (
             metric(ours.actual[a], ours.predicted[a]),
             metric(theirs.actual[b], theirs.predicted[b]),
         )
         if new is not None and old is not None:
-            shift = (old - other) * draws[1].stretch - (new - own) * draws[0].stretch
-            gains.append(centre + metric.sign * shift)
-    low, high = Bootstrap([], 1).interval(centre, gains) or (centre, centre)
+            shifts.append((old - other) * rivals.stretch - (new - own) * draws.stretch)
+    low, high = gain + np.quantile(metric.sign * np.array(shifts), [ALPHA / 2, 1 - ALPHA / 2])
 
-    perfect = metric(ours.actual, ours.actual.values)
-    error = abs(other - (perfect or 0))
+    error = error_of(metric, theirs.actual, other)
     noise = FIT_NOISE * error + 1e-9 * abs(metric(ours.actual, 0 * ours.predicted) or 0)
-    is_worse = high < -noise or -centre > (LOPSIDED - 1) * error + noise
+    allowed = noise + handicap * error
+    is_worse = -high > allowed or -gain > (LOPSIDED - 1) * error + allowed
     return Duel(
         "worse" if is_worse else "better" if low > noise else "too close",
         f"{metric.label} {metric.show(own)} against {metric.show(other)} "
@@ -78,6 +108,5 @@ def duel(metric: Metric, stand_in: Metric, ours: Side, theirs: Side) -> Duel:
 def _resample(side: Side, seed: int) -> Bootstrap:
     """With too few blocks to tell anything apart, the rows themselves are drawn."""
     has_blocks = len(np.unique(side.blocks)) >= LEAST_BLOCKS
-    return Bootstrap.draw(
-        side.blocks if has_blocks else np.arange(len(side.blocks)), 500, 5000, seed
-    )
+    blocks = side.blocks if has_blocks else np.arange(len(side.blocks))
+    return Bootstrap.draw(blocks, 500, 5000, seed)

@@ -67,9 +67,7 @@ class Search:
         for version in registry.versions(self.store):
             if version.fingerprint == wanted:
                 yield _fetched(lambda to, v=version: registry.download(self.store, v, to))  # type: ignore[misc]
-        metric = next((s.metric for s in reversed(self.history) if s.fingerprint == wanted), None)
-        as_then = self.selection.model_copy(update={"metric": metric or self.selection.metric})
-        yield rebuild(self.comparison, wanted, as_then)
+        yield rebuild(self.comparison, wanted, self.selection, exactly=bool(self.selection.pin))
         touched = paths.git("log", "--all", "--format=%H", "-S", wanted, "--", str(paths.SELECTION))
         for commit in touched.split():
             if wanted in paths.git("show", f"{commit}:./{paths.SELECTION.as_posix()}"):

@@ -4,15 +4,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 
+from fitgate.config import plain
 from fitgate.judging.comparison import Comparison
+from fitgate.judging.duels import LEAST_ROWS
 from fitgate.runtime.cells.text import name_key
 from fitgate.runtime.errors import FitgateError
 from fitgate.shipping.forecast_evidence import ForecastEvidence
-from fitgate.shipping.memory import TELLING, as_cells
+from fitgate.shipping.memory import TELLING, as_cells, moves_with
 from fitgate.shipping.model import Model
+
+BY_HEART = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,29 @@ class Evidence:
         if terms is None or bool(self.champion.card.forecast) != bool(self.today.dataset.series):
             return False
         if {terms.split["method"], now.method} & {"group", "time"}:
-            return bool(terms.split["method"] == now.method)
+            return (terms.split["method"], terms.split["column"]) == (now.method, now.column)
         return True
+
+    @property
+    def same_folds(self) -> bool:
+        """Whether its held-out fits learnt from as large a share of the rows as today's do."""
+        terms, now = self.champion.card.terms, plain(self.today.dataset.splitting)
+        keys = ("folds", "test_size", "cutoff")
+        return self.same_split and all(terms and terms.split.get(key) == now[key] for key in keys)
+
+    @property
+    def same_table(self) -> bool:
+        return self.champion.card.data == self.today.dataset.report.fingerprint
+
+    @property
+    def refit(self) -> str | None:
+        """Today's candidate that has the champion's recipe, target and columns."""
+        card, dataset = self.champion.card, self.today.dataset
+        columns = {*dataset.report.features, dataset.reading.key and dataset.reading.key.name}
+        if not self.same_target or not {column.name for column in card.reading.features} <= columns:
+            return None
+        recipes = {name: self.today.index.candidates[name].recipe for name in self.today.fits}
+        return next((name for name, recipe in recipes.items() if recipe == card.recipe), None)
 
     @cached_property
     def stored(self) -> np.ndarray:
@@ -50,8 +76,12 @@ class Evidence:
         memory, actual = self.champion.memory, self.today.actuals.values
         if memory is None or not self.same_split:
             return np.full(len(actual), np.nan)
-        known = (self._places >= 0) & (memory.actual[self._places] == actual)
-        return np.where(known, memory.predicted[self._places], np.nan)
+        then, rounding = (
+            self._in_todays_unit(memory.actual[self._places]),
+            0.01 * _deviation(actual),
+        )
+        known = (self._places >= 0) & (np.abs(then - actual) <= rounding)
+        return np.where(known, self._in_todays_unit(memory.predicted[self._places]), np.nan)
 
     @cached_property
     def unseen(self) -> np.ndarray:
@@ -69,8 +99,21 @@ class Evidence:
                 seen |= memory.knows_subject(self.champion.card.reading, dataset.rows)
         return ~np.isin(dataset.split.units, dataset.split.units[seen])
 
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        """Raises where the champion does not load, or lacks its columns."""
+    def fresh(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of these rows that are new to it, and its predictions of them.
+
+        Raises where the champion does not load, or lacks its columns.
+        """
+        rows, memory = rows[self.unseen[rows]], self.champion.memory
+        predicted = self._predict(rows)
+        if memory and len(rows) >= LEAST_ROWS and not self.today.dataset.split.forward:
+            # Errors far below its held-out ones: it has seen these rows, in another spelling.
+            misses = np.abs(self._in_todays_unit(predicted) - self.today.actuals.values[rows])
+            if misses.mean() < BY_HEART * np.nanmedian(np.abs(memory.predicted - memory.actual)):
+                return rows[:0], predicted[:0]
+        return rows, self._in_todays_unit(predicted) if memory else predicted
+
+    def _predict(self, rows: np.ndarray) -> np.ndarray:
         if self._forecast:
             return self._forecast.predict(rows)
         reading = self.champion.card.reading
@@ -83,9 +126,24 @@ class Evidence:
         predicted, test = self.stored.copy(), self.today.dataset.split.test
         if self.same_target and np.isnan(predicted[test]).any():
             with suppress(FitgateError):
-                fresh = test[self.unseen[test] & np.isnan(predicted[test])]
-                predicted[fresh] = self.predict(fresh)
+                rows, fresh = self.fresh(test[np.isnan(predicted[test])])
+                predicted[rows] = fresh
         return predicted
+
+    def _in_todays_unit(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.polyval(self._unit, values))
+
+    @cached_property
+    def _unit(self) -> Any:
+        """The line from its targets to today's, should the same rows now be in another unit."""
+        assert self.champion.memory
+        found = self._places >= 0
+        then, now = (
+            self.champion.memory.actual[self._places[found]],
+            self.today.actuals.values[found],
+        )
+        is_rescaled = (then != now).sum() > len(now) / 2 and moves_with(then, now, 0.9999)
+        return np.polyfit(then, now, 1) if is_rescaled else (1.0, 0.0)
 
     @property
     def _forecast(self) -> ForecastEvidence | None:
@@ -116,3 +174,7 @@ class Evidence:
                 if distinct[half] >= TELLING / 4 * distinct[0]:
                     seen |= np.isin(now[half], then[half])
         return seen
+
+
+def _deviation(values: np.ndarray) -> float:
+    return float(np.median(np.abs(values - np.median(values))))

@@ -89,9 +89,11 @@ class Memory:
             if len(known) >= needed and (left := found < 0).any():
                 at = pd.Index(known).get_indexer(_combined([now[p][left] for p in chosen]))
                 found[left] = np.where(at < 0, -1, known.index[at])
+        # The same targets in the same order, though rounded or in another unit.
         shared = min(len(actual), len(self.actual))
-        if shared >= 20 and (actual[:shared] == self.actual[:shared]).all() and (found < 0).all():
-            found[:shared] = np.arange(shared)  # The same targets in the same order.
+        steps = (np.diff(targets[:shared]) for targets in (actual, self.actual))
+        if (found[:shared] < 0).any() and moves_with(next(steps), next(steps), 0.99):
+            found[:shared] = np.where(found[:shared] < 0, np.arange(shared), found[:shared])
         return found
 
     def knows_subject(self, reading: Reading, rows: pd.DataFrame) -> np.ndarray:
@@ -99,6 +101,16 @@ class Memory:
             return np.zeros(len(rows), bool)
         keys = reading.convert(as_cells(rows, [reading.key]), [reading.key])[0]
         return np.isin(hash_rows(keys), self.subjects)
+
+
+def moves_with(a: np.ndarray, b: np.ndarray, correlation: float) -> bool:
+    """By rank too, so that one huge value in both cannot make it so."""
+    pair = pd.DataFrame({"a": a, "b": b})
+    return (
+        len(a) >= 20
+        and pair.corr().iloc[0, 1] > correlation
+        and pair.rank().corr().iloc[0, 1] > 0.9
+    )
 
 
 def as_cells(rows: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:

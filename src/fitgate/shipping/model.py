@@ -25,9 +25,10 @@ from fitgate.runtime.series.panel import Layout
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
 from fitgate.shipping.service import explaining, monitoring
+from fitgate.tables.formats.frames import as_frame
 
 _PART_OF_A_MODEL = re.compile(
-    r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|.*\.partial"
+    r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|\.\w+(\.\w+)?\.partial"
 )
 
 
@@ -56,11 +57,11 @@ class Model:
         """`prediction`, `lower` and `upper` for each row, on the rows' own index."""
         self.refuse_if_forecast()
         with _our_errors():
-            return self.core.predict(pd.DataFrame(rows))
+            return self.core.predict(as_frame(rows))
 
     def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`predict`, plus `why_base` and each `why_<column>`, which sum to the prediction."""
-        return explaining.explain(self, rows)
+        return explaining.explain(self, as_frame(rows))
 
     def monitor(self, rows: pd.DataFrame, **options: Any) -> monitoring.Monitored:
         """Whether the model is still as good as it promised, and which inputs have moved."""
@@ -74,7 +75,7 @@ class Model:
         `history` holds newer rows to start from, and `future` the columns known in advance.
         """
         _ = self.layout
-        tables = (None if table is None else pd.DataFrame(table) for table in (history, future))
+        tables = (None if table is None else as_frame(table) for table in (history, future))
         with self.running() as core:
             return core.forecaster.forecast(*tables)
 
@@ -108,7 +109,7 @@ class Model:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a folder that `fitgate.load`, `fitgate predict --model` and MLflow can all use."""
-        target = Folder(Path(folder))
+        target = Folder(Path(folder).expanduser())
         if target.root.is_file() or not self._may_replace(target):
             raise FitgateError(f"{folder} holds other things than a model. Name a new folder.")
         target.become(self.files, last=MLMODEL)
@@ -190,7 +191,8 @@ class Model:
 
     def _may_replace(self, target: Folder) -> bool:
         """Whether a folder holds only models' files, as after a save or one that was cut short."""
-        return all(name in self.files or _PART_OF_A_MODEL.fullmatch(name) for name in target)
+        ours = {name for name in target if _PART_OF_A_MODEL.fullmatch(name)}
+        return set(target) - ours <= set(self.files if ours else ())
 
 
 @contextmanager

@@ -6,9 +6,11 @@ from typing import Literal
 from fitgate.config import Selection
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.decision import Check, Decision, decide
+from fitgate.shipping import vetoes
 from fitgate.shipping.challenge import Challenge, Standing
+from fitgate.shipping.contender import Contender
 from fitgate.shipping.model import Model
-from fitgate.shipping.packing import pack
+from fitgate.shipping.packing import pack, rebuild
 
 Action = Literal["ship", "keep", "stop"]
 OVERRIDE = "To ship the winner all the same, set selection.champion to ignore."
@@ -50,26 +52,32 @@ def conclude(
     checks, reason = list(decision.checks), None
     model = champion if isinstance(champion, Model) else None
     if decision.winner:
-        challenge = Challenge(comparison, decision.winner, comparison.metrics[selection.metric])
-        checks.insert(1, challenge.against_baselines())
+        winner = Contender(comparison, decision.winner, comparison.metrics[selection.metric])
+        checks.insert(1, vetoes.against_baselines(winner))
+        if selection.ship == "all_rows" and (spoilt := vetoes.spoilt_refit(winner)):
+            checks.append(spoilt)
     if selection.pin:
         action, reason = "keep", _not_applicable(f"selection.pin holds {selection.pin} in place")
     elif decision.winner and all(check.status != "failed" for check in checks):
-        action, reason = _meet(challenge, champion, selection.champion)
+        action, reason = _meet(winner, champion, selection.champion)
         if action == "ship":
             model = pack(comparison, decision.winner, selection.ship, selection)
+    if action == "keep" and model:  # Packed as every clone would pack it today.
+        model = rebuild(comparison, model.card.fingerprint, selection, exactly=True) or model
     decision = decision.model_copy(update={"checks": checks})
     return Outcome(comparison, selection, decision, action, None, model).with_reason(reason)
 
 
-def _meet(challenge: Challenge, champion: Model | Lost | None, policy: str) -> tuple[Action, Check]:
+def _meet(winner: Contender, champion: Model | Lost | None, policy: str) -> tuple[Action, Check]:
     if champion is None:
         return "ship", _not_applicable("there is no champion yet")
     if policy == "ignore":
         return "ship", _not_applicable("selection.champion is ignore")
     standing: Standing
     standing, detail = (
-        ("unknown", champion.reason) if isinstance(champion, Lost) else challenge.against(champion)
+        ("unknown", champion.reason)
+        if isinstance(champion, Lost)
+        else Challenge(winner, champion).result()
     )
     if standing == "same":
         return "ship", _not_applicable(detail)

@@ -1,10 +1,16 @@
 """Packing a candidate as a model. Nothing is fitted here."""
 
+from itertools import product
+from typing import get_args
+
+import numpy as np
+
 from fitgate.config import Selection, plain
 from fitgate.files import checksums, fingerprint
 from fitgate.judging.comparison import Comparison
 from fitgate.runtime.card import Card, Scope, Terms
 from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
 from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.shipping.memory import MEMORY, Memory
@@ -12,6 +18,7 @@ from fitgate.shipping.mlmodel import wrap
 from fitgate.shipping.model import Model
 from fitgate.shipping.service.backtests import BACKTEST, Backtest, profile_of_series
 from fitgate.shipping.service.profile import PROFILE, profile_of
+from fitgate.training.problem import checked_rows
 
 
 def identity(comparison: Comparison, name: str, scope: Scope) -> str:
@@ -60,16 +67,42 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
             coverage=scores.coverage[0].covered,
         ),
     )
-    return Model(wrap(card, data | {CARD: card.encode()}, entry.requirements))
+    model = Model(wrap(card, data | {CARD: card.encode()}, entry.requirements))
+    if entry.code:
+        _check_own_code(model, comparison, name)
+    return model
 
 
-def rebuild(comparison: Comparison, wanted: str, selection: Selection) -> Model | None:
-    """The model of this id, if it is one of today's fits."""
-    scopes: tuple[Scope, ...] = ("all_rows", "tested")
-    for name, scope in ((name, scope) for name in comparison.fits for scope in scopes):
+def rebuild(
+    comparison: Comparison, wanted: str, selection: Selection, exactly: bool
+) -> Model | None:
+    """The model of this id, if it is one of today's fits. A user's own may vary by chance."""
+    for name, scope in product(comparison.fits, get_args(Scope)):
         if identity(comparison, name, scope) == wanted:
-            return pack(comparison, name, scope, selection)
+            is_unsure = exactly and comparison.shelf.entry(comparison.fits[name]).pickled
+            return None if is_unsure else pack(comparison, name, scope, selection)
     return None
+
+
+def _check_own_code(model: Model, comparison: Comparison, name: str) -> None:
+    """The fit ran on the modules in memory, and the model carries their files."""
+    dataset, stored = comparison.dataset, comparison.predictions(name)
+    is_tested = model.card.scope == "tested"
+    rows = (dataset.split.test if is_tested else checked_rows(dataset.split))[:100]
+    if dataset.series or not len(rows):
+        return
+    predicted = model.predict_rows(dataset.features.iloc[rows])["prediction"]
+    if not np.allclose(
+        predicted,
+        (stored.test if is_tested else stored.refit)[:100],
+        1e-4,
+        1e-3 * dataset.target.std(),
+    ):
+        raise FitgateError(
+            f"Packed with your own modules, {name} does not predict what it did in training. "
+            "If you changed one after importing it, reload it and compare again. A model must give "
+            "a row the same prediction every time."
+        )
 
 
 def _reading(comparison: Comparison, scope: Scope) -> Reading:

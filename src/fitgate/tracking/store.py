@@ -51,7 +51,9 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
     try:
         with ExitStack() as stack:
             if database and only_read and not database.exists():
-                raise FitgateError(f"There is no MLflow store at {database}. Run `dvc repro`.")
+                raise FitgateError(
+                    f"There is no MLflow store at {database}. Run `dvc repro`, then `fitgate sync`."
+                )
             if database:
                 stack.enter_context(FileLock(sqlite.artifact_root(database) / ".lock"))
                 sqlite.prepare(database, may_migrate=is_own)

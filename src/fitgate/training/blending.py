@@ -32,11 +32,11 @@ def blend(
         )
 
     weights = _weights(problem, rows, stacked, loss)
-    test, train, probe = (
+    test, train, probe, refit = (
         np.tensordot(weights, [getattr(member, part) for member in members], 1)
-        for part in ("test", "train", "probe")
+        for part in ("test", "train", "probe", "refit")
     )
-    return weights, Predictions(cv, test, train, probe)
+    return weights, Predictions(cv, test, train, probe, refit)
 
 
 def _weights(problem: Problem, rows: np.ndarray, stacked: np.ndarray, loss: Loss) -> np.ndarray:

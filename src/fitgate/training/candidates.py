@@ -1,5 +1,6 @@
 """The candidates in params.yaml, checked and named by everything that decides their fit."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -50,7 +51,7 @@ def plan_candidates(
         if candidate.model == "blend":
             continue
         model = candidate.model if name in baselines else _checked(name, candidate, problem)
-        needs = Needs() if isinstance(model, str) else needs_of(model, candidate.model)
+        needs = _needs(model, candidate)
         if is_local(model):
             pin = f"statsmodels=={metadata.version('statsmodels')}"
             needs = Needs(requirements=(pin,), fingerprint=pin)
@@ -100,6 +101,23 @@ def resolve_model(model: Any, where: str = "candidates") -> Any:
             "function that builds one."
         )
     return found
+
+
+def _needs(model: Any, candidate: Candidate) -> Needs:
+    """In Python, a parameter or a value to search may be an object of the user's too."""
+    space = candidate.search.space.values() if candidate.search else ()
+    values = [*candidate.params.values(), *(v for s in space if isinstance(s, list) for v in s)]
+    objects = [v for v in values if not _is_json(v)]
+    if isinstance(model, str) and not objects:
+        return Needs()
+    return needs_of([model, objects], None if objects else candidate.model)
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        return bool(json.dumps(value))
+    except TypeError:
+        return False
 
 
 def is_local(model: Any) -> bool:

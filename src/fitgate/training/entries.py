@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import cloudpickle
 import numpy as np
@@ -19,8 +20,6 @@ from fitgate.training.own_code import Needs
 from fitgate.training.problem import Problem
 from fitgate.training.shelf import Entry, Expense, Predictions, Shelf, Spreads
 
-SCOPES: tuple[Scope, ...] = ("tested", "all_rows")
-
 
 @dataclass(frozen=True)
 class Entries:
@@ -37,11 +36,12 @@ class Entries:
             test=np.mean(collect("test"), axis=0),
             train=np.mean(collect("train"), axis=0),
             probe=collect("probe")[0],
+            refit=np.mean(collect("refit"), axis=0),
         )
         own = plan.needs.files | self.function.files
         code = {name: f"{plan.fit}/src/{name}" for name in own}
         files, members = {code[name]: content for name, content in own.items()}, {}
-        for scope in SCOPES:
+        for scope in get_args(Scope):
             models = [fit.model for part, fit in fits.items() if part[0] == scope and fit.model]
             named = {f"{plan.fit}/{scope}.{i}.model": model for i, model in enumerate(models)}
             files |= named
@@ -73,15 +73,17 @@ class Entries:
             (weights, predictions), margin = blend(self.problem, parts, plan.candidate.loss), None
         used = [(fit, w) for fit, w in zip(members.values(), weights.tolist(), strict=True) if w]
         entries = [self.shelf.entry(fit) for fit, _ in used]
-        files: dict[Scope, dict[str, float]] = {scope: defaultdict(float) for scope in SCOPES}
+        files: dict[Scope, dict[str, float]] = {
+            scope: defaultdict(float) for scope in get_args(Scope)
+        }
         for member, (_, weight) in zip(entries, used, strict=True):
-            for scope in SCOPES:
+            for scope in get_args(Scope):
                 for file, share in member.members[scope].items():
                     files[scope][file] += weight * share
         own = {}
         if margin:  # Its sign goes in the weight, since a member's predictions may be floored.
             own[name := f"{plan.fit}/margin.model"] = storage.dumps(replace(margin, size=1.0))
-            for scope in SCOPES:
+            for scope in get_args(Scope):
                 files[scope][name] = margin.size
         entry = Entry(
             members=files,

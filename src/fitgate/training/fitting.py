@@ -123,6 +123,8 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
         start = time.process_time()
         predict(learner, timed)
         fit.seconds_a_row = (time.process_time() - start) / len(timed)
+        rows = np.empty(0, int) if problem.checked is None else problem.checked
+        fit.predictions["refit"] = predict(learner, rows) if len(rows) else np.empty(0)
         return fit
     wanted = {"cv": scored} if scored is not None else {}
     wanted |= {"test": split.test, "train": train_score_rows(split)} if fit.model else {}

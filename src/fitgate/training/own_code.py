@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import io
+import pickle
 import pkgutil
 import sys
 import sysconfig
@@ -52,7 +53,12 @@ class Needs:
 def needs_of(thing: Any, path: Any) -> Needs:
     """Follows the imports of the modules that an object, found at `path`, comes from."""
     recorder = _Recorder(buffer := io.BytesIO())
-    recorder.dump(thing)
+    try:
+        recorder.dump(thing)
+    except (pickle.PicklingError, TypeError) as error:
+        raise FitgateError(
+            f"Your own code cannot be pickled, and so cannot ship ({cause(error)})."
+        ) from None
     waiting, seen = recorder.modules, {"fitgate", "__main__", *sys.stdlib_module_names}
     files: dict[str, bytes] = {}
     packages: set[str] = set()

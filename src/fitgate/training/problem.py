@@ -36,6 +36,7 @@ class Problem:
     given: pd.DataFrame  # The predictions of the baselines that need no fit.
     season: int | None  # Only a forecast has these two.
     scales: np.ndarray | None
+    checked: np.ndarray | None = None  # Where there is no test: the rows to predict all the same.
 
     def emphasis(self, loss: Loss) -> np.ndarray | None:
         """What each row's error counts for."""
@@ -90,7 +91,12 @@ def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[
     parts = (columns, function, x, blanked, dataset.weights, split, seed, cost, monotonic)
     tested = Problem(*parts, floor(y[split.train]), inputs, given, *forecast)
     everything = split.with_test(seed)
-    return {"tested": tested, "all_rows": replace(tested, y=y, split=everything, floor=floor(y))}
+    return {
+        "tested": tested,
+        "all_rows": replace(
+            tested, y=y, split=everything, floor=floor(y), checked=checked_rows(split)
+        ),
+    }
 
 
 def _check_function(
@@ -134,6 +140,12 @@ def train_score_rows(split: Split) -> np.ndarray:
     rows = split.scored()[0]
     runs = np.arange(len(rows)) // 25
     return np.asarray(rows[np.isin(runs, _sample(np.unique(runs), TRAIN_SCORE_ROWS // 25))])
+
+
+def checked_rows(split: Split) -> np.ndarray:
+    """The training rows on which the fit on all rows is checked. A forecast has none."""
+    scored = np.unique(split.scored()[0])
+    return _sample(scored, TRAIN_SCORE_ROWS if split.learnt_from is None else 0)
 
 
 def probe_rows(split: Split, features: int) -> np.ndarray:

@@ -4,7 +4,7 @@ The train stage's output is such a folder and its own cache, so `dvc pull` bring
 """
 
 from collections.abc import Collection, MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Predictions:
     test: np.ndarray
     train: np.ndarray  # For train_score_rows().
     probe: np.ndarray  # For probe_rows(): unshuffled, then one row for each feature shuffled.
+    # For checked_rows(), by the fit on all rows. It has seen them, so this is no score.
+    refit: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,12 @@ class Shelf:
         self.files[f"{fit}/entry.json"] = entry.model_copy(update={"checksums": sums}).encode()
 
     def index(self) -> Index:
-        return Index.decode(self.files.get(INDEX, b""), "The index of the candidates")
+        try:
+            return Index.decode(self.files.get(INDEX, b""), INDEX)
+        except FitgateError:
+            raise FitgateError(
+                "The candidates' fits are missing, damaged or outdated. Run `dvc repro --force`."
+            ) from None
 
     def entry(self, fit: str) -> Entry:
         return Entry.decode(self.files.get(f"{fit}/entry.json", b""), f"The fit {fit}")

@@ -57,7 +57,12 @@ def _run(job: Job, task: Task) -> tuple[Task, Fit]:
 
 
 def _in_processes(job: Job, tasks: Sequence[Task], workers: int) -> Results:
-    if sys.platform == "linux":  # Forks share the table and need not import the libraries again.
+    # Forks share the table and need not import the libraries again. But a user's code that has run
+    # in this process may have started threads, and a fork would wait for those for ever.
+    has_run = job.problems["tested"].function or any(
+        not isinstance(c.model, str) for c in job.candidates.values()
+    )
+    if sys.platform == "linux" and not has_run:
         pool = ProcessPoolExecutor(
             workers, multiprocessing.get_context("fork"), _start_worker, (job,)
         )

@@ -33,11 +33,10 @@ def run(out: Terminal) -> None:
             Folder(paths.SHIPPED).become(model.files, last=MLMODEL)
         version = mirror_outputs(store, comparison, outcome.decision, model)
 
+    is_lost = isinstance(champion, Lost) and not model  # The record must go on naming it.
     now = Recorded(
         action=outcome.action,
-        champion=last and last.champion
-        if isinstance(champion, Lost) and not model
-        else _named(outcome),
+        champion=last.champion if last and is_lost else _named(outcome),
         pin=params.selection.pin,
         inputs=_inputs(outcome, params),
         reason=outcome.reason,

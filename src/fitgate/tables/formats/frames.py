@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fitgate.runtime.cells.reading import with_named_index
+from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats.header import column_names
 from fitgate.tables.formats.sheet import Batch, Sheet, batch_rows
 
@@ -62,3 +63,13 @@ def _series(column: pa.Array) -> pd.Series:
         return column.to_pandas(types_mapper=pd.ArrowDtype)
     cells = column.to_pandas(date_as_object=False)
     return cells.fillna("") if cells.dtype == "str" else cells  # Here a null is surely a blank.
+
+
+def as_frame(rows: Any) -> pd.DataFrame:
+    """Rows from pandas, Polars or Arrow, a list of records, or one record."""
+    cells = dict(rows).values() if isinstance(rows, pd.Series | dict) else [[]]
+    is_one_row = not any(map(pd.api.types.is_list_like, cells))
+    try:
+        return pd.DataFrame([rows] if is_one_row else getattr(rows, "to_pandas", lambda: rows)())
+    except (TypeError, ValueError):
+        raise FitgateError(f"Expected a DataFrame, but got a {type(rows).__name__}.") from None
