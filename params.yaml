@@ -18,7 +18,6 @@ split:
 candidates:
   linear: {model: linear}
   huber: {model: huber}
-  log_ridge: {model: ridge, target_transform: log}
   tree: {model: tree, params: {max_depth: 4}}
   kernel: {model: kernel}
   log_kernel: {model: kernel, target_transform: log}

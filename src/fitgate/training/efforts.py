@@ -29,13 +29,15 @@ def default_metric(y: np.ndarray) -> str:
 def default_candidates(
     rows: pd.DataFrame, y: np.ndarray, effort: Effort = "default", forward: bool = False
 ) -> Candidates:
-    """Candidates as params.yaml holds them, the simplest first."""
+    """Candidates as params.yaml holds them, the simplest first.
+
+    No linear model gets a log target: one odd row makes it miss by enough to spoil a blend.
+    """
     log = None if y.min() < 0 else "log1p" if y.min() == 0 else "log"
     metric = default_metric(y)
     deviance = None if metric == "mae" else metric
     candidates = _singles(len(rows), effort == "best", log, deviance)
     unwanted = {
-        "log_ridge": not log or forward,  # It would turn a trend into exponential growth.
         "log_kernel": not log or (len(rows) > LARGE_ROWS and effort != "best"),
         "forest": len(rows) > LARGE_ROWS and effort != "best",
         "log_boost": not log,
@@ -72,7 +74,6 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
     singles = {
         "linear": _entry("linear"),
         "huber": _entry("huber"),
-        "log_ridge": _entry("ridge", log),
         **({deviance: _entry(deviance)} if deviance else {}),
         "tree": _entry("tree", max_depth=4),
         "kernel": _entry("kernel", **kernel),
