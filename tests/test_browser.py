@@ -75,7 +75,8 @@ def report(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("width", "media"), [(390, "screen"), (800, "screen"), (1280, "screen"), (688, "print")]
+    ("width", "media"),
+    [(390, "screen"), (800, "screen"), (1110, "screen"), (1280, "screen"), (688, "print")],
 )
 def test_no_table_is_cut_off_and_the_report_asks_for_nothing(report, page, width, media):
     requests = []
@@ -84,8 +85,10 @@ def test_no_table_is_cut_off_and_the_report_asks_for_nothing(report, page, width
     page.emulate_media(media=media)
     page.goto(report[0])
     assert requests == [report[0]]
+    page.select_option("#metric", "poisson", force=True)  # The widest leaderboard.
     edges = "cells => Math.max(...cells.map(cell => cell.getBoundingClientRect().right))"
     assert page.locator("td, th, svg").evaluate_all(edges) <= width
+    assert page.locator(".scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_the_reader_picks_a_metric_and_a_candidate(report, page):

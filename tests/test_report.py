@@ -195,7 +195,9 @@ def test_a_forecast_is_told_in_its_own_terms():
     page = page_of(result)
     assert "what huber forecast" in section(page, "forecasts")
     assert "model.forecast()" in section(page, "next")
-    assert re.search(r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates"))
+    assert re.search(
+        r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates")
+    )
     assert "fitgate:" not in page
 
 

@@ -56,7 +56,7 @@ def prepare(database: Path, may_migrate: bool) -> None:
 def _migrate(database: Path) -> None:
     """Bring an older MLflow's tables up to date, on a copy, and keep the original."""
     with closing(sqlite3.connect(database, timeout=60)) as connection:
-        (revision,) = connection.execute("SELECT version_num FROM alembic_version").fetchone()
+        (revision,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
         if revision == schema._get_latest_schema_revision():
             return
         backup = artifact_root(database) / "backups" / f"mlflow-{revision}.db"
