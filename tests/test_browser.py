@@ -76,7 +76,7 @@ def report(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("width", "media"),
-    [(390, "screen"), (800, "screen"), (1110, "screen"), (1280, "screen"), (688, "print")],
+    [(390, "screen"), (800, "screen"), (1160, "screen"), (1280, "screen"), (688, "print")],
 )
 def test_no_table_is_cut_off_and_the_report_asks_for_nothing(report, page, width, media):
     requests = []
