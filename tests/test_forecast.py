@@ -9,6 +9,7 @@ import pytest
 import fitgate
 from fitgate.report.forecasts import section
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.intervals import calibrate_in_time
 from fitgate.runtime.series.rows import ORIGIN
 from fitgate.shipping.packing import pack
 from series import sales
@@ -210,6 +211,14 @@ def test_the_report_shows_the_worst_series_and_each_step():
     found = section(compare(table).outcome.comparison, "boost")
     assert found["charts"][1]["name"] == "s1 / 2"
     assert [step["steps"] for step in found["steps"]] == list("123456")
+
+
+def test_a_first_fold_that_is_far_out_does_not_set_the_interval():
+    folds, ones = np.repeat(np.arange(4), 200), np.ones(800)
+    noise = np.random.default_rng(0).normal(size=800)
+    for sizes, worst in (([50, 1, 2, 1], 2), ([3, 1, 2, 1], 3)):
+        band = calibrate_in_time(noise * np.repeat(sizes, 200), 0 * ones, ones, 0.9, folds, 1)
+        assert band.above[0] == -band.below[0] == pytest.approx(1.645 * worst, rel=0.15)
 
 
 def test_under_a_plain_time_split_mase_is_scaled_by_series():

@@ -21,6 +21,7 @@ SPREAD_NEEDS_ROWS = 1500
 SPREAD_MOST_ROWS = 10_000
 ROWS_PER_BIN = 100
 MOST_BINS = 10
+FAR_OUT = 2.5
 
 
 class Band(Record):
@@ -74,6 +75,11 @@ def calibrate_in_time(
         parts = (values[groups == group] for group in np.unique(groups))
         return np.array([np.quantile(part, of, method="weibull") for part in parts])
 
+    # The first fit had the least to learn from. Where it is far out, it says nothing of the last.
+    first, *others = quantiles(sizes, folds, level)
+    if len(others) > 1 and first > FAR_OUT * max(others):
+        later = folds > folds.min()
+        predicted, folds, sizes = predicted[later], folds[later], sizes[later]
     bins = bins_of(predicted, int(np.clip(len(predicted) // ROWS_PER_BIN, 1, most_bins)))
     centres = quantiles(predicted, bins, 0.5)
     reach = np.maximum.accumulate(quantiles(sizes, bins, level)).clip(min=sizes.mean() / 100)
