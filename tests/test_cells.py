@@ -78,6 +78,10 @@ def test_a_column_that_could_mislead_stops_the_run(file, message):
         (["PT1H41M", "P1DT2S", "PT0.5S"], [6060, 86_402, 0.5]),
         (["0 days 01:41:00", "-1 days +23:00:00", "1 day, 0:00:01"], [6060, -3600, 86_401]),
         (["59:30", "1:02:10", "36:00:00", "1:23.5", "-0:00:30"], [3570, 3730, 129_600, 83.5, -30]),
+        (["45 min"] * 20 + ["1h 5min"], [2700] * 20 + [3900]),
+        ([f"~{n}" for n in range(30)], range(30)),
+        (["3万", "5000", "1.2億"], [30_000, 5000, 1.2e8]),
+        (["10K", "20K", "5K"], [10_000, 20_000, 5000]),
         (["10", "05", "31", "47"], [10, 5, 31, 47]),
         (["10", "12B", "31", "47"], [10, np.nan, 31, 47]),
         (["10", "10²", "31", "47"], [10, np.nan, 31, 47]),
@@ -92,6 +96,10 @@ def test_numbers_and_durations(path, cells, values):
     "cells",
     [
         ["12A", "14C", "3B", "9F", "12A"],
+        ["32A", "34A", "36A"],
+        ["3G", "4G", "5G"],
+        ["1Y", "5Y", "3M", "6M"],
+        ["+14155550100", "+442079460000"],
         ["1st", "2nd", "3rd", "4th"],
         ["<=50K", ">50K", ">50K"],
         ["18-24", "25-34", "65+"],
@@ -187,6 +195,11 @@ def test_other_odd_cells_and_unknown_units_stop_too(path, cells):
         clean(saved(path, cells))
 
 
+def test_version_1_10_is_not_1_1(path):
+    cells = ["1.1", "1.9", "1.10"]
+    assert clean(saved(path, cells, "app_version")).rows["app_version"].tolist() == cells
+
+
 def test_large_amounts_are_not_dates(path):
     cells = [1_609_718_400 + 1_000_000 * n for n in range(30)]
     assert clean(saved(path, cells, "revenue")).rows["revenue"].tolist() == cells
@@ -268,6 +281,7 @@ def test_a_declared_date_order_is_enforced_until_another_is_given(path):
         (["5", "70"], "$17", 17, "17%"),
         (["0.05", "0.7"], "17%", 0.17, None),
         (["1h 5m", "2h"], "90 min", 5400, "5400000"),
+        (["1h 5m", "2h"], "PT4S", 4, "4000"),
     ],
 )
 def test_new_rows_must_be_in_trainings_unit(path, trained, fine, value, other):

@@ -13,10 +13,10 @@ from tables import clean, extend, reread
 from fitgate.config import Clean, Data, Splitting
 from fitgate.runtime.cells.dates import parse_dates
 from fitgate.runtime.cells.durations import parse_durations
-from fitgate.runtime.cells.numbers import parse_numbers, plain_numbers
+from fitgate.runtime.cells.numbers import parse_amounts, plain_numbers
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.cleaning import clean_table
-from fitgate.tables.formats import delimited
+from fitgate.tables.formats import dialect
 
 PIECES = [*"0129.,-+/: %$€()eET\"'\u0663\uff15\0", "2024", "000", "31", "Jan", "pm", "q1", "NA"]
 PIECES += [*"hmsKW<+P", " kg", "Total", " days ", "+01:00", "1609718400", "9" * 19, "\n"]
@@ -27,7 +27,7 @@ SPELLINGS = ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y", "%d %b %Y", "%A, %B %d, %Y", "%
 @settings(max_examples=400)
 @given(st.lists(cells, max_size=20))
 def test_any_text_is_a_finite_value_or_none(texts):
-    for values in (parse_numbers(texts), parse_dates(texts)[:2], parse_durations(texts).ways):
+    for values in (parse_amounts(texts).ways, parse_dates(texts)[:2], parse_durations(texts).ways):
         assert values.shape == (2, len(texts))
         assert not np.isinf(values).any()
 
@@ -42,13 +42,13 @@ def test_any_text_is_a_finite_value_or_none(texts):
 )
 def test_the_quick_way_to_numbers_agrees_with_the_thorough_one(texts):
     if (quick := plain_numbers(texts)) is not None:
-        np.testing.assert_array_equal(quick, parse_numbers(texts))
+        np.testing.assert_array_equal(quick, parse_amounts(texts).ways)
 
 
 @settings(max_examples=400)
 @given(st.lists(st.text('a,," ', max_size=7).map("{}\n".format), min_size=1, max_size=2))
 def test_the_quick_way_to_cells_agrees_with_pythons(lines):
-    if columns := delimited._split(lines, ",", 2):
+    if columns := dialect._split(lines, ",", 2):
         rows = zip(*(column.to_pylist() for column in columns), strict=True)
         assert list(map(list, rows)) == list(csv.reader(lines, strict=True))
 
@@ -57,7 +57,7 @@ def test_the_quick_way_to_cells_agrees_with_pythons(lines):
 def test_a_written_amount_reads_back(cents, dressing):
     english = f"{cents / 100:,.2f}"
     german = english.translate(str.maketrans(",.", ".,"))
-    values = parse_numbers([dressing.format(english), dressing.format(german)])
+    values = parse_amounts([dressing.format(english), dressing.format(german)]).ways
     assert values[0, 0] == values[1, 1] == cents / 100
 
 
@@ -141,7 +141,7 @@ ROWS = st.tuples(
     rows=st.lists(ROWS, min_size=2, max_size=6),
     spellings=st.tuples(*map(st.sampled_from, (AMOUNTS, SPANS, DAYS, CLOCKS))),
     separator=st.sampled_from(",;\t|"),
-    encoding=st.sampled_from(["utf_8", "utf_8_sig", "utf_16"]),
+    encoding=st.sampled_from(["utf_8", "utf_8_sig", "utf_16", "utf_16_le"]),
     suffix=st.sampled_from([".csv", ".csv.gz", ".zip", ".parquet", ".xlsx"]),
 )
 def test_a_typed_table_reads_back_from_any_spelling(

@@ -52,14 +52,21 @@ def test_a_layout_gives_the_clean_table(file, keys):
     assert rows.notna().all(axis=None)
 
 
-def test_another_encoding_is_refused_until_named_and_then_remembered(write):
-    path = CASES / "cyrillic_cp1251.csv"
+def test_another_encoding_is_named_once_and_then_remembered(write):
     with pytest.raises(FitgateError, match=r"data\.encoding"):
-        clean(path)
+        clean(write("town,y\n東京、港区,1\n大阪,2\n".encode("shift_jis")))
+    path = CASES / "cyrillic_cp1251.csv"
     cleaned = clean(path, encoding="cp1251")
     assert cleaned.rows.iloc[0, 2] == "Москва"
     for again in (path, write(path.read_text("cp1251"))):
         assert reread(cleaned.reading, again)[0].iloc[0, 1] == "Москва"
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16", "utf_16_le", "cp1252"])
+@pytest.mark.parametrize("label", ["m²", "µ", "€", "½", "°C", "José", "plain"])
+def test_one_symbol_in_a_tiny_file_is_read(write, encoding, label):
+    rows = clean(write(f"y,x\n1,a\n2,{label}".encode(encoding))).rows
+    assert rows["x"].tolist() == ["a", label]
 
 
 @pytest.mark.parametrize("encoding", ["utf_8", "utf_16", "cp1252"])
@@ -122,7 +129,7 @@ def with_subtotals(label, above=False, grand=False):
     [
         *((label, False) for label in ("{} Total,", "Subtotal,", "{},Total", "Summe {},", ",")),
         *((label, False) for label in ("{} 小计,", "Yhteensä,")),
-        ("Total {},", True),
+        *((label, True) for label in ("Total {},", "{},")),
     ],
 )
 def test_subtotals_stop_the_run_or_are_dropped(write, label, above, grand):
@@ -133,6 +140,33 @@ def test_subtotals_stop_the_run_or_are_dropped(write, label, above, grand):
     assert (len(cleaned.rows), cleaned.rows["y"].max() < 900) == (18, True)
     assert f"Skipped {3 + grand} Total rows" in cleaned.report.notices[0]
     assert len(clean(path, totals="keep").rows) == 21 + grand
+
+
+def test_the_averages_of_groups_are_not_data(write):
+    text = "region,y\nNorth,4\nNorth,9\nNorth Average,6.5\nEast,1\nEast,7\nEast Average,4\n"
+    assert clean(write(text), totals="drop").rows["y"].tolist() == [4, 9, 1, 7]
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+def test_exports_that_were_pasted_together_are_one_table(write, tmp_path, start):
+    path = write(f"{start}x,y\n4,1\n9,5\n{start}x,y\n7,2\n")
+    cleaned = clean(path)
+    assert cleaned.rows["y"].to_dict() == {2: 1, 3: 5, 5: 2}
+    assert extend(cleaned.reading, path, tmp_path / "o.csv") == (3, ["Skipped 1 repeated header."])
+
+
+def test_a_name_may_have_two_lines(write):
+    assert clean(write('"floor\narea",y\n4,1\n9,5\n')).rows["floor area"].to_dict() == {3: 4, 4: 9}
+
+
+def test_a_name_merged_over_two_header_rows_names_its_column(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["shop", "Sales"], [None, "x", "y"], ["A", 4, 1], ["B", 9, 5], ["B", 7, 2]]:
+        book.active.append(row)
+    for area in ("A1:A2", "B1:C1"):
+        book.active.merge_cells(area)
+    book.save(tmp_path / "a.xlsx")
+    assert list(clean(tmp_path / "a.xlsx").rows) == ["shop", "x", "y"]
 
 
 def test_predict_finds_the_same_totals_across_batches(write, tmp_path, monkeypatch):
@@ -164,13 +198,13 @@ def test_a_merged_title_is_no_header_and_a_merged_record_is_one_row(tmp_path):
     assert rows.to_numpy().tolist() == [["A", 4, 1], ["B", 9, 5], ["B", 7, 2]]
 
 
-@pytest.mark.parametrize("cells", [["A1", "XFD1048576"], ["XFD1048576"]])
+@pytest.mark.parametrize("cells", [["A1", "XFD1048576"], ["XFD1048576"], ["A1", "CA900000"]])
 def test_a_sheet_past_the_limit_is_refused(tmp_path, cells):
     book = openpyxl.Workbook()
     for cell in cells:
         book.active[cell] = "y"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(FitgateError, match=r"limit.*100,?000,?000"):
+    with pytest.raises(FitgateError, match=r"limit is 20,000,000 cells"):
         clean(tmp_path / "a.xlsx")
 
 

@@ -14,9 +14,7 @@ from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Document
 from fitgate.tables.inference import why_not_a_feature
 from fitgate.tables.table import Places, frame_table, open_table
-from fitgate.tables.typed import read_numbers, type_table
-
-__all__ = ["Cleaned", "DataReport", "clean_table", "read_numbers"]
+from fitgate.tables.typed import type_table
 
 
 class DataReport(Document):

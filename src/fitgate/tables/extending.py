@@ -1,5 +1,6 @@
 """Reading new rows by a model's types, and writing a table back with more columns."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, compress
 from pathlib import Path
@@ -15,9 +16,9 @@ from fitgate.runtime.cells.parsing import parse
 from fitgate.runtime.cells.reading import Converted, Reading, locate
 from fitgate.runtime.cells.styles import Evidence, settle
 from fitgate.runtime.cells.text import match_column
-from fitgate.runtime.errors import FitgateError, SettingError, count, some
+from fitgate.runtime.errors import FitgateError, SettingError, some
 from fitgate.tables.sources import files_of
-from fitgate.tables.table import Table, frame_table, open_table
+from fitgate.tables.table import Table, frame_table, open_table, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.typed import stray_cell
 from fitgate.tables.writing import Extended, check_output, write_table
@@ -55,8 +56,10 @@ def extend_table(
     )
     commas = sheet.separator is not None and "," in reader.styles.values()
     write_table(Extended(sheet, added, batches, commas), output)
-    renamed = f"The input has some of these names, so the new columns are {some(added)}."
-    return reader.rows, reader.notices() + [renamed] * (added != wanted)
+    notices = reader.notices()
+    if added != wanted:
+        notices.append(f"The input has some of these names, so the new columns are {some(added)}.")
+    return reader.rows, notices
 
 
 def read_rows(
@@ -101,11 +104,9 @@ class _Reader:
             unmarked = {"style": None}
             columns = [c.model_copy(update=unmarked) if c.kind == "number" else c for c in columns]
         evidence = {column.name: Evidence() for column in columns if column.is_parsed}
-        self.rows = self.empty_rows = 0
-        self.totals = Totals(table)
-        for batch in table.batches():
+        self.rows, self.skipped, self.totals = 0, Counter[str](), Totals(table)
+        for batch in table.batches(self.skipped):
             self.totals.add(batch.cells)
-            self.empty_rows += batch.empty_rows
             for column in (column for column in columns if column.is_parsed):
                 cells = batch.cells[self.found[column.name]]
                 evidence[column.name].add(parse(cells, column, table.form.missing), column)
@@ -117,7 +118,7 @@ class _Reader:
 
     def batches(self) -> Iterator[tuple[list[Any], pd.DataFrame]]:
         """The file's own columns and the typed rows."""
-        for batch in self.table.batches():
+        for batch in self.table.batches(Counter()):
             cells, kept = batch.cells, batch.original
             if self.totals.found:
                 is_data = ~cells.index.isin(self.totals.found)
@@ -141,7 +142,7 @@ class _Reader:
         return rows
 
     def notices(self) -> list[str]:
-        skipped = [f"Skipped {count(self.empty_rows, 'empty row')}."] if self.empty_rows else []
+        skipped = skip_notices(self.skipped)
         odd = self.tally.notices(self.table.places.locate)
         return [*self.table.notices, *odd, *self.bounds, *skipped, *self.totals.notices]
 

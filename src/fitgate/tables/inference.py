@@ -21,9 +21,8 @@ from fitgate.runtime.cells.text import (
 from fitgate.runtime.cells.units import is_measure, needs_no_name
 from fitgate.tables.candidates import ID, candidates, share, words
 
-__all__ = ["infer_column", "why_not_a_feature", "words"]
-
 SAMPLE = 1000
+FEW = 20  # Distinct cells that may well be labels, whatever they look like.
 _CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
@@ -34,24 +33,34 @@ def infer_column(
     name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed | None]:
     """The column's type, unless `kind` declares it, and the cells of a number or date, parsed."""
-    if kind not in ("category", "text"):
-        sample, tried = _sample(cells, markers), []
-        for column in candidates(name, sample, kind):
-            # A sample is tried first, which spares parsing a long column of labels.
-            trial = cells if len(cells) <= SAMPLE else pd.Series(sample, dtype="str")
-            parsed = parse(trial, column, markers)
-            tried.append((parsed.times @ parsed.strays, column))
-            if tried[-1][0] <= len(sample) / 2:
-                parsed = parsed if trial is cells else parse(cells, column, markers)
-                if _mostly_read(parsed) and (kind or not _holds_codes(parsed)):
-                    return column, parsed
-        if kind:
-            column = min(tried, key=lambda trial: trial[0])[1]
-            return column, parse(cells, column, markers)
+    if kind not in ("category", "text") and (found := _parsed(name, cells, markers, kind)):
+        return found
     column = _category(name, cells)
     if kind == "text" or (kind is None and _is_text(column.labels, len(cells))):
         return Column(name=name, kind="text"), None
     return column, None
+
+
+def _parsed(
+    name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
+) -> tuple[Column, Parsed] | None:
+    """The first candidate that reads the cells or, for a declared kind, the least bad one."""
+    sample, strays = _sample(cells, markers), []
+    # A sample is tried first, which spares parsing a long column of labels.
+    trial = cells if len(cells) <= SAMPLE else pd.Series(sample, dtype="str")
+    for column in candidates(name, sample, kind):
+        parsed = parse(trial, column, markers)
+        strays.append((parsed.times @ parsed.strays, column))
+        if parsed.times @ parsed.strays > len(sample) / 2:
+            continue
+        parsed = parsed if trial is cells else parse(cells, column, markers)
+        may_be_labels = not kind and column.kind == "number"
+        if _mostly_read(parsed) and not (may_be_labels and _holds_codes(parsed)):
+            return column, parsed
+    if not kind:
+        return None
+    _, column = min(strays, key=lambda tried: tried[0])
+    return column, parse(cells, column, markers)
 
 
 def _sample(cells: pd.Series, markers: Sequence[str]) -> list[str]:
@@ -74,21 +83,19 @@ def _mostly_read(parsed: Parsed) -> bool:
 
 def _holds_codes(parsed: Parsed) -> bool:
     """Whether cells that read as numbers are classes: 1, 2 and 2A; <50 and >50; 1Story and 2Fin."""
-    if parsed.bounds is None:
-        return False
-    is_known = all(needs_no_name(unit) or is_measure(unit) for unit in parsed.units)
-    has_rivals = sum(not parsed.strays[at].all() for at in parsed.units.values()) > 1
-    if has_rivals and not is_known and len(parsed.missing) <= 20:
+    are_few, units = len(parsed.missing) <= FEW, parsed.units_read
+    if are_few and len(units) > 1 and not all(needs_no_name(u) or is_measure(u) for u in units):
         return True
+    if not parsed.bounds.any() and not parsed.strays.any():
+        return False
     values = np.fmax(*parsed.ways)
     plain = np.unique(values[~parsed.bounds & np.isfinite(values)])
-    if len(plain) < len(np.unique(values[parsed.bounds])):
+    if are_few and len(plain) < len(np.unique(values[parsed.bounds])):
         return True
     if not 0 < len(plain) <= min(120, len(parsed.codes) / 2) or (plain % 1).any():
         return False
     strays = parsed.rows(parsed.strays, SAMPLE).tolist()
-    is_lettered = share(strays, _CLASS) > 0.5
-    return is_lettered and (len(strays) > 1 or len(plain) <= 12)
+    return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= 12)
 
 
 def _is_text(labels: Sequence[str], rows: int) -> bool:

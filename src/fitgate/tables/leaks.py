@@ -81,8 +81,8 @@ def _is_its_past(values: pd.Series, target: pd.Series) -> bool:
     """Whether the feature is a lag, or knows no more of a smooth series than the row before."""
     is_number = values.dtype != "category"
     is_varied = is_number and target.nunique() > len(target) / 2
-    if is_varied and values.dropna().isin(target).mean() > 0.7 > 7 * (values == target).mean():
-        return True
+    if is_varied and values.dropna().isin(target).mean() > 0.7 and (values == target).mean() < 0.1:
+        return True  # It holds the target's values, but those of other rows.
     steps = target.diff()
     is_sorted = target.is_monotonic_increasing or target.is_monotonic_decreasing
     if is_sorted or steps.abs().median() > 0.3 * (target - target.median()).abs().median():

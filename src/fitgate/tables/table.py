@@ -1,5 +1,6 @@
 """The one reader behind every command: files or a frame as named columns, a batch at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -55,23 +56,20 @@ class Table:
     def where(self, index: int) -> str:
         return f"{self.path}, {self.places.locate(index)}"
 
-    def batches(self) -> Iterator[Batch]:
-        """The batches that have rows. Each counts the empty rows that were passed over."""
-        held, empty = None, 0
+    def batches(self, skipped: Counter[str]) -> Iterator[Batch]:
+        """The batches that have rows. Rows that hold no data are counted in `skipped`."""
+        rows = 0
         for batch in self.sheet.stream():
-            empty += batch.empty_rows
+            skipped.update(batch.skipped)
+            rows += len(batch.cells)
             if len(batch.cells):
-                if held:
-                    yield replace(held, empty_rows=0)
-                held = batch
-        if not held:
+                yield batch
+        if not rows:
             raise FitgateError(f"{self.path} has a header but no rows.")
-        yield replace(held, empty_rows=empty)
 
-    def read(self) -> tuple[pd.DataFrame, int]:
-        """All cells, and the number of empty rows passed over."""
-        parts = [(batch.cells, batch.empty_rows) for batch in self.batches()]
-        return join([cells for cells, _ in parts]), sum(empty for _, empty in parts)
+
+def skip_notices(skipped: Counter[str]) -> list[str]:
+    return [f"Skipped {count(rows, sort)}." for sort, rows in skipped.items()]
 
 
 def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -119,5 +117,5 @@ def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) ->
                 if len(files) > 1:
                     cells = batch.cells[found].set_axis(first.names, axis=1)
                     cells.index += position * FILE_STEP
-                    batch = Batch(cells, [batch.original[at] for at in order], batch.empty_rows)
+                    batch = Batch(cells, [batch.original[at] for at in order], batch.skipped)
                 yield batch

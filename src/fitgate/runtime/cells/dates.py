@@ -26,35 +26,36 @@ _ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "ps
 _ZONE = r" ?(?P<zone>z|utc|gmt|[a-z]{1,3}t)? ?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
 _SECOND = r"(?P<s>\d\d(?:[.,]\d{1,9})?)"
 _CLOCK = re.compile(
-    r"(?:^|t|,? (?:at )?|(?<=\d{4})[:_])(?P<h>\d\d?)"
-    rf"(?::(?P<m>\d\d)(?::{_SECOND})?|(?= ?[ap]\.?m)) ?(?:(?P<half>[ap])\.?m\.?)?"
-    rf"{_ZONE}(?: ?[\[(][\w/ ]+[\])]| [a-z]{{3,4}})?(?P<year> \d{{4}})?$"
+    r"(?:^|t|,? (?:at )?|(?<=\d{4})[:_])"  # What parts it from the day.
+    rf"(?P<h>\d\d?)(?::(?P<m>\d\d)(?::{_SECOND})?|(?= ?[ap]\.?m)) ?(?:(?P<half>[ap])\.?m\.?)?"
+    rf"{_ZONE}(?: ?[\[(][\w/ ]+[\])]| [a-z]{{3,4}})?"  # +01:00 [Europe/Paris]
+    r"(?P<year> \d{4})?$"  # Mon Jan 4 09:30:00 UTC 2021
 )
-_COMPACT_CLOCK = re.compile(
+_COMPACT_CLOCK = re.compile(  # 20210104T0930
     rf"(?<=^(?:19|20)\d\d[01]\d[0-3]\d)[t _-]?(?P<h>[0-2]\d)(?P<m>[0-5]\d){_SECOND}?{_ZONE}$"
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _YEAR, _FULL_YEAR = r"'?(?P<y>\d{4}|\d\d)", r"(?P<y>(?:1[89]|2[01])\d\d)"
-_DAY, _NAME = r"(?P<d>\d{1,2})(?:st|nd|rd|th|\.)?", r"(?P<m>[^\W\d_]{3,10})\.?"
-_EITHER_WAY = re.compile(rf"(?P<d>\d{{1,2}})([-/])(?P<m>\d{{1,2}})\2{_YEAR}")
+_DAY, _NAME = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<m>[^\W\d_]{3,10})\.?"
+_EITHER_WAY = re.compile(rf"(?P<d>\d\d?)([-/])(?P<m>\d\d?)\2{_YEAR}")  # 03/04/21
 _SPELLINGS = [
-    re.compile(r"(?P<y>\d{4})([-/.]) ?(?P<m>\d{1,2})\2 ?(?P<d>\d{1,2})\.?"),
+    re.compile(r"(?P<y>\d{4})([-/.]) ?(?P<m>\d\d?)\2 ?(?P<d>\d\d?)\.?"),  # 2021/1/31
     _EITHER_WAY,
-    re.compile(r"(?P<d>\d{1,2})\. ?(?P<m>\d{1,2})\. ?(?P<y>\d{4})"),
-    re.compile(r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)"),
-    re.compile(rf"{_DAY}(?:[-/ ]| de | of )?{_NAME},?(?:[-/ ]| de )?{_YEAR}"),
-    re.compile(rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}"),
-    re.compile(rf"{_NAME},?[-/ ]?{_YEAR}"),
-    re.compile(rf"{_FULL_YEAR}[-/ ]?{_NAME}(?:[-/ ]{_DAY})?"),
-    re.compile(rf"{_FULL_YEAR}(?:[-/]|-?m)(?P<m>\d\d)"),
-    re.compile(rf"(?P<m>\d{{1,2}})[-/]{_FULL_YEAR}"),
-    re.compile(r"(?P<y>\d{4})[-/ ]?q(?P<q>[1-4])"),
-    re.compile(rf"q(?P<q>[1-4])(?:[-/ ]|(?='|\d{{4}})){_YEAR}"),
-    re.compile(rf"(?P<q>[1-4])q ?{_YEAR}"),
-    re.compile(rf"{_FULL_YEAR}[-/ ]?w(?P<w>\d\d?)(?:-?(?P<d>[1-7]))?"),
-    re.compile(rf"(?:w|wk|week|cw|kw) ?(?P<w>\d\d?),?[-/ ]{_FULL_YEAR}"),
-    re.compile(r"(?P<y>\d{4})[年년] ?(?P<m>\d{1,2})[月월] ?(?:(?P<d>\d{1,2})[日일])?"),
-    # These are numbers too, so only a column known to hold dates gets this far.
+    re.compile(r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>\d{4})"),  # 31.1.2021
+    re.compile(r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)"),  # 31.01.21, but not version 1.2.10
+    re.compile(rf"{_DAY}(?:[-/ ]| de | of )?{_NAME},?(?:[-/ ]| de )?{_YEAR}"),  # 31 Jan 2021
+    re.compile(rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}"),  # Jan 31, 2021
+    re.compile(rf"{_NAME},?[-/ ]?{_YEAR}"),  # Jan-21
+    re.compile(rf"{_FULL_YEAR}[-/ ]?{_NAME}(?:[-/ ]{_DAY})?"),  # 2021-Jan
+    re.compile(rf"{_FULL_YEAR}(?:[-/]|-?m)(?P<m>\d\d)"),  # 2021-01
+    re.compile(rf"(?P<m>\d\d?)[-/]{_FULL_YEAR}"),  # 1/2021
+    re.compile(r"(?P<y>\d{4})[-/ ]?q(?P<q>[1-4])"),  # 2021 Q1
+    re.compile(rf"q(?P<q>[1-4])(?:[-/ ]|(?='|\d{{4}})){_YEAR}"),  # Q1 2021
+    re.compile(rf"(?P<q>[1-4])q ?{_YEAR}"),  # 1Q21
+    re.compile(rf"{_FULL_YEAR}[-/ ]?w(?P<w>\d\d?)(?:-?(?P<d>[1-7]))?"),  # 2021-W04
+    re.compile(rf"(?:w|wk|week|cw|kw) ?(?P<w>\d\d?),?[-/ ]{_FULL_YEAR}"),  # Week 4 2021
+    re.compile(r"(?P<y>\d{4})[年년] ?(?P<m>\d\d?)[月월] ?(?:(?P<d>\d\d?)[日일])?"),  # 2021年1月
+    # 20210131 is a number too, so only a column known to hold dates gets this far.
     re.compile(r"(?P<y>(?:19|20)\d\d)(?:(?P<m>\d\d)(?P<d>\d\d)?)?(?:\.0)?"),
 ]
 _SERIAL = re.compile(r"[1-7]\d{4}(\.\d+)?")  # A spreadsheet's days since 1899-12-30.
@@ -91,7 +92,8 @@ def _parse(text: str) -> tuple[float, float, float]:
     seconds, offset = 0.0, np.nan
     if clock := _CLOCK.search(text) or _COMPACT_CLOCK.search(text):
         parts = clock.groupdict("")
-        text, (seconds, offset) = text[: clock.start()] + parts.get("year", ""), _time(parts)
+        seconds, offset = _time(parts)
+        text = text[: clock.start()] + parts.get("year", "")
     first, second = _midnights(text) if text else (0, 0)
     if np.isnan(first + seconds) and _SINCE_1970.fullmatch(whole):
         # Seconds, or their thousandths and so on: the first that falls before the year 2286.
@@ -104,7 +106,8 @@ def _parse(text: str) -> tuple[float, float, float]:
 @lru_cache(maxsize=50_000)
 def _midnights(text: str) -> tuple[float, float]:
     if _SERIAL.fullmatch(text):
-        return (round((float(text) - 25_569) * 86_400),) * 2
+        seconds = round((float(text) - 25_569) * 86_400)
+        return seconds, seconds
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
             parts = found.groupdict("1")
@@ -118,7 +121,8 @@ def _midnights(text: str) -> tuple[float, float]:
 
 def _midnight(parts: dict[str, str]) -> float:
     year, day = int(parts["y"]), int(parts.get("d", 1))
-    year += 0 if len(parts["y"]) == 4 else 1900 if year >= 69 else 2000
+    if len(parts["y"]) == 2:
+        year += 1900 if year >= 69 else 2000
     try:
         if "w" in parts:
             moment = datetime.fromisocalendar(year, int(parts["w"]), day)
@@ -142,7 +146,8 @@ def _time(parts: dict[str, str]) -> tuple[float, float]:
     # A name such as IST or CST means several zones, so it says no more than a bare time does.
     offset = _ZONES.get(parts["zone"], np.nan) * 60
     if parts["sign"]:
-        offset = int(parts["sign"] + "1") * (int(parts["zh"]) * 60 + int(parts["zm"] or 0))
+        minutes = int(parts["zh"]) * 60 + int(parts["zm"] or 0)
+        offset = -minutes if parts["sign"] == "-" else minutes
     if abs(offset) > 16 * 60:
         return np.nan, np.nan
     return hour * 3600 + minute * 60 + second, offset * 60

@@ -2,28 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from .numbers import Amounts, parse_amounts
 from .units import DURATION, SECONDS, unit_key
 
-_SPAN = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?")
+_SPAN = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?")  # 2 hours,
 _CLOCK = re.compile(
-    r"(?!-\d+[.:])(?:(-?\d+)(?: days?,? \+?|d |[.:]))??(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)"
+    r"(?!-\d+[.:])"  # The minus of "-1 days +23:00:00" is the days' alone; that of -1:30 is not.
+    r"(?:(?P<days>-?\d+)(?: days?,? \+?|d |[.:]))??"
+    r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:[.,]\d+)?)"
 )
 
 
 def parse_durations(texts: Sequence[str]) -> Amounts:
-    """As `parse_amounts`. A bare number is in seconds already."""
-    amounts = parse_amounts(texts)
-    ways, unread = amounts.ways, np.isnan(amounts.ways).all(axis=0)
-    for unit, at in amounts.units.items():
-        ways[:, at] *= SECONDS.get(unit, np.nan)  # "1,200 s" depends on the decimal mark.
-        unread[at] = unit not in SECONDS
-    ways[:, unread] = [_duration(texts[at]) for at in np.flatnonzero(unread).tolist()]
-    named = np.concatenate([np.flatnonzero(unread), *amounts.units.values()])
-    return Amounts(ways, {DURATION: named}, amounts.bounds)
+    """As `parse_amounts`. A bare number is taken as it is, and has no unit."""
+    ways, units, bounds = parse_amounts(texts)  # "1,200 s" depends on the decimal mark.
+    ways *= pd.Series(units).map({**SECONDS, "": 1}).to_numpy(float)
+    rest = np.isnan(ways).all(axis=0)
+    ways[:, rest] = [_duration(text) for text in compress(texts, rest)]
+    return Amounts(ways, np.where(rest | (units != ""), DURATION, ""), bounds)
 
 
 def _duration(text: str) -> float:
@@ -38,7 +39,7 @@ def _duration(text: str) -> float:
         return -_duration(text[1:].lstrip("-"))
     if re.fullmatch(r"p(\d+[wd])*(t\d.*)?", text):  # Before the T, an M would be months.
         text = text[1:].replace("t", "")
-    text = re.sub(r"(?<=\dh)\d\d$", r"\g<0>m", text)
+    text = re.sub(r"(?<=\dh)\d\d$", r"\g<0>m", text)  # 1h30
     if not text or _SPAN.sub("", text):
         return np.nan
     spans = _SPAN.findall(text)

@@ -55,7 +55,7 @@ class Tally:
     def notices(self, locate: Callable[[int], str]) -> list[str]:
         def sentence(key: tuple[str, str]) -> str:
             texts = self.examples[key]
-            shown = ", ".join([*map(quote, texts[:SHOWN]), *["..."] * (len(texts) > SHOWN)])
+            shown = ", ".join(map(quote, texts[:SHOWN])) + (", ..." if len(texts) > SHOWN else "")
             return (
                 f"{quote(key[0])}: {count(self.rows[key], 'row')} with {key[1]}, "
                 f"first on {locate(self.first[key])}{': ' if shown else ''}{shown}."

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..errors import FitgateError, SettingError, quote
 from .columns import Column
-from .parsing import STYLES, Parsed
+from .parsing import STYLES, Cell, Parsed
 from .units import COUNT, DURATION, PERCENT, is_money
 
 Where = Callable[[int], str]  # From a row's index to its place, as in "sales.csv, line 12".
-Cell = tuple[int, str]
+Place = Callable[[Cell], str]  # The same, with the column and the cell's text.
 
 _QUESTIONS = {
     "number": 'could hold a decimal mark or a thousands separator. Set data.decimal to "." or ","',
@@ -22,10 +22,9 @@ _NAMES = {".": "a decimal point", ",": "a decimal comma"}
 _NAMES |= {"day_first": "the day first", "month_first": "the month first"}
 _KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _EITHER = 2
-# These units change a number's scale, so beside them a plain 17 could mean two things. After
-# training it passes as a fraction, or as seconds, up to this many times training's largest value.
-_SCALED = {PERCENT: 3, DURATION: 10}
-_WHOLE = "plain numbers"  # In place of a unit, for those that do not pass.
+_SCALED = {PERCENT, DURATION}  # Beside these, a plain 17 could mean two things.
+_PLAIN = "plain numbers"  # In place of a unit, for such a 17.
+MOST_FRACTION = 3  # Numbers up to this, or up to this many times training's, may be fractions.
 
 
 @dataclass
@@ -34,30 +33,35 @@ class Evidence:
 
     # The rows that read only in the first style, only in the second, or in either as another value.
     rows: np.ndarray = field(default_factory=lambda: np.zeros(3, int))
-    first: dict[int, Cell] = field(default_factory=dict)
-    units: dict[str, Cell] = field(default_factory=dict)
+    first: dict[int, Cell] = field(default_factory=dict)  # Of each of those sorts.
+    units: dict[str, Cell] = field(default_factory=dict)  # The first cell that has each.
+    plain: Cell | None = None  # The first number without a unit, other than 0 or a fraction.
     bounds: int = 0
 
     def add(self, parsed: Parsed, column: Column) -> "Evidence":
-        def first(which: np.ndarray) -> Cell:
-            return next(iter(parsed.rows(which, 1).items()))  # type: ignore[no-any-return]
-
-        read = ~np.isnan(parsed.ways)
-        sorts = *(read & ~read[::-1]), read.all(axis=0) & (parsed.ways[0] != parsed.ways[1])
-        for sort, cells in enumerate(sorts):
-            if cells.any():
-                self.rows[sort] += parsed.times @ cells
-                self.first[sort] = self.first.get(sort) or first(cells)
-        units = {unit: at for unit, at in parsed.units.items() if read[:, at].any()}
-        for unit in _SCALED.keys() & {column.unit, *units, *self.units}:
-            most = 0 if column.largest is None else max(1, _SCALED[unit] * column.largest)
-            whole = np.fmin(*np.abs(parsed.ways)) > most
-            for at in parsed.units.values():
-                whole[at] = False
-            units |= {_WHOLE: whole} if whole.any() else {}
-        self.units |= {unit: first(at) for unit, at in units.items() if unit not in self.units}
-        self.bounds += 0 if parsed.bounds is None else int(parsed.times @ parsed.bounds)
+        one, other = ~np.isnan(parsed.ways)
+        differ = parsed.ways[0] != parsed.ways[1]
+        for sort, cells in enumerate((one & ~other, other & ~one, one & other & differ)):
+            self.rows[sort] += parsed.times @ cells
+            if sort not in self.first and cells.any():
+                self.first[sort] = parsed.first(cells)
+        for unit in set(parsed.units_read) - self.units.keys():
+            self.units[unit] = parsed.first((parsed.units == unit) & (one | other))
+        if not self.plain:
+            is_plain = (parsed.units == "") & (np.fmin(*np.abs(parsed.ways)) > _harmless(column))
+            self.plain = parsed.first(is_plain) if is_plain.any() else None
+        self.bounds += int(parsed.times @ parsed.bounds)
         return self
+
+
+def _harmless(column: Column) -> float:
+    """The largest number that needs no unit. After training, 0.17 may stand for 17%.
+
+    No number may stand for a duration: people mean seconds, and pandas sends milliseconds.
+    """
+    if column.largest is None or column.unit == DURATION:
+        return 0
+    return max(1, MOST_FRACTION * column.largest)
 
 
 def settle(
@@ -76,7 +80,8 @@ def settle(
     for column in columns:
         if column.name in evidence:
             pooled[column.kind] += evidence[column.name].rows
-    pooled["number"][0] += implied == "."
+    if implied == ".":  # The kind of file counts as one more cell.
+        pooled["number"][0] += 1
 
     def styled(column: Column) -> Column:
         def place(cell: Cell) -> str:
@@ -96,19 +101,18 @@ def settle(
 
 def _shown(kind: str, own: np.ndarray, pooled: np.ndarray) -> str | None:
     """The style that a column's own cells show or, failing that, those of the whole table."""
-    # A few cells such as 2,3 among many such as 13,400 may be slips, and so may one date.
     doubts = pooled[_EITHER]
-    enough = 1 + (doubts > 24) if kind == "date" else min(doubts, max(3, doubts / 12))
-    for rows, needed in ((own, enough if kind == "date" else own[_EITHER] + 1), (pooled, enough)):
-        way = int(rows[1] > rows[0])
-        if rows[way] > rows[1 - way] and rows[way] >= needed:
-            return STYLES[kind][way]
+    if kind == "date":  # One date in a long column may be a slip.
+        own_needed = pooled_needed = 2 if doubts > 24 else 1
+    else:  # So may a few cells such as 2,3 among many such as 13,400.
+        own_needed, pooled_needed = own[_EITHER] + 1, min(doubts, max(3, doubts / 12))
+    for (first, second, _), needed in ((own, own_needed), (pooled, pooled_needed)):
+        if first != second and max(first, second) >= needed:
+            return STYLES[kind][0 if first > second else 1]
     return None
 
 
-def _refuse_doubt(
-    column: Column, own: Evidence, style: str | None, place: Callable[[Cell], str]
-) -> None:
+def _refuse_doubt(column: Column, own: Evidence, style: str | None, place: Place) -> None:
     if style is None:
         sort = _EITHER if _EITHER in own.first else 0
         odd = [f" Too few cells are like {place(own.first[s])}." for s in (0, 1) if s in own.first]
@@ -123,19 +127,27 @@ def _refuse_doubt(
         )
 
 
-def _refuse_mixed_units(column: Column, own: Evidence, place: Callable[[Cell], str]) -> None:
-    units = dict(sorted(own.units.items(), key=lambda item: (item[0] == COUNT, item[1])))
+def _refuse_mixed_units(column: Column, own: Evidence, place: Place) -> None:
+    units = dict(own.units)
+    if own.plain and _SCALED & {column.unit, *units}:
+        units[_PLAIN] = own.plain
+    if not units:
+        return
+    in_order = sorted(units, key=lambda unit: (unit == COUNT, units[unit]))
     is_trained = column.largest is not None
-    usual = column.unit if is_trained or column.unit in units else ""
-    if units.keys() & _SCALED and not usual and (column.largest or 0) > 3:
-        usual = _WHOLE
-    usual = usual or next(iter(units), "")
-    for unit, cell in units.items():
-        is_fine = COUNT in (unit, usual) and (is_money(unit) or is_money(usual))  # $950 and 1.2K
-        if unit != usual and not is_fine:
-            like = place(units[usual]) if usual in units else f"training's {quote(usual)}"
-            fix = "" if is_trained else " If it holds labels, name it in data.types."
-            raise FitgateError(
-                f"{place(cell)} has another unit or currency than {like}. "
-                f"Write the whole column in one, and name it in each cell.{fix}"
-            )
+    if column.unit and (is_trained or column.unit in units):
+        usual = column.unit
+    elif _SCALED & units.keys() and (column.largest or 0) > MOST_FRACTION:
+        usual = _PLAIN
+    else:
+        usual = in_order[0]
+    for unit in in_order:
+        if unit == usual or (COUNT in (unit, usual) and (is_money(unit) or is_money(usual))):
+            continue  # $950 and 1.2K go together.
+        like = place(units[usual]) if usual in units else f"training's {quote(usual)}"
+        fix = " Write a duration as 90s or PT90S." if usual == DURATION else ""
+        fix += "" if is_trained else " If it holds labels, name it in data.types."
+        raise FitgateError(
+            f"{place(units[unit])} has another unit or currency than {like}. "
+            f"Write the whole column in one, and name it in each cell.{fix}"
+        )

@@ -17,9 +17,11 @@ _POWERS = {
     word: power
     for power, words in {
         3: "k K thousand Tsd",
+        4: "万",
         5: "lakh Lakh lakhs Lakhs Lac Lacs",
         6: "M MM mn Mn mln million Million Mio",
         7: "cr Cr crore Crore crores Crores",
+        8: "億 亿",
         9: "bn Bn BN billion Billion Mrd",
         12: "tn trillion Trillion",
     }.items()
@@ -47,10 +49,12 @@ _MEASURES = re.compile(
     r"m?bar|psi|pp[mb]|[μm]?g/(d?l|m3)|mmol/l|mo|month|y|yr|year|‰|bp"
 )
 _DRESSING = re.compile(
-    rf"(?P<bound>[<>≤≥~≈]=?)? ?(?P<outer>[-+(]?) ?(?:(?P<before>{_CURRENCY})\.?)? ?"
-    r"(?P<inner>[-+(]?)\0(?:[.,]-)?(?P<plus>\+?) ?"
+    r"(?P<bound>[<>≤≥~≈]=?)? ?"
+    rf"(?P<outer>[-+(]?) ?(?:(?P<before>{_CURRENCY})\.?)? ?(?P<inner>[-+(]?)"  # -$5 or $-5
+    r"\0(?:[.,]-)?(?P<plus>\+?) ?"  # The digits, as in 12,- or 5+
     rf"(?:(?P<power>{'|'.join(_POWERS | _POWERS_OF_MONEY)})(?:\.|\b)(?![/\w]))?(?P<more>\+?)"
     rf"(?P<closed>\)?) ?(?:(?P<after>{_CURRENCY})\.?)? ?"
+    # One or two short words, as in km/h, m2 or sq. ft.
     r"(?P<unit>(?:[^\W\d_]|[%‰°/\"'])(?:[^\W\d_]|[23%°/.]){0,11}(?: [^\W\d_]{1,6}\.?)?)?"
     r"(?P<end>[-+)]?)"
 )
@@ -83,7 +87,7 @@ def undress(text: str, column_unit: str) -> Dressing:
     unit = f"{money} {unit_key(unit)}".strip() or (COUNT if power else "")
     return Dressing(
         sign=-1 if signs in ("-", "()") else 1,
-        power=power - 2 * (unit == PERCENT),
+        power=power - 2 if unit == PERCENT else power,
         unit=unit,
         is_bound=bool(part["bound"] or part["plus"] or part["more"] or part["end"] == "+"),
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fitgate.config import Format
-from fitgate.runtime.cells.numbers import parse_numbers
+from fitgate.runtime.cells.numbers import parse_amounts
 from fitgate.runtime.cells.text import MISSING, cell_text, name_key, tidy
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote
 from fitgate.tables.formats.sheet import Numbered
@@ -69,13 +69,13 @@ def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
         raise SettingError(f"{path}, line {line}: data.header points here, but it holds nothing.")
     body = [record for record in head if record[0] > line]
     numeric = _number_columns([row for _, row in body[1:] or body])
-    if form.header is None and _reads_like_data(cells, numeric):
+    if form.header is None and _reads_like_data(_above(numeric, cells)):
         raise SettingError(
             f"{path}, line {line}: this looks like data, not a header. If the file has none, set "
             f"data.header to 0 and name the columns in data.columns. If it is the header, set "
             f"data.header to {line}."
         )
-    if len(body) > 2 and _reads_like_words(body[0][1], numeric):
+    if len(body) > 2 and len(numeric) > 1 and _reads_like_words(_above(numeric, body[0][1])):
         raise SettingError(
             f"{path}, line {body[0][0]}: words where the rows below have numbers, like a row of "
             f"units or a second header. Add {body[0][0]} to data.skip_lines or, if it holds the "
@@ -117,7 +117,7 @@ def _first_full_line(head: Head) -> int:
 
 
 def _values(cells: Sequence[str]) -> np.ndarray:
-    point, comma = parse_numbers([cell.strip() for cell in cells])
+    point, comma = parse_amounts([cell.strip() for cell in cells]).ways
     return np.asarray(np.where(np.isnan(point), comma, point))
 
 
@@ -129,13 +129,16 @@ def _number_columns(rows: Sequence[list[str]]) -> list[int]:
     return [int(position) for position in np.flatnonzero(numbers > len(rows) / 2)]
 
 
-def _reads_like_data(cells: list[str], numeric: list[int]) -> bool:
-    given = [cells[i] for i in numeric if i < len(cells) and name_key(cells[i]) not in MISSING]
-    values = _values(given)
+def _above(numeric: list[int], cells: list[str]) -> np.ndarray:
+    """The values of a row's cells that stand above numbers, with NaN for a word."""
+    given = [cells[i] for i in numeric if i < len(cells)]
+    return _values([cell for cell in given if name_key(cell) not in MISSING])
+
+
+def _reads_like_data(values: np.ndarray) -> bool:
     counting = len(values) > 2 and (np.diff(values) == 1).all()  # Years, or 0, 1, 2.
-    return bool(given and np.isfinite(values).all() and not counting)
+    return bool(len(values) and np.isfinite(values).all() and not counting)
 
 
-def _reads_like_words(cells: list[str], numeric: list[int]) -> bool:
-    given = [cells[i] for i in numeric if i < len(cells) and name_key(cells[i]) not in MISSING]
-    return bool(len(numeric) > 1 and given and np.isnan(_values(given)).all())
+def _reads_like_words(values: np.ndarray) -> bool:
+    return bool(len(values) and np.isnan(values).all())

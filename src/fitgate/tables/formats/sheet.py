@@ -1,12 +1,12 @@
 """What every kind of file comes down to, and the way there from numbered records."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import SettingError, count
@@ -21,7 +21,7 @@ class Batch:
     cells: pd.DataFrame  # Of any dtypes, indexed by line or row number.
     # The columns as the file holds them, for writing back: Arrow arrays, or a workbook's objects.
     original: list[Any]
-    empty_rows: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # Rows that hold no data, by sort.
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,19 @@ def batch_rows(width: int) -> int:
     return max(1, BATCH_CELLS // max(width, 1))
 
 
-def text_batch(names: list[str], columns: list[Any], lines: Sequence[int], empty: int = 0) -> Batch:
-    cells = pa.table(columns, names=names).to_pandas(use_threads=False)
-    return Batch(cells.set_axis(pd.Index(lines, dtype="int64")), columns, empty)
-
-
 def to_columns(
-    path: Path, records: Iterable[Numbered], width: int
-) -> tuple[list[int], list[Sequence[Any]], int]:
-    """The lines and the columns of the records that hold something, and the count of the others."""
-    lines, rows, empty = [], [], 0
+    path: Path, records: Iterable[Numbered], header: list[str]
+) -> tuple[list[int], list[Sequence[Any]], Counter[str]]:
+    """The lines and the columns of the records that hold data, and the count of the others."""
+    lines, rows, skipped, width = [], [], Counter[str](), len(header)
+    is_worded = width > 1 and any(name[:1].isalpha() for name in header)  # 0, 1, 2 may be data.
     for line, cells in records:
         # In a table of one column, a lone "" is a row with a blank, as pandas writes it.
         if _is_empty(cells) and not (width == 1 and cells == [""]):
-            empty += 1
+            skipped["empty row"] += 1
+            continue
+        if is_worded and cells[:width] == header:  # As where exports were pasted together.
+            skipped["repeated header"] += 1
             continue
         if len(cells) < width or (len(cells) > width and not _is_empty(cells[width:])):
             raise SettingError(
@@ -65,7 +64,7 @@ def to_columns(
             )
         lines.append(line)
         rows.append(cells[:width] if len(cells) > width else cells)
-    return lines, list(zip(*rows, strict=True)) or [()] * width, empty
+    return lines, list(zip(*rows, strict=True)) or [()] * width, skipped
 
 
 def _is_empty(cells: list[Any]) -> bool:

@@ -1,6 +1,7 @@
 """One sheet of a workbook, as its reader sees it."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -16,6 +17,7 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from fitgate.config import Format
 from fitgate.runtime.cells.text import cell_text, name_key
@@ -24,7 +26,8 @@ from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Batch, Numbered, Sheet, batch_rows, to_columns
 
 MAX_BYTES = 1_000_000_000
-MAX_CELLS = 100_000_000
+MAX_CELLS = 20_000_000  # From A1 to the last. Even an empty one takes 50 bytes.
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> Sheet:
@@ -36,6 +39,10 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
             f"{path} unpacks to {size / 1e9:.1f} GB; the limit for a workbook is "
             f"{MAX_BYTES / 1e9:g} GB. Save the table as CSV or Parquet."
         )
+    for entry in entries:
+        # The library makes room for the whole span at once, which one stray cell can make huge.
+        if entry.filename.startswith("xl/worksheets/sheet") and entry.file_size < 50_000_000:
+            _check_span(path, *_span(zipfile.ZipFile(content).read(entry)))
     try:
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
@@ -48,19 +55,23 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
     def records(after: int) -> Iterator[Numbered]:
         return (r for r in islice(enumerate(rows, 1), after, None) if r[0] not in form.skip_lines)
 
+    # A name may stand over two header rows, but a title must not spread over the columns.
+    _unmerge(rows, [(first, last) for first, last in merged if first[1] == last[1]])
     header = find_header(path, records(0), form)
-    _unmerge(rows, [area for area in merged if area[0][0] >= header.line])
+    _unmerge(rows, [(first, last) for first, last in merged if first[0] >= header.line])
 
     def batches() -> Iterator[Batch]:
         body, width = records(header.line), len(header.names)
         while chunk := list(islice(body, batch_rows(width))):
-            lines, columns, empty = to_columns(path, chunk, width)
+            lines, columns, skipped = to_columns(path, chunk, header.cells)
             named = dict(zip(header.names, columns, strict=True))
-            yield Batch(pd.DataFrame(named, pd.Index(lines, "int64"), dtype=object), columns, empty)
+            cells = pd.DataFrame(named, pd.Index(lines, "int64"), dtype=object)
+            yield Batch(cells, columns, skipped)
 
-    is_chosen = len(book.sheet_names) > 1 and form.sheet is None
-    notices = (f"Read the sheet {quote(name)}; data.sheet picks another.",) * is_chosen
-    return Sheet(header.cells, header.names, batches, notices=notices + header.notices)
+    notices = header.notices
+    if len(book.sheet_names) > 1 and form.sheet is None:
+        notices = f"Read the sheet {quote(name)}; data.sheet picks another.", *notices
+    return Sheet(header.cells, header.names, batches, notices=notices)
 
 
 def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Any]]:
@@ -70,14 +81,24 @@ def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet,
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    # The library refuses as many between the first and the last cell. Lines count from A1.
     bottom, right = sheet.end or (0, 0)
-    if (cells := (bottom + 1) * (right + 1)) > MAX_CELLS:
-        raise FitgateError(
-            f"{path}: the sheet {quote(name)} spans {cells:,} cells; the limit is {MAX_CELLS:,}. "
-            "Delete stray cells far from the table, or save it as CSV or Parquet."
-        )
+    _check_span(path, bottom + 1, right + 1)
     return sheet, merged
+
+
+def _span(xml: bytes) -> tuple[int, int]:
+    """The last row and the last column that hold something in a sheet of an .xlsx file."""
+    cells = _FILLED_CELL.findall(xml) or [(b"A", b"1")]
+    names = {letters.decode() for letters, _ in cells}
+    return int(cells[-1][1]), max(xl_cell_to_rowcol(f"{name}1")[1] + 1 for name in names)
+
+
+def _check_span(path: Path, rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise FitgateError(
+            f"{path}: a sheet spans {rows:,} rows and {columns:,} columns; the limit is "
+            f"{MAX_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
+        )
 
 
 def _unmerge(rows: list[list[Any]], areas: list[Any]) -> None:

@@ -1,0 +1,106 @@
+"""Lines of delimited text as rows, with the line that each starts on."""
+
+import csv
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fitgate.runtime.errors import FitgateError
+from fitgate.tables.formats.header import Header
+from fitgate.tables.formats.sheet import Batch, Numbered, batch_rows, to_columns
+
+MAX_CELL_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    path: Path
+    separator: str
+    is_padded: bool  # Whether spaces after a separator belong to it.
+    skip_lines: frozenset[int]
+
+    def records(
+        self, lines: Iterable[str], first: int = 1, last: float = math.inf
+    ) -> Iterator[Numbered]:
+        """The records that start from line `first` to `last`."""
+        if self.separator == " ":
+            lines = (line.strip(" \r\n") + "\n" for line in lines)
+        # Strict, because otherwise one unclosed quote swallows the rest of the file.
+        reader = csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.is_padded, strict=True
+        )
+        line = first
+        try:
+            while line <= last and (cells := next(reader, None)) is not None:
+                if line not in self.skip_lines:
+                    yield line, cells
+                line = first + reader.line_num
+        except csv.Error as error:
+            raise FitgateError(
+                f"{self.path}, line {line}: a quoted cell does not end where it should, or a cell "
+                f"is past the limit of {MAX_CELL_CHARACTERS:,} characters ({error}). "
+                'Close the quote, and write a quote inside a cell as "".'
+            ) from None
+
+    def batches(self, lines: Iterator[str], header: Header) -> Iterator[Batch]:
+        top, width = list(islice(lines, header.line)), len(header.names)
+        list(self.records(_running_on(top, lines), last=header.line))  # A name may have two lines.
+        first = len(top) + 1
+        while chunk := list(islice(lines, batch_rows(width))):
+            at: Sequence[int] = range(first, first + len(chunk))
+            has_skips = any(n in at for n in self.skip_lines) or (top and top[-1] in chunk)
+            columns = None if has_skips or self.is_padded else _split(chunk, self.separator, width)
+            skipped = Counter[str]()
+            if columns is None:
+                records = self.records(_running_on(chunk, lines), first, at[-1])
+                at, texts, skipped = to_columns(self.path, records, header.cells)
+                columns = [pa.array(column, pa.large_string()) for column in texts]
+            cells = pa.table(columns, names=header.names).to_pandas(use_threads=False)
+            yield Batch(cells.set_axis(pd.Index(at, dtype="int64")), columns, skipped)
+            first += len(chunk)
+
+
+def _running_on(chunk: list[str], rest: Iterator[str]) -> Iterator[str]:
+    """A chunk's lines and, for a quoted cell that runs past its end, more, which join it."""
+    yield from chunk[:]
+    for line in rest:
+        chunk.append(line)
+        yield line
+
+
+def _split(lines: list[str], separator: str, width: int) -> list[Any] | None:
+    """The columns, at Arrow's speed, if every line is one full row that no parser could mistake."""
+    if width < 2 or not separator.isascii() or max(map(len, lines)) > MAX_CELL_CHARACTERS:
+        return None
+    text, mark = pa.array(lines, pa.large_string()), rf"\x{ord(separator):02x}"
+    content, cell = "".join(lines).encode(), rf'("([^"]|"")*"|[^"{mark}]*)'
+    if len(content) >= 2**30:
+        return None
+    is_empty = pc.match_substring_regex(text, rf'^[\s\pZ"{mark}]*$')
+    if pc.any(is_empty).as_py() or (
+        b'"' in content
+        and not pc.all(pc.match_substring_regex(text, rf"^{cell}({mark}{cell})*\r?\n?$")).as_py()
+    ):
+        return None
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(content) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [column.combine_chunks() for column in table.columns]
