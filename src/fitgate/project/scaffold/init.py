@@ -14,14 +14,14 @@ import jinja2
 from fitgate.config import plain
 from fitgate.files import replacing
 from fitgate.project import paths
-from fitgate.project.scaffold import requirements
+from fitgate.project.scaffold import requirements, workflow
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, LeakError, count
 from fitgate.tables.leaks import refuse_leaks
 from fitgate.tables.sources import files_of
+from fitgate.training.forecasting.reading import at_the_time
 from fitgate.training.proposal import Proposal
 
-WORKFLOW = ".github/workflows/fitgate.yml"
 _LISTS = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}
 
 
@@ -51,8 +51,10 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
     )
     context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
+    job, about_place = workflow.place(folder)
+    context |= about_place
     templates = {pinned: "requirements.txt", "src/estimators.py": "estimators.py.jinja"}
-    templates |= {"README.md": "README.md", WORKFLOW: "workflow.yml"}
+    templates |= {"README.md": "README.md", job: "workflow.yml"}
     # A template named dvc.yaml would be read by DVC as a pipeline of this repository.
     templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
@@ -118,6 +120,7 @@ def _context(proposal: Proposal) -> dict[str, Any]:
         "drop": {name: why for name, why in report.left_out.items() if name not in used},
         "types": report.features,
         "split": params.split,
+        "forecast": params.forecast and plain(params.forecast),
         "candidates": {n: plain(c, exclude_unset=True) for n, c in params.candidates.items()},
         "metric": params.selection.metric,
         "wheel": requirements.wheel_path(),
@@ -145,7 +148,8 @@ def _describe(proposal: Proposal, out: Terminal) -> None:
         f"{count(n, 'row')} will be dropped: {why}." for why, n in report.rows_dropped.items() if n
     ]
     try:
-        refuse_leaks(cleaned.rows, cleaned.reading, data.allow_leaks)
+        suspects = at_the_time(cleaned.reading, proposal.panel.layout if proposal.panel else None)
+        refuse_leaks(cleaned.rows.dropna(subset=report.target), suspects, data.allow_leaks)
     except LeakError as leak:
         notices.append(f"`dvc repro` will stop at this. {leak}")
     for notice in filter(None, notices):
@@ -164,7 +168,9 @@ def _start_git_and_dvc(folder: Path) -> None:
     # DVC refuses a folder that the repository around it ignores.
     if not in_git or call("git", "check-ignore", "dvc.yaml", check=False):
         call("git", "init", "--quiet")
-    if not (folder / ".dvc").exists():
+    # In a subfolder of a DVC repository, the project shares that one's cache and remote.
+    top, here = (folder / call("git", "rev-parse", "--show-cdup")).resolve(), folder.resolve()
+    if not any((f / ".dvc").is_dir() for f in (here, *here.parents) if f.is_relative_to(top)):
         subdir = [] if (folder / ".git").exists() else ["--subdir"]
         call(sys.executable, "-m", "dvc", "init", "--quiet", *subdir)
         _add_lines(folder / ".dvc/config", render("dvcconfig"))

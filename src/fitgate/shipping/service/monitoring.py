@@ -1,0 +1,137 @@
+"""Is the model still as good as it promised, and which of its inputs have moved?"""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import Format
+from fitgate.files import fingerprint
+from fitgate.judging.degradation import Errors
+from fitgate.judging.metrics import Actuals, figure
+from fitgate.runtime.cells.reading import hash_rows
+from fitgate.runtime.errors import FitgateError, count
+from fitgate.shipping.service import parts, words
+from fitgate.shipping.service.arrivals import Arrivals, read_arrivals
+from fitgate.shipping.service.backtests import BACKTEST, Backtest
+from fitgate.shipping.service.findings import Monitored, Performance
+from fitgate.shipping.service.inputs import examine
+from fitgate.shipping.service.profile import Profile, carried, hash_series
+from fitgate.shipping.service.promise import Promise
+from fitgate.shipping.service.replays import read_periods
+
+if TYPE_CHECKING:
+    from fitgate.shipping.model import Model
+
+__all__ = ["Monitored", "monitor"]
+
+
+def monitor(
+    model: "Model",
+    table: pd.DataFrame | str | os.PathLike[str],
+    *,
+    time: str | None = None,
+    metrics: Mapping[str, Callable[..., Any]] | None = None,
+    form: Format | None = None,
+) -> Monitored:
+    """`time` names the column to make periods of, and `metrics` gives the user's own by name."""
+    source = Path(table) if isinstance(table, str | os.PathLike) else pd.DataFrame(table)
+    profile = carried(model)
+    if model.card.forecast:
+        given, notices = read_periods(model, source, form or Format())
+    else:
+        given, notices = read_arrivals(model, profile, source, form or Format(), time)
+    new = given[~given.learnt]
+    promise, about_metrics = Promise.of(model, _held_out(model, profile, new), metrics or {})
+
+    inputs = []
+    if new.has_features and len(new.rows):
+        mae = promise.errors.score(promise.metrics["mae"]) or 0
+        inputs = examine(model, profile, new.rows, new.group_size, mae)
+    moved = [one.name for one in inputs if one.matters]
+    known = _with_truth(model, new)
+    performance, about_errors = Performance(metric=promise.metric.name), list[str]()
+    if len(known.rows):
+        performance, about_errors = _perform(model, profile, promise, known, moved)
+    found = Monitored(
+        **dict(performance),
+        moved=moved,
+        inputs=inputs,
+        model=model.card.fingerprint,
+        candidate=model.card.candidate,
+        target=model.card.reading.target.name,
+        data=fingerprint(np.sort(hash_rows(given.rows))),
+        rows=len(given.rows),
+        set_aside=len(given.rows) - len(new.rows),
+        logged=new.is_logged,
+        summary=[],
+        notices=[*notices, *about_metrics, *about_errors],
+    )
+    return found.model_copy(update={"summary": words.summary(found, new.has_features)})
+
+
+def _held_out(model: "Model", profile: Profile, new: Arrivals) -> Errors:
+    if model.card.forecast:
+        series = hash_series(new.rows, profile.series)
+        return Backtest.decode(model.data[BACKTEST]).like(series, new.steps)
+    memory = model.memory
+    assert memory
+    errors = Errors(memory.actuals, memory.predicted, profile.dependence, profile.group_size)
+    return errors[profile.promised(memory.predicted)]
+
+
+def _with_truth(model: "Model", new: Arrivals) -> Arrivals:
+    """The rows that can be judged."""
+    known = ~np.isnan(new.actual) & (new.logged["prediction"].notna().to_numpy() | new.has_features)
+    if (weights := _weights(model, new)) is not None:
+        if (bad := known & ~(weights >= 0)).any():
+            raise FitgateError(
+                f"Row {np.argmax(bad) + 1} of the new rows has a blank or negative weight. Correct "
+                "the cell; a weight of 0 leaves the row out."
+            )
+        known &= weights > 0
+    return new[known]
+
+
+def _weights(model: "Model", new: Arrivals) -> np.ndarray | None:
+    column = model.card.reading.weight
+    return new.rows[column.name].to_numpy() if column and column.name in new.rows else None
+
+
+def _perform(
+    model: "Model", profile: Profile, promise: Promise, new: Arrivals, moved: list[str]
+) -> tuple[Performance, list[str]]:
+    made, about_log = _predictions(model, new)
+    predicted, lower, upper = made.to_numpy().T
+    actual = Actuals(new.actual, _weights(model, new), profile.scales_for(new.rows))
+    now = Errors(actual, predicted, promise.errors.dependence, new.group_size)
+    promise, notices = promise.meet(now)
+    covered = ((lower <= new.actual) & (new.actual <= upper))[~np.isnan(lower + upper)]
+    found: dict[str, Any] = {"segments": parts.by_segment(now, new.rows, profile, moved)}
+    if model.card.forecast and profile.series:
+        keys, backtest = new.rows[list(profile.series)], Backtest.decode(model.data[BACKTEST])
+        found["segments"] = {" / ".join(keys): parts.by_series(now, keys, backtest)}
+    if new.time and (moments := new.rows[new.time]).notna().any():
+        periods = parts.by_period(now, moments, promise.metric, promise.errors)
+        until = moments.max().isoformat() if moments.dtype.kind == "M" else None
+        found |= {"time": new.time, "until": until, "periods": periods}
+    return promise.assess(now, covered).model_copy(update=found), about_log + notices
+
+
+def _predictions(model: "Model", new: Arrivals) -> tuple[pd.DataFrame, list[str]]:
+    """Those that were logged at the time and, for the other rows, the model's own."""
+    if not new.has_features:
+        return new.logged, []
+    own, logged = model.predict_rows(new.rows), new.logged["prediction"]
+    errors = np.abs(own["prediction"] - new.actual)
+    # A log may be rounded.
+    differs = np.abs(logged - own["prediction"]) > 0.01 * errors.mean()
+    made = new.logged.fillna(own.mask(differs, axis=0))
+    notice = (
+        f"In {count(int(differs.sum()), 'row')}, the logged prediction is not this model's. "
+        f"Its own MAE on the new rows is {figure(errors.mean())}."
+    )
+    return made, [notice] * bool(differs.any())

@@ -1,0 +1,98 @@
+"""What a model promised when it shipped, and how predictions of new rows measure up to it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fitgate.config import Evaluate, Selection
+from fitgate.judging.checks import Check, _gate
+from fitgate.judging.degradation import Errors, judge
+from fitgate.judging.duels import LEAST_ROWS
+from fitgate.judging.metrics import Actuals, Metric, metric_table, project_metrics
+from fitgate.runtime.errors import FitgateError
+from fitgate.shipping.service.findings import Figure, Performance
+from fitgate.training.shelf import Expense
+
+if TYPE_CHECKING:
+    from fitgate.shipping.model import Model
+
+# Of rows that hold 1 where the interval enclosed the true value.
+_COVERAGE = Metric(
+    "coverage", "Coverage", lambda y, p: y.values.mean(), "", None, "fraction", (0, 1)
+)
+
+
+@dataclass(frozen=True)
+class Promise:
+    errors: Errors  # Of the held-out rows.
+    metric: Metric
+    metrics: dict[str, Metric]
+    selection: Selection
+    level: float
+
+    @classmethod
+    def of(
+        cls, model: "Model", errors: Errors, functions: Mapping[str, Callable[..., Any]]
+    ) -> tuple["Promise", list[str]]:
+        """`functions` stand for metrics of the user's own, by name."""
+        terms = model.card.terms
+        assert terms
+        evaluate, selection = Evaluate(**terms.evaluate), Selection(**terms.selection)
+        metrics, notices = metric_table(evaluate.cost), []
+        for name in sorted(evaluate.metrics.keys() & {selection.metric, *selection.gates}):
+            own = evaluate.metrics[name]
+            own = own.model_copy(update={"function": functions.get(name, own.function)})
+            try:
+                metrics[name] = project_metrics(Evaluate(metrics={name: own}))[name]
+            except FitgateError:
+                metrics.pop(name, None)
+                notices.append(
+                    f"Your metric {name} is left out: {own.function} cannot be imported here. Run "
+                    f'this in its project or, in Python, pass metrics={{"{name}": function}}.'
+                )
+        metric = metrics.get(selection.metric, metrics["mae"])
+        return cls(errors, metric, metrics, selection, model.card.band.level), notices
+
+    def meet(self, now: Errors) -> tuple["Promise", list[str]]:
+        """The promise in terms that fit these new errors."""
+        then, metric, notices = self.errors, self.metric, []
+        if now.actual.weights is None and then.actual.weights is not None:
+            then = replace(then, actual=replace(then.actual, weights=None))
+            notices.append("The table has no weights, so neither side is weighted.")
+        reasons = (metric.judge(side.actual, side.predicted)[1] for side in (now, then))
+        if why := next(filter(None, reasons), ""):
+            notices.append(f"{metric.label} is undefined, as {why}. MAE stands in for it.")
+            metric = self.metrics["mae"]
+        return replace(self, errors=then, metric=metric), notices
+
+    def assess(self, now: Errors, covered: np.ndarray) -> Performance:
+        """`covered` says, for the rows that have an interval, whether it held."""
+        names = dict.fromkeys([self.metric.name, "mae", "rmse", "gap", "bias"])
+        scores = {
+            name: Figure.of(self.metrics[name], now, self.errors.score(self.metrics[name]))
+            for name in names
+        }
+        if len(covered):
+            held = replace(now, actual=Actuals(covered.astype(float)), predicted=covered)
+            scores["coverage"] = Figure.of(_COVERAGE, held, self.level)
+        return Performance(
+            verdict=judge(self.metric, self.metrics, self.errors, now),
+            metric=self.metric.name,
+            judged=len(now),
+            scores=scores,
+            gates=self._gates(now),
+        )
+
+    def _gates(self, now: Errors) -> list[Check]:
+        checks = []
+        for name, bounds in self.selection.gates.items():
+            if (metric := self.metrics.get(name)) and len(now) >= LEAST_ROWS:
+                value, why = metric.judge(now.actual, now.predicted)
+                checks.append(_gate(name, metric.label, value, why, bounds, metric.show))
+            elif metric or name not in Expense.model_fields:
+                why = "there are too few rows" if metric else "its metric cannot be imported"
+                subject = f"Gate on {metric.label if metric else name}"
+                checks.append(Check(name=subject, status="not applicable", detail=why))
+        return checks
