@@ -43,7 +43,7 @@ def model():
 
 @pytest.mark.parametrize("noise", simulation["NOISES"])
 def test_unchanged_errors_seldom_raise_an_alarm(noise):
-    assert simulation["verdicts"](noise, "mae", 30, 1, 100)["degraded"] <= 0.05
+    assert simulation["verdicts"](noise, "mae", 30, 1, 400)["degraded"] <= 0.05
 
 
 def test_a_rise_of_a_quarter_is_found_in_500_rows():
