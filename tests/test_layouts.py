@@ -187,6 +187,12 @@ def test_labels_and_counts_that_only_look_like_totals_are_data(seed):
     assert len(clean(table.assign(y=random.poisson(2, 60))).rows) == 60
 
 
+@pytest.mark.parametrize("label", ["Total", "Below Average"])
+def test_a_common_label_on_a_row_that_happens_to_be_the_mean_is_data(label):
+    y = [4, 6, 9, 1, 2, 8, 3, 7, 7, 5]
+    assert len(clean(pd.DataFrame({"brand": ["Esso", label] * 5, "y": y})).rows) == 10
+
+
 def test_a_merged_title_is_no_header_and_a_merged_record_is_one_row(tmp_path):
     book = openpyxl.Workbook()
     for row in [["Sales"], ["shop", "x", "y"], ["A", 4, 1], [], ["B", 9, 5], [None, 7, 2]]:

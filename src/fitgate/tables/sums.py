@@ -13,34 +13,36 @@ _TOTAL = (
     r"(?:(?:grand|sub|sous)[- ]?)?tota{1,2}l[es]{0,2}|sum|somme|suma|razem|toplam|"
     r"(?:zwischen|gesamt)?summe|(?:ins)?gesamt[a-z]*|ergebnis|итого|всего|[合小总總][計计]|[합소]계"
 )
-_AMONG_WORDS = rf"(?i)(?:^|[ (*_:-])(?:{_TOTAL})(?:$|[ )*_:-])|. average$"
+_AMONG_WORDS = rf"(?i)(?:^|[ (*_:-])(?:{_TOTAL})(?:$|[ )*_:-])"
+_GROUP_MEAN = r". [Aa]verage$"
 _ALONE = rf"(?i)[ *]*(?:{_TOTAL})[ *:]*"
 _MEAN = re.compile(r"(?i)\W*(average|avg|mean|mittelwert|durchschnitt|moyenne|all|overall)\W*")
 LAST = 5  # Only these rows may be a mean.
 MOST_COLUMNS = 12
 
 
-def labels(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The rows with a word such as "Total" among few others, and those with it alone."""
-    is_labelled, is_alone = np.zeros((2, len(cells)), bool)
+def labels(cells: pd.DataFrame) -> np.ndarray:
+    """Three masks of rows: all such as "North Total", "Total" alone, and "North Average"."""
+    is_labelled, is_alone, is_average = np.zeros((3, len(cells)), bool)
     for position, (_, column) in enumerate(cells.items()):
         starts_with_digit = str(column.iloc[0]).lstrip("-")[:1].isdigit()
         if column.dtype.kind in "biufmM" or (starts_with_digit and position > 2):
             continue
         texts = _texts(column)
-        if (has_word := texts.str.contains(_AMONG_WORDS).to_numpy()).any():
+        if (has_word := texts.str.contains(f"{_AMONG_WORDS}|{_GROUP_MEAN}").to_numpy()).any():
             is_labelled |= has_word & (texts.str.len() <= 60).to_numpy()
             is_alone |= texts.str.fullmatch(_ALONE).to_numpy()
+            is_average |= texts.str.contains(_GROUP_MEAN).to_numpy()
         for row in range(len(texts))[-LAST:]:
             text = texts.iloc[row]
             if _MEAN.fullmatch(text) and (texts == text).sum() == 1:  # Not Good, Average and Poor.
                 is_alone[row] = True
-    return is_labelled | is_alone, is_alone
+    return np.stack([is_labelled | is_alone, is_alone, is_average])
 
 
 def labelled_totals(cells: pd.DataFrame) -> pd.Index:
     """A film is named "Total Recall", so most rows with such a label must also act like totals."""
-    is_labelled, is_alone = labels(cells)
+    is_labelled, is_alone, is_average = labels(cells)
     at, is_data = np.flatnonzero(is_labelled), ~is_labelled
     columns: list[np.ndarray] = []
     for _, column in cells.items():
@@ -61,15 +63,16 @@ def labelled_totals(cells: pd.DataFrame) -> pd.Index:
         is_sum = _is_near(own, total) & (size > 0) & (own != 0)
         is_mean = _is_near(own, total / np.maximum(size, 1)) & (size > 1)
         fitting, given = (is_sum | is_mean).sum(axis=1), np.isfinite(own).sum(axis=1)
+        may_be_mean = is_bare | (is_average[at] & (fitting == given))
         is_sure = (is_sum & (size > 1)).any(axis=1)
-        is_sure |= (is_mean & varies).any(axis=1) & (is_bare | (fitting == given))
+        is_sure |= (is_mean & varies).any(axis=1) & may_be_mean
         return np.asarray(is_sure & (fitting >= given / 3))
 
     # A bare "Total" needs no sum if it leaves gaps, or tops every row: some may be filtered out.
     is_full = [(_texts(column) != "").to_numpy() for _, column in cells.iloc[:, :50].items()]
     has_gap = np.any([~full[at] & full[is_data].all() for full in is_full], axis=0)
     is_top = (own > 1.5 * np.fmax.reduce(np.abs(data))).any(axis=1)
-    is_grand = sums_up(np.zeros_like(at), np.full_like(at, len(cells)))
+    is_grand = sums_up(np.zeros_like(at), np.full_like(at, len(cells))) & ~is_average[at]
     is_grand |= is_bare & (has_gap | is_top)
     previous, following = np.append(0, at[:-1]), np.append(at[1:], len(cells))
     fits = is_grand | (has_gap & is_alone[at]) | sums_up(previous, at) | sums_up(at, following)

@@ -19,7 +19,7 @@ class Totals:
         if self.table.form.totals == "keep":
             return self
         for file, part in cells.groupby(cells.index // FILE_STEP):
-            if labels(part)[0].any():
+            if labels(part).any():
                 recent = join([self._previous[file], part]) if file in self._previous else part
                 self.found.update(labelled_totals(recent).intersection(part.index))
             if self.target:

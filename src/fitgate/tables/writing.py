@@ -101,7 +101,7 @@ def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
         held = bytes(texts.buffers()[2] or b"")  # Searched whole, as most columns need no quote.
         if separator != " " and not any(mark.encode() in held for mark in f'{separator}"\r\n'):
             return texts
-        pattern = rf'[\x{{{ord(separator):x}}}"\r\n]' + "|^$" * (separator == " ")
+        pattern = rf'[\x{{{ord(separator):x}}}"\r\n]' + ("|^$" if separator == " " else "")
         wrapped = join('"', pc.replace_substring(texts, '"', '""'), '"')
         return pc.if_else(pc.match_substring_regex(texts, pattern), wrapped, texts)
 
@@ -110,10 +110,9 @@ def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
         stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
     def new(column: pa.Array) -> pa.Array:
-        is_comma = content.has_decimal_commas and separator != ","
-        texts = _texts(column)
-        is_comma &= pa.types.is_floating(column.type)
-        return pc.replace_substring(texts, ".", ",") if is_comma else texts
+        if content.has_decimal_commas and separator != "," and pa.types.is_floating(column.type):
+            return pc.replace_substring(_texts(column), ".", ",")
+        return _texts(column)
 
     write(_texts([name]) for name in content.header)
     for kept, added in content.batches:
@@ -150,11 +149,10 @@ def _write_workbook(content: Extended, path: Path) -> None:
                 cell = float(cell)
             # A sheet has no zone, no day before March 1900 and only 15 digits, so those are text.
             is_text = getattr(cell, "tzinfo", None) or (isinstance(cell, date) and cell.year < 1901)
+            largest = 1e15 if type(cell) is int else 1e308
             if not is_text and (moment := moments.get(type(cell).__name__)):
                 failed = sheet.write_datetime(row, column, cell, moment)
-            elif isinstance(cell, int | float) and abs(cell) < (
-                1e15 if type(cell) is int else 1e308
-            ):
+            elif isinstance(cell, int | float) and abs(cell) < largest:
                 failed = sheet.write(row, column, cell)
             else:  # Never write(), which would make a formula or a link of some texts.
                 failed = cell_text(cell) and sheet.write_string(row, column, cell_text(cell))
@@ -172,7 +170,7 @@ def _write_workbook(content: Extended, path: Path) -> None:
     )
     is_plain_text = content.sheet.separator is not None and not content.has_decimal_commas
     for row, cells in enumerate(rows, 1):
-        write(row, cells, len(content.sheet.header) * is_plain_text)
+        write(row, cells, len(content.sheet.header) if is_plain_text else 0)
     try:
         book.close()
     except FileCreateError as error:

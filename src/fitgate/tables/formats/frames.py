@@ -36,11 +36,10 @@ def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
 
     def stream() -> Iterator[Batch]:
         with opener() as source:
-            done = 0
-            for part in pq.ParquetFile(source, pre_buffer=False).iter_batches(
-                batch_rows(len(names))
-            ):
-                at = np.arange(done, done := done + len(part))
+            file, done = pq.ParquetFile(source, pre_buffer=False), 0
+            for part in file.iter_batches(batch_rows(len(names))):
+                at = np.arange(done, done + len(part))
+                done += len(part)
                 columns = [part[name] for name in stored]
                 columns += [pa.array(level["start"] + level["step"] * at) for level in ranges]
                 cells = pd.DataFrame(dict(zip(names, map(_series, columns), strict=True)))
