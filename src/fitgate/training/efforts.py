@@ -9,7 +9,8 @@ Effort = Literal["quick", "default", "best"]
 Candidates = dict[str, dict[str, Any]]
 
 QUICK = {"linear", "poisson", "tweedie", "kernel", "boost", "boost_quantile", "boost_deviance"}
-LARGE_ROWS = 200_000  # Past this, a model that learns from a sample adds little but time.
+# These learn from a sample, so on a larger table they add little but time.
+MOST_ROWS = {"log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
 
 
 def default_metric(y: np.ndarray) -> str:
@@ -38,11 +39,12 @@ def default_candidates(
     deviance = None if metric == "mae" else metric
     candidates = _singles(len(rows), effort == "best", log, deviance)
     unwanted = {
-        "log_kernel": not log or (len(rows) > LARGE_ROWS and effort != "best"),
-        "forest": len(rows) > LARGE_ROWS and effort != "best",
+        "log_kernel": not log,
         "log_boost": not log,
         "boost_deviance": not deviance,
     }
+    if effort != "best":
+        unwanted |= {name: True for name, most in MOST_ROWS.items() if len(rows) > most}
     kept = {
         name.replace("deviance", metric): candidate
         for name, candidate in candidates.items()
