@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from projects import CANDIDATES, skewed_table
+from series import sales
 
 from fitgate import compare
 from fitgate.config import Selection
@@ -21,7 +22,6 @@ from fitgate.report.findings import cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import markdown
 from fitgate.shipping.outcome import conclude
-from series import sales
 
 QUESTIONS = ["verdict", "size", "trust", "weak", "next"]
 LINEAR, HUBER = ({name: CANDIDATES[name]} for name in ("linear", "huber"))
