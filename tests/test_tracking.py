@@ -74,6 +74,8 @@ def test_defaults_are_spelt_out_but_never_in_place_of_what_was_given_or_searched
     boost = in_effect({"model": "lightgbm", "params": {"eta": 0.5}}, 1000)
     assert (boost["learning_rate"], boost["objective"]) == (0.5, "regression")
     assert "num_leaves" in boost
+    tuned = {"model": "lightgbm", "params": {}, "search": {"space": {"eta": [0.1, 0.2]}}}
+    assert "learning_rate" not in in_effect(tuned, 1000)
     search = {"space": {"n_neighbors": [1, 2]}}
     own = {"model": "sklearn.neighbors.KNeighborsRegressor", "params": {}, "search": search}
     assert in_effect(own, 1000)["weights"] == "uniform"

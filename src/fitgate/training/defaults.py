@@ -25,7 +25,9 @@ def in_effect(settings: Mapping[str, Any], rows: int) -> dict[str, Any]:
     model, given = settings["model"], dict(settings["params"])
     keys = ("loss",) if model == "blend" else ("final",)
     own = {key: Candidate.model_fields[key].default for key in keys} | dict(settings)
-    searched = (own.get("search") or {}).get("space", {})
+    searched = set((own.get("search") or {}).get("space", ()))
+    if model == "lightgbm":  # A search may use any of a parameter's names.
+        searched = {boosting_names.NAMES[key] for key in searched}
     defaults = _of_model(model, own.pop("params"), rows)
     return {key: value for key, value in defaults.items() if key not in searched} | given | own
 
