@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
+from series import sales
 
 import fitgate
 from fitgate.report.forecasts import section
@@ -12,7 +13,6 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import calibrate_in_time
 from fitgate.runtime.series.rows import ORIGIN
 from fitgate.shipping.packing import pack
-from series import sales
 
 FORECAST = {"horizon": 6, "known": ["price", "promo"]}
 TREES = {"n_estimators": 40, "learning_rate": 0.2, "early_stopping_round": 0}

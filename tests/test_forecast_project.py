@@ -5,7 +5,6 @@ from functools import partial
 
 import pandas as pd
 import pytest
-
 from projects import Project, run, stages_run
 from series import sales
 

@@ -86,7 +86,7 @@ class Clock(Record):
         if self.unit == "number":
             return ticks
         if self.unit == "yyyymm":
-            return ticks // 12 * 100 + ticks % 12 + 1
+            return np.asarray(ticks // 12 * 100 + ticks % 12 + 1)
         if self.unit == "weekday":
             ticks = np.busday_offset(np.datetime64(0, "D"), ticks)
         elif self.unit == "month":
