@@ -129,7 +129,7 @@ def _effects(model: "Model", rows: pd.DataFrame, shifts: list[Shift]) -> dict[st
     """For each shift, how far predictions move on average when it alone is undone."""
     most = int(np.clip(5 * CELLS // (len(shifts) * rows.shape[1]), 30, 1000))
     rows = rows.sample(min(most, len(rows)), random_state=0)
-    predicted, effects = model.predict_rows(rows)["prediction"].to_numpy(), {}
+    predicted, effects = model.predict_rows(rows)["prediction"].to_numpy(), dict[str, float]()
     step = max(1, 2 * CELLS // rows.size)  # A call costs as much as hundreds of rows.
     for batch in (shifts[start : start + step] for start in range(0, len(shifts), step)):
         copies = rows.iloc[np.tile(np.arange(len(rows)), len(batch))].reset_index(drop=True)
