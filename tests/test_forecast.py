@@ -169,6 +169,13 @@ def test_a_retrain_on_newer_periods_ships_and_a_worse_one_does_not(result):
         assert "clearly worse than the champion" in worse.verdict
 
 
+def test_a_harder_stretch_alone_does_not_refuse_a_retrain():
+    table, one = sales(1, 2, 66, "D", 7), {"huber": {"model": "huber"}}
+    champion = compare(table[table.week < DAYS[60]], candidates=one).model
+    table.loc[table.week >= DAYS[60], "units"] *= 2
+    assert compare(table, candidates=one, champion=champion).shipped
+
+
 def test_a_forecast_and_a_model_of_rows_point_to_each_other(result):
     with pytest.raises(FitgateError, match="fitgate forecast"):
         result.model.predict(TABLE)

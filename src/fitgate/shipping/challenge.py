@@ -100,7 +100,9 @@ class Challenge:
         if evidence.refit:
             duel = self.winner.paired(rows, self.today.held_out(evidence.refit)[rows])
             yield duel, f"as refitted today, on {count(len(rows), 'held-out row')}"
-        memory, is_settled = evidence.champion.memory, evidence.refit and evidence.same_table
+        # One origin is easier than another by more than resampling its forecasts can show.
+        is_settled = evidence.refit and (evidence.same_table or self.today.dataset.series)
+        memory = evidence.champion.memory
         if memory and evidence.same_target and evidence.same_split and not is_settled:
             then = np.flatnonzero(memory.is_test if split.forward else ~np.isnan(memory.predicted))
             theirs = Side(memory.actuals[then], memory.predicted[then], then)
