@@ -17,7 +17,7 @@ from fitgate.judging.metrics import check_selection, project_metrics
 from fitgate.judging.outside import score_predictions
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
-from fitgate.report import pages, verdict
+from fitgate.report import board, pages, verdict
 from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.shipping.model import Model
@@ -64,7 +64,7 @@ class Result:
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """Every score of every candidate, best first."""
-        return verdict.frame(self.outcome)
+        return board.frame(self.outcome)
 
     def select(self, metric: str | None = None, **keys: Any) -> "Result":
         """Decide again, by another metric or other keys of `selection`. This fits nothing."""
@@ -78,8 +78,8 @@ class Result:
         Path(path).write_text(pages.render(self.outcome, None)["report.html"], encoding="utf-8")
 
     def __repr__(self) -> str:
-        board = verdict.leaderboard(self.outcome)
-        table = pd.DataFrame(board.rows, columns=board.header).to_string(index=False)
+        shown = board.leaderboard(self.outcome)
+        table = pd.DataFrame(shown.rows, columns=shown.header).to_string(index=False)
         return "\n\n".join(filter(None, [table, self.verdict, "\n".join(self.notices)]))
 
     def _repr_html_(self) -> str:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import (
 )
 
 from fitgate.api import compare
-from fitgate.judging.decision import rank
+from fitgate.judging.margins import rank
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import LeakError
 from fitgate.shipping.packing import pack

@@ -43,13 +43,13 @@ def gates(
         if metric := metrics.get(name):
             subject = f"{'CV' if part == 'cv' else part} {metric.label}"
             value, why = card.values[part][name], card.undefined[part].get(name, "")
-            checks.append(_gate(name, subject, value, why, bounds, metric.show))
+            checks.append(gate(name, subject, value, why, bounds, metric.show))
         elif part == "cv":
-            checks.append(_gate(name, name, getattr(card.expense, name), "", bounds, figure))
+            checks.append(gate(name, name, getattr(card.expense, name), "", bounds, figure))
     return checks
 
 
-def _gate(
+def gate(
     key: str,
     subject: str,
     value: float | None,

@@ -10,8 +10,6 @@ from fitgate.judging.scores import Scores
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Record
 
-__all__ = ["Check", "Decision", "decide", "rank"]
-
 
 class Decision(Record):
     metric: str

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from fitgate.config import parse_yaml
 from fitgate.files import read_document
-from fitgate.judging.decision import Check, Decision
+from fitgate.judging.checks import Check
+from fitgate.judging.decision import Decision
 from fitgate.project import paths
 from fitgate.report.pages import Stamp
 from fitgate.runtime.errors import FitgateError

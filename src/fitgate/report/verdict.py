@@ -7,15 +7,12 @@ from fitgate.judging.comparison import Comparison
 from fitgate.judging.margins import Margin
 from fitgate.judging.metrics import Metric
 from fitgate.report import wording
-from fitgate.report.board import frame, leaderboard
 from fitgate.report.findings import Dispute, Finding, cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import some
 from fitgate.shipping.outcome import Outcome
-
-__all__ = ["Verdict", "frame", "leaderboard", "sentences"]
 
 # Each ranks much as one that the verdict does name. The report has them all.
 _UNSPOKEN = ("mse", "smape", "wape", "poisson", "tweedie")

@@ -45,7 +45,9 @@ class Memory:
         reading, subjects = dataset.reading, None
         if reading.key and dataset.splitting.method == "group":
             subjects = np.unique(hash_rows(dataset.rows[[reading.key.name]]))
-        hashes = np.array([_hash(dataset.rows[[c.name for c in g]]) for g in _groups(reading)])
+        hashes = np.array(
+            [short_hash(dataset.rows[[c.name for c in g]]) for g in feature_groups(reading)]
+        )
         is_test = np.isin(np.arange(len(y)), dataset.split.test)
         return cls(
             hashes, y.values, comparison.held_out(name), is_test, y.weights, y.scales, subjects
@@ -68,11 +70,11 @@ class Memory:
         A row is found by all its columns or, should some be changed or gone, by any part of them
         that tells the remembered rows apart. A rating from 1 to 10 does not; a price may.
         """
-        then, now = [_hash(pd.DataFrame(self.actual))], [_hash(pd.DataFrame(actual))]
-        everything = _combined([*then, *self.hashes])
-        for hashes, group in zip(self.hashes, _groups(reading), strict=True):
+        then, now = [short_hash(pd.DataFrame(self.actual))], [short_hash(pd.DataFrame(actual))]
+        everything = combined_hash([*then, *self.hashes])
+        for hashes, group in zip(self.hashes, feature_groups(reading), strict=True):
             try:
-                now.append(_hash(reading.convert(as_cells(rows, group), group)[0]))
+                now.append(short_hash(reading.convert(as_cells(rows, group), group)[0]))
             except FitgateError:  # One of the group's columns is gone.
                 continue
             then.append(hashes)
@@ -85,9 +87,9 @@ class Memory:
         ]
         needed = TELLING * len(pd.unique(everything))
         for chosen in filter(None, choices):
-            known = pd.Series(_combined([then[p] for p in chosen])).drop_duplicates()
+            known = pd.Series(combined_hash([then[p] for p in chosen])).drop_duplicates()
             if len(known) >= needed and (left := found < 0).any():
-                at = pd.Index(known).get_indexer(_combined([now[p][left] for p in chosen]))
+                at = pd.Index(known).get_indexer(combined_hash([now[p][left] for p in chosen]))
                 found[left] = np.where(at < 0, -1, known.index[at])
         # The same targets in the same order, though rounded or in another unit.
         shared = min(len(actual), len(self.actual))
@@ -127,13 +129,13 @@ def hash_periods(rows: pd.DataFrame, layout: Layout, *others: str) -> np.ndarray
     return hash_rows(keys.assign(**{layout.time: layout.clock.periods(rows[layout.time])}))
 
 
-def _groups(reading: Reading) -> list[tuple[Column, ...]]:
+def feature_groups(reading: Reading) -> list[tuple[Column, ...]]:
     return [reading.features[at::GROUPS] for at in range(min(GROUPS, len(reading.features)))]
 
 
-def _hash(columns: pd.DataFrame) -> np.ndarray:
+def short_hash(columns: pd.DataFrame) -> np.ndarray:
     return hash_rows(columns).astype(np.uint32)
 
 
-def _combined(hashes: list[np.ndarray]) -> np.ndarray:
+def combined_hash(hashes: list[np.ndarray]) -> np.ndarray:
     return hash_rows(pd.DataFrame(dict(enumerate(hashes))))

@@ -25,6 +25,7 @@ from fitgate.runtime.series.panel import Layout
 from fitgate.shipping.memory import MEMORY, Memory
 from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
 from fitgate.shipping.service import explaining, monitoring
+from fitgate.shipping.service.findings import Monitored
 from fitgate.tables.formats.frames import as_frame
 
 _PART_OF_A_MODEL = re.compile(
@@ -63,7 +64,7 @@ class Model:
         """`predict`, plus `why_base` and each `why_<column>`, which sum to the prediction."""
         return explaining.explain(self, as_frame(rows))
 
-    def monitor(self, rows: pd.DataFrame, **options: Any) -> monitoring.Monitored:
+    def monitor(self, rows: pd.DataFrame, **options: Any) -> Monitored:
         """Whether the model is still as good as it promised, and which inputs have moved."""
         return monitoring.monitor(self, rows, **options)
 

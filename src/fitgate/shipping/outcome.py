@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fitgate.config import Selection
+from fitgate.judging.checks import Check
 from fitgate.judging.comparison import Comparison
-from fitgate.judging.decision import Check, Decision, decide
+from fitgate.judging.decision import Decision, decide
 from fitgate.shipping import vetoes
 from fitgate.shipping.challenge import Challenge, Standing
 from fitgate.shipping.contender import Contender

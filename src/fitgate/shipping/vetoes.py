@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fitgate.judging.decision import Check
+from fitgate.judging.checks import Check
 from fitgate.judging.duels import error_of
 from fitgate.runtime.errors import count, some
 from fitgate.shipping.contender import Contender

@@ -44,13 +44,13 @@ def _of_model(model: str, given: Mapping[str, Any], rows: int) -> dict[str, Any]
     if model == "lightgbm":
         given, x, none = boosting_names.by_main_names(given), np.empty((rows, 1)), np.zeros(1)
         task = Task(x, Sample(pd.DataFrame(), none, None, none, False, none), none, none, 0, 0.5)
-        sized = boosting._defaults(task, given)
+        sized = boosting.default_settings(task, given)
         return {key: value for key, value in sized.items() if key not in _UNKNOWN} | given
     if isinstance(fit, partial) and fit.args:  # A scikit-learn tree or forest.
         found = _in_signature(fit.args[0])
         if "n_estimators" not in found:
             return found
-        sized = forests._bounded(rows, 1, whole=given.get("bootstrap") is False)
+        sized = forests.bounded_settings(rows, 1, whole=given.get("bootstrap") is False)
         return {key: value for key, value in (found | sized).items() if key not in _UNKNOWN}
     return _in_signature(fit)
 

@@ -18,7 +18,7 @@ from fitgate.runtime.cells.reading import Reading
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.predictor import OUTPUTS
-from fitgate.shipping.memory import _combined, _groups, _hash
+from fitgate.shipping.memory import combined_hash, feature_groups, short_hash
 from fitgate.shipping.service.profile import Profile
 from fitgate.tables.extending import Convert, read_rows
 
@@ -124,15 +124,15 @@ def _learnt(model: "Model", rows: pd.DataFrame, actual: np.ndarray) -> np.ndarra
     """Which rows the model trained on: those equal to one of its own, unless by chance."""
     memory, aside = model.memory, np.zeros(len(rows), bool)
     assert memory
-    groups = [rows[[c.name for c in group]] for group in _groups(model.card.reading)]
-    now = _combined([*map(_hash, groups), _hash(pd.DataFrame(actual))])
-    then = _combined([*memory.hashes, _hash(pd.DataFrame(memory.actual))])
+    groups = [rows[[c.name for c in group]] for group in feature_groups(model.card.reading)]
+    now = combined_hash([*map(short_hash, groups), short_hash(pd.DataFrame(actual))])
+    then = combined_hash([*memory.hashes, short_hash(pd.DataFrame(memory.actual))])
     learnt = ~memory.is_test | (model.card.scope == "all_rows")
     equal = pd.Series(now).isin(then[learnt]).to_numpy()
 
     # Copies share their target. In a coarse table, equal features come with any target.
     by_chance = pd.Series(then[learnt]).duplicated(keep=False).mean()
-    is_coarse = len(pd.unique(_combined([*memory.hashes]))) < 0.95 * len(pd.unique(then))
+    is_coarse = len(pd.unique(combined_hash([*memory.hashes]))) < 0.95 * len(pd.unique(then))
     if by_chance < (0.01 if is_coarse else 0.5):
         return np.asarray(equal)
     # There, a row is known by its place in a file that has only grown...

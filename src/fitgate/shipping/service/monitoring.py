@@ -22,11 +22,10 @@ from fitgate.shipping.service.inputs import examine
 from fitgate.shipping.service.profile import Profile, carried, hash_series
 from fitgate.shipping.service.promise import Promise
 from fitgate.shipping.service.replays import read_periods
+from fitgate.tables.formats.frames import as_frame
 
 if TYPE_CHECKING:
     from fitgate.shipping.model import Model
-
-__all__ = ["Monitored", "monitor"]
 
 
 def monitor(
@@ -38,7 +37,7 @@ def monitor(
     form: Format | None = None,
 ) -> Monitored:
     """`time` names the column to make periods of, and `metrics` gives the user's own by name."""
-    source = Path(table) if isinstance(table, str | os.PathLike) else pd.DataFrame(table)
+    source = Path(table) if isinstance(table, str | os.PathLike) else as_frame(table)
     profile, terms = carried(model), model.card.terms
     assert terms
     if model.card.forecast:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fitgate.config import Evaluate, Selection
-from fitgate.judging.checks import Check, _gate
+from fitgate.judging.checks import Check, gate
 from fitgate.judging.degradation import Errors, judge
 from fitgate.judging.duels import LEAST_ROWS
 from fitgate.judging.metrics import Actuals, Metric, metric_table, project_metrics
@@ -90,7 +90,7 @@ class Promise:
         for name, bounds in self.selection.gates.items():
             if (metric := self.metrics.get(name)) and len(now) >= LEAST_ROWS:
                 value, why = metric.judge(now.actual, now.predicted)
-                checks.append(_gate(name, metric.label, value, why, bounds, metric.show))
+                checks.append(gate(name, metric.label, value, why, bounds, metric.show))
             elif metric or name not in Expense.model_fields:
                 why = "there are too few rows" if metric else "its metric cannot be imported"
                 subject = f"Gate on {metric.label if metric else name}"

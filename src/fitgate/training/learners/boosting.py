@@ -32,7 +32,7 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
     logged = given["objective"] in LOGGED
     if logged:
         refuse_negative(y, f"objective {given['objective']}")
-    settings = _defaults(task, given) | given
+    settings = default_settings(task, given) | given
     centre = 0.0 if logged else median(y, weights)
     scale = float(np.average(np.abs(y - centre), weights=weights)) or 1.0
     y = (y - centre) / scale
@@ -94,7 +94,7 @@ def _pinball(alpha: float) -> Callable[[np.ndarray, Any], tuple[np.ndarray, np.n
     return objective
 
 
-def _defaults(task: Task, given: dict[str, Any]) -> dict[str, Any]:
+def default_settings(task: Task, given: dict[str, Any]) -> dict[str, Any]:
     (rows, columns), objective = task.x.shape, given["objective"]
     squared = objective == "regression" or objective in LOGGED
 

@@ -14,7 +14,9 @@ def fit_trees(regressor: type, task: Task, **params: Any) -> Forest:
     if task.signs.any():
         ours["monotonic_cst"] = task.signs
     if regressor is not DecisionTreeRegressor:
-        ours |= _bounded(len(task.x), task.x.shape[1], whole=params.get("bootstrap") is False)
+        ours |= bounded_settings(
+            len(task.x), task.x.shape[1], whole=params.get("bootstrap") is False
+        )
     fitted = regressor(**ours | params).fit(task.x, task.y, sample_weight=task.sample.weights)
     trees = [member.tree_ for member in getattr(fitted, "estimators_", [fitted])]
     features, numbers, steps = zip(*(_nodes(tree, len(trees)) for tree in trees), strict=True)
@@ -22,7 +24,7 @@ def fit_trees(regressor: type, task: Task, **params: Any) -> Forest:
     return Forest(roots, *map(np.concatenate, (features, numbers, steps)))
 
 
-def _bounded(rows: int, columns: int, whole: bool) -> dict[str, Any]:
+def bounded_settings(rows: int, columns: int, whole: bool) -> dict[str, Any]:
     """Settings that bound a forest's time and its size on disk."""
     drawn = rows if whole else min(rows, max(5000, rows // 8))
     sampled = {"bootstrap": True, "max_samples": drawn} if drawn < rows else {}
