@@ -29,6 +29,7 @@ EXPECTED = {
     "gap": math.sqrt(93 / 4) - 15 / 4,
     "mape": sk.mean_absolute_percentage_error(ACTUAL, PREDICTED),
     "smape": (2 / 11 + 5 / 17.5 + 8 / 54) / 4,
+    "wape": 15 / 120,
     "mase": 15 / 4 / 2,
     "rmsle": sk.root_mean_squared_log_error(ACTUAL, PREDICTED),
     "median_ae": sk.median_absolute_error(ACTUAL, PREDICTED),
