@@ -8,6 +8,7 @@ import pytest
 from projects import Project, run, stages_run
 from series import sales
 
+pytestmark = pytest.mark.slow
 TABLE = sales(2, 3, 64, "MS", 12).rename(columns={"week": "month"})
 MONTHS = TABLE.month.unique()
 

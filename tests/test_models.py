@@ -22,7 +22,7 @@ SCORE = ("clean", "split", "train", "evaluate")
 def problem_of(x, y):
     rows, x = np.arange(len(y)), pd.DataFrame(x).add_prefix("x")
     split = Split(rows, np.zeros((1, len(y))), False).within(rows, 5, 0)
-    return Problem(x, None, x, y, None, split, 0, Cost(), {}, None)
+    return Problem(x, None, x, y, None, split, 0, Cost(), {}, None, [], x[[]], None, None)
 
 
 def test_the_published_figures_for_the_houses_hold(here):

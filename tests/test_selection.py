@@ -60,7 +60,7 @@ def test_an_undefined_metric_is_null_and_cannot_select(here):
     table = skewed_table()
     table.loc[::9, "price"] = 0
     project = here(table, selection={"metric": "mape"})
-    with pytest.raises(FitgateError, match=r"a target is zero\. Use mase or mae"):
+    with pytest.raises(FitgateError, match=r"a target is zero\. Use wape, mase or mae"):
         project.stages()
     assert project.report("metrics")["linear"]["cv"]["mape"] is None
 

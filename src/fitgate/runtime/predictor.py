@@ -31,6 +31,7 @@ from .series.forecaster import HISTORY, Forecaster
 OUTPUTS = ("prediction", "lower", "upper")
 CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
 CHUNK_CELLS = 250_000
+FEW_ROWS = 100
 
 
 class Predictor:
@@ -69,12 +70,13 @@ class Predictor:
     def _outputs(self, rows: pd.DataFrame) -> pd.DataFrame:
         step = max(500, CHUNK_CELLS // rows.shape[1])
         chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
-        with self._isolated():
+        # On a busy machine BLAS's own threads slow it down, and limiting them takes a moment.
+        with self._isolated(), threadpool_limits(1) if len(rows) > FEW_ROWS else nullcontext():
             # A user's code, or statsmodels, may not bear threads.
             if len(chunks) < 2 or self.card.pickled or self.forecaster:
                 parts = list(map(self._predict, chunks))
             else:
-                with threadpool_limits(1), ThreadPoolExecutor(_threads()) as pool:
+                with ThreadPoolExecutor(_threads()) as pool:
                     parts = list(pool.map(self._predict, chunks))
         values = np.concatenate([np.empty((0, len(OUTPUTS))), *parts])
         if (lost := ~np.isfinite(values).all(axis=1)).any():
