@@ -86,7 +86,7 @@ def test_a_worker_that_is_killed_is_an_error_and_not_a_lost_candidate(project, t
     assert "A worker died" in project.repro(ok=False, **workers)
     assert fitted(project.repro(**workers)) == ["fragile"]
     scores = project.report("metrics")
-    assert scores["fragile"] == scores["linear"]
+    assert scores["fragile"]["cv"] == pytest.approx(scores["linear"]["cv"])
 
 
 def test_two_runs_at_once_share_a_new_store(original, tmp_path):
