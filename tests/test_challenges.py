@@ -182,6 +182,15 @@ def test_new_rows_count_for_as_many_as_they_are():
     ).shipped
 
 
+def test_in_time_a_champion_gains_nothing_from_having_seen_later_rows():
+    def stepped(end):
+        return table(0, end).assign(y=lambda t: t.y + 12 * (t.index >= 850))
+
+    forest = {"forest": {"model": "extra_trees"}}
+    champion = compare(stepped(1000), forest, split="time").model
+    assert compare(stepped(1050), {"other": {"model": "random_forest"}}, champion, "time").shipped
+
+
 def test_in_time_a_few_known_rows_do_not_outvote_many_new_ones():
     champion = compare(table(0, 1000), GOOD, split="time").model
     assert_refused(compare(table(0, 1224).drop(columns="c"), GOOD, champion, "time"), champion)

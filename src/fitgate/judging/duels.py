@@ -1,5 +1,6 @@
 """One model against another, by a bootstrap of predictions that neither made of rows it saw."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -37,6 +38,7 @@ class Side:
 class Duel:
     standing: Standing
     figures: str
+    behind: float = math.inf  # As a share of the rival's error.
 
     def words(self, rival: str, evidence: str) -> str:
         return f"the winner is {_WORDS[self.standing]} than {rival} {evidence}: {self.figures}"
@@ -102,6 +104,7 @@ def _duel(metric: Metric, stand_in: Metric, ours: Side, theirs: Side, handicap: 
         "worse" if is_worse else "better" if low > noise else "too close",
         f"{metric.label} {metric.show(own)} against {metric.show(other)} "
         f"(95% interval of the gain {metric.show(low)} to {metric.show(high)})",
+        -gain / error if error else math.inf,
     )
 
 

@@ -109,7 +109,9 @@ def _from_dvc(commit: str) -> Model | None:
         # No commit, no remote, no credentials or no such files: each storage has its own errors.
         with suppress(Exception), Repo() as repository:
             inside = paths.SHIPPED.resolve().relative_to(repository.root_dir)
+            today = repository.config
             with repository.switch(commit):
+                repository.config = today  # The remote may have been added or moved since.
                 repository.dvcfs.get(f"/{inside.as_posix()}", str(to))
 
     return _fetched(download)

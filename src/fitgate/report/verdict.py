@@ -49,11 +49,7 @@ class Verdict:
         lines = [*self.what, *self.size, *(found.text for found in self.cautions), *self.rivals]
         lines += [self.dispute.finding.text] if self.dispute else []
         if self.outcome.action == "ship" and (reason := self.outcome.reason):
-            compared = (
-                "Compared with the champion,"
-                if reason.status == "passed"
-                else f"{reason.name} not applicable:"
-            )
+            compared = "Checked:" if reason.status == "passed" else f"{reason.name} not applicable:"
             lines.append(f"{compared} {reason.detail}.")
         failures = self.outcome.comparison.failures.items()
         return lines + [f"{name} failed to fit: {why}" for name, why in failures] + self.remedies

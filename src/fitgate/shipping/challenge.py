@@ -1,6 +1,7 @@
 """The winner against the champion, on the best evidence that there is."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,8 @@ Found = Iterator[tuple[Duel, str]]  # Each with words for its evidence.
 # A fresh prediction comes from a fit on all the champion's rows, and meets one from a fit on four
 # fifths of today's. This is about the share of its error that a model saves by the last fifth.
 LAST_FIFTH = 0.04
+# In time, one recipe fitted up to two different days may differ by this much through luck alone.
+ANOTHER_ORIGIN = 0.25
 
 
 class Challenge:
@@ -76,13 +79,15 @@ class Challenge:
         """The test rows that it knows, and then the later ones.
 
         For those it has seen more recent rows than the winner's tested fit, which in time counts
-        for much. So that duel is held only where it must be, or where the recipe has changed.
+        for much. So that duel is held only where it must be, or where it has seen few of them.
         """
         test = self.today.dataset.split.test
         known = test[~np.isnan(self.evidence.stored[test])]
         if has_known := is_enough(self.today.blocks(known)):
-            yield self.winner.paired(known, self.evidence.stored[known]), _on(len(known))
-        if has_known and self.is_refit:
+            duel = self.winner.paired(known, self.evidence.stored[known])
+            is_luck = self.is_refit and 0 < duel.behind <= ANOTHER_ORIGIN
+            yield replace(duel, standing="too close") if is_luck else duel, _on(len(known))
+        if has_known and (self.is_refit or len(known) > len(test) / 4):
             return
         new, fresh = self._fresh(np.setdiff1d(test, known))
         if not has_known:
