@@ -40,7 +40,7 @@ stages:
     params: [selection, tracking]
     outs:
       - models/shipped: {persist: true}
-      - mlruns/.home/mark: {cache: false, persist: true} # Notices a clone, a move, or the loss of mlruns.
+      - mlruns/.home/mark: {cache: false, persist: true} # Notices when the local store falls behind.
       - reports/selection.json: {cache: false, persist: true}
       - reports/history.json: {cache: false, persist: true}
       - reports/summary.md: {cache: false, persist: true}

@@ -66,6 +66,8 @@ def test_each_branch_keeps_its_own_champion_and_files(project, original):
     project.run("git", "checkout", "-q", ".")
     for branch, champion in [("weak", "tree"), ("-", "huber")]:
         project.run("git", "checkout", "-q", branch)
+        if champion == "huber":  # DVC then has nothing to run, yet the alias must follow.
+            project.run("dvc", "checkout", "--force")
         project.repro()
         assert changes(project) == ""
         project.assert_in_agreement(champion)

@@ -34,8 +34,10 @@ def watch_table(table: Path) -> None:
             scratch.symlink_to(".." / watched)
 
 
-def watch_place(mark: Path) -> None:
-    """Write an output that goes missing when the project moves.
+def watch_store(mark: Path, decision: str) -> None:
+    """Write an output that names the decision which this copy's store was last told of.
+
+    Git ignores it, so it differs after a change of branch. It goes missing after a move.
 
     Its folder is a link to an absolute path. Were the file the link, DVC would crash on it.
     """
@@ -47,4 +49,4 @@ def watch_place(mark: Path) -> None:
         folder = link.with_suffix(".here").absolute()
         folder.mkdir(parents=True, exist_ok=True)
         link.symlink_to(folder)
-    write_text(mark, "The project was here when select last ran.\n")
+    write_text(mark, f"{decision}\n")

@@ -9,7 +9,7 @@ from fitgate.project.champion import Search
 from fitgate.project.checks import checked_params
 from fitgate.project.records import Champion, Recorded, Selected
 from fitgate.project.terminal import Terminal
-from fitgate.project.watching import watch_place
+from fitgate.project.watching import watch_store
 from fitgate.report import pages, verdict
 from fitgate.report.board import leaderboard
 from fitgate.report.pages import Stamp
@@ -63,7 +63,7 @@ def run(out: Terminal) -> None:
     write_document(Selected(**dict(outcome.decision), **dict(now), **told), paths.SELECTION)
     for name, text in pages.render(outcome, now.stamp).items():
         write_text(paths.REPORTS / name, text)
-    watch_place(paths.HOME_MARK)
+    watch_store(paths.HOME_MARK, fingerprint(now.inputs, now.champion and dict(now.champion)))
 
     board = leaderboard(outcome, narrow=True)
     out.table(board.header, board.rows, words=(0, len(board.header) - 1))
