@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fitgate.shipping.evidence import Evidence
 
 import fitgate
-from fitgate.shipping.evidence import Evidence
 
 GOOD = {"good": {"model": "linear"}}
 STUMP = {"stump": {"model": "tree", "params": {"max_depth": 1}}}

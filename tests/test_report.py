@@ -16,12 +16,12 @@ from fitgate.config import Selection
 from fitgate.judging.diagnosis import blame, falls_short, is_biased, segments, worst_rows
 from fitgate.judging.metrics import Actuals
 from fitgate.judging.scores import Coverage
+from fitgate.promotion.outcome import conclude
 from fitgate.report import drawing, pages
 from fitgate.report.board import leaderboard
 from fitgate.report.findings import cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import markdown
-from fitgate.shipping.outcome import conclude
 
 QUESTIONS = ["verdict", "size", "trust", "weak", "next"]
 LINEAR, HUBER = ({name: CANDIDATES[name]} for name in ("linear", "huber"))

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from fitgate.judging.duels import Side, duel
 from scipy import stats
 
 from fitgate.config import Cost, Selection
 from fitgate.judging.decision import decide
-from fitgate.judging.duels import Side, duel
 from fitgate.judging.metrics import Actuals, metric_table
 from fitgate.judging.scores import Scorecard, Scores
 from fitgate.judging.uncertainty import Bootstrap, blocks_of, fold_interval

@@ -17,11 +17,11 @@ from fitgate.judging.metrics import check_selection, project_metrics
 from fitgate.judging.outside import score_predictions
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
+from fitgate.promotion.outcome import Outcome, conclude
 from fitgate.report import board, pages, verdict
 from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.shipping.model import Model
-from fitgate.shipping.outcome import Outcome, conclude
 from fitgate.tables.formats.frames import as_frame
 from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import Effort
@@ -68,7 +68,11 @@ class Result:
 
     def select(self, metric: str | None = None, **keys: Any) -> "Result":
         """Decide again, by another metric or other keys of `selection`. This fits nothing."""
-        given = self.outcome.selection.model_dump() | keys | ({"metric": metric} if metric else {})
+        given = (
+            self.outcome.selection.model_dump(exclude_unset=True)
+            | keys
+            | ({"metric": metric} if metric else {})
+        )
         selection, comparison = validate(Selection, given, "select"), self.outcome.comparison
         _check(selection, comparison.metrics)
         return Result(conclude(comparison, selection, self.champion), self.champion, self.notices)

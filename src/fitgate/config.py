@@ -63,6 +63,7 @@ class Format(Section):
 class Data(Format):
     path: Path | None = None  # Only a data frame needs none.
     target: str
+    id: str | None = None
     weight: str | None = None
     features: Any = None  # A function's import path or, in Python, the function.
     monotonic: dict[str, Literal["increasing", "decreasing"]] = {}
@@ -203,10 +204,30 @@ class Selection(Section):
     metric: str
     gates: dict[str, Bounds] = {}
     champion: Literal["not_worse", "better", "ignore"] = "not_worse"
+    tolerance: float = Field(0.1, ge=0)
+    accept: str | None = None
     prefer: Literal["best", "simplest"] = "best"
     margin: str = Field("1%", pattern=r"^\d+(\.\d+)?(e[+-]?\d+)?%?$")
     ship: Literal["all_rows", "tested"] = "all_rows"
     pin: int | str | None = None
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _may_be_in_percent(cls, share: Any) -> Any:
+        if percent := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(share)):
+            return float(percent[1]) / 100
+        if isinstance(share, int | float) and share > 1:
+            raise ValueError(f"give a share of the error, such as 0.1, or write {share}%.")
+        return share
+
+    @field_validator("accept", mode="before")
+    @classmethod
+    def _is_an_id(cls, accept: Any) -> str:
+        if not re.fullmatch("[0-9a-f]{16}", str(accept)):
+            raise ValueError(
+                f"{quote(accept)} is no model's id. Copy it, in quotes, from the refusal."
+            )
+        return str(accept)
 
     @field_validator("pin", mode="before")
     @classmethod

@@ -36,18 +36,18 @@ def command(
     """
     from fitgate.project.addresses import open_model
     from fitgate.shipping.service.explaining import Explainer
-    from fitgate.shipping.service.profile import carried, has_profile
+    from fitgate.shipping.service.profile import carried
     from fitgate.tables.extending import extend_table
 
     model, form = open_model(reference), options.file_format(settings)
     model.refuse_if_forecast()
     _ = model.core  # So that a model that cannot run is not blamed on the file.
-    profile = carried(model) if has_profile(model) else None
+    profile = carried(model)
     explainer, outside = Explainer(model) if explain else None, Counter[str]()
 
     def compute(rows: "pd.DataFrame") -> "pd.DataFrame":
         added = model.predict_rows(rows)
-        if profile:
+        if profile.columns:
             marks = profile.outside(model.card.reading, rows)
             added["outside"] = marks.sum(axis=1)
             outside.update(marks.sum().to_dict())

@@ -12,7 +12,7 @@ from fitgate.runtime.records import Record
 
 class Check(Record):
     name: str
-    status: Literal["passed", "failed", "not applicable"]
+    status: Literal["passed", "failed", "accepted", "not applicable"]
     detail: str  # A clause that can stand in a sentence.
     remedy: str = ""  # What to change if it failed.
 

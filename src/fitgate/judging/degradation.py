@@ -1,17 +1,18 @@
 """Whether new errors are larger than the promised ones, by more than chance and a margin."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from fitgate.judging.dependence import Dependence
-from fitgate.judging.duels import LEAST_ROWS
 from fitgate.judging.metrics import Actuals, Metric
 from fitgate.judging.uncertainty import Bootstrap, Interval
 
+LEAST_ROWS = 20  # Fewer give no verdict.
 MARGIN = 0.05  # Errors this much larger are no reason to act, however many rows show it.
 DOUBT = 0.25  # Errors this much larger are never called fine, however few rows show it.
 LEVEL, SECOND_LEVEL = 0.025, 0.01
@@ -31,18 +32,22 @@ class Errors:
     dependence: Dependence = Dependence()  # noqa: RUF009
     group_size: float = 1
     repeats: float = 1  # How often each true value was predicted, as from several origins.
+    # Where the rows are made up from summaries, the true rows' scores by metric.
+    recorded: Mapping[str, float | None] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.actual)
 
     def __getitem__(self, rows: np.ndarray) -> "Errors":
-        return replace(self, actual=self.actual[rows], predicted=self.predicted[rows])
+        return replace(self, actual=self.actual[rows], predicted=self.predicted[rows], recorded={})
 
     @property
     def worth(self) -> float:
         return self.dependence.worth(len(self), self.group_size) / self.repeats
 
     def score(self, metric: Metric) -> float | None:
+        if metric.name in self.recorded:
+            return self.recorded[metric.name]
         return metric(self.actual, self.predicted)
 
     def interval(self, metric: Metric) -> Interval | None:
@@ -87,7 +92,7 @@ def _outruns_chance(metric: Metric, then: Errors, now: Errors, level: float) -> 
     It holds whatever the tails of the errors. Only the smaller side is dealt: it settles the other.
     """
     small, sign = (now, metric.sign) if len(now) <= len(then) else (then, -metric.sign)
-    if (seen := small.score(metric)) is None:
+    if (seen := metric(small.actual, small.predicted)) is None:
         return False
     pool, random = _pooled(then, now), np.random.default_rng(0)
     deals, as_bad = int(np.clip(10**7 // len(small), 200, 400)), 1  # The true deal is one of them.

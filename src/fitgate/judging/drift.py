@@ -35,6 +35,16 @@ def restore(bins: np.ndarray, then: np.ndarray, now: np.ndarray) -> np.ndarray:
     return np.where(stays, bins, random.choice(len(then), len(bins), p=lacking / lacking.sum()))
 
 
+def signal(bins: np.ndarray, ranks: np.ndarray) -> float:
+    """Return the share of the ranks' variance that the bins explain, beyond what chance would."""
+    centred, counts = ranks - ranks.mean(), np.bincount(bins)
+    used, total = counts > 0, np.square(centred).sum()
+    if not total or used.sum() >= len(ranks):
+        return 0.0
+    left = 1 - (np.square(np.bincount(bins, centred))[used] / counts[used]).sum() / total
+    return max(0.0, float(1 - left * (len(ranks) - 1) / (len(ranks) - used.sum())))
+
+
 def sizes(values: np.ndarray) -> tuple[float, float]:
     """The typical size and spread of the values that are not 0, which a change of unit scales."""
     values = values[values != 0]

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fitgate.runtime.privacy import MIN_ROWS
+
 MOST_SEGMENTS = 12
 MOST_WEAK = 40
 BLANK = "(blank)"
@@ -61,7 +63,8 @@ class Grouping:
         if not self.is_ordered:
             found = _describe(sums, whole)
             labelled = shown[shown < len(self.labels) - 1]
-            shown = _choose(labelled, found)
+            # A label of one or two rows would show those rows.
+            shown = _choose(labelled[np.bincount(self.codes)[labelled] >= MIN_ROWS], found)
             rest = np.setdiff1d(labelled, shown)
             weak = found["is_weak"][rest]
             groups = {"more weak labels": rest[weak], "other labels": rest[~weak]}

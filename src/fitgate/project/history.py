@@ -65,6 +65,9 @@ def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str)
             data=card.data or None,
             rows=card.rows,
             reason=reason,
+            fit=card.fit,
+            scope=card.scope,
+            gates=terms.selection["gates"] if terms else {},
         )
         before = [*before, shipment]
     write_document(History(shipments=before), paths.HISTORY)

@@ -11,10 +11,12 @@ from fitgate.files import read_document
 from fitgate.judging.checks import Check
 from fitgate.judging.decision import Decision
 from fitgate.project import paths
+from fitgate.promotion.outcome import Action
 from fitgate.report.pages import Stamp
+from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Document, NewerFormatError, Record
-from fitgate.shipping.outcome import Action
+from fitgate.shipping.track_record import Lineage
 
 D = TypeVar("D", bound=Document)
 
@@ -32,6 +34,8 @@ class Recorded(Document):
     pin: int | str | None = None
     inputs: str = ""  # A fingerprint of all that the decision was made from.
     reason: Check | None = None
+    checks: list[Check] = []
+    lineage: Lineage = Lineage()  # The champion's.
     stamp: Stamp | None = None
 
 
@@ -52,6 +56,10 @@ class Shipment(Champion):
     data: str | None
     rows: int | None
     reason: str
+    # With `metric`, what a clone needs to make the model again.
+    fit: str | None = None
+    scope: Scope = "all_rows"
+    gates: dict[str, Any] = {}
 
 
 class History(Document):

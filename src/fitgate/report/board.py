@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fitgate.judging.scores import Scorecard
-from fitgate.shipping.outcome import Outcome
+from fitgate.promotion.outcome import Outcome
 
 EXPENSES = ["Fit s", "µs/row", "MB"]
 

@@ -6,9 +6,9 @@ from typing import Any
 from fitgate.judging.margins import rank
 from fitgate.judging.metrics import Metric
 from fitgate.judging.scores import Scores
+from fitgate.promotion.outcome import Outcome
 from fitgate.report import board
 from fitgate.report.templating import between
-from fitgate.shipping.outcome import Outcome
 
 MOST_LINES = 15
 COLOURS = 6  # As many as the style sheet has.

@@ -7,10 +7,10 @@ import numpy as np
 from fitgate.judging import diagnosis
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.metrics import figure
+from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.subject import Subject
 from fitgate.report.wording import amount
-from fitgate.shipping.outcome import Outcome
 
 
 @dataclass(frozen=True)

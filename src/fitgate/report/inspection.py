@@ -15,6 +15,7 @@ from fitgate.report.findings import Finding
 from fitgate.report.subject import Subject
 from fitgate.runtime.cells.text import cell_text, find_column
 from fitgate.runtime.series.rows import STEP
+from fitgate.shipping.track_record import time_column
 from fitgate.training.problem import probe_rows
 
 WORST_ROWS = 10
@@ -63,7 +64,7 @@ class Inspector:
         )
         shown, marked = drawing.dotted_rows(errors, dots), len(worst)
         along = [("Errors against the prediction", "predicted", predicted[shown])]
-        if dataset.split.forward and (key := self._key):
+        if key := time_column(dataset):
             along = [("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])]
         telling = subject.telling_rows(dataset.split)
         missed = subject.predicted[telling] - comparison.actuals.values[telling]
@@ -91,10 +92,13 @@ class Inspector:
         )
 
     def describe(self, position: int) -> dict[str, Any]:
-        """Where a row is in the file, and the cells by which a person would know it."""
-        dataset = self.comparison.dataset
-        cells = {name: cell_text(dataset.rows[name].iloc[position]) for name in self._telling}
-        cells |= {"step": cell_text(dataset.rows[STEP].iloc[position])} if dataset.series else {}
+        """Name a row by its line and by `data.id`, or a forecast by its series, time and step."""
+        dataset, row_id = self.comparison.dataset, self.comparison.dataset.report.id
+        names = {row_id: row_id} if row_id else {}
+        if dataset.series:
+            layout = dataset.series.layout
+            names = {name: name for name in (layout.time, *layout.series)} | {"step": STEP}
+        cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
         return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
 
     def _ranked(self, subject: Subject) -> list[tuple[str, float]]:
@@ -113,21 +117,6 @@ class Inspector:
         kinds = self.comparison.dataset.report.features
         names = [name for name, _ in self._ranked(self.main)] or list(kinds)
         return [name for name in names if kinds[name] != "text"]
-
-    @property
-    def _key(self) -> str | None:
-        """The column that the rows are split by."""
-        series, key = self.comparison.dataset.series, self.comparison.dataset.reading.key
-        return series.layout.time if series else key.name if key else None
-
-    @cached_property
-    def _telling(self) -> list[str]:
-        dataset = self.comparison.dataset
-        head = dataset.rows.head(SEARCHED_ROWS)
-        unused = [name for name in dataset.report.left_out if name in head]
-        distinct = head[unused].nunique().sort_values(ascending=False, kind="stable")
-        ids = list(distinct.index[distinct > len(head) / 2])
-        return list(dict.fromkeys(filter(None, [self._key, *ids[:1], *self._features[:3]])))
 
     @cached_property
     def _groupings(self) -> dict[str, Grouping]:

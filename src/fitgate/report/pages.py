@@ -9,6 +9,7 @@ import pandas as pd
 
 from fitgate.judging.diagnosis import falls_short
 from fitgate.judging.margins import tie_limit
+from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Dispute
 from fitgate.report.inspection import WORST_ROWS, Inspector, Look
@@ -16,7 +17,6 @@ from fitgate.report.subject import Subject
 from fitgate.report.templating import environment
 from fitgate.report.verdict import Verdict
 from fitgate.runtime.records import Record
-from fitgate.shipping.outcome import Outcome
 
 PLOT_DATA_ROWS = 2000
 # These keep the page small and quick for any number of candidates and rows.

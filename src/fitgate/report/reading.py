@@ -10,7 +10,7 @@ def about_reading(report: DataReport, params: Params) -> list[str]:
     dropped = [
         f"Dropped {count(n, 'row')}: {rule}." for rule, n in report.rows_dropped.items() if n
     ]
-    asked = [*params.data.drop, params.data.weight, params.split.key]
+    asked = [*params.data.drop, params.data.weight, params.data.id, params.split.key]
     expected = {name_key(name) for name in asked if name}
     left_out = [
         f"Left out {quote(name)}: it is {why}. Name it in data.types to keep it."

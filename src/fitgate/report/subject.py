@@ -6,9 +6,9 @@ import numpy as np
 
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.scores import Scorecard
+from fitgate.promotion.outcome import Outcome
 from fitgate.runtime.cells.columns import Column
-from fitgate.shipping.evidence import Evidence
-from fitgate.shipping.outcome import Outcome
+from fitgate.shipping.model import Model
 from fitgate.training.splits import Split
 
 
@@ -36,14 +36,20 @@ class Subject:
         comparison, decision = outcome.comparison, outcome.decision
         name = decision.winner or [*decision.ranking, *comparison.fits][0]
         if outcome.action == "keep" and outcome.model:
-            evidence, card = Evidence(outcome.model, comparison), outcome.model.card
-            if evidence.twin is None:
-                predicted, test = evidence.held_out(), comparison.dataset.split.test
-                known = test[~np.isnan(predicted[test])]
-                scores = card.terms.scores if card.terms else {}
-                if not scores and len(known):
-                    pair = (comparison.actuals[known], predicted[known])
-                    scores = {"test": {key: m(*pair) for key, m in comparison.metrics.items()}}
-                return cls(card.candidate, None, predicted, scores, card.reading.target)
-            name = evidence.twin
+            card = outcome.model.card
+            twin = next((n for n, fit in comparison.fits.items() if fit == card.fit), None)
+            if twin is None:
+                return cls._earlier(comparison, outcome.model)
+            name = twin
         return cls.candidate(comparison, name)
+
+    @classmethod
+    def _earlier(cls, comparison: Comparison, model: Model) -> "Subject":
+        """A champion that is not among today's fits is shown by the scores that it shipped with."""
+        card, test = model.card, comparison.dataset.split.test
+        predicted = model.predict_unseen(comparison.dataset.rows, comparison.actuals.values)
+        scores = card.terms.scores if card.terms else {}
+        if not scores and len(unseen := test[~np.isnan(predicted[test])]):
+            pair = (comparison.actuals[unseen], predicted[unseen])
+            scores = {"test": {name: metric(*pair) for name, metric in comparison.metrics.items()}}
+        return cls(card.candidate, None, predicted, scores, card.reading.target)

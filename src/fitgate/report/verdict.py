@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.margins import Margin
 from fitgate.judging.metrics import Metric
+from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.findings import Dispute, Finding, cautions
 from fitgate.report.subject import Subject
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import some
-from fitgate.shipping.outcome import Outcome
 
 # Each ranks much as one that the verdict does name. The report has them all.
 _UNSPOKEN = ("mse", "smape", "wape", "poisson", "tweedie")
@@ -41,14 +41,18 @@ class Verdict:
             rivals=_margins(outcome) + _other_winners(outcome),
             dispute=Dispute.of(outcome),
             cautions=doubts,
-            remedies=list(dict.fromkeys(c.remedy for c in outcome.decision.refusals if c.remedy)),
+            remedies=_remedies(outcome),
         )
 
     @property
     def sentences(self) -> list[str]:
         lines = [*self.what, *self.size, *(found.text for found in self.cautions), *self.rivals]
         lines += [self.dispute.finding.text] if self.dispute else []
-        if self.outcome.action == "ship" and (reason := self.outcome.reason):
+        if (
+            self.outcome.action == "ship"
+            and (reason := self.outcome.reason)
+            and reason.status != "accepted"
+        ):
             compared = "Checked:" if reason.status == "passed" else f"{reason.name} not applicable:"
             lines.append(f"{compared} {reason.detail}.")
         failures = self.outcome.comparison.failures.items()
@@ -57,6 +61,16 @@ class Verdict:
 
 def sentences(outcome: Outcome) -> list[str]:
     return Verdict.of(outcome).sentences
+
+
+def _remedies(outcome: Outcome) -> list[str]:
+    remedies = list(dict.fromkeys(c.remedy for c in outcome.decision.refusals if c.remedy))
+    if outcome.refused:
+        remedies.append(
+            "To ship this one model all the same, add this line under `selection` in params.yaml: "
+            f'accept: "{outcome.refused}"'
+        )
+    return remedies
 
 
 def _what(outcome: Outcome) -> list[str]:
@@ -80,6 +94,8 @@ def _what(outcome: Outcome) -> list[str]:
             f"{wording.score(metric, card.cv[metric.name], target)} "
             f"(95% interval {between(metric, card.intervals['cv'][metric.name])})."
         )
+    if accepted := [check.detail for check in decision.checks if check.status == "accepted"]:
+        lines.append(f"Accepted by selection.accept: {'; '.join(accepted)}.")
     return lines + ([_learnt_from(live, outcome)] if live and action == "ship" else [])
 
 
@@ -88,7 +104,7 @@ def _learnt_from(card: Card, outcome: Outcome) -> str:
     if card.scope == "tested":
         learnt = f"the tested fit, which learnt from the {rows}training rows and not the test rows"
     else:
-        learnt = f"the tested recipe fitted again on all {rows}rows, the test rows included"
+        learnt = f"retrained on all {rows}rows, the test rows included"
     is_older = card.data not in ("", outcome.comparison.dataset.report.fingerprint)
     older = " of an earlier table" if is_older else ""
     return f"The model in service, {card.fingerprint}{older}, is {learnt}."

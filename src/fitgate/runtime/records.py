@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from .errors import FitgateError
 
-FORMAT = 2
+FORMAT = 3
 
 
 class NewerFormatError(FitgateError):

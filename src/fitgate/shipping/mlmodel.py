@@ -27,8 +27,21 @@ def carried(only: Collection[str] = ()) -> tuple[str, dict[str, bytes]]:
     """The name and the files of a copy of the runtime package, or of some of its modules."""
     source = Folder(Path(runtime.__file__).parent)
     files = {name: source[name] for name in only or sorted(source) if name.endswith(".py")}
-    package = f"fitgate_{fingerprint(list(files), *files.values())}"
+    package = package_name(files)
     return package, {f"{package}/{name}": content for name, content in files.items()}
+
+
+def package_name(files: Mapping[str, bytes]) -> str:
+    """Name a copy of the runtime by its files, which are given by their paths inside it."""
+    names = sorted(files)
+    return f"fitgate_{fingerprint(names, *(files[name] for name in names))}"
+
+
+def identity(card: bytes, package: str) -> str:
+    """Return a model's id: a hash of its code's name and its card, which lists each file's hash."""
+    fields = json.loads(card)
+    del fields["fingerprint"], fields["versions"]  # `fit` stands for the versions.
+    return fingerprint(fields, package)
 
 
 def flavor(mlmodel: bytes) -> dict[str, str]:

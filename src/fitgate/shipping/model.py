@@ -9,11 +9,12 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -22,14 +23,17 @@ from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
 from fitgate.runtime.series.panel import Layout
-from fitgate.shipping.memory import MEMORY, Memory
-from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, migration
+from fitgate.shipping import migrations
+from fitgate.shipping.mlmodel import MLMODEL, carried, flavor, identity, migration, package_name
 from fitgate.shipping.service import explaining, monitoring
 from fitgate.shipping.service.findings import Monitored
+from fitgate.shipping.service.reference import Reference
+from fitgate.shipping.track_record import LINEAGE, TRACK_RECORD, Lineage, TrackRecord
 from fitgate.tables.formats.frames import as_frame
 
 _PART_OF_A_MODEL = re.compile(
     r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|\.\w+(\.\w+)?\.partial"
+    r"|lineage\.json"
 )
 
 
@@ -144,15 +148,61 @@ class Model:
         with _our_errors():
             return self.core.predict_rows(rows)
 
-    @property
-    def is_intact(self) -> bool:
-        return checksums(self.data, self.card.checksums) == self.card.checksums
+    def predict_unseen(self, rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
+        """Predict the typed rows that a model of format 1 was not trained on; else give NaN."""
+        predicted, reading = np.full(len(rows), np.nan), self.card.reading
+        if self.card.format == 1:
+            labels = rows.select_dtypes(exclude=["number", "datetime"])
+            cells = rows.assign(**labels.astype("str").fillna(""))  # NaN would pass for "NA".
+            with suppress(FitgateError):  # It does not load, or lacks a column.
+                typed, _ = self.convert(cells, {}, reading.missing)
+                whole = typed.assign(**{reading.target.name: actual})
+                is_unseen = ~migrations.learnt_in_format_1(self.core, self.data, whole)
+                if is_unseen.any():
+                    predicted[is_unseen] = self.predict_rows(typed[is_unseen])["prediction"]
+        return predicted
 
     @cached_property
-    def memory(self) -> Memory | None:
+    def is_intact(self) -> bool:
+        """Whether its data, its code and its card are all as they were written."""
+        if checksums(self.data, self.card.checksums) != self.card.checksums:
+            return False
+        package, _, _ = self._flavor["loader_module"].partition(".")
+        inside = f"{self._flavor['code']}/{package}/"
+        code = {n.removeprefix(inside): c for n, c in self.files.items() if n.startswith(inside)}
+        has_id = self.card.format < 3 or identity(self.data[CARD], package) == self.card.fingerprint
+        return has_id and package_name(code) == package
+
+    @cached_property
+    def summaries(self) -> dict[str, bytes]:
+        """Its data files that are whole, with those that a model of format 2 lacks made for it."""
+        sums = checksums(self.data, self.card.checksums).items() & self.card.checksums.items()
+        whole = {name: self.data[name] for name, _ in sums}
+        if self.card.format == 2:
+            with suppress(KeyError):  # A file that they come from is damaged.
+                whole |= migrations.summaries_of_format_2(self.card, whole)
+        return whole
+
+    @cached_property
+    def track_record(self) -> TrackRecord | None:
         """None for a model of format 1, or where the file is damaged."""
-        is_whole = checksums(self.data, [MEMORY]).items() <= self.card.checksums.items()
-        return Memory.decode(self.data[MEMORY]) if is_whole else None
+        content = self.summaries.get(TRACK_RECORD)
+        return TrackRecord.decode(content, TRACK_RECORD) if content else None
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference.decode(self.summaries)
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage.decode(self.files.get(LINEAGE, b"{}"), f"The model's {LINEAGE}")
+
+    def with_lineage(self, lineage: Lineage) -> "Model":
+        """Return the same model, under the same id, with another line of champions before it."""
+        if lineage == self.lineage:
+            return self
+        files = {name: content for name, content in self.files.items() if name != LINEAGE}
+        return Model(files if lineage == Lineage() else files | {LINEAGE: lineage.encode()})
 
     @cached_property
     def core(self) -> Any:

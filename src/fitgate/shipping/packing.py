@@ -1,31 +1,22 @@
 """Packing a candidate as a model. Nothing is fitted here."""
 
-from itertools import product
-from typing import get_args
-
 import numpy as np
 
 from fitgate.config import Selection, plain
-from fitgate.files import checksums, fingerprint
+from fitgate.files import checksums
 from fitgate.judging.comparison import Comparison
 from fitgate.runtime.card import Card, Scope, Terms
 from fitgate.runtime.cells.reading import Reading
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.series.forecaster import HISTORY
-from fitgate.shipping.memory import MEMORY, Memory
-from fitgate.shipping.mlmodel import wrap
+from fitgate.shipping.mlmodel import carried, identity, wrap
 from fitgate.shipping.model import Model
-from fitgate.shipping.service.backtests import BACKTEST, Backtest, profile_of_series
-from fitgate.shipping.service.profile import PROFILE, profile_of
+from fitgate.shipping.service.profile import PROFILE, profile_of, profile_of_series
+from fitgate.shipping.service.reference import Reference
+from fitgate.shipping.track_record import TRACK_RECORD, TrackRecord
 from fitgate.training.problem import checked_rows
-
-
-def identity(comparison: Comparison, name: str, scope: Scope) -> str:
-    """A model's name everywhere. It comes from the inputs, so each machine finds the same one."""
-    dataset, evaluate = comparison.dataset, comparison.evaluate
-    read = [dataset.reading.model_dump(), dataset.splitting.method, dataset.splitting.key]
-    return fingerprint(name, comparison.fits[name], scope, read, evaluate.interval, evaluate.season)
 
 
 def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) -> Model:
@@ -35,19 +26,19 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     stored |= {f"{OWN_CODE}/{module}": file for module, file in entry.code.items()}
     stored |= {FUNCTION: entry.function} if entry.function else {}
     data = {inside: comparison.shelf.files[file] for inside, file in stored.items()}
-    data[MEMORY] = Memory.of(comparison, name).encode()
+    data |= Reference.of(comparison, name).encode()
+    data[TRACK_RECORD] = TrackRecord.of(comparison, name).encode()
     if dataset.series:
         data[HISTORY] = dataset.series.history()
-        data[BACKTEST] = Backtest.of(comparison, name).encode()
         data[PROFILE] = profile_of_series(comparison).encode()
     else:
         data[PROFILE] = profile_of(comparison, name, scope).encode()
     card = Card(
         candidate=name,
-        fingerprint=identity(comparison, name, scope),
+        fingerprint="",
         fit=trained.fit,
         recipe=trained.recipe,
-        reading=_reading(comparison, scope),
+        reading=_reading(comparison, scope, entry.pickled),
         members=entry.members[scope],
         checksums=checksums(data, data),
         spread=entry.spread,
@@ -67,21 +58,11 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
             coverage=scores.coverage[0].covered,
         ),
     )
+    card = card.model_copy(update={"fingerprint": identity(card.encode(), carried()[0])})
     model = Model(wrap(card, data | {CARD: card.encode()}, entry.requirements))
     if entry.code:
         _check_own_code(model, comparison, name)
     return model
-
-
-def rebuild(
-    comparison: Comparison, wanted: str, selection: Selection, exactly: bool
-) -> Model | None:
-    """The model of this id, if it is one of today's fits. A user's own may vary by chance."""
-    for name, scope in product(comparison.fits, get_args(Scope)):
-        if identity(comparison, name, scope) == wanted:
-            is_unsure = exactly and comparison.shelf.entry(comparison.fits[name]).pickled
-            return None if is_unsure else pack(comparison, name, scope, selection)
-    return None
 
 
 def _check_own_code(model: Model, comparison: Comparison, name: str) -> None:
@@ -105,10 +86,10 @@ def _check_own_code(model: Model, comparison: Comparison, name: str) -> None:
         )
 
 
-def _reading(comparison: Comparison, scope: Scope) -> Reading:
+def _reading(comparison: Comparison, scope: Scope, has_own_code: bool) -> Reading:
     rows, split = comparison.dataset.rows, comparison.dataset.split
     if comparison.dataset.series:  # It forecasts every series, whichever the sample held.
         return comparison.dataset.reading
-    return comparison.dataset.reading.trained_on(
-        rows.iloc[split.train] if scope == "tested" else rows
-    )
+    learnt = rows.iloc[split.train] if scope == "tested" else rows
+    # The user's own code may know any label. Built-in models learn none that is rare.
+    return comparison.dataset.reading.trained_on(learnt, 1 if has_own_code else MIN_ROWS)

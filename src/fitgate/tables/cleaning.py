@@ -12,6 +12,7 @@ from fitgate.runtime.cells.reading import Reading, hash_rows
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Document
+from fitgate.tables.digests import Digest
 from fitgate.tables.inference import why_not_a_feature
 from fitgate.tables.table import Places, frame_table, open_table
 from fitgate.tables.typed import type_table
@@ -29,6 +30,8 @@ class DataReport(Document):
     blanks: dict[str, int]
     notices: list[str]
     places: Places = Places()
+    id: str | None = None  # The column that pages may name a row by.
+    digest: Digest = Digest()  # Of the targets as the file has them, before any rule drops a row.
 
     def locate(self, index: int) -> str:
         """Where a row came from: "line 12", "march.csv, line 12" or "row 11"."""
@@ -72,6 +75,11 @@ def clean_table(
         raise FitgateError(f"data.weight: {quote(weight)} cannot be the target or split.column.")
     if weight:
         left_out[weight] = "data.weight"
+    row_id = data.id and find(data.id, "data.id")
+    if row_id == target:
+        raise FitgateError(f"params.yaml, data.id: {quote(target)} is the target.")
+    if row_id and row_id not in (key, weight, *ranges, *types):
+        left_out[row_id], types[row_id] = "data.id", "category"  # As labels, 007 stays 007.
 
     unused = left_out.keys() - ranges.keys() - {key, weight}
     typed = type_table(table, types, [target, weight] if weight else [target], unused)
@@ -141,6 +149,8 @@ def clean_table(
         blanks={name: number for name, number in blanks.items() if number},
         notices=typed.notices,
         places=table.places,
+        id=row_id,
+        digest=Digest.of(typed.rows[target].dropna().to_numpy()),
     )
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()

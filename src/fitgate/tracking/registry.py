@@ -32,6 +32,7 @@ class Version:
     source: str
     run: str | None
     is_migrated: bool
+    is_dirty: bool  # It was made from changes that its commit does not have.
 
     @classmethod
     def of(cls, version: ModelVersion) -> "Version":
@@ -45,6 +46,7 @@ class Version:
             source=str(version.source),
             run=version.run_id or None,
             is_migrated="format" in tags,
+            is_dirty="uncommitted_changes" in tags,
         )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from fitgate.config import Candidate
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.sample import Sample
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.training.learners import boosting, boosting_names, forests
 from fitgate.training.learners.task import Task
 from fitgate.training.models import BUILT_IN
@@ -49,7 +50,7 @@ def _of_model(model: str, given: Mapping[str, Any], rows: int) -> dict[str, Any]
     if isinstance(fit, partial) and fit.args:  # A scikit-learn tree or forest.
         found = _in_signature(fit.args[0])
         if "n_estimators" not in found:
-            return found
+            return found | {"min_samples_leaf": MIN_ROWS}
         sized = forests.bounded_settings(rows, 1, whole=given.get("bootstrap") is False)
         return {key: value for key, value in (found | sized).items() if key not in _UNKNOWN}
     return _in_signature(fit)

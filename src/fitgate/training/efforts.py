@@ -5,6 +5,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from fitgate.runtime.privacy import MIN_ROWS
+
 Effort = Literal["quick", "default", "best"]
 Candidates = dict[str, dict[str, Any]]
 
@@ -68,7 +70,7 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
         kernel = {"steps": 200, "neighbours": 1000, "exact_rows": 5000}
         forest = {"n_estimators": 100, "max_features": 0.6}
         if rows <= 50_000:
-            forest |= {"bootstrap": False, "min_samples_leaf": 1 + rows // 20_000}
+            forest |= {"bootstrap": False, "min_samples_leaf": MIN_ROWS}
         rate = round(float(np.interp(np.log10(rows), [3, 4.5, 6], [0.015, 0.035, 0.1])), 3)
         boost = {"learning_rate": rate, "num_iterations": 2000, "early_stopping_round": 150}
         net = {"epochs": passes(1_000_000, 4, 40), "members": passes(60_000, 2, 6)}

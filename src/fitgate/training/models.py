@@ -37,7 +37,7 @@ class Recipe:
 
 def _trees(regressor: type) -> Recipe:
     names = set(inspect.signature(regressor).parameters) - {"monotonic_cst"}
-    encoder = Encoder("filled", 100 if regressor is DecisionTreeRegressor else 2)
+    encoder = Encoder("filled", 100 if regressor is DecisionTreeRegressor else 2, local=True)
     return Recipe(partial(fit_trees, regressor), encoder, names=names)
 
 
@@ -50,12 +50,12 @@ BUILT_IN: Mapping[str, Recipe] = {
     "huber": Recipe(partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed", 100)),
     "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed", 100)),
     "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed", 100)),
-    "kernel": Recipe(fit_kernel, Encoder("unskewed", 12), monotonic=False),
-    "network": Recipe(fit_network, Encoder("unskewed", 30), monotonic=False),
+    "kernel": Recipe(fit_kernel, Encoder("unskewed", 12, local=True), monotonic=False),
+    "network": Recipe(fit_network, Encoder("unskewed", 30, local=True), monotonic=False),
     "tree": _trees(DecisionTreeRegressor),
     "random_forest": _trees(RandomForestRegressor),
     "extra_trees": _trees(ExtraTreesRegressor),
-    "lightgbm": Recipe(fit_boosting, Encoder("raw", 12), names=boosting_names.NAMES),
+    "lightgbm": Recipe(fit_boosting, Encoder("raw", 12, local=True), names=boosting_names.NAMES),
 }
 
 

@@ -1,6 +1,7 @@
 """select: rank, apply the checks, ship, set the alias and write the report."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 from fitgate.config import Params, plain
 from fitgate.files import Folder, fingerprint, write_document, write_text
@@ -10,12 +11,15 @@ from fitgate.project.checks import checked_params
 from fitgate.project.records import Champion, Recorded, Selected
 from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_store
+from fitgate.promotion.champion import Lost
+from fitgate.promotion.outcome import Outcome, conclude
 from fitgate.report import pages, verdict
 from fitgate.report.board import leaderboard
 from fitgate.report.pages import Stamp
 from fitgate.runtime.errors import FitgateError
 from fitgate.shipping.mlmodel import MLMODEL
-from fitgate.shipping.outcome import Lost, Outcome, conclude
+from fitgate.shipping.model import Model
+from fitgate.shipping.track_record import Lineage
 from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.registry import ALIAS
 from fitgate.tracking.store import open_store
@@ -26,8 +30,9 @@ def run(out: Terminal) -> None:
     comparison, last = loading.comparison(params), records.read(Recorded, paths.SELECTION)
     with open_store(params.tracking, paths.origin()) as store:
         shipments = history.shipments(store)
-        champion = Search(store, comparison, params.selection, shipments, last).champion()
-        outcome = conclude(comparison, params.selection, champion)
+        search = Search(store, comparison, params.selection, shipments, last)
+        champion = search.champion()
+        outcome = conclude(comparison, params.selection, champion, search.superseded())
         model = outcome.model if outcome.model and outcome.model.is_intact else None
         if model:
             Folder(paths.SHIPPED).become(model.files, last=MLMODEL)
@@ -40,6 +45,8 @@ def run(out: Terminal) -> None:
         pin=params.selection.pin,
         inputs=_inputs(outcome, params),
         reason=outcome.reason,
+        checks=outcome.decision.checks,
+        lineage=outcome.model.lineage if outcome.model else last.lineage if last else Lineage(),
         stamp=Stamp(
             date=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
             commit=store.origin.commit,
@@ -47,20 +54,20 @@ def run(out: Terminal) -> None:
             is_dirty=store.origin.is_dirty,
         ),
     )
-    if last and _is_repeat(now, last):
+    met = champion.card.fingerprint if isinstance(champion, Model) else None
+    if last and _is_repeat(now, last, met):
         # A clone or another branch reaches the same decision again. It keeps the first one's
         # words and date, so that no file that git holds changes.
-        now, outcome = last, outcome.with_reason(last.reason)
+        now, outcome = last, outcome.as_recorded(last.checks, last.reason)
     assert now.stamp
     sentences = verdict.sentences(outcome)
-    why = outcome.reason.detail if outcome.reason else "it was the registry's champion"
-    history.extend(shipments, model.card if model else None, now.stamp, why)
-    told = {
+    history.extend(shipments, model.card if model else None, now.stamp, _why_in_service(outcome))
+    told: dict[str, Any] = {
         "shipped": outcome.action == "ship",
         "failed": comparison.failures,
         "verdict": sentences,
     }
-    write_document(Selected(**dict(outcome.decision), **dict(now), **told), paths.SELECTION)
+    write_document(Selected(**dict(outcome.decision) | dict(now) | told), paths.SELECTION)
     for name, text in pages.render(outcome, now.stamp).items():
         write_text(paths.REPORTS / name, text)
     watch_store(paths.HOME_MARK, fingerprint(now.inputs, now.champion and dict(now.champion)))
@@ -83,11 +90,21 @@ def _named(outcome: Outcome) -> Champion | None:
     return Champion(candidate=card.candidate, fingerprint=card.fingerprint) if card else None
 
 
+def _why_in_service(outcome: Outcome) -> str:
+    if outcome.action == "stop" or not outcome.reason:
+        return "it was the registry's champion"
+    accepted = [check.detail for check in outcome.decision.checks if check.status == "accepted"]
+    return f"accepted: {'; '.join(accepted)}" if accepted else outcome.reason.detail
+
+
 def _inputs(outcome: Outcome, params: Params) -> str:
     settings = plain(params, include={"evaluate", "selection"})
     return fingerprint(outcome.comparison.fingerprint, list(params.candidates), settings)
 
 
-def _is_repeat(now: Recorded, last: Recorded) -> bool:
+def _is_repeat(now: Recorded, last: Recorded, met: str | None) -> bool:
+    """`met` is the id of the champion that this run found in service."""
+    if met and not (last.champion and last.champion.fingerprint == met):
+        return False
     same = (now.inputs, now.action, now.champion) == (last.inputs, last.action, last.champion)
     return same and (now.action != "stop" or now.reason == last.reason)

@@ -44,9 +44,10 @@ class Column(Record):
         known = self._spellings
         return known.get(f"={text}") or known.get(f"~{label_key(text)}", text)
 
-    def seen_in(self, values: pd.Series) -> "Column":
+    def seen_in(self, values: pd.Series, fewest_rows: int = 1) -> "Column":
         """The column as a model that was fitted on these values knows it."""
-        seen = set(values.unique()) if self.labels else set()
+        counts = values.value_counts() if self.labels else pd.Series()
+        seen = set(counts.index[counts >= fewest_rows])
         labels = tuple(label for label in self.labels if label in seen)
         largest = float(values.abs().fillna(0).max()) if self.kind == "number" else None
         known = {"labels": labels, "complete": not values.hasnans, "largest": largest}

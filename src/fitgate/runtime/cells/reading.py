@@ -67,10 +67,10 @@ class Reading(Document):
                 oddities[name] = words[words.isin(unseen)].astype("str")
         return pd.DataFrame(values, cells.index), oddities
 
-    def trained_on(self, rows: pd.DataFrame) -> "Reading":
-        """The same reading, knowing only the labels and the blanks in these rows."""
+    def trained_on(self, rows: pd.DataFrame, fewest_rows: int = 1) -> "Reading":
+        """The same reading, knowing only these rows' blanks and labels of `fewest_rows` or more."""
         key = self.key and self.key.model_copy(update={"labels": ()})
-        features = tuple(column.seen_in(rows[column.name]) for column in self.features)
+        features = tuple(c.seen_in(rows[c.name], fewest_rows) for c in self.features)
         return self.model_copy(update={"features": features, "key": key})
 
     def identify(self, rows: pd.DataFrame) -> np.ndarray:

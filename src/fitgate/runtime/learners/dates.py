@@ -38,13 +38,15 @@ class Dates:
     scales: tuple[Scale, ...] = ()
 
     @classmethod
-    def fit(cls, values: pd.Series, numbers: Numbers, rounds: float) -> Self:
+    def fit(
+        cls, values: pd.Series, numbers: Numbers, rounds: float, ceiling: float = np.inf
+    ) -> Self:
         """Keeps the cycles that the dates go round `rounds` times.
 
         Part of a cycle looks like a trend. A model that has both sets one against the other, and
-        runs away as soon as they part.
+        runs away as soon as they part. The time itself stops at `ceiling`, in days.
         """
-        days = _days(values)
+        days = in_days(values)
         days = days[~np.isnan(days)]
         span = np.ptp(days) if len(days) else 0
         cycles = [name for name, (length, _) in CYCLES.items() if span >= rounds * length]
@@ -52,18 +54,19 @@ class Dates:
         time, *parts = cls(tuple(cycles))._parts(values)
         # Taming would flatten a rare weekday or hour.
         plain: Numbers = numbers if numbers in ("raw", "filled") else "scaled"
-        return cls(tuple(cycles), (Scale.of(time, numbers), *(Scale.of(p, plain) for p in parts)))
+        trend = Scale.of(time, numbers, ceiling)
+        return cls(tuple(cycles), (trend, *(Scale.of(part, plain) for part in parts)))
 
     def apply(self, values: pd.Series) -> np.ndarray:
         parts = zip(self.scales, self._parts(values), strict=True)
         return np.array([scale.apply(part) for scale, part in parts]).T
 
     def _parts(self, values: pd.Series) -> list[np.ndarray]:
-        days = _days(values)
+        days = in_days(values)
         blank, known = np.isnan(days), np.nan_to_num(days)
         parts = (part for name in self.cycles for part in CYCLES[name][1](known))
         return [days, *(np.where(blank, np.nan, part) for part in parts)]
 
 
-def _days(values: pd.Series) -> np.ndarray:
+def in_days(values: pd.Series) -> np.ndarray:
     return np.asarray((values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D"))

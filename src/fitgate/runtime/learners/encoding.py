@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
-from .dates import Dates
+from .dates import Dates, in_days
 from .labels import Labels
 from .sample import Sample
 from .scales import Numbers, Scale
@@ -15,6 +15,8 @@ from .text import Text
 
 MAX_ONE_HOT_COLUMNS = 1_000
 MAX_ONE_HOT_CELLS = 10_000_000
+# In time, the future is predicted from at least this share of the rows. See docs/models.md.
+RECENT_SHARE = 0.05
 LARGEST = 1e100  # Its cube is still a float.
 
 
@@ -49,6 +51,7 @@ class Encoder:
     one_hot: int  # A category of up to this many labels gets a column a label, memory allowing.
     text: bool = True
     blocks: tuple[Block, ...] = ()
+    local: bool = False  # Whether the model can give a few rows a prediction of their own.
 
     @classmethod
     def plain(cls) -> Self:
@@ -95,14 +98,14 @@ class Encoder:
         if values.dtype.kind == "O":
             if not self.text:
                 return []
-            labels, made = Labels.fit(values, sample, most, seed)
-            return [(labels.repeated(values), made), Text.fit(values, sample, seed)]
+            return [Labels.fit(values, sample, most, seed), Text.fit(values, sample, seed)]
+        ceiling = _end_of_trend(values, sample) if self.local else np.inf
         if values.dtype.kind == "M":
             # A cycle would undo a monotonic date.
             rounds = np.inf if monotonic else 1.5 if sample.forward else 0.5
-            part = Dates.fit(values, self.numbers, rounds)
+            part = Dates.fit(values, self.numbers, rounds, ceiling)
         else:
-            part = Number(Scale.of(_floats(values), self.numbers))
+            part = Number(Scale.of(_floats(values), self.numbers, ceiling))
         return [(part, part.apply(values))]
 
     def _most_labels(self, x: pd.DataFrame) -> int:
@@ -110,6 +113,21 @@ class Encoder:
         counts = np.sort([v.nunique(dropna=False) for _, v in x.select_dtypes("category").items()])
         too_many = counts[np.cumsum(counts) > min(MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS // len(x))]
         return int(min([self.one_hot, *(too_many - 1)]))
+
+
+def _end_of_trend(values: pd.Series, sample: Sample) -> float:
+    """For a column that only rises with time, the value from which it is held level; or infinity.
+
+    Every future row lies beyond the last date, so a tree or a kernel would give it the effect of
+    the last few rows. Held level, the column cannot tell those from the other recent rows.
+    """
+    if not sample.forward:
+        return np.inf
+    numbers = in_days(values) if values.dtype.kind == "M" else _floats(values)
+    in_order = numbers[np.argsort(sample.units, kind="stable")]
+    if not (np.diff(in_order) >= 0).all() or np.count_nonzero(np.diff(in_order)) < 2:
+        return np.inf
+    return float(np.quantile(in_order, 1 - RECENT_SHARE, method="lower"))
 
 
 def _floats(values: pd.Series) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..privacy import MIN_ROWS
 from .sample import Sample
 
 # A label's mean is pulled to the overall mean as if by one of these numbers of rows: the best.
@@ -15,7 +16,10 @@ PRIOR_ROWS = (10, 3, 1, 0.3, 30)
 
 @dataclass(frozen=True)
 class Labels:
-    """A blank is a label of its own, called None. An unseen label gives zeros."""
+    """A blank is a label of its own, called None. An unseen label gives zeros.
+
+    So does a label of fewer than MIN_ROWS rows, whose mean would give their targets away.
+    """
 
     labels: tuple[Any, ...]
     means: np.ndarray | None = None  # None: a column for each label.
@@ -26,31 +30,30 @@ class Labels:
     ) -> tuple[Self, np.ndarray]:
         """Also returns the training rows' columns. Up to `most` labels get a column each."""
         codes, found = distinct(values)
-        seen = [found[code] for code in np.flatnonzero(np.bincount(codes))]
+        counts = np.bincount(codes)
+        seen = [found[code] for code in np.flatnonzero(counts >= MIN_ROWS)]
         spread = cls(tuple(sorted(seen, key=lambda label: (label is not None, str(label)))))
         label, count = spread._positions(values), len(seen)
+        is_kept = label >= 0
         unit = np.empty(count, sample.units.dtype)
-        unit[label] = sample.units
+        unit[label[is_kept]] = sample.units[is_kept]
         # Labels that each lie within one unit say nothing about another unit.
-        if count <= most and (unit[label] != sample.units).any():
+        if count <= most and (unit[label[is_kept]] != sample.units[is_kept]).any():
             return spread, spread.apply(values)
 
         fold, sources = sample.folds(seed)
-        cell, size = label * len(sources) + fold, count * len(sources)
-        sums = np.bincount(cell, sample.standard() * sample.mass, size).reshape(count, -1)
-        rows = np.bincount(cell, sample.mass, size).reshape(count, -1)
+        cell, size = (label * len(sources) + fold)[is_kept], count * len(sources)
+        sums, rows = (
+            np.bincount(cell, by[is_kept], size).reshape(count, len(sources))
+            for by in (sample.standard() * sample.mass, sample.mass)
+        )
         # A training row gets the mean of other folds, or it would carry its own target.
         others = {prior: (sums @ sources.T) / (rows @ sources.T + prior) for prior in PRIOR_ROWS}
         prior = min(others, key=lambda p: np.vdot(others[p], rows * others[p] - 2 * sums))
         means = sums.sum(axis=1) / (rows.sum(axis=1) + prior)
-        return cls(spread.labels, means), others[prior][label, fold][:, None]
-
-    def repeated(self, values: pd.Series) -> Self:
-        """Without the labels that occur once, so that a model holds no copy of every text."""
-        if self.means is None:
-            return self
-        kept = np.flatnonzero(np.bincount(self._positions(values)) > 1)
-        return type(self)(tuple(self.labels[place] for place in kept), self.means[kept])
+        column = np.zeros((len(label), 1))
+        column[is_kept, 0] = others[prior][label[is_kept], fold[is_kept]]
+        return cls(spread.labels, means), column
 
     def apply(self, values: pd.Series) -> np.ndarray:
         label = self._positions(values)

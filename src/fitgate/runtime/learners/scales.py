@@ -24,9 +24,14 @@ class Scale:
     knee: float = 0.0  # Where a log scale sets in, if there is one.
     mean: float = 0.0
     factor: float = 1.0
+    ceiling: float = np.inf  # Larger values count as this one.
 
     @classmethod
-    def of(cls, column: np.ndarray, numbers: Numbers) -> Self:
+    def of(cls, column: np.ndarray, numbers: Numbers, ceiling: float = np.inf) -> Self:
+        return replace(cls._fitted(np.minimum(column, ceiling), numbers), ceiling=ceiling)
+
+    @classmethod
+    def _fitted(cls, column: np.ndarray, numbers: Numbers) -> Self:
         if numbers == "raw":
             # LightGBM takes a blank for zero if it has learnt from none.
             return cls(numbers, float(np.median(column)))
@@ -48,6 +53,7 @@ class Scale:
         return replace(scale, mean=shaped.mean(), factor=1 / (shaped.std() or np.inf))
 
     def apply(self, column: np.ndarray) -> np.ndarray:
+        column = np.minimum(column, self.ceiling)
         if self.numbers == "raw":
             return np.where(np.isnan(column), self.median, column)
         return np.asarray(((self._shape(column) - self.mean) * self.factor).clip(-LARGEST, LARGEST))

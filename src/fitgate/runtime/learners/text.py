@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..privacy import MIN_ROWS
 from .labels import distinct
 from .learner import blocks
 from .sample import Sample
@@ -46,8 +47,7 @@ class Text:
         learnt = order[np.cumsum(sizes[order]) <= MOST_LEARNT_LETTERS]
         found = [_terms(texts[text]) for text in learnt]
         common = Counter(chain.from_iterable(found)).most_common(MOST_TERMS)
-        # A term of one text says no more than that text does as a label.
-        counts = {term: count for term, count in common if count > 1}
+        counts = {term: count for term, count in common if count >= MIN_ROWS}
         rarity = (1 + np.log(len(found) / np.array([*counts.values()]))).astype("f4")
         length = float(np.log1p(sizes)[codes].mean())
         fitted = cls(tuple(counts), rarity, length, np.empty(0), np.empty(0))

@@ -1,6 +1,5 @@
 """New rows as monitoring takes them: typed, with their true values, and without training's."""
 
-import math
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,14 +11,14 @@ import pandas as pd
 
 from fitgate.config import Format
 from fitgate.judging.dependence import group_size
-from fitgate.judging.duels import LEAST_ROWS
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.reading import Reading
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.predictor import OUTPUTS
-from fitgate.shipping.memory import combined_hash, feature_groups, short_hash
+from fitgate.shipping.migrations import learnt_in_format_1
 from fitgate.shipping.service.profile import Profile
+from fitgate.shipping.service.summaries import measure
 from fitgate.tables.extending import Convert, read_rows
 
 if TYPE_CHECKING:
@@ -72,7 +71,7 @@ def read_arrivals(
         rows=rows,
         logged=made,
         actual=actual,
-        learnt=_learnt(model, rows, actual) if has_features else np.zeros(len(rows), bool),
+        learnt=_learnt(model, rows, actual),
         is_logged=bool(made["prediction"].notna().any()),
         has_features=has_features,
         time=time or (key if method == "time" else None) or latest,
@@ -108,7 +107,7 @@ def _read(
             if absent := [quote(c.name) for c in reading.features if c.name not in rows]:
                 return rows, [
                     *notices,
-                    f"Without {some(absent)}, drift and rows from training cannot be looked for.",
+                    f"Without {some(absent)}, drift cannot be looked for.",
                 ]
         raise
 
@@ -121,28 +120,13 @@ def converter(reading: Reading) -> Convert:
 
 
 def _learnt(model: "Model", rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
-    """Which rows the model trained on: those equal to one of its own, unless by chance."""
-    memory, aside = model.memory, np.zeros(len(rows), bool)
-    assert memory
-    groups = [rows[[c.name for c in group]] for group in feature_groups(model.card.reading)]
-    now = combined_hash([*map(short_hash, groups), short_hash(pd.DataFrame(actual))])
-    then = combined_hash([*memory.hashes, short_hash(pd.DataFrame(memory.actual))])
-    learnt = ~memory.is_test | (model.card.scope == "all_rows")
-    equal = pd.Series(now).isin(then[learnt]).to_numpy()
-
-    # Copies share their target. In a coarse table, equal features come with any target.
-    by_chance = pd.Series(then[learnt]).duplicated(keep=False).mean()
-    is_coarse = len(pd.unique(combined_hash([*memory.hashes]))) < 0.95 * len(pd.unique(then))
-    if by_chance < (0.01 if is_coarse else 0.5):
-        return np.asarray(equal)
-    # There, a row is known by its place in a file that has only grown...
-    shared = min(len(now), len(then))
-    if shared >= LEAST_ROWS and (now[:shared] == then[:shared]).all():
-        aside[:shared] = learnt[:shared]
-        return aside
-    # ...or else as many go as chance does not explain.
-    excess, worth = equal.mean() - by_chance, 1 / (1 / len(now) + 1 / learnt.sum())
-    if excess > 0.01 + 4 * math.sqrt(by_chance * (1 - by_chance) / worth):
-        surplus = round(len(now) * excess / (1 - by_chance))
-        aside[np.flatnonzero(equal)[:surplus]] = True
-    return aside
+    """Mark the rows of the table that the model was made from: by their time, or as whole runs."""
+    record, reading = model.track_record, model.card.reading
+    if record is None:
+        if not all(column.name in rows for column in reading.features):
+            return np.zeros(len(rows), bool)
+        whole = rows.assign(**{reading.target.name: actual})
+        return learnt_in_format_1(model.core, model.data, whole)
+    if record.time in rows:
+        return np.asarray((measure(rows[record.time]) <= record.last) & ~np.isnan(actual))
+    return record.digest.find(actual)

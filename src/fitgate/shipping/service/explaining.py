@@ -16,6 +16,7 @@ from fitgate.config import Format
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.predictor import OUTPUTS
 from fitgate.shipping.service.profile import carried
+from fitgate.shipping.service.summaries import Summary
 from fitgate.tables.extending import read_rows
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ class Explainer:
                 "This model forecasts series, and only predictions of single rows can be "
                 "explained. Its report shows which inputs matter most."
             )
-        self._model, summaries = model, carried(model).columns
+        _ = model.core  # It says what to do about damaged files.
+        self._model, summaries = model, carried(model).columns or _blank_row(model)
         features = [column.name for column in model.card.reading.features]
         self.names = ["why_base", *(f"why_{name}" for name in features)]
         while (twice := pd.Index(self.names).duplicated()).any():  # A column may be named base.
@@ -90,6 +92,12 @@ class Explainer:
 
     def _predict(self, rows: pd.DataFrame) -> np.ndarray:
         return np.asarray(self._model.predict_rows(rows)["prediction"])
+
+
+def _blank_row(model: "Model") -> dict[str, Summary]:
+    """A model of format 1 has no typical values, so its walks start from a row of blanks."""
+    columns = model.card.reading.features
+    return {c.name: Summary(name=c.name, kind=c.kind, points=(None,) * 8) for c in columns}
 
 
 def stack(*frames: pd.DataFrame) -> pd.DataFrame:

@@ -16,16 +16,20 @@ from fitgate.runtime.cells.reading import hash_rows
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.shipping.service import parts, words
 from fitgate.shipping.service.arrivals import Arrivals, read_arrivals
-from fitgate.shipping.service.backtests import BACKTEST, Backtest
 from fitgate.shipping.service.findings import Monitored, Performance
 from fitgate.shipping.service.inputs import examine
 from fitgate.shipping.service.profile import Profile, carried, hash_series
-from fitgate.shipping.service.promise import Promise
+from fitgate.shipping.service.promise import CoveragePromise, Promise
 from fitgate.shipping.service.replays import read_periods
 from fitgate.tables.formats.frames import as_frame
 
 if TYPE_CHECKING:
     from fitgate.shipping.model import Model
+
+FORMAT_1 = (
+    "fitgate 0.1 shipped this model with no scores or summaries, so it is judged by how often its "
+    "intervals hold, and its inputs are not checked."
+)
 
 
 def monitor(
@@ -38,17 +42,21 @@ def monitor(
 ) -> Monitored:
     """`time` names the column to make periods of, and `metrics` gives the user's own by name."""
     source = Path(table) if isinstance(table, str | os.PathLike) else as_frame(table)
+    _ = model.core  # It says what to do about damaged files.
     profile, terms = carried(model), model.card.terms
-    assert terms
     if model.card.forecast:
         given, notices = read_periods(model, source, form or Format())
     else:
         given, notices = read_arrivals(model, profile, source, form or Format(), time)
     new = given[~given.learnt]
-    promise, about_metrics = Promise.of(model, _held_out(model, profile, new), metrics or {})
+    promise: Promise | CoveragePromise
+    if terms:
+        promise, about_metrics = Promise.of(model, _held_out(model, profile, new), metrics or {})
+    else:
+        promise, about_metrics = CoveragePromise.of(model), [FORMAT_1]
 
     inputs = []
-    if new.has_features and len(new.rows):
+    if isinstance(promise, Promise) and new.has_features and len(new.rows):
         mae = promise.errors.score(promise.metrics["mae"]) or 0
         inputs = examine(model, profile, new.rows, new.group_size, mae)
     moved = [one.name for one in inputs if one.matters]
@@ -62,7 +70,10 @@ def monitor(
         inputs=inputs,
         model=model.card.fingerprint,
         candidate=model.card.candidate,
-        shipped={part: scores.get(performance.metric) for part, scores in terms.scores.items()},
+        shipped={
+            part: terms.scores[part].get(performance.metric) if terms else None
+            for part in ("cv", "test")
+        },
         target=model.card.reading.target.name,
         data=fingerprint(np.sort(hash_rows(given.rows))),
         rows=len(given.rows),
@@ -71,17 +82,15 @@ def monitor(
         summary=[],
         notices=[*notices, *about_metrics, *about_errors],
     )
-    return found.model_copy(update={"summary": words.summary(found, new.has_features)})
+    return found.model_copy(
+        update={"summary": words.summary(found, new.has_features and bool(terms))}
+    )
 
 
 def _held_out(model: "Model", profile: Profile, new: Arrivals) -> Errors:
     if model.card.forecast:
-        series = hash_series(new.rows, profile.series)
-        return Backtest.decode(model.data[BACKTEST]).like(series, new.steps)
-    memory = model.memory
-    assert memory
-    errors = Errors(memory.actuals, memory.predicted, profile.dependence, profile.group_size)
-    return errors[profile.promised(memory.predicted)]
+        return model.reference.forecast_errors(hash_series(new.rows, profile.series), new.steps)
+    return model.reference.errors(profile.dependence, profile.group_size)
 
 
 def _with_truth(model: "Model", new: Arrivals) -> Arrivals:
@@ -103,20 +112,26 @@ def _weights(model: "Model", new: Arrivals) -> np.ndarray | None:
 
 
 def _perform(
-    model: "Model", profile: Profile, promise: Promise, new: Arrivals, moved: list[str]
+    model: "Model",
+    profile: Profile,
+    promise: Promise | CoveragePromise,
+    new: Arrivals,
+    moved: list[str],
 ) -> tuple[Performance, list[str]]:
     made, about_log = _predictions(model, new)
     predicted, lower, upper = made.to_numpy().T
     actual = Actuals(new.actual, _weights(model, new), profile.scales_for(new.rows))
+    covered = ((lower <= new.actual) & (new.actual <= upper))[~np.isnan(lower + upper)]
+    if isinstance(promise, CoveragePromise):
+        return promise.assess(Errors(actual, predicted), covered), about_log
     now = Errors(actual, predicted, promise.errors.dependence, new.group_size)
     promise, notices = promise.meet(now)
-    covered = ((lower <= new.actual) & (new.actual <= upper))[~np.isnan(lower + upper)]
     found: dict[str, Any] = {
         "segments": parts.by_segment(now, promise.errors, new.rows, profile, moved)
     }
     if model.card.forecast and profile.series:
-        keys, backtest = new.rows[list(profile.series)], Backtest.decode(model.data[BACKTEST])
-        found["segments"] = {" / ".join(keys): parts.by_series(now, keys, backtest)}
+        keys = new.rows[list(profile.series)]
+        found["segments"] = {" / ".join(keys): parts.by_series(now, keys, model.reference)}
     if new.time and (moments := new.rows[new.time]).notna().any():
         periods = parts.by_period(now, moments, promise.metric, promise.errors)
         until = moments.max().isoformat() if moments.dtype.kind == "M" else None

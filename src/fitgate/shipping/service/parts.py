@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Cost
-from fitgate.judging.degradation import MARGIN, Errors
-from fitgate.judging.duels import LEAST_ROWS
+from fitgate.judging.degradation import LEAST_ROWS, MARGIN, Errors
 from fitgate.judging.metrics import Metric, metric_table
-from fitgate.shipping.service.backtests import Backtest
 from fitgate.shipping.service.findings import Figure, Part
 from fitgate.shipping.service.profile import Profile, hash_series
+from fitgate.shipping.service.reference import Reference
 from fitgate.shipping.service.summaries import BELOW, BEYOND, BLANK, OWN, Summary
 
 MOST_PERIODS, MOST_SERIES, SEGMENTS = 24, 12, 3
@@ -36,16 +35,15 @@ def by_segment(
     return {name: _by_bin(now, then, profile.columns[name], rows[name]) for name in names}
 
 
-def by_series(now: Errors, keys: pd.DataFrame, backtest: Backtest) -> list[Part]:
+def by_series(now: Errors, keys: pd.DataFrame, reference: Reference) -> list[Part]:
     """The series whose MAE has risen most."""
     series = hash_series(keys, tuple(keys))
     new = pd.Series(np.abs(now.predicted - now.actual.values)).groupby(series).mean()
-    old = pd.Series(np.abs(backtest.predicted - backtest.actual)).groupby(backtest.series).mean()
+    old = reference.mae_by_series()
     parts = []
     for key in new.sub(old.reindex(new.index), fill_value=0).nlargest(MOST_SERIES).index:
         label = " / ".join(map(str, keys[series == key].iloc[0]))
-        origins = len(np.unique(backtest.origins[backtest.series == key]))
-        parts.append(_part(label, _MAE, now[series == key], old.get(key), origins))
+        parts.append(_part(label, _MAE, now[series == key], old.get(key), reference.facts.origins))
     return parts
 
 

@@ -1,23 +1,23 @@
 """What a model carries of its training rows, to explain and to monitor: summaries, and no row."""
 
 import json
-from base64 import b64decode, b64encode
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from fitgate.files import checksums
+from fitgate.judging import drift
 from fitgate.judging.comparison import Comparison
 from fitgate.judging.dependence import Dependence, group_size
 from fitgate.judging.scales import series_keys
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.reading import Reading, hash_rows
 from fitgate.runtime.cells.text import match_column
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
 from fitgate.shipping.service.summaries import BEYOND, BLANK, Summary
+from fitgate.training.splits import Split
 
 if TYPE_CHECKING:
     from fitgate.shipping.model import Model
@@ -34,7 +34,6 @@ class Profile(Document):
     dependence: Dependence = Dependence()  # Of the size of the errors.
     series: tuple[str, ...] = ()  # The columns that name one.
     scales: dict[int, float] = {}  # MASE's, by the hash of each series.
-    recent: str = ""  # Under a time split, a bit for each remembered row: is it in the later half?
 
     def encode(self) -> bytes:
         content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
@@ -44,11 +43,6 @@ class Profile(Document):
         if not (self.scales and set(self.series) <= set(rows)):
             return None
         return np.asarray(pd.Series(hash_series(rows, self.series)).map(self.scales), float)
-
-    def promised(self, held_out: np.ndarray) -> np.ndarray:
-        """Which of the remembered rows the promise rests on."""
-        recent = np.unpackbits(np.frombuffer(b64decode(self.recent), np.uint8), count=len(held_out))
-        return np.asarray(~np.isnan(held_out) & (recent.astype(bool) if self.recent else True))
 
     def outside(self, reading: Reading, rows: pd.DataFrame) -> pd.DataFrame:
         """For each cell of typed rows, whether it is a number, label or blank that is new."""
@@ -66,26 +60,27 @@ class Profile(Document):
 
 
 def carried(model: "Model") -> Profile:
-    _ = model.core  # It says what to do about damaged files.
-    if not has_profile(model):
-        raise FitgateError(
-            "This model was shipped by an earlier fitgate, without the summaries that explaining "
-            "and monitoring need. Ship a new one with `dvc repro`, with no selection.pin. Until "
-            "then, `fitgate predict` and `fitgate score` show its errors on new rows."
-        )
-    return Profile.decode(model.data[PROFILE], "The model's profile")
+    """Return a model's profile. That of format 1 is empty."""
+    return Profile.decode(model.summaries.get(PROFILE, b"{}"), "The model's profile")
 
 
-def has_profile(model: "Model") -> bool:
-    return checksums(model.data, [PROFILE]).items() <= model.card.checksums.items()
+def recent_rows(split: Split) -> np.ndarray:
+    """Mark the rows whose errors speak for the shipped model. In time, the later half."""
+    return np.asarray(split.units >= (np.median(split.units) if split.forward else 0))
+
+
+def profile_of_series(comparison: Comparison) -> Profile:
+    """It has no columns: a forecast's inputs are its own past, which is meant to move."""
+    dataset = comparison.dataset
+    assert dataset.series
+    keys = dataset.series.layout.series
+    return Profile(series=keys, scales=scales_of(comparison, keys, dataset.split.test))
 
 
 def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     dataset, split = comparison.dataset, comparison.dataset.split
     errors = np.abs(comparison.held_out(name) - comparison.actuals.values)
-    # The early folds of a time split learnt from too little to speak for the shipped model.
-    recent = split.units >= (np.median(split.units) if split.forward else 0)
-    errors[~recent] = np.nan
+    errors[~recent_rows(split)] = np.nan
     order = np.argsort(split.units, kind="stable")
     learnt = order[np.isin(order, split.train)] if scope == "tested" else order
     judged = order[~np.isnan(errors[order])]
@@ -94,7 +89,8 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     asked = (match_column(s, dataset.rows.columns) for s in comparison.evaluate.segments)
     segments = tuple(filter(None, asked))
     key = dataset.reading.key.name if dataset.reading.key and split.forward else None
-    summarise = partial(_summary, split.units[learnt], split.forward, errors[learnt])
+    ranks = dataset.target.iloc[learnt].rank().to_numpy()
+    summarise = partial(_summary, split.units[learnt], split.forward, errors[learnt], ranks)
     points, series = _background_rows(len(features)), series_keys(dataset, comparison.evaluate)
     return Profile(
         columns={
@@ -107,7 +103,6 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
         dependence=_dependence(errors[judged], split.units[judged], split.forward),
         series=series,
         scales=scales_of(comparison, series, order),
-        recent=b64encode(np.packbits(recent).tobytes()).decode() if split.forward else "",
     )
 
 
@@ -135,6 +130,7 @@ def _summary(
     units: np.ndarray,
     forward: bool,
     errors: np.ndarray,
+    ranks: np.ndarray,
     values: pd.Series,
     is_clock: bool,
     points: int,
@@ -145,9 +141,12 @@ def _summary(
     sums, counts = tally(bins[judged], errors[judged]), tally(bins[judged])
     expected = bins
     if outline.kind == "category":
-        # Good and Turing: new rows bring unseen labels as often as training had a label just once.
-        first, last = (pd.Series(units).groupby(values.array).transform(f) for f in ("min", "max"))
-        expected = np.where((first == last) & (bins != BLANK), BEYOND, bins)
+        # Good and Turing: a new row's label is unknown as often as a training row's would be
+        # without that row, or without all the rows of its unit.
+        labels = pd.Series(units).groupby(values.array)
+        is_rare = labels.transform("size") <= MIN_ROWS
+        is_local = labels.transform("min") == labels.transform("max")
+        expected = np.where((is_rare | is_local) & (bins != BLANK), BEYOND, bins)
     counted = {
         "shares": tuple((tally(expected) / len(bins)).round(6).tolist()),
         "typical": outline.typical_of(values, bins),
@@ -155,6 +154,7 @@ def _summary(
             float(f"{total / rows:.6g}") if rows >= LEAST_IN_BIN else None
             for total, rows in zip(sums, counts, strict=True)
         ),
+        "signal": round(drift.signal(bins, ranks), 4),
         "dependence": _dependence(bins.astype(float), units, forward),
     }
     return Summary(**dict(outline) | counted)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitgate.config import Evaluate, Selection
+from fitgate.config import Cost, Evaluate, Selection
 from fitgate.judging.checks import Check, gate
-from fitgate.judging.degradation import Errors, judge
-from fitgate.judging.duels import LEAST_ROWS
+from fitgate.judging.degradation import LEAST_ROWS, Errors, judge
 from fitgate.judging.metrics import Actuals, Metric, metric_table, project_metrics
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.intervals import ROWS_PER_BIN
 from fitgate.shipping.service.findings import Figure, Performance
 from fitgate.training.shelf import Expense
 
@@ -59,7 +59,7 @@ class Promise:
         """The promise in terms that fit these new errors."""
         then, metric, notices = self.errors, self.metric, []
         if now.actual.weights is None and then.actual.weights is not None:
-            then = replace(then, actual=replace(then.actual, weights=None))
+            then = replace(then, actual=replace(then.actual, weights=None), recorded={})
             notices.append("The table has no weights, so neither side is weighted.")
         reasons = (metric.judge(side.actual, side.predicted)[1] for side in (now, then))
         if why := next(filter(None, reasons), ""):
@@ -96,3 +96,31 @@ class Promise:
                 subject = f"Gate on {metric.label if metric else name}"
                 checks.append(Check(name=subject, status="not applicable", detail=why))
         return checks
+
+
+@dataclass(frozen=True)
+class CoveragePromise:
+    """All that a model of format 1 promised: that its intervals hold a share of the true values."""
+
+    level: float
+    rows: int  # How many errors the intervals were calibrated on, roughly.
+    metric: Metric = _COVERAGE
+
+    @classmethod
+    def of(cls, model: "Model") -> "CoveragePromise":
+        band = model.card.band
+        return cls(band.level, ROWS_PER_BIN * len(band.centres))
+
+    def assess(self, now: Errors, covered: np.ndarray) -> Performance:
+        """Judge the share of rows outside their interval as the MAE of errors of 0 and 1."""
+        metrics = metric_table(Cost())
+        missed_then = np.arange(self.rows) >= self.level * self.rows
+        then, missed = (Errors(Actuals(0.0 * m), 1.0 * m) for m in (missed_then, ~covered))
+        scores = {n: Figure.of(metrics[n], now, None) for n in ("mae", "rmse", "gap", "bias")}
+        if len(covered):
+            held = Errors(Actuals(covered.astype(float)), covered)
+            scores = {"coverage": Figure.of(_COVERAGE, held, self.level)} | scores
+        verdict = judge(metrics["mae"], metrics, then, missed)
+        return Performance(
+            verdict=verdict, metric=next(iter(scores)), judged=len(now), scores=scores
+        )

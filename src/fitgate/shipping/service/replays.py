@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
+from fitgate.runtime.cells.reading import hash_rows
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.predictor import OUTPUTS
 from fitgate.runtime.series.ahead import stack
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import Layout
-from fitgate.shipping.memory import hash_periods
 from fitgate.shipping.service.arrivals import Arrivals, converter, logged_columns
 from fitgate.shipping.service.profile import hash_series
 from fitgate.tables.extending import read_rows
@@ -58,6 +58,12 @@ def read_periods(
         steps=layout.horizon if is_logged else ages[rows[layout.target].notna()].max(initial=0),
     )
     return arrivals, notices
+
+
+def hash_periods(rows: pd.DataFrame, layout: Layout) -> np.ndarray:
+    """Return a hash of each row's series and period."""
+    keys = rows[list(layout.series)].astype("str")
+    return hash_rows(keys.assign(**{layout.time: layout.clock.periods(rows[layout.time])}))
 
 
 def _one_a_period(layout: Layout, rows: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from fitgate.judging import drift
 from fitgate.judging.dependence import Dependence
 from fitgate.judging.metrics import figure
 from fitgate.runtime.errors import quote
+from fitgate.runtime.privacy import MIN_ROWS, common_labels
 from fitgate.runtime.records import Record
 
 # Every column has these bins, and then its own: by value, or by label and one for all rarer labels.
@@ -38,24 +39,27 @@ class Summary(Record):
     typical: tuple[Value, ...] = ()
     errors: tuple[float | None, ...] = ()
     dependence: Dependence = Dependence()
+    signal: float = 0  # The share of the variance of the target's ranks that the bins explain.
 
     @classmethod
     def outline(cls, values: pd.Series, is_clock: bool, points: int) -> Self:
         """All but what is counted by bin."""
-        kind, name = _kind(values), str(values.name)
+        kind, name = kind_of(values), str(values.name)
         sample = _sample(values.dropna(), MOST_ROWS)
+        points = int(np.clip(len(values) // MIN_ROWS, 1, points))  # Or they would be its cells.
         blanks = (None,) * (round(points * values.isna().mean()) if len(sample) else points)
         if not len(sample):
             return cls(name=name, kind=kind, points=blanks)
         middles = (np.arange(points - len(blanks)) + 0.5) / max(points - len(blanks), 1)
         if kind == "category":
-            counts = sample.astype("str").value_counts().sort_index()
-            counts = counts.sort_values(ascending=False, kind="stable")
-            at = np.searchsorted(counts.cumsum(), middles * len(sample))
+            if not len(counts := common_labels(sample)):
+                return cls(name=name, kind=kind, points=(None,) * points)
+            at = np.searchsorted(counts.cumsum(), middles * counts.sum())
             labels, spread = tuple(counts.index[:MOST_LABELS]), (*counts.index[at], *blanks)
             return cls(name=name, kind=kind, labels=labels, points=spread)
         ordered, everything = np.sort(measure(sample)), measure(values)
-        edges = np.unique(ordered[np.arange(1, BINS) * len(ordered) // BINS])
+        bins = int(np.clip(len(ordered) // MIN_ROWS, 1, BINS))
+        edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
         made = _texts(sample, len(middles)) if kind == "text" else _points(ordered, middles)
         return cls(
             name=name,
@@ -88,7 +92,9 @@ class Summary(Record):
     def bin_name(self, first: int, last: int | None = None) -> str:
         """What the rows in a bin, or in several neighbours, have in common."""
         if self.kind == "category":
-            return ["blank", "", "new labels", *map(quote, self.labels), "rarer labels"][first]
+            return ["blank", "", "new or rare labels", *map(quote, self.labels), "rarer labels"][
+                first
+            ]
         ends = (self.low, *self.edges, self.high)
         if self.kind == "date":
             shown = [str(day) for day in self.column(ends).dt.date]
@@ -115,7 +121,7 @@ class Summary(Record):
         step = -(-len(values) // MOST_ROWS)
         values, bins, own = values.iloc[::step], bins[::step], range(OWN, self.bin_count)
         if self.kind == "category":
-            rarer = sorted(values[bins == own[-1]].unique())
+            rarer = sorted(common_labels(values[bins == own[-1]]).index)
             return (*[None] * OWN, *self.labels, rarer[0] if rarer else None)
         if self.kind == "text":
             return (*[None] * OWN, *(self.points[at % len(self.points)] for at in own))
@@ -139,7 +145,7 @@ def measure(values: pd.Series) -> np.ndarray:
     return np.asarray((values.str.len() if values.dtype == "str" else values).astype(float))
 
 
-def _kind(values: pd.Series) -> Kind:
+def kind_of(values: pd.Series) -> Kind:
     kinds: dict[str, Kind] = {"f": "number", "M": "date"}
     return kinds.get(values.dtype.kind, "category" if values.dtype == "category" else "text")
 

@@ -1,6 +1,6 @@
 """What monitoring found, in sentences."""
 
-from fitgate.judging.duels import LEAST_ROWS
+from fitgate.judging.degradation import LEAST_ROWS
 from fitgate.judging.metrics import figure
 from fitgate.runtime.errors import count, quote, some
 from fitgate.shipping.service.findings import Monitored
@@ -44,7 +44,7 @@ def _patterns(found: Monitored) -> list[str]:
             f"R² also moves with the targets' spread, so RMSE decides: {now} against {promised}."
         )
     bias, coverage = found.scores.get("bias"), found.scores.get("coverage")
-    if bias and bias.interval and bias.value:
+    if bias and bias.interval and bias.value and bias.promised is not None:
         (low, high), then = bias.interval, bias.promised or 0
         allowed = 0.25 * (found.scores["mae"].promised or 0)
         if low > max(then, 0) + allowed or high < min(then, 0) - allowed:

@@ -7,6 +7,7 @@ import lightgbm
 import numpy as np
 
 from fitgate.runtime.learners.learner import Linked
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.training.learners.boosting_export import export
 from fitgate.training.learners.boosting_names import by_main_names
 from fitgate.training.learners.task import Task, median, refuse_negative
@@ -110,7 +111,7 @@ def default_settings(task: Task, given: dict[str, Any]) -> dict[str, Any]:
         "early_stopping_round": round(by_size(100, 60, 45, 30, 20)),
         "learning_rate": rate,
         "num_leaves": round(by_size(12, 48, 63, 63, 64)),
-        "min_data_in_leaf": round(min(by_size(3, 4, 6, 20, 50), max(rows / 20, 1))),
+        "min_data_in_leaf": round(min(by_size(3, 4, 6, 20, 50), max(rows / 20, MIN_ROWS))),
         "min_data_in_bin": 1 if rows < 100 else 3,
         "max_bin": 63 if columns > 200 else 255,
         "feature_fraction": float(np.clip(2.2 / np.sqrt(columns), 0.1, 0.65 if squared else 0.8)),

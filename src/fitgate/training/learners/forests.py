@@ -6,11 +6,12 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from fitgate.runtime.learners.trees import Forest
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.training.learners.task import Task
 
 
 def fit_trees(regressor: type, task: Task, **params: Any) -> Forest:
-    ours: dict[str, Any] = {"random_state": task.seed}
+    ours: dict[str, Any] = {"random_state": task.seed, "min_samples_leaf": MIN_ROWS}
     if task.signs.any():
         ours["monotonic_cst"] = task.signs
     if regressor is not DecisionTreeRegressor:
@@ -28,7 +29,7 @@ def bounded_settings(rows: int, columns: int, whole: bool) -> dict[str, Any]:
     """Settings that bound a forest's time and its size on disk."""
     drawn = rows if whole else min(rows, max(5000, rows // 8))
     sampled = {"bootstrap": True, "max_samples": drawn} if drawn < rows else {}
-    leaf, share = max(2, drawn // 4000), min(0.5, 100 / columns)
+    leaf, share = max(MIN_ROWS, drawn // 4000), min(0.5, 100 / columns)
     return {"n_estimators": 40, "max_features": share, "min_samples_leaf": leaf} | sampled
 
 

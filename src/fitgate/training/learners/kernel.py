@@ -1,7 +1,10 @@
 """A Gaussian process that learns which columns, and which mixes of them, matter.
 
-The exact solution is cubic in the rows. So past `exact_rows` the trend is fitted through a few
-landmark rows, and what is left by exact solutions in overlapping neighbourhoods.
+The model keeps no row. It is a sum of kernels around support points, each the mean of a few
+neighbouring rows, with weights that are fitted to all the rows (the subset of regressors method).
+
+That solution is cubic in the rows. So past `exact_rows` the trend is fitted through a few landmark
+points, and what is left by solutions in overlapping neighbourhoods.
 """
 
 import numpy as np
@@ -9,6 +12,8 @@ from scipy import linalg
 
 from fitgate.runtime.learners.kernel import Kernel, covariance, distances, mapped, nearest
 from fitgate.runtime.learners.learner import Linked, blocks
+from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.training.learners.support_points import group_means, group_neighbours
 from fitgate.training.learners.task import Task
 
 LANDMARKS = 300
@@ -25,30 +30,41 @@ def fit_kernel(
     exact_rows: int = 3_000,
     steps: int = 72,
     neighbours: int = 500,
+    rows_per_point: int = MIN_ROWS,
     random_state: int | None = None,
 ) -> Linked:
-    if min(max_rows, neighbours) < 1:
-        raise ValueError("kernel needs max_rows and neighbours of 1 or more.")
+    if min(max_rows, neighbours, rows_per_point) < 1:
+        raise ValueError("kernel needs max_rows, neighbours and rows_per_point of 1 or more.")
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
     rows, standard = rng.permutation(len(task.y))[:max_rows], task.sample.standard()
     x, y, mass = task.x[rows], standard[rows], task.sample.mass[rows]
     metric, slope, smooth, noise = _learn(x, y, mass, steps, rng)
-    points = mapped(x, metric).astype(np.float32)  # Halves the stored model.
-    x = points.astype(float)
+    x = mapped(x, metric)
+    groups = group_neighbours(x, rows_per_point)
+    shuffled = rng.permutation(groups.max() + 1)  # So that the first points are a fair sample.
+    groups = shuffled[groups]
+    points = group_means(x, groups).astype(np.float32)  # Halves the stored model.
+    support = points.astype(float)
+
+    def solve(at: np.ndarray, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The weights of the support points `at` that best fit these rows' targets."""
+        prior = covariance(support[at], support[at], slope, smooth)
+        if len(at) == len(rows):  # Each point is a row, so this is the exact Gaussian process.
+            rows = rows[np.argsort(groups[rows])]
+            return _solve(prior, noise / mass[rows], y[rows])
+        root = np.sqrt(mass[rows])
+        basis = covariance(x[rows], support[at], slope, smooth) * root[:, None]
+        return _solve(basis.T @ basis + noise * prior, 1e-9 * len(rows), (y[rows] * root) @ basis)
 
     if len(y) <= max(exact_rows, neighbours):
-        trend, centres, members = np.empty(0), x[:1].copy(), np.arange(len(y))[None]
+        trend, centres, members = np.empty(0), support[:1].copy(), np.arange(len(points))[None]
     else:
-        marks, root = x[:LANDMARKS], np.sqrt(mass)
-        basis = covariance(x, marks, slope, smooth)
-        basis *= root[:, None]
-        prior = noise * covariance(marks, marks, slope, smooth)
-        trend = _solve(basis.T @ basis + prior, 1e-9 * len(y), (y * root) @ basis)
-        y = y - basis @ trend / root
-        centres, members = _neighbourhoods(x, neighbours)
-    weights = [
-        _solve(covariance(x[c], x[c], slope, smooth), noise / mass[c], y[c]) for c in members
-    ]
+        landmarks = np.arange(min(LANDMARKS, len(points)))
+        trend = solve(landmarks, np.arange(len(y)), y)
+        y = y - covariance(x, support[landmarks], slope, smooth) @ trend
+        size = min(-(-neighbours // rows_per_point), len(points))
+        centres, members = _neighbourhoods(support, size)
+    weights = [solve(near, np.flatnonzero(np.isin(groups, near)), y) for near in members]
     bounds = standard.min(), standard.max()
     cells = centres, members, np.array(weights, np.float32)
     centre, scale = task.moments
@@ -123,7 +139,7 @@ def _solve(matrix: np.ndarray, penalty: float | np.ndarray, target: np.ndarray) 
 
 
 def _neighbourhoods(x: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Centres from a few rounds of k-means, and the `size` rows that serve each one's cell."""
+    """Centres from a few rounds of k-means, and the `size` points that serve each one's cell."""
     centres = x[: round(OVERLAP * len(x) / size)]
     for _ in range(3):  # scikit-learn's warns when rows repeat, and even cover is enough.
         cells = nearest(x, centres)
@@ -132,5 +148,7 @@ def _neighbourhoods(x: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     head_start = 0.8 * np.linalg.norm(x - centres[nearest(x, centres)], axis=1)
     members = np.empty((len(centres), size), np.min_scalar_type(len(x)))
     for some in blocks(len(centres), 50):
-        members[some] = np.argpartition(distances(centres[some], x) - head_start, size)[:, :size]
+        members[some] = np.argpartition(distances(centres[some], x) - head_start, size - 1)[
+            :, :size
+        ]
     return centres, np.sort(members)

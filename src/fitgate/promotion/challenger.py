@@ -1,0 +1,59 @@
+"""The winner of a comparison, with what the gate's checks need to know of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from fitgate.config import Selection
+from fitgate.judging import diagnosis
+from fitgate.judging.comparison import Comparison
+from fitgate.judging.margins import rank
+from fitgate.judging.metrics import Metric
+from fitgate.judging.periods import HeldOut
+from fitgate.shipping.model import Model
+from fitgate.shipping.packing import pack
+from fitgate.shipping.service.profile import carried
+from fitgate.shipping.track_record import held_out
+from fitgate.training.problem import probe_rows
+
+# An input matters if shuffling it adds this share to the MAE, or if alone it explains this share
+# of the variance of the target's ranks. A fault in any other input cannot harm a model.
+MATTERS = 0.1
+
+
+@dataclass(frozen=True)
+class Challenger:
+    comparison: Comparison
+    name: str
+    selection: Selection
+
+    @cached_property
+    def model(self) -> Model:
+        return pack(self.comparison, self.name, self.selection.ship, self.selection)
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return held_out(self.comparison, self.name)
+
+    @property
+    def metric(self) -> Metric:
+        """The selection metric. R² also moves with the targets' spread, so RMSE stands for it."""
+        name = self.selection.metric
+        return self.comparison.metrics["rmse" if name in ("r2", "mse") else name]
+
+    @cached_property
+    def most_accurate(self) -> str:
+        """The best candidate by MAE. It judges the data, so that no change of metric does."""
+        return rank(self.comparison.scores.candidates, self.comparison.metrics["mae"])[0]
+
+    @cached_property
+    def inputs_that_matter(self) -> list[str]:
+        comparison, dataset = self.comparison, self.comparison.dataset
+        probed = comparison.actuals[probe_rows(dataset.split, len(dataset.reading.features))]
+        losses = diagnosis.importances(probed, comparison.predictions(self.most_accurate).probe)
+        mae = comparison.scores.candidates[self.most_accurate].cv["mae"] or 0
+        summaries = carried(self.model).columns
+        return [
+            name
+            for name, loss in zip(dataset.report.features, losses, strict=True)
+            if loss > MATTERS * mae or (name in summaries and summaries[name].signal > MATTERS)
+        ]

@@ -1,0 +1,174 @@
+"""The winner's errors against the champion's: by its track record, and by its recipe today."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitgate.config import plain
+from fitgate.judging.degradation import LEAST_ROWS
+from fitgate.judging.margins import tie_limit
+from fitgate.judging.metrics import Metric, figure
+from fitgate.judging.periods import HeldOut, Period, Ratio, error_size
+from fitgate.judging.soundness import SURPRISE
+from fitgate.promotion.challenger import Challenger
+from fitgate.promotion.pairing import Pairing
+from fitgate.runtime.errors import count
+from fitgate.shipping.model import Model
+from fitgate.shipping.track_record import held_out, positions
+
+LEAST_GAIN = 0.01  # Two fits of one recipe differ by about this share of their error.
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One comparison of the winner's error with the champion's."""
+
+    metric: Metric
+    ratio: Ratio
+    where: str
+    earlier_loss: float  # By how much the champion itself was above the best before it.
+    tolerance: float
+
+    @property
+    def loss(self) -> float:
+        """By how much the winner's error is above the best champion's, as a share of that."""
+        return self.ratio.value * (1 + self.earlier_loss) - 1
+
+    @property
+    def is_worse(self) -> bool:
+        return self.loss > max(self.tolerance, self.ratio.chance)
+
+    @property
+    def is_better(self) -> bool:
+        return self.ratio.value * (1 + max(LEAST_GAIN, self.ratio.chance)) < 1
+
+    def __str__(self) -> str:
+        ratio, metric = self.ratio, self.metric
+        show = metric.show if metric.direction == "lower" and metric.name not in SCALED else figure
+        call = (
+            "clearly worse"
+            if self.is_worse
+            else "clearly better"
+            if self.is_better
+            else "not clearly worse"
+        )
+        total = f", or {self.loss:+.1%} with earlier losses" if self.earlier_loss >= 0.001 else ""
+        return (
+            f"the winner is {call} than the champion {self.where}: {metric.label} "
+            f"{show(ratio.ours)} against {show(ratio.theirs)} ({ratio.value - 1:+.1%}{total}; "
+            f"the tolerance is {self.tolerance:.0%} and chance {ratio.chance:.0%})"
+        )
+
+
+SCALED = ("poisson", "tweedie")
+
+
+def standings(challenger: Challenger, champion: Model, pairing: Pairing | None) -> list[Standing]:
+    """Return each comparison that can be made, the one that losses are counted by first."""
+    recipe = _by_recipe(challenger, champion)
+    now, then = challenger.model.card, champion.card
+    if pairing is None:
+        found = [_on_unseen_rows(challenger, champion), recipe]
+    elif not _is_same_kind_of_split(challenger, champion) or (
+        # On the same table cut another way, the recipe on today's folds is the fair rival.
+        recipe
+        and now.data == then.data
+        and now.terms
+        and then.terms
+        and now.terms.split != then.terms.split
+    ):
+        found = [recipe]
+    else:
+        found = [_by_record(challenger, champion, pairing), recipe]
+    loss, tolerance = champion.lineage.loss, challenger.selection.tolerance
+    return [
+        Standing(challenger.metric, ratio, where, 0 if at else loss, tolerance)
+        for at, (ratio, where) in enumerate(filter(None, found))
+    ]
+
+
+def _by_record(
+    challenger: Challenger, champion: Model, pairing: Pairing
+) -> tuple[Ratio, str] | None:
+    metric, terms = challenger.metric, champion.card.terms
+    settings = plain(challenger.comparison.evaluate)
+    assert terms
+    is_redefined = (metric.name == "cost" and terms.evaluate["cost"] != settings["cost"]) or (
+        terms.evaluate["metrics"].get(metric.name) != settings["metrics"].get(metric.name)
+    )
+    if not is_redefined and (ratio := _ratio(metric, pairing.now, pairing.then)):
+        stretch = "the same" if pairing.is_same_stretch else "each one's own"
+        rows = count(sum(period.rows for period in pairing.now), "held-out row")
+        return (
+            ratio,
+            f"on {stretch} {rows}" if pairing.is_same_stretch else f"on {rows}, each on its own",
+        )
+    # The champion was never scored by this metric, so its summary of errors is scored now.
+    sides = [model.reference.summary.rows()[:2] for model in (challenger.model, champion)]
+    ours, theirs = (error_size(metric, *side) for side in sides)
+    if ours is None or theirs is None:
+        return None
+    chance = tie_limit(min(len(predicted) for _, predicted in sides))
+    return replace(Ratio.of([ours], [theirs]), chance=chance), "by the summaries of their errors"
+
+
+def _by_recipe(challenger: Challenger, champion: Model) -> tuple[Ratio, str] | None:
+    """Compare with today's fit of the champion's recipe, if it has the champion's columns."""
+    comparison, card = challenger.comparison, champion.card
+    reading = comparison.dataset.reading
+    columns = {column.name for column in (*reading.features, reading.key) if column}
+    same = (
+        name for name in comparison.fits if comparison.index.candidates[name].recipe == card.recipe
+    )
+    if not (name := next(same, None)) or not {c.name for c in card.reading.features} <= columns:
+        return None
+    ratio = _paired(challenger.metric, challenger.held_out, held_out(comparison, name))
+    rows = count(len(challenger.held_out.actual), "held-out row")
+    return (ratio, f"as retrained today, on {rows}") if ratio else None
+
+
+def _on_unseen_rows(challenger: Challenger, champion: Model) -> tuple[Ratio, str] | None:
+    """A model of format 1 has no track record, so it predicts rows that it was not trained on."""
+    comparison, ours = challenger.comparison, challenger.comparison.held_out(challenger.name)
+    theirs = champion.predict_unseen(comparison.dataset.rows, comparison.actuals.values)
+    theirs[np.isnan(ours)] = ours[np.isnan(theirs)] = np.nan
+    if (rows := int((~np.isnan(ours)).sum())) < LEAST_ROWS:
+        return None
+    sides = [
+        HeldOut.of(positions(comparison.dataset), comparison.actuals, p) for p in (ours, theirs)
+    ]
+    sizes = [np.abs(side.predicted).mean() for side in sides]
+    if max(sizes) > SURPRISE * min(sizes):  # It predicts on another scale, so any model beats it.
+        return None
+    ratio = _paired(challenger.metric, *sides)
+    return (ratio, f"on {count(rows, 'row')} that it never saw") if ratio else None
+
+
+def _paired(metric: Metric, ours: HeldOut, theirs: HeldOut) -> Ratio | None:
+    return _ratio(metric, ours.periods([metric]), theirs.periods([metric]))
+
+
+def _ratio(metric: Metric, now: list[Period], then: list[Period]) -> Ratio | None:
+    """Compare the periods in which the metric is defined for both; None if there are none."""
+    errors = (
+        (a.errors[metric.name], b.errors.get(metric.name)) for a, b in zip(now, then, strict=True)
+    )
+    pairs = [(ours, theirs) for ours, theirs in errors if ours is not None and theirs is not None]
+    if not pairs:
+        return None
+    # A perfect model's errors are rounding, which grows with the numbers.
+    size = np.mean([abs(p.mean) + p.deviation for p in now]) if metric.unit == "target" else 1
+    ours, theirs = zip(*pairs, strict=True)
+    return Ratio.of(ours, theirs, rounding=1e-7 * float(size))
+
+
+def _is_same_kind_of_split(challenger: Challenger, champion: Model) -> bool:
+    """Whether both were held out alike: by rows, by the same groups, or as far ahead in time."""
+
+    def kind(model: Model) -> tuple[object, ...]:
+        assert model.card.terms
+        split, forecast = model.card.terms.split, model.card.forecast
+        by_rows = split["method"] not in ("group", "time")
+        return () if by_rows else (split["method"], split["column"], forecast and forecast.horizon)
+
+    return kind(challenger.model) == kind(champion)

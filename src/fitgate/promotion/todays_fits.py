@@ -1,0 +1,67 @@
+"""The checks of the winner's own fits: against the baselines, and retrained on all rows."""
+
+import math
+
+import numpy as np
+
+from fitgate.judging.checks import Check
+from fitgate.judging.periods import error_size
+from fitgate.judging.soundness import SURPRISE
+from fitgate.promotion.challenger import Challenger
+from fitgate.runtime.errors import count, some
+from fitgate.shipping.track_record import held_out
+from fitgate.training.problem import checked_rows
+
+
+def check_baselines(challenger: Challenger) -> Check:
+    """Refuse a winner that trails a baseline over the folds and the test together."""
+    comparison, metric, ours = challenger.comparison, challenger.metric, challenger.held_out
+    rivals = {name: held_out(comparison, name).predicted for name in comparison.scores.baselines}
+    scores = {name: metric(ours.actual, predicted) for name, predicted in rivals.items()}
+
+    def badness(score: float | None) -> float:
+        return math.inf if score is None else metric.sign * score
+
+    best = min(scores, key=lambda name: badness(scores[name]))
+    score, why = metric.judge(ours.actual, ours.predicted)
+    is_behind = badness(score) > badness(scores[best])
+    noun = "forecast" if comparison.dataset.series else "row"
+    return Check(
+        name="No worse than a baseline on folds and test",
+        status="failed" if is_behind else "passed",
+        detail=f"on all {count(len(ours.actual), f'held-out {noun}')} its {metric.label} is "
+        f"{f'undefined ({why})' if why else metric.show(score)}, "
+        f"against {metric.show(scores[best])} for {best}",
+        remedy="The test rows differ from those it learnt from: look for a shift or for wrong "
+        "values there, or add features that explain it.",
+    )
+
+
+def check_retrained_fit(challenger: Challenger) -> Check | None:
+    """Refuse a fit on all rows that the test rows have spoilt. None where no such fit ships.
+
+    A wrong target among the test rows reaches no fit but this one, which is never scored. It
+    shows when the fit misses training rows by far more than fits that never saw them.
+    """
+    comparison, split = challenger.comparison, challenger.comparison.dataset.split
+    rows = checked_rows(split)
+    if challenger.selection.ship != "all_rows" or not len(rows):
+        return None
+    actual, predicted = comparison.actuals, comparison.held_out(challenger.name)
+    retrained, errors = comparison.predictions(challenger.name).refit, predicted - actual.values
+    mae = comparison.metrics["mae"]
+    before, after = (error_size(mae, actual[rows], p) or 0 for p in (predicted[rows], retrained))
+    # Where the test rows have moved as a whole, the fit should follow them.
+    halves = np.array_split(split.test[np.argsort(split.units[split.test], kind="stable")], 2)
+    shift = max(abs(np.median(errors[half])) for half in halves if len(half)) * split.forward
+    rounding = 1e-6 * np.abs(actual.values[rows]).mean()
+    worst = split.test[np.argsort(-np.abs(errors[split.test]), kind="stable")[:3]]
+    places = map(comparison.dataset.report.locate, comparison.dataset.rows.index[worst])
+    return Check(
+        name="Retraining on all rows does no harm",
+        status="failed" if after > SURPRISE * before + shift + rounding else "passed",
+        detail=f"retrained with the test rows, its MAE on the other rows is {mae.show(after)}, "
+        f"against {mae.show(before)} in cross-validation",
+        remedy=f"Look for wrong targets among the test rows, first on {some(places)}. To ship "
+        "the fit that did not learn from them, set selection.ship to tested.",
+    )
