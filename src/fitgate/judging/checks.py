@@ -1,10 +1,9 @@
-"""The checks that need only scores: the baselines on cross-validation, and the user's gates."""
+"""The result of one check, and the user's own checks: the limits in `selection.gates`."""
 
 from collections.abc import Callable
 from typing import Literal
 
 from fitgate.config import Bounds, Selection
-from fitgate.judging.margins import rank
 from fitgate.judging.metrics import Metric, figure
 from fitgate.judging.scores import Scorecard
 from fitgate.runtime.records import Record
@@ -15,24 +14,6 @@ class Check(Record):
     status: Literal["passed", "failed", "accepted", "not applicable"]
     detail: str  # A clause that can stand in a sentence.
     remedy: str = ""  # What to change if it failed.
-
-
-def against_baselines(
-    name: str, baselines: list[str], cards: dict[str, Scorecard], metric: Metric
-) -> Check:
-    # The baselines come first, so that a candidate that only equals one loses to it.
-    ranking = rank({other: cards[other] for other in [*baselines, name]}, metric)
-    shown = {other: metric.show(cards[other].cv[metric.name]) for other in ranking}
-    beats = ranking[0] == name
-    rivals = ranking[1:] if beats else ranking[: ranking.index(name)]
-    return Check(
-        name=f"Beats {'both' if len(baselines) == 2 else 'all'} baselines",
-        status="passed" if beats else "failed",
-        detail=f"CV {metric.label} {shown[name]} {'beats' if beats else 'does not beat'} "
-        + (" and ".join(f"{shown[other]} for {other}" for other in rivals) or "every baseline"),
-        remedy="These features predict no better than a baseline does. Add columns that bear on "
-        "the target, or more rows; or do without a model.",
-    )
 
 
 def gates(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from fitgate.config import Selection
-from fitgate.judging.checks import Check, against_baselines, gates
-from fitgate.judging.margins import Margin, is_near, margin, rank
+from fitgate.judging.checks import Check, gates
+from fitgate.judging.margins import Margin, is_better, is_near, margin, rank
 from fitgate.judging.metrics import Actuals, Metric
 from fitgate.judging.scores import Scores
 from fitgate.runtime.errors import FitgateError
@@ -60,7 +60,7 @@ def decide(
         return {n: margin(cards[n], cards[leader], by, scores.ratio, comparisons) for n in others}
 
     def beats_baselines(name: str, by: Metric) -> bool:
-        return against_baselines(name, baselines, cards, by).status == "passed"
+        return all(is_better(by, cards[name].cv[by.name], cards[b].cv[by.name]) for b in baselines)
 
     def pick(by: Metric) -> str | None:
         best = next(iter(rank(contenders, by)), None)
@@ -90,9 +90,9 @@ def decide(
     ineligible = {n: reasons[n] for n in [*ranking, *cards] if n in reasons and n not in baselines}
     behind = margins(metric, winner) if winner else {}
     if winner:
-        checks = [against_baselines(winner, baselines, cards, metric)]
-        for part in ("cv", "test"):
-            checks += gates(cards[winner], part, metrics, selection)
+        checks = [
+            c for part in ("cv", "test") for c in gates(cards[winner], part, metrics, selection)
+        ]
         near = is_near(cards[winner], metric, scored)
         tied = [name for name, found in behind.items() if not found.is_clear and near(found)]
     else:

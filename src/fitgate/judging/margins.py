@@ -28,13 +28,19 @@ class Margin(Record):
 
 def rank(cards: dict[str, Scorecard], metric: Metric) -> list[str]:
     """Best first by CV score, without those that have none."""
+    scores = {name: card.cv[metric.name] for name, card in cards.items()}
+    defined = [name for name, score in scores.items() if score is not None]
+    return sorted(defined, key=lambda name: _badness(metric, scores[name]))
+
+
+def is_better(metric: Metric, score: float | None, other: float | None) -> bool:
+    """Whether a score beats another by more than rounding. Any score beats an undefined one."""
+    return _badness(metric, score) < _badness(metric, other)
+
+
+def _badness(metric: Metric, score: float | None) -> float:
     # Rounded, so that a blend that is all one member cannot pass it on a rounding error.
-    scores = {
-        name: float(f"{metric.sign * value:.12g}")
-        for name, card in cards.items()
-        if (value := card.cv[metric.name]) is not None
-    }
-    return sorted(scores, key=lambda name: scores[name])
+    return math.inf if score is None else float(f"{metric.sign * score:.12g}")
 
 
 def margin(

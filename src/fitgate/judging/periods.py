@@ -101,6 +101,7 @@ class Ratio:
     ours: float  # These two are means over the periods.
     theirs: float
     value: float
+    overall: float  # `ours` over `theirs`. Unlike `value`, it can be multiplied along a chain.
     chance: float  # The share by which `value` may be off, at 95% on one side.
 
     @classmethod
@@ -115,9 +116,10 @@ class Ratio:
         logs = np.log(np.maximum(both, max(np.median(both) / 10, rounding, 1e-300)))
         differences = logs[0] - logs[1]
         means = np.maximum(both.mean(axis=1), max(rounding, 1e-300))
-        value = max(means[0] / means[1], math.exp(differences.mean()))
+        overall = float(means[0] / means[1])
+        value = max(overall, math.exp(differences.mean()))
         chance = MOST_CHANCE
         if (periods := len(differences)) > 1:
             standard_error = differences.std(ddof=1) / math.sqrt(periods)
             chance = min(chance, math.expm1(min(1, stdtrit(periods - 1, 0.975) * standard_error)))
-        return cls(float(np.mean(ours)), float(np.mean(theirs)), float(value), chance)
+        return cls(float(np.mean(ours)), float(np.mean(theirs)), value, overall, chance)

@@ -17,8 +17,10 @@ from fitgate.judging.metrics import figure
 
 # docs/benchmarks.md gives the harm that these thresholds let through and the good runs they stop.
 SURPRISE = 1.5  # A level that moves by this factor is no moderate shift.
+OFTEN = 0.125  # In time, a few earlier mishaps must not excuse the next. One stretch in eight does.
 GROSS = 3  # A prediction that is off by this factor is no ordinary miss.
 STANDARD_ERRORS = 4  # Many stretches are looked at, so chance must be ruled out firmly.
+EDGE_ROWS = 20  # On each side of a change, enough for a steady mean.
 SHORTEST_RUN = 5  # Fewer blank or equal cells in a row are found in sound tables.
 
 
@@ -57,18 +59,34 @@ class Stretch:
         standard_error = before.std() * math.sqrt(1 / self.rows + 1 / len(before))
         return bool(abs(self.mean - before.mean()) > STANDARD_ERRORS * standard_error)
 
-    def gap(self) -> float:
-        """How far the mean lies above all earlier stretches or, if negative, below them all."""
-        return self.mean - float(np.clip(self.mean, self.earlier.min(), self.earlier.max()))
+    @property
+    def step(self) -> float:
+        """The change at its start. A fault comes all at once, where a season takes its time."""
+        rows = min(self.rows, max(EDGE_ROWS, self.rows // 8))
+        after, before = (self.signal[at : at + rows] for at in (self.start, self.start - rows))
+        return float(after.mean() - before.mean())
+
+    def gap(self, tail: float = 0) -> float:
+        """How far the mean lies above the earlier stretches or, if negative, below them.
+
+        The share `tail` of them at either end is left out.
+        """
+        return self.mean - float(np.clip(self.mean, *np.quantile(self.earlier, [tail, 1 - tail])))
 
 
-def target_break(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) -> Break | None:
+def target_break(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, in_time: bool
+) -> Break | None:
     """Test the newest targets against their held-out predictions.
 
-    Rows are oldest first, and `starts` lists the positions at which a stretch may begin.
+    Rows are oldest first, and `starts` lists the positions at which a stretch may begin. `in_time`
+    says that models know that order, so that the newest rows weigh most on their future.
     """
-    tests = (_other_level, _gross_misses, _unrelated)
-    return next(filter(None, (test(actual, predicted, starts) for test in tests)), None)
+    return (
+        _other_level(actual, predicted, starts, OFTEN if in_time else 0)
+        or _gross_misses(actual, predicted, starts)
+        or _unrelated(actual, predicted, starts)
+    )
 
 
 def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
@@ -82,7 +100,9 @@ def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
     return found or is_stuck or _other_unit(numbers, starts)
 
 
-def _other_level(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) -> Break | None:
+def _other_level(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, often: float
+) -> Break | None:
     """Find targets that have stepped away from their predictions by the factor SURPRISE."""
     actual_size, predicted_size = np.abs(actual), np.abs(predicted)
     # From -1 to 1, so that neither one wild row nor one large series decides.
@@ -93,9 +113,14 @@ def _other_level(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) 
             float(_ratio(actual_size[rows].sum(), predicted_size[rows].sum(), math.nan))
             for rows in (now, before)
         )
-        # A drift leaves the stretch before it off as well; a fault comes all at once.
-        is_step = ratio > SURPRISE * max(1, ratio_before) or ratio * SURPRISE < min(1, ratio_before)
-        if is_step and stretch.is_beyond_chance and stretch.gap() * (ratio - 1) > 0:
+        has_moved = ratio > SURPRISE * max(1, ratio_before) or ratio * SURPRISE < min(
+            1, ratio_before
+        )
+        if not (has_moved and stretch.is_beyond_chance):
+            continue
+        way = math.copysign(1, ratio - 1)
+        # For small changes, `relative` is half the logarithm of the factor.
+        if way * stretch.gap(often) > 0 and 2 * way * stretch.step > math.log(SURPRISE):
             looks = _constant(actual[now]) or f"are about {_times(ratio)} their predictions"
             return Break(stretch.start, looks)
     return None
@@ -124,8 +149,13 @@ def _unrelated(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) ->
     for stretch in _stretches(np.abs(ranks[:, 0] - ranks[:, 1]), starts):
         if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance or stretch.gap() <= 0:
             continue
-        latest_starts = range(stretch.start, -1, -stretch.rows)[:50]
-        now, *earlier = (_correlation(ranks[at : at + stretch.rows]) for at in latest_starts)
+        latest = [
+            slice(at, at + stretch.rows) for at in range(stretch.start, -1, -stretch.rows)[:50]
+        ]
+        scatter, *earlier_scatter = (np.std(actual[rows] - predicted[rows]) for rows in latest)
+        if scatter < SURPRISE * np.median(earlier_scatter):  # The targets merely vary less.
+            continue
+        now, *earlier = (_correlation(ranks[rows]) for rows in latest)
         usual = float(np.median(earlier))
         is_lost = now < min(usual / 2, *earlier)
         if is_lost and (usual - now) * math.sqrt(stretch.rows) > STANDARD_ERRORS:
@@ -153,11 +183,11 @@ def _other_unit(numbers: np.ndarray, starts: np.ndarray) -> Break | None:
     for stretch in _stretches(logs, np.unique(np.searchsorted(given, starts))):
         if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance:
             continue
-        now, before = logs[stretch.start :], logs[stretch.start - stretch.rows : stretch.start]
+        now, before = logs[stretch.start :], logs[: stretch.start]
         # A unit scales every value alike. Values that merely near zero spread out as logarithms.
-        is_scaled = now.std() < 2 * max(before.std(), logs[: stretch.start].std())
-        if is_scaled and abs(stretch.gap()) > math.log(2):
-            factor = _times(math.exp(now.mean() - before.mean()))
+        is_scaled = now.std() < 2 * before.std()
+        if is_scaled and min(abs(stretch.step), abs(stretch.gap())) > math.log(2):
+            factor = _times(math.exp(now.mean() - before[-stretch.rows :].mean()))
             looks = f"are about {factor} those before, as if in another unit"
             return Break(int(given[stretch.start]), looks)
     return None

@@ -67,7 +67,9 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
         predicted = comparison.held_out(challenger.most_accurate)
         rows = rows[~np.isnan(predicted[rows])]
         actual = comparison.actuals.values[rows]
-        if found := target_break(actual, predicted[rows], _starts(dataset, rows)):
+        if found := target_break(
+            actual, predicted[rows], _starts(dataset, rows), dataset.split.forward
+        ):
             yield target, rows[found.start :], found.looks
 
 

@@ -65,8 +65,8 @@ def conclude(
 
     challenger = Challenger(comparison, decision.winner, selection)
     newest_rows, accepted = check_newest_rows(challenger, rival.lineage.accepted if rival else ())
-    own = (check_baselines(challenger), check_retrained_fit(challenger))
-    checks = [newest_rows, *decision.checks, *filter(None, own)]
+    checks = [newest_rows, check_baselines(challenger), *decision.checks]
+    checks += filter(None, [check_retrained_fit(challenger)])
     if pinned:
         return outcome("keep", checks, pinned)
 

@@ -35,7 +35,11 @@ class Pairing:
             found = cls([now for now, _ in pairs], [then for _, then in pairs], True)
             if len(pairs) >= FEWEST_PERIODS and (time or found.has_same_rows):
                 return found
-        periods = today.periods(metrics, len(record.periods))
+        return cls.in_order(challenger, record)
+
+    @classmethod
+    def in_order(cls, challenger: Challenger, record: TrackRecord) -> Self:
+        periods = challenger.held_out.periods([challenger.metric], len(record.periods))
         at = np.linspace(0, len(record.periods) - 1, len(periods)).round().astype(int)
         return cls(periods, [record.periods[place] for place in at], False)
 

@@ -35,8 +35,16 @@ class Standing:
         return self.ratio.value * (1 + self.earlier_loss) - 1
 
     @property
+    def carried_loss(self) -> float:
+        """The loss that the winner's own successor starts from."""
+        return self.ratio.overall * (1 + self.earlier_loss) - 1
+
+    @property
     def is_worse(self) -> bool:
-        return self.loss > max(self.tolerance, self.ratio.chance)
+        # A run of small losses gets many tries at a lucky score, so it must clear the tolerance
+        # by a standard error.
+        caution = min(self.earlier_loss, self.ratio.chance / 2)
+        return self.loss > max(self.tolerance - caution, self.ratio.chance)
 
     @property
     def is_better(self) -> bool:
@@ -96,13 +104,19 @@ def _by_record(
     is_redefined = (metric.name == "cost" and terms.evaluate["cost"] != settings["cost"]) or (
         terms.evaluate["metrics"].get(metric.name) != settings["metrics"].get(metric.name)
     )
-    if not is_redefined and (ratio := _ratio(metric, pairing.now, pairing.then)):
-        stretch = "the same" if pairing.is_same_stretch else "each one's own"
+    now, then = challenger.model.track_record, champion.track_record
+    assert now
+    assert then
+    pairings = [pairing]
+    if now.first > then.first:
+        # A rolling window predicts each period from less history than the champion had for it.
+        # Periods paired in order have as much, but include any hard new ones. Both must be worse.
+        pairings.append(Pairing.in_order(challenger, then))
+    found = [(r, p) for p in pairings if (r := _ratio(metric, p.now, p.then))]
+    if found and not is_redefined:
+        ratio, pairing = min(found, key=lambda pair: pair[0].value)
         rows = count(sum(period.rows for period in pairing.now), "held-out row")
-        return (
-            ratio,
-            f"on {stretch} {rows}" if pairing.is_same_stretch else f"on {rows}, each on its own",
-        )
+        return ratio, f"on the same {rows}" if pairing.is_same_stretch else f"on {rows} of its own"
     # The champion was never scored by this metric, so its summary of errors is scored now.
     sides = [model.reference.summary.rows()[:2] for model in (challenger.model, champion)]
     ours, theirs = (error_size(metric, *side) for side in sides)

@@ -1,39 +1,35 @@
 """The checks of the winner's own fits: against the baselines, and retrained on all rows."""
 
-import math
-
 import numpy as np
 
 from fitgate.judging.checks import Check
+from fitgate.judging.margins import is_better
 from fitgate.judging.periods import error_size
 from fitgate.judging.soundness import SURPRISE
 from fitgate.promotion.challenger import Challenger
-from fitgate.runtime.errors import count, some
+from fitgate.runtime.errors import some
 from fitgate.shipping.track_record import held_out
 from fitgate.training.problem import checked_rows
 
 
 def check_baselines(challenger: Challenger) -> Check:
-    """Refuse a winner that trails a baseline over the folds and the test together."""
-    comparison, metric, ours = challenger.comparison, challenger.metric, challenger.held_out
-    rivals = {name: held_out(comparison, name).predicted for name in comparison.scores.baselines}
-    scores = {name: metric(ours.actual, predicted) for name, predicted in rivals.items()}
-
-    def badness(score: float | None) -> float:
-        return math.inf if score is None else metric.sign * score
-
-    best = min(scores, key=lambda name: badness(scores[name]))
+    """Refuse a winner that does not beat every baseline over the folds and the test together."""
+    comparison, ours = challenger.comparison, challenger.held_out
+    metric, baselines = comparison.metrics[challenger.selection.metric], comparison.scores.baselines
+    scores = {name: metric(ours.actual, held_out(comparison, name).predicted) for name in baselines}
     score, why = metric.judge(ours.actual, ours.predicted)
-    is_behind = badness(score) > badness(scores[best])
-    noun = "forecast" if comparison.dataset.series else "row"
+    unbeaten = [name for name in baselines if not is_better(metric, score, scores[name])]
+    rivals = " and ".join(
+        f"{metric.show(scores[name])} for {name}" for name in unbeaten or baselines
+    )
     return Check(
-        name="No worse than a baseline on folds and test",
-        status="failed" if is_behind else "passed",
-        detail=f"on all {count(len(ours.actual), f'held-out {noun}')} its {metric.label} is "
-        f"{f'undefined ({why})' if why else metric.show(score)}, "
-        f"against {metric.show(scores[best])} for {best}",
-        remedy="The test rows differ from those it learnt from: look for a shift or for wrong "
-        "values there, or add features that explain it.",
+        name=f"Beats {'both' if len(baselines) == 2 else 'all'} baselines",
+        status="failed" if unbeaten else "passed",
+        detail=f"on the folds and the test, its {metric.label} "
+        f"{f'is undefined ({why}) and' if why else metric.show(score)} "
+        f"{'does not beat' if unbeaten else 'beats'} {rivals}",
+        remedy="These features predict no better than a baseline does. Add columns that bear on "
+        "the target, or more rows; or do without a model.",
     )
 
 

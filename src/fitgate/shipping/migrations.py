@@ -54,6 +54,7 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
         reference = Reference.of_rows(actual[is_promised], predicted[is_promised], metrics)
     record = TrackRecord(
         time=time,
+        first=positions.min(),
         last=positions.max(),
         rows=rows,
         digest=Digest() if layout else Digest.of(actual.values),

@@ -20,16 +20,18 @@ class TrackRecord(Document):
     """Summaries of the whole table, and of the held-out errors by period."""
 
     time: str | None  # The column that positions come from; None where they count rows.
-    last: float  # The newest row's position.
+    first: float  # The positions of the oldest and the newest row.
+    last: float
     rows: int
     digest: Digest
     periods: list[Period]
 
     @classmethod
     def of(cls, comparison: Comparison, name: str) -> Self:
-        dataset = comparison.dataset
+        dataset, time = comparison.dataset, time_column(comparison.dataset)
         return cls(
-            time=time_column(dataset),
+            time=time,
+            first=measure(dataset.table[time]).min() if time else 0,
             last=positions(dataset).max(),
             rows=dataset.learnt("all_rows"),
             digest=dataset.report.digest,
