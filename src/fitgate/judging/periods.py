@@ -96,30 +96,47 @@ def error_size(metric: Metric, actual: Actuals, predicted: np.ndarray) -> float 
 
 @dataclass(frozen=True)
 class Ratio:
-    """One series of figures over another, period by period."""
+    """One model's error over another's, each pooled over the same number of periods."""
 
-    ours: float  # These two are means over the periods.
+    ours: float
     theirs: float
     value: float
-    overall: float  # `ours` over `theirs`. Unlike `value`, it can be multiplied along a chain.
-    chance: float  # The share by which `value` may be off, at 95% on one side.
+    chance: float  # The share by which `value` may be off: half of its 95% interval.
 
     @classmethod
-    def of(cls, ours: Sequence[float], theirs: Sequence[float], rounding: float = 0) -> Self:
-        """Take the larger of the ratio of the means and the geometric mean of the ratios.
+    def of(cls, metric: Metric, ours: Sequence[Period], theirs: Sequence[Period]) -> Self | None:
+        """Compare the periods in which the metric is defined for both; None if there are none."""
+        sides = (ours, theirs)
+        errors = np.array([[p.errors.get(metric.name) for p in side] for side in sides], float)
+        if not (defined := ~np.isnan(errors).any(axis=0)).any():
+            return None
+        errors, rows = (
+            errors[:, defined],
+            np.array([[p.rows for p in s] for s in sides])[:, defined],
+        )
+        # A perfect model's errors are rounding, which grows with the numbers.
+        size = np.mean([abs(p.mean) + p.deviation for p in ours]) if metric.unit == "target" else 1
+        rounding = max(1e-7 * float(size), 1e-300)
 
-        The first finds a few very bad periods. The second finds a loss in most periods, which one
-        wild row on both sides would hide from the first. Figures below `rounding` count as equal.
-        """
-        both = np.array([ours, theirs])
-        # A period with next to no error must not dominate the geometric mean.
-        logs = np.log(np.maximum(both, max(np.median(both) / 10, rounding, 1e-300)))
-        differences = logs[0] - logs[1]
-        means = np.maximum(both.mean(axis=1), max(rounding, 1e-300))
-        overall = float(means[0] / means[1])
-        value = max(overall, math.exp(differences.mean()))
-        chance = MOST_CHANCE
-        if (periods := len(differences)) > 1:
-            standard_error = differences.std(ddof=1) / math.sqrt(periods)
-            chance = min(chance, math.expm1(min(1, stdtrit(periods - 1, 0.975) * standard_error)))
-        return cls(float(np.mean(ours)), float(np.mean(theirs)), value, overall, chance)
+        def pooled(kept: np.ndarray) -> np.ndarray:
+            return np.maximum(_pool(metric, errors[:, kept], rows[:, kept]), rounding)
+
+        periods = np.arange(errors.shape[1])
+        if len(periods) > 2:
+            # One wild row, which both miss, must not make them look equal.
+            others = np.delete(periods, errors.min(axis=0).argmax())
+            periods = others if (pooled(periods) > 2 * pooled(others)).all() else periods
+        (own, other), chance = pooled(periods), MOST_CHANCE
+        if (count := len(periods)) > 1:  # The jackknife: each period is left out in turn.
+            logs = [np.diff(np.log(pooled(np.delete(periods, at)))) for at in range(count)]
+            reach = stdtrit(count - 1, 0.975) * np.std(logs) * math.sqrt(count - 1)
+            chance = min(chance, math.expm1(min(reach, 1)))
+        return cls(float(own), float(other), float(own / other), chance)
+
+
+def _pool(metric: Metric, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Combine each row of errors by period into the error over all those periods."""
+    if metric.name == "max_error":
+        return np.asarray(errors.max(axis=1))
+    power = 2 if metric.name in (*SQUARED, "rmse", "rmsle") else 1
+    return np.asarray(np.average(errors**power, axis=1, weights=rows) ** (1 / power))

@@ -73,7 +73,7 @@ def meet(
         detail=str(decisive),
         remedy="Look for a change in the candidates, the features or the rows since the champion.",
     )
-    return Meeting(check, found[0].carried_loss, keeps_champion=policy == "better")
+    return Meeting(check, found[0].loss, keeps_champion=policy == "better")
 
 
 def not_applicable(why: str) -> Check:

@@ -9,7 +9,6 @@ import pandas as pd
 from fitgate.judging import drift
 from fitgate.judging.checks import Check
 from fitgate.judging.metrics import figure
-from fitgate.judging.periods import Ratio
 from fitgate.judging.soundness import STANDARD_ERRORS, SURPRISE
 from fitgate.promotion.challenger import MATTERS, Challenger
 from fitgate.promotion.pairing import Pairing
@@ -83,14 +82,13 @@ def _target_moved(pairing: Pairing) -> str | None:
     sizes = np.maximum(np.abs(means) + spreads, np.abs(old_means) + old_spreads)
     level_change = abs(np.median((means - old_means) / np.where(sizes > 0, sizes, 1)))
     varies = (spreads > 0) & (old_spreads > 0)
-    spread_change = (
-        abs(np.median(np.log(spreads[varies] / old_spreads[varies]))) if varies.any() else 0
-    )
+    logs = np.log(spreads[varies] / old_spreads[varies]) if varies.any() else np.zeros(1)
+    spread_change = abs(np.median(logs))
     if pairing.has_same_rows:
         has_moved = max(level_change, spread_change) > RESTATED
     else:
-        chance = 1 + Ratio.of(list(spreads), list(old_spreads)).chance
-        has_moved = level_change > 1 - 1 / SURPRISE or spread_change > math.log(SURPRISE * chance)
+        chance = 2 * logs.std() / math.sqrt(len(logs))
+        has_moved = level_change > 1 - 1 / SURPRISE or spread_change > math.log(SURPRISE) + chance
     if not has_moved:
         return None
     where = "over the same rows" if pairing.is_same_stretch else "in its table"

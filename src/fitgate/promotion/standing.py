@@ -1,14 +1,14 @@
 """The winner's errors against the champion's: by its track record, and by its recipe today."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fitgate.config import plain
 from fitgate.judging.degradation import LEAST_ROWS
-from fitgate.judging.margins import tie_limit
+from fitgate.judging.margins import SQUARED, tie_limit
 from fitgate.judging.metrics import Metric, figure
-from fitgate.judging.periods import HeldOut, Period, Ratio, error_size
+from fitgate.judging.periods import HeldOut, Ratio, error_size
 from fitgate.judging.soundness import SURPRISE
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.pairing import Pairing
@@ -35,11 +35,6 @@ class Standing:
         return self.ratio.value * (1 + self.earlier_loss) - 1
 
     @property
-    def carried_loss(self) -> float:
-        """The loss that the winner's own successor starts from."""
-        return self.ratio.overall * (1 + self.earlier_loss) - 1
-
-    @property
     def is_worse(self) -> bool:
         # A run of small losses gets many tries at a lucky score, so it must clear the tolerance
         # by a standard error.
@@ -52,7 +47,9 @@ class Standing:
 
     def __str__(self) -> str:
         ratio, metric = self.ratio, self.metric
-        show = metric.show if metric.direction == "lower" and metric.name not in SCALED else figure
+        is_score = metric.name not in SQUARED and metric.direction == "lower"
+        show = metric.show if is_score else figure
+        label = metric.label if is_score else f"error by {metric.label}"
         call = (
             "clearly worse"
             if self.is_worse
@@ -62,29 +59,22 @@ class Standing:
         )
         total = f", or {self.loss:+.1%} with earlier losses" if self.earlier_loss >= 0.001 else ""
         return (
-            f"the winner is {call} than the champion {self.where}: {metric.label} "
+            f"the winner is {call} than the champion {self.where}: {label} "
             f"{show(ratio.ours)} against {show(ratio.theirs)} ({ratio.value - 1:+.1%}{total}; "
             f"the tolerance is {self.tolerance:.0%} and chance {ratio.chance:.0%})"
         )
 
 
-SCALED = ("poisson", "tweedie")
-
-
 def standings(challenger: Challenger, champion: Model, pairing: Pairing | None) -> list[Standing]:
     """Return each comparison that can be made, the one that losses are counted by first."""
-    recipe = _by_recipe(challenger, champion)
-    now, then = challenger.model.card, champion.card
+    recipe, now, then = _by_recipe(challenger, champion), challenger.model.card, champion.card
+    is_cut_anew = bool(now.terms and then.terms and now.terms.split != then.terms.split)
+    # Today's fits hold the champion's own, or its recipe's on the same table.
+    has_twin = then.fit in challenger.comparison.fits.values()
+    is_settled = recipe and (has_twin or (now.data == then.data and is_cut_anew))
     if pairing is None:
         found = [_on_unseen_rows(challenger, champion), recipe]
-    elif not _is_same_kind_of_split(challenger, champion) or (
-        # On the same table cut another way, the recipe on today's folds is the fair rival.
-        recipe
-        and now.data == then.data
-        and now.terms
-        and then.terms
-        and now.terms.split != then.terms.split
-    ):
+    elif is_settled or not _is_same_kind_of_split(challenger, champion):
         found = [recipe]
     else:
         found = [_by_record(challenger, champion, pairing), recipe]
@@ -112,7 +102,7 @@ def _by_record(
         # A rolling window predicts each period from less history than the champion had for it.
         # Periods paired in order have as much, but include any hard new ones. Both must be worse.
         pairings.append(Pairing.in_order(challenger, then))
-    found = [(r, p) for p in pairings if (r := _ratio(metric, p.now, p.then))]
+    found = [(r, p) for p in pairings if (r := Ratio.of(metric, p.now, p.then))]
     if found and not is_redefined:
         ratio, pairing = min(found, key=lambda pair: pair[0].value)
         rows = count(sum(period.rows for period in pairing.now), "held-out row")
@@ -120,10 +110,10 @@ def _by_record(
     # The champion was never scored by this metric, so its summary of errors is scored now.
     sides = [model.reference.summary.rows()[:2] for model in (challenger.model, champion)]
     ours, theirs = (error_size(metric, *side) for side in sides)
-    if ours is None or theirs is None:
+    if ours is None or not theirs:
         return None
     chance = tie_limit(min(len(predicted) for _, predicted in sides))
-    return replace(Ratio.of([ours], [theirs]), chance=chance), "by the summaries of their errors"
+    return Ratio(ours, theirs, ours / theirs, chance), "by the summaries of their errors"
 
 
 def _by_recipe(challenger: Challenger, champion: Model) -> tuple[Ratio, str] | None:
@@ -159,21 +149,7 @@ def _on_unseen_rows(challenger: Challenger, champion: Model) -> tuple[Ratio, str
 
 
 def _paired(metric: Metric, ours: HeldOut, theirs: HeldOut) -> Ratio | None:
-    return _ratio(metric, ours.periods([metric]), theirs.periods([metric]))
-
-
-def _ratio(metric: Metric, now: list[Period], then: list[Period]) -> Ratio | None:
-    """Compare the periods in which the metric is defined for both; None if there are none."""
-    errors = (
-        (a.errors[metric.name], b.errors.get(metric.name)) for a, b in zip(now, then, strict=True)
-    )
-    pairs = [(ours, theirs) for ours, theirs in errors if ours is not None and theirs is not None]
-    if not pairs:
-        return None
-    # A perfect model's errors are rounding, which grows with the numbers.
-    size = np.mean([abs(p.mean) + p.deviation for p in now]) if metric.unit == "target" else 1
-    ours, theirs = zip(*pairs, strict=True)
-    return Ratio.of(ours, theirs, rounding=1e-7 * float(size))
+    return Ratio.of(metric, ours.periods([metric]), theirs.periods([metric]))
 
 
 def _is_same_kind_of_split(challenger: Challenger, champion: Model) -> bool:

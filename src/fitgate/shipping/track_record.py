@@ -9,7 +9,7 @@ from fitgate.judging.comparison import Comparison
 from fitgate.judging.periods import HeldOut, Period
 from fitgate.runtime.records import Document, Record
 from fitgate.shipping.service.summaries import measure
-from fitgate.tables.digests import Digest
+from fitgate.tables.digests import Digest, sketch
 from fitgate.training.dataset import Dataset
 
 TRACK_RECORD, LINEAGE = "track_record.json", "lineage.json"
@@ -24,6 +24,7 @@ class TrackRecord(Document):
     last: float
     rows: int
     digest: Digest
+    sketch: tuple[int, ...] = ()
     periods: list[Period]
 
     @classmethod
@@ -35,6 +36,7 @@ class TrackRecord(Document):
             last=positions(dataset).max(),
             rows=dataset.learnt("all_rows"),
             digest=dataset.report.digest,
+            sketch=() if time else sketch(dataset.reading.identify(dataset.rows)),
             periods=held_out(comparison, name).periods(list(comparison.metrics.values())),
         )
 

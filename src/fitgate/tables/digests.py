@@ -43,6 +43,27 @@ class Digest(Record):
         return found
 
 
+def sketch(row_hashes: np.ndarray) -> tuple[int, ...]:
+    """Return the AMS sketch of some rows: for each bit of their hashes, the ones less the zeros.
+
+    Two sketches tell roughly how many rows their tables share, in any order, but not which. There
+    is none for a table so small that it would tell which, or so coarse that rows recur by chance.
+    """
+    distinct = np.unique(row_hashes)
+    if len(distinct) < max(SHORTEST_BLOCK, 0.9 * len(row_hashes)):
+        return ()
+    bits = (distinct >> np.uint64(bit) & np.uint64(1) for bit in range(64))
+    return tuple(2 * int(ones.sum()) - len(distinct) for ones in bits)
+
+
+def share_rows(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether two sketches show, by four standard errors, that their tables have rows in common."""
+    if not (one and other):
+        return False
+    cosine = np.dot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other))
+    return bool(cosine * np.sqrt(len(one)) > 4)
+
+
 def _rolling_hashes(values: np.ndarray, size: int) -> np.ndarray:
     """Return Rabin and Karp's polynomial hash of each run of `size` values."""
 

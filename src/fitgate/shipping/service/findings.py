@@ -61,6 +61,7 @@ class Performance(Record):
     verdict: Verdict = "unknown"
     metric: str
     judged: int = 0  # Rows.
+    has_training_rows: bool = False  # Many that could not be set aside, and would hide a rise.
     scores: dict[str, Figure] = {}
     gates: list[Check] = []
     time: str | None = None

@@ -21,6 +21,7 @@ from fitgate.shipping.service.inputs import examine
 from fitgate.shipping.service.profile import Profile, carried, hash_series
 from fitgate.shipping.service.promise import CoveragePromise, Promise
 from fitgate.shipping.service.replays import read_periods
+from fitgate.tables.digests import share_rows, sketch
 from fitgate.tables.formats.frames import as_frame
 
 if TYPE_CHECKING:
@@ -64,6 +65,10 @@ def monitor(
     performance, about_errors = Performance(metric=promise.metric.name), list[str]()
     if len(known.rows):
         performance, about_errors = _perform(model, profile, promise, known, moved)
+    if performance.verdict == "fine" and _hides_training_rows(model, known):
+        performance = performance.model_copy(
+            update={"verdict": "unknown", "has_training_rows": True}
+        )
     found = Monitored(
         **dict(performance),
         moved=moved,
@@ -91,6 +96,13 @@ def _held_out(model: "Model", profile: Profile, new: Arrivals) -> Errors:
     if model.card.forecast:
         return model.reference.forecast_errors(hash_series(new.rows, profile.series), new.steps)
     return model.reference.errors(profile.dependence, profile.group_size)
+
+
+def _hides_training_rows(model: "Model", new: Arrivals) -> bool:
+    """Whether many of these rows are the model's own, in an order in which they cannot be found."""
+    if not (model.track_record and new.has_features):
+        return False
+    return share_rows(model.track_record.sketch, sketch(model.card.reading.identify(new.rows)))
 
 
 def _with_truth(model: "Model", new: Arrivals) -> Arrivals:

@@ -23,6 +23,11 @@ def _verdict(found: Monitored) -> str:
         return "Unknown: the model trained on every one of these rows, so they cannot judge it."
     if not found.judged:
         return f"Unknown: no new row has a true {quote(found.target)} to judge a prediction by."
+    if found.has_training_rows:
+        return (
+            "Unknown: many of these rows are the model's own training rows, in another order, and "
+            "they would hide a rise in its errors. Give the new rows alone."
+        )
     score = found.scores[found.metric]
     now, _, promised = score.shown
     figures = (
