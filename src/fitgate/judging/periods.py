@@ -119,7 +119,7 @@ class Ratio:
         rounding = max(1e-7 * float(size), 1e-300)
 
         def pooled(kept: np.ndarray) -> np.ndarray:
-            return np.maximum(_pool(metric, errors[:, kept], rows[:, kept]), rounding)
+            return _pool(metric, errors[:, kept], rows[:, kept]).clip(min=rounding)
 
         periods = np.arange(errors.shape[1])
         if len(periods) > 2:

@@ -103,25 +103,24 @@ def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
 def _other_level(
     actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, often: float
 ) -> Break | None:
-    """Find targets that have stepped away from their predictions by the factor SURPRISE."""
-    actual_size, predicted_size = np.abs(actual), np.abs(predicted)
-    # From -1 to 1, so that neither one wild row nor one large series decides.
-    relative = _ratio(actual_size - predicted_size, actual_size + predicted_size)
+    """Find targets that have stepped away from their predictions, by the factor SURPRISE."""
+    sizes = np.abs([actual, predicted])
+    # Near 0 this is the logarithm of their ratio. But it stays within 2, so no wild row decides.
+    relative = 2 * _ratio(sizes[0] - sizes[1], sizes.sum(axis=0))
     for stretch in _stretches(relative, starts):
         now, before = slice(stretch.start, None), slice(stretch.start - stretch.rows, stretch.start)
-        ratio, ratio_before = (
-            float(_ratio(actual_size[rows].sum(), predicted_size[rows].sum(), math.nan))
-            for rows in (now, before)
+        level, level_before = (
+            float(_ratio(*sizes[:, rows].sum(axis=1), otherwise=math.nan)) for rows in (now, before)
         )
-        has_moved = ratio > SURPRISE * max(1, ratio_before) or ratio * SURPRISE < min(
-            1, ratio_before
-        )
+        low, high = sorted([level, level_before])
+        usual_swing = np.ptp(np.quantile(stretch.earlier, [0.25, 0.75]))
+        has_moved = high > SURPRISE * math.exp(usual_swing) * low
         if not (has_moved and stretch.is_beyond_chance):
             continue
-        way = math.copysign(1, ratio - 1)
-        # For small changes, `relative` is half the logarithm of the factor.
-        if way * stretch.gap(often) > 0 and 2 * way * stretch.step > math.log(SURPRISE):
-            looks = _constant(actual[now]) or f"are about {_times(ratio)} their predictions"
+        way = 1 if level > level_before else -1
+        is_off = level**2 > SURPRISE if way > 0 else level**2 * SURPRISE < 1  # And not a recovery.
+        if is_off and way * stretch.gap(often) > 0 and way * stretch.step > math.log(SURPRISE):
+            looks = _constant(actual[now]) or f"are about {_times(level)} their predictions"
             return Break(stretch.start, looks)
     return None
 
