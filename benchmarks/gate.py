@@ -8,6 +8,7 @@ with and without everyday faults, and judges the model in service by its error o
 """
 
 import logging
+import os
 import sys
 from collections import Counter
 
@@ -222,6 +223,7 @@ def real(path, target, time=None, series=None, horizon=None, effort="quick"):
 
 
 if __name__ == "__main__":
+    os.environ["FITGATE_JOBS"] = "1"  # The fits are too small to share out.
     logging.disable(logging.WARNING)
     modes = {"simulated": simulated, "real": real}
     modes[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in modes else sys.exit(

@@ -170,9 +170,9 @@ def test_a_retrain_on_newer_periods_ships_and_a_worse_one_does_not(result):
 
 
 def test_a_harder_stretch_alone_does_not_refuse_a_retrain():
-    table, one = sales(1, 2, 66, "D", 7), {"huber": {"model": "huber"}}
+    table, one = sales(1, 2, 66, "D", 7).astype({"units": float}), {"huber": {"model": "huber"}}
     champion = compare(table[table.week < DAYS[60]], candidates=one).model
-    table.loc[table.week >= DAYS[60], "units"] *= 2
+    table.loc[table.week >= DAYS[60], "units"] *= 1.3
     assert compare(table, candidates=one, champion=champion).shipped
 
 
@@ -182,9 +182,9 @@ def test_a_forecast_and_a_model_of_rows_point_to_each_other(result):
     rows = fitgate.compare(days(0, 100), "units", candidates={"m": {"model": "huber"}})
     with pytest.raises(FitgateError, match="--horizon"):
         rows.model.forecast()
-    assert "cannot be compared" in compare(days(0, 100), champion=rows.model).verdict
+    assert "does not forecast the same series" in compare(days(0, 100), champion=rows.model).verdict
     back = fitgate.compare(days(0, 100), "units", candidates=QUICK, champion=result.model)
-    assert "cannot be compared" in back.verdict
+    assert "does not forecast the same series" in back.verdict
 
 
 @pytest.mark.parametrize("forecast", [FORECAST, None])

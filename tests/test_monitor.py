@@ -97,12 +97,18 @@ def test_few_rows_or_no_true_values_give_no_verdict(model):
 
 
 def test_training_rows_are_set_aside_and_hide_nothing(model):
-    both = pd.concat([sales(1000, 0), sales(100, 1, noise=2)]).sample(frac=1, random_state=0)
+    both = pd.concat([sales(1000, 0), sales(100, 1, noise=2)])
     found = model.monitor(both)
     assert (found.verdict, found.set_aside, found.judged) == ("degraded", 1000, 100)
     assert model.monitor(sales(1000, 0)).verdict == "unknown"
-    tested = ship(sales(1000, 0), selection={"ship": "tested"})
-    assert tested.monitor(sales(1000, 0)).judged == 200
+    shuffled = model.monitor(both.sample(frac=1, random_state=0))
+    assert (shuffled.verdict, shuffled.has_training_rows) == ("unknown", True)
+
+
+def test_in_time_the_rows_up_to_the_tables_end_are_set_aside():
+    rows = sales(700, 0).assign(day=np.arange(700) // 7)
+    model = ship(rows[:490], split={"method": "time", "column": "day"})
+    assert model.monitor(rows[400:].sample(frac=1, random_state=0)).set_aside == 90
 
 
 @pytest.mark.parametrize("levels", [3, 12])

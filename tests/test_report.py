@@ -69,7 +69,7 @@ def test_the_rows_that_part_mae_and_rmse_are_named():
     table.loc[[7, 300], ["x", "y"]] = [[400, 50], [420, 60]]
     tree = {"tree": {"model": "tree", "params": {"max_depth": 2}}}
     split = {"method": "given", "column": "part"}
-    result = compare(table, "y", "mae", candidates=HUBER | tree, split=split)
+    result = compare(table, "y", "mae", candidates=HUBER | tree, split=split, data={"id": "id"})
     assert "MAE picks huber and RMSE picks tree because of 2 rows of 500" in result.verdict
     named = re.findall(r"house-\d+", section(page_of(result), "dispute"))
     assert sorted(named) == ["house-300", "house-7"]
@@ -81,7 +81,7 @@ def test_blame_counts_a_row_once_however_often_it_is_predicted():
     assert (found.rows.tolist(), found.errors.tolist(), found.closer) == ([3], [[9], [2]], 0.9)
 
 
-def test_the_worst_row_is_given_by_its_line_and_cells_and_text_stays_text(tmp_path):
+def test_the_worst_row_is_given_by_its_line_and_text_stays_text(tmp_path):
     table = skewed_table().assign(day=pd.date_range("2024-01-01", periods=400))
     table.loc[390, "price"] = 9000
     table = table.replace("EU", "<script>a</script>").rename(columns={"zone": "<b>区域</b>"})
@@ -96,9 +96,7 @@ def test_the_worst_row_is_given_by_its_line_and_cells_and_text_stays_text(tmp_pa
     )
     made = pages.render(result.outcome, None)
     page = made["report.html"]
-    assert re.search(
-        r"line 392 day 2025-01-25 · size [\d.]+ .*? 9,000", section(page, "candidates")
-    )
+    assert re.search(r"line 392 +9,000", section(page, "candidates"))
     assert "Errors over time" in page
     assert "&lt;b&gt;区域" in page
     assert not re.search("<script>a|<b>区域|<img src=x", page + made["summary.md"])

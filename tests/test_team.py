@@ -70,6 +70,9 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
         second.repro(**login)
         second.assert_in_agreement("linear")
         assert "another model" in first.run("fitgate", "sync", **env)  # It must not roll back.
+        stale = first.run("dvc", "repro", "-fs", "select", ok=False, **env)
+        assert "this clone does not know of" in stale
+        first.assert_in_agreement("linear")
         script = "import mlflow; print(mlflow.pyfunc.load_model('models:/shop@champion').metadata)"
         assert "candidate: linear" in second.run(sys.executable, "-c", script, **env)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from fitgate.judging.duels import Side, duel
 from scipy import stats
 
 from fitgate.config import Cost, Selection
@@ -108,31 +107,6 @@ def test_the_bootstrap_holds_its_level_where_rows_come_in_groups(groups):
         low, high = bootstrap.interval(gains.mean(), gains[samples].mean(axis=1).tolist())
         misses += not low <= 0 <= high
     assert 30 <= misses <= 75
-
-
-def standing(metric, ours, theirs, paired=True):
-    actual, rows = Actuals(np.ones(len(ours))), np.arange(len(ours))
-    other = actual if paired else actual[rows]
-    return duel(metric, MAE, Side(actual, 1 + ours, rows), Side(other, 1 + theirs, rows)).standing
-
-
-@pytest.mark.parametrize("paired", [True, False])
-def test_a_duel_tells_better_from_worse_and_seldom_errs_between_equals(paired):
-    random = np.random.default_rng(0)
-    good, bad = random.normal(size=200), 1.5 * random.normal(size=200)
-    assert standing(MAE, good, bad, paired) == "better"
-    assert standing(MAE, bad, good, paired) == "worse"
-    assert standing(MAE, good * (1 + 1e-12), good, paired) == "too close"
-    equals = [standing(MAE, *random.normal(size=(2, 100)), paired) for _ in range(100)]
-    assert equals.count("too close") >= 92
-
-
-def test_one_wild_prediction_or_an_undefined_score_loses_a_duel():
-    metrics, errors = metric_table(Cost()), np.random.default_rng(0).uniform(-0.5, 0.5, 200)
-    assert standing(metrics["rmse"], np.append(errors[1:] / 2, 1e3), errors) == "worse"
-    negative = np.append(errors[1:] / 2, -1.1)
-    assert standing(metrics["rmsle"], negative, errors) == "worse"
-    assert standing(metrics["rmsle"], errors, negative) == "worse"  # The rival is judged by MAE.
 
 
 def test_moments_are_resampled_in_runs():

@@ -131,7 +131,8 @@ def _gross_misses(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray)
     is_gross = (sizes.max(axis=0) > GROSS * sizes.min(axis=0)) | (actual * predicted < 0)
     for stretch in _stretches(errors * is_gross, starts):
         usual = errors[: stretch.start].mean()
-        is_new = stretch.mean > GROSS * stretch.earlier.max()
+        were_rare = is_gross[: stretch.start].mean() < OFTEN
+        is_new = were_rare and stretch.mean > GROSS * stretch.earlier.max()
         if is_new and stretch.mean > GROSS * usual and stretch.is_beyond_chance:
             worst = stretch.start + int(stretch.signal[stretch.start :].argmax())
             looks = (

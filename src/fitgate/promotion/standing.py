@@ -16,6 +16,9 @@ from fitgate.runtime.errors import count
 from fitgate.shipping.model import Model
 from fitgate.shipping.track_record import held_out, positions
 
+# A run of small losses gets many tries at a lucky score. Without this share of the earlier losses
+# as a margin, steps of 3% added up to 13% in benchmarks/gate.py.
+CAUTION = 0.25
 LEAST_GAIN = 0.01  # Two fits of one recipe differ by about this share of their error.
 
 
@@ -36,10 +39,8 @@ class Standing:
 
     @property
     def is_worse(self) -> bool:
-        # A run of small losses gets many tries at a lucky score, so it must clear the tolerance
-        # by a standard error.
-        caution = min(self.earlier_loss, self.ratio.chance / 2)
-        return self.loss > max(self.tolerance - caution, self.ratio.chance)
+        allowed = self.tolerance - CAUTION * self.earlier_loss
+        return self.loss > max(allowed, self.ratio.chance)
 
     @property
     def is_better(self) -> bool:
@@ -61,7 +62,7 @@ class Standing:
         return (
             f"the winner is {call} than the champion {self.where}: {label} "
             f"{show(ratio.ours)} against {show(ratio.theirs)} ({ratio.value - 1:+.1%}{total}; "
-            f"the tolerance is {self.tolerance:.0%} and chance {ratio.chance:.0%})"
+            f"the tolerance is {100 * self.tolerance:g}% and chance {ratio.chance:.1%})"
         )
 
 

@@ -1,4 +1,4 @@
-"""Projects made by the release that wrote format 1, taken from git, open whole in this one."""
+"""Projects made by the release of each earlier format, taken from git, open whole in this one."""
 
 import shutil
 import subprocess
@@ -7,11 +7,12 @@ import sys
 import pandas as pd
 import pytest
 from projects import CANDIDATES, ROOT, Project, run, skewed_table
+from series import sales
 
 import fitgate
 
 pytestmark = pytest.mark.slow
-RELEASE = "70f25f7"
+RELEASES = {"format 1": "70f25f7", "format 2": "c08623e"}
 OWN = {"own": {"model": "estimators.Neighbours"}}
 TIME = {"method": "time", "column": "day"}
 OUTPUTS = ["prediction", "lower", "upper"]
@@ -23,15 +24,20 @@ def table(rows=400):
     return made.assign(day=moments.strftime("%Y-%m-%dT%H:%M+02:00"))
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
+def check_out(commit, folder):
+    """Returns the environment in which commands run that commit's fitgate."""
+    archive = subprocess.run(
+        ["git", "archive", commit, "src"], cwd=ROOT, capture_output=True, check=True
+    )
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return {"PYTHONPATH": str(folder / "src")}
+
+
+@pytest.fixture(scope="module", params=RELEASES.values(), ids=RELEASES)
+def released(tmp_path_factory, request):
     """Three versions: the default candidates, a model from src/, and a time split."""
     root = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-x"], cwd=root, input=archive.stdout, check=True)
-    old = {"PYTHONPATH": str(root / "src")}
+    old = check_out(request.param, root)
     table().to_csv(root / "table.csv", index=False)
     run("fitgate", "init", "table.csv", "--target", "price", "--dir", "shop", cwd=root, **old)
     project, random = Project(root / "shop"), {"method": "random", "column": None}
@@ -118,9 +124,55 @@ def test_it_is_met_as_champion(upgraded, released):
     assert upgraded.shipped == released.shipped
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_it_is_challenged_only_on_rows_that_it_never_saw(released, version):
-    champion, split = released.path.parent / f"model{version}", {"method": "random"}
-    stump = {"tree": CANDIDATES["tree"]}
-    result = fitgate.compare(table(), "price", candidates=stump, split=split, champion=champion)
-    assert "than the champion on 80 rows" in result.verdict
+@pytest.mark.parametrize(("version", "split"), [(1, {"method": "random"}), (3, TIME)])
+def test_it_stops_a_worse_model_and_another_scale_and_yields_to_an_equal(released, version, split):
+    def challenge(rows, *names):
+        candidates, champion = (
+            {n: CANDIDATES[n] for n in names},
+            released.path.parent / f"model{version}",
+        )
+        return fitgate.compare(
+            rows, "price", "mae", candidates=candidates, split=split, champion=champion
+        )
+
+    rows = table(460)
+    assert "clearly worse than the champion" in challenge(rows, "tree").verdict
+    assert not challenge(rows.assign(price=rows.price / 1000), "huber").shipped
+    assert challenge(rows, "huber").shipped
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_it_is_monitored_and_explained(released, version):
+    model, rows = fitgate.load(released.path.parent / f"model{version}"), table(800)
+    found = model.monitor(rows)
+    assert (found.verdict, found.set_aside) in [("fine", 400), ("fine", 320)]
+    assert model.monitor(rows[400:].assign(price=rows.price + 500)).verdict == "degraded"
+    explained = model.explain(rows[:5])
+    assert explained.filter(like="why_").sum(axis=1).tolist() == pytest.approx(explained.prediction)
+    assert explained.why_size.abs().min() > 0
+    released.run("fitgate", "monitor", "data/raw/table.csv", "--model", f"../model{version}")
+
+
+def test_a_forecast_of_format_2_is_the_same_and_is_monitored_and_met(tmp_path):
+    rows = sales(periods=130, freq="D", season=7)[["store", "item", "week", "units"]]
+    settings = {"forecast": {"horizon": 6}, "candidates": {"huber": {"model": "huber"}}}
+    earlier = rows[rows.week < rows.week.unique()[100]]
+    earlier.to_parquet(tmp_path / "sales.parquet")
+    script = f"""
+import fitgate
+model = fitgate.compare("sales.parquet", "units", **{settings}).model
+model.save("model")
+model.forecast().to_parquet("forecast.parquet")
+"""
+    run(sys.executable, "-c", script, cwd=tmp_path, **check_out(RELEASES["format 2"], tmp_path))
+    model = fitgate.load(tmp_path / "model")
+    assert model.card.format == 2
+    assert model.forecast().equals(pd.read_parquet(tmp_path / "forecast.parquet"))
+    assert (model.monitor(rows).verdict, model.monitor(rows).judged) == ("fine", 360)
+    result = fitgate.compare(rows, "units", champion=model, **settings)
+    assert result.shipped
+    assert "not clearly worse than the champion" in result.verdict
+    stale = fitgate.compare(
+        earlier[earlier.week < earlier.week.max()], "units", champion=model, **settings
+    )
+    assert "the table ends at 2021-04-12, and the champion's at 2021-04-13" in stale.verdict
