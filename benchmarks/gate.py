@@ -75,15 +75,18 @@ def retrain(split, rows, worse=0.0, champion=None):
     )
 
 
-def shipped_share(split, rows, worse, trials):
-    """The share of challengers that ship, on a table that stays, grows or rolls on by a tenth."""
-    shipped = 0
+def shipped_shares(split, rows, worse, trials):
+    """The share of worse and of equal challengers that ship, as a table stays, grows or rolls."""
+    shipped = np.zeros(2)
     for seed in range(trials):
         first = retrain(split, simulated_table(split, 0, rows, seed))
-        champion = first.select(accept=first.outcome.refused).model
+        champion = (
+            first.model if first.shipped else first.select(accept=first.outcome.refused).model
+        )
         start, end = [(0, rows), (0, rows * 11 // 10), (rows // 10, rows * 11 // 10)][seed % 3]
-        shipped += retrain(split, simulated_table(split, start, end, seed), worse, champion).shipped
-    return shipped / trials
+        table = simulated_table(split, start, end, seed)
+        shipped += [retrain(split, table, share, champion).shipped for share in (worse, 0.001)]
+    return list(shipped / trials)
 
 
 def loss_after_twelve_retrains(split, seed, step=0.03, rows=2000):
@@ -97,11 +100,11 @@ def loss_after_twelve_retrains(split, seed, step=0.03, rows=2000):
     return loss
 
 
-def simulated(trials="60"):
-    cases = [(200, 0.5), (1000, 0.2), (200, 0), (1000, 0)]
-    print_header("Split", *(f"{rows:,} rows, {worse:.0%} worse" for rows, worse in cases), "Loss")
+def simulated(trials="42"):
+    print_header("Split", "200 rows: 50% worse", "Equal", "1,000 rows: 20% worse", "Equal", "Loss")
     for split in SPLITS:
-        shares = (shipped_share(split, rows, worse, int(trials)) for rows, worse in cases)
+        shares = shipped_shares(split, 200, 0.5, int(trials))
+        shares += shipped_shares(split, 1000, 0.2, int(trials))
         loss = max(loss_after_twelve_retrains(split, seed) for seed in range(4))
         print_row(split, *(f"{share:.0%}" for share in shares), f"{loss:.0%}")
 

@@ -260,5 +260,5 @@ def test_the_benchmarks_worse_models_do_not_ship(split, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import gate
 
-    assert gate.shipped_share(split, 200, 0.5, 3) == gate.shipped_share(split, 1000, 0.2, 3) == 0
-    assert gate.shipped_share(split, 1000, 0, 3) == 1
+    for rows, worse in ((200, 0.5), (1000, 0.2)):
+        assert gate.shipped_shares(split, rows, worse, 3) == [0, 1]

@@ -145,7 +145,8 @@ def test_it_stops_a_worse_model_and_another_scale_and_yields_to_an_equal(release
 def test_it_is_monitored_and_explained(released, version):
     model, rows = fitgate.load(released.path.parent / f"model{version}"), table(800)
     found = model.monitor(rows)
-    assert (found.verdict, found.set_aside) in [("fine", 400), ("fine", 320)]
+    assert not found.failed
+    assert found.set_aside == {1: 320, 2: 400}[model.card.format]  # Format 1 left out its test.
     assert model.monitor(rows[400:].assign(price=rows.price + 500)).verdict == "degraded"
     explained = model.explain(rows[:5])
     assert explained.filter(like="why_").sum(axis=1).tolist() == pytest.approx(explained.prediction)

@@ -18,7 +18,7 @@ from fitgate.shipping.track_record import held_out, positions
 
 # A run of small losses gets many tries at a lucky score. Without this share of the earlier losses
 # as a margin, steps of 3% added up to 13% in benchmarks/gate.py.
-CAUTION = 0.25
+CAUTION = 1 / 3
 LEAST_GAIN = 0.01  # Two fits of one recipe differ by about this share of their error.
 
 
