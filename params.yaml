@@ -42,7 +42,8 @@ selection:              # changing anything here fits nothing
   metric: mae           # mae | rmse | r2 | mape | smape | mase | rmsle | median_ae | max_error | cost
   gates: {r2: {min: 0.8}}
   champion: not_worse   # not_worse | better | ignore
-  ship: all_rows        # all_rows: the winner's recipe fitted on every row | tested
+  tolerance: 0.1        # the share of error beyond the champion's that may still ship
+  ship: all_rows        # all_rows: the winner retrained on every row | tested
 
 tracking:
   experiment: ames      # in MLflow; also the registered model's name

@@ -63,7 +63,8 @@ selection:              # changing anything here fits nothing
   metric: {{ "%-13s" | format(metric) }} # mae | rmse | r2 | mape | smape | wape | mase | rmsle | median_ae | max_error | cost
   gates: {}             # limits that the winner must keep: {r2: {min: 0.5}, gap: {max: 20000}}
   champion: not_worse   # not_worse | better | ignore
-  ship: all_rows        # all_rows: the winner's recipe fitted on every row | tested
+  tolerance: 0.1        # the share of error beyond the champion's that may still ship
+  ship: all_rows        # all_rows: the winner retrained on every row | tested
 
 tracking:
   experiment: {{ experiment | yaml }}  # in MLflow; also the registered model's name
