@@ -12,10 +12,10 @@ from fitgate.project import paths
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import columns_of
-from fitgate.shipping.memory import as_cells
 from fitgate.shipping.model import Model
 from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
+from fitgate.tables.formats.frames import as_cells
 from fitgate.tables.formats.sheet import Sheet
 from fitgate.tables.sources import files_of
 from fitgate.tables.writing import Extended, check_output, write_table
@@ -40,7 +40,7 @@ def write_forecasts(
             tables[name], about = _read(model, path, form, columns[name])
             notices += about
     if is_own and tables["history"] is None and (newer := _newer_table(model)) is not None:
-        cells = as_cells(newer, columns["history"])
+        cells = as_cells(newer)
         tables["history"] = _read(model, cells, Format(), columns["history"])[0]
         notices.append(
             "The model was fitted on an earlier table; this forecast starts from today's."

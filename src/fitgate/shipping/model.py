@@ -29,7 +29,7 @@ from fitgate.shipping.service import explaining, monitoring
 from fitgate.shipping.service.findings import Monitored
 from fitgate.shipping.service.reference import Reference
 from fitgate.shipping.track_record import LINEAGE, TRACK_RECORD, Lineage, TrackRecord
-from fitgate.tables.formats.frames import as_frame
+from fitgate.tables.formats.frames import as_cells, as_frame
 
 _PART_OF_A_MODEL = re.compile(
     r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|\.\w+(\.\w+)?\.partial"
@@ -152,10 +152,8 @@ class Model:
         """Predict the typed rows that a model of format 1 was not trained on; else give NaN."""
         predicted, reading = np.full(len(rows), np.nan), self.card.reading
         if self.card.format == 1:
-            labels = rows.select_dtypes(exclude=["number", "datetime"])
-            cells = rows.assign(**labels.astype("str").fillna(""))  # NaN would pass for "NA".
             with suppress(FitgateError):  # It does not load, or lacks a column.
-                typed, _ = self.convert(cells, {}, reading.missing)
+                typed, _ = self.convert(as_cells(rows), {}, reading.missing)
                 whole = typed.assign(**{reading.target.name: actual})
                 is_unseen = ~migrations.learnt_in_format_1(self.core, self.data, whole)
                 if is_unseen.any():

@@ -72,3 +72,9 @@ def as_frame(rows: Any) -> pd.DataFrame:
         return pd.DataFrame([rows] if is_one_row else getattr(rows, "to_pandas", lambda: rows)())
     except (TypeError, ValueError):
         raise FitgateError(f"Expected a DataFrame, but got a {type(rows).__name__}.") from None
+
+
+def as_cells(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return typed rows for another model to read. A blank label is "", or it would be "NA"."""
+    labels = rows.select_dtypes(exclude=["number", "datetime"])
+    return rows.assign(**labels.astype("str").fillna(""))
