@@ -16,9 +16,9 @@ from scipy.signal import lfilter
 
 import fitgate
 from fitgate.config import Cost, parse_yaml
-from fitgate.judging.degradation import Errors, judge
-from fitgate.judging.dependence import Dependence
-from fitgate.judging.metrics import Actuals, metric_table
+from fitgate.evaluation.metrics import Actuals, metric_table
+from fitgate.monitoring.degradation import Errors, judge
+from fitgate.monitoring.dependence import Dependence
 
 METRICS = metric_table(Cost())
 HELD_OUT, GROUP = 1000, 25

@@ -7,13 +7,13 @@ import pytest
 from projects import ROOT
 
 from fitgate import config
-from fitgate.training.models import BUILT_IN
+from fitgate.learners.built_in import BUILT_IN
 from fitgate.training.proposal import propose
 
 
 def test_generated_files_follow_the_source():
     for name, text in generated.expected().items():
-        assert (ROOT / name).read_text(encoding="utf-8") == text, "Run tests/generated.py."
+        assert (ROOT / name).read_text(encoding="utf-8") == text, "Run tests/support/generated.py."
 
 
 def test_the_example_has_the_candidates_that_init_writes():

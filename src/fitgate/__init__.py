@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fitgate.api import Result, compare, load, score
     from fitgate.estimator import Regressor
+    from fitgate.model.model import Model
     from fitgate.runtime.errors import FitgateError
-    from fitgate.shipping.model import Model
 
 __all__ = ["FitgateError", "Model", "Regressor", "Result", "compare", "load", "score"]
 _HOMES = {"FitgateError": "runtime.errors", "Model": "shipping.model", "Regressor": "estimator"}

@@ -16,10 +16,10 @@ from sklearn.utils.validation import (
 )
 
 from fitgate.api import compare
-from fitgate.judging.margins import rank
+from fitgate.evaluation.margins import rank
+from fitgate.model.packing import pack
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import LeakError
-from fitgate.shipping.packing import pack
 from fitgate.tables.formats.frames import as_frame
 from fitgate.training.efforts import Effort
 

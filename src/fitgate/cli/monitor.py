@@ -9,7 +9,7 @@ from fitgate.cli import console, options
 from fitgate.runtime.errors import FitgateError
 
 if TYPE_CHECKING:
-    from fitgate.shipping.service.findings import Monitored
+    from fitgate.monitoring.findings import Monitored
 
 PAGES = Path("reports/monitor")
 FAILED = 3  # Apart from 1 and 2, which mean that no verdict was reached.

@@ -12,7 +12,7 @@ from fitgate.runtime.errors import count, quote, some
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fitgate.shipping.service.explaining import Explainer
+    from fitgate.model.explanations import Explainer
 
 QUIET_SECONDS = 20
 
@@ -34,9 +34,9 @@ def command(
 
     `outside` counts the row's values that lie outside what the model has seen.
     """
+    from fitgate.model.explanations import Explainer
+    from fitgate.monitoring.profile import carried
     from fitgate.project.addresses import open_model
-    from fitgate.shipping.service.explaining import Explainer
-    from fitgate.shipping.service.profile import carried
     from fitgate.tables.extending import extend_table
 
     model, form = open_model(reference), options.file_format(settings)

@@ -7,9 +7,9 @@ from contextlib import chdir
 from pathlib import Path
 
 from fitgate.config import Tracking, load_params
+from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.runtime.errors import FitgateError
-from fitgate.shipping.model import Model
 
 
 def open_model(reference: str | None) -> Model:

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fitgate.config import Selection
-from fitgate.judging.comparison import Comparison
+from fitgate.evaluation.comparison import Comparison
+from fitgate.model.model import Model
+from fitgate.model.packing import pack
 from fitgate.project import paths, records
 from fitgate.project.history import resolve_pin
 from fitgate.project.records import Recorded, Shipment
 from fitgate.promotion.champion import Lost
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import NewerFormatError
-from fitgate.shipping.model import Model
-from fitgate.shipping.packing import pack
 from fitgate.tracking import registry
 from fitgate.tracking.store import Store
 
 
 @dataclass(frozen=True)
-class Search:
+class ChampionFinder:
     store: Store
     comparison: Comparison
     selection: Selection

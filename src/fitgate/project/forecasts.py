@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.files import read_document
+from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import columns_of
-from fitgate.shipping.model import Model
 from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells
@@ -29,7 +29,7 @@ def write_forecasts(
     is_own: bool,
 ) -> tuple[int, list[str]]:
     """`sources` names the history and the future. Returns the number of rows, and notices."""
-    columns = columns_of(model.layout, model.card.reading)
+    columns = columns_of(model.spec, model.card.reading)
     if output:
         check_output(output)
     tables, notices = dict.fromkeys(sources), []
@@ -57,9 +57,9 @@ def _read(
     """Some columns, typed. A word in the target is an error, as it is in training."""
     target = model.card.reading.target
     features = tuple(column for column in columns if column != target)
-    reading = model.card.reading.model_copy(update={"features": features})
+    schema = model.card.reading.model_copy(update={"features": features})
     extra = [target] * (target in columns)
-    rows, notices = read_rows(source, form, reading, model.convert, extra)
+    rows, notices = read_rows(source, form, schema, model.convert, extra)
     if extra and target.name not in rows:
         raise FitgateError(
             f"The history has no column {quote(target.name)}. For plans, use --future."

@@ -11,8 +11,8 @@ from fitgate.runtime.records import FORMAT, Document
 
 # Each stage, and the file that tells the format of its outputs.
 STAGES = {
-    "clean": paths.READING,
-    "split": paths.READING,
+    "clean": paths.SCHEMA,
+    "split": paths.SCHEMA,
     "train": paths.CANDIDATES / "index.json",
     "evaluate": paths.SCORES,
     "select": paths.SELECTION,

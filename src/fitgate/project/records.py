@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fitgate.config import parse_yaml
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.decision import Decision
 from fitgate.files import read_document
-from fitgate.judging.checks import Check
-from fitgate.judging.decision import Decision
+from fitgate.model.track_record import Lineage
 from fitgate.project import paths
 from fitgate.promotion.outcome import Action
 from fitgate.report.pages import Stamp
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Document, NewerFormatError, Record
-from fitgate.shipping.track_record import Lineage
 
 D = TypeVar("D", bound=Document)
 

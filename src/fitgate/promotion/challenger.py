@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fitgate.config import Selection
-from fitgate.judging import diagnosis
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.margins import rank
-from fitgate.judging.metrics import Metric
-from fitgate.judging.periods import HeldOut
-from fitgate.shipping.model import Model
-from fitgate.shipping.packing import pack
-from fitgate.shipping.service.profile import carried
-from fitgate.shipping.track_record import held_out
+from fitgate.evaluation import diagnosis
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.margins import rank
+from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.periods import HeldOut
+from fitgate.model.model import Model
+from fitgate.model.packing import pack
+from fitgate.model.track_record import held_out
+from fitgate.monitoring.profile import carried
 from fitgate.training.problem import probe_rows
 
 # An input matters if shuffling it adds this share to the MAE, or if alone it explains this share
@@ -48,7 +48,7 @@ class Challenger:
     @cached_property
     def inputs_that_matter(self) -> list[str]:
         comparison, dataset = self.comparison, self.comparison.dataset
-        probed = comparison.actuals[probe_rows(dataset.split, len(dataset.reading.features))]
+        probed = comparison.actuals[probe_rows(dataset.split, len(dataset.schema.features))]
         losses = diagnosis.importances(probed, comparison.predictions(self.most_accurate).probe)
         mae = comparison.scores.candidates[self.most_accurate].cv["mae"] or 0
         summaries = carried(self.model).columns

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from fitgate.judging.checks import Check
+from fitgate.evaluation.checks import Check
+from fitgate.model.model import Model
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.pairing import Pairing
 from fitgate.promotion.question import check_question
 from fitgate.promotion.standing import standings
-from fitgate.shipping.model import Model
 
 NAMES = {"not_worse": "No worse than the champion", "better": "Better than the champion"}
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from fitgate.judging.checks import Check
-from fitgate.judging.soundness import column_break, target_break
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.soundness import column_break, target_break
+from fitgate.model.track_record import Accepted, positions, time_column
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import count, quote
 from fitgate.runtime.series.rows import STEP
-from fitgate.shipping.track_record import Accepted, positions, time_column
 from fitgate.training.dataset import Dataset
 
 NAME = "The newest rows are sound"
@@ -52,10 +52,10 @@ def check_newest_rows(
 def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
     """Yield each broken column, its broken rows, and what their values look like."""
     comparison, dataset = challenger.comparison, challenger.comparison.dataset
-    rows, target = _oldest_first(dataset), dataset.reading.target.name
+    rows, target = _oldest_first(dataset), dataset.schema.target.name
     inputs = [name for name in challenger.inputs_that_matter if name != time_column(dataset)]
     if dataset.series:  # Its other inputs are made from the target's own past.
-        inputs = [name for name in inputs if name in dataset.series.layout.known]
+        inputs = [name for name in inputs if name in dataset.series.spec.known]
     starts, is_sound = _starts(dataset, rows), True
     for name in (target, *inputs):
         values = dataset.rows[name].iloc[rows]
@@ -76,12 +76,12 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
 def _oldest_first(dataset: Dataset) -> np.ndarray:
     """Return the rows in order. A forecast has one for each series and period: the nearest."""
     if not dataset.series:
-        in_time = np.argsort(dataset.split.units, kind="stable")
+        in_time = np.argsort(dataset.split.groups, kind="stable")
         return in_time if dataset.split.forward else np.arange(len(dataset.rows))
     rows = dataset.split.held_out()
     keys = pd.DataFrame(
         {
-            "period": dataset.split.units[rows],
+            "period": dataset.split.groups[rows],
             "series": dataset.series.numbers[rows],
             "step": dataset.rows[STEP].to_numpy()[rows],
         },
@@ -94,7 +94,7 @@ def _starts(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """Return where among these rows a stretch may begin: anywhere but within one timestamp."""
     if not dataset.split.forward:
         return np.arange(len(rows))
-    return np.flatnonzero(np.diff(dataset.split.units[rows], prepend=-1))
+    return np.flatnonzero(np.diff(dataset.split.groups[rows], prepend=-1))
 
 
 def _is_sorted(values: pd.Series) -> bool:

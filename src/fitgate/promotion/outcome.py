@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fitgate.config import Selection
-from fitgate.judging.checks import Check
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.decision import Decision, decide
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.decision import Decision, decide
+from fitgate.model.model import Model
+from fitgate.model.track_record import MOST_EARLIER_TABLES, Accepted, Lineage
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.champion import Lost, Meeting, meet, not_applicable
 from fitgate.promotion.newest_rows import check_newest_rows
 from fitgate.promotion.todays_fits import check_baselines, check_retrained_fit
 from fitgate.runtime.card import Card
-from fitgate.shipping.model import Model
-from fitgate.shipping.track_record import MOST_EARLIER_TABLES, Accepted, Lineage
 
 Action = Literal["ship", "keep", "stop"]
 

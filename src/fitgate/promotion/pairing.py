@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from fitgate.judging.periods import HeldOut, Period
+from fitgate.evaluation.periods import HeldOut, Period
+from fitgate.model.track_record import TrackRecord, time_column
 from fitgate.promotion.challenger import Challenger
-from fitgate.shipping.track_record import TrackRecord, time_column
 
 FEWEST_PERIODS = 3  # With fewer in common, the two tables are compared as wholes.
 # Periods hold the same rows if their targets' deviations keep one ratio to within this. Those of

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fitgate.judging import drift
-from fitgate.judging.checks import Check
-from fitgate.judging.metrics import figure
-from fitgate.judging.soundness import STANDARD_ERRORS, SURPRISE
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.soundness import STANDARD_ERRORS, SURPRISE
+from fitgate.model.model import Model
+from fitgate.model.track_record import TrackRecord, positions
+from fitgate.monitoring import drift
+from fitgate.monitoring.profile import carried
+from fitgate.monitoring.summaries import BEYOND, Summary, kind_of, measure
 from fitgate.promotion.challenger import MATTERS, Challenger
 from fitgate.promotion.pairing import Pairing
 from fitgate.runtime.cells.text import cell_text, name_key
 from fitgate.runtime.errors import count, quote, some
-from fitgate.shipping.model import Model
-from fitgate.shipping.service.profile import carried
-from fitgate.shipping.service.summaries import BEYOND, Summary, kind_of, measure
-from fitgate.shipping.track_record import TrackRecord, positions
 
 NAME = "The same question as the champion's"
 RESTATED = 0.01  # The same rows' targets may differ by this share through rounding.
@@ -40,7 +40,7 @@ def _surprises(
     if name_key(now.reading.target.name) != name_key(then.reading.target.name):
         other = f"the champion predicts another target, {quote(then.reading.target.name)}"
         yield other, "Check data.target, or give this model a tracking.experiment of its own."
-    series = [c.forecast and (c.forecast.series, c.forecast.clock) for c in (now, then)]
+    series = [c.forecast and (c.forecast.series, c.forecast.frequency) for c in (now, then)]
     if series[0] != series[1]:
         yield "the champion does not forecast the same series and periods", "Check `forecast`."
     if not (pairing and (record := champion.track_record)):
@@ -109,7 +109,7 @@ def _changed_inputs(
     if fewest < FEWEST_ROWS:
         return
     rows = rows.iloc[:: 1 + len(rows) // 50_000]
-    ranks = rows[dataset.reading.target.name].rank().to_numpy()
+    ranks = rows[dataset.schema.target.name].rank().to_numpy()
     for column in champion.card.reading.features:
         summary, name = profile.columns.get(column.name), column.name
         is_dropped = dataset.report.left_out.get(name) == "in data.drop" or name not in rows

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitgate.config import plain
-from fitgate.judging.degradation import LEAST_ROWS
-from fitgate.judging.margins import SQUARED, tie_limit
-from fitgate.judging.metrics import Metric, figure
-from fitgate.judging.periods import HeldOut, Ratio, error_size
-from fitgate.judging.soundness import SURPRISE
+from fitgate.evaluation.margins import SQUARED, tie_limit
+from fitgate.evaluation.metrics import Metric, figure
+from fitgate.evaluation.periods import HeldOut, Ratio, error_size
+from fitgate.evaluation.soundness import SURPRISE
+from fitgate.model.model import Model
+from fitgate.model.track_record import held_out, positions
+from fitgate.monitoring.degradation import LEAST_ROWS
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.pairing import Pairing
 from fitgate.runtime.errors import count
-from fitgate.shipping.model import Model
-from fitgate.shipping.track_record import held_out, positions
 
 # A run of small losses gets many tries at a lucky score. Without this share of the earlier losses
 # as a margin, steps of 3% added up to 13% in benchmarks/gate.py.
@@ -120,8 +120,8 @@ def _by_record(
 def _by_recipe(challenger: Challenger, champion: Model) -> tuple[Ratio, str] | None:
     """Compare with today's fit of the champion's recipe, if it has the champion's columns."""
     comparison, card = challenger.comparison, champion.card
-    reading = comparison.dataset.reading
-    columns = {column.name for column in (*reading.features, reading.key) if column}
+    schema = comparison.dataset.schema
+    columns = {column.name for column in (*schema.features, schema.key) if column}
     same = (
         name for name in comparison.fits if comparison.index.candidates[name].recipe == card.recipe
     )

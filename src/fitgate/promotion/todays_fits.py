@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fitgate.judging.checks import Check
-from fitgate.judging.margins import is_better
-from fitgate.judging.periods import error_size
-from fitgate.judging.soundness import SURPRISE
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.margins import is_better
+from fitgate.evaluation.periods import error_size
+from fitgate.evaluation.soundness import SURPRISE
+from fitgate.model.track_record import held_out
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.errors import some
-from fitgate.shipping.track_record import held_out
 from fitgate.training.problem import checked_rows
 
 
@@ -48,7 +48,7 @@ def check_retrained_fit(challenger: Challenger) -> Check | None:
     mae = comparison.metrics["mae"]
     before, after = (error_size(mae, actual[rows], p) or 0 for p in (predicted[rows], retrained))
     # Where the test rows have moved as a whole, the fit should follow them.
-    halves = np.array_split(split.test[np.argsort(split.units[split.test], kind="stable")], 2)
+    halves = np.array_split(split.test[np.argsort(split.groups[split.test], kind="stable")], 2)
     shift = max(abs(np.median(errors[half])) for half in halves if len(half)) * split.forward
     rounding = 1e-6 * np.abs(actual.values[rows]).mean()
     worst = split.test[np.argsort(-np.abs(errors[split.test]), kind="stable")[:3]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fitgate.judging.scores import Scorecard
+from fitgate.evaluation.scores import Scorecard
 from fitgate.promotion.outcome import Outcome
 
 EXPENSES = ["Fit s", "µs/row", "MB"]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fitgate.judging.margins import rank
-from fitgate.judging.metrics import Metric
-from fitgate.judging.scores import Scores
+from fitgate.evaluation.margins import rank
+from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.scores import Scores
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board
 from fitgate.report.templating import between

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgate.judging import diagnosis
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.metrics import figure
+from fitgate.evaluation import diagnosis
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.metrics import figure
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
-from fitgate.report.subject import Subject
+from fitgate.report.reported_model import ReportedModel
 from fitgate.report.wording import amount
 
 
@@ -19,33 +19,33 @@ class Finding:
     remedy: str = ""
 
 
-def cautions(subject: Subject, comparison: Comparison) -> list[Finding]:
+def cautions(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     """Promises that the model does not keep."""
-    return [found for found in (_coverage(subject), _totals(subject, comparison)) if found]
+    return [found for found in (_coverage(reported), _totals(reported, comparison)) if found]
 
 
-def patterns(subject: Subject, comparison: Comparison) -> list[Finding]:
+def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     """Traits that are common, and that tell how to read the scores."""
-    rows, found = np.flatnonzero(~np.isnan(subject.predicted)), []
-    if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], subject.predicted[rows])):
-        small, large = (amount(end, subject.target) for end in ends)
+    rows, found = np.flatnonzero(~np.isnan(reported.predicted)), []
+    if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], reported.predicted[rows])):
+        small, large = (amount(end, reported.target) for end in ends)
         found.append(
             f"Errors grow with size: MAE is {small} for the smallest fifth of predictions and "
             f"{large} for the largest."
         )
-    train, cv = (subject.scores.get(part, {}).get("mae") for part in ("train", "cv"))
+    train, cv = (reported.scores.get(part, {}).get("mae") for part in ("train", "cv"))
     if train is not None and cv and train < cv / 2:
         found.append(
-            f"Overfitting: MAE is {amount(train, subject.target)} on rows the model learnt from "
-            f"and {amount(cv, subject.target)} in cross-validation. Expect the second on new rows."
+            f"Overfitting: MAE is {amount(train, reported.target)} on rows the model learnt from "
+            f"and {amount(cv, reported.target)} in cross-validation. Expect the second on new rows."
         )
     return list(map(Finding, found))
 
 
-def _coverage(subject: Subject) -> Finding | None:
-    if subject.card is None:
+def _coverage(reported: ReportedModel) -> Finding | None:
+    if reported.card is None:
         return None
-    level, (whole, *fifths) = subject.card.band.level, subject.card.coverage
+    level, (whole, *fifths) = reported.card.band.level, reported.card.coverage
     short = [part for part in fifths if diagnosis.falls_short(part, level)]
     if not short and not diagnosis.falls_short(whole, level):
         return None
@@ -63,10 +63,10 @@ def _coverage(subject: Subject) -> Finding | None:
     )
 
 
-def _totals(subject: Subject, comparison: Comparison) -> Finding | None:
+def _totals(reported: ReportedModel, comparison: Comparison) -> Finding | None:
     split = comparison.dataset.split
-    rows = subject.telling_rows(split)
-    actual, predicted = comparison.actuals[rows], subject.predicted[rows]
+    rows = reported.telling_rows(split)
+    actual, predicted = comparison.actuals[rows], reported.predicted[rows]
     if not len(rows) or not diagnosis.is_biased(actual, predicted):
         return None
     kind = "test" if split.forward else "held-out"
@@ -74,7 +74,7 @@ def _totals(subject: Subject, comparison: Comparison) -> Finding | None:
     text = (
         f"Bias: on {wording.rows(len(rows), comparison.dataset, kind)}, "
         f"predictions run too {'high' if bias > 0 else 'low'} by "
-        f"{amount(abs(bias), subject.target)} on average"
+        f"{amount(abs(bias), reported.target)} on average"
     )
     if actual.values.min() >= 0 < mean and abs(bias) >= mean / 100:
         text += f", and sum to {1 + bias / mean:.0%} of the true total"
@@ -104,7 +104,7 @@ class Dispute:
         mae, rmse = ((ours[key] or 0) - (theirs[key] or 0) for key in ("mae", "rmse"))
         if not mae < 0 < rmse:  # Under `prefer: simplest` the order may be what differs.
             return None
-        rows, target = comparison.dataset.split.scored()[0], comparison.dataset.reading.target
+        rows, target = comparison.dataset.split.scored()[0], comparison.dataset.schema.target
         predicted = (comparison.predictions(name).cv for name in (first, second))
         blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
         missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]

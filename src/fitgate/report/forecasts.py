@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.metrics import figure
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.metrics import figure
 from fitgate.runtime.predictor import floored
-from fitgate.runtime.series.clock import moment
+from fitgate.runtime.series.frequency import moment
 from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.rows import STEP
 
@@ -22,7 +22,7 @@ def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
     if not series or name not in comparison.fits:
         return None
     actual, predicted = comparison.actuals[test], comparison.predictions(name).test
-    spread = comparison.shelf.spreads(comparison.fits[name]).test
+    spread = comparison.fit_cache.spreads(comparison.fits[name]).test
     lower, upper = comparison.scores.candidates[name].band.around(predicted, spread)
     rows = pd.DataFrame({"at": series.backtest.periods[test], "predicted": predicted})
     rows["lower"], rows["upper"] = floored(lower, comparison.index.floors["tested"]), upper
@@ -44,7 +44,7 @@ def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
     ]
 
     steps = comparison.dataset.rows[STEP].to_numpy(int)[test]
-    groups = (steps - 1) // -(-series.layout.horizon // MOST_STEP_GROUPS)
+    groups = (steps - 1) // -(-series.spec.horizon // MOST_STEP_GROUPS)
     rivals = {n: comparison.predictions(n).test for n in comparison.scores.baselines}
     worst = rows["error"].groupby(groups).mean().max() or 1
     by_step = [
@@ -72,15 +72,15 @@ def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
 
 def _chart(panel: Panel, number: int, rows: pd.DataFrame) -> dict[str, Any]:
     """SVG points, since the page can draw a user's text and follow its theme, and a PNG cannot."""
-    layout, values = panel.layout, panel.values[number]
-    reach = max(4 * layout.horizon, min(2 * layout.season + layout.horizon, 200), 24)
+    spec, values = panel.spec, panel.values[number]
+    reach = max(4 * spec.horizon, min(2 * spec.season + spec.horizon, 200), 24)
     at = np.flatnonzero(~np.isnan(values))
     at = at[at > panel.present - reach]
     everything = np.concatenate([values[at], rows["lower"], rows["upper"]])
     low, high, first = (
         everything.min(),
         everything.max(),
-        min(at[0], panel.present - layout.horizon),
+        min(at[0], panel.present - spec.horizon),
     )
 
     def across(periods: Any) -> np.ndarray:
@@ -96,7 +96,7 @@ def _chart(panel: Panel, number: int, rows: pd.DataFrame) -> dict[str, Any]:
         "actual": points(at, values[at]),
         "predicted": points(rows["at"], rows["predicted"]),
         "band": points(rows["at"], rows["upper"]) + points(rows["at"], rows["lower"])[::-1],
-        "origin": float(across(panel.present - layout.horizon)),
+        "origin": float(across(panel.present - spec.horizon)),
         "values": [figure(low), figure(high)],
         "times": [moment(time) for time in ends],
     }

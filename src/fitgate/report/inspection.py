@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.judging import diagnosis
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.segments import Grouping, Segment
+from fitgate.evaluation import diagnosis
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.segments import Grouping, Segment
+from fitgate.model.track_record import time_column
 from fitgate.report import drawing, findings
 from fitgate.report.findings import Finding
-from fitgate.report.subject import Subject
+from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.cells.text import cell_text, find_column
 from fitgate.runtime.series.rows import STEP
-from fitgate.shipping.track_record import time_column
 from fitgate.training.problem import probe_rows
 
 WORST_ROWS = 10
@@ -28,7 +28,7 @@ SEARCHED_ROWS = 20_000
 class Look:
     """With only its subject, for a candidate too far down the leaderboard to be drawn."""
 
-    subject: Subject
+    reported: ReportedModel
     held_out: int = 0
     findings: list[Finding] = field(default_factory=list)
     plots: list[drawing.Plot] = field(default_factory=list)
@@ -50,14 +50,14 @@ class Inspector:
     """Looks at every model by the same columns: those that matter to the report's subject."""
 
     comparison: Comparison
-    main: Subject
+    main: ReportedModel
 
-    def look(self, subject: Subject, dots: int) -> Look:
+    def look(self, reported: ReportedModel, dots: int) -> Look:
         comparison, dataset = self.comparison, self.comparison.dataset
-        rows = np.flatnonzero(~np.isnan(subject.predicted))
+        rows = np.flatnonzero(~np.isnan(reported.predicted))
         if not len(rows):
-            return Look(subject)
-        actual, predicted = comparison.actuals[rows], subject.predicted[rows]
+            return Look(reported)
+        actual, predicted = comparison.actuals[rows], reported.predicted[rows]
         errors, most = predicted - actual.values, min(WORST_ROWS, 1 + len(rows) // 10)
         worst = diagnosis.worst_rows(
             pd.Series(actual.values, rows), predicted, most, actual.weights
@@ -66,14 +66,14 @@ class Inspector:
         along = [("Errors against the prediction", "predicted", predicted[shown])]
         if key := time_column(dataset):
             along = [("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])]
-        telling = subject.telling_rows(dataset.split)
-        missed = subject.predicted[telling] - comparison.actuals.values[telling]
+        telling = reported.telling_rows(dataset.split)
+        missed = reported.predicted[telling] - comparison.actuals.values[telling]
         weights = comparison.actuals[telling].weights
         return Look(
-            subject,
+            reported,
             held_out=len(rows),
-            findings=findings.cautions(subject, comparison)
-            + findings.patterns(subject, comparison),
+            findings=findings.cautions(reported, comparison)
+            + findings.patterns(reported, comparison),
             plots=[
                 drawing.against_actual(actual.values[shown], predicted[shown], marked),
                 *(drawing.errors_along(*axis, errors[shown], marked) for axis in along),
@@ -85,9 +85,9 @@ class Inspector:
                 for name, grouping in self._groupings.items()
                 if len(telling)
             },
-            importances=[pair for pair in self._ranked(subject)[:MOST_FEATURES] if pair[1] > 0],
-            chosen=comparison.shelf.entry(comparison.fits[subject.name]).chosen
-            if subject.card
+            importances=[pair for pair in self._ranked(reported)[:MOST_FEATURES] if pair[1] > 0],
+            chosen=comparison.fit_cache.entry(comparison.fits[reported.name]).chosen
+            if reported.card
             else {},
         )
 
@@ -96,24 +96,24 @@ class Inspector:
         dataset, row_id = self.comparison.dataset, self.comparison.dataset.report.id
         names = {row_id: row_id} if row_id else {}
         if dataset.series:
-            layout = dataset.series.layout
-            names = {name: name for name in (layout.time, *layout.series)} | {"step": STEP}
+            spec = dataset.series.spec
+            names = {name: name for name in (spec.time, *spec.series)} | {"step": STEP}
         cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
         return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
 
-    def _ranked(self, subject: Subject) -> list[tuple[str, float]]:
-        if subject.card is None:
+    def _ranked(self, reported: ReportedModel) -> list[tuple[str, float]]:
+        if reported.card is None:
             return []
         dataset = self.comparison.dataset
-        probed = self.comparison.actuals[probe_rows(dataset.split, len(dataset.reading.features))]
-        losses = diagnosis.importances(probed, self.comparison.predictions(subject.name).probe)
+        probed = self.comparison.actuals[probe_rows(dataset.split, len(dataset.schema.features))]
+        losses = diagnosis.importances(probed, self.comparison.predictions(reported.name).probe)
         return sorted(zip(dataset.report.features, losses, strict=True), key=lambda pair: -pair[1])
 
     @cached_property
     def _features(self) -> list[str]:
         """Those that can be grouped by, the most important first."""
         if series := self.comparison.dataset.series:  # Its other columns are made from the past.
-            return [*series.layout.series, *series.layout.known]
+            return [*series.spec.series, *series.spec.known]
         kinds = self.comparison.dataset.report.features
         names = [name for name, _ in self._ranked(self.main)] or list(kinds)
         return [name for name in names if kinds[name] != "text"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from fitgate.monitoring.findings import Monitored, Slice
 from fitgate.report.templating import environment
-from fitgate.shipping.service.findings import Monitored, Part
 
 
 def render(found: Monitored, table: str) -> str:
@@ -11,7 +11,7 @@ def render(found: Monitored, table: str) -> str:
     return template.render(found=found, table=table, places=_places)
 
 
-def _places(parts: Sequence[Part]) -> list[list[float | None]]:
+def _places(parts: Sequence[Slice]) -> list[list[float | None]]:
     """Each part's low end, score, high end and promise, in percent of an axis that they share."""
     rows = [
         [low, part.score.value, high, part.score.promised]

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.judging.diagnosis import falls_short
-from fitgate.judging.margins import tie_limit
+from fitgate.evaluation.diagnosis import falls_short
+from fitgate.evaluation.margins import tie_limit
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Dispute
 from fitgate.report.inspection import WORST_ROWS, Inspector, Look
-from fitgate.report.subject import Subject
+from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import environment
 from fitgate.report.verdict import Verdict
 from fitgate.runtime.records import Record
@@ -38,7 +38,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
     comparison, decision, verdict = outcome.comparison, outcome.decision, Verdict.of(outcome)
     metrics, dataset = comparison.metrics, comparison.dataset
     by = [metrics[name] for name in dict.fromkeys([decision.metric, *decision.winners_by_metric])]
-    inspector = Inspector(comparison, verdict.subject)
+    inspector = Inspector(comparison, verdict.reported)
     scored = int((dataset.split.folds[0] > 0).sum())
     context = {
         "outcome": outcome,
@@ -57,7 +57,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
         "scored": scored,
         "tie_limit": tie_limit(scored),
-        "forecast": verdict.subject.card and forecasts.section(comparison, verdict.subject.name),
+        "forecast": verdict.reported.card and forecasts.section(comparison, verdict.reported.name),
         "series": dataset.series,
         "noun": "forecast" if dataset.series else "row",
         "lines": charts.rank_lines(outcome, by),
@@ -71,7 +71,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         name: environment().get_template(name).render(context)
         for name in ("report.html", "summary.md")
     }
-    return pages | _for_dvc(verdict.subject, outcome)
+    return pages | _for_dvc(verdict.reported, outcome)
 
 
 def render_notebook(outcome: Outcome, notices: list[str]) -> str:
@@ -81,20 +81,24 @@ def render_notebook(outcome: Outcome, notices: list[str]) -> str:
 
 def _looks(verdict: Verdict, inspector: Inspector) -> list[Look]:
     """The subject's, then each other candidate's; in full for the winners and the best."""
-    comparison, decision, subject = inspector.comparison, verdict.outcome.decision, verdict.subject
+    comparison, decision, reported = (
+        inspector.comparison,
+        verdict.outcome.decision,
+        verdict.reported,
+    )
     names = [name for name in board.notes(verdict.outcome) if name in comparison.fits]
     winners = [decision.winner, *map(decision.winners_by_metric.get, ("mae", "rmse"))]
-    drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(subject.predicted))]}
-    looks = [inspector.look(subject, DOTS)]
+    drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(reported.predicted))]}
+    looks = [inspector.look(reported, DOTS)]
     for name in names:
         card = comparison.scores.candidates[name]
-        if card is subject.card:
+        if card is reported.card:
             continue
         if name in drawn:
-            looks.append(inspector.look(Subject.candidate(comparison, name), RIVALS_DOTS))
+            looks.append(inspector.look(ReportedModel.candidate(comparison, name), RIVALS_DOTS))
         else:
-            target = comparison.dataset.reading.target
-            looks.append(Look(Subject(name, card, np.empty(0), card.values, target)))
+            target = comparison.dataset.schema.target
+            looks.append(Look(ReportedModel(name, card, np.empty(0), card.values, target)))
     return looks
 
 
@@ -126,19 +130,19 @@ def _sides(dispute: Dispute, inspector: Inspector) -> dict[str, Any]:
     }
 
 
-def _for_dvc(subject: Subject, outcome: Outcome) -> dict[str, str]:
+def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     """`dvc metrics show` makes a column of every value, so the headline holds only a few."""
     wanted = [("cv", outcome.decision.metric), ("test", "mae"), ("test", "rmse"), ("test", "r2")]
-    scores = {f"{part}_{key}": subject.scores.get(part, {}).get(key) for part, key in wanted}
+    scores = {f"{part}_{key}": reported.scores.get(part, {}).get(key) for part, key in wanted}
     rounded = {key: value and float(f"{value:.5g}") for key, value in scores.items()}
     test = outcome.comparison.dataset.split.test
-    actual, predicted = outcome.comparison.actuals.values[test], subject.predicted[test]
+    actual, predicted = outcome.comparison.actuals.values[test], reported.predicted[test]
     rows = pd.DataFrame(
         {"actual": actual, "predicted": predicted, "error": predicted - actual}
     ).dropna()
     shown = rows.iloc[np.linspace(0, len(rows) - 1, min(len(rows), PLOT_DATA_ROWS), dtype=int)]
     return {
-        "headline.json": json.dumps({"best": subject.name} | rounded, indent=2, ensure_ascii=False)
+        "headline.json": json.dumps({"best": reported.name} | rounded, indent=2, ensure_ascii=False)
         + "\n",
         "predictions.csv": shown.to_csv(index=False, float_format="%.6g", lineterminator="\n"),
     }

@@ -5,8 +5,8 @@ from functools import cache
 
 import jinja2
 
-from fitgate.judging.metrics import Metric, figure
-from fitgate.judging.uncertainty import Interval
+from fitgate.evaluation.metrics import Metric, figure
+from fitgate.evaluation.uncertainty import Interval
 from fitgate.runtime.errors import count
 
 

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.margins import Margin
-from fitgate.judging.metrics import Metric
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.margins import Margin
+from fitgate.evaluation.metrics import Metric
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.findings import Dispute, Finding, cautions
-from fitgate.report.subject import Subject
+from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import some
@@ -21,7 +21,7 @@ _UNSPOKEN = ("mse", "smape", "wape", "poisson", "tweedie")
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    subject: Subject
+    reported: ReportedModel
     what: list[str]  # What is in service, and why.
     size: list[str]  # How far off it is.
     rivals: list[str]
@@ -31,13 +31,13 @@ class Verdict:
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Verdict":
-        subject, comparison = Subject.of(outcome), outcome.comparison
-        doubts = cautions(subject, comparison) + list(map(Finding, comparison.index.notices))
+        reported, comparison = ReportedModel.of(outcome), outcome.comparison
+        doubts = cautions(reported, comparison) + list(map(Finding, comparison.index.notices))
         return cls(
             outcome,
-            subject,
+            reported,
             what=_what(outcome),
-            size=_size(subject, comparison, comparison.metrics[outcome.decision.metric]),
+            size=_size(reported, comparison, comparison.metrics[outcome.decision.metric]),
             rivals=_margins(outcome) + _other_winners(outcome),
             dispute=Dispute.of(outcome),
             cautions=doubts,
@@ -86,7 +86,7 @@ def _what(outcome: Outcome) -> list[str]:
     if winner:
         metric = outcome.comparison.metrics[decision.metric]
         card = outcome.comparison.scores.candidates[winner]
-        target = outcome.comparison.dataset.reading.target
+        target = outcome.comparison.dataset.schema.target
         simpler = f"listed first among those close to {decision.best}, with a"
         lines.append(
             f"{f'Shipped {winner}' if action == 'ship' else f'The winner is {winner}'}: "
@@ -110,23 +110,23 @@ def _learnt_from(card: Card, outcome: Outcome) -> str:
     return f"The model in service, {card.fingerprint}{older}, is {learnt}."
 
 
-def _size(subject: Subject, comparison: Comparison, metric: Metric) -> list[str]:
-    test, cards = subject.scores.get("test", {}), comparison.scores.candidates
+def _size(reported: ReportedModel, comparison: Comparison, metric: Metric) -> list[str]:
+    test, cards = reported.scores.get("test", {}), comparison.scores.candidates
     if test.get("mae") is None:
         return []
 
     def show(key: str, scores: dict[str, float | None] = test) -> str:
-        return wording.score(comparison.metrics[key], scores.get(key), subject.target)
+        return wording.score(comparison.metrics[key], scores.get(key), reported.target)
 
-    misses = f"{subject.target.name} by {show('mae')} on average"
-    misses += "" if metric.name == "rmse" and subject.card else f" (RMSE {show('rmse')})"
-    if subject.card is None:
-        return [f"On the test rows that it was judged on, {subject.name} missed {misses}."]
+    misses = f"{reported.target.name} by {show('mae')} on average"
+    misses += "" if metric.name == "rmse" and reported.card else f" (RMSE {show('rmse')})"
+    if reported.card is None:
+        return [f"On the test rows that it was judged on, {reported.name} missed {misses}."]
     scored = {name: cards[name].test[metric.name] for name in comparison.scores.baselines}
     rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
     guess, theirs = wording.guess(rival), show(metric.name, cards[rival].test)
     dataset = comparison.dataset
-    start = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {subject.name}"
+    start = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {reported.name}"
     if metric.name == "mae":
         return [f"{start} misses {misses}; {guess} misses by {theirs}."]
     return [

@@ -3,7 +3,7 @@
 import unicodedata
 
 from fitgate.config import BASELINES
-from fitgate.judging.metrics import Metric, figure
+from fitgate.evaluation.metrics import Metric, figure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
 from fitgate.training.dataset import Dataset

@@ -6,11 +6,11 @@ Every later fitgate reads this file, so a field is never renamed and a new one h
 from importlib import metadata
 from typing import Any, Literal
 
-from .cells.reading import Reading
+from .cells.schema import Schema
 from .errors import some
 from .intervals import Band
 from .records import Document, Record
-from .series.panel import Layout
+from .series.panel import ForecastSpec
 
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 Scope = Literal["all_rows", "tested"]  # Which of a candidate's two fits.
@@ -31,7 +31,7 @@ class Card(Document):
     fingerprint: str  # Names this model everywhere.
     fit: str
     recipe: str
-    reading: Reading
+    reading: Schema
     members: dict[str, float]  # Each learner's file, and its weight in the mean.
     checksums: dict[str, str]
     spread: str | None
@@ -43,7 +43,7 @@ class Card(Document):
     floor: float | None = None  # No prediction or bound is below this.
     pickled: bool = False  # Whether it holds objects of the user's own.
     terms: Terms | None = None
-    forecast: Layout | None = None
+    forecast: ForecastSpec | None = None
 
     @property
     def version_changes(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from .isolation import Carried
 
 
-class Predictor:
+class Format1Predictor:
     def __init__(self, data: Path) -> None:
         self._code = Carried(data.parents[1] / "code")
         with self._code.active():
@@ -23,5 +23,5 @@ class Predictor:
             return self._model.predict(model_input)
 
 
-def _load_pyfunc(path: str) -> Predictor:
-    return Predictor(Path(path).resolve())
+def _load_pyfunc(path: str) -> Format1Predictor:
+    return Format1Predictor(Path(path).resolve())

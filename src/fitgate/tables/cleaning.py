@@ -8,7 +8,7 @@ import pandas as pd
 from fitgate.config import Clean, Data, Kind, Splitting
 from fitgate.files import fingerprint
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.reading import Reading, hash_rows
+from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Document
@@ -41,7 +41,7 @@ class DataReport(Document):
 @dataclass(frozen=True)
 class Cleaned:
     rows: pd.DataFrame  # Every column, typed, with the index that DataReport.locate takes.
-    reading: Reading
+    schema: Schema
     report: DataReport
 
 
@@ -126,7 +126,7 @@ def clean_table(
             f"{table.path} has no feature to predict from. "
             + (f"{reasons}. Name a column in data.types to keep it." if reasons else "")
         )
-    reading = Reading(
+    schema = Schema(
         target=columns[target],
         features=features,
         key=columns[key] if key else None,
@@ -140,7 +140,7 @@ def clean_table(
     report = DataReport(
         path=table.path,
         target=target,
-        fingerprint=fingerprint(reading.identify(rows)),
+        fingerprint=fingerprint(schema.identify(rows)),
         rows_read=len(typed.rows),
         rows_kept=len(rows),
         rows_dropped=dropped,
@@ -154,7 +154,7 @@ def clean_table(
     )
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()
-    return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), reading, report)
+    return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), schema, report)
 
 
 def _unfit(columns: list[Column], rows: pd.DataFrame, declared: Collection[str]) -> dict[str, str]:

@@ -13,8 +13,8 @@ from fitgate.config import Format
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.notices import Tally, bound_notices
 from fitgate.runtime.cells.parsing import parse
-from fitgate.runtime.cells.reading import Converted, Reading, locate
-from fitgate.runtime.cells.styles import Evidence, settle
+from fitgate.runtime.cells.schema import Converted, Schema, locate
+from fitgate.runtime.cells.styles import StyleEvidence, settle
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, SettingError, some
 from fitgate.tables.sources import files_of
@@ -31,7 +31,7 @@ def extend_table(
     path: Path,
     output: Path | None,
     form: Format,
-    reading: Reading,
+    schema: Schema,
     convert: Convert,
     compute: Callable[[pd.DataFrame], pd.DataFrame],
 ) -> tuple[int, list[str]]:
@@ -43,7 +43,7 @@ def extend_table(
         raise FitgateError(f"{output} is the input. Name another file after -o.")
     if output:
         check_output(output)
-    reader = _Reader(_open(path, form, reading), reading, convert)
+    reader = _Reader(_open(path, form, schema), schema, convert)
     sheet = reader.table.sheet
     computed = ((kept, compute(rows)) for kept, rows in reader.batches())
     first = next(computed)
@@ -65,45 +65,45 @@ def extend_table(
 def read_rows(
     source: Path | pd.DataFrame,
     form: Format,
-    reading: Reading,
+    schema: Schema,
     convert: Convert,
     extra: Sequence[Column] = (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """All typed features and those `extra` columns that the table has, by line; and notices."""
-    table = _open(source, form, reading)
-    features = {column.name for column in reading.features}
+    table = _open(source, form, schema)
+    features = {column.name for column in schema.features}
     extra = [c for c in extra if c.name not in features and match_column(c.name, table.names)]
-    reader = _Reader(table, reading, convert, extra)
+    reader = _Reader(table, schema, convert, extra)
     rows = pd.concat([rows for _, rows in reader.batches()])
-    labelled = {c.name: "category" for c in (*reading.features, *extra) if c.kind == "category"}
+    labelled = {c.name: "category" for c in (*schema.features, *extra) if c.kind == "category"}
     return rows.astype(labelled), reader.notices()  # Batches with other labels join as text.
 
 
-def _open(source: Path | pd.DataFrame, form: Format, reading: Reading) -> Table:
+def _open(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Table:
     settings = {
-        "missing": reading.missing + form.missing,
-        "date_order": form.date_order or reading.date_order,
+        "missing": schema.missing + form.missing,
+        "date_order": form.date_order or schema.date_order,
     }
     form = form.model_copy(update=settings)
     if isinstance(source, pd.DataFrame):
         return frame_table(source, form)
-    return open_table(source, form, reading.features[0].name, reading.encoding)
+    return open_table(source, form, schema.features[0].name, schema.encoding)
 
 
 class _Reader:
     """A table read twice: to settle styles and find bad rows before any output, then for values."""
 
     def __init__(
-        self, table: Table, reading: Reading, convert: Convert, extra: Sequence[Column] = ()
+        self, table: Table, schema: Schema, convert: Convert, extra: Sequence[Column] = ()
     ) -> None:
         self.table, self.convert = table, convert
-        columns = [*reading.features, *extra]
+        columns = [*schema.features, *extra]
         self.found = locate(columns, table.names, table.path)
-        if table.sheet.noun == "line" and table.sheet.separator != reading.separator:
+        if table.sheet.noun == "line" and table.sheet.separator != schema.separator:
             # Training's decimal marks say nothing about a file that was saved another way.
             unmarked = {"style": None}
             columns = [c.model_copy(update=unmarked) if c.kind == "number" else c for c in columns]
-        evidence = {column.name: Evidence() for column in columns if column.is_parsed}
+        evidence = {column.name: StyleEvidence() for column in columns if column.is_parsed}
         self.rows, self.skipped, self.totals = 0, Counter[str](), Totals(table)
         for batch in table.batches(self.skipped):
             self.totals.add(batch.cells)
@@ -111,9 +111,9 @@ class _Reader:
                 cells = batch.cells[self.found[column.name]]
                 evidence[column.name].add(parse(cells, column, table.form.missing), column)
         columns = settle(columns, evidence, table.where, table.asked, table.sheet.decimal)
-        features, self.extra = columns[: len(reading.features)], columns[len(reading.features) :]
+        features, self.extra = columns[: len(schema.features)], columns[len(schema.features) :]
         self.styles = {column.name: column.style for column in features}
-        self.reading = reading.model_copy(update={"missing": table.form.missing})
+        self.schema = schema.model_copy(update={"missing": table.form.missing})
         self.tally, self.bounds = Tally(features), bound_notices(evidence)
 
     def batches(self) -> Iterator[tuple[list[Any], pd.DataFrame]]:
@@ -128,13 +128,13 @@ class _Reader:
             self.rows += len(cells)
             cells = cells[list(self.found.values())].set_axis(list(self.found), axis=1)
             rows, oddities = self.convert(
-                cells[list(self.styles)], self.styles, self.reading.missing
+                cells[list(self.styles)], self.styles, self.schema.missing
             )
             self.tally.add(cells, rows, oddities)
             yield kept, rows.join(self._extra(cells)) if self.extra else rows
 
     def _extra(self, cells: pd.DataFrame) -> pd.DataFrame:
-        rows, oddities = self.reading.convert(cells, self.extra)
+        rows, oddities = self.schema.convert(cells, self.extra)
         for column in self.extra:
             if column.is_parsed and (odd := oddities.get(column.name)) is not None:
                 problem = stray_cell(self.table, column, odd.index[0], odd.iloc[0])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import find_column, match_column
 from fitgate.runtime.errors import FitgateError, LeakError, quote
 
@@ -18,15 +18,15 @@ NEARLY = 0.1  # Of a constant's error. Carat leaves 0.3 of it in the price of di
 AGREEING = 0.95  # A few mistyped rows do not hide a leak.
 
 
-def refuse_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -> None:
+def refuse_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> None:
     """Stop if the features of these training rows give their target away."""
     known = [find_column(name, rows.columns, "params.yaml, data.allow_leaks") for name in allowed]
-    rows = _sample(rows, reading)
-    target = rows[reading.target.name]
+    rows = _sample(rows, schema)
+    target = rows[schema.target.name]
     if len(rows) < 10 or target.nunique() < 2:
         return
-    numbers = rows[[column.name for column in reading.features if column.kind == "number"]]
-    for column in reading.features:
+    numbers = rows[[column.name for column in schema.features if column.kind == "number"]]
+    for column in schema.features:
         values = rows[column.name]
         if column.name not in known and (
             (column.kind == "number" and _is_rescaled(values, target))
@@ -39,13 +39,13 @@ def refuse_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -
         raise _leak(f"{terms.removeprefix('+ ')} = {target.name}", list(parts))
 
 
-def near_leaks(rows: pd.DataFrame, reading: Reading, allowed: Sequence[str]) -> list[str]:
+def near_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> list[str]:
     """A sentence for each feature that alone nearly gives the target away."""
     known = {match_column(name, rows.columns) for name in allowed}
-    sample, target = _sample(rows, reading), reading.target.name
+    sample, target = _sample(rows, schema), schema.target.name
     found = {
         column.name: _nearly_gives(sample[column.name], sample[target])
-        for column in reading.features
+        for column in schema.features
         if column.name not in known and column.kind in ("number", "category")
     }
     return [
@@ -92,9 +92,9 @@ def _is_its_past(values: pd.Series, target: pd.Series) -> bool:
     return not abs(agreeing) > 0.8
 
 
-def _sample(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def _sample(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     rows = rows.sample(min(SAMPLE, len(rows)), random_state=0)
-    return rows[~pd.Series(reading.identify(rows), rows.index).duplicated()]
+    return rows[~pd.Series(schema.identify(rows), rows.index).duplicated()]
 
 
 def _leak(finding: str, names: list[str]) -> FitgateError:

@@ -13,7 +13,7 @@ from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Record
 from fitgate.tables.formats.frames import open_frame
-from fitgate.tables.formats.sheet import Batch, Sheet
+from fitgate.tables.formats.sheet import Chunk, Sheet
 from fitgate.tables.sources import files_of, open_file, reading_file
 
 FILE_STEP = 10**10  # A row's index is its line, plus this much for each file before its own.
@@ -56,7 +56,7 @@ class Table:
     def where(self, index: int) -> str:
         return f"{self.path}, {self.places.locate(index)}"
 
-    def batches(self, skipped: Counter[str]) -> Iterator[Batch]:
+    def batches(self, skipped: Counter[str]) -> Iterator[Chunk]:
         """The batches that have rows. Rows that hold no data are counted in `skipped`."""
         rows = 0
         for batch in self.sheet.stream():
@@ -101,7 +101,7 @@ def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None
     return Table(path.as_posix(), form, sheet, Places(files=names))
 
 
-def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Batch]:
+def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Chunk]:
     for position, file in enumerate(files):
         sheet = opened(file) if position else first
         found = [match_column(name, sheet.names) for name in first.names]
@@ -117,5 +117,5 @@ def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) ->
                 if len(files) > 1:
                     cells = batch.cells[found].set_axis(first.names, axis=1)
                     cells.index += position * FILE_STEP
-                    batch = Batch(cells, [batch.original[at] for at in order], batch.skipped)
+                    batch = Chunk(cells, [batch.original[at] for at in order], batch.skipped)
                 yield batch

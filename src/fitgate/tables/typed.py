@@ -11,7 +11,7 @@ from fitgate.config import Kind
 from fitgate.runtime.cells.columns import Column, read_words
 from fitgate.runtime.cells.notices import bound_notices
 from fitgate.runtime.cells.parsing import Parsed
-from fitgate.runtime.cells.styles import Evidence, settle
+from fitgate.runtime.cells.styles import StyleEvidence, settle
 from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
 from fitgate.runtime.cells.units import DURATION, needs_no_name
 from fitgate.runtime.errors import SettingError, count, quote, some
@@ -51,11 +51,11 @@ def type_table(
         column, found = infer_column(name, cells[name], table.form.missing, types.get(name))
         known = {"header": header if tidy(header) == name else ""}
         if found:
-            parsed[name], evidence[name] = found, Evidence().add(found, column)
+            parsed[name], evidence[name] = found, StyleEvidence().add(found, column)
             known["zone"] = find_zone(found)
             known["unit"] = column.unit or min(found.units_read, default="")
             if name in unused:  # It may show the table's style, but has no doubts to refuse.
-                evidence[name] = Evidence(evidence[name].rows * [1, 1, 0])
+                evidence[name] = StyleEvidence(evidence[name].rows * [1, 1, 0])
         elif table.sheet.noun == "row" and "" in _spellings(cells[name]):
             known["null_label"] = ""  # This table told its nulls from its labels.
         columns.append(column.model_copy(update=known))

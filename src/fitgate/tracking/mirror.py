@@ -1,8 +1,8 @@
 """Bringing the whole store in line with the files: runs, version, alias, tags and view."""
 
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.decision import Decision
-from fitgate.shipping.model import Model
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.decision import Decision
+from fitgate.model.model import Model
 from fitgate.tracking import leaderboard, notes, registry, runs
 from fitgate.tracking.store import Store
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from mlflow.entities import Metric, Run, RunTag
 
-from fitgate.shipping.service.findings import Monitored
+from fitgate.monitoring.findings import Monitored
 from fitgate.tracking import registry
 from fitgate.tracking.store import Store
 

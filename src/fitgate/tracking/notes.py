@@ -1,9 +1,9 @@
 """What MLflow's UI says in words: of each run, of a version, and of the experiment."""
 
 from fitgate.config import Cost
-from fitgate.judging.comparison import Comparison
-from fitgate.judging.decision import Decision
-from fitgate.judging.metrics import Metric, figure, metric_table
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.decision import Decision
+from fitgate.evaluation.metrics import Metric, figure, metric_table
 from fitgate.report.templating import markdown
 from fitgate.runtime.card import Card
 

@@ -12,10 +12,10 @@ from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from fitgate.files import Folder
+from fitgate.model.mlmodel import MLMODEL, migration
+from fitgate.model.model import Model
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import FORMAT
-from fitgate.shipping.mlmodel import MLMODEL, migration
-from fitgate.shipping.model import Model
 from fitgate.tracking import notes
 from fitgate.tracking.store import Store
 

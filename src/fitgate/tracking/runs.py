@@ -11,8 +11,8 @@ from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, ViewType
 
+from fitgate.evaluation.comparison import Comparison
 from fitgate.files import fingerprint
-from fitgate.judging.comparison import Comparison
 from fitgate.tracking.store import Store
 
 PLOT = "residuals.png"
@@ -136,7 +136,7 @@ def _fill(store: Store, comparison: Comparison, name: str, run_id: str) -> None:
     params |= {"data.target": data.target, "data.fingerprint": data.fingerprint}
     metrics, now = [], int(time.time() * 1000)
     if card := comparison.scores.candidates.get(name):
-        params |= _prefixed("chosen.", comparison.shelf.entry(comparison.fits[name]).chosen)
+        params |= _prefixed("chosen.", comparison.fit_cache.entry(comparison.fits[name]).chosen)
         points = [
             (f"{p}_{m}", v, 0) for p, values in card.values.items() for m, v in values.items()
         ]

@@ -17,7 +17,7 @@ def baselines(dataset: Dataset, params: Params) -> tuple[dict[str, Candidate], p
     fitted, columns = BASELINES, {}
     if dataset.series:
         fitted, columns = {}, {"baseline_naive": NAIVE}
-        columns |= {"baseline_seasonal": SEASONAL} if dataset.series.layout.season > 1 else {}
+        columns |= {"baseline_seasonal": SEASONAL} if dataset.series.spec.season > 1 else {}
     given = {name: dataset.rows[column].to_numpy() for name, column in columns.items()}
     for asked in params.evaluate.baselines:
         column = find_column(asked, dataset.table.columns, "params.yaml, evaluate.baselines")
@@ -36,7 +36,7 @@ def baselines(dataset: Dataset, params: Params) -> tuple[dict[str, Candidate], p
 
 def _predictions(dataset: Dataset, column: str) -> np.ndarray:
     where = f"params.yaml, evaluate.baselines: {quote(column)}"
-    if dataset.table[column].dtype.kind != "f" or column == dataset.reading.target.name:
+    if dataset.table[column].dtype.kind != "f" or column == dataset.schema.target.name:
         raise FitgateError(f"{where} must be a column of numbers other than the target.")
     values, judged = dataset.beside_target(column), dataset.split.held_out()
     if len(blank := dataset.rows.index[judged[np.isnan(values[judged])]].unique()):

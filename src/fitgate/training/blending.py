@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from fitgate.config import Loss
+from fitgate.training.fit_cache import Predictions
 from fitgate.training.losses import POWERS, row_losses
 from fitgate.training.problem import Problem
-from fitgate.training.shelf import Predictions
 
 MOST_ROWS = 25_000
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.

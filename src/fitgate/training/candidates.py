@@ -10,10 +10,10 @@ from typing import Any
 
 from fitgate.config import Candidate, Cost, plain
 from fitgate.files import fingerprint
+from fitgate.learners import built_in
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.errors import FitgateError, quote, some, suggest
 from fitgate.runtime.learners.series import METHODS
-from fitgate.training import models
 from fitgate.training.baselines import COLUMN
 from fitgate.training.own_code import Needs, import_object, needs_of
 from fitgate.training.problem import Problem
@@ -73,7 +73,7 @@ def plan_candidates(
         if (
             problem.monotonic
             and name not in baselines
-            and not models.honours_monotonic(model, candidate.params | searched)
+            and not built_in.honours_monotonic(model, candidate.params | searched)
         ):
             barred = f"it cannot keep {some(map(quote, problem.monotonic))} monotonic"
         plans[name] = Plan(candidate, fit, recipe, needs, barred)
@@ -88,11 +88,11 @@ def plan_candidates(
 def resolve_model(model: Any, where: str = "candidates") -> Any:
     """A built-in model's name; or else a class, an estimator, or a function that builds one."""
     if isinstance(model, str) and "." not in model and ":" not in model:
-        if model in models.BUILT_IN or model in (*METHODS, COLUMN):
+        if model in built_in.BUILT_IN or model in (*METHODS, COLUMN):
             return model
         raise FitgateError(
             f"params.yaml, {where}: there is no built-in model {quote(model)}. "
-            + suggest(model, [*models.BUILT_IN, *METHODS, "blend"])
+            + suggest(model, [*built_in.BUILT_IN, *METHODS, "blend"])
         )
     found = import_object(model, where)
     if not hasattr(found, "fit") and (isinstance(found, type) or not callable(found)):
@@ -162,7 +162,7 @@ def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
     space = candidate.search.space if candidate.search else {}
     searched = {key: s[0] if isinstance(s, list) else s.min for key, s in space.items()}
     try:
-        models.check_model(model, candidate.params | searched)
+        built_in.check_model(model, candidate.params | searched)
     except ValueError as error:
         raise FitgateError(f"params.yaml, candidates.{name}: {error}") from None
     return model
@@ -179,5 +179,9 @@ def _price(candidate: Candidate, cost: Cost) -> float | None:
 @cache
 def _code() -> str:
     root = Path(__file__).parents[1]
-    paths = sorted(path for part in ("runtime", "training") for path in (root / part).rglob("*.py"))
+    paths = sorted(
+        path
+        for part in ("runtime", "learners", "training", "forecasting")
+        for path in (root / part).rglob("*.py")
+    )
     return fingerprint(library_versions(), *(path.read_bytes() for path in paths))

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Candidate
+from fitgate.learners import boosting, boosting_names, forests
+from fitgate.learners.built_in import BUILT_IN
+from fitgate.learners.task import Task
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.privacy import MIN_ROWS
-from fitgate.training.learners import boosting, boosting_names, forests
-from fitgate.training.learners.task import Task
-from fitgate.training.models import BUILT_IN
 from fitgate.training.own_code import import_object
 
 # These are settled only in a fit: by the encoded columns, the seed, the costs or the constraints.

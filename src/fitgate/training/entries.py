@@ -8,26 +8,26 @@ import cloudpickle
 import numpy as np
 
 from fitgate.config import BASELINES
+from fitgate.forecasting.blends import blend_forecasts
 from fitgate.runtime import intervals, storage
 from fitgate.runtime.card import Scope
 from fitgate.runtime.series.rows import STEP, UNIT
 from fitgate.training.baselines import COLUMN
 from fitgate.training.blending import blend
 from fitgate.training.candidates import Plan
-from fitgate.training.fitting import Fit, Part
-from fitgate.training.forecasting.blends import blend_forecasts
+from fitgate.training.fit_cache import Entry, Expense, FitCache, Predictions, Spreads
+from fitgate.training.fitting import Fit, FitKey
 from fitgate.training.own_code import Needs
 from fitgate.training.problem import Problem
-from fitgate.training.shelf import Entry, Expense, Predictions, Shelf, Spreads
 
 
 @dataclass(frozen=True)
 class Entries:
-    shelf: Shelf
+    fit_cache: FitCache
     problem: Problem
     function: Needs  # Those of the user's feature function.
 
-    def store_single(self, plan: Plan, fits: dict[Part, Fit]) -> Expense:
+    def store_single(self, plan: Plan, fits: dict[FitKey, Fit]) -> Expense:
         def collect(part: str) -> list[np.ndarray]:
             return [fit.predictions[part] for fit in fits.values() if part in fit.predictions]
 
@@ -66,13 +66,13 @@ class Entries:
         self, plan: Plan, members: dict[str, str], expenses: dict[str, Expense]
     ) -> Expense:
         """`members` gives the fit of each candidate in the blend."""
-        parts = [self.shelf.predictions(fit) for fit in members.values()]
+        parts = [self.fit_cache.predictions(fit) for fit in members.values()]
         if self.problem.season:
             weights, margin, predictions = blend_forecasts(self.problem, parts, plan.candidate.loss)
         else:
             (weights, predictions), margin = blend(self.problem, parts, plan.candidate.loss), None
         used = [(fit, w) for fit, w in zip(members.values(), weights.tolist(), strict=True) if w]
-        entries = [self.shelf.entry(fit) for fit, _ in used]
+        entries = [self.fit_cache.entry(fit) for fit, _ in used]
         files: dict[Scope, dict[str, float]] = {
             scope: defaultdict(float) for scope in get_args(Scope)
         }
@@ -104,7 +104,7 @@ class Entries:
             extras["function"] = cloudpickle.dumps(self.problem.function)
         entry = entry.model_copy(update={key: f"{plan.fit}/{key}" for key in extras})
         files = files | {f"{plan.fit}/{key}": content for key, content in extras.items()}
-        self.shelf.store(plan.fit, entry, predictions, spreads, files)
+        self.fit_cache.store(plan.fit, entry, predictions, spreads, files)
 
     def _spread(
         self, plan: Plan, predictions: Predictions

@@ -13,23 +13,23 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fitgate.config import Candidate
+from fitgate.forecasting.candidates import fit_relative
+from fitgate.learners import built_in
 from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import cause
 from fitgate.runtime.features import derive
 from fitgate.runtime.learners.series import Given, Local
 from fitgate.runtime.predictor import floored
-from fitgate.training import models
 from fitgate.training.baselines import COLUMN
 from fitgate.training.candidates import aims_at_quantile, is_local, resolve_model
-from fitgate.training.forecasting.candidates import fit_relative
 from fitgate.training.problem import Problem, probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
 CHUNK_CELLS = 1_000_000
 TIMED_CELLS = 200_000
 
-Part = tuple[Scope, int | None]  # A fold, or None for all the rows that the scope may learn from.
+FitKey = tuple[Scope, int | None]  # A fold, or None for all the rows that the scope may learn from.
 
 
 @dataclass
@@ -44,9 +44,9 @@ class Fit:
     error: str | None = None
 
 
-def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[Part]:
+def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[FitKey]:
     """The fits that a candidate needs, the longest first."""
-    folds: dict[Scope, list[Part]] = {
+    folds: dict[Scope, list[FitKey]] = {
         scope: [(scope, fold) for fold in range(len(problem.split))]
         for scope, problem in problems.items()
     }
@@ -85,7 +85,7 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
         if problem.season and is_local(model):
             return Local(model, problem.season)
         fit_to = partial(
-            models.fit_model,
+            built_in.fit_model,
             model,
             candidate.params | chosen,
             candidate.target_transform,

@@ -18,7 +18,7 @@ _SUBJECT = re.compile(
 
 def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
     """The split, and the reason for it where it is not the random one."""
-    rows, features = cleaned.rows, cleaned.reading.features
+    rows, features = cleaned.rows, cleaned.schema.features
     for column in features:
         if {label.lower() for label in column.labels} == {"train", "test"} and column.complete:
             reason = f"{quote(column.name)} marks the test rows, so those are the test."

@@ -8,7 +8,7 @@ import pandas as pd
 from fitgate.config import Cost, Data, Loss
 from fitgate.files import fingerprint
 from fitgate.runtime.card import Scope
-from fitgate.runtime.cells.reading import hash_rows
+from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.features import Function, derive
@@ -48,10 +48,10 @@ class Problem:
         inner = self.split.within(rows, 10, self.seed)
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         stop = inner.folds[0] == inner.per_repeat
-        return Sample(self.x.iloc[rows], self.y[rows], weights, inner.units, inner.forward, stop)
+        return Sample(self.x.iloc[rows], self.y[rows], weights, inner.groups, inner.forward, stop)
 
     def fingerprint(self) -> str:
-        arrays = (hash_rows(self.x), self.y, self.weights, self.split.units, self.split.folds)
+        arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
         return fingerprint(
             *arrays, kinds, self.split.forward, self.seed, self.monotonic, self.floor
@@ -85,9 +85,9 @@ def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[
     blanked[earlier] = y[earlier]
     inputs = [
         [name, *(made for made in columns if series and made.startswith(f"{name}: "))]
-        for name in (column.name for column in dataset.reading.features)
+        for name in (column.name for column in dataset.schema.features)
     ]
-    forecast = (series.layout.season, series.backtest.scales) if series else (None, None)
+    forecast = (series.spec.season, series.backtest.scales) if series else (None, None)
     parts = (columns, function, x, blanked, dataset.weights, split, seed, cost, monotonic)
     tested = Problem(*parts, floor(y[split.train]), inputs, given, *forecast)
     everything = split.with_test(seed)

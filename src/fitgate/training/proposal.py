@@ -10,12 +10,12 @@ from typing import Any, get_args
 import pandas as pd
 
 from fitgate.config import Params, Splitting, validate
+from fitgate.forecasting.candidates import forecast_candidates
+from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.runtime.errors import FitgateError, quote, suggest
 from fitgate.runtime.series.panel import Panel
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.training.efforts import Effort, default_candidates, default_metric
-from fitgate.training.forecasting.candidates import forecast_candidates
-from fitgate.training.forecasting.reading import clean_series, describe
 from fitgate.training.guesses import guess_markers, guess_split
 
 
@@ -59,7 +59,7 @@ def propose(
     guesses += about_markers if "missing" not in given["data"] else []
     if params.forecast:
         cleaned, panel = clean_series(params, frame)
-        found = panel.layout.model_dump(include={"time", "series", "season", "ends"})
+        found = panel.spec.model_dump(include={"time", "series", "season", "ends"})
         guessed["forecast"], guessed["split"] = found, {"folds": 3}
         guessed["candidates"] = forecast_candidates(len(panel.keys), effort)
         guessed["selection"] = {"metric": "mase"}

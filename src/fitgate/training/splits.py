@@ -9,7 +9,7 @@ import pandas as pd
 
 from fitgate.config import Splitting
 from fitgate.files import fingerprint
-from fitgate.runtime.cells.reading import Reading, hash_rows
+from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import cell_text, label_key
 from fitgate.runtime.errors import FitgateError, count, quote
 
@@ -19,7 +19,7 @@ TEST = -1
 @dataclass(frozen=True)
 class Split:
     # Rows of one unit stay together: copies of a row, a group, or a moment (numbered in order).
-    units: np.ndarray
+    groups: np.ndarray
     # One row for each repeat: TEST, or a fold from 1. Fold 0 is the first stretch of time, which
     # has no past to be predicted from.
     folds: np.ndarray
@@ -65,31 +65,31 @@ class Split:
     def with_test(self, seed: int) -> "Split":
         """The split for fits that learn from the test rows too."""
         if self.learnt_from is None:
-            return self.within(np.arange(len(self.units)), self.per_repeat, seed)
-        return Split(self.units, self.folds.clip(min=0), True, self.learnt_from - 1)
+            return self.within(np.arange(len(self.groups)), self.per_repeat, seed)
+        return Split(self.groups, self.folds.clip(min=0), True, self.learnt_from - 1)
 
     def within(self, rows: np.ndarray, folds: int, seed: int) -> "Split":
         """Folds among some rows alone, which keep the same units together."""
-        units = np.unique(self.units[rows], return_inverse=True)[1]
-        if units.max() == 0:
-            units = np.arange(len(rows))
-        order = np.arange(units.max() + 1)
+        groups = np.unique(self.groups[rows], return_inverse=True)[1]
+        if groups.max() == 0:
+            groups = np.arange(len(rows))
+        order = np.arange(groups.max() + 1)
         folds = min(folds, len(order) - self.forward)
-        return Split(units, _deal(order, folds, seed, self.forward)[None, units], self.forward)
+        return Split(groups, _deal(order, folds, seed, self.forward)[None, groups], self.forward)
 
 
-def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Split, list[str]]:
+def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Split, list[str]]:
     """The split, and notices about it."""
     forward = how.method == "time"
-    units, keys, notices = _units(rows, reading, how)
-    total = int(units.max()) + 1
+    groups, keys, notices = _units(rows, schema, how)
+    total = int(groups.max()) + 1
     if how.method == "stable":
         folds = _by_hash(keys, how)
     else:
         if how.method == "given":
             train = np.flatnonzero(~keys)
         elif forward:
-            train = np.arange(_moments_before_test(units, keys, reading, how))
+            train = np.arange(_moments_before_test(groups, keys, schema, how))
         else:  # The same draw as scikit-learn's train_test_split.
             train = np.random.RandomState(how.seed).permutation(total)
             train = train[math.ceil(how.test_size * total) :]
@@ -97,7 +97,7 @@ def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Sp
         for repeat in range(how.repeats):
             folds[repeat, train] = _deal(train, how.folds, how.seed + repeat, forward)
 
-    split = Split(units, folds[:, units], forward)
+    split = Split(groups, folds[:, groups], forward)
     needed = {TEST, *range(0 if forward else 1, how.folds + 1)}
     if len(split.train) < 2 * how.folds or any(set(np.unique(f)) != needed for f in folds):
         by_key = how.key and how.method != "given"
@@ -109,32 +109,30 @@ def make_split(rows: pd.DataFrame, reading: Reading, how: Splitting) -> tuple[Sp
     return split, notices
 
 
-def _units(
-    rows: pd.DataFrame, reading: Reading, how: Splitting
-) -> tuple[np.ndarray, Any, list[str]]:
+def _units(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[np.ndarray, Any, list[str]]:
     """Each row's unit; each unit's key, which under `given` is whether it is test; and notices."""
-    if reading.key is None:
-        units, notices = _copies(rows, reading)
+    if schema.key is None:
+        groups, notices = _copies(rows, schema)
         unused = ["split.column is not used, since split.method is random."] * bool(how.column)
-        return units, None, notices + unused
-    values = rows[reading.key.name]
+        return groups, None, notices + unused
+    values = rows[schema.key.name]
     if how.method == "given":
-        copies, is_test = _copies(rows, reading)[0], _marked_test(values)
-        units, pairs = pd.factorize(2 * copies + is_test)
+        copies, is_test = _copies(rows, schema)[0], _marked_test(values)
+        groups, pairs = pd.factorize(2 * copies + is_test)
         repeats = np.isin(copies[is_test], copies[~is_test]).sum()
         notice = f"{count(repeats, 'test row')} repeat a training row, which flatters test scores."
-        return units, pairs % 2 == 1, [notice] if repeats else []
-    if how.method == "time" and reading.key.kind not in ("number", "date"):
+        return groups, pairs % 2 == 1, [notice] if repeats else []
+    if how.method == "time" and schema.key.kind not in ("number", "date"):
         raise FitgateError(
-            f"params.yaml, split.column: {quote(reading.key.name)} holds labels, which have no "
+            f"params.yaml, split.column: {quote(schema.key.name)} holds labels, which have no "
             "order in time. Name a date or number column, or correct data.types."
         )
     if how.method == "stable":  # A row entered again under a new id follows its original.
-        copies, own = _copies(rows, reading)[0], np.arange(len(rows))
+        copies, own = _copies(rows, schema)[0], np.arange(len(rows))
         first = np.unique(copies, return_index=True)[1][copies]
         values = values.iloc[np.where(values.duplicated(keep=False), own, first)]
-    units, keys = values.factorize(sort=True)
-    return units, keys, []
+    groups, keys = values.factorize(sort=True)
+    return groups, keys, []
 
 
 def _marked_test(values: pd.Series) -> np.ndarray:
@@ -147,30 +145,28 @@ def _marked_test(values: pd.Series) -> np.ndarray:
     return np.asarray(marks == "test")
 
 
-def _moments_before_test(
-    units: np.ndarray, keys: pd.Index, reading: Reading, how: Splitting
-) -> int:
+def _moments_before_test(groups: np.ndarray, keys: pd.Index, schema: Schema, how: Splitting) -> int:
     if how.cutoff is None:
-        earlier = np.cumsum(np.bincount(units))
-        nearest = np.abs(earlier - (1 - how.test_size) * len(units)).argmin()
+        earlier = np.cumsum(np.bincount(groups))
+        nearest = np.abs(earlier - (1 - how.test_size) * len(groups)).argmin()
         return min(int(nearest) + 1, len(keys) - 1)
-    assert reading.key
-    cell = pd.DataFrame({reading.key.name: [how.cutoff]})
-    cutoff = reading.read(cell, [reading.key])[0].iloc[0, 0]
+    assert schema.key
+    cell = pd.DataFrame({schema.key.name: [how.cutoff]})
+    cutoff = schema.read(cell, [schema.key])[0].iloc[0, 0]
     if not keys[0] < cutoff <= keys[-1]:
         raise FitgateError(
-            f"params.yaml, split.cutoff: {quote(how.cutoff)} must be a {reading.key.kind} after "
+            f"params.yaml, split.cutoff: {quote(how.cutoff)} must be a {schema.key.kind} after "
             f"{cell_text(keys[0])} and no later than {cell_text(keys[-1])}."
         )
     return int(keys.searchsorted(cutoff))
 
 
-def _deal(units: np.ndarray, folds: int, seed: int, forward: bool) -> np.ndarray:
+def _deal(groups: np.ndarray, folds: int, seed: int, forward: bool) -> np.ndarray:
     """A fold for each unit: in order of time, or as scikit-learn's shuffled KFold deals them."""
     order = (
-        np.arange(len(units)) if forward else np.random.RandomState(seed).permutation(len(units))
+        np.arange(len(groups)) if forward else np.random.RandomState(seed).permutation(len(groups))
     )
-    dealt = np.empty(len(units), np.int8)
+    dealt = np.empty(len(groups), np.int8)
     for fold, members in enumerate(np.array_split(order, folds + forward), not forward):
         dealt[members] = fold
     return dealt
@@ -188,17 +184,17 @@ def _by_hash(keys: pd.Index, how: Splitting) -> np.ndarray:
     return np.array(folds, np.int8)
 
 
-def _copies(rows: pd.DataFrame, reading: Reading) -> tuple[np.ndarray, list[str]]:
-    units = pd.factorize(reading.identify(rows))[0]
-    copies = len(rows) - int(units.max()) - 1
+def _copies(rows: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[str]]:
+    groups = pd.factorize(schema.identify(rows))[0]
+    copies = len(rows) - int(groups.max()) - 1
     if copies > len(rows) / 2:
         # With a few coarse columns, equal rows arise by chance. Holding them out together would
         # hide whole combinations from training, so see how many shuffled columns produce.
         random = np.random.default_rng(0)
-        names = [column.name for column in (*reading.features, reading.target)]
+        names = [column.name for column in (*schema.features, schema.target)]
         shuffled = pd.DataFrame({n: rows[n].array[random.permutation(len(rows))] for n in names})
         if len(rows) - len(np.unique(hash_rows(shuffled))) > 0.8 * copies:
             notice = "The columns take so few values that rows are equal by chance, not copies."
             return np.arange(len(rows)), [f"{notice} Each row is split on its own."]
     notice = f"Kept {count(copies, 'repeated row')} on the same side as the original."
-    return units, [notice] if copies else []
+    return groups, [notice] if copies else []

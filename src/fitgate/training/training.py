@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from fitgate.config import Params, plain
 from fitgate.files import fingerprint
+from fitgate.forecasting.cleaning import at_the_time
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.cells.text import find_column
 from fitgate.tables.leaks import near_leaks, refuse_leaks
@@ -14,11 +15,10 @@ from fitgate.training.baselines import baselines
 from fitgate.training.candidates import plan_candidates
 from fitgate.training.dataset import Dataset
 from fitgate.training.entries import Entries
-from fitgate.training.fitting import Fit, Part, parts_to_fit
-from fitgate.training.forecasting.reading import at_the_time
+from fitgate.training.fit_cache import Expense, FitCache, Index, Trained
+from fitgate.training.fitting import Fit, FitKey, parts_to_fit
 from fitgate.training.own_code import Needs, needs_of
 from fitgate.training.problem import pose
-from fitgate.training.shelf import Expense, Index, Shelf, Trained
 from fitgate.training.workers import Job, run_fits
 
 
@@ -29,14 +29,14 @@ class Training:
         self,
         dataset: Dataset,
         params: Params,
-        shelf: Shelf,
+        fit_cache: FitCache,
         expenses: dict[str, Expense],
         src: str = "",
     ) -> None:
         for name in params.evaluate.segments:
             find_column(name, dataset.rows.columns, "params.yaml, evaluate.segments")
-        layout = dataset.series.layout if dataset.series else None
-        suspects = at_the_time(dataset.reading, layout)
+        spec = dataset.series.spec if dataset.series else None
+        suspects = at_the_time(dataset.schema, spec)
         judged = (dataset.rows.iloc[dataset.split.train], suspects, params.data.allow_leaks)
         refuse_leaks(*judged)
         self._notices = near_leaks(*judged)
@@ -44,12 +44,12 @@ class Training:
         self._problems = problems = pose(dataset, params.data, params.evaluate.cost, given)
         tested, data = problems["tested"], fingerprint([p.fingerprint() for p in problems.values()])
         # A forecast ships with its history and plans, so it is another model when they change.
-        data += dataset.report.fingerprint if layout else ""
+        data += dataset.report.fingerprint if spec else ""
         function = needs_of(tested.function, params.data.features) if tested.function else Needs()
         self.plans = plan_candidates(
             params.candidates, self._baselines, tested, data, function, src
         )
-        self._entries, self._shelf = Entries(shelf, tested, function), shelf
+        self._entries, self._fit_cache = Entries(fit_cache, tested, function), fit_cache
         self.expenses = {p.fit: expenses[p.fit] for p in self.plans.values() if p.fit in expenses}
         self._missing = {
             plan.fit: plan
@@ -82,15 +82,15 @@ class Training:
         floors = {scope: problem.floor for scope, problem in self._problems.items()}
         versions = library_versions()
         index = Index(candidates=trained, floors=floors, versions=versions, notices=self._notices)
-        self._shelf.finish(index, names.keys() - errors.keys())
+        self._fit_cache.finish(index, names.keys() - errors.keys())
 
     def _is_done(self, fit: str) -> bool:
-        return fit in self.expenses and self._shelf.is_whole(fit)
+        return fit in self.expenses and self._fit_cache.is_whole(fit)
 
     def _fit_singles(self, errors: dict[str, str]) -> Iterator[str | None]:
         job = Job(self._problems, {fit: plan.candidate for fit, plan in self._missing.items()})
         tasks = [(fit, part) for fit, parts in self._parts.items() for part in parts]
-        arrived: dict[str, dict[Part, Fit]] = defaultdict(dict)
+        arrived: dict[str, dict[FitKey, Fit]] = defaultdict(dict)
         for (fit, part), result in run_fits(job, tasks):
             arrived[fit][part] = result
             if len(arrived[fit]) < len(self._parts[fit]):
@@ -109,7 +109,7 @@ class Training:
             members = {name: fit for name, fit in fits.items() if fit not in errors}
             if not members:
                 errors[plan.fit] = "every candidate in the blend failed"
-            elif not self._is_done(plan.fit) or list(self._shelf.entry(plan.fit).chosen) != [
+            elif not self._is_done(plan.fit) or list(self._fit_cache.entry(plan.fit).chosen) != [
                 *members
             ]:
                 self.expenses[plan.fit] = self._entries.store_blend(plan, members, self.expenses)

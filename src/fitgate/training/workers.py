@@ -21,7 +21,7 @@ from joblib.externals import loky
 from fitgate.config import Candidate
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError, cause, quote
-from fitgate.training.fitting import Fit, Part, fit_part
+from fitgate.training.fitting import Fit, FitKey, fit_part
 from fitgate.training.problem import Problem
 
 
@@ -33,13 +33,13 @@ class Job:
     candidates: dict[str, Candidate]  # By the fit's fingerprint.
 
 
-Task = tuple[str, Part]
-Results = Iterator[tuple[Task, Fit]]
+Assignment = tuple[str, FitKey]
+Results = Iterator[tuple[Assignment, Fit]]
 
 _job: Job  # In a worker on this machine.
 
 
-def run_fits(job: Job, tasks: Sequence[Task]) -> Results:
+def run_fits(job: Job, tasks: Sequence[Assignment]) -> Results:
     """Fit side by side, and yield each result as it arrives."""
     jobs = os.environ.get("FITGATE_JOBS") or str(joblib.cpu_count())
     if not jobs.isdecimal() or int(jobs) < 1:
@@ -51,12 +51,12 @@ def run_fits(job: Job, tasks: Sequence[Task]) -> Results:
     return (_run(job, task) for task in tasks)
 
 
-def _run(job: Job, task: Task) -> tuple[Task, Fit]:
+def _run(job: Job, task: Assignment) -> tuple[Assignment, Fit]:
     fit, (scope, fold) = task
     return task, fit_part(job.problems[scope], job.candidates[fit], fold)
 
 
-def _in_processes(job: Job, tasks: Sequence[Task], workers: int) -> Results:
+def _in_processes(job: Job, tasks: Sequence[Assignment], workers: int) -> Results:
     # Forks share the table and need not import the libraries again. But a user's code that has run
     # in this process may have started threads, and a fork would wait for those for ever.
     has_run = job.problems["tested"].function or any(
@@ -97,11 +97,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run_in_worker(task: Task) -> tuple[Task, Fit]:
+def _run_in_worker(task: Assignment) -> tuple[Assignment, Fit]:
     return _run(_job, task)
 
 
-def _on_cluster(job: Job, tasks: Sequence[Task], address: str) -> Results:
+def _on_cluster(job: Job, tasks: Sequence[Assignment], address: str) -> Results:
     try:
         import distributed
     except ImportError:

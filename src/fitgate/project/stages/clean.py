@@ -3,15 +3,15 @@
 from collections import Counter
 
 from fitgate.files import replacing, write_document
+from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.project import paths
 from fitgate.project.checks import checked_params
-from fitgate.project.loading import LaidOut
+from fitgate.project.loading import StoredSpec
 from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_table
 from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import count
 from fitgate.tables.cleaning import clean_table
-from fitgate.training.forecasting.reading import clean_series, describe
 
 
 def run(out: Terminal) -> None:
@@ -19,13 +19,13 @@ def run(out: Terminal) -> None:
     with out.progress("Reading", None):
         if params.forecast:
             cleaned, panel = clean_series(params)
-            write_document(LaidOut(asked=params.forecast, layout=panel.layout), paths.LAYOUT)
+            write_document(StoredSpec(asked=params.forecast, spec=panel.spec), paths.FORECAST_SPEC)
         else:
             cleaned = clean_table(params.data, params.clean, params.split)
-            paths.LAYOUT.unlink(missing_ok=True)
+            paths.FORECAST_SPEC.unlink(missing_ok=True)
     with replacing(paths.ROWS) as scratch:
         cleaned.rows.to_parquet(scratch, index=True)
-    write_document(cleaned.reading, paths.READING)
+    write_document(cleaned.schema, paths.SCHEMA)
     write_document(cleaned.report, paths.DATA_REPORT)
     assert params.data.path
     watch_table(params.data.path)

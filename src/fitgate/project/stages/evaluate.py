@@ -1,14 +1,14 @@
 """evaluate: score the stored predictions, and log one MLflow run for each candidate."""
 
+from fitgate.evaluation.comparison import Comparison
 from fitgate.files import read_document, write_document, write_json
-from fitgate.judging.comparison import Comparison
 from fitgate.project import loading, paths
 from fitgate.project.checks import checked_params
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.tracking.runs import log_runs
 from fitgate.tracking.store import open_store
-from fitgate.training.shelf import Expenses
+from fitgate.training.fit_cache import Expenses
 
 
 def run(out: Terminal) -> None:

@@ -5,8 +5,11 @@ from typing import Any
 
 from fitgate.config import Params, plain
 from fitgate.files import Folder, fingerprint, write_document, write_text
+from fitgate.model.mlmodel import MLMODEL
+from fitgate.model.model import Model
+from fitgate.model.track_record import Lineage
 from fitgate.project import history, loading, paths, records
-from fitgate.project.champion import Search
+from fitgate.project.champion import ChampionFinder
 from fitgate.project.checks import checked_params
 from fitgate.project.records import Champion, Recorded, Selected
 from fitgate.project.terminal import Terminal
@@ -17,9 +20,6 @@ from fitgate.report import pages, verdict
 from fitgate.report.board import leaderboard
 from fitgate.report.pages import Stamp
 from fitgate.runtime.errors import FitgateError
-from fitgate.shipping.mlmodel import MLMODEL
-from fitgate.shipping.model import Model
-from fitgate.shipping.track_record import Lineage
 from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.registry import ALIAS
 from fitgate.tracking.store import open_store
@@ -30,9 +30,9 @@ def run(out: Terminal) -> None:
     comparison, last = loading.comparison(params), records.read(Recorded, paths.SELECTION)
     with open_store(params.tracking, paths.origin()) as store:
         shipments = history.shipments(store)
-        search = Search(store, comparison, params.selection, shipments, last)
-        champion = search.champion()
-        outcome = conclude(comparison, params.selection, champion, search.superseded())
+        finder = ChampionFinder(store, comparison, params.selection, shipments, last)
+        champion = finder.champion()
+        outcome = conclude(comparison, params.selection, champion, finder.superseded())
         model = outcome.model if outcome.model and outcome.model.is_intact else None
         if model:
             Folder(paths.SHIPPED).become(model.files, last=MLMODEL)

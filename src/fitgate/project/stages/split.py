@@ -6,22 +6,22 @@ from fitgate.files import pack_arrays, read_document, replacing
 from fitgate.project import loading, paths
 from fitgate.project.checks import checked_params
 from fitgate.project.terminal import Terminal
-from fitgate.runtime.cells.reading import Reading
+from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.errors import count
 from fitgate.training.splits import make_split
 
 
 def run(out: Terminal) -> None:
     params = checked_params()
-    how, reading = params.split, read_document(Reading, paths.READING)
-    if layout := loading.laid_out(params):
+    how, schema = params.split, read_document(Schema, paths.SCHEMA)
+    if spec := loading.forecast_spec(params):
         split, notices = loading.dataset(params).split, list[str]()
         summary = (
             f"{len(split.scored()[0]):,} forecasts in {len(split)} folds of rolling origins, and "
-            f"{len(split.test):,} of the last {count(layout.horizon, 'period')} as the test."
+            f"{len(split.test):,} of the last {count(spec.horizon, 'period')} as the test."
         )
     else:
-        split, notices = make_split(pd.read_parquet(paths.ROWS), reading, how)
+        split, notices = make_split(pd.read_parquet(paths.ROWS), schema, how)
         summary = (
             f"{len(split.train):,} training rows in {len(split)} folds, and {len(split.test):,} "
             f"test rows ({how.method}{f' by {how.key}' if how.key else ''})."

@@ -7,17 +7,17 @@ from fitgate.project import loading, paths
 from fitgate.project.checks import checked_params
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
-from fitgate.training.shelf import Expenses
+from fitgate.training.fit_cache import Expenses
 from fitgate.training.training import Training
 
 
 def run(out: Terminal) -> None:
-    params, shelf, known = checked_params(), loading.shelf(), Expenses()
+    params, fit_cache, known = checked_params(), loading.fit_cache(), Expenses()
     with suppress(FitgateError):  # What is not known is measured again.
         known = read_document(Expenses, paths.EXPENSES)
     own = Folder(paths.OWN_CODE)
     src = fingerprint(*(own[name] for name in own if not name.startswith("fitgate/")))
-    training = Training(loading.dataset(params), params, shelf, known.fits, src)
+    training = Training(loading.dataset(params), params, fit_cache, known.fits, src)
 
     def save_expenses() -> None:
         write_document(Expenses(fits=dict(sorted(training.expenses.items()))), paths.EXPENSES)
@@ -30,11 +30,11 @@ def run(out: Terminal) -> None:
                 save_expenses()
                 fitted.add(training.plans[name].fit)
                 out.say(f"Fitted {name}")
-                for warning in shelf.entry(training.plans[name].fit).warnings[:1]:
+                for warning in fit_cache.entry(training.plans[name].fit).warnings[:1]:
                     out.warn(f"{name} warned: {warning}")
     save_expenses()
 
-    candidates = shelf.index().candidates
+    candidates = fit_cache.index().candidates
     for name, candidate in candidates.items():
         if candidate.error:
             out.warn(f"{name} failed to fit and cannot win: {candidate.error}")

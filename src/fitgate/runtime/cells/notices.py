@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import count, quote
 from .columns import Column
-from .styles import Evidence
+from .styles import StyleEvidence
 from .text import LOST_BY_PANDAS
 
 SHOWN = 5
@@ -65,7 +65,7 @@ class Tally:
         return [sentence(key) for key in self.rows]
 
 
-def bound_notices(evidence: Mapping[str, Evidence]) -> list[str]:
+def bound_notices(evidence: Mapping[str, StyleEvidence]) -> list[str]:
     return [
         f"{quote(name)}: read {count(own.bounds, 'bound')} such as <5 or 5+ as the number itself."
         for name, own in evidence.items()

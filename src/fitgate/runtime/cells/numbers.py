@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .units import undress
+from .units import parse_affixes
 
 _EXPONENT = r"([eE][+-]?\d+)?"
 _LAKH = r"[1-9]\d?(,\d\d)+,\d{3}"  # 1,34,000
@@ -109,7 +109,7 @@ def _undressed(cells: Any, unit: str) -> Amounts:
     # Many cells share what stands around their digits, so each such frame is read only once.
     frames = pc.replace_substring_regex(cells, _DIGITS, "\0", max_replacements=1)
     frames = frames.dictionary_encode()
-    read = pd.DataFrame([undress(frame, unit) for frame in frames.dictionary.to_pylist()])
+    read = pd.DataFrame([parse_affixes(frame, unit) for frame in frames.dictionary.to_pylist()])
     which = np.asarray(frames.indices)
     powers = _array([f"e{power}" if power else "" for power in read["power"]]).take(which)
     ways = read["sign"].to_numpy(float)[which] * _both_ways(digits, powers)

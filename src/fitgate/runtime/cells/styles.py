@@ -28,7 +28,7 @@ MOST_FRACTION = 3  # Numbers up to this, or up to this many times training's, ma
 
 
 @dataclass
-class Evidence:
+class StyleEvidence:
     """What a column's cells show, gathered over any number of batches."""
 
     # The rows that read only in the first style, only in the second, or in either as another value.
@@ -38,7 +38,7 @@ class Evidence:
     plain: Cell | None = None  # The first number without a unit, other than 0 or a fraction.
     bounds: int = 0
 
-    def add(self, parsed: Parsed, column: Column) -> "Evidence":
+    def add(self, parsed: Parsed, column: Column) -> "StyleEvidence":
         one, other = ~np.isnan(parsed.ways)
         differ = parsed.ways[0] != parsed.ways[1]
         for sort, cells in enumerate((one & ~other, other & ~one, one & other & differ)):
@@ -66,7 +66,7 @@ def _harmless(column: Column) -> float:
 
 def settle(
     columns: Sequence[Column],
-    evidence: Mapping[str, Evidence],
+    evidence: Mapping[str, StyleEvidence],
     where: Where,
     asked: Mapping[str, str | None],
     implied: str | None = None,
@@ -112,7 +112,7 @@ def _shown(kind: str, own: np.ndarray, pooled: np.ndarray) -> str | None:
     return None
 
 
-def _refuse_doubt(column: Column, own: Evidence, style: str | None, place: Place) -> None:
+def _refuse_doubt(column: Column, own: StyleEvidence, style: str | None, place: Place) -> None:
     if style is None:
         sort = _EITHER if _EITHER in own.first else 0
         odd = [f" Too few cells are like {place(own.first[s])}." for s in (0, 1) if s in own.first]
@@ -127,7 +127,7 @@ def _refuse_doubt(column: Column, own: Evidence, style: str | None, place: Place
         )
 
 
-def _refuse_mixed_units(column: Column, own: Evidence, place: Place) -> None:
+def _refuse_mixed_units(column: Column, own: StyleEvidence, place: Place) -> None:
     units = dict(own.units)
     if own.plain and _SCALED & {column.unit, *units}:
         units[_PLAIN] = own.plain

@@ -67,7 +67,7 @@ class Dressing(NamedTuple):
     is_bound: bool = False
 
 
-def undress(text: str, column_unit: str) -> Dressing:
+def parse_affixes(text: str, column_unit: str) -> Dressing:
     """The meaning of a cell in which a NUL stands for the digits."""
     found = _DRESSING.fullmatch(text)
     if not found:

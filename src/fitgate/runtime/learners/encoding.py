@@ -20,7 +20,7 @@ RECENT_SHARE = 0.05
 LARGEST = 1e100  # Its cube is still a float.
 
 
-class Part(Protocol):
+class ColumnEncoder(Protocol):
     def apply(self, values: pd.Series) -> np.ndarray:
         """One or more columns of the matrix."""
 
@@ -38,7 +38,7 @@ class Block:
     """The columns of the matrix that one part makes from one feature."""
 
     name: str
-    part: Part
+    part: ColumnEncoder
     start: int
     end: int
 
@@ -91,8 +91,8 @@ class Encoder:
 
     def _fit_parts(
         self, values: pd.Series, sample: Sample, most: int, seed: int, monotonic: bool
-    ) -> list[tuple[Part, np.ndarray]]:
-        part: Part
+    ) -> list[tuple[ColumnEncoder, np.ndarray]]:
+        part: ColumnEncoder
         if isinstance(values.dtype, pd.CategoricalDtype):
             return [Labels.fit(values, sample, most, seed)]
         if values.dtype.kind == "O":
@@ -124,7 +124,7 @@ def _end_of_trend(values: pd.Series, sample: Sample) -> float:
     if not sample.forward:
         return np.inf
     numbers = in_days(values) if values.dtype.kind == "M" else _floats(values)
-    in_order = numbers[np.argsort(sample.units, kind="stable")]
+    in_order = numbers[np.argsort(sample.groups, kind="stable")]
     if not (np.diff(in_order) >= 0).all() or np.count_nonzero(np.diff(in_order)) < 2:
         return np.inf
     return float(np.quantile(in_order, 1 - RECENT_SHARE, method="lower"))

@@ -35,17 +35,17 @@ class Labels:
         spread = cls(tuple(sorted(seen, key=lambda label: (label is not None, str(label)))))
         label, count = spread._positions(values), len(seen)
         is_kept = label >= 0
-        unit = np.empty(count, sample.units.dtype)
-        unit[label[is_kept]] = sample.units[is_kept]
+        unit = np.empty(count, sample.groups.dtype)
+        unit[label[is_kept]] = sample.groups[is_kept]
         # Labels that each lie within one unit say nothing about another unit.
-        if count <= most and (unit[label[is_kept]] != sample.units[is_kept]).any():
+        if count <= most and (unit[label[is_kept]] != sample.groups[is_kept]).any():
             return spread, spread.apply(values)
 
         fold, sources = sample.folds(seed)
         cell, size = (label * len(sources) + fold)[is_kept], count * len(sources)
         sums, rows = (
             np.bincount(cell, by[is_kept], size).reshape(count, len(sources))
-            for by in (sample.standard() * sample.mass, sample.mass)
+            for by in (sample.standard() * sample.sample_weight, sample.sample_weight)
         )
         # A training row gets the mean of other folds, or it would carry its own target.
         others = {prior: (sums @ sources.T) / (rows @ sources.T + prior) for prior in PRIOR_ROWS}

@@ -18,7 +18,7 @@ INVERSES: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class Predictor(Protocol):
+class MatrixModel(Protocol):
     def predict(self, x: np.ndarray) -> np.ndarray: ...
 
 
@@ -29,7 +29,7 @@ class Transformer(Protocol):
 @dataclass(frozen=True)
 class Learner:
     encoder: Transformer
-    model: Predictor
+    model: MatrixModel
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
         out = np.empty(len(x))
@@ -43,7 +43,7 @@ class Learner:
 class Linked:
     """A model of the target on another scale."""
 
-    model: Predictor
+    model: MatrixModel
     link: str | None = None
     ceiling: float = np.inf  # Or one far-out feature value would become an astronomical number.
     scale: float = 1.0
@@ -56,7 +56,7 @@ class Linked:
 
 @dataclass(frozen=True)
 class Mean:
-    members: tuple[Predictor, ...]
+    members: tuple[MatrixModel, ...]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return np.asarray(sum(member.predict(x) for member in self.members) / len(self.members))

@@ -60,7 +60,7 @@ class Relative:
 
 
 @dataclass(frozen=True)
-class Margin:
+class QuantileOffset:
     """What a blend adds to its mean in order to reach a quantile."""
 
     size: float

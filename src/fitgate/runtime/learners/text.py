@@ -55,11 +55,11 @@ class Text:
 
         fold, sources = sample.folds(seed)
         cell, size = codes * len(sources) + fold, len(texts) * len(sources)
-        mass, sums = (
+        sample_weight, sums = (
             np.bincount(cell, by, size).reshape(len(texts), -1)[learnt]
-            for by in (sample.mass, sample.mass * sample.standard())
+            for by in (sample.sample_weight, sample.sample_weight * sample.standard())
         )
-        effects = _regress(matrix, mass, sums, sources)
+        effects = _regress(matrix, sample_weight, sums, sources)
         fitted = replace(fitted, effects=effects[:, -1].copy(), topics=_topics(matrix, rng))
 
         out, by_fold = np.empty((len(texts), fitted._width)), np.empty((len(texts), len(sources)))
@@ -122,14 +122,16 @@ def _terms(text: str) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
-def _regress(matrix: Any, mass: np.ndarray, sums: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def _regress(
+    matrix: Any, sample_weight: np.ndarray, sums: np.ndarray, sources: np.ndarray
+) -> np.ndarray:
     """Ridge regressions for each fold and, last, for all rows, by conjugate gradients.
 
     `mass` and `sums` hold each text's weight and weighted target in each fold. The steps end once
     the folds' errors stop falling, which sets the strength of the shrinkage.
     """
     learns = np.vstack([sources, np.ones(len(sources))]).T
-    weights, left = mass @ learns, matrix.T @ (sums @ learns)
+    weights, left = sample_weight @ learns, matrix.T @ (sums @ learns)
     best = effects = np.zeros_like(left)
     direction, fitted, least, worse = left, np.zeros_like(weights), 0.0, 0
     for _ in range(60):
@@ -142,7 +144,7 @@ def _regress(matrix: Any, mass: np.ndarray, sums: np.ndarray, sources: np.ndarra
             left - step * bent,
         )
         direction = left + (left**2).sum(axis=0) / before * direction
-        error = np.vdot(fitted[:, :-1], mass * fitted[:, :-1] - 2 * sums)
+        error = np.vdot(fitted[:, :-1], sample_weight * fitted[:, :-1] - 2 * sums)
         best, least, worse = (effects, error, 0) if error < least else (best, least, worse + 1)
         if worse > 2:
             break

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote
-from .clock import moment
-from .panel import Layout, Panel, number_series
+from .frequency import moment
+from .panel import ForecastSpec, Panel, number_series
 from .rows import build
 
 
@@ -19,16 +19,19 @@ class Ahead:
 
 
 def ahead(
-    layout: Layout, stored: pd.DataFrame, history: pd.DataFrame | None, future: pd.DataFrame | None
+    spec: ForecastSpec,
+    stored: pd.DataFrame,
+    history: pd.DataFrame | None,
+    future: pd.DataFrame | None,
 ) -> Ahead:
     """The next periods of each series. All three tables are typed."""
-    table = stored if history is None else updated(layout, stored, history)
+    table = stored if history is None else updated(spec, stored, history)
     if future is not None:
-        _need_times(layout, future, "future")
-        valued = table[layout.target].notna()
-        future = future[~_is_among(layout, future, table[valued])]
-        table = stack(table[valued | ~_is_among(layout, table, future)], future)
-    panel = Panel.of(table, layout)
+        _need_times(spec, future, "future")
+        valued = table[spec.target].notna()
+        future = future[~_is_among(spec, future, table[valued])]
+        table = stack(table[valued | ~_is_among(spec, table, future)], future)
+    panel = Panel.of(table, spec)
     live, new = panel.live[:, -1], panel.seen[:, -1] == 0
     left_out = {"have no history": new, "have ended": ~live & ~new}
     notices = [
@@ -36,38 +39,38 @@ def ahead(
         for why, which in left_out.items()
         if which.any()
     ]
-    every = number_series(stack(stored, panel.keys), layout.series)[1]
+    every = number_series(stack(stored, panel.keys), spec.series)[1]
     if unnamed := len(every) - len(panel.keys):
         notices.append(f"Left out {unnamed:,} series that the history does not name.")
     _need_known(panel)
-    series, steps = np.flatnonzero(live), np.arange(1, layout.horizon + 1)
+    series, steps = np.flatnonzero(live), np.arange(1, spec.horizon + 1)
     origins = np.full(len(series), panel.present)
     rows = build(panel, series, origins, np.tile(steps, (len(series), 1)), judged=True)
     index = panel.index(series.repeat(len(steps)), panel.present + np.tile(steps, len(series)))
     return Ahead(index, rows, notices)
 
 
-def updated(layout: Layout, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+def updated(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
     """`history`, after the stored periods that come before it and with the stored plans."""
-    time, target = layout.time, layout.target
-    _need_times(layout, history, "history")
+    time, target = spec.time, spec.target
+    _need_times(spec, history, "history")
     if history[target].isna().all():
         raise FitgateError(f"The history has no value of {quote(target)}.")
     both = stack(stored, history)
     is_old = np.arange(len(both)) < len(stored)
-    periods = pd.Series(layout.clock.periods(both[time]))
+    periods = pd.Series(spec.frequency.periods(both[time]))
     valued = both[target].notna().to_numpy()
     given = periods.where(~is_old & valued)
-    if layout.ends == "together" and given.min() > (end := periods[is_old & valued].max()) + 1:
-        first, last = layout.clock.times(np.array([given.min(), end], int))
+    if spec.ends == "together" and given.min() > (end := periods[is_old & valued].max()) + 1:
+        first, last = spec.frequency.times(np.array([given.min(), end], int))
         raise FitgateError(
             f"The history begins at {moment(first)}, and the model's own ends at {moment(last)}. "
             "Add the periods between them."
         )
-    series = number_series(both, layout.series)[0]
+    series = number_series(both, spec.series)[0]
     # Where no row means zero, a series that the history does not name has had zeros.
-    groups = given.groupby(series * (layout.gaps != "zero"))
-    is_plan = ~valued & (periods > groups.transform("max")) & ~_is_among(layout, both, history)
+    groups = given.groupby(series * (spec.gaps != "zero"))
+    is_plan = ~valued & (periods > groups.transform("max")) & ~_is_among(spec, both, history)
     return both[~is_old | (periods < groups.transform("min")) | is_plan]
 
 
@@ -77,18 +80,18 @@ def stack(*tables: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(loose, ignore_index=True).astype(dict.fromkeys(labelled, "category"))
 
 
-def _is_among(layout: Layout, rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+def _is_among(spec: ForecastSpec, rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """Whether the others hold each row's series and period."""
-    both = stack(*(table[[*layout.series, layout.time]] for table in (rows, others)))
-    both[layout.time] = layout.clock.periods(both[layout.time])
-    cells = number_series(both, (*layout.series, layout.time))[0]
+    both = stack(*(table[[*spec.series, spec.time]] for table in (rows, others)))
+    both[spec.time] = spec.frequency.periods(both[spec.time])
+    cells = number_series(both, (*spec.series, spec.time))[0]
     return np.isin(cells[: len(rows)], cells[len(rows) :])
 
 
-def _need_times(layout: Layout, table: pd.DataFrame, name: str) -> None:
-    if (blank := table[layout.time].isna()).any():
+def _need_times(spec: ForecastSpec, table: pd.DataFrame, name: str) -> None:
+    if (blank := table[spec.time].isna()).any():
         raise FitgateError(
-            f"The {name}, row {table.index[blank][0]}: {quote(layout.time)} is blank or cannot be "
+            f"The {name}, row {table.index[blank][0]}: {quote(spec.time)} is blank or cannot be "
             "read. Correct the row, or remove it."
         )
 
@@ -96,7 +99,7 @@ def _need_times(layout: Layout, table: pd.DataFrame, name: str) -> None:
 def _need_known(panel: Panel) -> None:
     """A blank passes only in a row that was given, and in a column that has had blanks."""
     length, live = panel.present + 1, panel.live[:, -1:]
-    for name in panel.layout.known:
+    for name in panel.spec.known:
         blank = np.isnan(panel.columns[name])
         if (blank[:, :length] & ~np.isnan(panel.values)).any():
             blank &= panel.places < 0

@@ -13,19 +13,19 @@ from typing import TypeAlias
 import pandas as pd
 
 from ..cells.columns import Column
-from ..cells.reading import Reading
+from ..cells.schema import Schema
 from ..cells.text import match_column
 from .ahead import ahead
-from .panel import Layout
+from .panel import ForecastSpec
 
 HISTORY = "history.parquet"
-Table: TypeAlias = pd.DataFrame | None
+OptionalFrame: TypeAlias = pd.DataFrame | None
 
 
 @dataclass(frozen=True)
 class Forecaster:
-    layout: Layout
-    reading: Reading
+    spec: ForecastSpec
+    schema: Schema
     stored: bytes
     compute: Callable[[pd.DataFrame], pd.DataFrame]
 
@@ -33,28 +33,30 @@ class Forecaster:
         """For MLflow's one input: rows with a target are history, and the others the future."""
         if not len(table.dropna(how="all")):
             return self.forecast(None, None)
-        if not match_column(self.layout.target, map(str, table.columns)):
+        if not match_column(self.spec.target, map(str, table.columns)):
             return self.forecast(None, table)
-        is_past = self.reading.read(table, [self.reading.target])[0].notna().any(axis=None)
+        is_past = self.schema.read(table, [self.schema.target])[0].notna().any(axis=None)
         return self.forecast(table, None) if is_past else self.forecast(None, table)
 
-    def forecast(self, history: Table, future: Table) -> pd.DataFrame:
+    def forecast(self, history: OptionalFrame, future: OptionalFrame) -> pd.DataFrame:
         """From frames of any dtypes."""
         tables, notices = {"history": history, "future": future}, list[str]()
         for name, table in tables.items():
             if table is not None:
-                columns = columns_of(self.layout, self.reading)[name]
-                tables[name], about = self.reading.read(table, columns)
+                columns = columns_of(self.spec, self.schema)[name]
+                tables[name], about = self.schema.read(table, columns)
                 notices += about
         forecasts, about = self.forecast_rows(**tables)
         for notice in notices + about:
             logging.getLogger("fitgate").warning(notice)
         return forecasts
 
-    def forecast_rows(self, history: Table, future: Table) -> tuple[pd.DataFrame, list[str]]:
+    def forecast_rows(
+        self, history: OptionalFrame, future: OptionalFrame
+    ) -> tuple[pd.DataFrame, list[str]]:
         """From typed rows; with notices."""
-        coming = ahead(self.layout, pd.read_parquet(io.BytesIO(self.stored)), history, future)
-        keys = {name: _as_typed(coming.index[name]) for name in self.layout.series}
+        coming = ahead(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
+        keys = {name: _as_typed(coming.index[name]) for name in self.spec.series}
         outputs = self.compute(coming.rows).rename(
             columns=lambda name: f"{name}_new" if name in coming.index else name
         )
@@ -62,14 +64,14 @@ class Forecaster:
         return forecasts.sort_values(list(coming.index), ignore_index=True), coming.notices
 
 
-def columns_of(layout: Layout, reading: Reading) -> dict[str, list[Column]]:
+def columns_of(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
     """The columns that a history and a future must have."""
     # Rows of plans have no past-only values, and a blank in a plan is refused by name.
-    blankable = {c.name: c.model_copy(update={"complete": False}) for c in reading.features}
-    future = [blankable[name] for name in (layout.time, *layout.series, *layout.known)]
+    blankable = {c.name: c.model_copy(update={"complete": False}) for c in schema.features}
+    future = [blankable[name] for name in (spec.time, *spec.series, *spec.known)]
     return {
         "future": future,
-        "history": [*future, *map(blankable.__getitem__, layout.past), reading.target],
+        "history": [*future, *map(blankable.__getitem__, spec.past), schema.target],
     }
 
 

@@ -6,23 +6,26 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, Field
 
 from ..errors import FitgateError, count, quote, some
 from ..records import Record
-from .clock import Clock, moment
+from .frequency import Frequency, moment
 
 MOST_CELLS = 50_000_000
 
 
-class Layout(Record):
+class ForecastSpec(Record):
     """The `forecast` section with nothing left to guess."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     target: str
     time: str
     series: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     past: tuple[str, ...] = ()  # Columns that are known only up to the origin.
-    clock: Clock
+    frequency: Frequency = Field(alias="clock")  # The name that cards store it under.
     horizon: int
     season: int
     cycles: tuple[int, ...] = ()  # Those of the calendar that the history was long enough for.
@@ -33,7 +36,7 @@ class Layout(Record):
 
 @dataclass(frozen=True)
 class Panel:
-    layout: Layout
+    spec: ForecastSpec
     keys: pd.DataFrame
     first: np.ndarray  # For each series, the period that column 0 stands for.
     values: np.ndarray  # NaN where there is none. The last column is the present.
@@ -43,19 +46,19 @@ class Panel:
     places: np.ndarray  # The position of each period's row in the table, or -1.
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, layout: Layout) -> "Panel":
+    def of(cls, rows: pd.DataFrame, spec: ForecastSpec) -> "Panel":
         """Rows after the last target give the values that are known in advance."""
-        series, keys = number_series(rows, layout.series)
-        periods, y = layout.clock.periods(rows[layout.time]), rows[layout.target].to_numpy(float)
+        series, keys = number_series(rows, spec.series)
+        periods, y = spec.frequency.periods(rows[spec.time]), rows[spec.target].to_numpy(float)
         dated = pd.Series(np.where(np.isnan(y), np.nan, periods)).groupby(series)
         starts, ends = dated.min().to_numpy(), dated.max().to_numpy()
-        last = np.where(np.isnan(ends) | (layout.ends == "together"), np.nanmax(ends), ends)
+        last = np.where(np.isnan(ends) | (spec.ends == "together"), np.nanmax(ends), ends)
         length = int(np.nanmax(last - starts)) + 1
-        shape = len(keys), length + layout.horizon
-        if shape[0] * shape[1] * (1 + len(layout.known + layout.past) / 2) > MOST_CELLS:
+        shape = len(keys), length + spec.horizon
+        if shape[0] * shape[1] * (1 + len(spec.known + spec.past) / 2) > MOST_CELLS:
             raise FitgateError(
                 f"{shape[0]:,} series over {length:,} periods, from "
-                f"{moment(rows[layout.time].min())} to {moment(rows[layout.time].max())}, are more "
+                f"{moment(rows[spec.time].min())} to {moment(rows[spec.time].max())}, are more "
                 f"than the limit of {MOST_CELLS:,} cells. Correct any stray time, or leave out "
                 "old periods or other columns."
             )
@@ -66,38 +69,38 @@ class Panel:
 
         def grid(values: np.ndarray, how: str) -> np.ndarray:
             given = pd.Series(values[inside], cells).dropna()
-            given = given.groupby(level=0).agg(how) if layout.repeats else given
+            given = given.groupby(level=0).agg(how) if spec.repeats else given
             out = np.full(shape, np.nan)
             out.flat[given.index] = given.to_numpy()
             return out
 
         held = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
         labels, columns = {}, {}
-        for name in layout.known + layout.past:
+        for name in spec.known + spec.past:
             column = rows[name]
             if column.dtype.kind != "f":
                 codes, labels[name] = column.astype(object).factorize(sort=True)
                 column = pd.Series(codes).where(codes >= 0)
             given = grid(column.to_numpy(float), "max" if name in labels else "mean")
             # Left blank in a period without a row, a price would give away that nothing sold.
-            carried = (held == 0) & (np.arange(shape[1]) < length) | (name in layout.past)
+            carried = (held == 0) & (np.arange(shape[1]) < length) | (name in spec.past)
             columns[name] = np.where(carried, pd.DataFrame(given.T).ffill().to_numpy().T, given)
 
-        values = grid(y, layout.repeats or "")[:, :length]
+        values = grid(y, spec.repeats or "")[:, :length]
         absent = (held[:, :length] == 0) & (np.arange(length) >= (starts - first)[:, None])
-        if layout.gaps == "zero":
+        if spec.gaps == "zero":
             values[absent] = 0
         places = np.full(shape, -1, np.int32)
         places.flat[cells] = np.flatnonzero(inside)
-        panel = cls(layout, keys, first, values, columns, labels, places)
-        if not layout.repeats:
+        panel = cls(spec, keys, first, values, columns, labels, places)
+        if not spec.repeats:
             panel.refuse(
                 held > 1,
                 "has more than one row for",
                 "Add the column that tells them apart to forecast.series, or set forecast.repeats "
                 "to sum or mean.",
             )
-        if not layout.gaps:
+        if not spec.gaps:
             panel.refuse(
                 absent & (np.arange(length) < (ends - first)[:, None]),
                 "has no row for",
@@ -118,16 +121,16 @@ class Panel:
     @cached_property
     def live(self) -> np.ndarray:
         """Whether each period can be an origin: the series has begun, and has not ended."""
-        recent, wait = self.seen.copy(), max(self.layout.horizon, 3)
+        recent, wait = self.seen.copy(), max(self.spec.horizon, 3)
         recent[:, wait:] -= self.seen[:, :-wait]
         return recent > 0
 
     def times(self, series: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.layout.clock.times(self.first[series] + columns)
+        return self.spec.frequency.times(self.first[series] + columns)
 
     def names(self, series: np.ndarray) -> list[str]:
         keys = self.keys.iloc[series].astype(object).fillna("(blank)").to_numpy()
-        return [" / ".join(map(moment, key)) or self.layout.target for key in keys]
+        return [" / ".join(map(moment, key)) or self.spec.target for key in keys]
 
     def listed(self, which: np.ndarray) -> str:
         """A count of some series, with the first few names."""
@@ -143,7 +146,7 @@ class Panel:
 
     def index(self, series: np.ndarray, at: np.ndarray) -> pd.DataFrame:
         keys = self.keys.iloc[series].reset_index(drop=True)
-        return keys.assign(**{self.layout.time: self.times(series, at)})
+        return keys.assign(**{self.spec.time: self.times(series, at)})
 
     def table(self, periods: int, hidden: int = 0) -> pd.DataFrame:
         """The last periods, with none missing or repeated, and any plans after them, as rows.
@@ -155,13 +158,13 @@ class Panel:
         values = self.values[series, at.clip(max=self.present)]
         values[at > self.present - hidden] = np.nan
         others = {name: self.column(name, series, at) for name in self.columns}
-        return self.index(series, at).assign(**{self.layout.target: values} | others)
+        return self.index(series, at).assign(**{self.spec.target: values} | others)
 
     def refuse(self, cells: np.ndarray, fault: str, remedy: str) -> None:
         if cells.any():
             series, at = np.argwhere(cells)[:1].T
             raise FitgateError(
-                f"The series {quote(self.names(series)[0])} {fault} {self.layout.time} "
+                f"The series {quote(self.names(series)[0])} {fault} {self.spec.time} "
                 f"{moment(self.times(series, at)[0])} ({count(int(cells.sum()), 'such period')} "
                 f"in {cells.any(axis=1).sum():,} series). {remedy}"
             )

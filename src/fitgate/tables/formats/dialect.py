@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats.header import Header
-from fitgate.tables.formats.sheet import Batch, Numbered, batch_rows, to_columns
+from fitgate.tables.formats.sheet import Chunk, Numbered, batch_rows, to_columns
 
 MAX_CELL_CHARACTERS = 1_000_000
 
@@ -51,7 +51,7 @@ class Dialect:
                 'Close the quote, and write a quote inside a cell as "".'
             ) from None
 
-    def batches(self, lines: Iterator[str], header: Header) -> Iterator[Batch]:
+    def batches(self, lines: Iterator[str], header: Header) -> Iterator[Chunk]:
         top, width = list(islice(lines, header.line)), len(header.names)
         list(self.records(_running_on(top, lines), last=header.line))  # A name may have two lines.
         first = len(top) + 1
@@ -65,7 +65,7 @@ class Dialect:
                 at, texts, skipped = to_columns(self.path, records, header.cells)
                 columns = [pa.array(column, pa.large_string()) for column in texts]
             cells = pa.table(columns, names=header.names).to_pandas(use_threads=False)
-            yield Batch(cells.set_axis(pd.Index(at, dtype="int64")), columns, skipped)
+            yield Chunk(cells.set_axis(pd.Index(at, dtype="int64")), columns, skipped)
             first += len(chunk)
 
 

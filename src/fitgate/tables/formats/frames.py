@@ -10,17 +10,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fitgate.runtime.cells.reading import with_named_index
+from fitgate.runtime.cells.schema import with_named_index
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats.header import column_names
-from fitgate.tables.formats.sheet import Batch, Sheet, batch_rows
+from fitgate.tables.formats.sheet import Chunk, Sheet, batch_rows
 
 
 def open_frame(where: str, frame: pd.DataFrame) -> Sheet:
     cells = with_named_index(frame)
     header = [str(name) for name in cells.columns]
     names = _names(where, header)
-    batch = Batch(cells.set_axis(names, axis=1), [])
+    batch = Chunk(cells.set_axis(names, axis=1), [])
     return Sheet(header, names, lambda: iter([batch]), decimal=".", noun="row")
 
 
@@ -35,7 +35,7 @@ def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
     header = stored + [str(level["name"]) for level in ranges]
     names = _names(str(path), header)
 
-    def stream() -> Iterator[Batch]:
+    def stream() -> Iterator[Chunk]:
         with opener() as source:
             file, done = pq.ParquetFile(source, pre_buffer=False), 0
             for part in file.iter_batches(batch_rows(len(names))):
@@ -44,7 +44,7 @@ def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
                 columns = [part[name] for name in stored]
                 columns += [pa.array(level["start"] + level["step"] * at) for level in ranges]
                 cells = pd.DataFrame(dict(zip(names, map(_series, columns), strict=True)))
-                yield Batch(cells.set_axis(at + 1), columns + [part[name] for name in index])
+                yield Chunk(cells.set_axis(at + 1), columns + [part[name] for name in index])
 
     metadata = None if ranges else schema.metadata
     return Sheet(header, names, stream, None, ".", noun="row", index=(*index,), metadata=metadata)

@@ -17,7 +17,7 @@ Numbered = tuple[int, list[Any]]
 
 
 @dataclass(frozen=True)
-class Batch:
+class Chunk:
     cells: pd.DataFrame  # Of any dtypes, indexed by line or row number.
     # The columns as the file holds them, for writing back: Arrow arrays, or a workbook's objects.
     original: list[Any]
@@ -28,7 +28,7 @@ class Batch:
 class Sheet:
     header: list[str]  # As typed.
     names: list[str]
-    stream: Callable[[], Iterator[Batch]]
+    stream: Callable[[], Iterator[Chunk]]
     separator: str | None = None
     decimal: str | None = None  # The mark that this kind of file implies.
     encoding: str = "utf_8"

@@ -23,7 +23,7 @@ from fitgate.config import Format
 from fitgate.runtime.cells.text import cell_text, name_key
 from fitgate.runtime.errors import FitgateError, SettingError, quote, suggest
 from fitgate.tables.formats.header import HEAD, find_header
-from fitgate.tables.formats.sheet import Batch, Numbered, Sheet, batch_rows, to_columns
+from fitgate.tables.formats.sheet import Chunk, Numbered, Sheet, batch_rows, to_columns
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 20_000_000  # From A1 to the last. Even an empty one takes 50 bytes.
@@ -60,13 +60,13 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
     header = find_header(path, records(0), form)
     _unmerge(rows, [(first, last) for first, last in merged if first[0] >= header.line])
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[Chunk]:
         body, width = records(header.line), len(header.names)
         while chunk := list(islice(body, batch_rows(width))):
             lines, columns, skipped = to_columns(path, chunk, header.cells)
             named = dict(zip(header.names, columns, strict=True))
             cells = pd.DataFrame(named, pd.Index(lines, "int64"), dtype=object)
-            yield Batch(cells, columns, skipped)
+            yield Chunk(cells, columns, skipped)
 
     notices = header.notices
     if len(book.sheet_names) > 1 and form.sheet is None:

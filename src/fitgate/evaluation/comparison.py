@@ -1,0 +1,89 @@
+"""A comparison: every candidate's fits, their predictions, and what those scored."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from fitgate.config import Evaluate
+from fitgate.evaluation.metrics import Actuals, Metric, project_metrics, unsuitable
+from fitgate.evaluation.scales import mase_scales
+from fitgate.evaluation.scores import Scorer, Scores, blocks
+from fitgate.files import fingerprint
+from fitgate.training.dataset import Dataset
+from fitgate.training.fit_cache import Expense, FitCache, Index, Predictions
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What training leaves, before anything is scored."""
+
+    dataset: Dataset
+    fit_cache: FitCache
+    index: Index
+    evaluate: Evaluate
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached: the metrics hold functions that pickle cannot name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def fits(self) -> dict[str, str]:
+        """The fingerprint of each candidate that could be fitted."""
+        return {name: c.fit for name, c in self.index.candidates.items() if c.error is None}
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {name: c.error for name, c in self.index.candidates.items() if c.error}
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(sorted(self.fits.items()), self.dataset.report.fingerprint)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return project_metrics(self.evaluate)
+
+    @cached_property
+    def actuals(self) -> Actuals:
+        scales = mase_scales(self.dataset, self.evaluate)
+        return Actuals(self.dataset.target.to_numpy(), self.dataset.weights, scales)
+
+    def predictions(self, name: str) -> Predictions:
+        return self.fit_cache.predictions(self.fits[name])
+
+    def held_out(self, name: str) -> np.ndarray:
+        """For each row, its prediction by a fit that did not see it; NaN where there is none."""
+        rows, stored = self.dataset.split.held_out(), self.predictions(name)
+        predicted = np.full(len(self.dataset.rows), np.nan)
+        predicted[rows] = np.concatenate([stored.cv[: len(rows) - len(stored.test)], stored.test])
+        return predicted
+
+    def blocks(self, rows: np.ndarray) -> np.ndarray:
+        """Which of these rows depend on each other, and so are resampled together."""
+        return blocks(self.dataset, rows) if len(rows) else rows
+
+
+@dataclass(frozen=True)
+class Comparison(Fitted):
+    scores: Scores
+
+    @classmethod
+    def of(cls, fitted: Fitted, expenses: dict[str, Expense]) -> "Comparison":
+        metrics, y, index = fitted.metrics, fitted.actuals, fitted.index
+        level, floor = fitted.evaluate.interval, index.floors["tested"]
+        scorer = Scorer.of(metrics, y, fitted.dataset, level, floor)
+        scores = Scores(
+            of=fitted.fingerprint,
+            candidates={
+                name: scorer.score(
+                    fitted.predictions(name), fitted.fit_cache.spreads(fit), expenses[fit]
+                )
+                for name, fit in fitted.fits.items()
+            },
+            unsuitable=unsuitable(metrics, y),
+            ratio=scorer.ratio,
+            baselines=[name for name in fitted.fits if index.candidates[name].baseline],
+            barred={name: c.barred for name, c in index.candidates.items() if c.barred},
+        )
+        return cls(fitted.dataset, fitted.fit_cache, index, fitted.evaluate, scores)

@@ -1,0 +1,125 @@
+"""Ranking candidates on cross-validation, and the checks that the winner must then pass."""
+
+from collections.abc import Sequence
+
+from fitgate.config import Selection
+from fitgate.evaluation.checks import Check, gates
+from fitgate.evaluation.margins import Margin, is_better, is_near, margin, rank
+from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.scores import Scores
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import Record
+
+
+class Decision(Record):
+    metric: str
+    winner: str | None
+    ranking: list[str]  # Best first, with baselines and candidates that are not eligible.
+    tied: list[str]
+    best: str | None  # Differs from the winner under `prefer: simplest`.
+    margins: dict[str, Margin]
+    ineligible: dict[str, str]
+    winners_by_metric: dict[str, str | None]
+    checks: list[Check]
+
+    @property
+    def refusals(self) -> list[Check]:
+        return [check for check in self.checks if check.status == "failed"]
+
+
+def decide(
+    scores: Scores,
+    order: Sequence[str],
+    metrics: dict[str, Metric],
+    selection: Selection,
+    scored: Actuals,
+) -> Decision:
+    """`order` lists the candidates as params.yaml does, which settles exact ties.
+
+    `scored` holds the targets of the rows that cross-validation scores.
+    """
+    for name in [selection.metric, *selection.gates]:
+        if reason := scores.unsuitable.get(name):
+            raise FitgateError(
+                f"params.yaml, selection: {metrics[name].label} cannot judge this data: {reason}. "
+                f"Use {metrics[name].instead} instead; changing it fits nothing."
+            )
+    metric = metrics[selection.metric]
+    cards = {name: scores.candidates[name] for name in order if name in scores.candidates}
+    baselines = [name for name in scores.baselines if name in cards]
+    gated = scores.barred | {
+        name: failed[0].detail
+        for name, card in cards.items()
+        if (failed := [c for c in gates(card, "cv", metrics, selection) if c.status == "failed"])
+    }
+    contenders = {n: card for n, card in cards.items() if n not in gated and n not in baselines}
+    comparisons = max(1, len(cards.keys() - set(baselines)) - 1)
+
+    def margins(by: Metric, leader: str) -> dict[str, Margin]:
+        others = (name for name in rank(cards, by) if name != leader)
+        return {n: margin(cards[n], cards[leader], by, scores.ratio, comparisons) for n in others}
+
+    def beats_baselines(name: str, by: Metric) -> bool:
+        return all(is_better(by, cards[name].cv[by.name], cards[b].cv[by.name]) for b in baselines)
+
+    def pick(by: Metric) -> str | None:
+        best = next(iter(rank(contenders, by)), None)
+        in_percent = selection.margin.endswith("%")  # Other margins are in one metric's units.
+        if best is None or selection.prefer == "best" or not (in_percent or by is metric):
+            return best
+        allowed = float(selection.margin.removesuffix("%"))
+        allowed *= abs(cards[best].cv[by.name] or 0) / 100 if in_percent else 1
+        close = {
+            name
+            for name, found in margins(by, best).items()
+            if not found.is_clear and found.behind <= allowed and beats_baselines(name, by)
+        }
+        return next(name for name in contenders if name == best or name in close)
+
+    def would_win(by: Metric) -> str | None:
+        name = pick(by)
+        return name if name and beats_baselines(name, by) else None
+
+    winner = pick(metric)
+    undefined = {
+        name: f"its CV {metric.label} is undefined: {reason}"
+        for name, card in cards.items()
+        if (reason := card.undefined["cv"].get(metric.name))
+    }
+    reasons, ranking = gated | undefined, rank(cards, metric)
+    ineligible = {n: reasons[n] for n in [*ranking, *cards] if n in reasons and n not in baselines}
+    behind = margins(metric, winner) if winner else {}
+    if winner:
+        checks = [
+            c for part in ("cv", "test") for c in gates(cards[winner], part, metrics, selection)
+        ]
+        near = is_near(cards[winner], metric, scored)
+        tied = [name for name, found in behind.items() if not found.is_clear and near(found)]
+    else:
+        whys = (f"no candidate is eligible. For the best, {n}, {r}" for n, r in ineligible.items())
+        detail = next(whys, "every candidate failed to fit")
+        remedy = (
+            "Loosen selection.gates or data.monotonic, choose a metric that is defined, or add "
+            "features or candidates that can meet them."
+            if ineligible
+            else "Correct the candidates in params.yaml; each one's error is given."
+        )
+        checks = [
+            Check(name="An eligible candidate", status="failed", detail=detail, remedy=remedy)
+        ]
+        tied = []
+    return Decision(
+        metric=metric.name,
+        winner=winner,
+        ranking=ranking,
+        tied=[name for name in tied if name in contenders and beats_baselines(name, metric)],
+        best=next(iter(rank(contenders, metric)), None),
+        margins=behind,
+        ineligible=ineligible,
+        winners_by_metric={
+            name: would_win(other)
+            for name, other in metrics.items()
+            if other.direction and name not in scores.unsuitable
+        },
+        checks=checks,
+    )

@@ -1,0 +1,71 @@
+"""The order of candidates on cross-validation, and when two are too close to call."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.scores import Scorecard
+from fitgate.evaluation.uncertainty import Interval, fold_interval
+from fitgate.runtime.records import Record
+
+# These grow as the square of the errors, and must call the same ties as RMSE.
+SQUARED = ("mse", "r2", "poisson", "tweedie")
+
+
+class Margin(Record):
+    """How far a candidate is behind the winner on cross-validation."""
+
+    behind: float
+    interval: Interval | None
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is beyond chance."""
+        return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+
+
+def rank(cards: dict[str, Scorecard], metric: Metric) -> list[str]:
+    """Best first by CV score, without those that have none."""
+    scores = {name: card.cv[metric.name] for name, card in cards.items()}
+    defined = [name for name, score in scores.items() if score is not None]
+    return sorted(defined, key=lambda name: _badness(metric, scores[name]))
+
+
+def is_better(metric: Metric, score: float | None, other: float | None) -> bool:
+    """Whether a score beats another by more than rounding. Any score beats an undefined one."""
+    return _badness(metric, score) < _badness(metric, other)
+
+
+def _badness(metric: Metric, score: float | None) -> float:
+    # Rounded, so that a blend that is all one member cannot pass it on a rounding error.
+    return math.inf if score is None else float(f"{metric.sign * score:.12g}")
+
+
+def margin(
+    card: Scorecard, leader: Scorecard, metric: Metric, ratio: float, comparisons: int
+) -> Margin:
+    def lead(own: float | None, leaders: float | None) -> float | None:
+        return None if own is None or leaders is None else metric.sign * (own - leaders)
+
+    behind = lead(card.cv[metric.name], leader.cv[metric.name]) or 0.0
+    by_fold = list(map(lead, card.folds[metric.name], leader.folds[metric.name]))
+    return Margin(behind=behind, interval=fold_interval(behind, by_fold, ratio, comparisons))
+
+
+def tie_limit(rows: int) -> float:
+    """The most error that a tied candidate may have beyond the winner's, as a share of that.
+
+    Wild folds widen an interval until it holds zero, so a tie must also be small. The limit is
+    about the most by which equally good models differ on this many rows.
+    """
+    return float(np.clip(3 / math.sqrt(rows), 0.05, 0.5))
+
+
+def is_near(winner: Scorecard, metric: Metric, scored: Actuals) -> Callable[[Margin], bool]:
+    """The test of whether a margin is within that limit."""
+    perfect = metric(scored, scored.values) or 0
+    error = abs((winner.cv[metric.name] or 0) - perfect)
+    allowed = error * ((1 + tie_limit(len(scored))) ** (2 if metric.name in SQUARED else 1) - 1)
+    return lambda found: found.behind <= allowed

@@ -1,0 +1,46 @@
+"""MASE's scale for each row: how far off a naive guess was on the training rows of its series."""
+
+import numpy as np
+
+from fitgate.config import Evaluate
+from fitgate.evaluation.metrics import Actuals, naive_error
+from fitgate.forecasting.specs import guess_series
+from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.series.panel import number_series
+from fitgate.training.dataset import Dataset
+
+
+def mase_scales(dataset: Dataset, evaluate: Evaluate) -> np.ndarray | None:
+    """NaN for a series that has no scale."""
+    if dataset.series:
+        return dataset.series.backtest.scales
+    y, split = Actuals(dataset.target.to_numpy(), dataset.weights), dataset.split
+    keys = series_keys(dataset, evaluate)
+    if not keys:
+        moments = split.groups[split.train] if split.forward else None
+        scale = naive_error(y[split.train], moments, evaluate.season)
+        return None if scale is None else np.full(len(y), scale)
+
+    series, names = number_series(dataset.rows, keys)
+    train = dataset.target.iloc[split.train]
+    means = train.groupby([series[split.train], split.groups[split.train]]).mean()
+    errors = (means - means.groupby(level=0).shift(evaluate.season)).abs()
+    scales = errors.groupby(level=0).mean().reindex(range(len(names)))
+    return np.asarray(scales.where(scales > 0).iloc[series])
+
+
+def series_keys(dataset: Dataset, evaluate: Evaluate) -> tuple[str, ...]:
+    """Under a time split, the columns that name a series."""
+    rows, time = dataset.rows, dataset.schema.key
+    if not (dataset.split.forward and time):
+        return ()
+    if evaluate.series is not None:
+        where = "params.yaml, evaluate.series"
+        return tuple(find_column(name, rows.columns, where) for name in evaluate.series)
+    others = rows.drop(columns=[time.name, dataset.schema.target.name])
+    keys = guess_series(rows[time.name], others)
+    # Sales of houses have dates and districts too, but not one row a district at most dates.
+    series, groups = number_series(rows, keys)[0], dataset.split.groups
+    cells = np.unique(series * (groups.max() + 2) + groups)
+    is_panel = len(cells) > 0.95 * len(rows) and (np.diff(cells) == 1).mean() > 0.6
+    return keys if is_panel else ()

@@ -1,0 +1,231 @@
+"""Whether the newest rows of a table are broken: not loaded, in another unit, or out of step.
+
+Each test turns the rows into one number a row, finds where its mean changes for the last time
+(a CUSUM change point), and compares the stretch from there on with every earlier stretch of the
+same length. So what a table has often done before is no surprise.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fitgate.evaluation.metrics import figure
+
+# docs/benchmarks.md gives the harm that these thresholds let through and the good runs they stop.
+SURPRISE = 1.5  # A level that moves by this factor is no moderate shift.
+OFTEN = 0.125  # In time, a few earlier mishaps must not excuse the next. One stretch in eight does.
+GROSS = 3  # A prediction that is off by this factor is no ordinary miss.
+STANDARD_ERRORS = 4  # Many stretches are looked at, so chance must be ruled out firmly.
+EDGE_ROWS = 20  # On each side of a change, enough for a steady mean.
+SHORTEST_RUN = 5  # Fewer blank or equal cells in a row are found in sound tables.
+
+
+@dataclass(frozen=True)
+class Break:
+    """The rows from position `start` on are broken. `looks` ends a sentence about their values."""
+
+    start: int
+    looks: str
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The rows from `start` on, with one number for each row of the table."""
+
+    signal: np.ndarray
+    start: int
+
+    @property
+    def rows(self) -> int:
+        return len(self.signal) - self.start
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.signal[self.start :].mean())
+
+    @cached_property
+    def earlier(self) -> np.ndarray:
+        """The mean of every earlier stretch of the same length, the latest last."""
+        sums = np.cumsum(np.append(0, self.signal[: self.start]))
+        return np.asarray((sums[self.rows :] - sums[: -self.rows]) / self.rows)
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        before = self.signal[: self.start]
+        standard_error = before.std() * math.sqrt(1 / self.rows + 1 / len(before))
+        return bool(abs(self.mean - before.mean()) > STANDARD_ERRORS * standard_error)
+
+    @property
+    def step(self) -> float:
+        """The change at its start. A fault comes all at once, where a season takes its time."""
+        rows = min(self.rows, max(EDGE_ROWS, self.rows // 8))
+        after, before = (self.signal[at : at + rows] for at in (self.start, self.start - rows))
+        return float(after.mean() - before.mean())
+
+    def gap(self, tail: float = 0) -> float:
+        """How far the mean lies above the earlier stretches or, if negative, below them.
+
+        The share `tail` of them at either end is left out.
+        """
+        return self.mean - float(np.clip(self.mean, *np.quantile(self.earlier, [tail, 1 - tail])))
+
+
+def target_break(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, in_time: bool
+) -> Break | None:
+    """Test the newest targets against their held-out predictions.
+
+    Rows are oldest first, and `starts` lists the positions at which a stretch may begin. `in_time`
+    says that models know that order, so that the newest rows weigh most on their future.
+    """
+    return (
+        _other_level(actual, predicted, starts, OFTEN if in_time else 0)
+        or _gross_misses(actual, predicted, starts)
+        or _unrelated(actual, predicted, starts)
+    )
+
+
+def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
+    """Test whether a column's newest cells have gone blank, got stuck or changed unit."""
+    found = _run(values.isna().to_numpy(), starts, lambda _: "are blank")
+    if values.dtype.kind != "f":
+        return found
+    numbers = values.to_numpy()
+    is_repeat = np.append(numbers[:-1] == numbers[1:], True)
+    is_stuck = _run(is_repeat, starts, lambda start: _constant(numbers[start:]))
+    return found or is_stuck or _other_unit(numbers, starts)
+
+
+def _other_level(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, often: float
+) -> Break | None:
+    """Find targets that have stepped away from their predictions, by the factor SURPRISE."""
+    sizes = np.abs([actual, predicted])
+    # Near 0 this is the logarithm of their ratio. But it stays within 2, so no wild row decides.
+    relative = 2 * _ratio(sizes[0] - sizes[1], sizes.sum(axis=0))
+    for stretch in _stretches(relative, starts):
+        now, before = slice(stretch.start, None), slice(stretch.start - stretch.rows, stretch.start)
+        level, level_before = (
+            float(_ratio(sizes[0, rows].sum(), sizes[1, rows].sum(), math.nan))
+            for rows in (now, before)
+        )
+        low, high = sorted([level, level_before])
+        usual_swing = np.ptp(np.quantile(stretch.earlier, [0.25, 0.75]))
+        has_moved = high > SURPRISE * math.exp(usual_swing) * low
+        if not (has_moved and stretch.is_beyond_chance):
+            continue
+        way = 1 if level > level_before else -1
+        is_off = level**2 > SURPRISE if way > 0 else level**2 * SURPRISE < 1  # And not a recovery.
+        if is_off and way * stretch.gap(often) > 0 and way * stretch.step > math.log(SURPRISE):
+            looks = _constant(actual[now]) or f"are about {_times(level)} their predictions"
+            return Break(stretch.start, looks)
+    return None
+
+
+def _gross_misses(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) -> Break | None:
+    """Find some targets so far off that they outweigh all other errors, as never before."""
+    errors, sizes = np.abs(actual - predicted), np.abs([actual, predicted])
+    is_gross = (sizes.max(axis=0) > GROSS * sizes.min(axis=0)) | (actual * predicted < 0)
+    for stretch in _stretches(errors * is_gross, starts):
+        usual = errors[: stretch.start].mean()
+        were_rare = is_gross[: stretch.start].mean() < OFTEN
+        is_new = were_rare and stretch.mean > GROSS * stretch.earlier.max()
+        if is_new and stretch.mean > GROSS * usual and stretch.is_beyond_chance:
+            worst = stretch.start + int(stretch.signal[stretch.start :].argmax())
+            looks = (
+                f"include {is_gross[stretch.start :].sum():,} far from the prediction, such as "
+                f"{figure(actual[worst])} for {figure(predicted[worst])}"
+            )
+            return Break(stretch.start, looks)
+    return None
+
+
+def _unrelated(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) -> Break | None:
+    """Find targets that have lost their rank correlation with the predictions."""
+    ranks = pd.DataFrame({"actual": actual, "predicted": predicted}).rank().to_numpy()
+    for stretch in _stretches(np.abs(ranks[:, 0] - ranks[:, 1]), starts):
+        if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance or stretch.gap() <= 0:
+            continue
+        latest = [
+            slice(at, at + stretch.rows) for at in range(stretch.start, -1, -stretch.rows)[:50]
+        ]
+        scatter, *earlier_scatter = (np.std(actual[rows] - predicted[rows]) for rows in latest)
+        if scatter < SURPRISE * np.median(earlier_scatter):  # The targets merely vary less.
+            continue
+        now, *earlier = (_correlation(ranks[rows]) for rows in latest)
+        usual = float(np.median(earlier))
+        is_lost = now < min(usual / 2, *earlier)
+        if is_lost and (usual - now) * math.sqrt(stretch.rows) > STANDARD_ERRORS:
+            looks = (
+                f"no longer follow the predictions (correlation {now:.2f}, usually {usual:.2f}), "
+                "as if a column were out of step"
+            )
+            return Break(stretch.start, _constant(actual[stretch.start :]) or looks)
+    return None
+
+
+def _run(marked: np.ndarray, starts: np.ndarray, words: Callable[[int], str]) -> Break | None:
+    """Find a last run of marked rows, where no earlier stretch as long was even half marked."""
+    in_run = starts[starts >= len(marked) - np.argmin(marked[::-1])]
+    stretch = Stretch(marked.astype(float), int(in_run.min(initial=len(marked))))
+    if SHORTEST_RUN <= stretch.rows <= stretch.start and stretch.earlier.max() < 0.5:
+        return Break(stretch.start, words(stretch.start))
+    return None
+
+
+def _other_unit(numbers: np.ndarray, starts: np.ndarray) -> Break | None:
+    """Find values whose size is twice, or half, that of every earlier stretch."""
+    given = np.flatnonzero(np.nan_to_num(numbers))
+    logs = np.log(np.abs(numbers[given]))
+    for stretch in _stretches(logs, np.unique(np.searchsorted(given, starts))):
+        if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance:
+            continue
+        now, before = logs[stretch.start :], logs[: stretch.start]
+        # A unit scales every value alike. Values that merely near zero spread out as logarithms.
+        is_scaled = now.std() < 2 * before.std()
+        if is_scaled and min(abs(stretch.step), abs(stretch.gap())) > math.log(2):
+            factor = _times(math.exp(now.mean() - before[-stretch.rows :].mean()))
+            looks = f"are about {factor} those before, as if in another unit"
+            return Break(int(given[stretch.start]), looks)
+    return None
+
+
+def _stretches(signal: np.ndarray, starts: np.ndarray) -> Iterator[Stretch]:
+    """Yield the best change point for each doubling of the length, the clearest first.
+
+    A stretch holds at most half of the rows, so that there is an earlier one to compare it with.
+    """
+    total = len(signal)
+    starts = starts[(2 * starts >= total) & (starts < total)]
+    if not len(starts):
+        return
+    lengths = total - starts
+    excess = np.cumsum((signal - signal.mean())[::-1])[lengths - 1]
+    clarity = np.abs(excess) / np.sqrt(lengths * starts.astype(float))
+    doublings = np.split(np.arange(len(starts)), 1 + np.flatnonzero(np.diff(np.log2(lengths) // 1)))
+    best = [at[clarity[at].argmax()] for at in doublings]
+    for at in sorted(best, key=lambda at: -clarity[at]):
+        yield Stretch(signal, int(starts[at]))
+
+
+def _ratio(above: np.ndarray, below: np.ndarray, otherwise: float = 0) -> np.ndarray:
+    return np.where(below > 0, above / np.where(below > 0, below, 1), otherwise)
+
+
+def _correlation(pairs: np.ndarray) -> float:
+    """Pearson's, of two columns; 0 where one does not vary."""
+    return float(np.corrcoef(pairs.T)[0, 1]) if np.ptp(pairs, axis=0).all() else 0.0
+
+
+def _constant(values: np.ndarray) -> str:
+    """Say what the values all are, or nothing if they differ or there is only one."""
+    is_constant = not np.ptp(values) and (len(values) > 1 or values[0] == 0)
+    return f"are all {values[0]:,.10g}" if is_constant else ""
+
+
+def _times(factor: float) -> str:
+    return f"{float(f'{factor:.2g}'):,g} times"

@@ -1,0 +1,144 @@
+"""Cleaning a table of series: as any other, but with its keys as labels and its blanks kept."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import Data, Forecast, Kind, Params, Splitting
+from fitgate.files import fingerprint
+from fitgate.forecasting.specs import guess_keys, make_panel
+from fitgate.runtime.cells.schema import Converted, Schema
+from fitgate.runtime.cells.text import match_column, name_key
+from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.series.panel import ForecastSpec, Panel
+from fitgate.tables.cleaning import Cleaned, clean_table
+from fitgate.tables.extending import read_rows
+
+MOSTLY_ZERO = 0.5
+
+
+def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cleaned, Panel]:
+    assert params.forecast
+    cleaned = _clean(params, params.forecast, {}, frame)
+    target = cleaned.report.target
+    keys = guess_keys(cleaned.rows, target, params.forecast)
+    time, series = str(keys.time), keys.series or ()
+    kinds: dict[str, Kind] = {time: "date" if cleaned.rows[time].dtype.kind == "M" else "number"}
+    kinds |= {name: _kind(name, cleaned.rows[name]) for name in keys.known}
+    kinds |= dict.fromkeys(series, "category")
+    if not (params.forecast.time and kinds.items() <= cleaned.report.features.items()):
+        cleaned = _clean(params, keys, kinds, frame)
+
+    rows, report = cleaned.rows, cleaned.report
+    if report.rows_kept < report.rows_read:
+        rows = _with_blanks(cleaned, [*series, time], params.data, frame)
+    others = {name: kind for name, kind in report.features.items() if name not in kinds}
+    past = [name for name, kind in others.items() if kind in ("number", "category")]
+    panel = make_panel(rows, target, past, keys)
+
+    unused = {
+        name: "a date or text, which a forecast cannot use" for name in others if name not in past
+    }
+    features = tuple(c for c in cleaned.schema.features if c.name not in unused)
+    changes = {
+        "features": {column.name: column.kind for column in features},
+        "left_out": report.left_out | unused,
+        "fingerprint": fingerprint(cleaned.schema.identify(rows), panel.spec.model_dump()),
+        "rows_kept": len(rows),
+        "rows_dropped": report.rows_dropped | {"no target": 0},
+        "notices": report.notices + _notices(panel),
+    }
+    schema = cleaned.schema.model_copy(update={"features": features})
+    return replace(
+        cleaned, rows=rows, schema=schema, report=report.model_copy(update=changes)
+    ), panel
+
+
+def describe(panel: Panel) -> list[str]:
+    """What was guessed, for the user to check."""
+    spec = panel.spec
+    keys = f"{len(panel.keys):,} series by {some(map(quote, spec.series))}"
+    season = f"a season of {spec.season}" if spec.season > 1 else "no season"
+    found = (
+        f"Forecasting {keys if spec.series else 'one series'} along {quote(spec.time)}: a "
+        f"value every {spec.frequency}, with {season}, {count(spec.horizon, 'period')} ahead."
+    )
+    past = (
+        f"Used only as known when the forecast is made: {some(map(quote, spec.past))}. List "
+        "any that you know in advance in forecast.known."
+    )
+    return [found, past] if spec.past else [found]
+
+
+def at_the_time(schema: Schema, spec: ForecastSpec | None) -> Schema:
+    """With only the features that a model sees for the period of the target, and so could leak."""
+    known = tuple(c for c in schema.features if not spec or c.name in spec.known)
+    return schema.model_copy(update={"features": known})
+
+
+def _clean(
+    params: Params, keys: Forecast, kinds: dict[str, Kind], frame: pd.DataFrame | None
+) -> Cleaned:
+    for name in filter(None, [keys.time, *(keys.series or ()), *keys.known]):
+        if match_column(name, params.data.drop):
+            raise FitgateError(f"forecast uses {quote(name)}, so take it out of data.drop.")
+    types = {
+        n: kind for n, kind in params.data.types.items() if name_key(n) not in map(name_key, kinds)
+    }
+    by_time = Splitting(method="time", column=keys.time) if keys.time else Splitting()
+    return clean_table(
+        params.data.model_copy(update={"types": types | kinds}), params.clean, by_time, frame
+    )
+
+
+def _with_blanks(
+    cleaned: Cleaned, cell: list[str], data: Data, frame: pd.DataFrame | None
+) -> pd.DataFrame:
+    """The rows, and those that cleaning dropped, without their targets.
+
+    A blank or rejected value is unknown, which a period with no row need not be; and rows after
+    the last value hold the plans.
+    """
+    schema, rows = cleaned.schema, cleaned.rows
+
+    def convert(cells: pd.DataFrame, styles: Mapping[str, str | None], _: object) -> Converted:
+        return schema.convert(
+            cells, [c.model_copy(update={"style": styles[c.name]}) for c in schema.features]
+        )
+
+    every = read_rows(Path(data.path or "") if frame is None else frame, data, schema, convert)[0]
+    both = pd.concat([rows, every.drop(index=rows.index).dropna(subset=cell[-1:])])
+    both = both[~both.duplicated(cell) | both.index.isin(rows.index)].sort_index()
+    return both.astype(dict.fromkeys(rows.select_dtypes("category"), "category"))
+
+
+def _kind(name: str, known: pd.Series) -> Kind:
+    if known.dtype.kind == "M":
+        raise FitgateError(
+            f"forecast.known: {quote(name)} holds dates. Give a number in its place, such as the "
+            "days until then."
+        )
+    return "number" if known.dtype.kind == "f" else "category"
+
+
+def _notices(panel: Panel) -> list[str]:
+    spec, seen, live = panel.spec, panel.seen[:, -1], panel.live[:, -1]
+    findings = {
+        "Ended, so not forecast": ~live & (seen > 0),
+        "No value yet, so not forecast": seen == 0,
+        "Too new to be tested, but forecast": live & (seen <= spec.horizon),
+        "Mostly zero, where MASE and MAE favour a forecast of zero": live
+        & ((panel.values == 0).sum(axis=1) > MOSTLY_ZERO * seen),
+    }
+    notices = [
+        f"{finding}: {panel.listed(which)}." for finding, which in findings.items() if which.any()
+    ]
+    if len(np.unique(panel.first)) > 1:
+        notices.append(
+            "The series end at different times, so each is tested on and forecast from its own "
+            "last period. If those that stop early have ended, set forecast.ends to together."
+        )
+    return notices

@@ -1,0 +1,117 @@
+"""The files that make a folder an MLflow model, which carries its code under a name of its own.
+
+MLflow only puts a model's code at the front of sys.path, where a package that is already imported
+wins. So the copy of `runtime` is named by its content, and equal names mean equal code.
+"""
+
+import json
+import sys
+from collections.abc import Collection, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fitgate import runtime
+from fitgate.files import Folder, fingerprint
+from fitgate.runtime.card import Card
+from fitgate.runtime.predictor import OUTPUTS
+
+MLMODEL = "MLmodel"
+FORMAT_1_LOADER = "fitgate.modeling.shipped"
+_ALSO_IMPORTED = ("cloudpickle", "mlflow", "pydantic", "threadpoolctl")
+
+
+def carried(only: Collection[str] = ()) -> tuple[str, dict[str, bytes]]:
+    """The name and the files of a copy of the runtime package, or of some of its modules."""
+    source = Folder(Path(runtime.__file__).parent)
+    files = {name: source[name] for name in only or sorted(source) if name.endswith(".py")}
+    package = package_name(files)
+    return package, {f"{package}/{name}": content for name, content in files.items()}
+
+
+def package_name(files: Mapping[str, bytes]) -> str:
+    """Name a copy of the runtime by its files, which are given by their paths inside it."""
+    names = sorted(files)
+    return f"fitgate_{fingerprint(names, *(files[name] for name in names))}"
+
+
+def identity(card: bytes, package: str) -> str:
+    """Return a model's id: a hash of its code's name and its card, which lists each file's hash."""
+    fields = json.loads(card)
+    del fields["fingerprint"], fields["versions"]  # `fit` stands for the versions.
+    return fingerprint(fields, package)
+
+
+def flavor(mlmodel: bytes) -> dict[str, str]:
+    """Where a model keeps its `data` and `code`, and its `loader_module`."""
+    given = yaml.safe_load(mlmodel)["flavors"]["python_function"]
+    return {key: given[key].replace("\\", "/") for key in ("data", "code", "loader_module")}
+
+
+def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -> dict[str, bytes]:
+    """A whole model folder. The same model gives the same bytes on any system."""
+    package, code = carried()
+    versions = card.versions | {name: metadata.version(name) for name in _ALSO_IMPORTED}
+    pins = sorted({f"{name}=={version}" for name, version in versions.items()}.union(requirements))
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    # Data and code have folders of their own names, so that replacing MLmodel swaps all at once.
+    function = {"code": "code", "data": f"data/{card.fingerprint}", "python_version": python}
+    function |= {"loader_module": f"{package}.predictor"}
+    environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
+    described = {
+        MLMODEL: {
+            "flavors": {"python_function": function | {"env": environments}},
+            "metadata": {"candidate": card.candidate},
+            "mlflow_version": versions["mlflow"],
+            "model_uuid": card.fingerprint,
+            "signature": _signature(card),
+        },
+        "python_env.yaml": {
+            "python": python,
+            "build_dependencies": ["pip"],
+            "dependencies": ["-r requirements.txt"],
+        },
+        "conda.yaml": {
+            "name": "fitgate-model",
+            "channels": ["conda-forge"],
+            "dependencies": [f"python={python}", "pip", {"pip": pins}],
+        },
+    }
+    files = {name: _yaml(content) for name, content in described.items()}
+    files["requirements.txt"] = "".join(f"{pin}\n" for pin in pins).encode()
+    files |= {f"code/{name}": content for name, content in code.items()}
+    return files | {f"{function['data']}/{name}": content for name, content in data.items()}
+
+
+def migration(mlmodel: bytes) -> dict[str, bytes]:
+    """The files to add to a format 1 model, so that MLflow runs it on its own code."""
+    if flavor(mlmodel)["loader_module"] != FORMAT_1_LOADER:
+        return {}
+    package, code = carried(["__init__.py", "format1.py", "isolation.py"])
+    described = yaml.safe_load(mlmodel)
+    loader = {"code": "loader", "loader_module": f"{package}.format1"}
+    described["flavors"]["python_function"] |= flavor(mlmodel) | loader
+    return {f"loader/{name}": content for name, content in code.items()} | {
+        MLMODEL: _yaml(described)
+    }
+
+
+def _yaml(content: Any) -> bytes:
+    return str(yaml.safe_dump(content)).encode()
+
+
+def _signature(card: Card) -> dict[str, str | None]:
+    # Any type: MLflow's own refuse an int for a double and a blank for an int, and the model
+    # types its columns itself. A name that was blank or had stray spaces is accepted both ways.
+    spec = card.forecast
+    inputs = [
+        {"type": "any", "name": name, "required": column.header == column.name and not spec}
+        for column in (*card.reading.features, *[card.reading.target] * bool(spec))
+        for name in dict.fromkeys([column.name, column.in_pandas])
+    ]
+    outputs = [{"type": "double", "name": name, "required": True} for name in OUTPUTS]
+    keys = (*spec.series, spec.time) if spec else ()
+    outputs = [{"type": "any", "name": name, "required": True} for name in keys] + outputs
+    return {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs), "params": None}

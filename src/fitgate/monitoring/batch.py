@@ -1,0 +1,132 @@
+"""New rows as monitoring takes them: typed, with their true values, and without training's."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import Format
+from fitgate.model.migrations import learnt_in_format_1
+from fitgate.monitoring.dependence import group_size
+from fitgate.monitoring.profile import Profile
+from fitgate.monitoring.summaries import measure
+from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.cells.schema import Schema
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.errors import FitgateError, quote, some
+from fitgate.runtime.predictor import OUTPUTS
+from fitgate.tables.extending import Convert, read_rows
+
+if TYPE_CHECKING:
+    from fitgate.model.model import Model
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: pd.DataFrame  # Every column that monitoring has a use for.
+    logged: pd.DataFrame  # `prediction`, `lower` and `upper`; blank where none is made yet.
+    actual: np.ndarray  # Blank where it is not known yet.
+    learnt: np.ndarray  # Whether the model trained on the row.
+    is_logged: bool  # Whether the predictions came with the table.
+    has_features: bool
+    time: str | None
+    group_size: float
+    steps: int = 0  # In a forecast, the most periods ahead.
+
+    def __getitem__(self, keep: np.ndarray) -> "Batch":
+        by_row = ("rows", "logged", "actual", "learnt")
+        return replace(self, **{name: getattr(self, name)[keep] for name in by_row})
+
+
+def read_batch(
+    model: "Model", profile: Profile, source: Path | pd.DataFrame, form: Format, time: str | None
+) -> tuple[Batch, list[str]]:
+    schema = model.card.reading
+    own = [c for c in (*schema.features, schema.target, schema.key, schema.weight) if c]
+    known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
+    known |= {column.name: column for column in own}
+    logged = logged_columns(known)
+    if time is not None:
+        time = match_column(time, known) or time
+        known.setdefault(time, Column(name=time, kind="date"))
+    rows, notices = _read(model, source, form, logged, list(known.values()))
+    if time is not None and (time not in rows or not known[time].is_parsed):
+        raise FitgateError(f"The table has no column of dates or numbers named {quote(time)}.")
+
+    method = model.card.terms.split["method"] if model.card.terms else None
+    key = schema.key.name if schema.key and schema.key.name in rows else None
+    size = profile.group_size
+    if key and method in ("group", "stable"):
+        size = group_size(rows[key].factorize(use_na_sentinel=False)[0])
+    dates = rows.select_dtypes("datetime").dropna(axis=1, how="all")
+    latest = str(dates.median().idxmax()) if dates.shape[1] else None
+    made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
+    actual = rows.reindex(columns=[schema.target.name]).to_numpy(float)[:, 0]
+    has_features = all(column.name in rows for column in schema.features)
+    batch = Batch(
+        rows=rows,
+        logged=made,
+        actual=actual,
+        learnt=_learnt(model, rows, actual),
+        is_logged=bool(made["prediction"].notna().any()),
+        has_features=has_features,
+        time=time or (key if method == "time" else None) or latest,
+        group_size=size,
+    )
+    return batch, notices
+
+
+def logged_columns(taken: Collection[str]) -> list[Column]:
+    """`prediction`, `lower` and `upper`, named as `predict` names them beside these columns."""
+
+    def free(name: str) -> str:
+        return free(f"{name}_new") if match_column(name, taken) else name
+
+    return [Column(name=free(name), kind="number") for name in OUTPUTS]
+
+
+def _read(
+    model: "Model",
+    source: Path | pd.DataFrame,
+    form: Format,
+    logged: list[Column],
+    known: list[Column],
+) -> tuple[pd.DataFrame, list[str]]:
+    schema = model.card.reading
+    try:
+        return read_rows(source, form, schema, model.convert, [*known, *logged])
+    except FitgateError:
+        # True values beside logged predictions can be judged without the features.
+        bare = schema.model_copy(update={"features": (schema.target, logged[0])})
+        with suppress(FitgateError):
+            rows, notices = read_rows(source, form, bare, converter(bare), [*known, *logged])
+            if absent := [quote(c.name) for c in schema.features if c.name not in rows]:
+                return rows, [
+                    *notices,
+                    f"Without {some(absent)}, drift cannot be looked for.",
+                ]
+        raise
+
+
+def converter(schema: Schema) -> Convert:
+    """As `Model.convert`, for other columns than a model's features."""
+    return lambda cells, styles, missing: schema.model_copy(update={"missing": missing}).convert(
+        cells, [c.model_copy(update={"style": styles[c.name]}) for c in schema.features]
+    )
+
+
+def _learnt(model: "Model", rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
+    """Mark the rows of the table that the model was made from: by their time, or as whole runs."""
+    record, schema = model.track_record, model.card.reading
+    if record is None:
+        if not all(column.name in rows for column in schema.features):
+            return np.zeros(len(rows), bool)
+        whole = rows.assign(**{schema.target.name: actual})
+        return learnt_in_format_1(model.core, model.data, whole)
+    if record.time in rows:
+        return np.asarray((measure(rows[record.time]) <= record.last) & ~np.isnan(actual))
+    return record.digest.find(actual)

@@ -1,0 +1,160 @@
+"""What a model carries of its training rows, to explain and to monitor: summaries, and no row."""
+
+import json
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.scales import series_keys
+from fitgate.monitoring import drift
+from fitgate.monitoring.dependence import Dependence, group_size
+from fitgate.monitoring.summaries import BEYOND, BLANK, Summary
+from fitgate.runtime.card import Scope
+from fitgate.runtime.cells.schema import Schema, hash_rows
+from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.records import Document
+from fitgate.training.splits import Split
+
+if TYPE_CHECKING:
+    from fitgate.model.model import Model
+
+PROFILE = "profile.json"
+LEAST_IN_BIN = 10
+
+
+class Profile(Document):
+    columns: dict[str, Summary] = {}  # The features, and any other segments or keys of series.
+    segments: tuple[str, ...] = ()
+    rows: int = 0
+    group_size: float = 1
+    dependence: Dependence = Dependence()  # Of the size of the errors.
+    series: tuple[str, ...] = ()  # The columns that name one.
+    scales: dict[int, float] = {}  # MASE's, by the hash of each series.
+
+    def encode(self) -> bytes:
+        content = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+        return json.dumps(content, separators=(",", ":")).encode()
+
+    def scales_for(self, rows: pd.DataFrame) -> np.ndarray | None:
+        if not (self.scales and set(self.series) <= set(rows)):
+            return None
+        return np.asarray(pd.Series(hash_series(rows, self.series)).map(self.scales), float)
+
+    def outside(self, schema: Schema, rows: pd.DataFrame) -> pd.DataFrame:
+        """For each cell of typed rows, whether it is a number, label or blank that is new."""
+        marks = {}
+        for column in schema.features:
+            values = rows[column.name]
+            marks[column.name] = np.where(
+                values.isna(),
+                column.complete,
+                ~values.isin(column.labels)
+                if column.kind == "category"
+                else self.columns[column.name].is_out_of_range(values),
+            )
+        return pd.DataFrame(marks, rows.index)
+
+
+def carried(model: "Model") -> Profile:
+    """Return a model's profile. That of format 1 is empty."""
+    return Profile.decode(model.summaries.get(PROFILE, b"{}"), "The model's profile")
+
+
+def recent_rows(split: Split) -> np.ndarray:
+    """Mark the rows whose errors speak for the shipped model. In time, the later half."""
+    return np.asarray(split.groups >= (np.median(split.groups) if split.forward else 0))
+
+
+def profile_of_series(comparison: Comparison) -> Profile:
+    """It has no columns: a forecast's inputs are its own past, which is meant to move."""
+    dataset = comparison.dataset
+    assert dataset.series
+    keys = dataset.series.spec.series
+    return Profile(series=keys, scales=scales_of(comparison, keys, dataset.split.test))
+
+
+def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
+    dataset, split = comparison.dataset, comparison.dataset.split
+    errors = np.abs(comparison.held_out(name) - comparison.actuals.values)
+    errors[~recent_rows(split)] = np.nan
+    order = np.argsort(split.groups, kind="stable")
+    learnt = order[np.isin(order, split.train)] if scope == "tested" else order
+    judged = order[~np.isnan(errors[order])]
+
+    features = [column.name for column in dataset.schema.features]
+    asked = (match_column(s, dataset.rows.columns) for s in comparison.evaluate.segments)
+    segments = tuple(filter(None, asked))
+    key = dataset.schema.key.name if dataset.schema.key and split.forward else None
+    ranks = dataset.target.iloc[learnt].rank().to_numpy()
+    summarise = partial(_summary, split.groups[learnt], split.forward, errors[learnt], ranks)
+    points, series = _background_rows(len(features)), series_keys(dataset, comparison.evaluate)
+    return Profile(
+        columns={
+            column: summarise(dataset.rows[column].iloc[learnt], column == key, points)
+            for column in dict.fromkeys([*features, *segments, *series])
+        },
+        segments=segments,
+        rows=len(learnt),
+        group_size=group_size(split.groups),
+        dependence=_dependence(errors[judged], split.groups[judged], split.forward),
+        series=series,
+        scales=scales_of(comparison, series, order),
+    )
+
+
+def hash_series(rows: pd.DataFrame, keys: tuple[str, ...]) -> np.ndarray:
+    return hash_rows(rows[list(keys)].astype("str")) if keys else np.zeros(len(rows), np.uint64)
+
+
+def scales_of(comparison: Comparison, keys: tuple[str, ...], rows: np.ndarray) -> dict[int, float]:
+    if (scales := comparison.actuals.scales) is None:
+        return {}
+    series = hash_series(comparison.dataset.rows[list(keys)].iloc[rows], keys)
+    return dict(pd.Series(scales[rows]).groupby(series).last().dropna().to_dict())
+
+
+def _background_rows(features: int) -> int:
+    """Explaining one row takes twice this many rows for each feature, each of every feature."""
+    return 32 if features <= 20 else int(np.clip(2e6 // features**2, 2, 16))
+
+
+def _dependence(values: np.ndarray, groups: np.ndarray, forward: bool) -> Dependence:
+    return Dependence.in_time(values) if forward else Dependence.in_groups(values, groups)
+
+
+def _summary(
+    groups: np.ndarray,
+    forward: bool,
+    errors: np.ndarray,
+    ranks: np.ndarray,
+    values: pd.Series,
+    is_clock: bool,
+    points: int,
+) -> Summary:
+    outline = Summary.outline(values, is_clock, points)
+    bins, judged = outline.bins(values), ~np.isnan(errors)
+    tally = partial(np.bincount, minlength=outline.bin_count)
+    sums, counts = tally(bins[judged], errors[judged]), tally(bins[judged])
+    expected = bins
+    if outline.kind == "category":
+        # Good and Turing: a new row's label is unknown as often as a training row's would be
+        # without that row, or without all the rows of its unit.
+        labels = pd.Series(groups).groupby(values.array)
+        is_rare = labels.transform("size") <= MIN_ROWS
+        is_local = labels.transform("min") == labels.transform("max")
+        expected = np.where((is_rare | is_local) & (bins != BLANK), BEYOND, bins)
+    counted = {
+        "shares": tuple((tally(expected) / len(bins)).round(6).tolist()),
+        "typical": outline.typical_of(values, bins),
+        "errors": tuple(
+            float(f"{total / rows:.6g}") if rows >= LEAST_IN_BIN else None
+            for total, rows in zip(sums, counts, strict=True)
+        ),
+        "signal": round(drift.signal(bins, ranks), 4),
+        "dependence": _dependence(bins.astype(float), groups, forward),
+    }
+    return Summary(**dict(outline) | counted)

@@ -1,0 +1,105 @@
+"""A shipped model stays itself."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from projects import run, skewed_table
+from samples import mixed_table
+
+import fitgate
+from fitgate.learners.built_in import BUILT_IN
+from fitgate.model.packing import pack
+
+OWN = """
+from sklearn.linear_model import LinearRegression
+
+class Own(LinearRegression):
+    def predict(self, x):
+        import helper
+        return super().predict(x) + helper.SHIFT
+"""
+EVERY_KIND = {name: {"model": name} for name in BUILT_IN} | {
+    "logged": {"model": "ridge", "target_transform": "log"},
+    "averaged": {"model": "tree", "final": "average"},
+    "blend": {"model": "blend"},
+}
+
+
+@pytest.fixture(scope="module")
+def everyone():
+    x, y = mixed_table(200)
+    return x, fitgate.compare(x.assign(y=y), "y", candidates=EVERY_KIND, split={"folds": 2})
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_a_tested_fit_saved_and_loaded_gives_the_predictions_it_was_scored_on(
+    everyone, name, tmp_path
+):
+    rows, result = everyone
+    comparison = result.outcome.comparison
+    pack(comparison, name, "tested", result.outcome.selection).save(tmp_path)
+    predicted = fitgate.load(tmp_path).predict(rows.iloc[comparison.dataset.split.test])
+    assert predicted["prediction"].tolist() == pytest.approx(
+        comparison.predictions(name).test, rel=1e-10
+    )
+    assert not fitgate.load(tmp_path).card.pickled
+
+
+def test_a_model_runs_on_its_own_code_whatever_fitgate_is_installed(original, tmp_path):
+    later = tmp_path / "later/fitgate"
+    shutil.copytree(Path(fitgate.__file__).parent, later, ignore=shutil.ignore_patterns("*.pyc"))
+    with (later / "runtime/predictor.py").open("a") as source:
+        source.write("\nfloored = lambda values, floor: values + 1000\n")
+    script = """
+import mlflow, pandas
+rows = pandas.read_csv("data/raw/table.csv")
+served = mlflow.pyfunc.load_model("models/shipped").predict(rows)
+import fitgate.config
+loaded = fitgate.load("models/shipped").predict(rows)
+print(fitgate.__file__, served.equals(loaded), served.iloc[0, 0])
+"""
+    said = original.run(sys.executable, "-Bc", script, PYTHONPATH=str(later.parent)).split()[-3:]
+    expected = fitgate.load(original.path / "models/shipped").predict(skewed_table()).iloc[0, 0]
+    assert said == [str(later / "__init__.py"), "True", str(expected)]
+
+
+def test_two_models_with_modules_of_one_name_stay_apart_and_need_no_fitgate(tmp_path):
+    train = """
+import fitgate
+result = fitgate.compare("../t.csv", "price", candidates={"a": {"model": "estimators.Own"}})
+result.model.save("model")
+"""
+    skewed_table().to_csv(tmp_path / "t.csv", index=False)
+    for shift in (1, 8):
+        (source := tmp_path / f"by{shift}/src").mkdir(parents=True)
+        (source / "estimators.py").write_text(OWN)
+        (source / "helper.py").write_text(f"SHIFT = {shift}")
+        run(sys.executable, "-c", train, cwd=source.parent)
+        shutil.rmtree(source)
+    serve = """
+import sys, mlflow, pandas
+sys.modules["fitgate"] = None
+models = [mlflow.pyfunc.load_model(f"by{shift}/model") for shift in (1, 8)]
+a, b = (model.predict(pandas.read_csv("t.csv")).prediction for model in models)
+print((b - a).round(6).unique(), "estimators" in sys.modules)
+"""
+    assert run(sys.executable, "-c", serve, cwd=tmp_path).splitlines()[-1] == "[7.] False"
+
+
+def test_a_model_holds_no_path_of_the_system_that_packed_it(original):
+    model = fitgate.load(original.path / "models/shipped")
+    described = model.files["MLmodel"] + " ".join([*model.files, *model.card.members]).encode()
+    assert b"\\" not in described
+    assert not any(str(original.path).encode() in content for content in model.files.values())
+    assert model.card.checksums.keys() == model.data.keys() - {"card.json"}
+
+
+@pytest.mark.parametrize("model", ["linear", "tree"])
+def test_a_huge_cell_gets_a_finite_prediction(model):
+    shipped = fitgate.compare(skewed_table(), "price", candidates={"a": {"model": model}}).model
+    rows = pd.DataFrame({"size": [1e39, 1e308, -1e308], "rooms": 2, "zone": "EU"})
+    assert np.isfinite(shipped.predict(rows)).all(axis=None)

@@ -1,0 +1,290 @@
+"""Where a table's rows are: in which files and sheets, and which rows are not data."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from table_files import clean, extend, reread
+
+from fitgate.runtime.errors import FitgateError
+from fitgate.tables.formats import delimited, sheet
+from fitgate.tables.leaks import near_leaks
+from fitgate.tables.sources import files_of
+
+CASES = Path(__file__).parent / "cases"
+PLAIN = b"x,y\n4,1\n9,5\n7,2\n"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(content, name="table.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return written
+
+
+@pytest.mark.parametrize(
+    ("file", "keys"),
+    [
+        ("subtotals.csv", {"totals": "drop"}),
+        ("subtotals.csv", {"skip_lines": [12, 23, 34, 45]}),
+        ("merged_cells.xlsx", {}),
+        ("hidden_sheet.xlsx", {}),
+        ("r_row_names.txt", {}),
+        ("packed.csv.gz", {}),
+        ("packed.zip", {}),
+        ("cyrillic_cp1251.csv", {"encoding": "cp1251"}),
+    ],
+)
+def test_a_layout_gives_the_clean_table(file, keys):
+    rows = clean(CASES / file, **keys).rows
+    assert (len(rows), rows["y"].mean()) == (40, pytest.approx(24.36225))
+    assert rows.notna().all(axis=None)
+
+
+def test_another_encoding_is_named_once_and_then_remembered(write):
+    with pytest.raises(FitgateError, match=r"data\.encoding"):
+        clean(write("town,y\n東京、港区,1\n大阪,2\n".encode("shift_jis")))
+    path = CASES / "cyrillic_cp1251.csv"
+    cleaned = clean(path, encoding="cp1251")
+    assert cleaned.rows.iloc[0, 2] == "Москва"
+    for again in (path, write(path.read_text("cp1251"))):
+        assert reread(cleaned.schema, again)[0].iloc[0, 1] == "Москва"
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16", "utf_16_le", "cp1252"])
+@pytest.mark.parametrize("label", ["m²", "µ", "€", "½", "°C", "José", "plain"])
+def test_one_symbol_in_a_tiny_file_is_read(write, encoding, label):
+    rows = clean(write(f"y,x\n1,a\n2,{label}".encode(encoding))).rows
+    assert rows["x"].tolist() == ["a", label]
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_16", "cp1252"])
+def test_an_accent_far_down_a_file_is_read(write, encoding):
+    text = "town,y\n" + "Bonn am Rhein,1\n" * 40_000 + "Köln,2\n"
+    assert clean(write(text.encode(encoding))).rows["town"].iloc[-1] == "Köln"
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lzma.compress, lambda b: pa.compress(b, "zstd", True)]
+)
+def test_a_packed_file_is_read_and_a_cut_one_refused(write, pack):
+    assert clean(write(pack(PLAIN))).rows["y"].tolist() == [1, 5, 2]
+    with pytest.raises(FitgateError, match="cannot be read"):
+        clean(write(pack(PLAIN)[:-9]))
+
+
+def test_a_zip_file_must_hold_one_table(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("export/a.parquet", pd.DataFrame({"x": [4, 9], "y": [1, 5]}).to_parquet())
+        archive.writestr("__MACOSX/._a.parquet", "")
+        archive.writestr("README.txt", "")
+    assert len(clean(tmp_path / "a.zip").rows) == 2
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("b.csv", PLAIN)
+    with pytest.raises(FitgateError, match="2 files, not one table"):
+        clean(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x","y"\n"Fiat 128",4,1\n"Volvo",9,5\n"Saab",7,2\n',
+        "x\ty\n3\t4\t1\n8\t9\t5\n9\t7\t2\n",
+        "  x y\n1 4 1\n2 9 5 \n3 7 2\n",
+    ],
+)
+def test_rs_row_names_are_a_column_without_a_name(write, text):
+    assert clean(write(text)).rows[["x", "y"]].to_numpy().tolist() == [[4, 1], [9, 5], [7, 2]]
+
+
+def test_bare_decimal_commas_are_not_row_names(write):
+    with pytest.raises(FitgateError, match="line"):
+        clean(write("x,y\n1,2,5\n2,7,5\n3,1,25\n"))
+
+
+def with_subtotals(label, above=False, grand=False):
+    lines, random = ["region,shop,y"], np.random.default_rng(0)
+    groups = {name: random.integers(100, 900, 6) for name in ("North", "South", "East")}
+    for name, values in groups.items():
+        rows = [f"{name},s{i},{value}" for i, value in enumerate(values)]
+        total = [f"{label.format(name)},{values.sum()}"]
+        lines += total + rows if above else rows + total
+    return "\n".join(lines + [f"Grand Total,,{sum(groups.values()).sum()}"] * grand)
+
+
+@pytest.mark.parametrize("grand", [False, True])
+@pytest.mark.parametrize(
+    ("label", "above"),
+    [
+        *((label, False) for label in ("{} Total,", "Subtotal,", "{},Total", "Summe {},", ",")),
+        *((label, False) for label in ("{} 小计,", "Yhteensä,")),
+        *((label, True) for label in ("Total {},", "{},")),
+    ],
+)
+def test_subtotals_stop_the_run_or_are_dropped(write, label, above, grand):
+    path = write(with_subtotals(label, above, grand))
+    with pytest.raises(FitgateError, match=rf"line {2 if above else 8}: .*Total row.*data\.totals"):
+        clean(path)
+    cleaned = clean(path, totals="drop")
+    assert (len(cleaned.rows), cleaned.rows["y"].max() < 900) == (18, True)
+    assert f"Skipped {3 + grand} Total rows" in cleaned.report.notices[0]
+    assert len(clean(path, totals="keep").rows) == 21 + grand
+
+
+def test_the_averages_of_groups_are_not_data(write):
+    text = "region,y\nNorth,4\nNorth,9\nNorth Average,6.5\nEast,1\nEast,7\nEast Average,4\n"
+    assert clean(write(text), totals="drop").rows["y"].tolist() == [4, 9, 1, 7]
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+def test_exports_that_were_pasted_together_are_one_table(write, tmp_path, start):
+    path = write(f"{start}x,y\n4,1\n9,5\n{start}x,y\n7,2\n")
+    cleaned = clean(path)
+    assert cleaned.rows["y"].to_dict() == {2: 1, 3: 5, 5: 2}
+    assert extend(cleaned.schema, path, tmp_path / "o.csv") == (3, ["Skipped 1 repeated header."])
+
+
+def test_a_name_may_have_two_lines(write):
+    assert clean(write('"floor\narea",y\n4,1\n9,5\n')).rows["floor area"].to_dict() == {3: 4, 4: 9}
+
+
+def test_a_name_merged_over_two_header_rows_names_its_column(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["shop", "Sales"], [None, "x", "y"], ["A", 4, 1], ["B", 9, 5], ["B", 7, 2]]:
+        book.active.append(row)
+    for area in ("A1:A2", "B1:C1"):
+        book.active.merge_cells(area)
+    book.save(tmp_path / "a.xlsx")
+    assert list(clean(tmp_path / "a.xlsx").rows) == ["shop", "x", "y"]
+
+
+def test_predict_finds_the_same_totals_across_batches(write, tmp_path, monkeypatch):
+    path = write(with_subtotals("{} Total,", grand=True))
+    schema = clean(path, totals="drop").schema
+    monkeypatch.setattr(sheet, "BATCH_CELLS", 3 * 8)
+    with pytest.raises(FitgateError, match="line 8: this looks like a Total row"):
+        extend(schema, path, tmp_path / "out.csv")
+    assert extend(schema, path, tmp_path / "out.csv", totals="drop")[0] == 18
+    assert "Total" not in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_labels_and_counts_that_only_look_like_totals_are_data(seed):
+    random = np.random.default_rng(seed)
+    labels = ["Total", "Colgate Total", "Shell", "Esso", "Average", "Aral", "Eni", "Avia"]
+    table = pd.DataFrame({"brand": random.choice(labels, 60), "x": random.integers(1, 9, 60)})
+    assert len(clean(table.assign(y=random.poisson(2, 60))).rows) == 60
+
+
+@pytest.mark.parametrize("label", ["Total", "Below Average"])
+def test_a_common_label_on_a_row_that_happens_to_be_the_mean_is_data(label):
+    y = [4, 6, 9, 1, 2, 8, 3, 7, 7, 5]
+    assert len(clean(pd.DataFrame({"brand": ["Esso", label] * 5, "y": y})).rows) == 10
+
+
+def test_a_merged_title_is_no_header_and_a_merged_record_is_one_row(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Sales"], ["shop", "x", "y"], ["A", 4, 1], [], ["B", 9, 5], [None, 7, 2]]:
+        book.active.append(row)
+    for area in ("A1:C1", "A3:A4", "B3:B4", "C3:C4", "A5:A6"):
+        book.active.merge_cells(area)
+    book.save(tmp_path / "a.xlsx")
+    rows = clean(tmp_path / "a.xlsx").rows
+    assert rows.to_numpy().tolist() == [["A", 4, 1], ["B", 9, 5], ["B", 7, 2]]
+
+
+@pytest.mark.parametrize("cells", [["A1", "XFD1048576"], ["XFD1048576"], ["A1", "CA900000"]])
+def test_a_sheet_past_the_limit_is_refused(tmp_path, cells):
+    book = openpyxl.Workbook()
+    for cell in cells:
+        book.active[cell] = "y"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(FitgateError, match=r"limit is 20,000,000 cells"):
+        clean(tmp_path / "a.xlsx")
+
+
+def test_a_cell_or_a_line_past_the_limit_is_refused(write, monkeypatch):
+    with pytest.raises(FitgateError, match=r"line 305.*limit of 1,000,000 characters"):
+        clean(write(PLAIN + b"1,2\n" * 300 + b"a" * 1_000_001 + b",3\n"))
+    monkeypatch.setattr(delimited, "MAX_LINE_CHARACTERS", 50)
+    with pytest.raises(FitgateError, match="limit for a line"):
+        clean(write(PLAIN + b"1," * 50))
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 50])
+def test_lines_are_counted_through_quoted_line_ends_and_empty_rows(write, monkeypatch, rows):
+    monkeypatch.setattr(sheet, "BATCH_CELLS", 2 * rows)
+    cleaned = clean(write('x,y\na,1\n"b\n\nc",2\n\n,\n"d,""e""",3\nf,9\ng,4\n'), skip_lines=[9])
+    assert cleaned.rows["x"].to_dict() == {2: "a", 3: "b c", 8: 'd,"e"', 10: "g"}
+    assert "Skipped 2 empty rows." in cleaned.report.notices
+
+
+def test_a_folder_or_a_pattern_is_one_table(write, tmp_path):
+    write("x,y\n1.5,10\n", "months/m10.csv")
+    write("Export\n\nY;x\n2;2,5\n3;3,5\n", "months/m2.csv")
+    write("x,y\n", "months/m3.csv")
+    write(pd.DataFrame({"x": [0.5], "y": [1]}).to_parquet(), "months/m1.parquet")
+    for other in (".hidden.csv", "~$m2.xlsx", "README.txt", "m2.csv.dvc"):
+        write("no table", f"months/{other}")
+    for path in (tmp_path / "months", tmp_path / "months/m*"):
+        cleaned = clean(path)
+        assert cleaned.rows.to_numpy().tolist() == [[0.5, 1], [2.5, 2], [3.5, 3], [1.5, 10]]
+        assert cleaned.report.locate(cleaned.rows.index[2]) == "m2.csv, line 5"
+    assert [file.name for file in files_of(tmp_path / "months/m?.csv")] == ["m2.csv", "m3.csv"]
+    assert extend(cleaned.schema, tmp_path / "months", tmp_path / "out.csv")[0] == 4
+    write("x,y\n1,oops\n", "months/m4.csv")
+    with pytest.raises(FitgateError, match=r'm4\.csv, line 2, column "y"'):
+        clean(tmp_path / "months")
+    write("x,z\n1,2\n", "months/m4.csv")
+    with pytest.raises(FitgateError, match=r'm4\.csv and .* other columns: "y", "z"'):
+        clean(tmp_path / "months")
+    with pytest.raises(FitgateError, match="no table in"):
+        clean(tmp_path / "months/*.tsv")
+
+
+def test_a_weight_is_no_feature_and_must_be_given(write):
+    cleaned = clean(write("x,w,y\n4,1,1\n9,0,5\n7,2.5,2\n"), weight="W")
+    assert (cleaned.schema.weight.name, list(cleaned.report.features)) == ("w", ["x"])
+    assert cleaned.report.rows_dropped["weight 0"] == 1
+    for cell in ("", "-1", "heavy"):
+        with pytest.raises(FitgateError, match='line 3, column "w"'):
+            clean(write(f"x,w,y\n4,1,1\n9,{cell},5\n7,2.5,2\n"), weight="w")
+
+
+def named_leaks(table, allowed=()):
+    cleaned = clean(table)
+    return [text.split('"')[1] for text in near_leaks(cleaned.rows, cleaned.schema, allowed)]
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_feature_that_nearly_gives_the_target_away_is_named(is_sorted):
+    random = np.random.default_rng(0)
+    y, noise = random.lognormal(5, 0.5, 600), random.normal(size=(4, 600))
+    table = pd.DataFrame({"y": y, "honest": y * np.exp(0.15 * noise[0])}).assign(
+        taxed=y * (1.2 + 0.02 * noise[1]),
+        inverse=1000 / y * (1 + 0.01 * noise[2]),
+        copied=np.where(noise[3] < 0.5, y, random.permutation(y)),
+        band=[f"b{n}" for n in pd.qcut(y, 60, labels=False)],
+    )
+    table = table.sort_values("y") if is_sorted else table
+    assert named_leaks(table) == ["taxed", "inverse", "copied", "band"]
+    assert named_leaks(table, ["Taxed", "band"]) == ["inverse", "copied"]
+
+
+@pytest.mark.parametrize("rows", [500, 20_000])
+def test_a_lag_in_a_smooth_series_is_honest(rows):
+    random = np.random.default_rng(0)
+    y = pd.Series(random.normal(size=rows).cumsum())
+    table = pd.DataFrame({"y": y, "lag": y.shift(), "leak": y + random.normal(0, 0.05, rows)})
+    assert named_leaks(table) == ["leak"]
