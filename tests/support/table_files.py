@@ -21,18 +21,10 @@ def saved(path, cells, name="x", separator=","):
     return path
 
 
-def converter(schema):
-    def convert(cells, styles, missing):
-        columns = [c.model_copy(update={"style": styles[c.name]}) for c in schema.features]
-        return schema.model_copy(update={"missing": tuple(missing)}).convert(cells, columns)
-
-    return convert
-
-
 def reread(schema, source, extra=(), **keys):
-    return read_rows(source, Format(**keys), schema, converter(schema), extra)
+    return read_rows(source, Format(**keys), schema, extra=extra)
 
 
 def extend(schema, path, output, compute=None, **keys):
     compute = compute or (lambda rows: pd.DataFrame({"prediction": 1.5}, rows.index))
-    return extend_table(path, output, Format(**keys), schema, converter(schema), compute)
+    return extend_table(path, output, Format(**keys), schema, None, compute)

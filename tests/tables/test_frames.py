@@ -107,8 +107,7 @@ def test_rows_unlike_trainings_get_notices(cleaned):
     assert cleaned.schema.read(rows)[1] == [
         '"rooms": 1 row with a value that is not a number, read as blank, first on row 2: "many".',
         '"rooms": 1 row with a blank, which training never had, first on row 1.',
-        '"town": 1 row with a label unseen in training, or too rare to learn, '
-        'first on row 3: "Ulm".',
+        '"town": 1 row with a label rare or unseen in training, first on row 3: "Ulm".',
     ]
     assert reread(cleaned.schema, rows)[1] == cleaned.schema.read(rows)[1]
 

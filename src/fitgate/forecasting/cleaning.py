@@ -1,6 +1,5 @@
 """Cleaning a table of series: as any other, but with its keys as labels and its blanks kept."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pandas as pd
 from fitgate.config import Data, Forecast, Kind, Params, Splitting
 from fitgate.files import fingerprint
 from fitgate.forecasting.specs import guess_keys, make_panel
-from fitgate.runtime.cells.schema import Converted, Schema
+from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import match_column, name_key
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.series.panel import ForecastSpec, Panel
@@ -103,13 +102,7 @@ def _with_blanks(
     the last value hold the plans.
     """
     schema, rows = cleaned.schema, cleaned.rows
-
-    def convert(cells: pd.DataFrame, styles: Mapping[str, str | None], _: object) -> Converted:
-        return schema.convert(
-            cells, [c.model_copy(update={"style": styles[c.name]}) for c in schema.features]
-        )
-
-    every = read_rows(Path(data.path or "") if frame is None else frame, data, schema, convert)[0]
+    every = read_rows(Path(data.path or "") if frame is None else frame, data, schema)[0]
     both = pd.concat([rows, every.drop(index=rows.index).dropna(subset=cell[-1:])])
     both = both[~both.duplicated(cell) | both.index.isin(rows.index)].sort_index()
     return both.astype(dict.fromkeys(rows.select_dtypes("category"), "category"))

@@ -26,6 +26,8 @@ from fitgate.monitoring import monitor
 from fitgate.monitoring.findings import Monitored
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
+from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.cells.schema import Converted
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
 from fitgate.runtime.series.panel import ForecastSpec
@@ -129,17 +131,14 @@ class Model:
         return type(self), (self.files,)
 
     def convert(
-        self, cells: pd.DataFrame, styles: Mapping[str, str | None], missing: Sequence[str]
-    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-        """Typed features, by the model's own parsers, and the cells that it found odd."""
+        self, cells: pd.DataFrame, columns: Sequence[Column], missing: Sequence[str]
+    ) -> Converted:
+        """Type some of its features with its own parsers, in the styles that `columns` give."""
         schema = self.core.card.reading.model_copy(update={"missing": tuple(missing)})
-        columns = [
-            column.model_copy(update={"style": styles.get(column.name, column.style)})
-            for column in schema.features
-            if column.name in cells or not self.card.forecast  # A future has only some of them.
-        ]
+        own = {column.name: column for column in schema.features}
+        styled = [own[c.name].model_copy(update={"style": c.style}) for c in columns]
         with _our_errors():
-            rows, oddities = schema.convert(cells, columns)
+            rows, oddities = schema.convert(cells, styled)
         return rows, oddities
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -153,7 +152,7 @@ class Model:
         predicted, schema = np.full(len(rows), np.nan), self.card.reading
         if self.card.format == 1:
             with suppress(FitgateError):  # It does not load, or lacks a column.
-                typed, _ = self.convert(as_cells(rows), {}, schema.missing)
+                typed, _ = self.convert(as_cells(rows), schema.features, schema.missing)
                 whole = typed.assign(**{schema.target.name: actual})
                 is_unseen = ~migrations.learnt_in_format_1(self.core, self.data, whole)
                 if is_unseen.any():

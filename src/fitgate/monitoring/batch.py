@@ -15,11 +15,10 @@ from fitgate.monitoring.dependence import group_size
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.predictor import OUTPUTS
-from fitgate.tables.extending import Convert, read_rows
+from fitgate.tables.extending import read_rows
 
 if TYPE_CHECKING:
     from fitgate.model.model import Model
@@ -103,20 +102,13 @@ def _read(
         # True values beside logged predictions can be judged without the features.
         bare = schema.model_copy(update={"features": (schema.target, logged[0])})
         with suppress(FitgateError):
-            rows, notices = read_rows(source, form, bare, converter(bare), [*known, *logged])
+            rows, notices = read_rows(source, form, bare, extra=[*known, *logged])
             if absent := [quote(c.name) for c in schema.features if c.name not in rows]:
                 return rows, [
                     *notices,
                     f"Without {some(absent)}, drift cannot be looked for.",
                 ]
         raise
-
-
-def converter(schema: Schema) -> Convert:
-    """As `Model.convert`, for other columns than a model's features."""
-    return lambda cells, styles, missing: schema.model_copy(update={"missing": missing}).convert(
-        cells, [c.model_copy(update={"style": styles[c.name]}) for c in schema.features]
-    )
 
 
 def _learnt(model: "Model", rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
-from fitgate.monitoring.batch import Batch, converter, logged_columns
+from fitgate.monitoring.batch import Batch, logged_columns
 from fitgate.monitoring.profile import hash_series
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, quote, some
@@ -31,7 +31,7 @@ def read_periods(
     keys = tuple(c for c in columns if c.name in (spec.time, *spec.series))
     logged = logged_columns([column.name for column in columns])
     keyed = schema.model_copy(update={"features": keys})
-    rows, notices = read_rows(source, form, keyed, converter(keyed), [*columns, *logged])
+    rows, notices = read_rows(source, form, keyed, extra=[*columns, *logged])
     if rows[spec.time].hasnans:
         raise FitgateError(f"{quote(spec.time)} has a blank. Correct that row, or remove it.")
     rows = rows.reindex(columns=rows.columns.union([spec.target], sort=False))

@@ -1,7 +1,7 @@
 """Reading new rows by a model's types, and writing a table back with more columns."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,9 @@ from fitgate.tables.totals import Totals
 from fitgate.tables.typed import stray_cell
 from fitgate.tables.writing import Extended, check_output, write_table
 
-# A model's own parsers: from cells named as its features, their styles and the missing markers.
-Convert = Callable[[pd.DataFrame, Mapping[str, str | None], Sequence[str]], Converted]
+# A model's own parsers, which may be older than these: from cells, the columns to make of them
+# and the markers of a missing value.
+Convert = Callable[[pd.DataFrame, Sequence[Column], Sequence[str]], Converted]
 
 
 def extend_table(
@@ -32,7 +33,7 @@ def extend_table(
     output: Path | None,
     form: Format,
     schema: Schema,
-    convert: Convert,
+    convert: Convert | None,
     compute: Callable[[pd.DataFrame], pd.DataFrame],
 ) -> tuple[int, list[str]]:
     """Write each row as it was typed, plus what `compute` makes of its typed features.
@@ -54,7 +55,7 @@ def extend_table(
         (kept, [pa.array(values.to_numpy(), from_pandas=True) for _, values in new.items()])
         for kept, new in chain([first], computed)
     )
-    commas = sheet.separator is not None and "," in reader.styles.values()
+    commas = sheet.separator is not None and any(c.style == "," for c in reader.features)
     write_table(Extended(sheet, added, batches, commas), output)
     notices = reader.notices()
     if added != wanted:
@@ -66,7 +67,7 @@ def read_rows(
     source: Path | pd.DataFrame,
     form: Format,
     schema: Schema,
-    convert: Convert,
+    convert: Convert | None = None,
     extra: Sequence[Column] = (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """All typed features and those `extra` columns that the table has, by line; and notices."""
@@ -94,7 +95,7 @@ class _Reader:
     """A table read twice: to settle styles and find bad rows before any output, then for values."""
 
     def __init__(
-        self, table: Table, schema: Schema, convert: Convert, extra: Sequence[Column] = ()
+        self, table: Table, schema: Schema, convert: Convert | None, extra: Sequence[Column] = ()
     ) -> None:
         self.table, self.convert = table, convert
         columns = [*schema.features, *extra]
@@ -111,10 +112,9 @@ class _Reader:
                 cells = batch.cells[self.found[column.name]]
                 evidence[column.name].add(parse(cells, column, table.form.missing), column)
         columns = settle(columns, evidence, table.where, table.asked, table.sheet.decimal)
-        features, self.extra = columns[: len(schema.features)], columns[len(schema.features) :]
-        self.styles = {column.name: column.style for column in features}
+        self.features, self.extra = columns[: len(schema.features)], columns[len(schema.features) :]
         self.schema = schema.model_copy(update={"missing": table.form.missing})
-        self.tally, self.bounds = Tally(features), bound_notices(evidence)
+        self.tally, self.bounds = Tally(self.features), bound_notices(evidence)
 
     def batches(self) -> Iterator[tuple[list[Any], pd.DataFrame]]:
         """The file's own columns and the typed rows."""
@@ -127,8 +127,10 @@ class _Reader:
                 continue
             self.rows += len(cells)
             cells = cells[list(self.found.values())].set_axis(list(self.found), axis=1)
-            rows, oddities = self.convert(
-                cells[list(self.styles)], self.styles, self.schema.missing
+            rows, oddities = (
+                self.convert(cells, self.features, self.schema.missing)
+                if self.convert
+                else self.schema.convert(cells, self.features)
             )
             self.tally.add(cells, rows, oddities)
             yield kept, rows.join(self._extra(cells)) if self.extra else rows

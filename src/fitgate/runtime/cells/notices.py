@@ -28,7 +28,7 @@ class Tally:
             name, kind, strays = column.name, column.kind, odd.get(column.name)
             if strays is not None:
                 stray = f"a value that is not a {kind}, read as blank"
-                new = "a label unseen in training, or too rare to learn"
+                new = "a label rare or unseen in training"
                 finding = new if kind == "category" else stray
                 self._count(name, finding, strays.index, strays.unique()[: SHOWN + 1].tolist())
             if column.complete and rows[name].hasnans:
