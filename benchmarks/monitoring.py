@@ -16,7 +16,8 @@ from scipy.signal import lfilter
 
 import fitgate
 from fitgate.config import Cost, parse_yaml
-from fitgate.evaluation.metrics import Actuals, metric_table
+from fitgate.evaluation.metric import Actuals
+from fitgate.evaluation.metrics import metric_table
 from fitgate.monitoring.degradation import Errors, judge
 from fitgate.monitoring.dependence import Dependence
 

@@ -8,7 +8,7 @@ from projects import ROOT
 
 from fitgate import config
 from fitgate.learners.built_in import BUILT_IN
-from fitgate.training.proposal import propose
+from fitgate.proposal import propose
 
 
 def test_generated_files_follow_the_source():
@@ -23,7 +23,8 @@ def test_the_example_has_the_candidates_that_init_writes():
 
 
 def test_the_runtime_never_names_its_package_so_a_model_can_carry_it_under_another():
-    sources = (path.read_text(encoding="utf-8") for path in ROOT.glob("src/*/runtime/**/*.py"))
+    sources = [path.read_text(encoding="utf-8") for path in ROOT.glob("src/*/runtime/**/*.py")]
+    assert any("class Predictor" in source for source in sources)
     assert re.findall(r"(?m)^\s*(?:from|import) (?:fitgate|\.\.\.).*", "".join(sources)) == []
 
 

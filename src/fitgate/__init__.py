@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from fitgate.runtime.errors import FitgateError
 
 __all__ = ["FitgateError", "Model", "Regressor", "Result", "compare", "load", "score"]
-_HOMES = {"FitgateError": "runtime.errors", "Model": "shipping.model", "Regressor": "estimator"}
+_HOMES = {"FitgateError": "runtime.errors", "Model": "model.model", "Regressor": "estimator"}
 
 
 def __getattr__(name: str) -> Any:

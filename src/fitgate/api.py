@@ -14,20 +14,18 @@ import pandas as pd
 from fitgate.config import Cost, Selection, validate
 from fitgate.evaluation.comparison import Comparison, Fitted
 from fitgate.evaluation.given_predictions import score_predictions
-from fitgate.evaluation.metrics import check_selection, project_metrics
+from fitgate.evaluation.project_metrics import check_selection, project_metrics
 from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
 from fitgate.promotion.outcome import Outcome, conclude
+from fitgate.proposal import propose
 from fitgate.report import board, pages, verdict
 from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.tables.formats.frames import as_frame
-from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import Effort
 from fitgate.training.fit_cache import FitCache
-from fitgate.training.proposal import propose
-from fitgate.training.splits import make_split
 from fitgate.training.training import Training
 
 Place = str | os.PathLike[str]
@@ -119,12 +117,7 @@ def compare(
     params, cleaned = proposal.params, proposal.cleaned
     _check(params.selection, project_metrics(params.evaluate))
 
-    table_read, about_split = (cleaned.rows, cleaned.schema, cleaned.report), list[str]()
-    if proposal.panel:
-        dataset = Dataset.of_series(*table_read, proposal.panel, params.split)
-    else:
-        split, about_split = make_split(cleaned.rows, cleaned.schema, params.split)
-        dataset = Dataset(*table_read, split, params.split)
+    dataset, about_split = proposal.dataset()
     training = Training(dataset, params, fit_cache := FitCache({}), {})
     for _ in training.run():
         pass

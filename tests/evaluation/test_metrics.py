@@ -7,15 +7,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from fitgate.config import Cost, Evaluate, OwnMetric, Selection
-from fitgate.evaluation.metrics import (
-    Actuals,
-    Metric,
-    check_selection,
-    metric_table,
-    naive_error,
-    project_metrics,
-    unsuitable,
-)
+from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.metrics import metric_table
+from fitgate.evaluation.project_metrics import check_selection, project_metrics, unsuitable
+from fitgate.evaluation.scales import naive_error
 from fitgate.runtime.errors import FitgateError
 
 METRICS = metric_table(Cost(under=3, over=1))

@@ -6,9 +6,11 @@ from scipy import stats
 
 from fitgate.config import Cost, Selection
 from fitgate.evaluation.decision import decide
-from fitgate.evaluation.metrics import Actuals, metric_table
+from fitgate.evaluation.metric import Actuals
+from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.scores import Scorecard, Scores
-from fitgate.evaluation.uncertainty import Bootstrap, blocks_of, fold_interval
+from fitgate.evaluation.uncertainty import Bootstrap, fold_interval
+from fitgate.training.splits import Split
 
 MAE = metric_table(Cost())["mae"]
 
@@ -110,4 +112,5 @@ def test_the_bootstrap_holds_its_level_where_rows_come_in_groups(groups):
 
 
 def test_moments_are_resampled_in_runs():
-    assert blocks_of(np.arange(100, 109), forward=True).tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    split = Split(np.arange(100, 109), np.zeros((1, 9)), forward=True)
+    assert split.blocks(np.arange(9)).tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]

@@ -8,7 +8,8 @@ from sklearn.linear_model import LinearRegression
 
 import fitgate
 from fitgate.config import Cost
-from fitgate.evaluation.metrics import Actuals, metric_table
+from fitgate.evaluation.metric import Actuals
+from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.periods import HeldOut, Ratio
 
 METRICS = metric_table(Cost())

@@ -14,7 +14,7 @@ from series import sales
 from fitgate import compare
 from fitgate.config import Selection
 from fitgate.evaluation.diagnosis import blame, falls_short, is_biased, segments, worst_rows
-from fitgate.evaluation.metrics import Actuals
+from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
 from fitgate.promotion.outcome import conclude
 from fitgate.report import drawing, pages

@@ -22,10 +22,11 @@ def command(
     settings: tuple[str, ...],
 ) -> None:
     """Write the next periods of every series, with `prediction`, `lower` and `upper`."""
+    from fitgate.model.model import ForecastModel
     from fitgate.project.addresses import open_model
     from fitgate.project.forecasts import write_forecasts
 
-    model, form = open_model(reference), options.file_format(settings)
+    model, form = open_model(reference).as_kind(ForecastModel), options.file_format(settings)
     with options.reading_a_file():
         tables = {"history": history, "future": future}
         rows, notices = write_forecasts(model, tables, output, form, is_own=reference is None)

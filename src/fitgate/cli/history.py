@@ -29,7 +29,8 @@ def command(as_json: bool) -> None:
 
 def _line(shipment: "Shipment", is_serving: bool) -> str:
     from fitgate.config import Cost
-    from fitgate.evaluation.metrics import figure, metric_table
+    from fitgate.evaluation.metric import figure
+    from fitgate.evaluation.metrics import metric_table
 
     name = shipment.metric or "mae"
     metric = metric_table(Cost()).get(name)

@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Make a project in which `dvc repro` works at once."""
     from fitgate.project.scaffold import init
-    from fitgate.training.proposal import propose
+    from fitgate.proposal import propose
 
     of_forecast = [setting for setting in settings if setting.startswith("forecast.")]
     forecast = parse_settings(of_forecast, Forecast) | (

@@ -34,16 +34,13 @@ def command(
 
     `outside` counts the row's values that lie outside what the model has seen.
     """
-    from fitgate.model.explanations import Explainer
-    from fitgate.monitoring.profile import carried
+    from fitgate.model.model import RowModel
     from fitgate.project.addresses import open_model
     from fitgate.tables.extending import extend_table
 
-    model, form = open_model(reference), options.file_format(settings)
-    model.refuse_if_forecast()
-    _ = model.core  # So that a model that cannot run is not blamed on the file.
-    profile = carried(model)
-    explainer, outside = Explainer(model) if explain else None, Counter[str]()
+    model, form = open_model(reference).as_kind(RowModel), options.file_format(settings)
+    profile = model.profile
+    explainer, outside = model.explainer() if explain else None, Counter[str]()
 
     def compute(rows: "pd.DataFrame") -> "pd.DataFrame":
         added = model.predict_rows(rows)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from fitgate.config import Bounds, Selection
-from fitgate.evaluation.metrics import Metric, figure
+from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.scores import Scorecard
 from fitgate.runtime.records import Record
 

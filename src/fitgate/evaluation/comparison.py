@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from fitgate.config import Evaluate
-from fitgate.evaluation.metrics import Actuals, Metric, project_metrics, unsuitable
+from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.project_metrics import project_metrics, unsuitable
 from fitgate.evaluation.scales import mase_scales
-from fitgate.evaluation.scores import Scorer, Scores, blocks
+from fitgate.evaluation.scores import Scorer, Scores
 from fitgate.files import fingerprint
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Expense, FitCache, Index, Predictions
@@ -58,10 +59,6 @@ class Fitted:
         predicted = np.full(len(self.dataset.rows), np.nan)
         predicted[rows] = np.concatenate([stored.cv[: len(rows) - len(stored.test)], stored.test])
         return predicted
-
-    def blocks(self, rows: np.ndarray) -> np.ndarray:
-        """Which of these rows depend on each other, and so are resampled together."""
-        return blocks(self.dataset, rows) if len(rows) else rows
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check, gates
 from fitgate.evaluation.margins import Margin, is_better, is_near, margin, rank
-from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.scores import Scores
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Record

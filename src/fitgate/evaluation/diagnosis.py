@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from fitgate.evaluation.metrics import Actuals
+from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
 from fitgate.evaluation.segments import Grouping, Segment
 from fitgate.runtime.intervals import bins_of

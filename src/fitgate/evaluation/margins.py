@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.scores import Scorecard
 from fitgate.evaluation.uncertainty import Interval, fold_interval
 from fitgate.runtime.records import Record

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fitgate.evaluation.margins import SQUARED
-from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Record
 

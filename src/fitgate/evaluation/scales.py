@@ -3,7 +3,7 @@
 import numpy as np
 
 from fitgate.config import Evaluate
-from fitgate.evaluation.metrics import Actuals, naive_error
+from fitgate.evaluation.metric import Actuals
 from fitgate.forecasting.specs import guess_series
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.series.panel import number_series
@@ -12,8 +12,8 @@ from fitgate.training.dataset import Dataset
 
 def mase_scales(dataset: Dataset, evaluate: Evaluate) -> np.ndarray | None:
     """NaN for a series that has no scale."""
-    if dataset.series:
-        return dataset.series.backtest.scales
+    if dataset.scales is not None:
+        return dataset.scales
     y, split = Actuals(dataset.target.to_numpy(), dataset.weights), dataset.split
     keys = series_keys(dataset, evaluate)
     if not keys:
@@ -44,3 +44,14 @@ def series_keys(dataset: Dataset, evaluate: Evaluate) -> tuple[str, ...]:
     cells = np.unique(series * (groups.max() + 2) + groups)
     is_panel = len(cells) > 0.95 * len(rows) and (np.diff(cells) == 1).mean() > 0.6
     return keys if is_panel else ()
+
+
+def naive_error(actual: Actuals, moments: np.ndarray | None, season: int) -> float | None:
+    """Return MASE's scale: the MAE of the value a season earlier or, without time, the median's."""
+    values = actual.values
+    if moments is None:
+        return float(actual.mean(np.abs(values - actual.median(values))))
+    step = np.unique(moments, return_inverse=True)[1]
+    means, later = np.bincount(step, values) / np.bincount(step), step >= season
+    errors = np.abs(values[later] - means[step[later] - season])
+    return float(actual[later].mean(errors)) if later.any() else None

@@ -6,16 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from fitgate.evaluation.metrics import Actuals, Metric
-from fitgate.evaluation.uncertainty import Bootstrap, Interval, blocks_of, fold_interval
-from fitgate.runtime.intervals import MOST_BINS, Band, bins_of, calibrate, calibrate_in_time
+from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.uncertainty import Bootstrap, Interval, fold_interval
+from fitgate.runtime.intervals import Band, bins_of, calibrate, calibrate_in_time
 from fitgate.runtime.predictor import floored
 from fitgate.runtime.records import Document, Record
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Expense, Predictions, Spreads
-from fitgate.training.problem import train_score_rows
+from fitgate.training.subsets import train_score_rows
 
-ENOUGH_SERIES = 10
 Values = dict[str, float | None]
 
 
@@ -81,11 +80,11 @@ class Scorer:
         actual = {"cv": y[split.scored()[0]], "test": y[split.test]}
         actual["train"] = y[train_score_rows(split)]
         fitted, scored = np.array([list(map(len, split.fold(n))) for n in range(len(split))]).T
-        bootstrap = Bootstrap.draw(blocks(dataset, split.test), 200, 1000)
+        bootstrap = Bootstrap.draw(dataset.blocks(split.test), 200, 1000)
         ratio = float(scored.sum() / fitted.sum())
-        # A forecast's spread already follows the size of its series.
-        bins = 1 if dataset.series else MOST_BINS
-        in_time = partial(calibrate_in_time, folds=split.scored()[1], most_bins=bins)
+        in_time = partial(
+            calibrate_in_time, folds=split.scored()[1], most_bins=dataset.interval_bins
+        )
         band = in_time if split.forward else calibrate
         return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level, floor, band)
 
@@ -123,19 +122,6 @@ class Scorer:
             ),
             expense=expense,
         )
-
-
-def blocks(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
-    """What to resample whole. In a forecast that is a series or, with few, a stretch of one."""
-    stretches = blocks_of(dataset.split.groups[rows], dataset.split.forward)
-    if not dataset.series:
-        return stretches
-    series: np.ndarray = dataset.series.numbers[rows]
-    return (
-        series
-        if len(np.unique(series)) >= ENOUGH_SERIES
-        else series * (stretches.max() + 1) + stretches
-    )
 
 
 def _coverage(y: Actuals, p: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[Coverage]:

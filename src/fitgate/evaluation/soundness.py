@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.metric import figure
 
 # docs/benchmarks.md gives the harm that these thresholds let through and the good runs they stop.
 SURPRISE = 1.5  # A level that moves by this factor is no moderate shift.

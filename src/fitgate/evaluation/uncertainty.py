@@ -59,9 +59,3 @@ class Bootstrap:
             return None
         low, high = (np.quantile(values, [ALPHA / 2, 1 - ALPHA / 2]) - centre) * self.stretch
         return centre + min(float(low), 0), centre + max(float(high), 0)
-
-
-def blocks_of(groups: np.ndarray, forward: bool) -> np.ndarray:
-    """What to resample whole: a split's units or, in time, runs of about sqrt(n) moments."""
-    step = np.unique(groups, return_inverse=True)[1]
-    return step // math.isqrt(step.max() + 1) if forward else step

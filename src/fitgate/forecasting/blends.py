@@ -1,7 +1,6 @@
 """Blends of forecasts: each origin's comes from what was known at it, and can aim at a quantile."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,10 @@ from fitgate.runtime.intervals import Widening
 from fitgate.runtime.learners.series import QuantileOffset
 from fitgate.runtime.predictor import floored
 from fitgate.runtime.series.rows import STEP, UNIT
-from fitgate.training.blending import blend
+from fitgate.training.blending import blend_weights
 from fitgate.training.fit_cache import Predictions
-from fitgate.training.problem import Problem, probe_rows, train_score_rows
+from fitgate.training.problem import Problem
+from fitgate.training.subsets import probe_rows, train_score_rows
 
 
 def blend_forecasts(
@@ -29,11 +29,10 @@ def blend_forecasts(
         if loss == "cost":  # A mean would be far off, and the quantile model is listed last.
             weights = np.eye(len(members))[-1]
         if seen.any():
-            one_fold = np.zeros_like(split.folds)
-            one_fold[0, rows[seen]] = 1
-            known = replace(problem, weights=counts, split=replace(split, folds=one_fold))
-            in_order = np.flatnonzero(seen)[np.argsort(rows[seen])]
-            weights = blend(known, [replace(m, cv=m.cv[in_order]) for m in members], loss)[0]
+            given = None if counts is None else counts[rows[seen]]
+            weights = blend_weights(
+                problem.y[rows[seen]], stacked.T[seen], given, loss, problem.cost
+            )
         if loss == "cost" and quantile != 0.5:
             errors = (problem.y[rows] - weights @ stacked)[seen]
             margin = _margin(x.iloc[rows[seen]], errors, quantile)

@@ -72,9 +72,9 @@ def describe(panel: Panel) -> list[str]:
     return [found, past] if spec.past else [found]
 
 
-def at_the_time(schema: Schema, spec: ForecastSpec | None) -> Schema:
-    """With only the features that a model sees for the period of the target, and so could leak."""
-    known = tuple(c for c in schema.features if not spec or c.name in spec.known)
+def known_in_advance(schema: Schema, spec: ForecastSpec) -> Schema:
+    """Return the schema with only the features that are given for the target's own period."""
+    known = tuple(column for column in schema.features if column.name in spec.known)
     return schema.model_copy(update={"features": known})
 
 

@@ -5,46 +5,32 @@ time, in a fixed random order. Each column is credited with the step that it cau
 also walked backwards, which makes the mean exact for any model of single columns and pairs.
 """
 
-import logging
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Format
-from fitgate.monitoring.profile import carried
+from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.summaries import Summary
-from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.predictor import OUTPUTS
-from fitgate.tables.extending import read_rows
-
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
+from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.series.ahead import stack
 
 CELLS = 1_000_000  # Predicted at a time.
 
 
-def explain(model: "Model", frame: pd.DataFrame) -> pd.DataFrame:
-    frame, explainer = pd.DataFrame(frame), Explainer(model)
-    if not len(frame):
-        return pd.DataFrame(index=frame.index, columns=[*OUTPUTS, *explainer.names], dtype=float)
-    rows, notices = read_rows(frame, Format(), model.card.reading, model.convert)
-    for notice in notices:
-        logging.getLogger("fitgate").warning(notice)
-    return model.predict_rows(rows).join(explainer.why(rows)).set_axis(frame.index)
-
-
 class Explainer:
-    def __init__(self, model: "Model") -> None:
-        if model.card.forecast:
-            raise FitgateError(
-                "This model forecasts series, and only predictions of single rows can be "
-                "explained. Its report shows which inputs matter most."
-            )
-        _ = model.core  # It says what to do about damaged files.
-        self._model, summaries = model, carried(model).columns or _blank_row(model)
-        features = [column.name for column in model.card.reading.features]
+    """Splits predictions among the features. `predict` takes typed rows."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        profile: Profile,
+        predict: Callable[[pd.DataFrame], pd.DataFrame],
+    ) -> None:
+        self._predict_rows, features = predict, [column.name for column in columns]
+        # A model of format 1 has no typical values, so its walks start from a row of blanks.
+        blank = {c.name: Summary(name=c.name, kind=c.kind, points=(None,) * 8) for c in columns}
+        summaries = profile.columns or blank
         self.names = ["why_base", *(f"why_{name}" for name in features)]
         while (twice := pd.Index(self.names).duplicated()).any():  # A column may be named base.
             self.names = [name + "_" * int(n) for name, n in zip(self.names, twice, strict=True)]
@@ -91,16 +77,4 @@ class Explainer:
         return np.asarray(by_column.mean(axis=1))
 
     def _predict(self, rows: pd.DataFrame) -> np.ndarray:
-        return np.asarray(self._model.predict_rows(rows)["prediction"])
-
-
-def _blank_row(model: "Model") -> dict[str, Summary]:
-    """A model of format 1 has no typical values, so its walks start from a row of blanks."""
-    columns = model.card.reading.features
-    return {c.name: Summary(name=c.name, kind=c.kind, points=(None,) * 8) for c in columns}
-
-
-def stack(*frames: pd.DataFrame) -> pd.DataFrame:
-    """Typed rows, one frame below the other. Columns with different labels would join as text."""
-    labelled = dict.fromkeys(frames[0].select_dtypes("category"), "category")
-    return pd.concat(frames, ignore_index=True).astype(labelled)
+        return np.asarray(self._predict_rows(rows)["prediction"])

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Evaluate
-from fitgate.evaluation.metrics import Actuals, metric_table
+from fitgate.evaluation.metric import Actuals
+from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.periods import HeldOut
 from fitgate.files import unpack_arrays
 from fitgate.model.track_record import TRACK_RECORD, TrackRecord

@@ -1,254 +1,248 @@
-"""A model as a value: its files, and the code that it carries, which alone predicts for it."""
+"""The models that users hold: one kind predicts rows, and the other forecasts series."""
 
-import importlib
-import importlib.util
 import io
+import logging
 import os
-import re
-import sys
-import tempfile
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
-import yaml
 
-from fitgate.files import Folder, checksums
-from fitgate.model import explanations, migrations
-from fitgate.model.mlmodel import MLMODEL, carried, flavor, identity, migration, package_name
-from fitgate.model.track_record import LINEAGE, TRACK_RECORD, Lineage, TrackRecord
-from fitgate.monitoring import monitor
+from fitgate.config import Format
+from fitgate.model.explanations import Explainer
+from fitgate.model.migrations import learnt_in_format_1
+from fitgate.model.package import Package
 from fitgate.monitoring.findings import Monitored
-from fitgate.monitoring.reference import Reference
-from fitgate.runtime.card import Card
-from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.schema import Converted
-from fitgate.runtime.errors import FitgateError, cause
-from fitgate.runtime.predictor import CARD, Predictor
+from fitgate.monitoring.monitor import monitor_forecasts, monitor_rows
+from fitgate.monitoring.summaries import measure
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.predictor import OUTPUTS
 from fitgate.runtime.series.panel import ForecastSpec
+from fitgate.tables.digests import share_rows, sketch
+from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells, as_frame
 
-_PART_OF_A_MODEL = re.compile(
-    r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|\.\w+(\.\w+)?\.partial"
-    r"|lineage\.json"
-)
+M = TypeVar("M", bound="Model")
 
 
-class Model:
-    """One fitted object: column types, features, learners and intervals."""
+class WrongKindError(FitgateError, AttributeError):
+    """A model was asked for what only the other kind of model does."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        self.files = {**files, **migration(files[MLMODEL])}
-        self._flavor = flavor(self.files[MLMODEL])
-        inside = f"{self._flavor['data']}/"
-        self.data = {n.removeprefix(inside): c for n, c in files.items() if n.startswith(inside)}
-        self.card = Card.decode(self.data[CARD], "The model's card")
 
-    @classmethod
-    def read(cls, folder: Path) -> "Model":
-        try:
-            if not (folder / MLMODEL).is_file():
-                raise KeyError(MLMODEL)
-            return cls(dict(Folder(folder)))
-        except (KeyError, TypeError, AttributeError, yaml.YAMLError):
-            raise FitgateError(
-                f"There is no whole model in {folder}. Run `dvc repro`, or `dvc pull`."
-            ) from None
+class Model(Package):
+    """A fitted model with all that it needs: column types, learners, intervals and code.
+
+    Get one from `fitgate.load` or `Result.model`. It is a `RowModel`, which has `predict` and
+    `explain`, or a `ForecastModel`, which has `forecast`. Both have `monitor` and `save`.
+
+    Examples
+    --------
+    >>> model = fitgate.load("models/shipped")
+    >>> model.predict(new_rows)
+    """
+
+    _advice: ClassVar[str]  # For a caller who wants the other kind.
+
+    def __new__(cls, files: Mapping[str, bytes]) -> "Model":
+        return super().__new__(ForecastModel if Package(files).card.forecast else RowModel)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("predict", "explain", "forecast"):
+            raise WrongKindError(self._advice)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def as_kind(self, kind: type[M]) -> M:
+        """Return this model if it is of that kind and loads, and otherwise say what to do."""
+        if not isinstance(self, kind):
+            raise WrongKindError(self._advice)
+        _ = self.core
+        return self
+
+    def monitor(
+        self,
+        rows: pd.DataFrame | str | os.PathLike[str],
+        *,
+        time: str | None = None,
+        metrics: Mapping[str, Callable[..., Any]] | None = None,
+        form: Format | None = None,
+    ) -> Monitored:
+        """Say whether the model is as good on new rows as when it shipped, and which inputs moved.
+
+        Parameters
+        ----------
+        rows : DataFrame or path
+            New rows with the model's features and, where they are known, the true values.
+        time : str, optional
+            The column to make periods of. By default, the time split's or the latest date.
+        metrics : dict, optional
+            The functions of your own metrics by name, where they cannot be imported.
+        form : Format, optional
+            How to read the file, as `--set` gives it.
+
+        Returns
+        -------
+        Monitored
+            Its `verdict` is "fine", "degraded" or "unknown". `moved` lists the inputs whose drift
+            matters, `failed` says whether to act, and `to_dict()` gives everything.
+
+        Examples
+        --------
+        >>> model.monitor(next_month).verdict
+        'fine'
+        """
+        source = Path(rows) if isinstance(rows, str | os.PathLike) else as_frame(rows)
+        form, metrics = form or Format(), metrics or {}
+        if isinstance(self, ForecastModel):
+            return monitor_forecasts(self.as_kind(ForecastModel), source, form, metrics)
+        return monitor_rows(self.as_kind(RowModel), source, form, metrics, time)
+
+
+class RowModel(Model):
+    """A model that predicts each row from that row's features."""
+
+    _advice = (
+        "This model predicts rows, and was not made to forecast. Use `predict`, or make one with "
+        "`fitgate init --horizon N`."
+    )
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`prediction`, `lower` and `upper` for each row, on the rows' own index."""
-        self.refuse_if_forecast()
-        with _our_errors():
-            return self.core.predict(as_frame(rows))
+        """Predict the target, with an interval.
+
+        Parameters
+        ----------
+        rows : DataFrame
+            The model's features, in any order and of any dtypes. Other columns are ignored.
+
+        Returns
+        -------
+        DataFrame
+            `prediction`, `lower` and `upper`, on the rows' own index.
+
+        Examples
+        --------
+        >>> model.predict(new_rows)["prediction"]
+        """
+        with self.running() as core:
+            return core.predict(as_frame(rows))
 
     def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`predict`, plus `why_base` and each `why_<column>`, which sum to the prediction."""
-        return explanations.explain(self, as_frame(rows))
+        """Predict the target, and say what each feature adds to each prediction (Shapley values).
 
-    def monitor(self, rows: pd.DataFrame, **options: Any) -> Monitored:
-        """Whether the model is still as good as it promised, and which inputs have moved."""
-        return monitor.monitor(self, rows, **options)
+        Parameters
+        ----------
+        rows : DataFrame
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `predict`; `why_base`, the prediction for an ordinary row; and a
+            `why_<column>` for each feature. The `why_` columns sum to the prediction.
+
+        Examples
+        --------
+        >>> model.explain(new_rows[:5]).filter(like="why_")
+        """
+        frame, explainer = pd.DataFrame(as_frame(rows)), self.explainer()
+        if not len(frame):
+            return pd.DataFrame(
+                index=frame.index, columns=[*OUTPUTS, *explainer.names], dtype=float
+            )
+        typed, notices = read_rows(frame, Format(), self.card.reading, self.convert)
+        for notice in notices:
+            logging.getLogger("fitgate").warning(notice)
+        return self.predict_rows(typed).join(explainer.why(typed)).set_axis(frame.index)
+
+    def explainer(self) -> Explainer:
+        """Return the means to explain any number of batches of typed rows."""
+        _ = self.core  # It says what to do about damaged files.
+        return Explainer(self.card.reading.features, self.profile, self.predict_rows)
+
+    def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """As `predict`, for rows that `convert` has typed."""
+        with self.running() as core:
+            return core.predict_rows(rows)
+
+    def training_rows(self, rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
+        """Mark the typed rows that are from the model's own table: by time, or as whole runs."""
+        record, schema = self.track_record, self.card.reading
+        if record and record.time in rows:
+            return np.asarray((measure(rows[record.time]) <= record.last) & ~np.isnan(actual))
+        if record:
+            return record.digest.find(actual)
+        if all(column.name in rows for column in schema.features):
+            whole = rows.assign(**{schema.target.name: actual})
+            return learnt_in_format_1(self.core, self.data, whole)
+        return np.zeros(len(rows), bool)
+
+    def shares_rows(self, rows: pd.DataFrame) -> bool:
+        """Whether many of these typed rows, with their targets, are its own table's."""
+        record = self.track_record
+        return bool(record and share_rows(record.sketch, sketch(self.card.reading.identify(rows))))
+
+
+class ForecastModel(Model):
+    """A model that carries series on from their recent history."""
+
+    _advice = (
+        "This model forecasts series, and does not predict or explain single rows. Use `fitgate "
+        "forecast`, with --history or --future for a table, or `.forecast()` in Python."
+    )
 
     def forecast(
         self, history: pd.DataFrame | None = None, future: pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        """The next periods of each series: its keys, the time, `prediction`, `lower` and `upper`.
+        """Forecast the next periods of each series, with no refit.
 
-        `history` holds newer rows to start from, and `future` the columns known in advance.
+        Parameters
+        ----------
+        history : DataFrame, optional
+            Newer rows to start from, with the columns of the training table.
+        future : DataFrame, optional
+            The keys, the time and the `forecast.known` columns of the coming periods.
+
+        Returns
+        -------
+        DataFrame
+            The series' keys, the time, `prediction`, `lower` and `upper`.
+
+        Examples
+        --------
+        >>> model.forecast(history=last_week, future=planned_prices)
         """
-        _ = self.spec
         tables = (None if table is None else as_frame(table) for table in (history, future))
         with self.running() as core:
             return core.forecaster.forecast(*tables)
 
+    def forecast_rows(
+        self, history: pd.DataFrame | None, future: pd.DataFrame | None
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """As `forecast`, for typed rows; with notices."""
+        with self.running() as core:
+            forecasts, notices = core.forecaster.forecast_rows(history, future)
+        return forecasts, notices
+
     @property
     def spec(self) -> ForecastSpec:
-        if not self.card.forecast:
-            raise FitgateError(
-                "This model predicts rows, and was not made to forecast. Use `predict`, or make "
-                "one with `fitgate init --horizon N`."
-            )
+        """Its keys, time, frequency and horizon."""
+        assert self.card.forecast
         return self.card.forecast
 
     @property
     def history(self) -> pd.DataFrame:
         """The recent periods that a forecast starts from, and any plans after them."""
-        with self.running() as core:
-            return pd.read_parquet(io.BytesIO(core.forecaster.stored))
-
-    def refuse_if_forecast(self) -> None:
-        if self.card.forecast:
-            raise FitgateError(
-                "This model forecasts series, and does not predict single rows. Use `fitgate "
-                "forecast`, with --history or --future for a table, or `.forecast()` in Python."
-            )
-
-    @contextmanager
-    def running(self) -> Iterator[Any]:
-        """The predictor, with its errors as ours."""
-        with _our_errors():
-            yield self.core
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a folder that `fitgate.load`, `fitgate predict --model` and MLflow can all use."""
-        target = Folder(Path(folder).expanduser())
-        if target.root.is_file() or not self._may_replace(target):
-            raise FitgateError(f"{folder} holds other things than a model. Name a new folder.")
-        target.become(self.files, last=MLMODEL)
-
-    def __repr__(self) -> str:
-        card = self.card
-        return (
-            f"<fitgate model {card.fingerprint}: {card.candidate} for {card.reading.target.name}>"
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.files,)
-
-    def convert(
-        self, cells: pd.DataFrame, columns: Sequence[Column], missing: Sequence[str]
-    ) -> Converted:
-        """Type some of its features with its own parsers, in the styles that `columns` give."""
-        schema = self.core.card.reading.model_copy(update={"missing": tuple(missing)})
-        own = {column.name: column for column in schema.features}
-        styled = [own[c.name].model_copy(update={"style": c.style}) for c in columns]
-        with _our_errors():
-            rows, oddities = schema.convert(cells, styled)
-        return rows, oddities
-
-    def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """As `predict`, for rows that `convert` has typed."""
-        self.refuse_if_forecast()
-        with _our_errors():
-            return self.core.predict_rows(rows)
-
-    def predict_unseen(self, rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
-        """Predict the typed rows that a model of format 1 was not trained on; else give NaN."""
-        predicted, schema = np.full(len(rows), np.nan), self.card.reading
-        if self.card.format == 1:
-            with suppress(FitgateError):  # It does not load, or lacks a column.
-                typed, _ = self.convert(as_cells(rows), schema.features, schema.missing)
-                whole = typed.assign(**{schema.target.name: actual})
-                is_unseen = ~migrations.learnt_in_format_1(self.core, self.data, whole)
-                if is_unseen.any():
-                    predicted[is_unseen] = self.predict_rows(typed[is_unseen])["prediction"]
-        return predicted
-
-    @cached_property
-    def is_intact(self) -> bool:
-        """Whether its data, its code and its card are all as they were written."""
-        if checksums(self.data, self.card.checksums) != self.card.checksums:
-            return False
-        package, _, _ = self._flavor["loader_module"].partition(".")
-        inside = f"{self._flavor['code']}/{package}/"
-        code = {n.removeprefix(inside): c for n, c in self.files.items() if n.startswith(inside)}
-        has_id = self.card.format < 3 or identity(self.data[CARD], package) == self.card.fingerprint
-        return has_id and package_name(code) == package
-
-    @cached_property
-    def summaries(self) -> dict[str, bytes]:
-        """Its data files that are whole, with those that a model of format 2 lacks made for it."""
-        sums = checksums(self.data, self.card.checksums).items() & self.card.checksums.items()
-        whole = {name: self.data[name] for name, _ in sums}
-        if self.card.format == 2:
-            with suppress(KeyError):  # A file that they come from is damaged.
-                whole |= migrations.summaries_of_format_2(self.card, whole)
-        return whole
-
-    @cached_property
-    def track_record(self) -> TrackRecord | None:
-        """None for a model of format 1, or where the file is damaged."""
-        content = self.summaries.get(TRACK_RECORD)
-        return TrackRecord.decode(content, TRACK_RECORD) if content else None
-
-    @cached_property
-    def reference(self) -> Reference:
-        return Reference.decode(self.summaries)
-
-    @property
-    def lineage(self) -> Lineage:
-        return Lineage.decode(self.files.get(LINEAGE, b"{}"), f"The model's {LINEAGE}")
-
-    def with_lineage(self, lineage: Lineage) -> "Model":
-        """Return the same model, under the same id, with another line of champions before it."""
-        if lineage == self.lineage:
-            return self
-        files = {name: content for name, content in self.files.items() if name != LINEAGE}
-        return Model(files if lineage == Lineage() else files | {LINEAGE: lineage.encode()})
-
-    @cached_property
-    def core(self) -> Any:
-        """The predictor, on the code that the model carries."""
-        try:
-            if not self.is_intact:
-                raise ValueError("a file is not as it was written")
-            with warnings.catch_warnings(action="ignore"):  # version_changes says it once.
-                return self._load()
-        except Exception as error:  # Old or damaged files fail in every way a library can.
-            raise FitgateError(
-                f"The shipped model cannot be loaded ({cause(error)}). "
-                f"{self.card.version_changes or 'Its files may be damaged.'} "
-                "Install its requirements.txt, or ship it again with `dvc repro --force`."
-            ) from None
-
-    def _load(self) -> Any:
-        package, _, _ = self._flavor["loader_module"].partition(".")
-        has_own_code = any(name.startswith("src/") for name in self.data)
-        if package == carried()[0] and not has_own_code:  # It carries just what is installed.
-            return Predictor(self.data)
-        # Python imports from files. These are private, so the folder it was read from may change.
-        self._scratch = tempfile.TemporaryDirectory(prefix="fitgate-")
-        root = Path(self._scratch.name)
-        Folder(root).update(self.files)
-        if package not in sys.modules:
-            start = root / self._flavor["code"] / package / "__init__.py"
-            spec = importlib.util.spec_from_file_location(package, start)
-            assert spec
-            sys.modules[package] = importlib.util.module_from_spec(spec)
-        try:
-            loader = importlib.import_module(self._flavor["loader_module"])
-        except Exception:
-            del sys.modules[package]  # Or a damaged copy would stand in for whole ones.
-            raise
-        return loader._load_pyfunc(str(root / self._flavor["data"]))
-
-    def _may_replace(self, target: Folder) -> bool:
-        """Whether a folder holds only models' files, as after a save or one that was cut short."""
-        ours = {name for name in target if _PART_OF_A_MODEL.fullmatch(name)}
-        return set(target) - ours <= set(self.files if ours else ())
+        return pd.read_parquet(io.BytesIO(self.core.forecaster.stored))
 
 
-@contextmanager
-def _our_errors() -> Iterator[None]:
-    """Carried code has its own copy of the error's class, which no caller could name."""
-    try:
-        yield
-    except Exception as error:
-        if type(error).__name__ != FitgateError.__name__ or isinstance(error, FitgateError):
-            raise
-        raise FitgateError(str(error)) from None
+def predict_unseen(model: Model, rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
+    """Predict the typed rows that a model of format 1 was not trained on; else give NaN."""
+    predicted, schema = np.full(len(rows), np.nan), model.card.reading
+    if isinstance(model, RowModel) and model.card.format == 1:
+        with suppress(FitgateError):  # It does not load, or lacks a column.
+            typed, _ = model.convert(as_cells(rows), schema.features, schema.missing)
+            if (is_unseen := ~model.training_rows(typed, actual)).any():
+                predicted[is_unseen] = model.predict_rows(typed[is_unseen])["prediction"]
+    return predicted

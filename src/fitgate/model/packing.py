@@ -5,18 +5,18 @@ import numpy as np
 from fitgate.config import Selection, plain
 from fitgate.evaluation.comparison import Comparison
 from fitgate.files import checksums
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.mlmodel import carried, identity, wrap
-from fitgate.model.model import Model
+from fitgate.model.model import Model, RowModel
 from fitgate.model.track_record import TRACK_RECORD, TrackRecord
 from fitgate.monitoring.profile import PROFILE, profile_of, profile_of_series
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card, Scope, Terms
-from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.series.forecaster import HISTORY
-from fitgate.training.problem import checked_rows
+from fitgate.training.subsets import checked_rows
 
 
 def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) -> Model:
@@ -28,17 +28,21 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     data = {inside: comparison.fit_cache.files[file] for inside, file in stored.items()}
     data |= Reference.of(comparison, name).encode()
     data[TRACK_RECORD] = TrackRecord.of(comparison, name).encode()
-    if dataset.series:
-        data[HISTORY] = dataset.series.history()
-        data[PROFILE] = profile_of_series(comparison).encode()
+    if isinstance(dataset, SeriesDataset):
+        schema, spec = dataset.schema, dataset.spec  # It forecasts every series, learnt or not.
+        data[HISTORY] = dataset.history()
+        data[PROFILE] = profile_of_series(comparison, spec.series).encode()
     else:
+        learnt = dataset.rows.iloc[dataset.split.train] if scope == "tested" else dataset.rows
+        # The user's own code may know any label. Built-in models learn none that is rare.
+        schema, spec = dataset.schema.trained_on(learnt, 1 if entry.pickled else MIN_ROWS), None
         data[PROFILE] = profile_of(comparison, name, scope).encode()
     card = Card(
         candidate=name,
         fingerprint="",
         fit=trained.fit,
         recipe=trained.recipe,
-        reading=_schema(comparison, scope, entry.pickled),
+        reading=schema,
         members=entry.members[scope],
         checksums=checksums(data, data),
         spread=entry.spread,
@@ -46,10 +50,10 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         versions=comparison.index.versions,
         data=dataset.report.fingerprint,
         scope=scope,
-        rows=dataset.learnt(scope),
+        rows=dataset.rows_learnt(scope),
         floor=comparison.index.floors[scope],
         pickled=entry.pickled,
-        forecast=dataset.series and dataset.series.spec,
+        forecast=spec,
         terms=Terms(
             selection=plain(selection, include={"metric", "gates"}),
             evaluate=plain(comparison.evaluate),
@@ -60,17 +64,17 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     )
     card = card.model_copy(update={"fingerprint": identity(card.encode(), carried()[0])})
     model = Model(wrap(card, data | {CARD: card.encode()}, entry.requirements))
-    if entry.code:
+    if entry.code and isinstance(model, RowModel):
         _check_own_code(model, comparison, name)
     return model
 
 
-def _check_own_code(model: Model, comparison: Comparison, name: str) -> None:
+def _check_own_code(model: RowModel, comparison: Comparison, name: str) -> None:
     """The fit ran on the modules in memory, and the model carries their files."""
     dataset, stored = comparison.dataset, comparison.predictions(name)
     is_tested = model.card.scope == "tested"
     rows = (dataset.split.test if is_tested else checked_rows(dataset.split))[:100]
-    if dataset.series or not len(rows):
+    if not len(rows):
         return
     predicted = model.predict_rows(dataset.features.iloc[rows])["prediction"]
     if not np.allclose(
@@ -84,12 +88,3 @@ def _check_own_code(model: Model, comparison: Comparison, name: str) -> None:
             "If you changed one after importing it, reload it and compare again. A model must give "
             "a row the same prediction every time."
         )
-
-
-def _schema(comparison: Comparison, scope: Scope, has_own_code: bool) -> Schema:
-    rows, split = comparison.dataset.rows, comparison.dataset.split
-    if comparison.dataset.series:  # It forecasts every series, whichever the sample held.
-        return comparison.dataset.schema
-    learnt = rows.iloc[split.train] if scope == "tested" else rows
-    # The user's own code may know any label. Built-in models learn none that is rare.
-    return comparison.dataset.schema.trained_on(learnt, 1 if has_own_code else MIN_ROWS)

@@ -29,12 +29,12 @@ class TrackRecord(Document):
 
     @classmethod
     def of(cls, comparison: Comparison, name: str) -> Self:
-        dataset, time = comparison.dataset, time_column(comparison.dataset)
+        dataset, time = comparison.dataset, comparison.dataset.time
         return cls(
             time=time,
             first=measure(dataset.table[time]).min() if time else 0,
             last=positions(dataset).max(),
-            rows=dataset.learnt("all_rows"),
+            rows=dataset.rows_learnt("all_rows"),
             digest=dataset.report.digest,
             sketch=() if time else sketch(dataset.schema.identify(dataset.rows)),
             periods=held_out(comparison, name).periods(list(comparison.metrics.values())),
@@ -64,16 +64,9 @@ class Lineage(Document):
     accepted: tuple[Accepted, ...] = ()
 
 
-def time_column(dataset: Dataset) -> str | None:
-    """Return the column that orders the rows, if they are split by time."""
-    if dataset.series:
-        return dataset.series.spec.time
-    return dataset.schema.key.name if dataset.schema.key and dataset.split.forward else None
-
-
 def positions(dataset: Dataset) -> np.ndarray:
     """Return each row's time, with dates in seconds, or else its place in the file."""
-    time = time_column(dataset)
+    time = dataset.time
     return measure(dataset.rows[time]) if time else np.arange(len(dataset.rows), dtype=float)
 
 

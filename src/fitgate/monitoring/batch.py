@@ -4,24 +4,18 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
-from fitgate.model.migrations import learnt_in_format_1
 from fitgate.monitoring.dependence import group_size
-from fitgate.monitoring.profile import Profile
-from fitgate.monitoring.summaries import measure
+from fitgate.monitoring.served import ServedRows
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.predictor import OUTPUTS
 from fitgate.tables.extending import read_rows
-
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -36,15 +30,22 @@ class Batch:
     group_size: float
     steps: int = 0  # In a forecast, the most periods ahead.
 
+    @property
+    def covered(self) -> np.ndarray:
+        """For the rows that have an interval, whether it holds the true value."""
+        lower, upper = self.logged["lower"].to_numpy(), self.logged["upper"].to_numpy()
+        inside = (lower <= self.actual) & (self.actual <= upper)
+        return np.asarray(inside[~np.isnan(lower + upper)])
+
     def __getitem__(self, keep: np.ndarray) -> "Batch":
         by_row = ("rows", "logged", "actual", "learnt")
         return replace(self, **{name: getattr(self, name)[keep] for name in by_row})
 
 
 def read_batch(
-    model: "Model", profile: Profile, source: Path | pd.DataFrame, form: Format, time: str | None
+    model: ServedRows, source: Path | pd.DataFrame, form: Format, time: str | None
 ) -> tuple[Batch, list[str]]:
-    schema = model.card.reading
+    schema, profile = model.card.reading, model.profile
     own = [c for c in (*schema.features, schema.target, schema.key, schema.weight) if c]
     known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
     known |= {column.name: column for column in own}
@@ -70,7 +71,7 @@ def read_batch(
         rows=rows,
         logged=made,
         actual=actual,
-        learnt=_learnt(model, rows, actual),
+        learnt=model.training_rows(rows, actual),
         is_logged=bool(made["prediction"].notna().any()),
         has_features=has_features,
         time=time or (key if method == "time" else None) or latest,
@@ -89,7 +90,7 @@ def logged_columns(taken: Collection[str]) -> list[Column]:
 
 
 def _read(
-    model: "Model",
+    model: ServedRows,
     source: Path | pd.DataFrame,
     form: Format,
     logged: list[Column],
@@ -109,16 +110,3 @@ def _read(
                     f"Without {some(absent)}, drift cannot be looked for.",
                 ]
         raise
-
-
-def _learnt(model: "Model", rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
-    """Mark the rows of the table that the model was made from: by their time, or as whole runs."""
-    record, schema = model.track_record, model.card.reading
-    if record is None:
-        if not all(column.name in rows for column in schema.features):
-            return np.zeros(len(rows), bool)
-        whole = rows.assign(**{schema.target.name: actual})
-        return learnt_in_format_1(model.core, model.data, whole)
-    if record.time in rows:
-        return np.asarray((measure(rows[record.time]) <= record.last) & ~np.isnan(actual))
-    return record.digest.find(actual)

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.uncertainty import Bootstrap, Interval
 from fitgate.monitoring.dependence import Dependence
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metrics import Actuals
+from fitgate.evaluation.metric import Actuals
 from fitgate.files import pack_arrays, unpack_arrays
 from fitgate.runtime.intervals import bins_of
 from fitgate.runtime.privacy import MIN_ROWS

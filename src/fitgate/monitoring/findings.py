@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.monitoring.degradation import Errors, Health
 from fitgate.runtime.records import Record

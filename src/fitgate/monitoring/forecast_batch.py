@@ -1,7 +1,6 @@
 """A forecast's new rows: true values beside the forecasts that were logged, or would have been."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from fitgate.config import Format
 from fitgate.monitoring.batch import Batch, logged_columns
 from fitgate.monitoring.profile import hash_series
+from fitgate.monitoring.served import ServedForecasts
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.predictor import OUTPUTS
@@ -17,14 +17,11 @@ from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.extending import read_rows
 
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
-
 MOST_ORIGINS = 100
 
 
 def read_periods(
-    model: "Model", source: Path | pd.DataFrame, form: Format
+    model: ServedForecasts, source: Path | pd.DataFrame, form: Format
 ) -> tuple[Batch, list[str]]:
     spec, schema = model.spec, model.card.reading
     columns = columns_of(spec, schema)["history"]
@@ -102,7 +99,7 @@ def _ages(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.n
 
 
 def _replay(
-    model: "Model", history: pd.DataFrame, rows: pd.DataFrame, ages: np.ndarray
+    model: ServedForecasts, history: pd.DataFrame, rows: pd.DataFrame, ages: np.ndarray
 ) -> tuple[pd.DataFrame, list[str]]:
     """Forecasts a horizon at a time, each from the true values before it, with no refit."""
     spec, made = model.spec, np.full((len(rows), len(OUTPUTS)), np.nan)
@@ -119,9 +116,8 @@ def _replay(
         try:
             if origin and not (earlier & valued).any():
                 raise FitgateError("The table lacks the periods just after the model's history.")
-            with model.running() as core:
-                future = _plans(spec, history, table[ages <= origin + spec.horizon], origin)
-                ahead = core.forecaster.forecast_rows(table[earlier] if origin else None, future)[0]
+            future = _plans(spec, history, table[ages <= origin + spec.horizon], origin)
+            ahead = model.forecast_rows(table[earlier] if origin else None, future)[0]
         except FitgateError as error:
             notices.append(f"Only the first {origin:,} periods after its history count. {error}")
             break

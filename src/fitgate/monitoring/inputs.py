@@ -1,29 +1,24 @@
 """Which inputs have moved since training, and how far that moves the predictions."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from fitgate.model.explanations import CELLS, stack
 from fitgate.monitoring import drift
 from fitgate.monitoring.findings import Input
 from fitgate.monitoring.profile import Profile
+from fitgate.monitoring.served import ServedRows
 from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary, measure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count, quote, some
+from fitgate.runtime.series.ahead import stack
 
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
-
+CELLS = 1_000_000  # Predicted at a time.
 MATTERS = 0.25  # Of the promised MAE: a shift must move the average prediction by this much.
 
 
-def examine(
-    model: "Model", profile: Profile, rows: pd.DataFrame, group_size: float, mae: float
-) -> list[Input]:
+def examine(model: ServedRows, rows: pd.DataFrame, group_size: float, mae: float) -> list[Input]:
     """The inputs of which there is something to say, those that matter most first."""
-    schema = model.card.reading
+    schema, profile = model.card.reading, model.profile
     rows = rows[[column.name for column in schema.features]]
     shifts = {c.name: Shift(c, profile.columns[c.name], rows[c.name]) for c in schema.features}
     shifted = [name for name, shift in shifts.items() if shift.is_clear(profile, group_size)]
@@ -129,7 +124,7 @@ def _novelties(new: pd.Series) -> list[str]:
     return [f"{count(len(given), 'value')} outside training's range"] * bool(len(given)) + found
 
 
-def _effects(model: "Model", rows: pd.DataFrame, shifts: list[Shift]) -> dict[str, float]:
+def _effects(model: ServedRows, rows: pd.DataFrame, shifts: list[Shift]) -> dict[str, float]:
     """For each shift, how far predictions move on average when it alone is undone."""
     most = int(np.clip(5 * CELLS // (len(shifts) * rows.shape[1]), 30, 1000))
     rows = rows.sample(min(most, len(rows)), random_state=0)

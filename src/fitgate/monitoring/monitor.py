@@ -1,114 +1,125 @@
 """Is the model still as good as it promised, and which of its inputs have moved?"""
 
-import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
-from fitgate.evaluation.metrics import Actuals, figure
+from fitgate.evaluation.metric import Actuals, figure
 from fitgate.files import fingerprint
-from fitgate.monitoring import slices as parts
-from fitgate.monitoring import words
+from fitgate.monitoring import slices, words
 from fitgate.monitoring.batch import Batch, read_batch
 from fitgate.monitoring.degradation import Errors
-from fitgate.monitoring.findings import Monitored, Performance
+from fitgate.monitoring.dependence import Dependence
+from fitgate.monitoring.findings import Input, Monitored, Performance, Slice
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.inputs import examine
-from fitgate.monitoring.profile import Profile, carried, hash_series
+from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference_metrics import ReferenceCoverage, ReferenceMetrics
+from fitgate.monitoring.served import Served, ServedForecasts, ServedRows
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count
-from fitgate.tables.digests import share_rows, sketch
-from fitgate.tables.formats.frames import as_frame
 
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
-
+LOG_ROUNDING = 0.01  # Of the MAE. A logged prediction may have been rounded by this much.
 FORMAT_1 = (
     "fitgate 0.1 shipped this model with no scores or summaries, so it is judged by how often its "
     "intervals hold, and its inputs are not checked."
 )
 
 
-def monitor(
-    model: "Model",
-    table: pd.DataFrame | str | os.PathLike[str],
-    *,
-    time: str | None = None,
-    metrics: Mapping[str, Callable[..., Any]] | None = None,
-    form: Format | None = None,
-) -> Monitored:
-    """`time` names the column to make periods of, and `metrics` gives the user's own by name."""
-    source = Path(table) if isinstance(table, str | os.PathLike) else as_frame(table)
-    _ = model.core  # It says what to do about damaged files.
-    profile, terms = carried(model), model.card.terms
-    if model.card.forecast:
-        given, notices = read_periods(model, source, form or Format())
-    else:
-        given, notices = read_batch(model, profile, source, form or Format(), time)
-    new = given[~given.learnt]
-    reference: ReferenceMetrics | ReferenceCoverage
-    if terms:
-        reference, about_metrics = ReferenceMetrics.of(
-            model, _held_out(model, profile, new), metrics or {}
-        )
-    else:
-        reference, about_metrics = ReferenceCoverage.of(model), [FORMAT_1]
+Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
 
-    inputs = []
-    if isinstance(reference, ReferenceMetrics) and new.has_features and len(new.rows):
-        mae = reference.errors.score(reference.metrics["mae"]) or 0
-        inputs = examine(model, profile, new.rows, new.group_size, mae)
-    moved = [one.name for one in inputs if one.matters]
+
+def monitor_rows(
+    model: ServedRows,
+    source: Path | pd.DataFrame,
+    form: Format,
+    functions: Functions,
+    time: str | None,
+) -> Monitored:
+    """Judge a model of single rows on a new table. `time` names the column to make periods of."""
+    profile = model.profile
+    batch, notices = read_batch(model, source, form, time)
+    new = batch[~batch.learnt]
+    known, about_log = _with_predictions(model, _with_truth(model, new))
+    if not model.card.terms:
+        coverage = ReferenceCoverage.of(model)
+        performance = Performance(metric=coverage.metric.name)
+        if len(known.rows):
+            performance = coverage.assess(_errors(model, known, Dependence()), known.covered)
+        return _findings(model, batch, performance, None, [*notices, FORMAT_1, *about_log])
+
+    errors = model.reference.errors(profile.dependence, profile.group_size)
+    reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
+    inputs = None
+    if new.has_features and len(new.rows):
+        mae = errors.score(reference.metrics["mae"]) or 0
+        inputs = examine(model, new.rows, new.group_size, mae)
+    moved = [one.name for one in inputs or () if one.matters]
+    performance, about_errors = _assess(
+        model,
+        reference,
+        known,
+        lambda now, then: slices.by_segment(now, then, known.rows, profile, moved),
+    )
+    if performance.verdict == "fine" and known.has_features and model.shares_rows(known.rows):
+        doubt = {"verdict": "unknown", "has_training_rows": True}
+        performance = performance.model_copy(update=doubt)
+    notices += about_metrics + about_log + about_errors
+    return _findings(model, batch, performance, inputs, notices)
+
+
+def monitor_forecasts(
+    model: ServedForecasts, source: Path | pd.DataFrame, form: Format, functions: Functions
+) -> Monitored:
+    """Judge a forecast on the periods after its history."""
+    batch, notices = read_periods(model, source, form)
+    new, keys = batch[~batch.learnt], model.profile.series
+    errors = model.reference.forecast_errors(hash_series(new.rows, keys), new.steps)
+    reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
     known = _with_truth(model, new)
-    performance, about_errors = Performance(metric=reference.metric.name), list[str]()
-    if len(known.rows):
-        performance, about_errors = _perform(model, profile, reference, known, moved)
-    if performance.verdict == "fine" and _hides_training_rows(model, known):
-        performance = performance.model_copy(
-            update={"verdict": "unknown", "has_training_rows": True}
-        )
+
+    def by_series(now: Errors, _: Errors) -> dict[str, list[Slice]]:
+        named = known.rows[list(keys)]
+        return {" / ".join(keys): slices.by_series(now, named, model.reference)} if keys else {}
+
+    performance, about_errors = _assess(model, reference, known, by_series)
+    return _findings(model, batch, performance, None, notices + about_metrics + about_errors)
+
+
+def _findings(
+    model: Served,
+    batch: Batch,
+    performance: Performance,
+    inputs: list[Input] | None,
+    notices: list[str],
+) -> Monitored:
+    """Gather everything, with its summary. `inputs` is None where they were not examined."""
+    card = model.card
+    scores = card.terms.scores if card.terms else {"cv": {}, "test": {}}
     found = Monitored(
         **dict(performance),
-        moved=moved,
-        inputs=inputs,
-        model=model.card.fingerprint,
-        candidate=model.card.candidate,
-        shipped={
-            part: terms.scores[part].get(performance.metric) if terms else None
-            for part in ("cv", "test")
-        },
-        target=model.card.reading.target.name,
-        data=fingerprint(np.sort(hash_rows(given.rows))),
-        rows=len(given.rows),
-        set_aside=len(given.rows) - len(new.rows),
-        logged=new.is_logged,
+        moved=[one.name for one in inputs or () if one.matters],
+        inputs=inputs or [],
+        model=card.fingerprint,
+        candidate=card.candidate,
+        shipped={part: values.get(performance.metric) for part, values in scores.items()},
+        target=card.reading.target.name,
+        data=fingerprint(np.sort(hash_rows(batch.rows))),
+        rows=len(batch.rows),
+        set_aside=int(batch.learnt.sum()),
+        logged=batch.is_logged,
         summary=[],
-        notices=[*notices, *about_metrics, *about_errors],
+        notices=notices,
     )
-    return found.model_copy(
-        update={"summary": words.summary(found, new.has_features and bool(terms))}
-    )
+    return found.model_copy(update={"summary": words.summary(found, inputs is not None)})
 
 
-def _held_out(model: "Model", profile: Profile, new: Batch) -> Errors:
-    if model.card.forecast:
-        return model.reference.forecast_errors(hash_series(new.rows, profile.series), new.steps)
-    return model.reference.errors(profile.dependence, profile.group_size)
-
-
-def _hides_training_rows(model: "Model", new: Batch) -> bool:
-    """Whether many of these rows are the model's own, in an order in which they cannot be found."""
-    if not (model.track_record and new.has_features):
-        return False
-    return share_rows(model.track_record.sketch, sketch(model.card.reading.identify(new.rows)))
-
-
-def _with_truth(model: "Model", new: Batch) -> Batch:
+def _with_truth(model: Served, new: Batch) -> Batch:
     """The rows that can be judged."""
     known = ~np.isnan(new.actual) & (new.logged["prediction"].notna().to_numpy() | new.has_features)
     if (weights := _weights(model, new)) is not None:
@@ -121,50 +132,46 @@ def _with_truth(model: "Model", new: Batch) -> Batch:
     return new[known]
 
 
-def _weights(model: "Model", new: Batch) -> np.ndarray | None:
+def _weights(model: Served, new: Batch) -> np.ndarray | None:
     column = model.card.reading.weight
     return new.rows[column.name].to_numpy() if column and column.name in new.rows else None
 
 
-def _perform(
-    model: "Model",
-    profile: Profile,
-    reference: ReferenceMetrics | ReferenceCoverage,
-    new: Batch,
-    moved: list[str],
+def _errors(model: Served, known: Batch, dependence: Dependence) -> Errors:
+    actual = Actuals(known.actual, _weights(model, known), model.profile.scales_for(known.rows))
+    return Errors(actual, known.logged["prediction"].to_numpy(), dependence, known.group_size)
+
+
+def _assess(
+    model: Served,
+    reference: ReferenceMetrics,
+    known: Batch,
+    segments: Callable[[Errors, Errors], dict[str, list[Slice]]],
 ) -> tuple[Performance, list[str]]:
-    made, about_log = _predictions(model, new)
-    predicted, lower, upper = made.to_numpy().T
-    actual = Actuals(new.actual, _weights(model, new), profile.scales_for(new.rows))
-    covered = ((lower <= new.actual) & (new.actual <= upper))[~np.isnan(lower + upper)]
-    if isinstance(reference, ReferenceCoverage):
-        return reference.assess(Errors(actual, predicted), covered), about_log
-    now = Errors(actual, predicted, reference.errors.dependence, new.group_size)
+    """Score the rows as a whole, by period, and by the segments made of new and held-out errors."""
+    if not len(known.rows):
+        return Performance(metric=reference.metric.name), []
+    now = _errors(model, known, reference.errors.dependence)
     reference, notices = reference.meet(now)
-    found: dict[str, Any] = {
-        "segments": parts.by_segment(now, reference.errors, new.rows, profile, moved)
-    }
-    if model.card.forecast and profile.series:
-        keys = new.rows[list(profile.series)]
-        found["segments"] = {" / ".join(keys): parts.by_series(now, keys, model.reference)}
-    if new.time and (moments := new.rows[new.time]).notna().any():
-        periods = parts.by_period(now, moments, reference.metric, reference.errors)
+    found: dict[str, Any] = {"segments": segments(now, reference.errors)}
+    if known.time and (moments := known.rows[known.time]).notna().any():
+        periods = slices.by_period(now, moments, reference.metric, reference.errors)
         until = moments.max().isoformat() if moments.dtype.kind == "M" else None
-        found |= {"time": new.time, "until": until, "periods": periods}
-    return reference.assess(now, covered).model_copy(update=found), about_log + notices
+        found |= {"time": known.time, "until": until, "periods": periods}
+    return reference.assess(now, known.covered).model_copy(update=found), notices
 
 
-def _predictions(model: "Model", new: Batch) -> tuple[pd.DataFrame, list[str]]:
-    """Those that were logged at the time and, for the other rows, the model's own."""
-    if not new.has_features:
-        return new.logged, []
-    own, logged = model.predict_rows(new.rows), new.logged["prediction"]
-    errors = np.abs(own["prediction"] - new.actual)
-    # A log may be rounded.
-    differs = np.abs(logged - own["prediction"]) > 0.01 * errors.mean()
-    made = new.logged.fillna(own.mask(differs, axis=0))
-    notice = (
+def _with_predictions(model: ServedRows, known: Batch) -> tuple[Batch, list[str]]:
+    """Fill in the model's own predictions where the table has logged none."""
+    if not (known.has_features and len(known.rows)):
+        return known, []
+    own = model.predict_rows(known.rows)
+    mae = np.abs(own["prediction"] - known.actual).mean()
+    differs = np.abs(known.logged["prediction"] - own["prediction"]) > LOG_ROUNDING * mae
+    filled = replace(known, logged=known.logged.fillna(own.mask(differs, axis=0)))
+    if not differs.any():
+        return filled, []
+    return filled, [
         f"In {count(int(differs.sum()), 'row')}, the logged prediction is not this model's. "
-        f"Its own MAE on the new rows is {figure(errors.mean())}."
-    )
-    return made, [notice] * bool(differs.any())
+        f"Its own MAE on the new rows is {figure(mae)}."
+    ]

@@ -2,7 +2,6 @@
 
 import json
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,6 @@ from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
 from fitgate.training.splits import Split
-
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
 
 PROFILE = "profile.json"
 LEAST_IN_BIN = 10
@@ -59,22 +55,14 @@ class Profile(Document):
         return pd.DataFrame(marks, rows.index)
 
 
-def carried(model: "Model") -> Profile:
-    """Return a model's profile. That of format 1 is empty."""
-    return Profile.decode(model.summaries.get(PROFILE, b"{}"), "The model's profile")
-
-
 def recent_rows(split: Split) -> np.ndarray:
     """Mark the rows whose errors speak for the shipped model. In time, the later half."""
     return np.asarray(split.groups >= (np.median(split.groups) if split.forward else 0))
 
 
-def profile_of_series(comparison: Comparison) -> Profile:
-    """It has no columns: a forecast's inputs are its own past, which is meant to move."""
-    dataset = comparison.dataset
-    assert dataset.series
-    keys = dataset.series.spec.series
-    return Profile(series=keys, scales=scales_of(comparison, keys, dataset.split.test))
+def profile_of_series(comparison: Comparison, keys: tuple[str, ...]) -> Profile:
+    """Return a profile with no columns: a forecast's inputs are its past, which must move."""
+    return Profile(series=keys, scales=scales_of(comparison, keys, comparison.dataset.split.test))
 
 
 def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:

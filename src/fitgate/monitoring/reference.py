@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metrics import Actuals, Metric
+from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring.degradation import LEAST_ROWS, Errors
 from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.error_summary import ErrorSummary
@@ -37,8 +38,8 @@ class Reference:
     def of(cls, comparison: Comparison, name: str) -> "Reference":
         dataset, predicted = comparison.dataset, comparison.held_out(name)
         rows = np.flatnonzero(~np.isnan(predicted))
-        if dataset.series:
-            series = hash_series(dataset.rows.iloc[rows], dataset.series.spec.series)
+        if isinstance(dataset, SeriesDataset):
+            series = hash_series(dataset.rows.iloc[rows], dataset.spec.series)
             steps, origins = (dataset.rows[column].to_numpy(int)[rows] for column in (STEP, ORIGIN))
             actual = comparison.actuals[rows]
             return cls.of_forecasts(actual, predicted[rows], series, steps, origins)

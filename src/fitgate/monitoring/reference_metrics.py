@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fitgate.config import Cost, Evaluate, Selection
 from fitgate.evaluation.checks import Check, gate
-from fitgate.evaluation.metrics import Actuals, Metric, metric_table, project_metrics
+from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.metrics import metric_table
+from fitgate.evaluation.project_metrics import project_metrics
 from fitgate.monitoring.degradation import LEAST_ROWS, Errors, judge
 from fitgate.monitoring.findings import Figure, Performance
+from fitgate.monitoring.served import Served
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import ROWS_PER_BIN
 from fitgate.training.fit_cache import Expense
-
-if TYPE_CHECKING:
-    from fitgate.model.model import Model
 
 # Of rows that hold 1 where the interval enclosed the true value.
 _COVERAGE = Metric(
@@ -34,7 +34,7 @@ class ReferenceMetrics:
 
     @classmethod
     def of(
-        cls, model: "Model", errors: Errors, functions: Mapping[str, Callable[..., Any]]
+        cls, model: Served, errors: Errors, functions: Mapping[str, Callable[..., Any]]
     ) -> tuple["ReferenceMetrics", list[str]]:
         """`functions` stand for metrics of the user's own, by name."""
         terms = model.card.terms
@@ -107,7 +107,7 @@ class ReferenceCoverage:
     metric: Metric = _COVERAGE
 
     @classmethod
-    def of(cls, model: "Model") -> "ReferenceCoverage":
+    def of(cls, model: Served) -> "ReferenceCoverage":
         band = model.card.band
         return cls(band.level, ROWS_PER_BIN * len(band.centres))
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Cost
-from fitgate.evaluation.metrics import Metric, metric_table
+from fitgate.evaluation.metric import Metric
+from fitgate.evaluation.metrics import metric_table
 from fitgate.monitoring.degradation import LEAST_ROWS, MARGIN, Errors
 from fitgate.monitoring.findings import Figure, Slice
 from fitgate.monitoring.profile import Profile, hash_series

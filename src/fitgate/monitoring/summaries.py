@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Kind
-from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.metric import figure
 from fitgate.monitoring import drift
 from fitgate.monitoring.dependence import Dependence
 from fitgate.runtime.errors import quote

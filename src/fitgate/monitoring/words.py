@@ -1,6 +1,6 @@
 """What monitoring found, in sentences."""
 
-from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.metric import figure
 from fitgate.monitoring.degradation import LEAST_ROWS
 from fitgate.monitoring.findings import Monitored
 from fitgate.runtime.errors import count, quote, some
@@ -14,7 +14,7 @@ def summary(found: Monitored, has_inputs: bool) -> list[str]:
         for gate in found.gates
         if gate.status != "passed"
     ]
-    inputs = _inputs(found) if has_inputs and found.set_aside < found.rows else []
+    inputs = _inputs(found) if has_inputs else []
     return [_verdict(found), *gates, *_patterns(found), *inputs, *_rows(found), *_next(found)]
 
 

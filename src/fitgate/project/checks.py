@@ -1,7 +1,7 @@
 """params.yaml, checked as far as it can be before any work starts."""
 
 from fitgate.config import Params, load_params
-from fitgate.evaluation.metrics import check_selection, project_metrics
+from fitgate.evaluation.project_metrics import check_selection, project_metrics
 from fitgate.project import paths
 
 

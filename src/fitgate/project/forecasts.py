@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.files import read_document
-from fitgate.model.model import Model
+from fitgate.model.model import ForecastModel
 from fitgate.project import paths
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
@@ -22,7 +22,7 @@ from fitgate.tables.writing import Extended, check_output, write_table
 
 
 def write_forecasts(
-    model: Model,
+    model: ForecastModel,
     sources: Mapping[str, Path | None],
     output: Path | None,
     form: Format,
@@ -45,14 +45,13 @@ def write_forecasts(
         notices.append(
             "The model was fitted on an earlier table; this forecast starts from today's."
         )
-    with model.running() as core:
-        forecasts, about = core.forecaster.forecast_rows(**tables)
+    forecasts, about = model.forecast_rows(**tables)
     _write(forecasts, output)
     return len(forecasts), notices + about
 
 
 def _read(
-    model: Model, source: Path | pd.DataFrame, form: Format, columns: list[Column]
+    model: ForecastModel, source: Path | pd.DataFrame, form: Format, columns: list[Column]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Some columns, typed. A word in the target is an error, as it is in training."""
     target = model.card.reading.target
@@ -67,7 +66,7 @@ def _read(
     return rows, notices
 
 
-def _newer_table(model: Model) -> pd.DataFrame | None:
+def _newer_table(model: ForecastModel) -> pd.DataFrame | None:
     """The project's table, where the champion was kept or pinned while that moved on."""
     root = paths.find_root() or Path()
     if not (root / paths.DATA_REPORT).exists():

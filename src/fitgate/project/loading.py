@@ -6,12 +6,13 @@ from fitgate.config import Forecast, Params
 from fitgate.evaluation.comparison import Comparison, Fitted
 from fitgate.evaluation.scores import Scores
 from fitgate.files import Folder, read_document, unpack_arrays
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.project import paths
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Document
 from fitgate.runtime.series.panel import ForecastSpec, Panel
-from fitgate.tables.cleaning import DataReport
+from fitgate.tables.cleaning import Cleaned, DataReport
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import FitCache
 from fitgate.training.splits import Split
@@ -29,7 +30,7 @@ def dataset(params: Params) -> Dataset:
     rows, schema = pd.read_parquet(paths.ROWS), read_document(Schema, paths.SCHEMA)
     report = read_document(DataReport, paths.DATA_REPORT)
     if spec:  # A forecast's rows are quicker to make again than to store and hash.
-        return Dataset.of_series(rows, schema, report, Panel.of(rows, spec), params.split)
+        return SeriesDataset.of(Cleaned(rows, schema, report), Panel.of(rows, spec), params.split)
     arrays = unpack_arrays(paths.SPLIT.read_bytes())
     split = Split(arrays["groups"], arrays["folds"], bool(arrays["forward"]))
     return Dataset(rows, schema, report, split, params.split)

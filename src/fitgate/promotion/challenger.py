@@ -7,13 +7,12 @@ from fitgate.config import Selection
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import rank
-from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.periods import HeldOut
 from fitgate.model.model import Model
 from fitgate.model.packing import pack
 from fitgate.model.track_record import held_out
-from fitgate.monitoring.profile import carried
-from fitgate.training.problem import probe_rows
+from fitgate.training.subsets import probe_rows
 
 # An input matters if shuffling it adds this share to the MAE, or if alone it explains this share
 # of the variance of the target's ranks. A fault in any other input cannot harm a model.
@@ -51,7 +50,7 @@ class Challenger:
         probed = comparison.actuals[probe_rows(dataset.split, len(dataset.schema.features))]
         losses = diagnosis.importances(probed, comparison.predictions(self.most_accurate).probe)
         mae = comparison.scores.candidates[self.most_accurate].cv["mae"] or 0
-        summaries = carried(self.model).columns
+        summaries = self.model.profile.columns
         return [
             name
             for name, loss in zip(dataset.report.features, losses, strict=True)

@@ -7,11 +7,10 @@ import pandas as pd
 
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.soundness import column_break, target_break
-from fitgate.model.track_record import Accepted, positions, time_column
+from fitgate.model.track_record import Accepted, positions
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import count, quote
-from fitgate.runtime.series.rows import STEP
 from fitgate.training.dataset import Dataset
 
 NAME = "The newest rows are sound"
@@ -52,10 +51,9 @@ def check_newest_rows(
 def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
     """Yield each broken column, its broken rows, and what their values look like."""
     comparison, dataset = challenger.comparison, challenger.comparison.dataset
-    rows, target = _oldest_first(dataset), dataset.schema.target.name
-    inputs = [name for name in challenger.inputs_that_matter if name != time_column(dataset)]
-    if dataset.series:  # Its other inputs are made from the target's own past.
-        inputs = [name for name in inputs if name in dataset.series.spec.known]
+    rows, target = dataset.oldest_first(), dataset.schema.target.name
+    given = {column.name for column in dataset.concurrent.features} - {dataset.time}
+    inputs = [name for name in challenger.inputs_that_matter if name in given]
     starts, is_sound = _starts(dataset, rows), True
     for name in (target, *inputs):
         values = dataset.rows[name].iloc[rows]
@@ -71,23 +69,6 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
             actual, predicted[rows], _starts(dataset, rows), dataset.split.forward
         ):
             yield target, rows[found.start :], found.looks
-
-
-def _oldest_first(dataset: Dataset) -> np.ndarray:
-    """Return the rows in order. A forecast has one for each series and period: the nearest."""
-    if not dataset.series:
-        in_time = np.argsort(dataset.split.groups, kind="stable")
-        return in_time if dataset.split.forward else np.arange(len(dataset.rows))
-    rows = dataset.split.held_out()
-    keys = pd.DataFrame(
-        {
-            "period": dataset.split.groups[rows],
-            "series": dataset.series.numbers[rows],
-            "step": dataset.rows[STEP].to_numpy()[rows],
-        },
-        rows,
-    )
-    return np.asarray(keys.sort_values(list(keys)).drop_duplicates(["period", "series"]).index)
 
 
 def _starts(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -107,7 +88,7 @@ def _name_rows(dataset: Dataset, rows: np.ndarray) -> str:
     """Name some newest rows, as in "the 6 rows of 2024-06-30 (from line 2,996)"."""
     place = dataset.report.locate(dataset.rows.index[rows].min())
     place = f"(from {place})" if len(rows) > 1 else f"({place})"
-    if not (time := time_column(dataset)):
+    if not (time := dataset.time):
         return f"the last {count(len(rows), 'row')} {place}"
     first, last = map(cell_text, dataset.rows[time].iloc[rows].agg(["min", "max"]))
     named = "" if dataset.rows[time].dtype.kind == "M" else f"{quote(time)} "

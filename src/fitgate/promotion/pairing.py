@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fitgate.evaluation.periods import HeldOut, Period
-from fitgate.model.track_record import TrackRecord, time_column
+from fitgate.model.track_record import TrackRecord
 from fitgate.promotion.challenger import Challenger
 
 FEWEST_PERIODS = 3  # With fewer in common, the two tables are compared as wholes.
@@ -26,7 +26,7 @@ class Pairing:
     @classmethod
     def of(cls, challenger: Challenger, record: TrackRecord) -> Self:
         today, metrics = challenger.held_out, [challenger.metric]
-        time = time_column(challenger.comparison.dataset)
+        time = challenger.comparison.dataset.time
         if time == record.time:
             shared = today if time else _without_pull_of_new_rows(today, record.last)
             pairs = [

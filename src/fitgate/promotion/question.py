@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.metric import figure
 from fitgate.evaluation.soundness import STANDARD_ERRORS, SURPRISE
 from fitgate.model.model import Model
 from fitgate.model.track_record import TrackRecord, positions
 from fitgate.monitoring import drift
-from fitgate.monitoring.profile import carried
 from fitgate.monitoring.summaries import BEYOND, Summary, kind_of, measure
 from fitgate.promotion.challenger import MATTERS, Challenger
 from fitgate.promotion.pairing import Pairing
@@ -103,7 +102,7 @@ def _changed_inputs(
     challenger: Challenger, champion: Model, record: TrackRecord, pairing: Pairing
 ) -> Iterator[str]:
     """Compare each of the champion's inputs with its summary, leaving out rows that came later."""
-    dataset, profile = challenger.comparison.dataset, carried(champion)
+    dataset, profile = challenger.comparison.dataset, champion.profile
     is_known = (positions(dataset) <= record.last) | (not pairing.is_same_stretch)
     rows, fewest = dataset.rows[is_known], min(int(is_known.sum()), profile.rows)
     if fewest < FEWEST_ROWS:

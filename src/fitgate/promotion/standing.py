@@ -6,10 +6,10 @@ import numpy as np
 
 from fitgate.config import plain
 from fitgate.evaluation.margins import SQUARED, tie_limit
-from fitgate.evaluation.metrics import Metric, figure
+from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.periods import HeldOut, Ratio, error_size
 from fitgate.evaluation.soundness import SURPRISE
-from fitgate.model.model import Model
+from fitgate.model.model import Model, predict_unseen
 from fitgate.model.track_record import held_out, positions
 from fitgate.monitoring.degradation import LEAST_ROWS
 from fitgate.promotion.challenger import Challenger
@@ -135,7 +135,7 @@ def _by_recipe(challenger: Challenger, champion: Model) -> tuple[Ratio, str] | N
 def _on_unseen_rows(challenger: Challenger, champion: Model) -> tuple[Ratio, str] | None:
     """A model of format 1 has no track record, so it predicts rows that it was not trained on."""
     comparison, ours = challenger.comparison, challenger.comparison.held_out(challenger.name)
-    theirs = champion.predict_unseen(comparison.dataset.rows, comparison.actuals.values)
+    theirs = predict_unseen(champion, comparison.dataset.rows, comparison.actuals.values)
     theirs[np.isnan(ours)] = ours[np.isnan(theirs)] = np.nan
     if (rows := int((~np.isnan(ours)).sum())) < LEAST_ROWS:
         return None

@@ -9,7 +9,7 @@ from fitgate.evaluation.soundness import SURPRISE
 from fitgate.model.track_record import held_out
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.errors import some
-from fitgate.training.problem import checked_rows
+from fitgate.training.subsets import checked_rows
 
 
 def check_baselines(challenger: Challenger) -> Check:

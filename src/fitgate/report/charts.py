@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fitgate.evaluation.margins import rank
-from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scores
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel

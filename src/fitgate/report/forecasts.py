@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metrics import figure
+from fitgate.evaluation.metric import figure
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.runtime.predictor import floored
 from fitgate.runtime.series.frequency import moment
 from fitgate.runtime.series.panel import Panel
@@ -18,13 +19,13 @@ MOST_STEP_GROUPS = 24
 
 def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
     """For the candidate `name`; None unless the project is a forecast."""
-    series, test = comparison.dataset.series, comparison.dataset.split.test
-    if not series or name not in comparison.fits:
+    dataset, test = comparison.dataset, comparison.dataset.split.test
+    if not isinstance(dataset, SeriesDataset) or name not in comparison.fits:
         return None
     actual, predicted = comparison.actuals[test], comparison.predictions(name).test
     spread = comparison.fit_cache.spreads(comparison.fits[name]).test
     lower, upper = comparison.scores.candidates[name].band.around(predicted, spread)
-    rows = pd.DataFrame({"at": series.backtest.periods[test], "predicted": predicted})
+    rows = pd.DataFrame({"at": dataset.backtest.periods[test], "predicted": predicted})
     rows["lower"], rows["upper"] = floored(lower, comparison.index.floors["tested"]), upper
     rows["inside"] = rows["lower"].le(actual.values) & rows["upper"].ge(actual.values)
     metric = comparison.metrics[
@@ -34,17 +35,17 @@ def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
         actual.scales if metric.name == "mase" else 1
     )
 
-    numbers = series.numbers[test]
+    numbers = dataset.series[test]
     ranked = rows["error"].groupby(numbers).mean().dropna().sort_values(kind="stable")
     shown = {"The typical series": (len(ranked) - 1) // 2, "The worst series": len(ranked) - 1}
     charts = [
         {"title": title, "score": metric.show(ranked.iloc[rank])}
-        | _chart(series.panel, ranked.index[rank], rows[numbers == ranked.index[rank]])
+        | _chart(dataset.panel, ranked.index[rank], rows[numbers == ranked.index[rank]])
         for title, rank in (shown if len(ranked) > 1 else {"The series": 0}).items()
     ]
 
     steps = comparison.dataset.rows[STEP].to_numpy(int)[test]
-    groups = (steps - 1) // -(-series.spec.horizon // MOST_STEP_GROUPS)
+    groups = (steps - 1) // -(-dataset.spec.horizon // MOST_STEP_GROUPS)
     rivals = {n: comparison.predictions(n).test for n in comparison.scores.baselines}
     worst = rows["error"].groupby(groups).mean().max() or 1
     by_step = [

@@ -10,13 +10,11 @@ import pandas as pd
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.segments import Grouping, Segment
-from fitgate.model.track_record import time_column
 from fitgate.report import drawing, findings
 from fitgate.report.findings import Finding
 from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.cells.text import cell_text, find_column
-from fitgate.runtime.series.rows import STEP
-from fitgate.training.problem import probe_rows
+from fitgate.training.subsets import probe_rows
 
 WORST_ROWS = 10
 MOST_FEATURES = 12
@@ -64,7 +62,7 @@ class Inspector:
         )
         shown, marked = drawing.dotted_rows(errors, dots), len(worst)
         along = [("Errors against the prediction", "predicted", predicted[shown])]
-        if key := time_column(dataset):
+        if key := dataset.time:
             along = [("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])]
         telling = reported.telling_rows(dataset.split)
         missed = reported.predicted[telling] - comparison.actuals.values[telling]
@@ -93,11 +91,8 @@ class Inspector:
 
     def describe(self, position: int) -> dict[str, Any]:
         """Name a row by its line and by `data.id`, or a forecast by its series, time and step."""
-        dataset, row_id = self.comparison.dataset, self.comparison.dataset.report.id
-        names = {row_id: row_id} if row_id else {}
-        if dataset.series:
-            spec = dataset.series.spec
-            names = {name: name for name in (spec.time, *spec.series)} | {"step": STEP}
+        dataset = self.comparison.dataset
+        names = dataset.row_labels
         cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
         return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
 
@@ -112,11 +107,8 @@ class Inspector:
     @cached_property
     def _features(self) -> list[str]:
         """Those that can be grouped by, the most important first."""
-        if series := self.comparison.dataset.series:  # Its other columns are made from the past.
-            return [*series.spec.series, *series.spec.known]
-        kinds = self.comparison.dataset.report.features
-        names = [name for name, _ in self._ranked(self.main)] or list(kinds)
-        return [name for name in names if kinds[name] != "text"]
+        columns, ranked = self.comparison.dataset.segment_columns, dict(self._ranked(self.main))
+        return sorted(columns, key=lambda name: -ranked.get(name, 0))
 
     @cached_property
     def _groupings(self) -> dict[str, Grouping]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fitgate.evaluation.diagnosis import falls_short
 from fitgate.evaluation.margins import tie_limit
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Dispute
@@ -58,8 +59,8 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "scored": scored,
         "tie_limit": tie_limit(scored),
         "forecast": verdict.reported.card and forecasts.section(comparison, verdict.reported.name),
-        "series": dataset.series,
-        "noun": "forecast" if dataset.series else "row",
+        "series": isinstance(dataset, SeriesDataset),
+        "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
         "sides": verdict.dispute and _sides(verdict.dispute, inspector),
         "looks": _looks(verdict, inspector),

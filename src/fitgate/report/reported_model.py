@@ -6,7 +6,7 @@ import numpy as np
 
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.scores import Scorecard
-from fitgate.model.model import Model
+from fitgate.model.model import Model, predict_unseen
 from fitgate.promotion.outcome import Outcome
 from fitgate.runtime.cells.columns import Column
 from fitgate.training.splits import Split
@@ -47,7 +47,7 @@ class ReportedModel:
     def _earlier(cls, comparison: Comparison, model: Model) -> "ReportedModel":
         """A champion that is not among today's fits is shown by the scores that it shipped with."""
         card, test = model.card, comparison.dataset.split.test
-        predicted = model.predict_unseen(comparison.dataset.rows, comparison.actuals.values)
+        predicted = predict_unseen(model, comparison.dataset.rows, comparison.actuals.values)
         scores = card.terms.scores if card.terms else {}
         if not scores and len(unseen := test[~np.isnan(predicted[test])]):
             pair = (comparison.actuals[unseen], predicted[unseen])

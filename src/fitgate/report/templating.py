@@ -5,7 +5,7 @@ from functools import cache
 
 import jinja2
 
-from fitgate.evaluation.metrics import Metric, figure
+from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.runtime.errors import count
 

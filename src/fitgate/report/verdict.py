@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import Margin
-from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.metric import Metric
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.findings import Dispute, Finding, cautions

@@ -3,7 +3,7 @@
 import unicodedata
 
 from fitgate.config import BASELINES
-from fitgate.evaluation.metrics import Metric, figure
+from fitgate.evaluation.metric import Metric, figure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
 from fitgate.training.dataset import Dataset
@@ -29,7 +29,7 @@ def score(metric: Metric, value: float | None, target: Column) -> str:
 
 def rows(number: int, dataset: Dataset, kind: str = "") -> str:
     """In a forecast, what is scored is not a row of the table."""
-    return count(number, f"{kind} {'forecast' if dataset.series else 'row'}".lstrip())
+    return count(number, f"{kind} {dataset.noun}".lstrip())
 
 
 def guess(baseline: str) -> str:

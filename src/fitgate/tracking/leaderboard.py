@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from fitgate.evaluation.metrics import Metric
+from fitgate.evaluation.metric import Metric
 from fitgate.tracking import sqlite
 from fitgate.tracking.runs import CURRENT
 from fitgate.tracking.store import Store

@@ -3,7 +3,8 @@
 from fitgate.config import Cost
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
-from fitgate.evaluation.metrics import Metric, figure, metric_table
+from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.metrics import metric_table
 from fitgate.report.templating import markdown
 from fitgate.runtime.card import Card
 

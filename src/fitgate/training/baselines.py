@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from fitgate.config import BASELINES, Candidate, Params
+from fitgate.config import Candidate, Params
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, count, quote
-from fitgate.runtime.series.rows import NAIVE, SEASONAL
 from fitgate.training.dataset import Dataset
 
 COLUMN = "column"  # The model that reads its predictions from `Problem.given`.
@@ -14,10 +13,7 @@ COLUMN = "column"  # The model that reads its predictions from `Problem.given`.
 
 def baselines(dataset: Dataset, params: Params) -> tuple[dict[str, Candidate], pd.DataFrame]:
     """Each baseline by name, and the predictions of those that need no fit."""
-    fitted, columns = BASELINES, {}
-    if dataset.series:
-        fitted, columns = {}, {"baseline_naive": NAIVE}
-        columns |= {"baseline_seasonal": SEASONAL} if dataset.series.spec.season > 1 else {}
+    fitted, columns = dataset.baselines()
     given = {name: dataset.rows[column].to_numpy() for name, column in columns.items()}
     for asked in params.evaluate.baselines:
         column = find_column(asked, dataset.table.columns, "params.yaml, evaluate.baselines")

@@ -58,7 +58,7 @@ def plan_candidates(
         settings: dict[str, Any] = plain(candidate) | {
             "own": [needs.fingerprint, function.fingerprint]
         }
-        settings |= {"forecast": True} if problem.season else {}
+        settings |= {"forecast": True} if problem.has_series else {}
         settings["price"] = _price(candidate, problem.cost)
         unseeded = {key: value for key, value in settings["params"].items() if key not in _SEEDS}
         recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
@@ -153,7 +153,7 @@ def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
     if candidate.model == COLUMN:
         raise FitgateError(f"params.yaml, candidates.{name}: name a column in evaluate.baselines.")
     if is_local(model):
-        if candidate.params or candidate.search or not problem.season:
+        if candidate.params or candidate.search or not problem.has_series:
             raise FitgateError(
                 f"params.yaml, candidates.{name}: {model} needs a `forecast` section, and takes "
                 "no params or search."

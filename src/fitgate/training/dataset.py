@@ -1,56 +1,47 @@
-"""A table ready for training: typed rows, how they were read, and their split."""
+"""A table ready for training: typed rows, their schema, and their split."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Splitting
-from fitgate.forecasting.origins import backtest
-from fitgate.forecasting.series import Series
+from fitgate.config import BASELINES, Splitting
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
-from fitgate.runtime.series.panel import Panel
+from fitgate.runtime.intervals import MOST_BINS
 from fitgate.tables.cleaning import DataReport
 from fitgate.training.splits import Split
+
+if TYPE_CHECKING:
+    from fitgate.training.problem import Problem
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """The rows that candidates learn from and are scored on.
+
+    A forecast is a subclass whose rows are made from series. Training, evaluation and the gate ask
+    a dataset for whatever differs between the two, and never which of them it is.
+    """
+
     rows: pd.DataFrame  # Every column, features or not, indexed by line in the file.
     schema: Schema
     report: DataReport
     split: Split
     splitting: Splitting
-    # In a forecast, a row is a series, an origin and a step, so many rows share a line.
-    series: Series | None = None
 
-    @classmethod
-    def of_series(
-        cls, table: pd.DataFrame, schema: Schema, report: DataReport, panel: Panel, how: Splitting
-    ) -> Self:
-        made, time = backtest(panel, how.folds, how.seed), panel.spec.time
-        series = Series(table, panel, made)
-        rows = made.rows.assign(**{time: panel.times(series.numbers, made.periods)})
-        rows = rows.astype({time: table[time].dtype}).set_axis(series.lines())
-        split = Split(made.periods, made.folds[None], True, made.learnt_from)
-        how = how.model_copy(update={"method": "time", "column": time})
-        return cls(rows, schema, report, split, how, series)
+    noun: ClassVar[str] = "row"  # What a message calls one of `rows`.
+    interval_bins: ClassVar[int] = MOST_BINS  # Of the prediction, each with its own interval.
 
     @property
     def table(self) -> pd.DataFrame:
         """The rows as the file has them."""
-        return self.series.table if self.series else self.rows
+        return self.rows
 
     @property
     def features(self) -> pd.DataFrame:
-        if not self.series:
-            return self.rows[[column.name for column in self.schema.features]]
-        spec = self.series.spec
-        # A key that only names its series has a learner repeat each one's past luck.
-        lone = spec.series if len(spec.series) == 1 else ()
-        return self.rows.drop(columns=[spec.target, spec.time, *lone])
+        return self.rows[[column.name for column in self.schema.features]]
 
     @property
     def target(self) -> pd.Series:
@@ -60,14 +51,55 @@ class Dataset:
     def weights(self) -> np.ndarray | None:
         return self.rows[self.schema.weight.name].to_numpy() if self.schema.weight else None
 
-    def learnt(self, scope: Scope) -> int:
-        """How many of the table's rows a fit learns from."""
-        if not self.series:
-            return len(self.rows if scope == "all_rows" else self.split.train)
-        panel = self.series.panel
-        given = (panel.places[:, : panel.present + 1] >= 0) & ~np.isnan(panel.values)
-        return int(given[:, : None if scope == "all_rows" else -panel.spec.horizon].sum())
+    @property
+    def time(self) -> str | None:
+        """The column that orders the rows, if they are split by time."""
+        return self.schema.key.name if self.schema.key and self.split.forward else None
+
+    @property
+    def scales(self) -> np.ndarray | None:
+        """Each row's scale for MASE, where the dataset has its own; else `evaluate` decides."""
+        return None
+
+    @property
+    def concurrent(self) -> Schema:
+        """The schema with only the features that are given for the target's own moment."""
+        return self.schema
+
+    @property
+    def segment_columns(self) -> list[str]:
+        """The columns that errors can be grouped by."""
+        return [name for name, kind in self.report.features.items() if kind != "text"]
+
+    @property
+    def row_labels(self) -> dict[str, str]:
+        """The columns that a page may show to name a row, by their titles."""
+        return {self.report.id: self.report.id} if self.report.id else {}
+
+    def baselines(self) -> tuple[dict[str, str], dict[str, str]]:
+        """Return the baselines by name: the models to fit, and the columns that hold the others."""
+        return BASELINES, {}
+
+    def problem(self, **fields: Any) -> "Problem":
+        """Return the problem of fitting to this kind of rows."""
+        from fitgate.training.problem import Problem  # It imports every learner, which is slow.
+
+        return Problem(**fields)
+
+    def rows_learnt(self, scope: Scope) -> int:
+        """Return how many of the table's rows a fit learns from."""
+        return len(self.rows if scope == "all_rows" else self.split.train)
 
     def beside_target(self, name: str) -> np.ndarray:
-        """A column's value in the table's row that holds each target."""
-        return self.series.beside_target(name) if self.series else self.rows[name].to_numpy()
+        """Return a column's value in the table's row that holds each target."""
+        return np.asarray(self.rows[name])
+
+    def blocks(self, rows: np.ndarray) -> np.ndarray:
+        """Number these rows so that those with one number depend on each other."""
+        return self.split.blocks(rows)
+
+    def oldest_first(self) -> np.ndarray:
+        """Return one row for each target, in order of time or else of the file."""
+        if self.split.forward:
+            return np.argsort(self.split.groups, kind="stable")
+        return np.arange(len(self.rows))

@@ -8,14 +8,11 @@ import cloudpickle
 import numpy as np
 
 from fitgate.config import BASELINES
-from fitgate.forecasting.blends import blend_forecasts
-from fitgate.runtime import intervals, storage
+from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
-from fitgate.runtime.series.rows import STEP, UNIT
 from fitgate.training.baselines import COLUMN
-from fitgate.training.blending import blend
 from fitgate.training.candidates import Plan
-from fitgate.training.fit_cache import Entry, Expense, FitCache, Predictions, Spreads
+from fitgate.training.fit_cache import Entry, Expense, FitCache, Predictions
 from fitgate.training.fitting import Fit, FitKey
 from fitgate.training.own_code import Needs
 from fitgate.training.problem import Problem
@@ -67,10 +64,7 @@ class Entries:
     ) -> Expense:
         """`members` gives the fit of each candidate in the blend."""
         parts = [self.fit_cache.predictions(fit) for fit in members.values()]
-        if self.problem.season:
-            weights, margin, predictions = blend_forecasts(self.problem, parts, plan.candidate.loss)
-        else:
-            (weights, predictions), margin = blend(self.problem, parts, plan.candidate.loss), None
+        weights, margin, predictions = self.problem.blend(parts, plan.candidate.loss)
         used = [(fit, w) for fit, w in zip(members.values(), weights.tolist(), strict=True) if w]
         entries = [self.fit_cache.entry(fit) for fit, _ in used]
         files: dict[Scope, dict[str, float]] = {
@@ -98,43 +92,14 @@ class Entries:
     def _store(
         self, plan: Plan, entry: Entry, predictions: Predictions, files: dict[str, bytes]
     ) -> None:
-        spread, spreads = self._spread(plan, predictions)
+        is_baseline = plan.candidate.model in (*BASELINES.values(), COLUMN)
+        spread, spreads = self.problem.spread(predictions, is_baseline)
         extras = {"spread": spread.encode()} if spread else {}
         if self.problem.function:
             extras["function"] = cloudpickle.dumps(self.problem.function)
         entry = entry.model_copy(update={key: f"{plan.fit}/{key}" for key in extras})
         files = files | {f"{plan.fit}/{key}": content for key, content in extras.items()}
         self.fit_cache.store(plan.fit, entry, predictions, spreads, files)
-
-    def _spread(
-        self, plan: Plan, predictions: Predictions
-    ) -> tuple[intervals.Spread | intervals.Widening | None, Spreads]:
-        """The model of the errors' size, learnt on some folds and applied to the rest."""
-        problem, (rows, folds) = self.problem, self.problem.split.scored()
-        first = folds < problem.split.per_repeat
-        spreads = Spreads(np.where(first, 1.0, np.nan), np.ones(len(predictions.test)))
-        if problem.season:
-            x, test = (
-                problem.x[[STEP, UNIT]].iloc[rows],
-                problem.x[[STEP, UNIT]].iloc[problem.split.test],
-            )
-            widening = intervals.Widening.fit(x, problem.y[rows] - predictions.cv)
-            return widening, Spreads(
-                widening.predict(x, predictions.cv), widening.predict(test, predictions.test)
-            )
-        is_baseline = plan.candidate.model in (*BASELINES.values(), COLUMN)
-        if first.sum() < intervals.SPREAD_NEEDS_ROWS or is_baseline:
-            return None, spreads
-        learning, calibrating = (np.flatnonzero(first & (folds % 2 == odd)) for odd in (1, 0))
-        most = min(intervals.SPREAD_MOST_ROWS, max(1000, 2_000_000 // problem.x.shape[1]))
-        learning = learning[:: 1 + len(learning) // most]
-        calibrating = calibrating[:: 1 + len(calibrating) // (2 * most)]
-        spread = intervals.Spread.fit(problem.sample(rows[learning]), predictions.cv[learning])
-        if spread:
-            x, spreads.cv[:] = problem.x.iloc[rows[calibrating]], np.nan
-            spreads.cv[calibrating] = spread.predict(x, predictions.cv[calibrating])
-            spreads.test[:] = spread.predict(problem.x.iloc[problem.split.test], predictions.test)
-        return spread, spreads
 
 
 def _total(expenses: list[list[float]]) -> Expense:

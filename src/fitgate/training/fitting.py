@@ -5,7 +5,6 @@ import io
 import time
 import warnings
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,16 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fitgate.config import Candidate
-from fitgate.forecasting.candidates import fit_relative
-from fitgate.learners import built_in
 from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import cause
 from fitgate.runtime.features import derive
-from fitgate.runtime.learners.series import Given, Local
+from fitgate.runtime.learners.series import Given
 from fitgate.runtime.predictor import floored
 from fitgate.training.baselines import COLUMN
-from fitgate.training.candidates import aims_at_quantile, is_local, resolve_model
-from fitgate.training.problem import Problem, probe_rows, train_score_rows
+from fitgate.training.candidates import resolve_model
+from fitgate.training.problem import Problem
+from fitgate.training.subsets import probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
 CHUNK_CELLS = 1_000_000
@@ -80,28 +78,7 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
         if candidate.model == COLUMN:
             return Given(**candidate.params)
-        if problem.season and candidate.target_transform:
-            raise ValueError("a forecast scales each series itself. Remove target_transform.")
-        if problem.season and is_local(model):
-            return Local(model, problem.season)
-        fit_to = partial(
-            built_in.fit_model,
-            model,
-            candidate.params | chosen,
-            candidate.target_transform,
-            seed=problem.seed,
-            monotonic=problem.monotonic,
-            quantile=problem.cost.quantile,
-        )
-        sample = problem.sample(on)
-        if not problem.season:
-            return fit_to(sample)
-        aim = (
-            problem.cost.quantile
-            if aims_at_quantile((candidate.params | chosen).values())
-            else None
-        )
-        return fit_relative(fit_to, sample, aim)
+        return problem.fit(model, candidate.params | chosen, candidate.target_transform, on)
 
     def predict(learner: Any, at: np.ndarray) -> np.ndarray:
         chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)

@@ -1,157 +1,109 @@
-"""All that a fit may see: features, folds, and targets with the test rows' blanked out."""
+"""All that a fit may see, and the ways to fit, blend and measure the spread of errors on it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Cost, Data, Loss
+from fitgate.config import Cost, Loss
 from fitgate.files import fingerprint
-from fitgate.runtime.card import Scope
+from fitgate.learners.built_in import fit_model
+from fitgate.runtime import intervals
 from fitgate.runtime.cells.schema import hash_rows
-from fitgate.runtime.cells.text import find_column
-from fitgate.runtime.errors import FitgateError, quote
-from fitgate.runtime.features import Function, derive
+from fitgate.runtime.features import Function
 from fitgate.runtime.learners.sample import Sample
-from fitgate.training.dataset import Dataset
-from fitgate.training.own_code import import_object
+from fitgate.runtime.learners.series import QuantileOffset
+from fitgate.training.blending import blend
+from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 
-TRAIN_SCORE_ROWS = 2500
+STOPPING_FOLDS = 10  # One of them is set aside to find how long to train.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Problem:
+    """Features, folds and targets. Where the split has a test, its targets are blanked out."""
+
     columns: pd.DataFrame  # The typed features.
-    function: Function | None
-    x: pd.DataFrame  # What the function makes of them.
+    function: Function | None  # The user's feature function.
+    x: pd.DataFrame  # What that makes of them.
     y: np.ndarray
     weights: np.ndarray | None
     split: Split
     seed: int
     cost: Cost
-    monotonic: dict[str, int]
-    floor: float | None
+    monotonic: dict[str, int]  # By column: 1 for increasing, -1 for decreasing.
+    floor: float | None  # No prediction is below this.
     inputs: list[list[str]]  # For each of the table's features, the columns that come from it.
     given: pd.DataFrame  # The predictions of the baselines that need no fit.
-    season: int | None  # Only a forecast has these two.
-    scales: np.ndarray | None
     checked: np.ndarray | None = None  # Where there is no test: the rows to predict all the same.
 
-    def emphasis(self, loss: Loss) -> np.ndarray | None:
-        """What each row's error counts for."""
-        if loss != "mase" or self.scales is None or np.isnan(self.scales).all():
-            return self.weights
-        return np.where(self.scales > 0, np.nanmedian(self.scales) / self.scales, 1e-9)
-
-    def sample(self, rows: np.ndarray) -> Sample:
-        inner = self.split.within(rows, 10, self.seed)
-        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        stop = inner.folds[0] == inner.per_repeat
-        return Sample(self.x.iloc[rows], self.y[rows], weights, inner.groups, inner.forward, stop)
+    has_series: ClassVar[bool] = False  # Whether models of one series at a time can be fitted.
 
     def fingerprint(self) -> str:
+        """Return a hash of everything here that could change a fit."""
         arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
         return fingerprint(
             *arrays, kinds, self.split.forward, self.seed, self.monotonic, self.floor
         )
 
+    def emphasis(self, loss: Loss) -> np.ndarray | None:
+        """Return what each row's error counts for under this loss; None if all count the same."""
+        return self.weights
 
-def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[Scope, Problem]:
-    """The problem on which candidates are judged, and the one on which they learn from all rows."""
-    columns, split, y = dataset.features, dataset.split, dataset.target.to_numpy()
-    function = import_object(data.features, "data.features")
-    x = derive(function, columns)
-    monotonic = {
-        find_column(name, x.columns, "params.yaml, data.monotonic"): 1
-        if way == "increasing"
-        else -1
-        for name, way in data.monotonic.items()
-    }
-    for name in monotonic:
-        if x[name].dtype.kind not in "fM":
-            raise FitgateError(
-                f"params.yaml, data.monotonic: {quote(name)} has labels, not an order."
-            )
-    if function:
-        _check_function(function, columns, x, monotonic)
+    def sample(self, rows: np.ndarray) -> Sample:
+        """Return these rows as a learner takes them."""
+        inner = self.split.within(rows, STOPPING_FOLDS, self.seed)
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
+        stop = inner.folds[0] == inner.per_repeat
+        return Sample(self.x.iloc[rows], self.y[rows], weights, inner.groups, inner.forward, stop)
 
-    def floor(seen: np.ndarray) -> float | None:
-        return None if data.allow_negative or seen.min() < 0 else 0.0
+    def fit(
+        self, model: Any, params: Mapping[str, Any], transform: str | None, rows: np.ndarray
+    ) -> Any:
+        """Return a learner that is fitted to these rows, and predicts from rows of `x`."""
+        return self.fit_sample(model, params, transform, self.sample(rows))
 
-    series, seed = dataset.series, dataset.splitting.seed
-    blanked, earlier = np.full(len(y), np.nan), np.union1d(split.train, split.scored()[0])
-    blanked[earlier] = y[earlier]
-    inputs = [
-        [name, *(made for made in columns if series and made.startswith(f"{name}: "))]
-        for name in (column.name for column in dataset.schema.features)
-    ]
-    forecast = (series.spec.season, series.backtest.scales) if series else (None, None)
-    parts = (columns, function, x, blanked, dataset.weights, split, seed, cost, monotonic)
-    tested = Problem(*parts, floor(y[split.train]), inputs, given, *forecast)
-    everything = split.with_test(seed)
-    return {
-        "tested": tested,
-        "all_rows": replace(
-            tested, y=y, split=everything, floor=floor(y), checked=checked_rows(split)
-        ),
-    }
+    def fit_sample(
+        self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
+    ) -> Any:
+        return fit_model(
+            model,
+            params,
+            transform,
+            sample,
+            seed=self.seed,
+            monotonic=self.monotonic,
+            quantile=self.cost.quantile,
+        )
 
+    def blend(
+        self, members: Sequence[Predictions], loss: Loss
+    ) -> tuple[np.ndarray, QuantileOffset | None, Predictions]:
+        """Return the members' weights, anything to add to their mean, and the predictions."""
+        weights, predictions = blend(self.y, self.weights, self.split, self.cost, members, loss)
+        return weights, None, predictions
 
-def _check_function(
-    function: Function, columns: pd.DataFrame, x: pd.DataFrame, monotonic: dict[str, int]
-) -> None:
-    """A function of each row alone can carry nothing from one fold to another."""
-
-    def differences(changed: pd.DataFrame) -> list[str]:
-        made, before = derive(function, changed), x.loc[changed.index]
-        return [n for n in x if n not in made or not _same(made[n], before[n])]
-
-    some = columns.iloc[_sample(np.arange(len(x)), 200)]
-    for part in (some[::2], *(some.iloc[[at]] for at in (0, len(some) // 2, -1))):
-        if names := differences(part):
-            raise FitgateError(
-                f"params.yaml, data.features: a row's {quote(names[0])} depends on the other rows, "
-                "so it would leak across folds and change with the batch. Put a step that learns "
-                "from rows, such as a mean or a rank, in a Pipeline of your own."
-            )
-    for name in monotonic.keys() & set(columns):
-        moved = some.assign(**{name: some[name].to_numpy()[::-1]})
-        names = [other for other in differences(moved) if other != name]
-        if names or not _same(x[name], columns[name]):
-            raise FitgateError(
-                f"params.yaml, data.monotonic: data.features makes {quote((names or [name])[0])} "
-                f"from {quote(name)}, so no model could promise to follow {quote(name)} one way."
-            )
-
-
-def _same(a: pd.Series, b: pd.Series) -> bool:
-    if a.dtype.kind == b.dtype.kind == "f":
-        return bool(np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True))
-    return bool(((a.astype(object) == b.astype(object)) | (a.isna() & b.isna())).all())
-
-
-def train_score_rows(split: Split) -> np.ndarray:
-    """The rows behind the train scores. A sample shows overfitting as well as all rows do."""
-    if split.learnt_from is None:
-        return _sample(split.train, TRAIN_SCORE_ROWS)
-    # Only judged rows carry their past. They go in runs, since each origin costs some models a fit.
-    rows = split.scored()[0]
-    runs = np.arange(len(rows)) // 25
-    return np.asarray(rows[np.isin(runs, _sample(np.unique(runs), TRAIN_SCORE_ROWS // 25))])
-
-
-def checked_rows(split: Split) -> np.ndarray:
-    """The training rows on which the fit on all rows is checked. A forecast has none."""
-    scored = np.unique(split.scored()[0])
-    return _sample(scored, TRAIN_SCORE_ROWS if split.learnt_from is None else 0)
-
-
-def probe_rows(split: Split, features: int) -> np.ndarray:
-    """The held-out rows whose features are shuffled to measure their importance."""
-    return _sample(split.fold(split.per_repeat - 1)[1], int(np.clip(18_000 // features, 40, 500)))
-
-
-def _sample(rows: np.ndarray, most: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False))
+    def spread(
+        self, predictions: Predictions, is_baseline: bool
+    ) -> tuple[intervals.Spread | intervals.Widening | None, Spreads]:
+        """Fit a model of the errors' size on every other fold, and apply it to the rest."""
+        rows, folds = self.split.scored()
+        first = folds < self.split.per_repeat
+        spreads = Spreads(np.where(first, 1.0, np.nan), np.ones(len(predictions.test)))
+        if first.sum() < intervals.SPREAD_NEEDS_ROWS or is_baseline:
+            return None, spreads
+        learning, calibrating = (np.flatnonzero(first & (folds % 2 == odd)) for odd in (1, 0))
+        most = min(intervals.SPREAD_MOST_ROWS, max(1000, 2_000_000 // self.x.shape[1]))
+        learning = learning[:: 1 + len(learning) // most]
+        calibrating = calibrating[:: 1 + len(calibrating) // (2 * most)]
+        spread = intervals.Spread.fit(self.sample(rows[learning]), predictions.cv[learning])
+        if spread:
+            spreads.cv[:] = np.nan
+            x = self.x.iloc[rows[calibrating]]
+            spreads.cv[calibrating] = spread.predict(x, predictions.cv[calibrating])
+            spreads.test[:] = spread.predict(self.x.iloc[self.split.test], predictions.test)
+        return spread, spreads

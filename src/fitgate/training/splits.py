@@ -62,6 +62,11 @@ class Split:
         rows, folds = self.scored()
         return np.concatenate([rows[folds < self.per_repeat], self.test])
 
+    def blocks(self, rows: np.ndarray) -> np.ndarray:
+        """Number these rows by what a bootstrap draws whole: a group, or about sqrt(n) moments."""
+        numbers = np.unique(self.groups[rows], return_inverse=True)[1]
+        return numbers // math.isqrt(numbers.max() + 1) if self.forward else numbers
+
     def with_test(self, seed: int) -> "Split":
         """The split for fits that learn from the test rows too."""
         if self.learnt_from is None:

@@ -7,7 +7,6 @@ from threadpoolctl import threadpool_limits
 
 from fitgate.config import Params, plain
 from fitgate.files import fingerprint
-from fitgate.forecasting.cleaning import at_the_time
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.cells.text import find_column
 from fitgate.tables.leaks import near_leaks, refuse_leaks
@@ -18,7 +17,7 @@ from fitgate.training.entries import Entries
 from fitgate.training.fit_cache import Expense, FitCache, Index, Trained
 from fitgate.training.fitting import Fit, FitKey, parts_to_fit
 from fitgate.training.own_code import Needs, needs_of
-from fitgate.training.problem import pose
+from fitgate.training.posing import pose
 from fitgate.training.workers import Job, run_fits
 
 
@@ -35,16 +34,16 @@ class Training:
     ) -> None:
         for name in params.evaluate.segments:
             find_column(name, dataset.rows.columns, "params.yaml, evaluate.segments")
-        spec = dataset.series.spec if dataset.series else None
-        suspects = at_the_time(dataset.schema, spec)
-        judged = (dataset.rows.iloc[dataset.split.train], suspects, params.data.allow_leaks)
+        judged = (
+            dataset.rows.iloc[dataset.split.train],
+            dataset.concurrent,
+            params.data.allow_leaks,
+        )
         refuse_leaks(*judged)
         self._notices = near_leaks(*judged)
         self._baselines, given = baselines(dataset, params)
         self._problems = problems = pose(dataset, params.data, params.evaluate.cost, given)
         tested, data = problems["tested"], fingerprint([p.fingerprint() for p in problems.values()])
-        # A forecast ships with its history and plans, so it is another model when they change.
-        data += dataset.report.fingerprint if spec else ""
         function = needs_of(tested.function, params.data.features) if tested.function else Needs()
         self.plans = plan_candidates(
             params.candidates, self._baselines, tested, data, function, src

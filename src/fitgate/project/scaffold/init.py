@@ -13,14 +13,14 @@ import jinja2
 
 from fitgate.config import plain
 from fitgate.files import replacing
-from fitgate.forecasting.cleaning import at_the_time
+from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.project import paths
 from fitgate.project.scaffold import requirements, workflow
 from fitgate.project.terminal import Terminal
+from fitgate.proposal import Proposal
 from fitgate.runtime.errors import FitgateError, LeakError, count
 from fitgate.tables.leaks import refuse_leaks
 from fitgate.tables.sources import files_of
-from fitgate.training.proposal import Proposal
 
 _LISTS = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}
 
@@ -148,7 +148,11 @@ def _describe(proposal: Proposal, out: Terminal) -> None:
         f"{count(n, 'row')} will be dropped: {why}." for why, n in report.rows_dropped.items() if n
     ]
     try:
-        suspects = at_the_time(cleaned.schema, proposal.panel.spec if proposal.panel else None)
+        suspects = (
+            known_in_advance(cleaned.schema, proposal.panel.spec)
+            if proposal.panel
+            else cleaned.schema
+        )
         refuse_leaks(cleaned.rows.dropna(subset=report.target), suspects, data.allow_leaks)
     except LeakError as leak:
         notices.append(f"`dvc repro` will stop at this. {leak}")

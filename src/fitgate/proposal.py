@@ -12,11 +12,14 @@ import pandas as pd
 from fitgate.config import Params, Splitting, validate
 from fitgate.forecasting.candidates import forecast_candidates
 from fitgate.forecasting.cleaning import clean_series, describe
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.runtime.errors import FitgateError, quote, suggest
 from fitgate.runtime.series.panel import Panel
 from fitgate.tables.cleaning import Cleaned, clean_table
+from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import Effort, default_candidates, default_metric
 from fitgate.training.guesses import guess_markers, guess_split
+from fitgate.training.splits import make_split
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,15 @@ class Proposal:
     params: Params
     cleaned: Cleaned
     guesses: list[str]
-    panel: Panel | None = None
+    panel: Panel | None = None  # Only a forecast has one.
+
+    def dataset(self) -> tuple[Dataset, list[str]]:
+        """Return the rows with their split, and notices about it."""
+        cleaned, how = self.cleaned, self.params.split
+        if self.panel:
+            return SeriesDataset.of(cleaned, self.panel, how), []
+        split, notices = make_split(cleaned.rows, cleaned.schema, how)
+        return Dataset(cleaned.rows, cleaned.schema, cleaned.report, split, how), notices
 
 
 def propose(

@@ -1,0 +1,51 @@
+"""The section `candidates` of params.yaml."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fitgate.config.section import Section
+
+MAX_CANDIDATES = 200
+BASELINES = {"baseline_mean": "mean", "baseline_median": "median"}
+
+Loss = Literal["mae", "rmse", "cost", "mase", "poisson", "tweedie"]
+
+
+class Span(Section):
+    """Values to search between two ends; whole numbers if both ends are."""
+
+    min: int | float
+    max: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min >= self.max or (self.log and self.min <= 0):
+            raise ValueError("min must be below max, and above 0 with log.")
+        return self
+
+
+class Search(Section):
+    space: dict[str, Span | Annotated[list[Any], Field(min_length=1)]] = Field(min_length=1)
+    trials: int = Field(10, ge=1, le=1000)
+    loss: Loss = "rmse"
+
+
+class Candidate(Section):
+    model: Any  # A name, an import path or, in Python, the object itself.
+    params: dict[str, Any] = {}
+    target_transform: Literal["log", "log1p"] | None = None
+    final: Literal["refit", "average"] = "refit"
+    search: Search | None = None
+    of: tuple[str, ...] = ()
+    loss: Loss = "rmse"
+
+    @model_validator(mode="after")
+    def _keys_suit_model(self) -> Self:
+        blend_keys = {"model", "of", "loss"}
+        if self.model == "blend" and self.model_fields_set - blend_keys:
+            raise ValueError("a blend takes only the keys `of` and `loss`.")
+        if self.model != "blend" and self.model_fields_set & {"of", "loss"}:
+            raise ValueError("`of` and `loss` belong to `model: blend`.")
+        return self

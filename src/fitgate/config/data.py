@@ -1,0 +1,112 @@
+"""The sections of params.yaml that say what the rows are and how they are split."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fitgate.config.section import Section
+from fitgate.runtime.errors import quote
+
+Kind = Literal["number", "category", "date", "text"]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Format(Section):
+    """How to read a file. Each key settles something that the file itself may leave open."""
+
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+    header: Annotated[int, Field(ge=0)] | None = None
+    columns: tuple[str, ...] = ()
+    skip_lines: frozenset[int] = frozenset()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["day_first", "month_first"] | None = None
+    missing: tuple[str, ...] = ()
+    totals: Literal["stop", "drop", "keep"] = "stop"
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf_8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{quote(name)} is no encoding. Give one such as cp1251.") from None
+        return name
+
+
+class Data(Format):
+    path: Path | None = None  # Only a data frame needs none.
+    target: str
+    id: str | None = None
+    weight: str | None = None
+    features: Any = None  # A function's import path or, in Python, the function.
+    monotonic: dict[str, Literal["increasing", "decreasing"]] = {}
+    allow_negative: bool = False
+    drop: tuple[str, ...] = ()
+    types: dict[str, Kind] = {}
+    allow_leaks: tuple[str, ...] = ()
+
+
+class Bounds(Section):
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give min, max or both.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max.")
+        return self
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        low, high = self.min, self.max
+        return float("-inf") if low is None else low, float("inf") if high is None else high
+
+
+class Clean(Section):
+    duplicates: Literal["keep", "drop"] = "keep"
+    ranges: dict[str, Bounds] = {}
+
+
+class Splitting(Section):
+    method: Literal["random", "stable", "group", "time", "given"] = "random"
+    column: str | None = None
+    cutoff: str | None = None
+    test_size: Fraction = 0.2
+    folds: int = Field(5, ge=2, le=100)
+    repeats: int = Field(1, ge=1, le=100)
+    seed: int = Field(42, ge=0, lt=2**31)
+
+    @field_validator("cutoff", mode="before")
+    @classmethod
+    def _as_text(cls, cutoff: Any) -> str:
+        return str(cutoff)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.cutoff is not None and self.method != "time":
+            raise ValueError("cutoff belongs to method time.")
+        if self.method != "random" and self.column is None:
+            raise ValueError(f"method {self.method} needs split.column.")
+        if self.method == "time" and self.repeats > 1:
+            raise ValueError("time folds would be the same each time. Set repeats to 1.")
+        return self
+
+    @property
+    def key(self) -> str | None:
+        return None if self.method == "random" else self.column
+
+
+class Forecast(Section):
+    horizon: int = Field(ge=1, le=1000)
+    time: str | None = None
+    series: tuple[str, ...] | None = None
+    known: tuple[str, ...] = ()
+    season: Annotated[int, Field(ge=1, le=1500)] | None = None
+    gaps: Literal["zero", "unknown"] | None = None
+    repeats: Literal["sum", "mean"] | None = None
+    ends: Literal["together", "apart"] | None = None

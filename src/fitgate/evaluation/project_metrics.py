@@ -1,0 +1,73 @@
+"""The metrics of one project: the built-in ones and the user's, and which suit its data."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fitgate.config import Evaluate, Selection, plain
+from fitgate.evaluation.metric import Actuals, Array, Metric, Undefined
+from fitgate.evaluation.metrics import metric_table
+from fitgate.runtime.errors import FitgateError, cause, quote, suggest
+from fitgate.training.fit_cache import Expense
+from fitgate.training.own_code import import_object
+
+# A metric of the user's own may take the name of any other.
+ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
+
+
+def project_metrics(evaluate: Evaluate) -> dict[str, Metric]:
+    """The built-in metrics and the user's own."""
+    metrics = metric_table(evaluate.cost)
+    for name, own in evaluate.metrics.items():
+        if name in ALWAYS_REPORTED:
+            raise FitgateError(f"params.yaml, evaluate.metrics: {name} is built in. Rename yours.")
+        formula = _guarded(import_object(own.function, f"evaluate.metrics.{name}"))
+        meaning, limits = plain(own)["function"], (-math.inf, math.inf)
+        metrics[name] = Metric(name, name, formula, meaning, own.direction, limits=limits)
+    return metrics
+
+
+def _guarded(function: Callable[..., Any]) -> Callable[[Actuals, Array], float]:
+    def formula(y: Actuals, p: Array) -> float:
+        weights = {} if y.weights is None else {"sample_weight": y.weights.copy()}
+        try:
+            return float(function(y.values.copy(), p.copy(), **weights))
+        except Exception as error:  # The user's code.
+            raise Undefined(f"it raised {cause(error)}") from None
+
+    return formula
+
+
+def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
+    limits = [*metrics, *Expense.model_fields]
+    named = [
+        ("metric", selection.metric, [*metrics]),
+        *(("gates", g, limits) for g in selection.gates),
+    ]
+    for where, name, known in named:
+        if name not in known:
+            raise FitgateError(
+                f"params.yaml, selection.{where}: there is no metric {quote(name)}. "
+                + suggest(name, known)
+            )
+    if metrics[selection.metric].direction is None:
+        raise FitgateError(
+            f"params.yaml, selection.metric: {selection.metric} cannot rank models, since a very "
+            "bad model can have none. Select by mae or rmse, and limit it under selection.gates."
+        )
+
+
+def unsuitable(metrics: dict[str, Metric], actual: Actuals) -> dict[str, str]:
+    """The metrics that cannot judge any model on these targets, with the reason."""
+    sizes = np.abs(actual.values)
+    guess = sizes * 1.1 + sizes.mean()  # Positive, and it varies as models do.
+    reasons = {name: metric.judge(actual, guess)[1] for name, metric in metrics.items()}
+    if not reasons["mape"]:
+        weights = np.sort(1 / sizes)
+        few = max(1, len(actual) // 20)
+        share = weights[-few:].sum() / weights.sum()
+        if share > max(0.5, 3 * few / len(actual)):  # One row of four may well carry half.
+            reasons["mape"] = f"a few targets near zero carry {share:.0%} of its weight"
+    return {name: reason for name, reason in reasons.items() if reason}

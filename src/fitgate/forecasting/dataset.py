@@ -1,0 +1,142 @@
+"""A table of series as a Dataset, with one row for each series, origin and step ahead."""
+
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from fitgate.config import Splitting
+from fitgate.forecasting.cleaning import known_in_advance
+from fitgate.forecasting.origins import Backtest, backtest
+from fitgate.runtime.card import Scope
+from fitgate.runtime.cells.schema import Schema
+from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
+from fitgate.runtime.series.rows import NAIVE, SEASONAL, SERIES, STEP, reach
+from fitgate.tables.cleaning import Cleaned
+from fitgate.training.dataset import Dataset
+from fitgate.training.splits import Split
+
+if TYPE_CHECKING:
+    from fitgate.forecasting.problem import ForecastProblem
+
+ENOUGH_SERIES = 10  # To resample whole series. With fewer, a bootstrap's intervals are too narrow.
+
+
+@dataclass(frozen=True)
+class SeriesDataset(Dataset):
+    """Many of its rows forecast the same period, and so share a line of the file."""
+
+    cleaned: pd.DataFrame  # The table, with its rows that have no target.
+    panel: Panel
+    backtest: Backtest
+
+    noun: ClassVar[str] = "forecast"
+    interval_bins: ClassVar[int] = 1  # A forecast's spread already follows its series' size.
+
+    @classmethod
+    def of(cls, cleaned: Cleaned, panel: Panel, how: Splitting) -> Self:
+        made, time = backtest(panel, how.folds, how.seed), panel.spec.time
+        series = made.rows[SERIES].to_numpy()
+        rows = made.rows.assign(**{time: panel.times(series, made.periods)})
+        rows = rows.astype({time: cleaned.rows[time].dtype})
+        rows.index = cleaned.rows.index[_latest_places(panel, series, made.periods)]
+        split = Split(made.periods, made.folds[None], True, made.learnt_from)
+        how = how.model_copy(update={"method": "time", "column": time})
+        return cls(rows, cleaned.schema, cleaned.report, split, how, cleaned.rows, panel, made)
+
+    @property
+    def spec(self) -> ForecastSpec:
+        return self.panel.spec
+
+    @property
+    def series(self) -> np.ndarray:
+        """The number of each row's series."""
+        return np.asarray(self.rows[SERIES])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.cleaned
+
+    @property
+    def features(self) -> pd.DataFrame:
+        # A key that only names its series has a learner repeat each one's past luck.
+        lone = self.spec.series if len(self.spec.series) == 1 else ()
+        return self.rows.drop(columns=[self.spec.target, self.spec.time, *lone])
+
+    @property
+    def time(self) -> str:
+        return self.spec.time
+
+    @property
+    def scales(self) -> np.ndarray:
+        return self.backtest.scales
+
+    @property
+    def concurrent(self) -> Schema:
+        return known_in_advance(self.schema, self.spec)
+
+    @property
+    def segment_columns(self) -> list[str]:
+        return [*self.spec.series, *self.spec.known]  # The others are made from the past.
+
+    @property
+    def row_labels(self) -> dict[str, str]:
+        return {name: name for name in (self.spec.time, *self.spec.series)} | {"step": STEP}
+
+    def baselines(self) -> tuple[dict[str, str], dict[str, str]]:
+        seasonal = {"baseline_seasonal": SEASONAL} if self.spec.season > 1 else {}
+        return {}, {"baseline_naive": NAIVE} | seasonal
+
+    def problem(self, **fields: Any) -> "ForecastProblem":
+        from fitgate.forecasting.problem import ForecastProblem
+
+        made = fields["columns"].columns
+        fields["inputs"] = [
+            [name, *(column for column in made if column.startswith(f"{name}: "))]
+            for (name,) in fields["inputs"]
+        ]
+        table = self.report.fingerprint
+        return ForecastProblem(**fields, season=self.spec.season, scales=self.scales, table=table)
+
+    def rows_learnt(self, scope: Scope) -> int:
+        panel = self.panel
+        given = (panel.places[:, : panel.present + 1] >= 0) & ~np.isnan(panel.values)
+        return int(given[:, : None if scope == "all_rows" else -self.spec.horizon].sum())
+
+    def beside_target(self, name: str) -> np.ndarray:
+        spec, values = self.spec, self.cleaned[name]
+        if spec.repeats:
+            series = number_series(self.cleaned, spec.series)[0]
+            periods = spec.frequency.periods(self.cleaned[spec.time])
+            values = values.groupby([series, periods]).transform(spec.repeats, skipna=False)
+        places = self.panel.places[self.series, self.backtest.periods]
+        return np.where(places < 0, np.nan, values.to_numpy()[places])
+
+    def blocks(self, rows: np.ndarray) -> np.ndarray:
+        """A block is a series or, where there are few, a stretch of one."""
+        series: np.ndarray = self.series[rows]
+        if len(np.unique(series)) >= ENOUGH_SERIES:
+            return series
+        stretches = self.split.blocks(rows)
+        return np.asarray(series * (stretches.max() + 1) + stretches)
+
+    def oldest_first(self) -> np.ndarray:
+        """Return the held-out forecast of each series and period that looked least far ahead."""
+        keys = self.rows[[SERIES, STEP]].reset_index(drop=True).assign(period=self.split.groups)
+        keys = keys.iloc[self.split.held_out()].sort_values(["period", SERIES, STEP])
+        return np.asarray(keys.drop_duplicates(["period", SERIES]).index)
+
+    def history(self) -> bytes:
+        """Return, as Parquet, the recent periods that a model must carry to forecast."""
+        stream = io.BytesIO()
+        self.panel.table(reach(self.spec)).to_parquet(stream, compression="zstd")
+        return stream.getvalue()
+
+
+def _latest_places(panel: Panel, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """Return the table's row for each series and period; for a zero with no row, the one before."""
+    has_row = np.where(panel.places < 0, 0, np.arange(panel.places.shape[1]))
+    latest = np.maximum.accumulate(has_row, axis=1)
+    return np.asarray(panel.places[series, latest[series, periods]])
