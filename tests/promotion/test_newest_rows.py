@@ -59,6 +59,14 @@ def test_an_acceptance_covers_its_own_surprise_and_no_later_one(split):
     assert '"a" are blank' in compare(later, huber, first, split, selection=selection).verdict
 
 
+def test_a_mistyped_year_does_not_become_the_tables_end():
+    rows = table(0, 600)
+    rows.loc[100, "day"] = pd.Timestamp("2042-01-17")
+    assert 'the 1 row of 2042-01-17 (row 101), the values of "day" lie far beyond' in (
+        compare(rows, split="time").verdict
+    )
+
+
 def test_an_id_that_is_not_one_is_refused_with_what_to_do():
     with pytest.raises(fitgate.FitgateError, match="Copy it, in quotes, from the refusal"):
         compare(table(0, 100), selection={"accept": True})

@@ -100,6 +100,15 @@ def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
     return found or is_stuck or _other_unit(numbers, starts)
 
 
+def stray_times(times: np.ndarray) -> Break | None:
+    """Test whether a few last times, in order, lie further on than all the others span."""
+    start = int(np.diff(times, prepend=times[0]).argmax())
+    is_few = len(times) - start < OFTEN * len(np.unique(times))
+    if is_few and times[start] - times[start - 1] > times[start - 1] - times[0]:
+        return Break(start, "lie far beyond all the others, as if mistyped")
+    return None
+
+
 def _other_level(
     actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, often: float
 ) -> Break | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.soundness import column_break, target_break
+from fitgate.evaluation.soundness import column_break, stray_times, target_break
 from fitgate.model.track_record import Accepted, positions
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.cells.text import cell_text
@@ -55,6 +55,8 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
     given = {column.name for column in dataset.concurrent.features} - {dataset.time}
     inputs = [name for name in challenger.inputs_that_matter if name in given]
     starts, is_sound = _starts(dataset, rows), True
+    if dataset.time and (found := stray_times(positions(dataset)[rows])):
+        yield dataset.time, rows[found.start :], found.looks
     for name in (target, *inputs):
         values = dataset.rows[name].iloc[rows]
         found = column_break(values, starts)

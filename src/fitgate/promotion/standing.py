@@ -51,13 +51,8 @@ class Standing:
         is_score = metric.name not in SQUARED and metric.direction == "lower"
         show = metric.show if is_score else figure
         label = metric.label if is_score else f"error by {metric.label}"
-        call = (
-            "clearly worse"
-            if self.is_worse
-            else "clearly better"
-            if self.is_better
-            else "not clearly worse"
-        )
+        call = "clearly better" if self.is_better else "not clearly worse"
+        call = "clearly worse" if self.is_worse else call
         total = f", or {self.loss:+.1%} with earlier losses" if self.earlier_loss >= 0.001 else ""
         return (
             f"the winner is {call} than the champion {self.where}: {label} "
@@ -74,7 +69,7 @@ def standings(challenger: Challenger, champion: Model, pairing: Pairing | None) 
     has_twin = then.fit in challenger.comparison.fits.values()
     is_settled = recipe and (has_twin or (now.data == then.data and is_cut_anew))
     if pairing is None:
-        found = [_on_unseen_rows(challenger, champion), recipe]
+        found = [recipe if has_twin else _on_unseen_rows(challenger, champion)]
     elif is_settled or not _is_same_kind_of_split(challenger, champion):
         found = [recipe]
     else:
@@ -89,6 +84,7 @@ def standings(challenger: Challenger, champion: Model, pairing: Pairing | None) 
 def _by_record(
     challenger: Challenger, champion: Model, pairing: Pairing
 ) -> tuple[Ratio, str] | None:
+    """Compare with the errors that the champion recorded, and say on what."""
     metric, terms = challenger.metric, champion.card.terms
     settings = plain(challenger.comparison.evaluate)
     assert terms
