@@ -83,6 +83,15 @@ def test_a_forecasts_last_period_is_checked(series, factor, ships):
     assert ships or "of 2021-05-03" in result.verdict
 
 
+def test_one_store_that_has_not_reported_stops_a_forecast():
+    rows = sales(3, 4, 120, "D", 7)[["store", "item", "week", "units"]]
+    rows.loc[(rows.store == "s1") & (rows.week == rows.week.max()), "units"] = 0
+    candidates = {"a": {"model": "huber"}}
+    result = fitgate.compare(rows, "units", forecast={"horizon": 6}, candidates=candidates)
+    assert not result.shipped
+    assert "include 4 that are 0" in result.verdict
+
+
 @pytest.mark.parametrize("by", ["y", "a", "spare"])
 @pytest.mark.parametrize("ascending", [True, False])
 def test_a_sorted_file_is_no_surprise(by, ascending):

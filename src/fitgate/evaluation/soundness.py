@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from fitgate.evaluation.metric import figure
 
@@ -20,6 +21,7 @@ SURPRISE = 1.5  # A level that moves by this factor is no moderate shift.
 OFTEN = 0.125  # In time, a few earlier mishaps must not excuse the next. One stretch in eight does.
 GROSS = 3  # A prediction that is off by this factor is no ordinary miss.
 STANDARD_ERRORS = 4  # Many stretches are looked at, so chance must be ruled out firmly.
+RARE_ZEROS = 0.001  # The chance of so many zeros, at their earlier rate, that is a surprise.
 EDGE_ROWS = 20  # On each side of a change, enough for a steady mean.
 SHORTEST_RUN = 5  # Fewer blank or equal cells in a row are found in sound tables.
 
@@ -84,6 +86,7 @@ def target_break(
     """
     return (
         _other_level(actual, predicted, starts, OFTEN if in_time else 0)
+        or _new_zeros(actual, starts)
         or _gross_misses(actual, predicted, starts)
         or _unrelated(actual, predicted, starts)
     )
@@ -132,6 +135,18 @@ def _other_level(
         if is_off and way * stretch.gap(often) > 0 and way * stretch.step > math.log(SURPRISE):
             looks = _constant(actual[now]) or f"are about {_times(level)} their predictions"
             return Break(stretch.start, looks)
+    return None
+
+
+def _new_zeros(actual: np.ndarray, starts: np.ndarray) -> Break | None:
+    """Find some targets of 0, as of one store that has not reported, where zeros were rare."""
+    is_zero = actual == 0
+    for stretch in _stretches(is_zero.astype(float), starts):
+        zeros = int(is_zero[stretch.start :].sum())
+        rate = (is_zero[: stretch.start].sum() + 1) / stretch.start
+        by_chance = bdtrc(zeros - 1, stretch.rows, min(rate, 1))
+        if by_chance < RARE_ZEROS and stretch.mean > GROSS * stretch.earlier.max():
+            return Break(stretch.start, f"include {zeros:,} that are 0, as hardly ever before")
     return None
 
 
