@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from samples import fit, mixed_table
 
-from fitgate.learners.boosting_export import export
+from fitgate.learners import boosting_export
 from fitgate.learners.boosting_names import NAMES
 from fitgate.learners.built_in import check_model
 from fitgate.runtime.learners.masks import Masks
@@ -29,9 +29,14 @@ def test_exported_trees_predict_as_lightgbm_does(params, fast):
     y = np.nansum(np.sin(3 * x), axis=1) + np.isnan(x[:, 0])
     settings = params | {"min_data_in_leaf": 2, "verbosity": -1, "num_threads": 1}
     booster = lightgbm.train(settings, lightgbm.Dataset(x[:2000], y[:2000]), 70)
-    ours = export(booster.model_to_string())
+    ours = boosting_export.export(booster.model_to_string())
     assert isinstance(ours, Masks) == fast
     assert ours.predict(x) == pytest.approx(booster.predict(x), abs=1e-6)
+
+
+def test_trees_whose_masks_would_take_too_much_memory_are_left_to_lightgbm(monkeypatch):
+    monkeypatch.setattr(boosting_export, "MOST_TABLE_BYTES", 100)
+    assert not isinstance(fit("lightgbm", X, Y, {"n_estimators": 20}).model.model, Masks)
 
 
 def test_each_alias_is_one_of_lightgbms():

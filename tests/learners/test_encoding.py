@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 from samples import fit, sample_of
 
+from fitgate.learners import text
 from fitgate.runtime import storage
-from fitgate.runtime.learners import text
 from fitgate.runtime.learners.encoding import Encoder
 
 
 def encoded(values, y, **how):
-    return Encoder("raw", 0).fit_transform(sample_of(pd.DataFrame({"a": values}), y, **how))[1]
+    sample = sample_of(pd.DataFrame({"a": values}), y, **how)
+    return Encoder("raw", 0).fit_transform(sample, fit_text=text.fit_text)[1]
 
 
 def reviews(rows, good="splendid", bad="dreadful", space=" "):
@@ -46,10 +47,10 @@ def test_a_label_that_is_constant_in_each_group_does_no_harm_to_other_groups(gro
 
 
 @pytest.mark.parametrize("kind", ["category", "str"])
-def test_no_row_is_encoded_with_the_targets_of_its_own_unit(kind):
+def test_no_row_is_encoded_with_the_targets_of_its_own_group(kind):
     groups = np.arange(3000) // 10
     y = np.random.default_rng(0).normal(size=300)[groups]
-    values = pd.Series([f"shop {unit}" for unit in groups], dtype=kind)
+    values = pd.Series([f"shop {group}" for group in groups], dtype=kind)
     assert encoded(values, y)[:, 0] @ y > 0.8 * 3000  # The trap.
     assert (np.abs(y @ encoded(values, y, groups=groups)[:, :2]) < 0.15 * 3000).all()
 
@@ -97,6 +98,26 @@ def test_a_misspelt_label_is_taken_for_its_like():
 def test_a_model_holds_no_text_that_occurs_once():
     x, y = reviews(300)
     assert x["review"][0] not in repr(storage.loads(storage.dumps(fit("ridge", x, y))))
+
+
+@pytest.mark.parametrize("forward", [False, True])
+@pytest.mark.parametrize("word", ["", "same"])
+def test_texts_with_no_term_or_the_same_terms_give_finite_columns(word, forward):
+    texts = pd.array([word + "." * count for count in range(100)], "str")
+    assert np.isfinite(encoded(texts, np.arange(100), forward=forward)).all()
+
+
+@pytest.mark.parametrize("model", ["tree", "lightgbm"])
+def test_under_a_time_split_the_last_few_rows_do_not_set_the_whole_future(model):
+    x, y = pd.DataFrame({"day": np.arange(1100.0)}), np.where(np.arange(1000) < 990, 0, 100)
+    predicted = fit(model, x[:1000], y, forward=True).predict(x[1000:])
+    assert predicted.max() < 25  # The newest 5% of the rows have a mean of 20.
+
+
+def test_a_column_too_long_to_read_whole_is_still_standardised():
+    x = pd.DataFrame({"a": np.arange(150_000.0)})
+    column = Encoder("scaled").fit_transform(sample_of(x, x.a))[1]
+    assert (column.mean(), column.std()) == pytest.approx((0, 1), abs=0.01)
 
 
 def days(count):

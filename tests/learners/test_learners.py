@@ -16,9 +16,11 @@ from samples import fit, mixed_table, sample_of
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
-from fitgate.learners.built_in import BUILT_IN, check_model, honours_monotonic
+from fitgate.learners.built_in import BUILT_IN, Recipe, check_model, honours_monotonic
 from fitgate.runtime import storage
 from fitgate.runtime.learners.encoding import Encoder
+from fitgate.runtime.learners.learner import Linear
+from fitgate.training.defaults import in_effect
 
 LEARNERS = [name for name in BUILT_IN if name not in ("mean", "median")]
 X, Y = mixed_table(1500)
@@ -144,6 +146,42 @@ def test_an_unknown_parameter_gets_its_near_match():
         check_model("tree", {"max_dept": 3})
     with pytest.raises(ValueError, match=r"Set data\.monotonic instead"):
         check_model("extra_trees", {"monotonic_cst": [1]})
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "how", "message"),
+    [
+        ("kernel", {"neighbours": 0}, {}, "of 1 or more"),
+        ("network", {"epochs": 0}, {}, "above 0"),
+        ("network", {"loss": "rsme"}, {}, 'no loss "rsme"'),
+        ("linear", {"positive": True}, {"monotonic": {"size": -1}}, "contradicts"),
+        ("lightgbm", {"objective": "mape"}, {}, "a target of 0"),
+        ("lightgbm", {"objective": "poisson", "boosting": "rf"}, {}, "rf cannot take"),
+        ("mean", {}, {"weights": np.zeros(20)}, "a weight of 0"),
+        (lambda: 3, {}, {}, "not a model with fit and predict"),
+    ],
+)
+def test_a_fit_that_makes_no_sense_says_why(model, params, how, message):
+    with pytest.raises(ValueError, match=message):
+        fit(model, X[:20], np.arange(20), params, **how)
+
+
+def test_a_new_model_needs_only_a_fit_function_and_a_recipe(monkeypatch):
+    def fit_quantile(task, *, level=0.25):
+        return Linear(np.zeros(task.x.shape[1]), np.quantile(task.y, level))
+
+    monkeypatch.setitem(BUILT_IN, "quantile", Recipe(fit_quantile, Encoder("scaled")))
+    learner = fit("quantile", X[:101], np.arange(101), {"level": 0.9})
+    assert storage.loads(storage.dumps(learner)).predict(X[:1]) == pytest.approx(90)
+    assert in_effect({"model": "quantile", "params": {}}, 101)["level"] == 0.25
+    assert not honours_monotonic("quantile", {})
+    with pytest.raises(ValueError, match='Did you mean "level"'):
+        check_model("quantile", {"levl": 0.5})
+
+
+def test_a_forest_records_the_defaults_for_the_size_of_its_table():
+    small, large = (in_effect({"model": "extra_trees", "params": {}}, n) for n in (900, 9000))
+    assert (small["n_estimators"], small["bootstrap"], large["max_samples"]) == (40, False, 5000)
 
 
 def test_the_plain_encoder_has_one_column_a_category_and_no_text():

@@ -1,10 +1,12 @@
 """A user's class, Pipeline or function as a learner."""
 
+import zlib
+
 import numpy as np
 import pandas as pd
 import pytest
 from samples import fit, mixed_table
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -70,6 +72,27 @@ def test_a_class_gets_numbers_and_a_seed():
 def test_a_model_that_cannot_take_weights_fails(model):
     with pytest.raises(ValueError, match="has no sample_weight"):
         fit(model, X, Y, weights=np.ones(300))
+
+
+def test_weights_reach_the_regressor_inside_a_transformed_target():
+    weights = np.random.default_rng(0).uniform(0.1, 1.9, 300)
+    learner = fit(TransformedTargetRegressor(by_kind()), X, Y, weights=weights)
+    expected = by_kind().fit(X, Y, ridge__sample_weight=weights).predict(X)
+    assert learner.predict(X) == pytest.approx(expected)
+
+
+def test_a_class_is_not_given_a_second_seed_under_another_name():
+    class TwoNames(Codes):
+        def __init__(self, random_state=None, random_seed=None):
+            self.seeds = random_state, random_seed
+
+    assert fit(TwoNames, X, Y).model.estimator.seeds == (0, None)
+    assert fit(TwoNames, X, Y, {"random_seed": 7}).model.estimator.seeds == (None, 7)
+
+
+def test_a_stored_model_can_name_only_the_parts_of_a_learner():
+    with pytest.raises(FitgateError, match="no part of a learner"):
+        storage.loads(zlib.compress(b'{"is":"learner.blocks"}\n'))
 
 
 def test_a_pickle_is_known_and_can_be_refused():

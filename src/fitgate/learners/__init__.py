@@ -1,1 +1,4 @@
-"""How each built-in model is fitted. What comes out is a plain value from `runtime.learners`."""
+"""How each model is fitted. Start with `built_in.py`, which lists them.
+
+A fit returns a frozen dataclass from `runtime.learners`, which predicts without this package.
+"""

@@ -1,4 +1,7 @@
-"""A trained LightGBM model, in the form that predicts fastest."""
+"""Turns a trained LightGBM model into `Masks` where that predicts faster, or else a `Booster`.
+
+It reads LightGBM's text format, which has a line for each attribute of a tree's splits or leaves.
+"""
 
 import re
 
@@ -8,52 +11,52 @@ from fitgate.runtime.learners.masks import Masks
 from fitgate.runtime.learners.trees import Booster
 
 MOST_LOOKUP_BYTES = 1_000  # For one tree and row. Past this, walking the tree is faster.
-MOST_TABLE_BYTES = 100_000_000
-# The bits of a split's `decision_type`.
-BLANKS_LEFT, ZEROS_ARE_BLANK, HAS_BLANKS = 2, 4, 8
+MOST_TABLE_BYTES = 100_000_000  # The memory that `Masks` may take to predict.
+BLANKS_LEFT, ZEROS_ARE_BLANK, HAS_BLANKS = 2, 4, 8  # The bits of a split's `decision_type`.
 
 
 def export(text: str) -> Masks | Booster:
-    """Either gives the sum of the trees, before any link function."""
+    """Return a model of the sum of the trees in `text`, before any link function."""
     text = text[: text.index("end of trees")] + "end of trees\n"
-    leaves = int(_field(text, "num_leaves", 1).max())
-    if not 1 < leaves <= 64 or "is_linear=1" in text:
+    leaves = int(_attribute(text, "num_leaves", 1).max())
+    decision = _attribute(text, "decision_type", leaves - 1).astype(int)
+    if not 1 < leaves <= 64 or "is_linear=1" in text or (decision & ZEROS_ARE_BLANK).any():
         return Booster(text)
-    kind = np.min_scalar_type(2**leaves - 1)
-    feature, threshold, decision, left, right = (
-        _field(text, name, leaves - 1)
-        for name in ("split_feature", "threshold", "decision_type", "left_child", "right_child")
-    )
-    real, decision = left != 0, decision.astype(int)  # The root is no node's child.
-    columns = np.unique(feature[real]).astype(int)
-    bins, cuts, total = np.zeros(feature.shape, np.int32), [], 0
+    feature = _attribute(text, "split_feature", leaves - 1).astype(int)
+    threshold = _attribute(text, "threshold", leaves - 1)
+    left = _attribute(text, "left_child", leaves - 1).astype(int)
+    right = _attribute(text, "right_child", leaves - 1).astype(int)
+    is_split = left != 0  # Padding is 0, and so is the root, which is no node's child.
+
+    columns = np.unique(feature[is_split])
+    bins, cuts, bin_count = np.zeros(feature.shape, np.int32), [], 0
     for column in columns:
-        splits = real & (feature == column)
-        found, place = np.unique(threshold[splits], return_inverse=True)
-        bins[splits], total = total + place + 1, total + len(found) + 2
-        cuts.append(found)
+        splits = is_split & (feature == column)
+        column_cuts, place = np.unique(threshold[splits], return_inverse=True)
+        cuts.append(column_cuts)
+        bins[splits] = bin_count + place + 1
+        bin_count += len(column_cuts) + 2  # One more bin than cuts, and one for blanks.
+    mask_type = np.min_scalar_type(2**leaves - 1)
+    lookup_bytes = len(columns) * mask_type.itemsize
     if (
-        (decision & ZEROS_ARE_BLANK).any()
-        or len(columns) * kind.itemsize > MOST_LOOKUP_BYTES
-        or total * len(bins) * kind.itemsize > MOST_TABLE_BYTES
+        lookup_bytes > MOST_LOOKUP_BYTES
+        or bin_count * len(bins) * mask_type.itemsize > MOST_TABLE_BYTES
     ):
         return Booster(text)
 
-    first, count = _spans(left.astype(int), right.astype(int), real)
-    tree = np.arange(len(bins))[:, None]
-    lost = (1 << count[tree, left.astype(int)].astype("u8")) - 1 << first[:, : leaves - 1].astype(
-        "u8"
-    )
-    values = np.zeros((len(bins), leaves + 1), np.float32)
-    # A leaf that a tree lacks has no place, so it falls into the spare last column.
-    values[tree, first[:, : -leaves - 1 : -1]] = _field(text, "leaf_value", leaves)
-    blanks_right = np.where(decision & HAS_BLANKS, ~decision & BLANKS_LEFT, threshold < 0) > 0
-    keeps = ~(lost * real).astype(kind)
-    return Masks(columns, tuple(cuts), bins, keeps, blanks_right, values[:, :-1])
+    ruled_out, values = np.zeros(bins.shape, mask_type), np.zeros((len(bins), leaves), np.float32)
+    for tree, leaf_values in enumerate(_attribute(text, "leaf_value", leaves)):
+        order: list[int] = []
+        root = 0 if is_split[tree, 0] else ~0
+        _visit(root, left[tree].tolist(), right[tree].tolist(), order, ruled_out[tree])
+        values[tree, : len(order)] = leaf_values[order]
+    # A split that saw no blank in training takes a blank for 0.
+    blanks_right = np.where(decision & HAS_BLANKS, decision & BLANKS_LEFT == 0, threshold < 0)
+    return Masks(columns, tuple(cuts), bins, ~ruled_out, blanks_right, values)
 
 
-def _field(text: str, name: str, width: int) -> np.ndarray:
-    """A row for each tree, filled up with zeros."""
+def _attribute(text: str, name: str, width: int) -> np.ndarray:
+    """Return one attribute of the model as a table with a row for each tree, padded with zeros."""
     lines = re.findall(rf"\n{name}=(.*)", text)
     table = np.zeros((len(lines), width))
     for row, line in zip(table, lines, strict=True):
@@ -62,20 +65,18 @@ def _field(text: str, name: str, width: int) -> np.ndarray:
     return table
 
 
-def _spans(left: np.ndarray, right: np.ndarray, real: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The place of each node's leftmost leaf, and how many leaves it has.
+def _visit(
+    node: int, left: list[int], right: list[int], order: list[int], bits: np.ndarray
+) -> None:
+    """Walk a tree from left to right, appending the number of each leaf to `order`.
 
-    LightGBM numbers a split after its parent and a leaf from -1 down, so one array holds both.
+    For each split, `bits` gets a bit at the place in `order` of every leaf on the split's left.
+    LightGBM writes leaf i as the child ~i, which is negative.
     """
-    splits = left.shape[1]
-    count = np.ones((len(left), 2 * splits + 1), int)
-    first = -count
-    first[:, [0, -1]] = 0  # The root, and the only leaf of a tree with no split.
-    for node in reversed(range(splits)):
-        t = np.flatnonzero(real[:, node])
-        count[t, node] = count[t, left[t, node]] + count[t, right[t, node]]
-    for node in range(splits):
-        t = np.flatnonzero(real[:, node])
-        first[t, left[t, node]] = first[t, node]
-        first[t, right[t, node]] = first[t, node] + count[t, left[t, node]]
-    return first, count
+    if node < 0:
+        order.append(~node)
+        return
+    first = len(order)
+    _visit(left[node], left, right, order, bits)
+    bits[node] = 2 ** len(order) - 2**first
+    _visit(right[node], left, right, order, bits)

@@ -7,7 +7,7 @@ from fitgate.runtime.errors import quote, suggest
 
 
 def _mains(groups: str) -> dict[str, str]:
-    """Maps each name to the first of its group, where `=` joins the names of a group."""
+    """Map each name to the first of its group, where `=` joins the names of a group."""
     return {name: group.split("=")[0] for group in groups.split() for name in group.split("=")}
 
 
@@ -56,10 +56,15 @@ _INSTEAD = {
     "reg_sqrt": "Set target_transform instead.",
 }
 REFUSED = {name: advice for names, advice in _INSTEAD.items() for name in names.split()}
+# With any of these set, LightGBM takes a monotonic constraint and then breaks it.
+NOT_MONOTONIC = ("linear_tree", "path_smooth", "quant_train_renew_leaf", "zero_as_missing")
 
 
 def by_main_names(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters under their main names, the objective's among them."""
+    """Return the parameters, and the objective, under LightGBM's main names for them.
+
+    Raises a ValueError for a parameter that is given twice, or an objective that is unknown.
+    """
     given: dict[str, Any] = {}
     for name, value in params.items():
         if NAMES[name] in given:

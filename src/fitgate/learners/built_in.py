@@ -1,7 +1,7 @@
 """The built-in models, and the one way in which any model is checked and fitted."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,81 +10,114 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from fitgate.learners import boosting_names, foreign, linear
-from fitgate.learners.boosting import NOT_MONOTONIC, fit_boosting
-from fitgate.learners.forests import fit_trees
+from fitgate.learners import foreign, linear
+from fitgate.learners.boosting import boosting_defaults, fit_boosting
+from fitgate.learners.boosting_names import NAMES, NOT_MONOTONIC, REFUSED
+from fitgate.learners.forests import fit_trees, tree_defaults
 from fitgate.learners.kernel import fit_kernel
 from fitgate.learners.network import fit_network
 from fitgate.learners.task import Task
+from fitgate.learners.text import fit_text
 from fitgate.runtime.errors import quote, suggest
 from fitgate.runtime.learners.dates import Dates
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Learner, Linked, MatrixModel
 from fitgate.runtime.learners.sample import Sample
 
+Params = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Recipe:
-    fit: Callable[..., MatrixModel]  # Takes a Task, and the candidate's params as keywords.
-    encoder: Encoder | None  # None: the model ignores its features.
-    monotonic: bool = True
-    names: Collection[str] = ()  # Its parameters, where the signature of `fit` does not give them.
+    """All that fitgate knows of a built-in model. A new one needs only the first two fields.
 
-    @property
-    def parameters(self) -> set[str]:
-        return set(self.names or inspect.signature(self.fit).parameters) - {"task"}
+    Attributes:
+        fit: Takes a `Task` and, as keywords, a candidate's `params`. Its signature says which
+            parameters there are, and their defaults. It returns a model of the encoded matrix: a
+            frozen dataclass from a module of `runtime.learners`.
+        encoder: How typed columns become that matrix; None for a model that ignores them.
+        monotonic: Whether `fit` keeps to `Task.signs`. If not, the model is not eligible under
+            `data.monotonic`.
+        names: For a `fit` that hands `**params` on to a library: each name that it accepts, and
+            the main name of that parameter.
+        defaults: For such a `fit`, its defaults given the number of rows and the `params`. It
+            raises a ValueError for `params` that make no sense.
+    """
+
+    fit: Callable[..., MatrixModel]
+    encoder: Encoder | None
+    monotonic: bool = False
+    names: Mapping[str, str] | None = None
+    defaults: Callable[[int, Params], dict[str, Any]] | None = None
 
 
-def _trees(regressor: type) -> Recipe:
-    names = set(inspect.signature(regressor).parameters) - {"monotonic_cst"}
-    encoder = Encoder("filled", 100 if regressor is DecisionTreeRegressor else 2, local=True)
-    return Recipe(partial(fit_trees, regressor), encoder, names=names)
+def signature_defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    """Return those defaults of a function or a class that are plain numbers or strings."""
+    parameters = inspect.signature(function).parameters.items()
+    return {name: p.default for name, p in parameters if isinstance(p.default, int | float | str)}
+
+
+def _trees(regressor: type, one_hot: int) -> Recipe:
+    """Return the recipe for a scikit-learn tree or forest."""
+
+    def defaults(rows: int, params: Params) -> dict[str, Any]:
+        found = signature_defaults(regressor) | tree_defaults(regressor, rows, params)
+        found.pop("max_features", None)  # It depends on the encoded columns.
+        return found
+
+    names = {n: n for n in inspect.signature(regressor).parameters if n != "monotonic_cst"}
+    encoder = Encoder("filled", one_hot, local=True)
+    return Recipe(partial(fit_trees, regressor), encoder, True, names, defaults)
 
 
 BUILT_IN: Mapping[str, Recipe] = {
-    "mean": Recipe(linear.fit_mean, None),
-    "median": Recipe(linear.fit_median, None),
+    "mean": Recipe(linear.fit_mean, None, monotonic=True),
+    "median": Recipe(linear.fit_median, None, monotonic=True),
     # Scaled, or directions that are small in raw units would be lost to rounding.
-    "linear": Recipe(linear.fit_linear, Encoder("scaled", 100)),
-    "ridge": Recipe(linear.fit_ridge, Encoder("tamed", 100)),
-    "huber": Recipe(partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed", 100)),
-    "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed", 100)),
-    "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed", 100)),
-    "kernel": Recipe(fit_kernel, Encoder("unskewed", 12, local=True), monotonic=False),
-    "network": Recipe(fit_network, Encoder("unskewed", 30, local=True), monotonic=False),
-    "tree": _trees(DecisionTreeRegressor),
-    "random_forest": _trees(RandomForestRegressor),
-    "extra_trees": _trees(ExtraTreesRegressor),
-    "lightgbm": Recipe(fit_boosting, Encoder("raw", 12, local=True), names=boosting_names.NAMES),
+    "linear": Recipe(linear.fit_linear, Encoder("scaled"), monotonic=True),
+    "ridge": Recipe(linear.fit_ridge, Encoder("tamed"), monotonic=True),
+    "huber": Recipe(partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed"), monotonic=True),
+    "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed"), monotonic=True),
+    "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed"), monotonic=True),
+    "kernel": Recipe(fit_kernel, Encoder("unskewed", one_hot=12, local=True)),
+    "network": Recipe(fit_network, Encoder("unskewed", one_hot=30, local=True)),
+    "tree": _trees(DecisionTreeRegressor, one_hot=100),
+    "random_forest": _trees(RandomForestRegressor, one_hot=2),
+    "extra_trees": _trees(ExtraTreesRegressor, one_hot=2),
+    "lightgbm": Recipe(
+        fit_boosting, Encoder("raw", 12, local=True), True, NAMES, boosting_defaults
+    ),
 }
 
 
-def check_model(model: Any, params: Mapping[str, Any]) -> None:
-    """Raises a ValueError that names a parameter which the model lacks or would not follow."""
-    built_in = isinstance(model, str)
-    known = BUILT_IN[model].parameters if built_in else foreign.parameter_names(model)
-    name = model if built_in else getattr(model, "__name__", type(model).__name__)
+def check_model(model: Any, params: Params) -> None:
+    """Raise a ValueError that names a parameter which the model lacks or would not follow."""
+    recipe = BUILT_IN[model] if isinstance(model, str) else None
+    name = model if recipe else getattr(model, "__name__", type(model).__name__)
+    known = foreign.parameter_names(model) if recipe is None else _parameter_names(recipe)
     for key in params:
         if known is None or key in known:
             continue
-        if built_in and (advice := boosting_names.REFUSED.get(key)):
-            raise ValueError(f"{name} does not take {quote(key)}. {advice}")
+        if recipe and key in REFUSED:
+            raise ValueError(f"{name} does not take {quote(key)}. {REFUSED[key]}")
         raise ValueError(f"{name} has no parameter {quote(key)}. {suggest(key, sorted(known))}")
-    if built_in and model == "lightgbm":
-        boosting_names.by_main_names(params)  # Checks the objective.
+    if recipe and recipe.defaults:
+        recipe.defaults(1, params)  # For the errors that it raises.
 
 
-def honours_monotonic(model: Any, params: Mapping[str, Any]) -> bool:
-    """Whether the model is sure to keep to `monotonic`."""
-    breaks = any(
-        on and boosting_names.NAMES.get(key) in NOT_MONOTONIC for key, on in params.items()
-    )
+def _parameter_names(recipe: Recipe) -> set[str]:
+    return set(recipe.names or inspect.signature(recipe.fit).parameters) - {"task"}
+
+
+def honours_monotonic(model: Any, params: Params) -> bool:
+    """Return whether the model, with these parameters, is sure to keep to `data.monotonic`."""
+    breaks = any(value and NAMES.get(key) in NOT_MONOTONIC for key, value in params.items())
     return isinstance(model, str) and BUILT_IN[model].monotonic and not breaks
 
 
 def fit_model(
     model: Any,
-    params: Mapping[str, Any],
+    params: Params,
     target_transform: str | None,
     sample: Sample,
     *,
@@ -92,7 +125,12 @@ def fit_model(
     monotonic: Mapping[str, int],
     quantile: float,
 ) -> Learner:
-    """`model` is a built-in's name, a class, an estimator, or a function that builds one."""
+    """Fit an encoder and a model to the rows of `sample` that have weight, and return the pair.
+
+    `model` is a built-in's name, a class, an estimator, or a function that builds one. `monotonic`
+    gives 1 or -1 for each feature that predictions must rise or fall with. With `target_transform`
+    the model learns the target's logarithm, but the learner predicts in the target's own units.
+    """
     check_model(model, params)
     if not sample.sample_weight.any():
         raise ValueError("every row that it may learn from has a weight of 0.")
@@ -122,9 +160,10 @@ def _logs(y: np.ndarray, kind: str) -> np.ndarray:
 def _encode(
     encoder: Encoder | None, sample: Sample, seed: int, signs: Mapping[str, int], quantile: float
 ) -> tuple[Encoder, Task]:
+    """Return the fitted encoder, and the task that holds the training rows as it encodes them."""
     if encoder is None:
         encoder, sample = Encoder.plain(), replace(sample, x=sample.x[[]])
-    encoder, x = encoder.fit_transform(sample, seed, signs)
+    encoder, x = encoder.fit_transform(sample, seed, signs, fit_text)
     by_column, dated = np.zeros(x.shape[1], int), np.zeros(x.shape[1], bool)
     for block in encoder.blocks:
         by_column[block.start] = signs.get(block.name, 0)

@@ -10,16 +10,18 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from fitgate.learners.text import fit_text
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Foreign, Frame, Learner
 from fitgate.runtime.learners.sample import Sample
 
 
 def fit_foreign(model: Any, params: Mapping[str, Any], sample: Sample, seed: int) -> Learner:
+    """Fit a regressor class on encoded numbers, or any other model on the typed columns."""
     encoder: Encoder | Frame
     if isinstance(model, type) and not issubclass(model, Pipeline):
         estimator = model(**_quiet(model, params, seed) | {**params})
-        encoder, x = Encoder("scaled", 100).fit_transform(sample, seed)
+        encoder, x = Encoder("scaled").fit_transform(sample, seed, fit_text=fit_text)
     else:
         estimator = _seeded(_build(model, params), seed)
         encoder = Frame(tuple((name, _labels(values)) for name, values in sample.x.items()))
@@ -30,7 +32,7 @@ def fit_foreign(model: Any, params: Mapping[str, Any], sample: Sample, seed: int
 
 
 def parameter_names(model: Any) -> set[str] | None:
-    """The keys that `params` may have; None for a model that takes any."""
+    """Return the keys that `params` may have; None for a model that takes any."""
     if _is_instance(model):
         return set(model.get_params()) if hasattr(model, "get_params") else set()
     return None if _takes_any(model) else set(inspect.signature(model).parameters)
@@ -45,6 +47,7 @@ def _takes_any(function: Any) -> bool:
 
 
 def _build(model: Any, params: Mapping[str, Any]) -> Any:
+    """Return a fresh, unfitted estimator with these parameters."""
     built = model if _is_instance(model) else model(**params)
     if not (_is_instance(built) and hasattr(built, "predict")):
         raise ValueError(f"it gives a {type(built).__name__}, not a model with fit and predict.")
@@ -53,7 +56,7 @@ def _build(model: Any, params: Mapping[str, Any]) -> Any:
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
-    """Gives the seed to each step that has none, so that a fit repeats."""
+    """Give the seed to each step that has none, so that a fit repeats."""
     params = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unset = [k for k, v in params.items() if k.split("__")[-1] == "random_state" and v is None]
     if unset:
@@ -68,7 +71,7 @@ def _labels(values: pd.Series) -> tuple[Any, ...] | None:
 
 
 def _weight_key(estimator: Any) -> str:
-    """The keyword of `fit` that takes weights to the regressor."""
+    """Return the keyword of `fit` that takes weights to the regressor."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_key(last)}"
@@ -84,7 +87,7 @@ def _weight_key(estimator: Any) -> str:
 
 
 def _quiet(regressor: type, params: Mapping[str, Any], seed: int) -> dict[str, Any]:
-    """Repeatable, on one thread, and (for CatBoost) with no folder of logs in the project."""
+    """Return the class's settings for a repeatable fit on one thread, which writes no log files."""
     wanted = {"random_state": seed, "n_jobs": 1, "thread_count": 1, "allow_writing_files": False}
     if "random_seed" in params:  # CatBoost's other name for it; both at once are refused.
         del wanted["random_state"]
@@ -92,7 +95,7 @@ def _quiet(regressor: type, params: Mapping[str, Any], seed: int) -> dict[str, A
 
 
 def _declared(regressor: type) -> set[str]:
-    """A class's parameters, with those that it hands on to its parents, as XGBoost does."""
+    """Return a class's parameters, with those that it hands on to its parents, as XGBoost does."""
     init = vars(regressor).get("__init__", lambda **_: None)
     parents = regressor.__bases__ if _takes_any(init) else ()
     return set(inspect.signature(init).parameters).union(*map(_declared, parents))

@@ -1,4 +1,8 @@
-"""Constants and linear models, all by weighted least squares."""
+"""Constants and linear models, all fitted by weighted least squares.
+
+scikit-learn's linear models are not used because they cannot hold single slopes to a sign, which
+`data.monotonic` needs, and its Huber and Tweedie models do not choose their own penalty.
+"""
 
 from dataclasses import replace
 
@@ -9,13 +13,15 @@ from fitgate.learners.task import Task, median, refuse_negative
 from fitgate.runtime.learners.learner import Linear, Linked, blocks
 
 BLOCK_ROWS = 1_000  # Centred at a time, so that the matrix is never copied whole.
-# Errors that lie close in time are alike, so however many rows a series has, they say about as
-# much about its course as this many independent ones.
-STRETCHES = 12
+PENALTIES = np.logspace(-4, 6, 41)  # Those tried when no `alpha` is given.
+PARAMETER_COST = 1.4  # At 1, generalised cross-validation tends to penalise too little.
+INDEPENDENT_PERIODS = 12  # Errors close in time are alike, so a series counts as this many rows.
+MAD_TO_DEVIATION = 1.4826  # The standard deviation of normal errors over their median size.
+LEAST_LOG = -15  # Of a mean over the overall mean. It keeps a group of zeros from diverging.
 
 
 def fit_mean(task: Task) -> Linear:
-    return Linear(np.zeros(1), task.moments[0])
+    return Linear(np.zeros(1), task.sample.mean)
 
 
 def fit_median(task: Task) -> Linear:
@@ -23,61 +29,63 @@ def fit_median(task: Task) -> Linear:
 
 
 def fit_linear(
-    task: Task,
-    *,
-    fit_intercept: bool = True,
-    positive: bool = False,
-    tol: float = 1e-6,
-    copy_X: bool = True,  # noqa: N803
-    n_jobs: int | None = None,
+    task: Task, *, fit_intercept: bool = True, positive: bool = False, tol: float = 1e-6
 ) -> Linear:
-    """Takes LinearRegression's parameters, the last two of which never change a result."""
-    if positive and (task.signs < 0).any():
-        raise ValueError("`positive` contradicts a column that must be decreasing.")
-    task = replace(task, signs=np.ones_like(task.signs)) if positive else task
-    return _solve(task, task.y, task.sample.sample_weight, 0.0, fit_intercept, tol)
+    """Fit ordinary least squares. The parameters mean what LinearRegression's do."""
+    if positive:
+        if (task.signs < 0).any():
+            raise ValueError("`positive` contradicts a column that must be decreasing.")
+        task = replace(task, signs=np.ones_like(task.signs))
+    return _least_squares(task, task.y, task.sample.sample_weight, 0.0, fit_intercept, tol)
 
 
 def fit_ridge(task: Task, *, alpha: float | None = None, epsilon: float | None = None) -> Linear:
-    """With `epsilon`, errors beyond that many robust deviations count linearly (Huber's loss).
+    """Fit ridge regression or, with `epsilon`, Huber regression.
 
-    Reweighted least squares gets there in a few passes, where HuberRegressor needs hundreds.
+    Huber's loss is linear beyond `epsilon` robust deviations of the errors. It is minimised by
+    iteratively reweighted least squares: each pass lowers the weight of the rows beyond that limit,
+    until the weights settle.
     """
-    trust = np.ones(len(task.y))
+    huber_weights = np.ones(len(task.y))
     for _ in range(30):
-        model = _solve(task, task.y, trust * task.sample.sample_weight, alpha)
+        model = _least_squares(task, task.y, huber_weights * task.sample.sample_weight, alpha)
         errors = np.abs(task.y - model.predict(task.x))
-        limit = epsilon * 1.4826 * median(errors, task.sample.weights) if epsilon else 0
+        limit = epsilon * MAD_TO_DEVIATION * median(errors, task.sample.weights) if epsilon else 0
         if limit == 0:
             break
-        previous, trust = trust, limit / np.maximum(errors, limit)
-        if np.abs(np.log(trust / previous)).mean() < 2e-3:
+        previous = huber_weights
+        huber_weights = limit / np.maximum(errors, limit)
+        if np.abs(np.log(huber_weights / previous)).mean() < 2e-3:
             break
     return model
 
 
 def fit_tweedie(task: Task, *, alpha: float | None = None, power: float = 1.5) -> Linked:
-    """A linear model of the mean's logarithm, where the variance goes as the mean to `power`."""
+    """Fit a generalised linear model with a log link, whose variance is the mean to `power`.
+
+    The method is Fisher scoring: each pass is a least squares fit to the target, linearised around
+    the present means. A whole step from afar overshoots, so a step is shortened until it moves no
+    row's logarithm by more than 2.
+    """
     refuse_negative(task.y, "A Poisson or Tweedie model")
-    scale = task.moments[0]
-    y, logs = task.y / scale, np.zeros(len(task.y))
-    model, ceiling = Linear(np.zeros(task.x.shape[1]), 0.0), np.log(2 * y.max())
+    y = task.y / task.sample.mean
+    ceiling = np.log(2 * y.max())
+    model = Linear(np.zeros(task.x.shape[1]), 0.0)
     for _ in range(40):
+        logs = model.predict(task.x).clip(LEAST_LOG, ceiling)
         means = np.exp(logs)
-        aim = _solve(
-            task, logs + y / means - 1, task.sample.sample_weight * means ** (2 - power), alpha
-        )
-        step = np.abs(aim.predict(task.x).clip(-15, ceiling) - logs)
-        share = 2 / max(step.max(), 2)  # A whole step from afar overshoots.
-        slopes = (1 - share) * model.slopes + share * aim.slopes
-        model = Linear(slopes, (1 - share) * model.level + share * aim.level)
-        logs = model.predict(task.x).clip(-15, ceiling)
-        if step.mean() < 1e-3:
+        working_weights = task.sample.sample_weight * means ** (2 - power)
+        proposal = _least_squares(task, logs + y / means - 1, working_weights, alpha)
+        change = np.abs(proposal.predict(task.x).clip(LEAST_LOG, ceiling) - logs)
+        step = 2 / max(change.max(), 2)
+        slopes = (1 - step) * model.slopes + step * proposal.slopes
+        model = Linear(slopes, (1 - step) * model.level + step * proposal.level)
+        if change.mean() < 1e-3:
             break
-    return Linked(model, "log", ceiling, scale)
+    return Linked(model, "log", ceiling, task.sample.mean)
 
 
-def _solve(
+def _least_squares(
     task: Task,
     y: np.ndarray,
     weights: np.ndarray,
@@ -85,43 +93,56 @@ def _solve(
     intercept: bool = True,
     tol: float = 1e-6,
 ) -> Linear:
-    """Without an `alpha`, generalised cross-validation picks one."""
-    x, total, root = task.x, weights.sum(), np.sqrt(weights)[:, None]
-    centre, level = intercept * (weights @ x) / total, intercept * (weights @ y) / total
-    gram = np.zeros((x.shape[1] + 1,) * 2)
-    for rows in blocks(len(x), BLOCK_ROWS):
-        block = np.column_stack([x[rows] - centre, y[rows] - level]) * root[rows]
+    """Solve one weighted ridge regression of `y` on `task.x`, through its Gram matrix.
+
+    Under a time split the columns of dates get a further penalty. Without it, a date and a column
+    such as the month can be set against each other to fit noise, and run away when they part. The
+    penalty is in proportion to the variance left unexplained, so an exact trend is still followed.
+    """
+    x_mean = weights @ task.x / weights.sum() if intercept else np.zeros(task.x.shape[1])
+    y_mean = weights @ y / weights.sum() if intercept else 0.0
+    gram = np.zeros((task.x.shape[1] + 1,) * 2)
+    for rows in blocks(len(y), BLOCK_ROWS):
+        block = np.column_stack([task.x[rows] - x_mean, y[rows] - y_mean])
+        block *= np.sqrt(weights[rows, None])
         gram += block.T @ block
     slopes, unexplained = _slopes(gram, len(y), alpha, tol, task.signs)
     if task.sample.forward and task.dated.any():
-        # A date and a column such as the month can be set against each other to fit noise, and
-        # run away when they part. This penalty stops that, and fades as the fit nears exact.
         dated = np.flatnonzero(task.dated)
-        gram[dated, dated] += total * unexplained / STRETCHES
-        slopes = _slopes(gram, len(y), alpha, tol, task.signs)[0]
-    return Linear(slopes, float(level - centre @ slopes))
+        gram[dated, dated] += weights.sum() * unexplained / INDEPENDENT_PERIODS
+        slopes, _ = _slopes(gram, len(y), alpha, tol, task.signs)
+    return Linear(slopes, float(y_mean - x_mean @ slopes))
 
 
 def _slopes(
     gram: np.ndarray, rows: int, alpha: float | None, tol: float, signs: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The slopes, and the share of the target's variance that they leave."""
-    values, vectors = np.linalg.eigh(gram[:-1, :-1])
-    kept = values > tol**2 * values.max()
-    values, vectors = values[kept], vectors[:, kept]
-    moments = vectors.T @ gram[:-1, -1]
-    alphas = np.logspace(-4, 6, 41) if alpha is None else np.array([alpha])
-    inverse = 1 / (values + alphas[:, None])
-    unexplained = gram[-1, -1] - (inverse * (2 - values * inverse)) @ moments**2
-    # Counting each parameter 1.4 times cures the criterion's habit of penalising too little.
-    freedom = (rows - 1 - 1.4 * inverse @ values).clip(min=1e-9)
-    best = np.argmin(unexplained / freedom**2)
-    slopes = vectors @ (moments * inverse[best])
+    """Return the ridge slopes, and the share of the target's variance that they leave.
+
+    `gram` is [X y]'[X y]. In the eigenvectors of X'X every penalty is solved by a division, so
+    without an `alpha` all are tried, and generalised cross-validation picks one: the residual sum
+    of squares over the square of the residual degrees of freedom. If a slope then has the wrong
+    sign, the same problem is solved again by bounded-variable least squares.
+    """
+    xx, xy, yy = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1]
+    values, vectors = np.linalg.eigh(xx)
+    negligible = tol**2 * values.max()
+    vectors = vectors[:, values > negligible]
+    values = values[values > negligible]
+    rotated_xy = vectors.T @ xy
+
+    alphas = PENALTIES if alpha is None else np.array([alpha])
+    inverses = 1 / (values + alphas[:, None])
+    residual_squares = yy - (inverses * (2 - values * inverses)) @ rotated_xy**2
+    freedom = (rows - 1 - PARAMETER_COST * inverses @ values).clip(min=1e-9)
+    best = np.argmin(residual_squares / freedom**2)
+    slopes = vectors @ (rotated_xy * inverses[best])
+
     if (slopes * signs < 0).any():
-        root, size = np.sqrt(values), np.abs(slopes).max()
-        ridge = np.sqrt(alphas[best] + tol**2 * values.max()) * np.eye(len(slopes))
-        design = np.vstack([(vectors * root).T, ridge])
-        aim = np.r_[moments / root / size, np.zeros(len(slopes))]
+        size = np.abs(slopes).max()  # The solver's tolerance is absolute.
+        penalty = np.sqrt(alphas[best] + negligible) * np.eye(len(slopes))
+        design = np.vstack([(vectors * np.sqrt(values)).T, penalty])
+        target = np.r_[rotated_xy / np.sqrt(values) / size, np.zeros(len(slopes))]
         bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
-        slopes = size * lsq_linear(design, aim, bounds, "bvls").x.clip(*bounds)
-    return slopes, max(unexplained[best], 0) / (gram[-1, -1] or 1)
+        slopes = size * lsq_linear(design, target, bounds, "bvls").x.clip(*bounds)
+    return slopes, max(residual_squares[best], 0) / (yy or 1)

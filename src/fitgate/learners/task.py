@@ -1,4 +1,4 @@
-"""What a built-in model is given to fit."""
+"""What the fit function of a built-in model is given, and helpers that several of them share."""
 
 from dataclasses import dataclass
 
@@ -9,26 +9,31 @@ from fitgate.runtime.learners.sample import Sample
 
 @dataclass(frozen=True)
 class Task:
-    x: np.ndarray  # The sample's features, encoded.
+    """The training rows of one fit, encoded as the model's recipe asks.
+
+    Attributes:
+        x: The features as a matrix of floats, with at least one row and one column.
+        sample: The same rows before encoding, with their weights and early-stopping rows.
+        signs: For each column, 1 or -1 if predictions must rise or fall with it, otherwise 0.
+        dated: For each column, whether it was made from a date.
+        seed: For whatever the fit draws at random.
+        quantile: The quantile of the target that is cheapest to predict, by `evaluate.cost`.
+    """
+
+    x: np.ndarray
     sample: Sample
-    signs: np.ndarray  # For each column: 1 or -1 if the prediction must be monotonic in it, or 0.
-    dated: np.ndarray  # For each column, whether it comes from a date.
+    signs: np.ndarray
+    dated: np.ndarray
     seed: int
-    quantile: float  # The one whose prediction costs least.
+    quantile: float
 
     @property
     def y(self) -> np.ndarray:
         return self.sample.y
 
-    @property
-    def moments(self) -> tuple[float, float]:
-        """The target's mean and deviation, which `Sample.standard` takes out."""
-        mean = np.average(self.y, weights=self.sample.weights)
-        variance = np.average((self.y - mean) ** 2, weights=self.sample.weights)
-        return float(mean), float(np.sqrt(variance))
-
 
 def median(values: np.ndarray, weights: np.ndarray | None) -> float:
+    """Return the weighted median: where two values tie for it, the point midway between them."""
     if weights is None:
         return float(np.median(values))
     lower = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
@@ -37,6 +42,7 @@ def median(values: np.ndarray, weights: np.ndarray | None) -> float:
 
 
 def refuse_negative(y: np.ndarray, what: str) -> None:
+    """Raise a ValueError unless the target suits a model of the logarithm of its mean."""
     if y.min() < 0 or not y.any():
         found = f"a target of {y.min():g}" if y.any() else "a target that is always 0"
         raise ValueError(f"{what} cannot take {found}.")

@@ -20,6 +20,10 @@ _HOME = f"{__package__}.learners"
 
 
 def dumps(learner: object) -> bytes:
+    """Return the compressed bytes of a dataclass from a module of `learners`.
+
+    Its fields may be numbers, strings, None, arrays, other such dataclasses, and tuples of these.
+    """
     arrays = io.BytesIO()
 
     def describe(value: Any) -> Any:
@@ -40,7 +44,7 @@ def dumps(learner: object) -> bytes:
 
 
 def loads(content: bytes, pickles: bool = True) -> Any:
-    """With `pickles` off, nothing in the content is run as code."""
+    """Rebuild what `dumps` stored. With `pickles` off, nothing in the content is run as code."""
     stream = io.BytesIO(zlib.decompress(content))
 
     def build(entry: dict[str, Any]) -> Any:
@@ -61,6 +65,7 @@ def loads(content: bytes, pickles: bool = True) -> Any:
 
 
 def is_pickled(learner: object) -> bool:
+    """Return whether a learner holds a user's own estimator, which is stored as a pickle."""
     parts = _fields(learner).values() if is_dataclass(learner) else ()
     return isinstance(learner, Foreign) or any(map(is_pickled, parts))
 

@@ -1,4 +1,4 @@
-"""A column of dates, as the time itself and its places in the day, week, month and year."""
+"""Encodes a column of dates: the time itself, and its place in the day, week, month and year."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ YEAR = 365.2425
 
 
 def _circle(turns: np.ndarray) -> list[np.ndarray]:
-    """So that December lies beside January, and midnight beside one o'clock."""
+    """Return the sine and cosine of a place in a cycle, so that December lies beside January."""
     return [np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)]
 
 
@@ -32,7 +32,7 @@ CYCLES: dict[str, tuple[float, Callable[[np.ndarray], list[np.ndarray]]]] = {
 
 @dataclass(frozen=True)
 class Dates:
-    """The first column is the time itself."""
+    """The cycles that training kept, and a scale for each column. The first is the time itself."""
 
     cycles: tuple[str, ...]
     scales: tuple[Scale, ...] = ()
@@ -41,7 +41,7 @@ class Dates:
     def fit(
         cls, values: pd.Series, numbers: Numbers, rounds: float, ceiling: float = np.inf
     ) -> Self:
-        """Keeps the cycles that the dates go round `rounds` times.
+        """Return an encoding with the cycles that the dates go round at least `rounds` times.
 
         Part of a cycle looks like a trend. A model that has both sets one against the other, and
         runs away as soon as they part. The time itself stops at `ceiling`, in days.
@@ -52,7 +52,7 @@ class Dates:
         cycles = [name for name, (length, _) in CYCLES.items() if span >= rounds * length]
         cycles = [name for name in cycles if name != "day" or (days % 1).any()]
         time, *parts = cls(tuple(cycles))._parts(values)
-        # Taming would flatten a rare weekday or hour.
+        # Pulling far-out values in would flatten a rare weekday or hour.
         plain: Numbers = numbers if numbers in ("raw", "filled") else "scaled"
         trend = Scale.of(time, numbers, ceiling)
         return cls(tuple(cycles), (trend, *(Scale.of(part, plain) for part in parts)))
@@ -62,6 +62,7 @@ class Dates:
         return np.array([scale.apply(part) for scale, part in parts]).T
 
     def _parts(self, values: pd.Series) -> list[np.ndarray]:
+        """Return the columns before scaling."""
         days = in_days(values)
         blank, known = np.isnan(days), np.nan_to_num(days)
         parts = (part for name in self.cycles for part in CYCLES[name][1](known))
@@ -69,4 +70,5 @@ class Dates:
 
 
 def in_days(values: pd.Series) -> np.ndarray:
+    """Return dates as days since 1970, with NaN for a blank."""
     return np.asarray((values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D"))

@@ -1,6 +1,6 @@
 """Turns typed columns into a matrix that a regressor can take."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
@@ -11,22 +11,24 @@ from .dates import Dates, in_days
 from .labels import Labels
 from .sample import Sample
 from .scales import Numbers, Scale
-from .text import Text
 
-MAX_ONE_HOT_COLUMNS = 1_000
-MAX_ONE_HOT_CELLS = 10_000_000
-# In time, the future is predicted from at least this share of the rows. See docs/models.md.
-RECENT_SHARE = 0.05
+MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 1_000, 10_000_000  # These bound the matrix's memory.
+RECENT_SHARE = 0.05  # In time, the future is predicted from at least this share of the rows.
 LARGEST = 1e100  # Its cube is still a float.
 
 
 class ColumnEncoder(Protocol):
     def apply(self, values: pd.Series) -> np.ndarray:
-        """One or more columns of the matrix."""
+        """Return the matrix's columns for one feature, with a row for each value."""
+
+
+FitText = Callable[[pd.Series, Sample, int], tuple[ColumnEncoder, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Number:
+    """Encodes a column of numbers."""
+
     scale: Scale
 
     def apply(self, values: pd.Series) -> np.ndarray:
@@ -45,78 +47,93 @@ class Block:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Imputes, scales and encodes, keeping the features in their given order."""
+    """Imputes, scales and encodes features, keeping them in their given order.
+
+    Attributes:
+        numbers: How far numbers are prepared. See `Scale`.
+        one_hot: A category of up to this many labels gets a column for each, memory allowing.
+        local: Whether the model can give a few rows a prediction of their own, as a tree can. Such
+            a model has columns that rise with time held level. See `_end_of_trend`.
+        blocks: What a fit has learnt. An encoder without them is only a set of settings.
+    """
 
     numbers: Numbers
-    one_hot: int  # A category of up to this many labels gets a column a label, memory allowing.
-    text: bool = True
+    one_hot: int = 100
+    local: bool = False
     blocks: tuple[Block, ...] = ()
-    local: bool = False  # Whether the model can give a few rows a prediction of their own.
 
     @classmethod
     def plain(cls) -> Self:
-        """Numbers as they are, one column for each category, and no text."""
-        return cls("raw", 0, text=False)
+        """Return an encoder that leaves numbers as they are, and gives a category one column."""
+        return cls("raw", 0)
 
     def fit(self, sample: Sample) -> Self:
+        """Return the encoder fitted to every feature but free text."""
         return self.fit_transform(sample)[0]
 
     def fit_transform(
-        self, sample: Sample, seed: int = 0, monotonic: Collection[str] = ()
+        self,
+        sample: Sample,
+        seed: int = 0,
+        monotonic: Collection[str] = (),
+        fit_text: FitText | None = None,
     ) -> tuple[Self, np.ndarray]:
-        """The fitted encoder, and the training rows encoded without their own targets."""
+        """Return the fitted encoder, and the training rows encoded without their own targets.
+
+        `monotonic` names the features under a constraint. Free text is left out unless `fit_text`
+        is given: that function needs scikit-learn, so it is no part of a shipped model.
+        """
         most = self._most_labels(sample.x)
         blocks: list[Block] = []
         columns = []
         for name, values in sample.x.items():
-            for part, made in self._fit_parts(values, sample, most, seed, name in monotonic):
+            parts: list[tuple[ColumnEncoder, np.ndarray]] = []
+            if isinstance(values.dtype, pd.CategoricalDtype):
+                parts = [Labels.fit(values, sample, most, seed)]
+            elif values.dtype.kind != "O":
+                part = self._fit_ordered(values, sample, name in monotonic)
+                parts = [(part, part.apply(values))]
+            elif fit_text:
+                parts = [Labels.fit(values, sample, most, seed), fit_text(values, sample, seed)]
+            for part, made in parts:
                 start = blocks[-1].end if blocks else 0
                 blocks.append(Block(name, part, start, start + made.shape[1]))
                 columns.append(made)
         fitted = replace(self, blocks=tuple(blocks))
-        out = fitted._blank(len(sample.y))
+        out = fitted._zeros(len(sample.y))
         for block in reversed(blocks):
             out[:, block.start : block.end] = columns.pop()
         return fitted, out
 
     def transform(self, x: pd.DataFrame) -> np.ndarray:
-        out = self._blank(len(x))
+        """Return the matrix for new rows."""
+        out = self._zeros(len(x))
         for block in self.blocks:
             out[:, block.start : block.end] = block.part.apply(x[block.name])
         return out
 
-    def _blank(self, rows: int) -> np.ndarray:
-        # Regressors refuse a matrix with no column.
+    def _zeros(self, rows: int) -> np.ndarray:
+        """Return a matrix to fill. It has at least one column, since regressors refuse none."""
         return np.zeros((rows, self.blocks[-1].end if self.blocks else 1), order="F")
 
-    def _fit_parts(
-        self, values: pd.Series, sample: Sample, most: int, seed: int, monotonic: bool
-    ) -> list[tuple[ColumnEncoder, np.ndarray]]:
-        part: ColumnEncoder
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            return [Labels.fit(values, sample, most, seed)]
-        if values.dtype.kind == "O":
-            if not self.text:
-                return []
-            return [Labels.fit(values, sample, most, seed), Text.fit(values, sample, seed)]
+    def _fit_ordered(self, values: pd.Series, sample: Sample, monotonic: bool) -> ColumnEncoder:
+        """Fit the encoding of a column of numbers or dates."""
         ceiling = _end_of_trend(values, sample) if self.local else np.inf
-        if values.dtype.kind == "M":
-            # A cycle would undo a monotonic date.
-            rounds = np.inf if monotonic else 1.5 if sample.forward else 0.5
-            part = Dates.fit(values, self.numbers, rounds, ceiling)
-        else:
-            part = Number(Scale.of(_floats(values), self.numbers, ceiling))
-        return [(part, part.apply(values))]
+        if values.dtype.kind != "M":
+            return Number(Scale.of(_floats(values), self.numbers, ceiling))
+        rounds = 1.5 if sample.forward else 0.5  # Only the future lies outside the dates seen.
+        # A cycle would undo a monotonic date.
+        return Dates.fit(values, self.numbers, np.inf if monotonic else rounds, ceiling)
 
     def _most_labels(self, x: pd.DataFrame) -> int:
-        """The most labels that may be spread, when the smallest categories are served first."""
+        """Return the most labels of a one-hot category, when the smallest get the memory first."""
         counts = np.sort([v.nunique(dropna=False) for _, v in x.select_dtypes("category").items()])
         too_many = counts[np.cumsum(counts) > min(MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS // len(x))]
         return int(min([self.one_hot, *(too_many - 1)]))
 
 
 def _end_of_trend(values: pd.Series, sample: Sample) -> float:
-    """For a column that only rises with time, the value from which it is held level; or infinity.
+    """Return the value above which a column is held level: infinity, unless it rises with time.
 
     Every future row lies beyond the last date, so a tree or a kernel would give it the effect of
     the last few rows. Held level, the column cannot tell those from the other recent rows.

@@ -7,87 +7,85 @@ import numpy as np
 
 from .learner import blocks
 
-BLOCK_CELLS = 40_000  # Of the kernel matrix at a time, which then stays in the processor's cache.
+BLOCK_CELLS = 100_000  # Of the kernel matrix at a time, which then stays in the processor's cache.
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A trend through the first points, plus a solution for the neighbourhood that a row is in."""
+    """Predicts a trend, plus the solution of the neighbourhood whose centre is nearest to the row.
 
-    metric: np.ndarray  # Maps a row to the space that distances are taken in.
+    Attributes:
+        metric: Maps a row to the space that the points are in. See `mapped`.
+        slope: The factor of the linear kernel.
+        smooth: From 0 to 1, as the kernel goes from Matérn 1/2 to Matérn 3/2.
+        points: The support points.
+        trend: The weights of the first few points, which count for every row. It may be empty.
+        centres: A row for each neighbourhood.
+        members: For each neighbourhood, the numbers of its points.
+        weights: For each neighbourhood, the weights of those points.
+        bounds: The least and the greatest prediction.
+    """
+
+    metric: np.ndarray
     slope: float
-    smooth: float  # From 0 to 1, as the kernel goes from Matérn 1/2 to Matérn 3/2.
+    smooth: float
     points: np.ndarray
     trend: np.ndarray
-    centres: np.ndarray  # Of the neighbourhoods.
-    members: np.ndarray  # Each neighbourhood's points.
+    centres: np.ndarray
+    members: np.ndarray
     weights: np.ndarray
     bounds: tuple[float, float]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         x = mapped(x, self.metric)
-        left, cells = _left(x), nearest(x, self.centres)
-        points, slopes = self._prepared
-        out = (x * slopes[cells]).sum(axis=1)
-        out += self._sum(left, points[: len(self.trend)], self.trend)
-        order = np.argsort(cells)
-        for rows in np.split(order, 1 + np.flatnonzero(np.diff(cells[order]))):
-            members, weights = self.members[cells[rows[0]]], self.weights[cells[rows[0]]]
-            near = points if len(members) == len(points) else points.take(members, axis=0)
-            out[rows] += self._sum(left[rows], near, weights.astype(float))
+        cells = nearest(x, self.centres)
+        out = (x * self._slopes[cells]).sum(axis=1)
+        out += self._matern_sum(x, self.points[: len(self.trend)], self.trend)
+        for cell in np.unique(cells):
+            rows = np.flatnonzero(cells == cell)
+            points = self.points[self.members[cell]]
+            out[rows] += self._matern_sum(x[rows], points, self.weights[cell])
         return np.asarray(out.clip(*self.bounds))
 
-    def _sum(self, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        out = np.empty(len(left))
-        for rows in blocks(len(left), max(32, BLOCK_CELLS // (1 + len(right)))):
-            out[rows] = _decay(_root(left[rows] @ right.T), self.smooth) @ weights
+    def _matern_sum(self, x: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return, for each row, the weighted sum of its Matérn kernels with the points."""
+        points, out = points.astype(float), np.empty(len(x))
+        for rows in blocks(len(x), 1 + BLOCK_CELLS // (1 + len(points))):
+            out[rows] = matern(distances(x[rows], points), self.smooth) @ weights.astype(float)
         return out
 
     @cached_property
-    def _prepared(self) -> tuple[np.ndarray, np.ndarray]:
-        """The points as `_sum` takes them, and the linear kernel's slopes in each neighbourhood."""
+    def _slopes(self) -> np.ndarray:
+        """A weighted sum of linear kernels is a plane: its slopes, for each neighbourhood."""
         points = self.points.astype(float)
-        local = [
-            weights @ points[at] for at, weights in zip(self.members, self.weights, strict=True)
-        ]
-        return _right(points), self.slope * (self.trend @ points[: len(self.trend)] + local)
+        local = [w @ points[at] for at, w in zip(self.members, self.weights, strict=True)]
+        return np.asarray(self.slope * (self.trend @ points[: len(self.trend)] + local))
 
 
 def mapped(x: np.ndarray, metric: np.ndarray) -> np.ndarray:
-    """`metric` is a matrix or, for a wide table, a scale for each column."""
+    """Apply `metric` to rows. It is a matrix or, for a wide table, a scale for each column."""
     return np.ascontiguousarray(x @ metric if metric.ndim == 2 else x * metric)
 
 
-def covariance(a: np.ndarray, b: np.ndarray, slope: float, smooth: float) -> np.ndarray:
-    out = _decay(distances(a, b), smooth)
-    out += (slope * a) @ b.T
-    return out
-
-
 def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return _root(_left(a) @ _right(b).T)
+    """Return sqrt(|a - b|² + 0.0001) for each row of `a` and each of `b`, by one matrix product.
 
-
-def nearest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    left, right = _left(x), _right(centres).T
-    return np.concatenate([(left[rows] @ right).argmin(axis=1) for rows in blocks(len(x), 500)])
-
-
-def _left(a: np.ndarray) -> np.ndarray:
-    # The small constant keeps the root from magnifying rounding error between equal rows.
-    return np.column_stack([-2 * a, (a * a).sum(axis=1) + 1e-4, np.ones(len(a))])
-
-
-def _right(b: np.ndarray) -> np.ndarray:
-    return np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)])
-
-
-def _root(squares: np.ndarray) -> np.ndarray:
+    The small constant keeps the root from magnifying the rounding error between equal rows.
+    """
+    left = np.column_stack([-2 * a, (a * a).sum(axis=1) + 1e-4, np.ones(len(a))])
+    right = np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)])
+    squares = left @ right.T
     return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
 
-def _decay(lengths: np.ndarray, smooth: float) -> np.ndarray:
-    out: np.ndarray = smooth * lengths
+def nearest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return the number of the centre that is nearest to each row."""
+    return np.hstack([distances(x[rows], centres).argmin(axis=1) for rows in blocks(len(x), 500)])
+
+
+def matern(distance: np.ndarray, smooth: float) -> np.ndarray:
+    """Return (1 + smooth * distance) * exp(-distance). For speed, it overwrites `distance`."""
+    out: np.ndarray = smooth * distance
     out += 1
-    out *= np.exp(np.negative(lengths, out=lengths), out=lengths)
+    out *= np.exp(np.negative(distance, out=distance), out=distance)
     return out

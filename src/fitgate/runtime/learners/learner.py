@@ -19,15 +19,21 @@ INVERSES: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
 
 
 class MatrixModel(Protocol):
+    """A fitted model of an encoded matrix, which always has at least one row."""
+
     def predict(self, x: np.ndarray) -> np.ndarray: ...
 
 
 class Transformer(Protocol):
+    """Turns typed columns into what a model takes."""
+
     def transform(self, x: pd.DataFrame) -> Any: ...
 
 
 @dataclass(frozen=True)
 class Learner:
+    """A fitted encoder, and the model that was fitted to its output."""
+
     encoder: Transformer
     model: MatrixModel
 
@@ -41,11 +47,15 @@ class Learner:
 
 @dataclass(frozen=True)
 class Linked:
-    """A model of the target on another scale."""
+    """A model fitted on another scale. It predicts inverse_link(model) * scale + centre.
+
+    The model's output is first capped at `ceiling`, or under a log link one far-out feature value
+    would become an astronomical number.
+    """
 
     model: MatrixModel
     link: str | None = None
-    ceiling: float = np.inf  # Or one far-out feature value would become an astronomical number.
+    ceiling: float = np.inf
     scale: float = 1.0
     centre: float = 0.0
 
@@ -56,6 +66,8 @@ class Linked:
 
 @dataclass(frozen=True)
 class Mean:
+    """Predicts the mean of several models."""
+
     members: tuple[MatrixModel, ...]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -64,6 +76,8 @@ class Mean:
 
 @dataclass(frozen=True)
 class Linear:
+    """Predicts x @ slopes + level."""
+
     slopes: np.ndarray
     level: float
 
@@ -92,10 +106,13 @@ class Frame:
     columns: tuple[tuple[str, tuple[Any, ...] | None], ...]  # Each name, and a category's labels.
 
     def transform(self, x: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame({name: _steady(x[name], labels) for name, labels in self.columns})
+        return pd.DataFrame(
+            {name: _as_in_training(x[name], labels) for name, labels in self.columns}
+        )
 
 
-def _steady(values: pd.Series, labels: tuple[Any, ...] | None) -> pd.Series:
+def _as_in_training(values: pd.Series, labels: tuple[Any, ...] | None) -> pd.Series:
+    """Clip numbers to float32's range, or order a category's labels as in training, new last."""
     if labels is None:
         return values.clip(-LARGEST, LARGEST) if values.dtype.kind == "f" else values
     values = values.astype("category")
@@ -103,4 +120,5 @@ def _steady(values: pd.Series, labels: tuple[Any, ...] | None) -> pd.Series:
 
 
 def blocks(rows: int, size: int) -> Iterator[slice]:
+    """Return slices of up to `size` rows that together cover `rows` rows."""
     return (slice(start, start + size) for start in range(0, rows, size))

@@ -18,37 +18,52 @@ WORKING_BYTES = 1_000_000  # About what stays in the processor's cache.
 
 @dataclass(frozen=True)
 class Masks:
-    """Each column's cuts part its values into bins, and its blanks are one bin more."""
+    """Predicts the sum of its trees.
 
-    columns: np.ndarray  # Those that any tree splits on.
+    A column's cuts part its values into bins, and its blanks are one bin more. Bins are numbered
+    through all the columns. The last four attributes have a row for each tree.
+
+    Attributes:
+        columns: The columns that any tree splits on.
+        cuts: For each of those, the sorted thresholds of its splits.
+        bins: For each split, the first bin that goes right.
+        keeps: For each split, a bit for each leaf that a row can still reach if it goes right.
+        blanks_right: For each split, whether a blank goes right.
+        values: For each leaf, from left to right.
+    """
+
+    columns: np.ndarray
     cuts: tuple[np.ndarray, ...]
-    # The rest have a row for each tree.
-    bins: np.ndarray  # For each split, the first bin that goes right, counted over all columns.
-    keeps: np.ndarray  # The leaves that are left once it does.
+    bins: np.ndarray
+    keeps: np.ndarray
     blanks_right: np.ndarray
-    values: np.ndarray  # For each leaf, from left to right.
+    values: np.ndarray
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         bins, out = np.empty((len(self.columns), len(x)), np.intp), np.zeros(len(x))
         for place, (column, cuts) in enumerate(zip(self.columns, self.cuts, strict=True)):
             bins[place] = np.searchsorted(cuts, x[:, column]) + np.isnan(x[:, column])
         bins += self._starts[:-1, None]
-        parts = list(blocks(len(x), 1 + WORKING_BYTES // (TABLE_ROW_BYTES * len(bins))))
         for table, values in self._tables:
-            before = np.arange(0, values.size, values.shape[1]) - 1
-            for rows in parts:
-                left = np.bitwise_and.reduce(table.take(bins[:, rows], axis=0))
-                left ^= left - 1
-                out[rows] += values.take(np.bitwise_count(left) + before).sum(axis=1)
+            before_first_leaf = np.arange(0, values.size, values.shape[1]) - 1
+            for rows in blocks(len(x), 1 + WORKING_BYTES // (TABLE_ROW_BYTES * len(bins))):
+                reachable = np.bitwise_and.reduce(table.take(bins[:, rows], axis=0))
+                leaf = np.bitwise_count(reachable ^ (reachable - 1))  # The lowest set bit, from 1.
+                out[rows] += values.take(before_first_leaf + leaf).sum(axis=1)
         return out
 
     @cached_property
     def _starts(self) -> np.ndarray:
+        """The number of each column's first bin and, last, the number of bins."""
         return np.cumsum([0, *(len(cuts) + 2 for cuts in self.cuts)])
 
     @cached_property
     def _tables(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each batch of trees, the leaves that each bin leaves in each, and their values."""
+        """For each batch of trees, a table of reachable leaves by bin and tree, and their values.
+
+        A split's mask is entered at the first bin that goes right, and carried on from there
+        through the column's higher bins.
+        """
         starts, tables = self._starts, []
         for trees in blocks(len(self.bins), TABLE_ROW_BYTES // self.keeps.itemsize):
             bins, keeps, right = self.bins[trees], self.keeps[trees], self.blanks_right[trees]

@@ -7,16 +7,27 @@ import numpy as np
 from .learner import blocks
 
 BLOCK_ROWS = 512  # At a time, which then stay in the processor's cache.
-REACH = 5  # Inputs bend towards this many deviations.
+REACH = 5  # In standard deviations.
 
 
 @dataclass(frozen=True)
 class Network:
-    """The waves let a small net follow sharp turns in one column (Gorishniy et al. 2022)."""
+    """A multilayer perceptron whose inputs are the columns and some cosine waves of them.
 
-    waved: np.ndarray  # The column of each wave.
-    gates: np.ndarray  # A factor for each column.
-    waves: np.ndarray  # Rows of frequencies, phases and amplitudes.
+    The waves let a small net follow sharp turns in one column (Gorishniy et al. 2022).
+
+    Attributes:
+        waved: The column of each wave.
+        gates: A learnt factor for each column.
+        waves: Three rows: each wave's frequency, phase and amplitude.
+        weights: A matrix for each layer.
+        biases: A vector for each layer.
+        bounds: The least and the greatest prediction.
+    """
+
+    waved: np.ndarray
+    gates: np.ndarray
+    waves: np.ndarray
     weights: tuple[np.ndarray, ...]
     biases: tuple[np.ndarray, ...]
     bounds: tuple[float, float]
@@ -27,16 +38,18 @@ class Network:
         return np.asarray(np.concatenate(parts).clip(*self.bounds))
 
     def forward(self, x: np.ndarray, tape: list[np.ndarray] | None = None) -> np.ndarray:
-        """`tape` collects each layer's input and, between layers, the activation's slope."""
+        """Return the output for softened rows. The activation is z * (1 + tanh z), a scaled SiLU.
+
+        For training, `tape` collects each layer's input and the slope of each activation.
+        """
         frequency, phase, amplitude = self.waves
-        values = np.hstack(
-            [x * self.gates, np.cos(x[:, self.waved] * frequency + phase) * amplitude]
-        )
+        waves = np.cos(x[:, self.waved] * frequency + phase) * amplitude
+        values = np.hstack([x * self.gates, waves])
         for weights, bias in zip(self.weights[:-1], self.biases, strict=False):
             sums = values @ weights + bias
             gate = np.tanh(sums)
             gate += 1
-            sums *= gate  # SiLU, up to a scale.
+            sums *= gate
             if tape is not None:
                 tape += [values, (2 - gate) * sums + gate]
             values = sums
@@ -46,4 +59,5 @@ class Network:
 
 
 def softened(x: np.ndarray) -> np.ndarray:
+    """Squash standardised inputs smoothly into ±REACH, so that no outlier dominates a layer."""
     return np.ascontiguousarray(x / np.sqrt(1 + (x / REACH) ** 2))

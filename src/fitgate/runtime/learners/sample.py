@@ -6,38 +6,73 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-FOLDS = 5
-PERIODS = 20
+FOLDS = 5  # For cross-fitting an encoding, as in scikit-learn's TargetEncoder.
+PERIODS = 20  # The same in time: more, since the first has nothing earlier to learn from.
 
 
 @dataclass(frozen=True)
 class Sample:
-    x: pd.DataFrame  # Columns of float64, category, datetime64[us] and, for free text, str.
+    """Typed features and their target, with what a fit must know of the split.
+
+    Attributes:
+        x: Columns of float64, category, datetime64[us] and, for free text, str.
+        y: The target.
+        weights: The rows' weights, with a mean of about 1; None if the table has none.
+        groups: Rows with the same value are never split up: copies, a group, or one moment.
+        forward: Whether the split is by time, in which case `groups` rises with time.
+        stop: True for the rows that early stopping holds out.
+    """
+
+    x: pd.DataFrame
     y: np.ndarray
-    weights: np.ndarray | None  # With a mean of about 1.
-    groups: np.ndarray  # Rows with one value belong together: copies, a group or a moment.
-    forward: bool  # Whether the split is by time, in which case the units are in time order.
-    stop: np.ndarray  # True for the rows to stop early on.
+    weights: np.ndarray | None
+    groups: np.ndarray
+    forward: bool
+    stop: np.ndarray
 
     @property
     def sample_weight(self) -> np.ndarray:
         """The weights, or ones."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
 
+    @property
+    def mean(self) -> float:
+        """The weighted mean of the target."""
+        return float(np.average(self.y, weights=self.weights))
+
+    @property
+    def deviation(self) -> float:
+        """The weighted standard deviation of the target."""
+        return float(np.sqrt(np.average((self.y - self.mean) ** 2, weights=self.weights)))
+
+    def standard(self) -> np.ndarray:
+        """Return the target with a mean of 0 and, unless it is constant, a deviation of 1."""
+        return (self.y - self.mean) / (self.deviation or 1)
+
     def take(self, rows: np.ndarray) -> Self:
+        """Return the sample of the rows at these positions."""
         weights = None if self.weights is None else self.weights[rows]
         parts = {name: getattr(self, name)[rows] for name in ("y", "groups", "stop")}
         return replace(self, x=self.x.iloc[rows], weights=weights, **parts)
 
     def folds(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's inner fold, and a matrix whose row i marks what fold i may learn from."""
+        """Return each row's fold for cross-fitting, and a matrix of the folds' sources.
+
+        Row i of the matrix has a 1 for each fold that fold i may learn from: all the others or,
+        under a time split, the earlier ones.
+        """
         groups = np.unique(self.groups, return_inverse=True)[1]
         count = groups.max() + 1
         if self.forward:
             return groups * PERIODS // count, np.tri(PERIODS, k=-1)
         return np.random.default_rng(seed).permutation(count)[groups] % FOLDS, 1 - np.eye(FOLDS)
 
-    def standard(self) -> np.ndarray:
-        """The target with a mean of 0 and a deviation of 1."""
-        centred = self.y - np.average(self.y, weights=self.weights)
-        return np.asarray(centred / (np.sqrt(np.average(centred**2, weights=self.weights)) or 1))
+    def totals(self, codes: np.ndarray, count: int, fold: np.ndarray, folds: int) -> np.ndarray:
+        """Return two tables by code and fold: the total weight, and the weighted standard target.
+
+        `codes` gives each row a number below `count`, or -1 to leave it out.
+        """
+        tables = np.zeros((2, count + 1, folds))
+        np.add.at(tables[0], (codes, fold), self.sample_weight)
+        np.add.at(tables[1], (codes, fold), self.sample_weight * self.standard())
+        return tables[:, :-1]

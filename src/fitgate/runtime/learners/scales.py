@@ -8,33 +8,40 @@ import numpy as np
 SAMPLE_ROWS = 100_000  # Enough to place a median or a quantile.
 LARGEST = 1e30  # Fits a float32, with room to add and multiply.
 
-# Each adds to the one before: "raw" keeps blanks where training had some, "filled" gives them the
-# median, "scaled" standardises, "tamed" pulls far-out values in, and "unskewed" puts long tails on
-# a log scale.
 Numbers = Literal["raw", "filled", "scaled", "tamed", "unskewed"]
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Never reverses the order of two values, so a monotonic model stays monotonic."""
+    """Prepares one column, never reversing two values, so a monotonic model stays monotonic.
+
+    Attributes:
+        numbers: How far to go; each adds to the one before. "raw" keeps blanks where training had
+            some, "filled" gives them the median, "scaled" standardises, "tamed" pulls far-out
+            values in, and "unskewed" puts a long tail to the right on a log scale.
+        median: What a blank becomes.
+        reach: A robust deviation: a quarter of the range of the middle 96% of the values.
+        knee: Where the log scale sets in, or 0 for none.
+        mean: Subtracted from the column once it is shaped.
+        factor: What it is then multiplied by.
+        ceiling: Larger values count as this one.
+    """
 
     numbers: Numbers
     median: float = 0.0
-    reach: float = 1.0  # A robust deviation.
-    knee: float = 0.0  # Where a log scale sets in, if there is one.
+    reach: float = 1.0
+    knee: float = 0.0
     mean: float = 0.0
     factor: float = 1.0
-    ceiling: float = np.inf  # Larger values count as this one.
+    ceiling: float = np.inf
 
     @classmethod
     def of(cls, column: np.ndarray, numbers: Numbers, ceiling: float = np.inf) -> Self:
-        return replace(cls._fitted(np.minimum(column, ceiling), numbers), ceiling=ceiling)
-
-    @classmethod
-    def _fitted(cls, column: np.ndarray, numbers: Numbers) -> Self:
+        """Return the scale fitted to a training column."""
+        column = np.minimum(column, ceiling)
         if numbers == "raw":
-            # LightGBM takes a blank for zero if it has learnt from none.
-            return cls(numbers, float(np.median(column)))
+            # LightGBM takes a blank for zero if it has learnt from none. Otherwise this is NaN.
+            return cls(numbers, float(np.median(column)), ceiling=ceiling)
         if len(column) > SAMPLE_ROWS:
             column = np.random.default_rng(0).choice(column, SAMPLE_ROWS, replace=False)
         present = column[~np.isnan(column)]
@@ -42,7 +49,7 @@ class Scale:
             return cls(numbers, factor=0.0)  # Training can learn nothing from it.
         low, median, high = np.quantile(present, [0.02, 0.5, 0.98])
         reach = (high - low) / 4 or np.median(np.abs(present[present != median] - median))
-        scale = cls(numbers, float(median), float(reach))
+        scale = cls(numbers, float(median), float(reach), ceiling=ceiling)
         if numbers == "filled":
             # scikit-learn's trees work in float32. A power of two changes no digit.
             return replace(scale, factor=float(2 ** -np.round(np.log2(reach))))
@@ -59,6 +66,7 @@ class Scale:
         return np.asarray(((self._shape(column) - self.mean) * self.factor).clip(-LARGEST, LARGEST))
 
     def _shape(self, column: np.ndarray) -> np.ndarray:
+        """Fill the blanks and, as far as `numbers` asks, pull in far-out values and a long tail."""
         column = np.where(np.isnan(column), self.median, column)
         if self.numbers in ("filled", "scaled"):
             return column

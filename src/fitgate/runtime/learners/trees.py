@@ -9,17 +9,25 @@ import numpy as np
 from .learner import blocks
 
 WALKERS = 32_768  # Pairs of a row and a tree that go down together.
-TREES_AT_ONCE = 25
+LEVELS_AT_ONCE = 4  # Walked between checks for a leaf. Checking at each is 1.6 times as slow.
+TREES_AT_ONCE = 25  # benchmarks/fast_paths.py measures the gain.
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Deep trees over float32 columns with no blanks."""
+    """Deep trees over float32 columns with no blanks, which predict without scikit-learn.
+
+    Attributes:
+        roots: The number of each tree's first node. The other arrays run over all the nodes.
+        features: The column that a node splits on, or -1 at a leaf.
+        numbers: A split's threshold, or a leaf's value.
+        steps: How far on a node's left child is, or 0 at a leaf. Its right child comes next.
+    """
 
     roots: np.ndarray
-    features: np.ndarray  # For each node; -1 at a leaf.
-    numbers: np.ndarray  # A node's threshold, or a leaf's value.
-    steps: np.ndarray  # From a node to its left child, which its right child follows.
+    features: np.ndarray
+    numbers: np.ndarray
+    steps: np.ndarray
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         x, out = np.ascontiguousarray(x, np.float32), np.zeros(len(x))
@@ -30,37 +38,36 @@ class Forest:
         return out
 
     def _leaves(self, x: np.ndarray, roots: np.ndarray) -> np.ndarray:
+        """Return the leaf of each row in the first tree, then in the second, and so on."""
         features, thresholds, children = self._nodes
-        node, row = np.repeat(roots, len(x)), np.tile(np.arange(0, x.size, x.shape[1]), len(roots))
+        node = np.repeat(roots, len(x))
+        row_start = np.tile(np.arange(0, x.size, x.shape[1]), len(roots))
         leaves, walking = node.copy(), np.arange(len(node))
         while len(node):
-            for _ in range(4):
-                right = x.take(row + features.take(node)) > thresholds.take(node)
-                node = children.take(node) + right
+            for _ in range(LEVELS_AT_ONCE):
+                goes_right = x.take(row_start + features.take(node)) > thresholds.take(node)
+                node = children.take(node) + goes_right
             leaves[walking] = node
             going = np.flatnonzero(self.steps.take(node) > 0)
-            node, row, walking = node.take(going), row.take(going), walking.take(going)
+            node, row_start, walking = node.take(going), row_start.take(going), walking.take(going)
         return leaves
 
     @cached_property
     def _nodes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A leaf leads to itself, so a walk need not look for its end at every step."""
+        """Each node's column, threshold and left child, such that a leaf leads to itself."""
         thresholds = np.where(self.features < 0, np.inf, self.numbers)
-        # Rounded down, a threshold parts float32 values just as it did before.
-        short = thresholds.astype(np.float32)
-        short = np.where(short > thresholds, np.nextafter(short, -np.inf), short)
-        return self.features.clip(min=0), short, np.arange(len(self.steps)) + self.steps
+        return self.features.clip(min=0), thresholds, np.arange(len(self.steps)) + self.steps
 
 
 @dataclass(frozen=True)
 class Booster:
-    """LightGBM's own model, in its text format."""
+    """LightGBM's own model, in its text format, for the trees that `Masks` cannot hold."""
 
     text: str
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         x, out = np.ascontiguousarray(x), np.zeros(len(x))
-        # A few trees at a time stay in the processor's cache, which is over twice as fast.
+        # A few trees at a time stay in the processor's cache.
         for first in range(0, self._booster.num_trees(), TREES_AT_ONCE):
             out += self._booster.predict(x, first, TREES_AT_ONCE, raw_score=True, num_threads=1)
         return out
