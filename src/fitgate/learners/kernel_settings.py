@@ -36,7 +36,7 @@ def learn_settings(
     columns = x.shape[1]
     mixing_size = columns**2 if columns <= MOST_MIXED else 0
     scales = np.full(columns, max(x.var(axis=0).sum(), 1) ** -0.5)  # Rows start about 1 apart.
-    settings = np.r_[np.log([0.1, 0.05, 1]), np.log(scales), np.zeros(mixing_size)]
+    settings: np.ndarray = np.r_[np.log([0.1, 0.05, 1]), np.log(scales), np.zeros(mixing_size)]
     rates = np.r_[np.full(3 + columns, 0.2), np.full(mixing_size, 0.12 / columns**0.5)]
     log_scales, mixing = np.split(settings[3:], [columns])  # Views, which follow each update.
     mean = square = np.zeros_like(settings)
@@ -96,9 +96,10 @@ def likelihood_gradient(
     attraction = by_matrix * decay * ((1 - smooth) / distance + smooth)  # Of each pair of points.
     by_points = (attraction + slope * by_matrix) @ points - attraction.sum(1)[:, None] * points
     by_points *= 2  # A point is in both a row and a column of the matrix.
+    by_scalars = [by_log_slope, by_log_noise, by_log_odds]
     if metric.ndim == 1:
-        return np.r_[by_log_slope, by_log_noise, by_log_odds, (by_points * points).sum(axis=0)]
+        return np.concatenate([by_scalars, (by_points * points).sum(axis=0)])
     by_metric = x.T @ by_points
     by_log_scales = (by_metric * metric).sum(axis=1)
     by_mixing = by_metric * np.exp(settings[3 : 3 + len(metric), None])
-    return np.r_[by_log_slope, by_log_noise, by_log_odds, by_log_scales, by_mixing.ravel()]
+    return np.concatenate([by_scalars, by_log_scales, by_mixing.ravel()])

@@ -1,6 +1,7 @@
 """Adam, taken for each matrix in the eigenvectors of its gradients (SOAP, Vyas et al. 2024).
 
-That undoes the correlation between a layer's inputs, so a net needs far fewer steps.
+That undoes the correlation between a layer's inputs. On four TabArena tables (airfoil, protein,
+houses, concrete; one seed) the test RMSE was 0.90, 0.96, 0.98 and 1.08 times plain Adam's.
 """
 
 import numpy as np

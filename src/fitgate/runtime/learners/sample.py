@@ -47,7 +47,7 @@ class Sample:
 
     def standard(self) -> np.ndarray:
         """Return the target with a mean of 0 and, unless it is constant, a deviation of 1."""
-        return (self.y - self.mean) / (self.deviation or 1)
+        return np.asarray((self.y - self.mean) / (self.deviation or 1))
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the sample of the rows at these positions."""
