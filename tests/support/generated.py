@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fitgate.config import Cost
 from fitgate.evaluation.metrics import metric_table
-from fitgate.project.scaffold.init import render
+from fitgate.project.scaffold.rendering import render
 
 ROOT = Path(__file__).parents[2]
 

@@ -10,6 +10,7 @@ from fitgate.runtime.errors import FitgateError
 
 # Relative, as in dvc.yaml: commands enter the project's folder.
 PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
 LOCK = Path("dvc.lock")
 OWN_CODE = Path("src")
 RAW = Path("data/raw")

@@ -1,15 +1,14 @@
-"""Running a stage, after any earlier ones whose outputs are in an older format."""
+"""Running one of the five stages, as `fitgate stage` does for DVC."""
 
 import importlib
-from contextlib import suppress
+import json
 
-from fitgate.files import read_document
 from fitgate.project import paths
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.records import FORMAT, Document
+from fitgate.runtime.records import FORMAT
 
-# Each stage, and the file that tells the format of its outputs.
+# Each stage, in order, and the file that tells the format of its outputs.
 STAGES = {
     "clean": paths.SCHEMA,
     "split": paths.SCHEMA,
@@ -20,17 +19,35 @@ STAGES = {
 
 
 def run_stage(name: str, out: Terminal) -> None:
-    """DVC knows of an upgrade only once the project's requirements say so."""
+    """Run a stage, after any earlier ones whose outputs are in an older format.
+
+    DVC takes such outputs for up to date until the project's requirements change.
+    """
     paths.enter()
+    refuse_old_pipeline()
     names = list(STAGES)[: list(STAGES).index(name) + 1]
-    first = next((at for at, stage in enumerate(names) if _is_older(stage)), -1)
-    if len(names[first:]) > 1:
-        out.say(f"An older fitgate ran {names[first]}, so the pipeline runs again from there.")
-    for stage in names[first:]:
+    first = next((stage for stage in names if output_format(stage) < FORMAT), name)
+    if first != name:
+        out.say(f"An older fitgate ran {first}, so the pipeline runs again from there.")
+    for stage in names[names.index(first) :]:
         importlib.import_module(f"fitgate.project.stages.{stage}").run(out)
 
 
-def _is_older(stage: str) -> bool:
-    with suppress(FitgateError):  # The stage that needs the file will say what is wrong with it.
-        return read_document(Document, STAGES[stage]).format < FORMAT
-    return False
+def refuse_old_pipeline(remedy: str = "Run `fitgate upgrade`.") -> None:
+    """Stop at the dvc.yaml of version 0.1, with which DVC would miss an edit to `forecast`."""
+    if paths.PIPELINE.exists() and b"${forecast}" not in paths.PIPELINE.read_bytes():
+        raise FitgateError(
+            f"{paths.PIPELINE} is from an earlier fitgate: it lacks `vars: [{{forecast: {{}}}}]` "
+            f"and `cmd: fitgate stage clean -- ${{forecast}}`. {remedy}"
+        )
+
+
+def output_format(stage: str) -> int:
+    """Return the format of a stage's outputs, or today's if they are missing or damaged.
+
+    The stage that needs such a file says what is wrong with it.
+    """
+    try:
+        return int(json.loads(STAGES[stage].read_bytes())["format"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return FORMAT

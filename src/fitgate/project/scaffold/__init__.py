@@ -1,1 +1,1 @@
-"""`fitgate init` and the files it writes."""
+"""`fitgate init` and `fitgate upgrade`, and the files that they write."""

@@ -1,7 +1,6 @@
 """`fitgate init`: read a table, say what is in it, and write a project around it."""
 
 import filecmp
-import json
 import re
 import shutil
 import subprocess
@@ -9,20 +8,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from fitgate.config import plain
 from fitgate.files import replacing
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.project import paths
 from fitgate.project.scaffold import requirements, workflow
+from fitgate.project.scaffold.rendering import IGNORE_FILES, add_lines, render
 from fitgate.project.terminal import Terminal
 from fitgate.proposal import Proposal
 from fitgate.runtime.errors import FitgateError, LeakError, count
 from fitgate.tables.leaks import refuse_leaks
 from fitgate.tables.sources import files_of
-
-_LISTS = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}
 
 
 def refuse_overwriting(folder: Path) -> None:
@@ -46,9 +42,9 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
         if not copy.exists():
             with replacing(copy) as scratch:
                 shutil.copyfile(source, scratch)
-    pinned = (
-        "requirements-fitgate.txt" if (folder / "requirements.txt").exists() else "requirements.txt"
-    )
+    pinned = requirements.USUAL
+    if (folder / pinned).exists():
+        pinned = requirements.BESIDE_OWN
     context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
     job, about_place = workflow.place(folder)
@@ -59,8 +55,8 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
     templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
     files |= {name: render(template, **context).encode() for name, template in templates.items()}
-    for name, template in _LISTS.items():
-        _add_lines(folder / name, render(template))
+    for name, template in IGNORE_FILES.items():
+        add_lines(folder / name, template)
     for name, content in files.items():
         if (folder / name).exists():
             out.warn(f"Kept your own {folder / name}.")
@@ -70,18 +66,6 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
 
     go = "" if folder.resolve() == Path.cwd().resolve() else f"go to {folder}, "
     out.say(f"The project is ready. Next, {go}check params.yaml and run `dvc repro`.", "bold")
-
-
-def render(template: str, **context: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fitgate.project.scaffold"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["yaml"] = _yaml
-    return environment.get_template(template).render(context)
 
 
 def _places(path: Path, folder: Path) -> tuple[Path, dict[Path, Path]]:
@@ -98,19 +82,6 @@ def _places(path: Path, folder: Path) -> tuple[Path, dict[Path, Path]]:
     return inside / path.relative_to(base), copies
 
 
-def _yaml(value: Any) -> str:
-    """A value as YAML that means the same in every version: a plain word, or else JSON."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_yaml, value)) + "]"
-    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*", value, re.ASCII)
-    if is_word and not re.fullmatch("true|false|null|yes|no|on|off", value.lower()):
-        return str(value)
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
-
-
 def _context(proposal: Proposal) -> dict[str, Any]:
     params, report = proposal.params, proposal.cleaned.report
     own, used = {"path", "target", "drop", "types"}, {params.split.key, params.data.weight}
@@ -125,7 +96,7 @@ def _context(proposal: Proposal) -> dict[str, Any]:
         "metric": params.selection.metric,
         "wheel": requirements.wheel_path(),
         "pins": requirements.pins(),
-        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "python": requirements.PYTHON,
     }
 
 
@@ -177,13 +148,4 @@ def _start_git_and_dvc(folder: Path) -> None:
     if not any((f / ".dvc").is_dir() for f in (here, *here.parents) if f.is_relative_to(top)):
         subdir = [] if (folder / ".git").exists() else ["--subdir"]
         call(sys.executable, "-m", "dvc", "init", "--quiet", *subdir)
-        _add_lines(folder / ".dvc/config", render("dvcconfig"))
-
-
-def _add_lines(path: Path, text: str) -> None:
-    """Append the lines that a file lacks; what it has stays as it is."""
-    present = path.read_bytes() if path.exists() else b""
-    lines = [line for line in text.encode().splitlines() if line not in present.splitlines()]
-    if lines:
-        with path.open("ab") as stream:
-            stream.write(b"\n" * (present[-1:] not in (b"", b"\n")) + b"\n".join(lines) + b"\n")
+        add_lines(folder / ".dvc/config", "dvcconfig")

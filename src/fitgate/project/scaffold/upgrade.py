@@ -1,0 +1,179 @@
+"""`fitgate upgrade`: bring the files that `init` wrote to this version, keeping the user's edits.
+
+Each file is replaced in one step, and what it needs is worked out from its own text. So there is
+no record of progress to keep, and a run after a kill does whatever is left.
+"""
+
+import difflib
+import io
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from fitgate.files import write_bytes
+from fitgate.project import paths, pipeline
+from fitgate.project.scaffold import requirements, workflow
+from fitgate.project.scaffold.rendering import IGNORE_FILES, add_lines, render
+from fitgate.project.terminal import Terminal
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import FORMAT
+
+# Folders of templates/, newest first. Before you change pipeline.yaml or workflow.yml, copy both
+# to a folder named for the last release, and list it here. Version 0.2 wrote today's.
+_RELEASES = ("", "0.1/")
+_CONFLICT = "<<<<<<< "
+
+
+def run(out: Terminal) -> None:
+    """Upgrade the project around the working folder, and say what changed and what comes next."""
+    paths.enter()
+    if not paths.PIPELINE.exists():
+        raise FitgateError(f"There is no {paths.PIPELINE} in {Path.cwd()}, so nothing to upgrade.")
+    if "fitgate stage" not in _read(paths.PIPELINE):
+        raise FitgateError(f"{paths.PIPELINE} runs no `fitgate stage`: this is no fitgate project.")
+    pinned = Path(requirements.BESIDE_OWN)
+    if not pinned.exists():
+        pinned = Path(requirements.USUAL)
+    listed = _read(pinned) if pinned.exists() else ""
+    _refuse_newer_project(listed)
+
+    job, context = workflow.place(Path())
+    context |= {"pinned": pinned.name, "python": requirements.PYTHON}
+    earlier = context | {"python": requirements.python_of(listed)}
+    changed = _merge_file(paths.PIPELINE, "pipeline.yaml", earlier, context, out)
+    changed |= _upgrade_workflow(Path(job), earlier, context, out)
+    for name, template in IGNORE_FILES.items():
+        if add_lines(Path(name), template):
+            out.say(f"Added the missing lines to {name}.")
+            changed = True
+    # Last, since the requirements tell which Python the workflow was written for.
+    changed |= _upgrade_requirements(pinned, listed, out)
+
+    steps = f"`pip install -r {pinned}`, run `dvc repro`, and commit what `git status` shows"
+    if conflicts := [*_conflicts(paths.PIPELINE), *_conflicts(Path(job))]:
+        raise FitgateError(
+            f"Your edits and this version's changes overlap at {'; '.join(conflicts)}. Both are "
+            f"there, between <<<<<<< and >>>>>>>. Make one text of each, then run {steps}."
+        )
+    pipeline.refuse_old_pipeline(remedy="Add that by hand: your edits hide where it belongs.")
+    state = "is upgraded" if changed else "was up to date"
+    out.say(f"The project {state}. If you have not yet: {steps}.", "bold")
+
+
+def _refuse_newer_project(listed: str) -> None:
+    """Stop before any write if a later fitgate made the project's wheel or its outputs."""
+    is_newer = any(pipeline.output_format(stage) > FORMAT for stage in pipeline.STAGES)
+    if is_newer or requirements.names_newer_wheel(listed):
+        raise FitgateError(
+            "This project is from a newer fitgate than the one that is running, so nothing was "
+            "changed. Install the project's own requirements."
+        )
+
+
+def _upgrade_workflow(
+    job: Path, earlier: dict[str, str], context: dict[str, str], out: Terminal
+) -> bool:
+    """Merge the workflow, unless the user has removed it. Return whether it changed."""
+    inside = Path(workflow.FOLDER, "fitgate.yml")  # Where 0.1 put it, even in a subfolder.
+    if inside.exists() and not job.exists():
+        os.renames(inside, job)
+        out.say(f"Moved {inside} to {job}, where GitHub finds it and will run it.")
+    if not job.exists():
+        out.warn(f"There is no {job}, so no workflow was upgraded.")
+        return False
+    if "environment:" not in _read(job):
+        out.warn(
+            "On GitHub, make an environment `fitgate` (Settings, Environments), limit it to the "
+            "main branch, and move the repository's MLFLOW_TRACKING_* secrets into it."
+        )
+    return _merge_file(job, "workflow.yml", earlier, context, out)
+
+
+def _upgrade_requirements(pinned: Path, listed: str, out: Terminal) -> bool:
+    """Vendor the running fitgate, pin its libraries, and return whether anything changed."""
+    if not requirements.WHEEL.search(listed):
+        out.warn(f"{pinned} names no wheel in vendor/, so fitgate's version is yours to set.")
+        return False
+    wheel, content = Path(requirements.wheel_path()), requirements.build_wheel()
+    is_new_wheel = not wheel.exists() or wheel.read_bytes() != content
+    if is_new_wheel:
+        write_bytes(wheel, content)
+        out.say(f"Wrote {wheel}.")
+    repinned = requirements.repin(listed)
+    if repinned != listed:
+        _write(pinned, repinned)
+        out.say(f"Updated {pinned}:")
+        for line in difflib.ndiff(listed.splitlines(), repinned.splitlines()):
+            if line.startswith(("-", "+")):
+                out.say(f"  {line}")
+    replaced = sorted(set(wheel.parent.glob("fitgate-*-py3-none-any.whl")) - {wheel})
+    for old in replaced:
+        old.unlink()
+        out.say(f"Removed {old}.")
+    return is_new_wheel or repinned != listed or bool(replaced)
+
+
+def _merge_file(
+    path: Path, template: str, earlier: dict[str, str], context: dict[str, str], out: Terminal
+) -> bool:
+    """Apply to a file what has changed in its template, and return whether the file changed.
+
+    The file's common ancestor is taken to be the release's text that it most resembles.
+    """
+    if _conflicts(path):
+        return False
+    ours, new = _read(path), render(template, **context)
+    pairs = [(render(release + template, **earlier), new) for release in _RELEASES]
+    pairs += [(_as_dvc_writes(base), _as_dvc_writes(new)) for base, new in pairs]
+    base, new = max(pairs, key=lambda pair: _resemblance(pair[0], ours))
+    merged = _three_way_merge(ours, base, new)
+    if merged != ours:
+        _write(path, merged)
+        out.say(f"Updated {path}.")
+    return merged != ours
+
+
+def _as_dvc_writes(text: str) -> str:
+    """Return YAML as it stands after `dvc stage add`, which indents the whole file anew."""
+    yaml, written = YAML(), io.StringIO()
+    yaml.dump(yaml.load(text), written)
+    return written.getvalue()
+
+
+def _resemblance(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, one.splitlines(), other.splitlines()).ratio()
+
+
+def _three_way_merge(ours: str, base: str, new: str) -> str:
+    """Return `ours` with the changes from `base` to `new`, and git's markers where they overlap."""
+    texts = {"yours": ours, "as init wrote it": base, "this fitgate": new}
+    with tempfile.TemporaryDirectory() as scratch:
+        for label, text in texts.items():
+            _write(Path(scratch, label), text)
+        command = ["git", "merge-file", "--diff3", *texts]
+        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+        if done.returncode not in range(128):  # Up to 127, it is the number of conflicts.
+            raise FitgateError(f"`git merge-file` failed: {done.stderr}")
+        return _read(Path(scratch, "yours"))
+
+
+def _conflicts(path: Path) -> list[str]:
+    """Return the file and line of each conflict that is still marked."""
+    lines = _read(path).splitlines() if path.exists() else []
+    return [f"{path}, line {at}" for at, line in enumerate(lines, 1) if line.startswith(_CONFLICT)]
+
+
+def _read(path: Path) -> str:
+    """Return a file's text with plain line ends. Bytes that are not UTF-8 survive `_write`."""
+    return path.read_text("utf-8", "surrogateescape")
+
+
+def _write(path: Path, text: str) -> None:
+    """Replace a file's text, keeping Windows line ends if it has them, and any link to it."""
+    if path.exists() and b"\r\n" in path.read_bytes():
+        text = text.replace("\n", "\r\n")
+    write_bytes(path.resolve(), text.encode("utf-8", "surrogateescape"))
