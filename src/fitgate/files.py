@@ -1,4 +1,4 @@
-"""Writing files so that a kill or a full disk never leaves half of one, and naming content."""
+"""Writing files so that a kill or a full disk never leaves half of one, and hashing content."""
 
 import hashlib
 import io
@@ -18,11 +18,12 @@ D = TypeVar("D", bound=Document)
 
 
 def read_document(kind: type[D], path: Path) -> D:
+    """Read a JSON document, or raise an error that says whether it is damaged or too new."""
     return kind.decode(path.read_bytes() if path.is_file() else b"", path)
 
 
 def write_document(document: Document, path: Path) -> None:
-    write_text(path, document.encode().decode())
+    write_bytes(path, document.encode())
 
 
 @contextmanager
@@ -42,6 +43,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Replace a file in one step, making its folder if need be."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
@@ -50,18 +52,17 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
-
-
 def files_under(folder: Path) -> list[Path]:
-    """The files below a folder, relative to it, without Python's bytecode."""
+    """Return the files below a folder, relative to it and sorted, without Python's bytecode."""
     found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return sorted(path for path in found if "__pycache__" not in path.parts)
 
 
 class Folder(MutableMapping[str, bytes]):
-    """The files below a folder, by their paths with forward slashes."""
+    """A folder as a dict of its files, by their paths with forward slashes.
+
+    Code that takes a mapping can then work on disk or in memory. Each write is atomic.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -75,8 +76,7 @@ class Folder(MutableMapping[str, bytes]):
         return (self.root / str(name)).is_file()
 
     def __setitem__(self, name: str, content: bytes) -> None:
-        with replacing(self.root / name) as scratch:
-            scratch.write_bytes(content)
+        write_bytes(self.root / name, content)
 
     def __delitem__(self, name: str) -> None:
         (self.root / name).unlink()
@@ -92,7 +92,10 @@ class Folder(MutableMapping[str, bytes]):
         return len(files_under(self.root))
 
     def become(self, files: Mapping[str, bytes], last: str) -> None:
-        """Hold just these files, changing the file `last` only when all else is in place."""
+        """Make the folder hold just these files, changing `last` only when all others are in place.
+
+        A reader that starts from `last` then finds the old files or the new, whenever it looks.
+        """
         for name in sorted(files, key=lambda name: (name == last, "/" not in name)):
             if self.get(name) != files[name]:
                 self[name] = files[name]
@@ -101,6 +104,7 @@ class Folder(MutableMapping[str, bytes]):
 
 
 def require_file(path: Path) -> None:
+    """Raise an error that suggests a similar name nearby, unless the file exists."""
     if not path.is_file():
         folder = next(parent for parent in (*path.parents, Path()) if parent.is_dir())
         nearby = sorted([*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")])
@@ -109,22 +113,25 @@ def require_file(path: Path) -> None:
 
 
 def checksums(files: Mapping[str, bytes], names: Iterable[str]) -> dict[str, str]:
+    """Return each named file's fingerprint. A missing file counts as an empty one."""
     return {name: fingerprint(files.get(name, b"")) for name in names}
 
 
 def pack_arrays(**arrays: Any) -> bytes:
+    """Return the bytes of an .npz file that holds the arrays, without those that are None."""
     buffer = io.BytesIO()
     np.savez(buffer, **{k: v for k, v in arrays.items() if v is not None})
     return buffer.getvalue()
 
 
 def unpack_arrays(content: bytes) -> dict[str, Any]:
+    """Return the arrays in the bytes of an .npz file, by name."""
     with np.load(io.BytesIO(content)) as stored:
         return dict(stored)
 
 
 def fingerprint(*parts: Any) -> str:
-    """A short name for some content: bytes, arrays, or anything that JSON can hold."""
+    """Return a 16-digit hash of some content: bytes, arrays, or anything that JSON can hold."""
     digest = hashlib.sha256()
     for part in parts:
         if hasattr(part, "ravel"):

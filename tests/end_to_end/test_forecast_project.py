@@ -83,6 +83,5 @@ def test_an_edit_of_the_section_is_never_passed_over(made, tmp_path):
 
     pipeline = project.text("dvc.yaml").replace(" -- ${forecast}", "")
     (project.path / "dvc.yaml").write_text(pipeline)
-    project.repro()
     project.edit(forecast={"horizon": 3})
     assert "${forecast}" in project.repro(ok=False)

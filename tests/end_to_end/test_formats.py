@@ -1,18 +1,17 @@
 """Projects made by the release of each earlier format, taken from git, open whole in this one."""
 
 import shutil
-import subprocess
 import sys
 
 import pandas as pd
 import pytest
-from projects import CANDIDATES, ROOT, Project, run, skewed_table
+from projects import CANDIDATES, Project, run, skewed_table
+from releases import RELEASES, check_out
 from series import sales
 
 import fitgate
 
 pytestmark = pytest.mark.slow
-RELEASES = {"format 1": "70f25f7", "format 2": "c08623e"}
 OWN = {"own": {"model": "estimators.Neighbours"}}
 TIME = {"method": "time", "column": "day"}
 OUTPUTS = ["prediction", "lower", "upper"]
@@ -24,16 +23,7 @@ def table(rows=400):
     return made.assign(day=moments.strftime("%Y-%m-%dT%H:%M+02:00"))
 
 
-def check_out(commit, folder):
-    """Returns the environment in which commands run that commit's fitgate."""
-    archive = subprocess.run(
-        ["git", "archive", commit, "src"], cwd=ROOT, capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    return {"PYTHONPATH": str(folder / "src")}
-
-
-@pytest.fixture(scope="module", params=RELEASES.values(), ids=RELEASES)
+@pytest.fixture(scope="module", params=RELEASES)
 def released(tmp_path_factory, request):
     """Three versions: the default candidates, a model from src/, and a time split."""
     root = tmp_path_factory.mktemp("released")
@@ -58,10 +48,9 @@ def released(tmp_path_factory, request):
 
 @pytest.fixture
 def upgraded(released, tmp_path):
-    """The project as a user has it after installing this fitgate, with its own dvc.yaml."""
+    """The project after `fitgate upgrade`."""
     project = released.copy(tmp_path / "shop")
-    with (project.path / "requirements.txt").open("a") as requirements:
-        requirements.write("# Upgraded.\n")
+    project.run("fitgate", "upgrade")
     return project
 
 
@@ -104,15 +93,21 @@ import fitgate.api
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_version_can_be_pinned_before_dvc_knows_of_the_upgrade(upgraded, released, version):
-    upgraded.run("git", "checkout", "requirements.txt")
-    upgraded.edit(selection={"pin": version})
-    upgraded.repro()
-    assert int(upgraded.champion.version) == version
-    model = fitgate.load(upgraded.path / "models/shipped")
-    assert upgraded.report("headline")["best"] == model.card.candidate
-    assert upgraded.report("headline")["test_mae"] > 0
-    assert model.predict(pd.read_csv(upgraded.path / "data/raw/table.csv")).equals(
+def test_a_version_can_be_pinned_and_only_a_project_of_0_1_must_upgrade_first(
+    released, tmp_path, version
+):
+    project = released.copy(tmp_path / "shop")
+    project.edit(selection={"pin": version})
+    if "fitgate-0.1.0" in project.text("requirements.txt"):
+        assert "Run `fitgate upgrade`." in project.repro(ok=False)
+        assert project.shipped == released.shipped
+        project.run("fitgate", "upgrade")
+    project.repro()
+    assert int(project.champion.version) == version
+    model = fitgate.load(project.path / "models/shipped")
+    assert project.report("headline")["best"] == model.card.candidate
+    assert project.report("headline")["test_mae"] > 0
+    assert model.predict(pd.read_csv(project.path / "data/raw/table.csv")).equals(
         expected(released, version)
     )
 
@@ -165,7 +160,7 @@ model = fitgate.compare("sales.parquet", "units", **{settings}).model
 model.save("model")
 model.forecast().to_parquet("forecast.parquet")
 """
-    run(sys.executable, "-c", script, cwd=tmp_path, **check_out(RELEASES["format 2"], tmp_path))
+    run(sys.executable, "-c", script, cwd=tmp_path, **check_out("0.2", tmp_path))
     model = fitgate.load(tmp_path / "model")
     assert model.card.format == 2
     assert model.forecast().equals(pd.read_parquet(tmp_path / "forecast.parquet"))

@@ -189,7 +189,7 @@ from fitgate.cli import cli
 left = int(sys.argv[1])
 def count(event, arguments):
     global left
-    if event in ("os.rename", "os.remove") and os.path.abspath(arguments[0]).startswith(sys.argv[2]):
+    if event in ("os.rename", "os.remove") and sys.argv[2] in os.path.abspath(arguments[0]):
         left -= os.path.exists(arguments[0])
         if left < 0:
             os.kill(os.getpid(), signal.SIGKILL)

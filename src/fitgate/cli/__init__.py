@@ -1,4 +1,7 @@
-"""The command line: one short file a command, imported when it runs. Only this package prints."""
+"""The command line: one short file a command. Only this package prints.
+
+A command imports what is slow inside its function, so that --help stays quick.
+"""
 
 import atexit
 import gc
@@ -16,6 +19,8 @@ COMMANDS = sorted({found.name for found in pkgutil.iter_modules(__path__)} - {"c
 
 
 class _Commands(click.Group):
+    """Finds each command as the module of its name in this package, and imports only that one."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -30,6 +35,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Run a command, and print any error that a user can act on without a traceback."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
     # Searching the libraries' objects for garbage, on import and at exit, costs a second a stage.

@@ -1,3 +1,5 @@
+"""`fitgate changes`"""
+
 import click
 
 from fitgate.project import paths

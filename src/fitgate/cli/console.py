@@ -14,6 +14,7 @@ _bars: list[Progress] = []
 
 
 def _console(stderr: bool = False) -> Console:
+    """Return a console; for a pipe or CI, one without colours that never wraps a table."""
     console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
     if os.environ.get("CI") or not console.is_terminal:
         return Console(stderr=stderr, force_terminal=False, width=10_000, markup=False)
@@ -21,7 +22,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def _text(line: str, style: str = "") -> Text:
-    """Users' text stays text: no markup, and no control codes for the terminal to obey."""
+    """Return a line as plain text: no markup, and no control codes for the terminal to obey."""
     return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line), style=style)
 
 
@@ -38,7 +39,7 @@ def warn(line: str, style: str = "yellow") -> None:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], words: Sequence[int]) -> None:
-    """Columns of figures, set to the right; `words` are the positions of the other columns."""
+    """Print a table. `words` has the positions of the text columns; the others align right."""
     grid = Table(box=None, pad_edge=False, header_style="bold")
     for position, title in enumerate(header):
         side = "left" if position in words else "right"
@@ -50,7 +51,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], words: Sequence[
 
 @contextmanager
 def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar that disappears when done; yields the function that advances it."""
+    """Show a bar for the length of the block, and yield the function that advances it."""
     console = _console(stderr=True)
     with Progress(
         console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False

@@ -1,3 +1,5 @@
+"""`fitgate forecast`"""
+
 from pathlib import Path
 
 import click
@@ -26,7 +28,8 @@ def command(
     from fitgate.project.addresses import open_model
     from fitgate.project.forecasts import write_forecasts
 
-    model, form = open_model(reference).as_kind(ForecastModel), options.file_format(settings)
+    model = open_model(reference).as_kind(ForecastModel)
+    form = options.file_format(settings)
     with options.reading_a_file():
         tables = {"history": history, "future": future}
         rows, notices = write_forecasts(model, tables, output, form, is_own=reference is None)

@@ -1,3 +1,5 @@
+"""`fitgate history`"""
+
 import json
 from typing import TYPE_CHECKING
 
@@ -28,23 +30,21 @@ def command(as_json: bool) -> None:
 
 
 def _line(shipment: "Shipment", is_serving: bool) -> str:
-    from fitgate.config import Cost
-    from fitgate.evaluation.metric import figure
-    from fitgate.evaluation.metrics import metric_table
+    from fitgate.tracking.notes import display
 
-    name = shipment.metric or "mae"
-    metric = metric_table(Cost()).get(name)
-    label, show = (metric.label, metric.show) if metric else (name, figure)
+    name = shipment.metric or "mae"  # The registry alone does not say what a model was chosen by.
+    label, show = display(name)
+    chosen_by = "by " if shipment.metric else ""
     scores = [
         f"{title} {show(value)}"
         for part, title in (("cv", "CV"), ("test", "test"))
         if (value := shipment.scores.get(part, {}).get(name)) is not None
     ]
     parts = [
-        f"v{shipment.version or '?'}" + " (in service)" * is_serving,
+        f"v{shipment.version or '?'}" + (" (in service)" if is_serving else ""),
         shipment.date,
         shipment.candidate,
-        scores and f"{'by ' * bool(shipment.metric)}{label}: {', '.join(scores)}",
+        scores and f"{chosen_by}{label}: {', '.join(scores)}",
         shipment.data and f"{count(shipment.rows or 0, 'row')} of data {shipment.data[:8]}",
         f'pin: "{shipment.fingerprint}"',
         shipment.reason,

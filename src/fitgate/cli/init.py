@@ -1,3 +1,5 @@
+"""`fitgate init`"""
+
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +34,9 @@ def command(
     from fitgate.proposal import propose
 
     of_forecast = [setting for setting in settings if setting.startswith("forecast.")]
-    forecast = parse_settings(of_forecast, Forecast) | (
-        {} if horizon is None else {"horizon": horizon}
-    )
+    forecast = parse_settings(of_forecast, Forecast)
+    if horizon is not None:
+        forecast["horizon"] = horizon
     data = parse_settings([s for s in settings if s not in of_forecast], Data)
     data |= {"path": table, "target": target}
     init.refuse_overwriting(folder)

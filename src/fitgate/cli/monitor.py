@@ -1,3 +1,5 @@
+"""`fitgate monitor`"""
+
 import json
 import sys
 from pathlib import Path
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from fitgate.monitoring.findings import Monitored
 
 PAGES = Path("reports/monitor")
-FAILED = 3  # Apart from 1 and 2, which mean that no verdict was reached.
+FAILED = 3  # The exit status. 1 and 2 mean that no verdict was reached.
 
 
 @click.command("monitor")
@@ -35,7 +37,8 @@ def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> No
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise FitgateError(f"-o names the page, so {output} must end in .html.")
     paths.find_own_code()
-    root, model = paths.find_root(), open_model(given["reference"])
+    root = paths.find_root()
+    model = open_model(given["reference"])
     form = options.file_format(given["settings"])
     with options.reading_a_file(), console.progress("Monitoring", None):
         found = model.monitor(table, time=given["time"], form=form)
@@ -63,7 +66,10 @@ def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> No
 
 
 def _log(params: Path, found: "Monitored", name: str, page: str) -> str:
-    """A store that is down must not pass for a bad model, nor hide one."""
+    """Log the findings to MLflow, and return a sentence on where they are.
+
+    A failure only warns: a store that is down must not pass for a bad model, nor hide one.
+    """
     from fitgate.config import load_params
     from fitgate.project import paths
     from fitgate.tracking.monitoring import log_check

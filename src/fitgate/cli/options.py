@@ -26,12 +26,13 @@ model = click.option(
 
 
 def file_format(given: tuple[str, ...]) -> Format:
+    """Return the way to read a file that the --set options give."""
     return validate(Format, parse_settings(given, Format), "--set")
 
 
 @contextmanager
 def reading_a_file() -> Iterator[None]:
-    """The reader's messages name keys of params.yaml, which a command takes as options."""
+    """Add to an error that names a key of params.yaml that here it is given with --set."""
     try:
         yield
     except SettingError as error:

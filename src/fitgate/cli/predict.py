@@ -1,4 +1,5 @@
-import time
+"""`fitgate predict`"""
+
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,10 +12,6 @@ from fitgate.runtime.errors import count, quote, some
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from fitgate.model.explanations import Explainer
-
-QUIET_SECONDS = 20
 
 
 @click.command("predict")
@@ -38,9 +35,11 @@ def command(
     from fitgate.project.addresses import open_model
     from fitgate.tables.extending import extend_table
 
-    model, form = open_model(reference).as_kind(RowModel), options.file_format(settings)
+    model = open_model(reference).as_kind(RowModel)
+    form = options.file_format(settings)
     profile = model.profile
-    explainer, outside = model.explainer() if explain else None, Counter[str]()
+    explainer = model.explainer() if explain else None
+    outside = Counter[str]()
 
     def compute(rows: "pd.DataFrame") -> "pd.DataFrame":
         added = model.predict_rows(rows)
@@ -48,7 +47,10 @@ def command(
             marks = profile.outside(model.card.reading, rows)
             added["outside"] = marks.sum(axis=1)
             outside.update(marks.sum().to_dict())
-        return added.join(_explained(explainer, rows)) if explainer else added
+        if explainer:
+            with console.progress("Explaining", len(rows)) as advance:
+                added = added.join(explainer.why(rows, advance))
+        return added
 
     with (
         options.reading_a_file(),
@@ -63,19 +65,3 @@ def command(
         console.warn(notice)
     if output:
         console.say(f"Wrote {count(rows, 'prediction')} by {model.card.candidate} to {output}.")
-
-
-def _explained(explainer: "Explainer", rows: "pd.DataFrame") -> "pd.DataFrame":
-    """With a bar, and a line now and then for a log, which shows no bar."""
-    done, told = 0, time.monotonic()
-
-    def advance(steps: int) -> None:
-        nonlocal done, told
-        done += steps
-        bar(steps)
-        if time.monotonic() > told + QUIET_SECONDS:
-            console.say(f"Explained {done:,} of {count(len(rows), 'row')}.", stderr=True)
-            told = time.monotonic()
-
-    with console.progress("Explaining", len(rows)) as bar:
-        return explainer.why(rows, advance)

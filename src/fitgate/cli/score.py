@@ -1,3 +1,5 @@
+"""`fitgate score`"""
+
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -16,8 +18,9 @@ from fitgate.runtime.errors import FitgateError, count, quote
 from fitgate.tables.table import open_table
 from fitgate.tables.typed import read_numbers
 
-WORST_ROWS = 3
-Locate = Callable[[int], str]
+WORST_ROWS = 3  # How many rows to show for each column of predictions.
+STANDS_OUT = 1.5  # Times an even share of the squared error; so equal errors single out no row.
+Locate = Callable[[int], str]  # From a row's index to its place in the file, such as "line 9".
 
 
 @click.command("score")
@@ -64,6 +67,7 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
 
 
 def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataFrame, Locate]:
+    """Return the rows that have a number in each named column, and a way to say where one is."""
     with options.reading_a_file():
         table = open_table(path, form, names[0])
         rows = read_numbers(table, names)
@@ -79,20 +83,21 @@ def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataF
 
 
 def _best(metric: Metric, scores: dict[str, dict[str, float | None]]) -> str:
+    """Return the column that is best by a metric, those that tie, or "" if it ranks none."""
     ranked = {n: metric.sign * v for n, s in scores.items() if (v := s[metric.name]) is not None}
     if metric.direction is None or len(scores) < 2 or not ranked:
         return ""
-    best = [n for n, v in ranked.items() if np.isclose(v, min(ranked.values()), 1e-9, 0)]
+    best = [n for n, v in ranked.items() if np.isclose(v, min(ranked.values()), rtol=1e-9, atol=0)]
     return best[0] if len(best) == 1 else f"tie: {', '.join(best)}"
 
 
 def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray, locate: Locate) -> None:
+    """Print the rows with the largest shares of the squared error."""
     worst = worst_rows(actual, predicted, WORST_ROWS)
-    worst = worst[worst["share"] > 1.5 / len(actual)]
+    worst = worst[worst["share"] > STANDS_OUT / len(actual)]
     console.say()
-    console.say(
-        f"{name}: " + ("the rows that drive the gap" if len(worst) else "no row stands out.")
-    )
+    title = "the rows that drive the gap" if len(worst) else "no row stands out."
+    console.say(f"{name}: {title}")
     for row in worst.itertuples():
         console.say(
             f"  {locate(row.Index)}: actual {figure(row.actual)}, "

@@ -1,3 +1,5 @@
+"""`fitgate stage`"""
+
 import click
 
 from fitgate.cli import console

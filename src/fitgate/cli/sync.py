@@ -1,3 +1,5 @@
+"""`fitgate sync`"""
+
 import click
 
 from fitgate.cli import console

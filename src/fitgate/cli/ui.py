@@ -1,3 +1,5 @@
+"""`fitgate ui`"""
+
 import signal
 import socket
 import tempfile

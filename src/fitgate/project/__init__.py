@@ -1,1 +1,1 @@
-"""A project on disk: its paths, its records, the five stages, and `init`."""
+"""A project on disk: its paths, its records, the five stages, `init` and `upgrade`."""

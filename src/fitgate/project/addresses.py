@@ -13,7 +13,7 @@ from fitgate.runtime.errors import FitgateError
 
 
 def open_model(reference: str | None) -> Model:
-    """Without a reference, the project's own."""
+    """Return the model in a folder or at a `models:/` address; by default, the project's own."""
     root = paths.find_root()
     if reference is None:
         return Model.read(Path(os.path.relpath(root or "."), paths.SHIPPED))

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fitgate.config import Selection
@@ -13,7 +14,7 @@ from fitgate.model.model import Model
 from fitgate.model.packing import pack
 from fitgate.project import paths, records
 from fitgate.project.history import resolve_pin
-from fitgate.project.records import Recorded, Shipment
+from fitgate.project.records import Champion, Recorded, Shipment
 from fitgate.promotion.champion import Lost
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import NewerFormatError
@@ -23,6 +24,11 @@ from fitgate.tracking.store import Store
 
 @dataclass(frozen=True)
 class ChampionFinder:
+    """Works out which model is in service, and gets a copy of it.
+
+    `history` and `last` are what git records: every shipment, and the previous decision.
+    """
+
     store: Store
     comparison: Comparison
     selection: Selection
@@ -30,25 +36,23 @@ class ChampionFinder:
     last: Recorded | None
 
     def champion(self) -> Model | Lost | None:
-        """The pinned model; else a shared registry's champion; else the one that git records."""
-        if pin := self.selection.pin:
-            wanted = resolve_pin(pin, self.store, self.history, self.last)
-            if wanted in self.superseded():
-                raise FitgateError(
-                    f"params.yaml, selection.pin: the server's champion is newer than this clone, "
-                    f"so {wanted} does not replace it. Run `git pull`. To go back all the same, "
-                    "set selection.champion to ignore for one run."
-                )
-            if (model := self._find(wanted)) and model.is_intact:
-                return model
-            raise FitgateError(
-                f"params.yaml, selection.pin: the model {wanted} is not in {paths.SHIPPED}, the "
-                "registry or DVC's storage. Run `dvc push` where it shipped, or remove the pin."
-            )
-        aliased, recorded = registry.aliased(self.store), self.last and self.last.champion
-        if self.last is None and not (aliased and self.store.shared) and (local := shipped()):
+        """Return the model in service, `Lost` if no copy can be had, or None if there is none yet.
+
+        The first of these to exist says which it is: a pin, a shared registry's alias,
+        reports/selection.json, models/shipped, the local alias, and dvc.lock.
+        """
+        if self.selection.pin:
+            return self._pinned(self.selection.pin)
+        aliased = registry.aliased(self.store)
+        named: registry.Version | Champion | None
+        if aliased and self.store.shared:
+            named = aliased
+        elif self.last:
+            named = self.last.champion
+        elif local := shipped():
             return self._find(local.card.fingerprint)
-        named = aliased if aliased and (self.store.shared or self.last is None) else recorded
+        else:
+            named = aliased
         if named:
             which = f"{named.candidate} ({named.fingerprint})"
             return self._find(named.fingerprint) or _lost(which, self._refit(named.fingerprint))
@@ -57,10 +61,26 @@ class ChampionFinder:
             return _from_dvc("HEAD") or _lost(f"which {paths.LOCK} names")
         return None
 
-    def superseded(self) -> set[str]:
-        """Return the ids of earlier models, if a shared champion is news to this clone.
+    def _pinned(self, pin: int | str) -> Model:
+        wanted = resolve_pin(pin, self.store, self.history, self.last)
+        if wanted in self.superseded():
+            raise FitgateError(
+                f"params.yaml, selection.pin: the server's champion is newer than this clone, "
+                f"so {wanted} does not replace it. Run `git pull`. To go back all the same, "
+                "set selection.champion to ignore for one run."
+            )
+        if (model := self._find(wanted)) and model.is_intact:
+            return model
+        raise FitgateError(
+            f"params.yaml, selection.pin: the model {wanted} is not in {paths.SHIPPED}, the "
+            "registry or DVC's storage. Run `dvc push` where it shipped, or remove the pin."
+        )
 
-        A clone knows of a champion that its records list, or whose commit it has.
+    def superseded(self) -> set[str]:
+        """Return the ids of the models that this clone may not ship, since it is out of date.
+
+        It is so when a shared registry has a champion that its records do not list and whose commit
+        it lacks. All other known models are then earlier ones.
         """
         aliased = registry.aliased(self.store) if self.store.shared else None
         if not aliased or self.selection.champion == "ignore":
@@ -72,14 +92,13 @@ class ChampionFinder:
         )
         if has_commit or aliased.fingerprint in listed:
             return set()
-        return (listed | {v.fingerprint for v in registry.versions(self.store)}) - {
-            aliased.fingerprint
-        }
+        registered = {version.fingerprint for version in registry.versions(self.store)}
+        return (listed | registered) - {aliased.fingerprint}
 
     def _refit(self, wanted: str) -> Model | None:
-        """Pack today's fit of a listed model's recipe and rows, under the terms that it had.
+        """Pack a model of the history again, if its fit is among today's.
 
-        That is the model itself only if it has the same id.
+        The result is that very model only if it has the same id.
         """
         fits = self.comparison.fits
         for was in self.history:
@@ -97,7 +116,7 @@ class ChampionFinder:
         return model
 
     def _find(self, wanted: str) -> Model | None:
-        """The first whole copy or, failing that, a damaged one."""
+        """Return the first whole copy of the model with this id or, failing that, a damaged one."""
         damaged = None
         for copy in self._copies(wanted):
             if copy and copy.card.fingerprint == wanted:
@@ -107,30 +126,30 @@ class ChampionFinder:
         return damaged
 
     def _copies(self, wanted: str) -> Iterator[Model | None]:
+        """Yield what may be the model with this id, from the cheapest source to the dearest."""
         yield shipped()
         for version in registry.versions(self.store):
             if version.fingerprint == wanted:
-                yield _fetched(lambda to, v=version: registry.download(self.store, v, to))  # type: ignore[misc]
+                yield _fetched(partial(registry.download, self.store, version))
         yield self._refit(wanted)
-        touched = paths.git("log", "--all", "--format=%H", "-S", wanted, "--", str(paths.SELECTION))
+        touched = paths.git("log", "--all", "--format=%H", "-S", wanted, "--", paths.SELECTION)
         for commit in touched.split():
             if wanted in paths.git("show", f"{commit}:./{paths.SELECTION.as_posix()}"):
                 yield _from_dvc(commit)
 
 
 def shipped() -> Model | None:
-    """Whatever is in models/shipped, which may be another branch's."""
+    """Return the model in models/shipped, if any. It may be another branch's."""
     return _read(paths.SHIPPED)
 
 
 def _lost(which: str, stand_in: Model | None = None) -> Lost:
-    reason = (
-        f"the champion, {which}, is not here to compare with; `dvc pull` brings it from a remote"
-    )
-    return Lost(reason, stand_in)
+    remedy = "`dvc pull` brings it from a remote"
+    return Lost(f"the champion, {which}, is not here to compare with; {remedy}", stand_in)
 
 
 def _read(folder: Path) -> Model | None:
+    """Return a folder's model, or None if it is missing or unreadable. One too new is an error."""
     try:
         return Model.read(folder)
     except NewerFormatError:
@@ -140,13 +159,14 @@ def _read(folder: Path) -> Model | None:
 
 
 def _fetched(download: Callable[[Path], object]) -> Model | None:
+    """Return the model that `download` writes to the folder that it is given."""
     with tempfile.TemporaryDirectory() as scratch:
         download(Path(scratch, "model"))
         return _read(Path(scratch, "model"))
 
 
 def _from_dvc(commit: str) -> Model | None:
-    """models/shipped as of a commit, from DVC's cache or its remote."""
+    """Return models/shipped as of a commit, from DVC's cache or its remote."""
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
     from dvc.repo import Repo
 

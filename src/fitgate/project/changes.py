@@ -10,10 +10,11 @@ from fitgate.project import paths
 from fitgate.report.templating import environment
 from fitgate.runtime.errors import FitgateError
 
-MOST_CHANGES = 40
+MOST_CHANGES = 40  # Rows in the table, which goes into a comment that GitHub limits in length.
 
 
 def since(base: str) -> str:
+    """Return a Markdown table of what differs from a branch or commit."""
     commit = paths.git("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
     if not commit:
         raise FitgateError(f"git knows no branch or commit {base}. Fetch it, or name another.")
@@ -25,15 +26,16 @@ def since(base: str) -> str:
         for name in now | then
         if then.get(name) != now.get(name)
     ]
-    return (
-        environment()
-        .get_template("changes.md")
-        .render(base=base, is_new=not then, rows=rows[:MOST_CHANGES], more=len(rows) - MOST_CHANGES)
-    )
+    page = environment().get_template("changes.md")
+    more = len(rows) - MOST_CHANGES
+    return page.render(base=base, is_new=not then, rows=rows[:MOST_CHANGES], more=more)
 
 
 def _facts(texts: Mapping[Path, str]) -> dict[str, Any]:
-    """Read loosely, since a commit's files may be of any format."""
+    """Return the model, scores, data and settings that the files' texts give, by label.
+
+    They are read as plain JSON and YAML, since a commit's files may be of any format.
+    """
 
     def read(path: Path) -> dict[str, Any]:
         try:
@@ -41,8 +43,8 @@ def _facts(texts: Mapping[Path, str]) -> dict[str, Any]:
         except (TypeError, ValueError):
             raise FitgateError(f"{path} is damaged or in a merge conflict.") from None
 
-    selection, data = read(paths.SELECTION), read(paths.DATA_REPORT)
-    live = selection.get("champion")
+    data = read(paths.DATA_REPORT)
+    live = read(paths.SELECTION).get("champion")
     facts = {"In service": live and f"{live['candidate']} ({live['fingerprint']})"}
     scores = read(paths.HEADLINE)  # Where nothing shipped, they are of the model that was refused.
     facts |= {"Scores are of": scores.pop("best", None)} | scores
@@ -52,6 +54,7 @@ def _facts(texts: Mapping[Path, str]) -> dict[str, Any]:
 
 
 def _flat(value: Any, name: str) -> dict[str, Any]:
+    """Return nested settings as one dict with dotted keys, such as `selection.metric`."""
     if not isinstance(value, dict):
         return {name.removeprefix("."): value}
     parts = (_flat(item, f"{name}.{key}") for key, item in value.items())

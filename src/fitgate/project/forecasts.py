@@ -28,11 +28,16 @@ def write_forecasts(
     form: Format,
     is_own: bool,
 ) -> tuple[int, list[str]]:
-    """`sources` names the history and the future. Returns the number of rows, and notices."""
+    """Write a model's forecasts to a file or standard output. Return their number, and notices.
+
+    `sources` has the files for "history" and "future". `is_own` says that the model is the
+    project's, whose table is then the history if it is newer than the model.
+    """
     columns = columns_of(model.spec, model.card.reading)
     if output:
         check_output(output)
-    tables, notices = dict.fromkeys(sources), []
+    tables = dict.fromkeys(sources)
+    notices = []
     for name, path in sources.items():
         if path and output and output.exists() and any(map(output.samefile, files_of(path))):
             raise FitgateError(f"{output} is the {name}. Name another file after -o.")
@@ -53,11 +58,11 @@ def write_forecasts(
 def _read(
     model: ForecastModel, source: Path | pd.DataFrame, form: Format, columns: list[Column]
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Some columns, typed. A word in the target is an error, as it is in training."""
+    """Return these columns of a table, typed as in training, and notices about them."""
     target = model.card.reading.target
     features = tuple(column for column in columns if column != target)
     schema = model.card.reading.model_copy(update={"features": features})
-    extra = [target] * (target in columns)
+    extra = [target] if target in columns else []
     rows, notices = read_rows(source, form, schema, model.convert, extra)
     if extra and target.name not in rows:
         raise FitgateError(
@@ -67,7 +72,7 @@ def _read(
 
 
 def _newer_table(model: ForecastModel) -> pd.DataFrame | None:
-    """The project's table, where the champion was kept or pinned while that moved on."""
+    """Return the project's cleaned table, if the model was fitted on another one."""
     root = paths.find_root() or Path()
     if not (root / paths.DATA_REPORT).exists():
         return None
@@ -83,6 +88,5 @@ def _write(forecasts: pd.DataFrame, output: Path | None) -> None:
         # All times in one form, with or without the hour.
         forecasts = forecasts.astype(dict.fromkeys(forecasts.select_dtypes("datetime"), "str"))
     columns = [pa.array(column.to_numpy(), from_pandas=True) for _, column in forecasts.items()]
-    write_table(
-        Extended(Sheet([], [], lambda: iter(())), list(forecasts), [([], columns)], False), output
-    )
+    no_input = Sheet([], [], lambda: iter(()))  # The writer adds columns to a table that was read.
+    write_table(Extended(no_input, list(forecasts), [([], columns)], False), output)

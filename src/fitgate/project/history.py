@@ -6,7 +6,7 @@ from pathlib import Path
 from fitgate.config import load_params
 from fitgate.files import write_document
 from fitgate.project import paths, records
-from fitgate.project.records import History, Recorded, Shipment
+from fitgate.project.records import Champion, History, Recorded, Shipment
 from fitgate.report.pages import Stamp
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError, some
@@ -15,7 +15,10 @@ from fitgate.tracking.store import LOCAL, Store, open_store
 
 
 def shipments(store: Store) -> list[Shipment]:
-    """A project without the file, as one of format 1 is, starts from its registry."""
+    """Return every shipment, oldest first: from reports/history.json, or else from the registry.
+
+    A project of format 1 has no such file.
+    """
     if history := records.read(History, paths.HISTORY):
         return history.shipments
     return [
@@ -36,21 +39,23 @@ def shipments(store: Store) -> list[Shipment]:
 
 
 def listed() -> tuple[list[Shipment], int | None]:
-    """Every shipment, and the position of the one in service."""
-    history, last = records.read(History, paths.HISTORY), records.read(Recorded, paths.SELECTION)
-    found, serving = history.shipments if history else [], last and last.champion
-    wanted = serving.fingerprint if serving else None
+    """Return every shipment, and the position in that list of the one in service."""
+    history = records.read(History, paths.HISTORY)
+    last = records.read(Recorded, paths.SELECTION)
+    found = history.shipments if history else []
+    serving: Champion | registry.Version | None = last.champion if last else None
     if history is None:
         tracking = load_params(paths.PARAMS).tracking
         if tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or Path(LOCAL).exists():
             with open_store(tracking, paths.origin(), only_read=True) as store:
-                found, aliased = shipments(store), registry.aliased(store)
-            wanted = wanted or (aliased.fingerprint if aliased else None)
-    return found, max((at for at, s in enumerate(found) if s.fingerprint == wanted), default=None)
+                found = shipments(store)
+                serving = serving or registry.aliased(store)
+    places = [at for at, s in enumerate(found) if serving and s.fingerprint == serving.fingerprint]
+    return found, max(places, default=None)
 
 
 def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str) -> None:
-    """Write the history, with this model at its end."""
+    """Write reports/history.json: the earlier shipments, and this model unless it is the last."""
     if card and (not before or before[-1].fingerprint != card.fingerprint):
         first = next((s for s in before if s.fingerprint == card.fingerprint), None)
         terms = card.terms
@@ -76,9 +81,10 @@ def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str)
 def resolve_pin(
     pin: int | str, store: Store, history: list[Shipment], last: Recorded | None
 ) -> str:
-    """The id of the pinned model.
+    """Return the id of the model that `selection.pin` names by id or by version number.
 
-    Each local registry numbers its own versions, so a number must have a meaning that git holds.
+    Each local registry numbers its own versions, so a number is taken only where it names the same
+    model here as in the history that git holds.
     """
     if isinstance(pin, str):
         return pin
@@ -103,6 +109,7 @@ def resolve_pin(
 
 
 def _pin_of(last: Recorded) -> int | str | None:
+    """Return the pin of the previous run, which format 1 recorded in dvc.lock alone."""
     if last.format > 1:
         return last.pin
     params = records.locked_select().get("params", {}).get(str(paths.PARAMS), {})

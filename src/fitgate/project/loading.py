@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from fitgate.config import Forecast, Params
+from fitgate.config import Forecast, Params, load_params
 from fitgate.evaluation.comparison import Comparison, Fitted
+from fitgate.evaluation.project_metrics import check_selection, project_metrics
 from fitgate.evaluation.scores import Scores
 from fitgate.files import Folder, read_document, unpack_arrays
 from fitgate.forecasting.dataset import SeriesDataset
@@ -19,12 +20,22 @@ from fitgate.training.splits import Split
 
 
 class StoredSpec(Document):
+    """data/clean/forecast.json: the `forecast` section, and the spec that `clean` made from it."""
+
     asked: Forecast
     spec: ForecastSpec
 
 
+def checked_params() -> Params:
+    """Return params.yaml, checked so that a misspelt metric is found before a fit and not after."""
+    params = load_params(paths.PARAMS)
+    check_selection(params.selection, project_metrics(params.evaluate))
+    return params
+
+
 def dataset(params: Params) -> Dataset:
-    spec = forecast_spec(params)
+    """Return the outputs of `clean` and `split`."""
+    spec = forecast_spec()
     if not (paths.ROWS.exists() and (spec or paths.SPLIT.exists())):
         raise FitgateError("The cleaned table or its split is missing. Run `dvc repro`.")
     rows, schema = pd.read_parquet(paths.ROWS), read_document(Schema, paths.SCHEMA)
@@ -36,18 +47,11 @@ def dataset(params: Params) -> Dataset:
     return Dataset(rows, schema, report, split, params.split)
 
 
-def forecast_spec(params: Params) -> ForecastSpec | None:
-    """How `clean` found the series, which must be by the `forecast` section as it now stands."""
-    stored = (
-        read_document(StoredSpec, paths.FORECAST_SPEC) if paths.FORECAST_SPEC.exists() else None
-    )
-    if (stored and stored.asked) != params.forecast and paths.ROWS.exists():
-        raise FitgateError(
-            "params.yaml, forecast: this has changed since the table was cleaned. Run `dvc repro "
-            "--force`. For DVC to notice by itself, dvc.yaml needs `vars: [{forecast: {}}]` at "
-            "the top, and `cmd: fitgate stage clean -- ${forecast}`."
-        )
-    return stored.spec if stored else None
+def forecast_spec() -> ForecastSpec | None:
+    """Return the spec that `clean` stored, or None if the project does not forecast."""
+    if not paths.FORECAST_SPEC.exists():
+        return None
+    return read_document(StoredSpec, paths.FORECAST_SPEC).spec
 
 
 def fit_cache() -> FitCache:
@@ -55,6 +59,7 @@ def fit_cache() -> FitCache:
 
 
 def fitted(params: Params) -> Fitted:
+    """Return the outputs of `train` and the stages before it."""
     found = Fitted(dataset(params), fit_cache(), fit_cache().index(), params.evaluate)
     if not all(map(found.fit_cache.is_whole, found.fits.values())):
         raise FitgateError(f"{paths.CANDIDATES} is incomplete. Run `dvc repro`.")
@@ -62,6 +67,7 @@ def fitted(params: Params) -> Fitted:
 
 
 def comparison(params: Params) -> Comparison:
+    """Return the outputs of `evaluate` and the stages before it, which must be from one run."""
     found, scores = fitted(params), read_document(Scores, paths.SCORES)
     if scores.of != found.fingerprint:
         raise FitgateError(f"{paths.SCORES} is from an earlier run. Run `dvc repro`.")

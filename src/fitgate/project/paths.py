@@ -31,23 +31,16 @@ SELECTION = REPORTS / "selection.json"
 HISTORY = REPORTS / "history.json"
 HOME_MARK = Path("mlruns/.home/mark")
 # What a run starts from, as patterns for git.
-INPUTS = (
-    "params.yaml",
-    "dvc.yaml",
-    "src",
-    "data/raw",
-    "data/raw.dvc",
-    "requirements*.txt",
-    "uv.lock",
-)
+INPUTS = (PARAMS, PIPELINE, OWN_CODE, RAW, "data/raw.dvc", "requirements*.txt", "uv.lock")
 
 
 def find_root() -> Path | None:
-    """The project that holds the working folder."""
+    """Return the folder of the project that holds the working folder, if there is one."""
     return _nearest(PARAMS)
 
 
 def enter() -> None:
+    """Go to the project's folder, where the paths above hold, and make its src/ importable."""
     root = find_root()
     if root is None:
         raise FitgateError(
@@ -66,18 +59,22 @@ def find_own_code() -> None:
 
 
 def origin() -> Origin:
-    """`dvc exp run --temp` and `--queue` work in a copy of the repository, and name ours."""
+    """Return where this run takes place: its real project, its commit, and whether it is a trial.
+
+    `dvc exp run --temp` and `--queue` work in a copy of the repository, and name the real one in
+    DVC_ROOT.
+    """
     here = find_root() or Path.cwd()
     repository = _nearest(Path(".dvc")) or here
     real = Path(os.environ.get("DVC_ROOT", repository)).resolve()
     home = real / here.relative_to(repository) if here.is_relative_to(repository) else here
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD")
-    changed = git("-C", str(here), "status", "--porcelain", "--", *INPUTS)
+    changed = git("-C", here, "status", "--porcelain", "--", *INPUTS)
     return Origin(home, commit or None, is_trial=home != here, is_dirty=bool(commit and changed))
 
 
-def git(*arguments: str) -> str:
-    """What git prints; nothing where it fails, as it does before the first commit."""
+def git(*arguments: str | Path) -> str:
+    """Return what a git command prints, or "" if it fails, as many do before the first commit."""
     asked = subprocess.run(["git", *arguments], capture_output=True, text=True)
     return asked.stdout.strip() if asked.returncode == 0 else ""
 

@@ -22,6 +22,8 @@ D = TypeVar("D", bound=Document)
 
 
 class Champion(Record):
+    """A model, by its candidate's name and its id."""
+
     candidate: str
     fingerprint: str
 
@@ -40,7 +42,7 @@ class Recorded(Document):
 
 
 class Selected(Recorded, Decision):
-    """reports/selection.json"""
+    """All of reports/selection.json."""
 
     shipped: bool  # Whether the winner is the champion after the run.
     failed: dict[str, str]
@@ -48,6 +50,8 @@ class Selected(Recorded, Decision):
 
 
 class Shipment(Champion):
+    """One entry of the history: a model, and when and why it went into service."""
+
     version: int | None  # Its number in the registry from which it shipped.
     date: str
     commit: str | None
@@ -69,7 +73,7 @@ class History(Document):
 
 
 def read(kind: type[D], path: Path) -> D | None:
-    """None where there is no such record. One in a merge conflict stops the run."""
+    """Return a record, or None if there is no such file. One in a merge conflict stops the run."""
     try:
         return read_document(kind, path) if path.exists() else None
     except NewerFormatError:
@@ -82,6 +86,6 @@ def read(kind: type[D], path: Path) -> D | None:
 
 
 def locked_select() -> dict[str, Any]:
-    """What dvc.lock holds of the last select that succeeded."""
+    """Return dvc.lock's entry for the last `select` that succeeded, or an empty dict."""
     lock = parse_yaml(paths.LOCK.read_bytes(), str(paths.LOCK)) if paths.LOCK.exists() else None
     return dict((lock or {}).get("stages", {}).get("select", {}))

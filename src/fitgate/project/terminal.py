@@ -6,6 +6,8 @@ from typing import Protocol
 
 
 class Terminal(Protocol):
+    """Implemented by `fitgate.cli.console`, so that only the command line prints."""
+
     def say(self, line: str = "", style: str = "") -> None: ...
 
     def warn(self, line: str) -> None: ...

@@ -18,9 +18,8 @@ def watch_table(table: Path) -> None:
     dvc.yaml depends on data/raw and not on data.path, where DVC would answer a misspelling before
     fitgate could.
     """
-    watched = next(
-        place for place in (table, *table.parents) if place.exists()
-    )  # A pattern's folder.
+    # For a pattern such as sales/*.csv, this is its folder.
+    watched = next(place for place in (table, *table.parents) if place.exists())
     is_raw = watched.resolve().is_relative_to(paths.RAW.resolve())
     if not is_raw and paths.TABLE_LINK.parent.resolve().is_relative_to(watched.resolve()):
         raise FitgateError(
@@ -34,14 +33,14 @@ def watch_table(table: Path) -> None:
             scratch.symlink_to(".." / watched)
 
 
-def watch_store(mark: Path, decision: str) -> None:
-    """Write an output that names the decision which this copy's store was last told of.
+def watch_store(decision: str) -> None:
+    """Write an output that makes DVC run `select` again when the local MLflow store falls behind.
 
-    Git ignores it, so it differs after a change of branch. It goes missing after a move.
-
-    Its folder is a link to an absolute path. Were the file the link, DVC would crash on it.
+    It holds a fingerprint of the decision that the store last got. Git ignores it, so after a
+    change of branch it differs from dvc.lock. Its folder is a link to an absolute path, so it goes
+    missing when the project moves. Were the file itself the link, DVC would crash on it.
     """
-    link = mark.parent
+    link = paths.HOME_MARK.parent
     if link.is_symlink():
         link.unlink()
     shutil.rmtree(link, ignore_errors=True)  # What some tools make of a link when they copy it.
@@ -49,4 +48,4 @@ def watch_store(mark: Path, decision: str) -> None:
         folder = link.with_suffix(".here").absolute()
         folder.mkdir(parents=True, exist_ok=True)
         link.symlink_to(folder)
-    write_text(mark, f"{decision}\n")
+    write_text(paths.HOME_MARK, f"{decision}\n")

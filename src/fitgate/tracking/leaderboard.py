@@ -10,7 +10,7 @@ from fitgate.tracking import sqlite
 from fitgate.tracking.runs import CURRENT
 from fitgate.tracking.store import Store
 
-# The tag and its JSON are internals of MLflow's UI; tests/test_browser.py holds them.
+# The tag and its JSON are internals of MLflow's UI; tests/end_to_end/test_browser.py holds them.
 _VIEW = "leaderboard"
 _TAG = f"mlflow.sharedViewState.{_VIEW}"
 _NOTE = "mlflow.note.content"
@@ -18,7 +18,10 @@ _LINK = "[Leaderboard]"
 
 
 def save_view(store: Store, metric: Metric, note: str) -> None:
-    """The view, and a note that leads to it from the experiment's own page."""
+    """Save the view that sorts the current runs by the metric, and link it from the experiment.
+
+    The link and `note` become the experiment's description, unless the user has written one.
+    """
     names = dict.fromkeys([metric.name, "mae", "rmse", "gap", "r2"])
     scores = [f"metrics.`{part}_{name}`" for part in ("cv", "test") for name in names]
     # The first three must be in sight on a laptop's screen.
@@ -43,6 +46,7 @@ def save_view(store: Store, metric: Metric, note: str) -> None:
 
 
 def address(server: str, store: Store) -> str:
+    """Return the address of the saved view on a server."""
     return (
         f"{server.rstrip('/')}/#/experiments/{store.experiment}/runs"
         f"?workflowType=machine_learning&viewStateShareKey={_VIEW}"
@@ -50,7 +54,10 @@ def address(server: str, store: Store) -> str:
 
 
 def start_server(store: Store, port: int, log: int) -> subprocess.Popen[bytes]:
-    """Two processes and 0.4 GB, where the default server takes sixteen and 2.5 GB."""
+    """Start MLflow's UI on 127.0.0.1, with its output going to the file descriptor `log`.
+
+    It takes two processes and 0.4 GB, where the default server takes sixteen and 2.5 GB.
+    """
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--backend-store-uri", store.uri]
     if store.registry != store.uri:

@@ -10,7 +10,10 @@ from fitgate.tracking.store import Store
 def mirror_outputs(
     store: Store, comparison: Comparison, decision: Decision | None, champion: Model | None
 ) -> int | None:
-    """Returns the champion's version. Writes nothing where nothing differs."""
+    """Log the runs, register the champion, and return its version. Only what differs is written.
+
+    A trial, such as `dvc exp run --temp`, logs its runs and leaves the registry alone.
+    """
     ids = runs.log_runs(store, comparison)
     if store.origin.is_trial:
         return None
@@ -20,28 +23,34 @@ def mirror_outputs(
         name = champion.card.candidate
         is_current = comparison.fits.get(name) == champion.card.fit
         version = registry.register(store, champion, ids[name] if is_current else None)
-        registry.crown(store, version)
+        registry.set_alias(store, version)
     if decision and decision.metric in comparison.metrics:
-        _show(store, comparison, decision, ids, champion)
+        _label_runs(store, comparison, decision, ids, champion)
     return version
 
 
-def _show(
+def _label_runs(
     store: Store,
     comparison: Comparison,
     decision: Decision,
     ids: dict[str, str],
     champion: Model | None,
 ) -> None:
-    live, fit = registry.aliased(store), champion and champion.card.fit
+    """Tag each run with its part in the decision, and save the leaderboard.
+
+    `ids` has the id of each candidate's run.
+    """
+    live = registry.aliased(store)
+    fit = champion and champion.card.fit
     # Of two candidates with one fit, the champion is the one whose name it has.
     twins = [name for name, own in comparison.fits.items() if own == fit]
     twin = live.candidate if live and live.candidate in twins else next(iter(twins), None)
     tags = notes.about_runs(comparison, decision, twin, live.number if live else None)
-    marks = {ids[name]: found for name, found in tags.items()}
+    tags_by_run = {ids[name]: found for name, found in tags.items()}
     if live and live.run and twin is None:
-        marks[live.run] = marks.get(live.run, {}) | notes.about_earlier_champion(live.number)
-    runs.mark(store, marks)
+        earlier = notes.about_earlier_champion(live.number)
+        tags_by_run[live.run] = tags_by_run.get(live.run, {}) | earlier
+    runs.set_decision_tags(store, tags_by_run)
     metric = comparison.metrics[decision.metric]
-    crowned = (live.candidate, live.number) if live else None
-    leaderboard.save_view(store, metric, notes.about_experiment(decision, metric, crowned))
+    in_service = (live.candidate, live.number) if live else None
+    leaderboard.save_view(store, metric, notes.about_experiment(decision, metric, in_service))

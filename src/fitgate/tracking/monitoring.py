@@ -14,13 +14,19 @@ _CHECK = "check."  # Starts a tag for each table that is logged, which ends in i
 
 
 def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[str, bool]:
-    """Returns the run's name, and whether these rows were new to it."""
-    client, run = store.client, _run(store, found)
-    run_id, name, key = run.info.run_id, str(run.info.run_name), _CHECK + found.data
+    """Add a table's findings and page to the model's run, unless those rows are there already.
+
+    Returns the run's name, and whether the rows were new to it.
+    """
+    client = store.client
+    run = _run(store, found)
+    run_id, name = run.info.run_id, str(run.info.run_name)
+    key = _CHECK + found.data
     if key in run.data.tags:
         return name, False
     step = 1 + sum(tag.startswith(_CHECK) for tag in run.data.tags)
-    stem = f"{step:03}-{re.sub(r'[^A-Za-z0-9_-]', '_', table.rpartition('.')[0] or table)[:60]}"
+    plain_name = re.sub(r"[^A-Za-z0-9_-]", "_", table.rpartition(".")[0] or table)
+    stem = f"{step:03}-{plain_name[:60]}"
     client.log_text(run_id, page, f"{stem}.html")
     client.log_dict(run_id, found.to_dict(), f"{stem}.json")
 
@@ -45,7 +51,9 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
 
 
 def _run(store: Store, found: Monitored) -> Run:
-    condition, oldest = f"tags.monitored = '{found.model}'", ["attributes.start_time ASC"]
+    """Return the monitoring run of the model, which is created on first use."""
+    condition = f"tags.monitored = '{found.model}'"
+    oldest = ["attributes.start_time ASC"]
     if runs := store.client.search_runs([store.experiment], condition, order_by=oldest):
         return runs[0]
     tags = {"monitored": found.model, "mlflow.source.name": "fitgate monitor"}

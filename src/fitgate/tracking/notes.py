@@ -1,5 +1,7 @@
 """What MLflow's UI says in words: of each run, of a version, and of the experiment."""
 
+from collections.abc import Callable
+
 from fitgate.config import Cost
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
@@ -8,16 +10,17 @@ from fitgate.evaluation.metrics import metric_table
 from fitgate.report.templating import markdown
 from fitgate.runtime.card import Card
 
-LONGEST = 1000
+LONGEST = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
 
 
 def about_runs(
     comparison: Comparison, decision: Decision, champion: str | None, version: int | None
 ) -> dict[str, dict[str, str]]:
-    """Each candidate's tags. `winner` never stands on one that a check refused."""
-    metric, found = comparison.metrics[decision.metric], {}
+    """Return the tags of each candidate's run. One that a check refused gets no `winner`."""
+    metric = comparison.metrics[decision.metric]
+    found = {}
     for name in comparison.index.candidates:
-        status, why = _standing(name, comparison, decision, metric)
+        status, why = _status(name, comparison, decision, metric)
         tags = {"winner": "true"} if name == decision.winner and not decision.refusals else {}
         if name == champion:
             tags["champion"] = "true"
@@ -28,12 +31,13 @@ def about_runs(
 
 
 def about_earlier_champion(version: int) -> dict[str, str]:
+    """Return the tags of a champion's run, where it is not among today's candidates."""
     why = f"version {version}, still in service; these scores are from its own, earlier run"
     return {"champion": "true", "status": "champion", "why": why}
 
 
 def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, int] | None) -> str:
-    """The gist comes first, since the UI shows one line."""
+    """Return a line of Markdown on the champion and the winner, gist first: the UI cuts it off."""
     live = f"Champion: {champion[0]}, version {champion[1]}." if champion else "No champion."
     won = f"{decision.winner or 'Nothing'} won by CV {metric.label}"
     refused = ", but was refused" if decision.winner and decision.refusals else ""
@@ -42,25 +46,39 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
 
 
 def about_version(card: Card) -> tuple[dict[str, str], str | None]:
-    """Tags and a description: what a model was chosen by, and what it scored."""
+    """Return a version's tags and description: what it was chosen by, and what it scored.
+
+    A model of format 1 records neither.
+    """
     if card.terms is None:
         return {}, None
-    chosen, metrics = str(card.terms.selection["metric"]), metric_table(Cost())
-    tags, told = {"metric": chosen}, []
+    chosen = str(card.terms.selection["metric"])
+    tags = {"metric": chosen}
+    told = []
     for part, scores in card.terms.scores.items():
         for key in dict.fromkeys([chosen, "mae", "rmse"]):
             if (value := scores.get(key)) is not None:
-                known = metrics.get(key)
-                shown = f"{known.label} {known.show(value)}" if known else f"{key} {figure(value)}"
-                tags |= {f"{part}_{key}": f"{value:.6g}"} if key == chosen else {}
-                told.append(f"{'CV' if part == 'cv' else part} {shown}")
+                label, show = display(key)
+                told.append(f"{'CV' if part == 'cv' else part} {label} {show(value)}")
+                if key == chosen:
+                    tags[f"{part}_{key}"] = f"{value:.6g}"
     text = f"{card.candidate}, chosen by {chosen}: {', '.join(told)}."
     return tags, markdown(text + (f" It learnt from {card.rows:,} rows." if card.rows else ""))
 
 
-def _standing(
+def display(name: str) -> tuple[str, Callable[[float], str]]:
+    """Return a stored metric's label and the function that formats its values.
+
+    One of the user's own may no longer be defined, so it gets its name and plain figures.
+    """
+    metric = metric_table(Cost()).get(name)
+    return (metric.label, metric.show) if metric else (name, figure)
+
+
+def _status(
     name: str, comparison: Comparison, decision: Decision, metric: Metric
 ) -> tuple[str, str]:
+    """Return a candidate's status and the reason. The status is "" if it is merely behind."""
     if name == decision.winner:
         if decision.refusals:
             return "refused", f"won, but {'; '.join(c.detail for c in decision.refusals)}"

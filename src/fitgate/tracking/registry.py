@@ -24,6 +24,8 @@ ALIAS = "champion"
 
 @dataclass(frozen=True)
 class Version:
+    """A version of the registered model. `fingerprint` is the model's id; "" if not ours."""
+
     number: int
     fingerprint: str
     candidate: str
@@ -31,12 +33,13 @@ class Version:
     commit: str | None
     source: str
     run: str | None
-    is_migrated: bool
+    is_migrated: bool  # It needs no loader added, as one of format 1 does.
     is_dirty: bool  # It was made from changes that its commit does not have.
 
     @classmethod
     def of(cls, version: ModelVersion) -> "Version":
-        tags, made = version.tags, datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
+        tags = version.tags
+        made = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
         return cls(
             number=int(version.version),
             fingerprint=tags.get("fingerprint", ""),
@@ -51,13 +54,14 @@ class Version:
 
 
 def versions(store: Store) -> list[Version]:
-    """Those that fitgate shipped, oldest first."""
+    """Return the versions that fitgate shipped, oldest first."""
     found = store.client.search_model_versions("tags.fingerprint != ''")
     ours = [Version.of(version) for version in found if version.name == store.name]
     return sorted(ours, key=lambda version: version.number)
 
 
 def aliased(store: Store) -> Version | None:
+    """Return the version under the alias, if any. One that fitgate did not ship is an error."""
     try:
         number = store.client.get_registered_model(store.name).aliases.get(ALIAS)
     except MlflowException as error:
@@ -74,7 +78,7 @@ def aliased(store: Store) -> Version | None:
 
 
 def at_address(store: Store, name: str, which: str) -> Version:
-    """`which` is /NUMBER or @ALIAS."""
+    """Return the version at models:/NAME/NUMBER or models:/NAME@ALIAS. `which` follows the name."""
     client = store.client
     find = client.get_model_version if which[0] == "/" else client.get_model_version_by_alias
     try:
@@ -86,13 +90,14 @@ def at_address(store: Store, name: str, which: str) -> Version:
 
 
 def download(store: Store, version: Version, folder: Path) -> None:
-    """Leaves the folder empty where the version's files are gone."""
+    """Copy a version's files to a folder, which stays empty if they are gone."""
     folder.mkdir(exist_ok=True)
     if _has_files(store, version):
         _files(store, version).download_artifacts("", str(folder))
 
 
 def scores_of(store: Store, version: Version) -> dict[str, dict[str, float | None]]:
+    """Return the CV and test scores of a version's run, by part and metric."""
     logged = store.client.get_run(version.run).data.metrics if version.run else {}
     return {
         part: {k.removeprefix(f"{part}_"): v for k, v in logged.items() if k.startswith(f"{part}_")}
@@ -101,8 +106,9 @@ def scores_of(store: Store, version: Version) -> dict[str, dict[str, float | Non
 
 
 def register(store: Store, model: Model, run_id: str | None) -> int:
-    """The version that holds this model, created if there is none."""
-    client, card = store.client, model.card
+    """Return the number of the version that holds this model, which is created if need be."""
+    client = store.client
+    card = model.card
     if version := next((v for v in versions(store) if v.fingerprint == card.fingerprint), None):
         if not _has_files(store, version):
             _upload(_files(store, version), model.files)
@@ -127,7 +133,7 @@ def register(store: Store, model: Model, run_id: str | None) -> int:
 def _log_model(
     store: Store, model: Model, run_id: str | None
 ) -> tuple[str, str | None, str | None]:
-    """Where the files now are, their run, and the logged model's id."""
+    """Upload a model, and return its files' address, their run's id, and the logged model's id."""
     client = store.client
     try:
         logged = client.create_logged_model(store.experiment, "model", run_id)
@@ -158,19 +164,19 @@ def migrate(store: Store) -> None:
             )
 
 
-def crown(store: Store, number: int) -> None:
+def set_alias(store: Store, number: int) -> None:
+    """Put the alias on this version, unless it is there."""
     current = aliased(store)
     if current is None or current.number != number:
         store.client.set_registered_model_alias(store.name, ALIAS, str(number))
 
 
 def _upload(repository: ArtifactRepository, files: Mapping[str, bytes]) -> None:
-    """MLmodel goes last."""
+    """Upload a model's files, MLmodel last, so that its presence shows that all are there."""
     for is_last in (False, True):
+        part = {name: content for name, content in files.items() if (name == MLMODEL) == is_last}
         with tempfile.TemporaryDirectory() as scratch:
-            Folder(Path(scratch)).update(
-                {n: c for n, c in files.items() if (n == MLMODEL) == is_last}
-            )
+            Folder(Path(scratch)).update(part)
             repository.log_artifacts(scratch)
 
 

@@ -12,7 +12,9 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from fitgate.files import replacing, write_text
 from fitgate.runtime.errors import FitgateError, cause
 
-OUR_FOLDER = "fitgate-"  # Starts the folder's name of each experiment that fitgate created.
+OUR_FOLDER = "fitgate-"  # Starts the name of the artifact folder of each of our experiments.
+
+_LOCK_SECONDS = 60  # How long to wait for another writer, such as a running MLflow UI.
 
 # Where MLflow keeps absolute paths, and how each table's rows are limited to one experiment.
 _PATHS = (
@@ -34,9 +36,10 @@ def database_uri(database: Path) -> str:
 
 
 def prepare(database: Path, may_migrate: bool) -> None:
-    """Make the store ready to open. The caller holds its lock.
+    """Create the store, or make the one that exists ready to open. The caller holds its lock.
 
-    Only a project's own store is migrated, since an older MLflow may be using a shared one.
+    `may_migrate` is for a project's own store alone, since an older MLflow may be using a shared
+    one.
     """
     root = artifact_root(database)
     if not (root / ".gitignore").exists():
@@ -55,7 +58,7 @@ def prepare(database: Path, may_migrate: bool) -> None:
 
 def _migrate(database: Path) -> None:
     """Bring an older MLflow's tables up to date, on a copy, and keep the original."""
-    with closing(sqlite3.connect(database, timeout=60)) as connection:
+    with closing(sqlite3.connect(database, timeout=_LOCK_SECONDS)) as connection:
         (revision,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
         if revision == schema._get_latest_schema_revision():
             return
@@ -77,7 +80,7 @@ def _migrate(database: Path) -> None:
 
 def _relocate(database: Path, root: str) -> None:
     """Point our experiments at the mlruns beside the file, wherever they pointed before."""
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+    with closing(sqlite3.connect(database, timeout=_LOCK_SECONDS)) as connection, connection:
         known = connection.execute("SELECT experiment_id, artifact_location FROM experiments")
         for experiment, old in known.fetchall():
             parent, _, folder = (old or "").rpartition("/")

@@ -29,24 +29,34 @@ LOCAL = "mlflow.db"
 
 @dataclass(frozen=True)
 class Store:
+    """An open MLflow store, with the project's experiment and registered model in it."""
+
     client: mlflow.MlflowClient
     name: str  # Of the registered model. The experiment's is the same, or a path that ends in it.
     experiment: str  # Its id.
     uri: str
     registry: str  # Its address, which is `uri` unless MLFLOW_REGISTRY_URI gives another.
-    database: Path | None
+    database: Path | None  # The file, if the store is SQLite.
     shared: bool  # Configured by the user, so others may have moved its champion.
     origin: Origin
 
 
 @contextmanager
 def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> Iterator[Store]:
+    """Yield the store that the environment or the settings name, or else the project's own.
+
+    A SQLite store is locked for the length of the block. Any failure of the store within it is
+    raised as a FitgateError that shows no credentials. With `only_read`, neither a store nor an
+    experiment is created.
+    """
     configured = os.environ.get("MLFLOW_TRACKING_URI") or tracking.uri
-    uri, database = configured or f"sqlite:///{LOCAL}", None
+    uri = configured or f"sqlite:///{LOCAL}"
+    database = None
     if uri.startswith("sqlite:///"):
         database = (origin.home / unquote(uri.removeprefix("sqlite:///"))).resolve()
         uri = sqlite.database_uri(database)
-    registry, is_own = os.environ.get("MLFLOW_REGISTRY_URI") or uri, database == origin.home / LOCAL
+    registry = os.environ.get("MLFLOW_REGISTRY_URI") or uri
+    is_own = database == origin.home / LOCAL
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its retry warnings show addresses.
     try:
         with ExitStack() as stack:
@@ -61,7 +71,8 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
                 _require_answer(uri)
             client = mlflow.MlflowClient(uri, registry)
             experiment = "" if only_read else _experiment(client, tracking.experiment, database)
-            name, shared = tracking.experiment.rpartition("/")[2], not is_own or registry != uri
+            name = tracking.experiment.rpartition("/")[2]
+            shared = not is_own or registry != uri
             yield Store(client, name, experiment, uri, registry, database, shared, origin)
     except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error) as error:
         code = getattr(getattr(error, "orig", error), "sqlite_errorcode", None)
@@ -74,6 +85,7 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
 
 
 def without_secrets(text: str, uri: str) -> str:
+    """Return a text without any password or token of the environment or of this address."""
     secrets = [os.environ.get(f"MLFLOW_TRACKING_{name}") for name in ("PASSWORD", "TOKEN")]
     text = re.sub(r"(?<=://)[^/\s]*@", "", text)
     for secret in filter(None, [*secrets, urlsplit(uri).password, urlsplit(uri).query]):
@@ -82,6 +94,7 @@ def without_secrets(text: str, uri: str) -> str:
 
 
 def _require_answer(uri: str) -> None:
+    """Fail within seconds if the server is down, where MLflow's client would go on retrying."""
     try:
         http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=5)
     except MlflowException:
@@ -89,6 +102,7 @@ def _require_answer(uri: str) -> None:
 
 
 def _experiment(client: mlflow.MlflowClient, name: str, database: Path | None) -> str:
+    """Return the experiment's id, after creating or restoring it if need be."""
     if client.get_experiment_by_name(name) is None:
         ours = sqlite.OUR_FOLDER + fingerprint(name)
         folder = (sqlite.artifact_root(database) / ours).as_uri() if database else None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fitgate.config import plain
-from fitgate.files import replacing
+from fitgate.files import replacing, write_bytes
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.project import paths
 from fitgate.project.scaffold import requirements, workflow
@@ -22,6 +22,7 @@ from fitgate.tables.sources import files_of
 
 
 def refuse_overwriting(folder: Path) -> None:
+    """Stop if the folder holds a project. Called before the table is read, which may take long."""
     for taken in (folder / name for name in ("params.yaml", "dvc.yaml")):
         if taken.exists():
             raise FitgateError(
@@ -30,6 +31,7 @@ def refuse_overwriting(folder: Path) -> None:
 
 
 def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
+    """Describe the table, and write the project. A file that exists is never replaced."""
     assert proposal.params.data.path
     table, copies = _places(proposal.params.data.path, folder)
     for source, copy in copies.items():
@@ -60,31 +62,30 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
     for name, content in files.items():
         if (folder / name).exists():
             out.warn(f"Kept your own {folder / name}.")
-            continue
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(content)
+        else:
+            write_bytes(folder / name, content)
 
     go = "" if folder.resolve() == Path.cwd().resolve() else f"go to {folder}, "
     out.say(f"The project is ready. Next, {go}check params.yaml and run `dvc repro`.", "bold")
 
 
 def _places(path: Path, folder: Path) -> tuple[Path, dict[Path, Path]]:
-    """The project's data.path, and where each of the table's files goes."""
+    """Return the project's `data.path`, and the place there of each of the table's files."""
     if path.is_file():
         return paths.RAW / path.name, {path: folder / paths.RAW / path.name}
     base = next(place for place in (path, *path.parents) if place.is_dir())
-    inside = (
-        paths.RAW
-        if base.resolve() == (folder / paths.RAW).resolve()
-        else paths.RAW / base.resolve().name
-    )
+    is_in_place = base.resolve() == (folder / paths.RAW).resolve()
+    inside = paths.RAW if is_in_place else paths.RAW / base.resolve().name
     copies = {file: folder / inside / file.relative_to(base) for file in files_of(path)}
     return inside / path.relative_to(base), copies
 
 
 def _context(proposal: Proposal) -> dict[str, Any]:
-    params, report = proposal.params, proposal.cleaned.report
-    own, used = {"path", "target", "drop", "types"}, {params.split.key, params.data.weight}
+    """Return the values that the templates need."""
+    params = proposal.params
+    report = proposal.cleaned.report
+    used = {params.split.key, params.data.weight}  # No features, but not to be dropped.
+    own = {"path", "target", "drop", "types"}  # Keys that have lines of their own in the template.
     return {
         "target": report.target,
         "settings": plain(params.data, exclude_defaults=True, exclude=own),
@@ -101,12 +102,14 @@ def _context(proposal: Proposal) -> dict[str, Any]:
 
 
 def _describe(proposal: Proposal, out: Terminal) -> None:
-    cleaned, data = proposal.cleaned, proposal.params.data
-    report, lines = cleaned.report, []
+    """Print each column's type, the guesses made, and anything that would stop the first run."""
+    cleaned = proposal.cleaned
+    data = proposal.params.data
+    report = cleaned.report
+    lines = []
     for name, values in cleaned.rows.items():
-        kind = {"f": "number", "M": "date"}.get(
-            values.dtype.kind, report.features.get(name, "category")
-        )
+        otherwise = report.features.get(name, "category")
+        kind = {"f": "number", "M": "date"}.get(values.dtype.kind, otherwise)
         note = count(values.nunique(), "label") if kind == "category" else ""
         if name in report.left_out:
             note = f"left out: {report.left_out[name]}"
@@ -132,6 +135,8 @@ def _describe(proposal: Proposal, out: Terminal) -> None:
 
 
 def _start_git_and_dvc(folder: Path) -> None:
+    """Run `git init` and `dvc init`, each unless a repository around the folder serves."""
+
     def call(*command: str, check: bool = True) -> str:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if check and done.returncode:
@@ -144,7 +149,8 @@ def _start_git_and_dvc(folder: Path) -> None:
     if not in_git or call("git", "check-ignore", "dvc.yaml", check=False):
         call("git", "init", "--quiet")
     # In a subfolder of a DVC repository, the project shares that one's cache and remote.
-    top, here = (folder / call("git", "rev-parse", "--show-cdup")).resolve(), folder.resolve()
+    top = (folder / call("git", "rev-parse", "--show-cdup")).resolve()
+    here = folder.resolve()
     if not any((f / ".dvc").is_dir() for f in (here, *here.parents) if f.is_relative_to(top)):
         subdir = [] if (folder / ".git").exists() else ["--subdir"]
         call(sys.executable, "-m", "dvc", "init", "--quiet", *subdir)

@@ -23,6 +23,7 @@ _WHEEL_INFO = "Wheel-Version: 1.0\nGenerator: fitgate\nRoot-Is-Purelib: true\nTa
 
 
 def wheel_path() -> str:
+    """Return the place of this fitgate's wheel in a project."""
     return f"vendor/fitgate-{metadata.version('fitgate')}-py3-none-any.whl"
 
 
@@ -69,7 +70,8 @@ def names_newer_wheel(listed: str) -> bool:
 
 def build_wheel() -> bytes:
     """Return the running fitgate packed as a wheel, however it was installed."""
-    installed, source = metadata.distribution("fitgate"), Path(__file__).parents[2]
+    installed = metadata.distribution("fitgate")
+    source = Path(__file__).parents[2]
     info = f"fitgate-{installed.version}.dist-info"
     files = {f"fitgate/{p.as_posix()}": (source / p).read_bytes() for p in files_under(source)}
     for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
@@ -85,4 +87,5 @@ def build_wheel() -> bytes:
 
 
 def _digest(data: bytes) -> str:
+    """Return a file's hash as a wheel's RECORD spells it."""
     return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")

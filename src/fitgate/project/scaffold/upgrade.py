@@ -7,7 +7,6 @@ no record of progress to keep, and a run after a kill does whatever is left.
 import difflib
 import io
 import os
-import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -98,7 +97,8 @@ def _upgrade_requirements(pinned: Path, listed: str, out: Terminal) -> bool:
     if not requirements.WHEEL.search(listed):
         out.warn(f"{pinned} names no wheel in vendor/, so fitgate's version is yours to set.")
         return False
-    wheel, content = Path(requirements.wheel_path()), requirements.build_wheel()
+    wheel = Path(requirements.wheel_path())
+    content = requirements.build_wheel()
     is_new_wheel = not wheel.exists() or wheel.read_bytes() != content
     if is_new_wheel:
         write_bytes(wheel, content)
@@ -126,7 +126,8 @@ def _merge_file(
     """
     if _conflicts(path):
         return False
-    ours, new = _read(path), render(template, **context)
+    ours = _read(path)
+    new = render(template, **context)
     pairs = [(render(release + template, **earlier), new) for release in _RELEASES]
     pairs += [(_as_dvc_writes(base), _as_dvc_writes(new)) for base, new in pairs]
     base, new = max(pairs, key=lambda pair: _resemblance(pair[0], ours))
@@ -139,7 +140,8 @@ def _merge_file(
 
 def _as_dvc_writes(text: str) -> str:
     """Return YAML as it stands after `dvc stage add`, which indents the whole file anew."""
-    yaml, written = YAML(), io.StringIO()
+    yaml = YAML()
+    written = io.StringIO()
     yaml.dump(yaml.load(text), written)
     return written.getvalue()
 

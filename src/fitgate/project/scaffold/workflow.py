@@ -10,12 +10,13 @@ FOLDER = ".github/workflows"
 
 
 def place(project: Path) -> tuple[str, dict[str, str]]:
-    """The workflow's path from the project's folder, and the names that its template needs.
+    """Return the workflow's path from the project's folder, and the values for its template.
 
     GitHub looks only at the top of a repository, so there each project has a file of its own.
     """
-    inside = paths.git("-C", str(project), "rev-parse", "--show-prefix").removesuffix("/")
+    inside = paths.git("-C", project, "rev-parse", "--show-prefix").removesuffix("/")
     name = "-".join(["fitgate", *re.findall(r"[\w.]+", inside)])
     path = Path(os.path.relpath(".", inside or "."), FOLDER, f"{name}.yml")
+    # In a filter of paths, GitHub gives these characters a meaning.
     pattern = re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", inside)
     return path.as_posix(), {"workflow": name, "folder": inside, "pattern": pattern}

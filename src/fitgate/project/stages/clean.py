@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from fitgate.config import Params
 from fitgate.files import replacing, write_document
 from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.project import paths
-from fitgate.project.checks import checked_params
 from fitgate.project.loading import StoredSpec
 from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_table
@@ -14,8 +14,7 @@ from fitgate.runtime.errors import count
 from fitgate.tables.cleaning import clean_table
 
 
-def run(out: Terminal) -> None:
-    params = checked_params()
+def run(params: Params, out: Terminal) -> None:
     with out.progress("Reading", None):
         if params.forecast:
             cleaned, panel = clean_series(params)

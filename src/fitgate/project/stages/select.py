@@ -1,7 +1,6 @@
 """select: rank, apply the checks, ship, set the alias and write the report."""
 
 from datetime import UTC, datetime
-from typing import Any
 
 from fitgate.config import Params, plain
 from fitgate.files import Folder, fingerprint, write_document, write_text
@@ -10,7 +9,6 @@ from fitgate.model.model import Model
 from fitgate.model.track_record import Lineage
 from fitgate.project import history, loading, paths, records
 from fitgate.project.champion import ChampionFinder
-from fitgate.project.checks import checked_params
 from fitgate.project.records import Champion, Recorded, Selected
 from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_store
@@ -25,9 +23,9 @@ from fitgate.tracking.registry import ALIAS
 from fitgate.tracking.store import open_store
 
 
-def run(out: Terminal) -> None:
-    params = checked_params()
-    comparison, last = loading.comparison(params), records.read(Recorded, paths.SELECTION)
+def run(params: Params, out: Terminal) -> None:
+    comparison = loading.comparison(params)
+    last = records.read(Recorded, paths.SELECTION)
     with open_store(params.tracking, paths.origin()) as store:
         shipments = history.shipments(store)
         finder = ChampionFinder(store, comparison, params.selection, shipments, last)
@@ -58,19 +56,18 @@ def run(out: Terminal) -> None:
     if last and _is_repeat(now, last, met):
         # A clone or another branch reaches the same decision again. It keeps the first one's
         # words and date, so that no file that git holds changes.
-        now, outcome = last, outcome.as_recorded(last.checks, last.reason)
+        now = last
+        outcome = outcome.as_recorded(last.checks, last.reason)
     assert now.stamp
     sentences = verdict.sentences(outcome)
     history.extend(shipments, model.card if model else None, now.stamp, _why_in_service(outcome))
-    told: dict[str, Any] = {
-        "shipped": outcome.action == "ship",
-        "failed": comparison.failures,
-        "verdict": sentences,
-    }
-    write_document(Selected(**dict(outcome.decision) | dict(now) | told), paths.SELECTION)
+    fields = dict(outcome.decision) | dict(now)
+    is_shipped = outcome.action == "ship"
+    selected = Selected(**fields, shipped=is_shipped, failed=comparison.failures, verdict=sentences)
+    write_document(selected, paths.SELECTION)
     for name, text in pages.render(outcome, now.stamp).items():
         write_text(paths.REPORTS / name, text)
-    watch_store(paths.HOME_MARK, fingerprint(now.inputs, now.champion and dict(now.champion)))
+    watch_store(fingerprint(now.inputs, now.champion and dict(now.champion)))
 
     board = leaderboard(outcome, narrow=True)
     out.table(board.header, board.rows, words=(0, len(board.header) - 1))
@@ -86,11 +83,13 @@ def run(out: Terminal) -> None:
 
 
 def _named(outcome: Outcome) -> Champion | None:
+    """Return the name and id of the model that is in service after the run."""
     card = outcome.model.card if outcome.model else None
     return Champion(candidate=card.candidate, fingerprint=card.fingerprint) if card else None
 
 
 def _why_in_service(outcome: Outcome) -> str:
+    """Return the reason that the history gives for the model, should it be new there."""
     if outcome.action == "stop" or not outcome.reason:
         return "it was the registry's champion"
     accepted = [check.detail for check in outcome.decision.checks if check.status == "accepted"]
@@ -98,12 +97,16 @@ def _why_in_service(outcome: Outcome) -> str:
 
 
 def _inputs(outcome: Outcome, params: Params) -> str:
+    """Return a fingerprint of all that the decision was made from."""
     settings = plain(params, include={"evaluate", "selection"})
     return fingerprint(outcome.comparison.fingerprint, list(params.candidates), settings)
 
 
 def _is_repeat(now: Recorded, last: Recorded, met: str | None) -> bool:
-    """`met` is the id of the champion that this run found in service."""
+    """Return whether this run only reached the recorded decision again.
+
+    `met` is the id of the champion that it found in service.
+    """
     if met and not (last.champion and last.champion.fingerprint == met):
         return False
     same = (now.inputs, now.action, now.champion) == (last.inputs, last.action, last.champion)

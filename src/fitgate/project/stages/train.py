@@ -2,20 +2,22 @@
 
 from contextlib import suppress
 
+from fitgate.config import Params
 from fitgate.files import Folder, fingerprint, read_document, write_document
 from fitgate.project import loading, paths
-from fitgate.project.checks import checked_params
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.training.fit_cache import Expenses
 from fitgate.training.training import Training
 
 
-def run(out: Terminal) -> None:
-    params, fit_cache, known = checked_params(), loading.fit_cache(), Expenses()
+def run(params: Params, out: Terminal) -> None:
+    fit_cache = loading.fit_cache()
+    known = Expenses()
     with suppress(FitgateError):  # What is not known is measured again.
         known = read_document(Expenses, paths.EXPENSES)
     own = Folder(paths.OWN_CODE)
+    # In fitgate's own repository, src/ holds fitgate too, whose code the fit cache follows itself.
     src = fingerprint(*(own[name] for name in own if not name.startswith("fitgate/")))
     training = Training(loading.dataset(params), params, fit_cache, known.fits, src)
 
