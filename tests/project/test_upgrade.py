@@ -89,7 +89,7 @@ def test_an_unedited_project_gets_what_init_writes_today(
         release == "0.1"
     )  # Its models' format.
     said = capsys.readouterr()
-    assert "`pip install -r requirements.txt`, run `dvc repro`, and commit" in said.out
+    assert "`pip install -r requirements.txt` and `dvc repro`, and commit" in said.out
     assert ("Updated dvc.yaml" in said.out) == ("environment `fitgate`" in said.err)
     assert ("Updated dvc.yaml" in said.out) == (release == "0.1")
 
@@ -144,6 +144,10 @@ def test_an_overlapping_edit_is_marked_and_named_and_all_else_is_done(enter, tmp
     pipeline.write_text(settled)
     upgrade()
     assert pipeline.read_text() == settled
+
+    edit(pipeline, " -- ${forecast}", "")  # As if the conflict had been settled for the old side.
+    with pytest.raises(FitgateError, match="Add them by hand"):
+        upgrade()
 
 
 def test_pins_and_python_move_and_the_users_own_requirements_stay(enter):

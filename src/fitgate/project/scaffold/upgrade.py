@@ -52,15 +52,15 @@ def run(out: Terminal) -> None:
     # Last, since the requirements tell which Python the workflow was written for.
     changed |= _upgrade_requirements(pinned, listed, out)
 
-    steps = f"`pip install -r {pinned}`, run `dvc repro`, and commit what `git status` shows"
+    steps = f"run `pip install -r {pinned}` and `dvc repro`, and commit what `git status` shows"
     if conflicts := [*_conflicts(paths.PIPELINE), *_conflicts(Path(job))]:
         raise FitgateError(
             f"Your edits and this version's changes overlap at {'; '.join(conflicts)}. Both are "
-            f"there, between <<<<<<< and >>>>>>>. Make one text of each, then run {steps}."
+            f"there, between <<<<<<< and >>>>>>>. Make one text of each, then {steps}."
         )
-    pipeline.refuse_old_pipeline(remedy="Add that by hand: your edits hide where it belongs.")
+    pipeline.refuse_old_pipeline(remedy="Add them by hand.")
     state = "is upgraded" if changed else "was up to date"
-    out.say(f"The project {state}. If you have not yet: {steps}.", "bold")
+    out.say(f"The project {state}. Unless you have done so, {steps}.", "bold")
 
 
 def _refuse_newer_project(listed: str) -> None:
