@@ -1,7 +1,6 @@
 """`fitgate init`: read a table, say what is in it, and write a project around it."""
 
 import filecmp
-import json
 import re
 import shutil
 import subprocess
@@ -9,23 +8,21 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from fitgate.config import plain
-from fitgate.files import replacing
+from fitgate.files import replacing, write_bytes
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.project import paths
 from fitgate.project.scaffold import requirements, workflow
+from fitgate.project.scaffold.rendering import IGNORE_FILES, add_lines, render
 from fitgate.project.terminal import Terminal
 from fitgate.proposal import Proposal
 from fitgate.runtime.errors import FitgateError, LeakError, count
 from fitgate.tables.leaks import refuse_leaks
 from fitgate.tables.sources import files_of
 
-_LISTS = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}
-
 
 def refuse_overwriting(folder: Path) -> None:
+    """Stop if the folder holds a project. Called before the table is read, which may take long."""
     for taken in (folder / name for name in ("params.yaml", "dvc.yaml")):
         if taken.exists():
             raise FitgateError(
@@ -34,6 +31,7 @@ def refuse_overwriting(folder: Path) -> None:
 
 
 def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
+    """Describe the table, and write the project. A file that exists is never replaced."""
     assert proposal.params.data.path
     table, copies = _places(proposal.params.data.path, folder)
     for source, copy in copies.items():
@@ -46,9 +44,9 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
         if not copy.exists():
             with replacing(copy) as scratch:
                 shutil.copyfile(source, scratch)
-    pinned = (
-        "requirements-fitgate.txt" if (folder / "requirements.txt").exists() else "requirements.txt"
-    )
+    pinned = requirements.USUAL
+    if (folder / pinned).exists():
+        pinned = requirements.BESIDE_OWN
     context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
     job, about_place = workflow.place(folder)
@@ -59,61 +57,35 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
     templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
     files |= {name: render(template, **context).encode() for name, template in templates.items()}
-    for name, template in _LISTS.items():
-        _add_lines(folder / name, render(template))
+    for name, template in IGNORE_FILES.items():
+        add_lines(folder / name, template)
     for name, content in files.items():
         if (folder / name).exists():
             out.warn(f"Kept your own {folder / name}.")
-            continue
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(content)
+        else:
+            write_bytes(folder / name, content)
 
     go = "" if folder.resolve() == Path.cwd().resolve() else f"go to {folder}, "
     out.say(f"The project is ready. Next, {go}check params.yaml and run `dvc repro`.", "bold")
 
 
-def render(template: str, **context: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fitgate.project.scaffold"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["yaml"] = _yaml
-    return environment.get_template(template).render(context)
-
-
 def _places(path: Path, folder: Path) -> tuple[Path, dict[Path, Path]]:
-    """The project's data.path, and where each of the table's files goes."""
+    """Return the project's `data.path`, and the place there of each of the table's files."""
     if path.is_file():
         return paths.RAW / path.name, {path: folder / paths.RAW / path.name}
     base = next(place for place in (path, *path.parents) if place.is_dir())
-    inside = (
-        paths.RAW
-        if base.resolve() == (folder / paths.RAW).resolve()
-        else paths.RAW / base.resolve().name
-    )
+    is_in_place = base.resolve() == (folder / paths.RAW).resolve()
+    inside = paths.RAW if is_in_place else paths.RAW / base.resolve().name
     copies = {file: folder / inside / file.relative_to(base) for file in files_of(path)}
     return inside / path.relative_to(base), copies
 
 
-def _yaml(value: Any) -> str:
-    """A value as YAML that means the same in every version: a plain word, or else JSON."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_yaml, value)) + "]"
-    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w./-]*", value, re.ASCII)
-    if is_word and not re.fullmatch("true|false|null|yes|no|on|off", value.lower()):
-        return str(value)
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
-
-
 def _context(proposal: Proposal) -> dict[str, Any]:
-    params, report = proposal.params, proposal.cleaned.report
-    own, used = {"path", "target", "drop", "types"}, {params.split.key, params.data.weight}
+    """Return the values that the templates need."""
+    params = proposal.params
+    report = proposal.cleaned.report
+    used = {params.split.key, params.data.weight}  # No features, but not to be dropped.
+    own = {"path", "target", "drop", "types"}  # Keys that have lines of their own in the template.
     return {
         "target": report.target,
         "settings": plain(params.data, exclude_defaults=True, exclude=own),
@@ -125,17 +97,19 @@ def _context(proposal: Proposal) -> dict[str, Any]:
         "metric": params.selection.metric,
         "wheel": requirements.wheel_path(),
         "pins": requirements.pins(),
-        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "python": requirements.PYTHON,
     }
 
 
 def _describe(proposal: Proposal, out: Terminal) -> None:
-    cleaned, data = proposal.cleaned, proposal.params.data
-    report, lines = cleaned.report, []
+    """Print each column's type, the guesses made, and anything that would stop the first run."""
+    cleaned = proposal.cleaned
+    data = proposal.params.data
+    report = cleaned.report
+    lines = []
     for name, values in cleaned.rows.items():
-        kind = {"f": "number", "M": "date"}.get(
-            values.dtype.kind, report.features.get(name, "category")
-        )
+        otherwise = report.features.get(name, "category")
+        kind = {"f": "number", "M": "date"}.get(values.dtype.kind, otherwise)
         note = count(values.nunique(), "label") if kind == "category" else ""
         if name in report.left_out:
             note = f"left out: {report.left_out[name]}"
@@ -161,6 +135,8 @@ def _describe(proposal: Proposal, out: Terminal) -> None:
 
 
 def _start_git_and_dvc(folder: Path) -> None:
+    """Run `git init` and `dvc init`, each unless a repository around the folder serves."""
+
     def call(*command: str, check: bool = True) -> str:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if check and done.returncode:
@@ -173,17 +149,9 @@ def _start_git_and_dvc(folder: Path) -> None:
     if not in_git or call("git", "check-ignore", "dvc.yaml", check=False):
         call("git", "init", "--quiet")
     # In a subfolder of a DVC repository, the project shares that one's cache and remote.
-    top, here = (folder / call("git", "rev-parse", "--show-cdup")).resolve(), folder.resolve()
+    top = (folder / call("git", "rev-parse", "--show-cdup")).resolve()
+    here = folder.resolve()
     if not any((f / ".dvc").is_dir() for f in (here, *here.parents) if f.is_relative_to(top)):
         subdir = [] if (folder / ".git").exists() else ["--subdir"]
         call(sys.executable, "-m", "dvc", "init", "--quiet", *subdir)
-        _add_lines(folder / ".dvc/config", render("dvcconfig"))
-
-
-def _add_lines(path: Path, text: str) -> None:
-    """Append the lines that a file lacks; what it has stays as it is."""
-    present = path.read_bytes() if path.exists() else b""
-    lines = [line for line in text.encode().splitlines() if line not in present.splitlines()]
-    if lines:
-        with path.open("ab") as stream:
-            stream.write(b"\n" * (present[-1:] not in (b"", b"\n")) + b"\n".join(lines) + b"\n")
+        add_lines(folder / ".dvc/config", "dvcconfig")
