@@ -1,6 +1,6 @@
-"""From a file to typed rows, counting everything that changes on the way."""
+"""From a training table to typed rows and their schema, counting all that changes on the way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,11 +14,13 @@ from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.records import Document
 from fitgate.tables.digests import Digest
 from fitgate.tables.inference import why_not_a_feature
-from fitgate.tables.table import Places, frame_table, open_table
+from fitgate.tables.table import Places, Table, frame_table, open_table
 from fitgate.tables.typed import type_table
 
 
 class DataReport(Document):
+    """What was read, dropped and left out. A project keeps it as reports/data.json."""
+
     path: str
     target: str
     fingerprint: str
@@ -40,6 +42,8 @@ class DataReport(Document):
 
 @dataclass(frozen=True)
 class Cleaned:
+    """The result of `clean_table`."""
+
     rows: pd.DataFrame  # Every column, typed, with the index that DataReport.locate takes.
     schema: Schema
     report: DataReport
@@ -48,6 +52,11 @@ class Cleaned:
 def clean_table(
     data: Data, rules: Clean, splitting: Splitting, frame: pd.DataFrame | None = None
 ) -> Cleaned:
+    """Read `frame`, or else the files of data.path, drop unusable rows and choose the features.
+
+    `rules` is the section `clean` of params.yaml. `splitting` names the column to split by, which
+    must not be blank and is a feature only if it is the time.
+    """
     if frame is not None:
         table = frame_table(frame, data)
     elif data.path:
@@ -61,7 +70,7 @@ def clean_table(
     target = find(data.target, "data.target")
     key = splitting.key and find(splitting.key, "split.column")
     types = {find(name, "data.types"): kind for name, kind in data.types.items()}
-    ranges = {find(name, "clean.ranges"): bounds for name, bounds in rules.ranges.items()}
+    ranges = {find(name, "clean.ranges"): bounds.ends for name, bounds in rules.ranges.items()}
     left_out = {find(name, "data.drop"): "in data.drop" for name in data.drop}
     if target in left_out or target == key or types.get(target, "number") != "number":
         raise FitgateError(
@@ -79,46 +88,23 @@ def clean_table(
     if row_id == target:
         raise FitgateError(f"params.yaml, data.id: {quote(target)} is the target.")
     if row_id and row_id not in (key, weight, *ranges, *types):
-        left_out[row_id], types[row_id] = "data.id", "category"  # As labels, 007 stays 007.
+        left_out[row_id] = "data.id"
+        types[row_id] = "category"  # As labels, 007 stays 007.
 
     unused = left_out.keys() - ranges.keys() - {key, weight}
     typed = type_table(table, types, [target, weight] if weight else [target], unused)
-    rows, columns, dropped = typed.rows, typed.columns, {}
+    rows, columns = typed.rows, typed.columns
     if key and columns[key].kind == "text":  # However wordy, each is one group.
         rows = rows.astype({key: "category"})
         labels = tuple(rows[key].cat.categories)
         columns[key] = columns[key].model_copy(update={"kind": "category", "labels": labels})
-
-    def drop(rule: str, unwanted: pd.Series) -> pd.DataFrame:
-        dropped[rule] = int(unwanted.sum())
-        return rows[~unwanted] if dropped[rule] else rows
-
-    rows = drop("no target", rows[target].isna())
-    if weight:
-        if len(bad := rows.index[~(rows[weight] >= 0)]):
-            raise FitgateError(
-                f"{table.where(bad[0])}, column {quote(weight)}: a weight cannot be blank or "
-                "negative. Correct the cell; a weight of 0 leaves the row out."
-            )
-        rows = drop("weight 0", rows[weight] == 0)
-    if rules.duplicates == "drop":
-        rows = drop("duplicate", pd.Series(hash_rows(rows), rows.index).duplicated())
-    for name, bounds in ranges.items():
+    for name in ranges:
         if columns[name].kind != "number":
             raise FitgateError(f"params.yaml, clean.ranges: {quote(name)} is not a number column.")
-        low, high = bounds.ends
-        rows = drop(f"{name} out of range", (rows[name] < low) | (rows[name] > high))
-    if key:
-        rows = drop(f"no {key} to split by", rows[key].isna())
-    if rows[target].nunique() < 2:
-        lost = some(f"{rule}: {number:,}" for rule, number in dropped.items() if number)
-        raise FitgateError(
-            f"{table.path}: {quote(target)} does not vary over the {count(len(rows), 'row')} left, "
-            "so there is nothing to predict." + (f" Rows dropped: {lost}." if lost else "")
-        )
+    rows, dropped = _drop_rows(table, rows, target, weight, key, rules.duplicates, ranges)
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
-    left_out |= _unfit(others, rows, types)
+    left_out |= _not_features(others, rows, types)
     features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
         reasons = some(f"{quote(name)} is {why}" for name, why in left_out.items())
@@ -157,8 +143,49 @@ def clean_table(
     return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), schema, report)
 
 
-def _unfit(columns: list[Column], rows: pd.DataFrame, declared: Collection[str]) -> dict[str, str]:
-    """The columns that cannot be features, with the reason. Naming one in data.types keeps it."""
+def _drop_rows(
+    table: Table,
+    rows: pd.DataFrame,
+    target: str,
+    weight: str | None,
+    key: str | None,
+    duplicates: str,
+    ranges: Mapping[str, tuple[float, float]],
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Return the rows that pass every rule, and how many each rule dropped."""
+    dropped = {}
+
+    def drop(rule: str, unwanted: pd.Series) -> pd.DataFrame:
+        dropped[rule] = int(unwanted.sum())
+        return rows[~unwanted] if dropped[rule] else rows
+
+    rows = drop("no target", rows[target].isna())
+    if weight:
+        if len(bad := rows.index[~(rows[weight] >= 0)]):
+            raise FitgateError(
+                f"{table.where(bad[0])}, column {quote(weight)}: a weight cannot be blank or "
+                "negative. Correct the cell; a weight of 0 leaves the row out."
+            )
+        rows = drop("weight 0", rows[weight] == 0)
+    if duplicates == "drop":
+        rows = drop("duplicate", pd.Series(hash_rows(rows), rows.index).duplicated())
+    for name, (low, high) in ranges.items():
+        rows = drop(f"{name} out of range", (rows[name] < low) | (rows[name] > high))
+    if key:
+        rows = drop(f"no {key} to split by", rows[key].isna())
+    if rows[target].nunique() < 2:
+        lost = some(f"{rule}: {number:,}" for rule, number in dropped.items() if number)
+        raise FitgateError(
+            f"{table.path}: {quote(target)} does not vary over the {count(len(rows), 'row')} left, "
+            "so there is nothing to predict." + (f" Rows dropped: {lost}." if lost else "")
+        )
+    return rows, dropped
+
+
+def _not_features(
+    columns: list[Column], rows: pd.DataFrame, declared: Collection[str]
+) -> dict[str, str]:
+    """Return the columns to leave out, with the reasons. None that is `declared` is among them."""
     distinct = rows[~pd.Series(hash_rows(rows), rows.index).duplicated()]
     judged = {c.name: why_not_a_feature(c, distinct[c.name]) for c in columns}
     unfit = {name: why for name, why in judged.items() if why and name not in declared}

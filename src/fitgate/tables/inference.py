@@ -18,11 +18,16 @@ from fitgate.runtime.cells.text import (
     label_key,
     tidy,
 )
-from fitgate.runtime.cells.units import is_measure, needs_no_name
-from fitgate.tables.candidates import ID, candidates, share, words
+from fitgate.runtime.cells.units import is_built_in, is_measure
+from fitgate.tables.possible_types import FEW, FEW_CLASSES, ID, possible_types, share, words
 
-SAMPLE = 1000
-FEW = 20  # Distinct cells that may well be labels, whatever they look like.
+SAMPLE = 1000  # Cells that a guess is made on, so that a long column costs no more.
+VALUES_PER_STRAY = 9  # Up to a tenth of a number column's cells may be words.
+MOST_CLASSES = 120  # More distinct whole numbers than this are a quantity, even beside a 2A.
+MANY_LABELS = 100  # So many are too many to learn one by one, if their words can be learnt.
+# A column is an id only if nearly every row has its own value. Whole numbers must be more so, as
+# prices and counts seldom repeat either.
+UNIQUE_LABELS, UNIQUE_NUMBERS = 0.95, 0.99
 _CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
@@ -32,7 +37,10 @@ _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,}(?=[\s,;!?/-]|[.:]?$|[.:]\s)|[\u3040-\u9
 def infer_column(
     name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed | None]:
-    """The column's type, unless `kind` declares it, and the cells of a number or date, parsed."""
+    """Return a column's type and, for numbers or dates, its parsed cells.
+
+    `kind` is the one that the user declared, if any. `markers` are the words of data.missing.
+    """
     if kind not in ("category", "text") and (found := _parsed(name, cells, markers, kind)):
         return found
     column = _category(name, cells)
@@ -44,14 +52,16 @@ def infer_column(
 def _parsed(
     name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed] | None:
-    """The first candidate that reads the cells or, for a declared kind, the least bad one."""
-    sample, strays = _sample(cells, markers), []
+    """Return the first possible type that reads the cells or, for a declared kind, the best one."""
+    sample = _sample(cells, markers)
     # A sample is tried first, which spares parsing a long column of labels.
     trial = cells if len(cells) <= SAMPLE else pd.Series(sample, dtype="str")
-    for column in candidates(name, sample, kind):
+    tried = []
+    for column in possible_types(name, sample, kind):
         parsed = parse(trial, column, markers)
-        strays.append((parsed.times @ parsed.strays, column))
-        if parsed.times @ parsed.strays > len(sample) / 2:
+        strays = parsed.count(parsed.strays)
+        tried.append((strays, column))
+        if strays > len(sample) / 2:
             continue
         parsed = parsed if trial is cells else parse(cells, column, markers)
         may_be_labels = not kind and column.kind == "number"
@@ -59,12 +69,12 @@ def _parsed(
             return column, parsed
     if not kind:
         return None
-    _, column = min(strays, key=lambda tried: tried[0])
+    _, column = min(tried, key=lambda attempt: attempt[0])
     return column, parse(cells, column, markers)
 
 
 def _sample(cells: pd.Series, markers: Sequence[str]) -> list[str]:
-    """The text of cells from all over the column that are not blank."""
+    """Return the text of up to SAMPLE cells from all over the column, leaving out missing ones."""
     if len(cells) > SAMPLE:
         given = cells.notna() & (cells != "") if cells.dtype == "str" else cells.notna()
         at = np.flatnonzero(given)
@@ -76,33 +86,34 @@ def _sample(cells: pd.Series, markers: Sequence[str]) -> list[str]:
 
 def _mostly_read(parsed: Parsed) -> bool:
     """Whether the cells that fail are strays: one word, or at most a tenth of the cells."""
-    strays = parsed.times @ parsed.strays
-    read = parsed.times @ ~parsed.missing - strays
-    return bool(read > strays and strays <= max(1, read / 9))
+    strays = parsed.count(parsed.strays)
+    read = parsed.count(~parsed.missing) - strays
+    return read > strays and strays <= max(1, read / VALUES_PER_STRAY)
 
 
 def _holds_codes(parsed: Parsed) -> bool:
-    """Whether cells that read as numbers are classes: 1, 2 and 2A; <50 and >50; 1Story and 2Fin."""
-    are_few, units = len(parsed.missing) <= FEW, parsed.units_read
-    if are_few and len(units) > 1 and not all(needs_no_name(u) or is_measure(u) for u in units):
-        return True
+    """Whether cells that mostly parse as numbers are classes, such as 1, 2 and 2A."""
+    are_few = len(parsed.missing) <= FEW
+    units = parsed.units_read
+    if are_few and len(units) > 1 and not all(is_built_in(u) or is_measure(u) for u in units):
+        return True  # 1Story, 2Fin
     if not parsed.bounds.any() and not parsed.strays.any():
         return False
-    values = np.fmax(*parsed.ways)
+    values = np.fmax(*parsed.by_style)
     plain = np.unique(values[~parsed.bounds & np.isfinite(values)])
     if are_few and len(plain) < len(np.unique(values[parsed.bounds])):
-        return True
-    if not 0 < len(plain) <= min(120, len(parsed.codes) / 2) or (plain % 1).any():
+        return True  # <50, >50
+    if not 0 < len(plain) <= min(MOST_CLASSES, len(parsed.codes) / 2) or (plain % 1).any():
         return False
-    strays = parsed.rows(parsed.strays, SAMPLE).tolist()
-    return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= 12)
+    strays = parsed.texts(parsed.strays, SAMPLE).tolist()
+    return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= FEW_CLASSES)
 
 
 def _is_text(labels: Sequence[str], rows: int) -> bool:
-    """Whether there are too many labels to learn one by one, made of words that they share."""
-    if len(labels) < min(100, max(20, rows / 2)):
+    """Whether the labels are many, and mostly phrases that share a word with some others."""
+    if len(labels) < min(MANY_LABELS, max(FEW, rows / 2)):
         return False
-    sample = labels[:: len(labels) // 2000 + 1]
+    sample = labels[:: len(labels) // (2 * SAMPLE) + 1]
     phrases = [_WORD.findall(label.casefold()) for label in sample]
     times = Counter(word for phrase in phrases for word in set(phrase))
     shared = [any(1 < times[word] < len(sample) for word in p) for p in phrases if len(p) > 1]
@@ -110,6 +121,7 @@ def _is_text(labels: Sequence[str], rows: int) -> bool:
 
 
 def _category(name: str, cells: pd.Series) -> Column:
+    """Return the column as a category, with each label in its commonest spelling."""
     counts: Counter[str] = Counter()
     codes, texts = distinct_texts(cells)
     for text, times in sorted(zip(texts.tolist(), np.bincount(codes).tolist(), strict=True)):
@@ -124,15 +136,16 @@ def _category(name: str, cells: pd.Series) -> Column:
 
 
 def why_not_a_feature(column: Column, values: pd.Series) -> str | None:
-    """The reason to leave a column out, judged on rows that are not copies of each other."""
+    """Return the reason to leave a column out, or None. `values` must hold no copied rows."""
     given, distinct = int(values.count()), values.nunique()
     if given == 0:
         return "empty"
     if distinct == 1 and given == len(values):
         return "constant"
     if column.kind == "category":
-        return "an id" if given >= 20 and distinct > 0.95 * given else None
-    if column.kind != "number" or distinct < 0.99 * len(values) or (values.dropna() % 1).any():
+        return "an id" if given >= FEW and distinct > UNIQUE_LABELS * given else None
+    is_unique = distinct >= UNIQUE_NUMBERS * len(values)
+    if column.kind != "number" or not is_unique or (values.dropna() % 1).any():
         return None
     if ID.search(words(column.name)):
         return "an id"

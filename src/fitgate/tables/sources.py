@@ -38,7 +38,7 @@ _DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.B
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file itself, the tables in a folder, or the files that a pattern matches, in order."""
+    """Return the file itself, or a folder's tables or a pattern's matches with 2 before 10."""
     if path.is_dir():
         found = [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES]
         found = [file for file in found if _is_shown(*file.relative_to(path).parts)]
@@ -59,11 +59,11 @@ def _is_shown(*parts: str) -> bool:
 
 
 def open_file(path: Path, form: Format, wanted: str, usual_encoding: str) -> Sheet:
-    """`wanted` is a column that the file should have."""
+    """Open one file in the format that its first bytes show. See `open_table` for the rest."""
     with reading_file(path):
         opener = _unpacker(path) or (lambda: path.open("rb"))
         with opener() as stream:
-            start = stream.read(262)
+            start = stream.read(262)  # As far as the mark of a tar archive.
         if start.startswith(b"PAR1"):
             return open_parquet(path, opener)
         if start.startswith((_ZIP, _XLS)):
@@ -76,6 +76,7 @@ def open_file(path: Path, form: Format, wanted: str, usual_encoding: str) -> She
 
 @contextmanager
 def reading_file(path: Path) -> Iterator[None]:
+    """Turn the errors of a damaged or wrongly encoded file into messages that name it."""
     try:
         yield
     except UnicodeError as error:
@@ -88,6 +89,7 @@ def reading_file(path: Path) -> Iterator[None]:
 
 
 def _unpacker(path: Path) -> Callable[[], IO[bytes]] | None:
+    """Return a function that opens a compressed file's content, or None for any other file."""
     with path.open("rb") as stream:
         start = stream.read(10)
     for magic, unpack in _UNPACKERS.items():

@@ -1,9 +1,9 @@
-"""The one reader behind every command: files or a frame as named columns, a batch at a time."""
+"""Opening any input, be it files or a frame, as named columns that come a chunk at a time."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -26,6 +26,7 @@ class Places(Record):
     files: tuple[str, ...] = ()  # Only where there are several.
 
     def locate(self, index: int) -> str:
+        """Return the place of the row with this index, as in "line 12" or "march.csv, line 12"."""
         file, line = divmod(int(index), FILE_STEP)
         if not self.files:
             return f"{self.noun} {line}"
@@ -35,6 +36,8 @@ class Places(Record):
 
 @dataclass(frozen=True)
 class Table:
+    """An opened input with the settings to read it by. For several files, `sheet` joins them."""
+
     path: str
     form: Format
     sheet: Sheet
@@ -49,21 +52,22 @@ class Table:
         return self.sheet.notices
 
     @property
-    def asked(self) -> dict[str, str | None]:
+    def declared_styles(self) -> dict[str, str | None]:
         """The style that the user gave for each kind of column."""
         return {"number": self.form.decimal, "date": self.form.date_order}
 
     def where(self, index: int) -> str:
+        """Return a row's place with the table's path, as in "sales.csv, line 12"."""
         return f"{self.path}, {self.places.locate(index)}"
 
-    def batches(self, skipped: Counter[str]) -> Iterator[Chunk]:
-        """The batches that have rows. Rows that hold no data are counted in `skipped`."""
+    def chunks(self, skipped: Counter[str]) -> Iterator[Chunk]:
+        """Read the table from its start. Rows that hold no data are counted in `skipped`."""
         rows = 0
-        for batch in self.sheet.stream():
-            skipped.update(batch.skipped)
-            rows += len(batch.cells)
-            if len(batch.cells):
-                yield batch
+        for chunk in self.sheet.stream():
+            skipped.update(chunk.skipped)
+            rows += len(chunk.cells)
+            if len(chunk.cells):
+                yield chunk
         if not rows:
             raise FitgateError(f"{self.path} has a header but no rows.")
 
@@ -73,23 +77,24 @@ def skip_notices(skipped: Counter[str]) -> list[str]:
 
 
 def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """Batches as one frame. Where their dtypes differ, no long integer becomes a float."""
+    """Return chunks as one frame. Where their dtypes differ, no long integer becomes a float."""
     mixed = [name for name in parts[0] if len({str(part[name].dtype) for part in parts}) > 1]
     return pd.concat([part.astype(dict.fromkeys(mixed, object)) for part in parts])
 
 
 def frame_table(frame: pd.DataFrame, form: Format) -> Table:
+    """Open a data frame, whose rows count from 1."""
     return Table("the table", form, open_frame("the table", frame), Places(noun="row"))
 
 
 def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None = None) -> Table:
-    """Open a file, a folder or a pattern. `wanted` is a column that the table should have."""
+    """Open a file, a folder or a pattern.
+
+    `wanted` is a column that the table should have, which picks a workbook's sheet.
+    `usual_encoding` is tried for text that is not Unicode.
+    """
     files = files_of(path)
-
-    @lru_cache(maxsize=1)  # A workbook is held whole.
-    def opened(file: Path) -> Sheet:
-        return open_file(file, form, wanted, usual_encoding or "cp1252")
-
+    opened = partial(open_file, form=form, wanted=wanted, usual_encoding=usual_encoding or "cp1252")
     first = opened(files[0])
     sheet = replace(first, stream=lambda: _stream(files, first, opened))
     if files == [path]:
@@ -102,6 +107,7 @@ def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None
 
 
 def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Chunk]:
+    """Yield the chunks of each file in turn, with the first file's names and order of columns."""
     for position, file in enumerate(files):
         sheet = opened(file) if position else first
         found = [match_column(name, sheet.names) for name in first.names]
@@ -113,9 +119,9 @@ def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) ->
             )
         order = [sheet.names.index(str(name)) for name in found]
         with reading_file(file):
-            for batch in sheet.stream():
+            for chunk in sheet.stream():
                 if len(files) > 1:
-                    cells = batch.cells[found].set_axis(first.names, axis=1)
+                    cells = chunk.cells[found].set_axis(first.names, axis=1)
                     cells.index += position * FILE_STEP
-                    batch = Chunk(cells, [batch.original[at] for at in order], batch.skipped)
-                yield batch
+                    chunk = Chunk(cells, [chunk.original[at] for at in order], chunk.skipped)
+                yield chunk

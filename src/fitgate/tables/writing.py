@@ -1,4 +1,4 @@
-"""Writing a table back as it was typed, with new columns, a batch at a time."""
+"""Writing a table back as it was typed, with new columns, a chunk at a time."""
 
 import bz2
 import codecs
@@ -38,9 +38,11 @@ _PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 @dataclass(frozen=True)
 class Extended:
+    """What to write: the table that `sheet` describes, with new columns named `added`."""
+
     sheet: Sheet
     added: Sequence[str]
-    batches: Iterable[tuple[list[Any], list[pa.Array]]]  # The file's columns, and the new ones.
+    chunks: Iterable[tuple[list[Any], list[pa.Array]]]  # The file's columns, and the new ones.
     has_decimal_commas: bool
 
     @property
@@ -49,6 +51,7 @@ class Extended:
 
 
 def check_output(path: Path) -> None:
+    """Stop if the path's suffix names a format that cannot be written."""
     inner = Path(path.stem).suffix.lower() if path.suffix.lower() in _PACKERS else ""
     if path.suffix.lower() in _OTHER_FORMATS or inner in {*_OTHER_FORMATS, ".xlsx", ".parquet"}:
         raise FitgateError(
@@ -84,6 +87,7 @@ def _cells(column: Any) -> Sequence[Any]:
 
 
 def _texts(column: Any) -> pa.Array:
+    """Return a column of any type as Arrow strings, with "" for a null."""
     quick = pa.types.is_large_string, pa.types.is_string, pa.types.is_integer, pa.types.is_floating
     if isinstance(column, pa.Array) and any(is_kind(column.type) for is_kind in quick):
         if pa.types.is_floating(column.type):
@@ -93,6 +97,12 @@ def _texts(column: Any) -> pa.Array:
 
 
 def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
+    """Write delimited UTF-8, with quotes only around the cells that need them.
+
+    Arrow's own writer would quote every text, so its kernels join the lines here. On 500,000 cells
+    this took 0.01 CPU seconds, and the csv module 0.11.
+    """
+
     def join(*parts: Any, by: str = "") -> pa.Array:
         given = (pa.scalar(p, pa.large_string()) if isinstance(p, str) else p for p in (*parts, by))
         return pc.binary_join_element_wise(*given)
@@ -115,16 +125,17 @@ def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
         return _texts(column)
 
     write(_texts([name]) for name in content.header)
-    for kept, added in content.batches:
-        write([*map(_texts, kept), *map(new, added)])
+    for original, added in content.chunks:
+        write([*map(_texts, original), *map(new, added)])
 
 
 def _write_parquet(content: Extended, path: Path) -> None:
+    """Write Parquet, in which the columns of a Parquet input keep their types and index."""
     sheet, writer = content.sheet, None
     own = [typed or name for typed, name in zip(sheet.header, sheet.names, strict=True)]
     with ExitStack() as stack:
-        for kept, added in content.batches:
-            columns = [c if isinstance(c, pa.Array) else _texts(c) for c in kept] + added
+        for original, added in content.chunks:
+            columns = [c if isinstance(c, pa.Array) else _texts(c) for c in original] + added
             names = [*own, *sheet.index, *content.added]
             part = pa.table(columns, names=names, metadata=sheet.metadata)
             writer = writer or stack.enter_context(pq.ParquetWriter(path, part.schema))
@@ -136,11 +147,12 @@ def _write_parquet(content: Extended, path: Path) -> None:
 
 
 def _write_workbook(content: Extended, path: Path) -> None:
+    """Write an .xlsx file. Plain numbers from a text file become numbers, and codes stay text."""
     book = xlsxwriter.Workbook(path, {"constant_memory": True})
     sheet = book.add_worksheet()
     formats = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "timedelta": "[h]:mm:ss"}
     formats |= dict.fromkeys(("datetime", "Timestamp"), "yyyy-mm-dd hh:mm:ss")
-    moments = {kind: book.add_format({"num_format": form}) for kind, form in formats.items()}
+    time_formats = {kind: book.add_format({"num_format": form}) for kind, form in formats.items()}
 
     def write(row: int, cells: Sequence[Any], text_columns: int) -> None:
         for column, cell in enumerate(cells):
@@ -150,8 +162,8 @@ def _write_workbook(content: Extended, path: Path) -> None:
             # A sheet has no zone, no day before March 1900 and only 15 digits, so those are text.
             is_text = getattr(cell, "tzinfo", None) or (isinstance(cell, date) and cell.year < 1901)
             largest = 1e15 if type(cell) is int else 1e308
-            if not is_text and (moment := moments.get(type(cell).__name__)):
-                failed = sheet.write_datetime(row, column, cell, moment)
+            if not is_text and (time_format := time_formats.get(type(cell).__name__)):
+                failed = sheet.write_datetime(row, column, cell, time_format)
             elif isinstance(cell, int | float) and abs(cell) < largest:
                 failed = sheet.write(row, column, cell)
             else:  # Never write(), which would make a formula or a link of some texts.
@@ -165,8 +177,8 @@ def _write_workbook(content: Extended, path: Path) -> None:
     write(0, content.header, 0)
     rows = (
         row
-        for kept, added in content.batches
-        for row in zip(*map(_cells, kept + added), strict=True)
+        for original, added in content.chunks
+        for row in zip(*map(_cells, original + added), strict=True)
     )
     is_plain_text = content.sheet.separator is not None and not content.has_decimal_commas
     for row, cells in enumerate(rows, 1):

@@ -7,8 +7,8 @@ import pandas as pd
 
 from fitgate.config import Splitting
 from fitgate.runtime.errors import quote, some
-from fitgate.tables.candidates import words
 from fitgate.tables.cleaning import Cleaned
+from fitgate.tables.possible_types import words
 
 _SUBJECT = re.compile(
     r"(subject|patient|participant|person|customer|user|student|animal)( (id|no|number|code|#))?"

@@ -11,13 +11,15 @@ from .text import LOST_BY_PANDAS, distinct_texts, label_key, name_key, tidy
 
 
 class Column(Record):
+    """One column's type, and what training saw in it. It is stored in a model's card."""
+
     name: str
     kind: Literal["number", "category", "date", "text"]
     header: str = ""  # The name as typed in the training file.
     style: str | None = None  # The decimal mark or date order; None if the file never showed it.
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
-    largest: float | None = None  # In training, by size. It tells 17 for 17% from 0.17.
-    zone: str = ""  # Whose clock the dates show, if training's offsets named one.
+    largest: float | None = None  # Training's largest absolute value; None before training.
+    zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
     is_early: bool = False  # Whether training had dates before 1971.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
@@ -25,6 +27,7 @@ class Column(Record):
 
     @property
     def is_parsed(self) -> bool:
+        """Whether its cells go through `parse`, and it has a style."""
         return self.kind in ("number", "date")
 
     @property
@@ -36,34 +39,44 @@ class Column(Record):
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
+        """The labels by their exact text after "=", and by their `label_key` after "~"."""
         loose = {f"~{label_key(label)}": label for label in self.labels}
         return loose | {f"={label}": label for label in self.labels}
 
     def label(self, text: str) -> str:
-        """The known label that this text spells or, failing that, the text."""
+        """Return the known label that `text` spells, such as "Yes" for "yes"; or else `text`."""
         known = self._spellings
         return known.get(f"={text}") or known.get(f"~{label_key(text)}", text)
 
     def seen_in(self, values: pd.Series, fewest_rows: int = 1) -> "Column":
-        """The column as a model that was fitted on these values knows it."""
+        """Return the column with the labels, blanks and range of these training values.
+
+        A label that fewer than `fewest_rows` rows have is left out.
+        """
         counts = values.value_counts() if self.labels else pd.Series()
-        seen = set(counts.index[counts >= fewest_rows])
-        labels = tuple(label for label in self.labels if label in seen)
-        largest = float(values.abs().fillna(0).max()) if self.kind == "number" else None
-        known = {"labels": labels, "complete": not values.hasnans, "largest": largest}
-        is_early = self.kind == "date" and bool((values.dt.year < 1971).any())
-        return Column(**self.model_dump() | known | {"is_early": is_early})
+        common = set(counts.index[counts >= fewest_rows])
+        seen = {
+            "labels": tuple(label for label in self.labels if label in common),
+            "complete": not values.hasnans,
+            "largest": float(values.abs().fillna(0).max()) if self.kind == "number" else None,
+            "is_early": self.kind == "date" and bool((values.dt.year < 1971).any()),
+        }
+        return Column(**self.model_dump() | seen)
 
 
 def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.Series:
-    """Cells of any dtype as the values of a category or text column."""
+    """Return cells of any dtype as the values of a category or text column.
+
+    A blank, or one of the user's `markers`, is missing. In a category, a NaN becomes the label that
+    pandas most likely lost, such as NA, unless the cells have the dtype category already.
+    """
     codes, distinct = distinct_texts(cells)
     blank = {"", *(label_key(name_key(marker)) for marker in markers)}
     texts = [tidy(text) for text in distinct.tolist()]
     if column.kind == "text":
         kept = [None if t in LOST_BY_PANDAS or label_key(t) in blank else t for t in texts]
         return pd.Series(pd.array(kept, dtype="str")[codes], cells.index)
-    if column.null_label and cells.dtype != "category":  # Whoever typed it meant its blanks.
+    if column.null_label and cells.dtype != "category":
         codes[cells.isna().to_numpy()] = len(texts)
         texts.append(column.null_label)
     kept = [None if label_key(text) in blank else column.label(text) for text in texts]

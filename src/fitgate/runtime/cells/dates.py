@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+LONGEST = 70  # Characters. Longer text is prose, on which the patterns would be slow.
 _EPOCH = datetime(1970, 1, 1)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
@@ -25,22 +26,22 @@ _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, 
 _ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 _ZONE = r" ?(?P<zone>z|utc|gmt|[a-z]{1,3}t)? ?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
 _SECOND = r"(?P<s>\d\d(?:[.,]\d{1,9})?)"
-_CLOCK = re.compile(
-    r"(?:^|t|,? (?:at )?|(?<=\d{4})[:_])"  # What parts it from the day.
+_TIME = re.compile(
+    r"(?:^|t|,? (?:at )?|(?<=\d{4})[:_])"  # What separates it from the day.
     rf"(?P<h>\d\d?)(?::(?P<m>\d\d)(?::{_SECOND})?|(?= ?[ap]\.?m)) ?(?:(?P<half>[ap])\.?m\.?)?"
     rf"{_ZONE}(?: ?[\[(][\w/ ]+[\])]| [a-z]{{3,4}})?"  # +01:00 [Europe/Paris]
     r"(?P<year> \d{4})?$"  # Mon Jan 4 09:30:00 UTC 2021
 )
-_COMPACT_CLOCK = re.compile(  # 20210104T0930
+_COMPACT_TIME = re.compile(  # 20210104T0930
     rf"(?<=^(?:19|20)\d\d[01]\d[0-3]\d)[t _-]?(?P<h>[0-2]\d)(?P<m>[0-5]\d){_SECOND}?{_ZONE}$"
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _YEAR, _FULL_YEAR = r"'?(?P<y>\d{4}|\d\d)", r"(?P<y>(?:1[89]|2[01])\d\d)"
 _DAY, _NAME = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<m>[^\W\d_]{3,10})\.?"
-_EITHER_WAY = re.compile(rf"(?P<d>\d\d?)([-/])(?P<m>\d\d?)\2{_YEAR}")  # 03/04/21
+_EITHER_ORDER = re.compile(rf"(?P<d>\d\d?)([-/])(?P<m>\d\d?)\2{_YEAR}")  # 03/04/21
 _SPELLINGS = [
     re.compile(r"(?P<y>\d{4})([-/.]) ?(?P<m>\d\d?)\2 ?(?P<d>\d\d?)\.?"),  # 2021/1/31
-    _EITHER_WAY,
+    _EITHER_ORDER,
     re.compile(r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>\d{4})"),  # 31.1.2021
     re.compile(r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)"),  # 31.01.21, but not version 1.2.10
     re.compile(rf"{_DAY}(?:[-/ ]| de | of )?{_NAME},?(?:[-/ ]| de )?{_YEAR}"),  # 31 Jan 2021
@@ -61,39 +62,40 @@ _SPELLINGS = [
 _SERIAL = re.compile(r"[1-7]\d{4}(\.\d+)?")  # A spreadsheet's days since 1899-12-30.
 _SINCE_1970 = re.compile(r"-?(\d{9,19}(\.\d+)?|\d\.\d+e\+?1\d)")
 _ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-5][0-9](\.[0-9]{1,6})?)?)?"
-_NO_DATE = np.nan, np.nan, np.nan
 
 
 def parse_dates(texts: Sequence[str] | pd.Series) -> np.ndarray:
-    """Three rows of seconds: the clock's since 1970, day-first and month-first; and the offset.
+    """Return three rows: the texts' local times day-first, the same month-first, and UTC offsets.
 
-    NaN marks a text that is no date that way, or has no offset from UTC. A time without a date
-    falls on 1 January 1970.
+    Times are in seconds since 1970, and offsets in seconds. NaN marks a text that is no date in
+    that order, or has no offset. A time without a date falls on 1 January 1970. pandas parses the
+    ISO 8601 texts all at once, and the rest are parsed one by one.
     """
     cells = pd.Series(texts, dtype="str")
     iso = pd.to_datetime(cells.where(cells.str.fullmatch(_ISO)), format="ISO8601", errors="coerce")
     values = np.full((3, len(cells)), np.nan)
-    values[:2] = clock_seconds(iso)
+    values[:2] = local_seconds(iso)
     rest = np.isnan(values[0])
     values[:, rest] = np.reshape([_parse(text) for text in cells[rest].tolist()], (-1, 3)).T
     return values
 
 
-def clock_seconds(moments: pd.Series) -> np.ndarray:
-    """What the local clock shows, in seconds since 1970."""
+def local_seconds(moments: pd.Series) -> np.ndarray:
+    """Return datetimes as seconds since 1970 in their own local time, whatever their zone."""
     shown = moments.dt.tz_localize(None).to_numpy("datetime64[us]")
     return np.asarray((shown - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 
 
 def _parse(text: str) -> tuple[float, float, float]:
-    if not text or len(text) > 70:
-        return _NO_DATE
+    """Return one text's three values for `parse_dates`."""
+    if not text or len(text) > LONGEST:
+        return np.nan, np.nan, np.nan
     whole = text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     seconds, offset = 0.0, np.nan
-    if clock := _CLOCK.search(text) or _COMPACT_CLOCK.search(text):
-        parts = clock.groupdict("")
+    if time := _TIME.search(text) or _COMPACT_TIME.search(text):
+        parts = time.groupdict("")
         seconds, offset = _time(parts)
-        text = text[: clock.start()] + parts.get("year", "")
+        text = text[: time.start()] + parts.get("year", "")
     first, second = _midnights(text) if text else (0, 0)
     if np.isnan(first + seconds) and _SINCE_1970.fullmatch(whole):
         # Seconds, or their thousandths and so on: the first that falls before the year 2286.
@@ -105,14 +107,15 @@ def _parse(text: str) -> tuple[float, float, float]:
 
 @lru_cache(maxsize=50_000)
 def _midnights(text: str) -> tuple[float, float]:
-    if _SERIAL.fullmatch(text):
+    """Return the start of a day in seconds since 1970, read day-first and month-first."""
+    if _SERIAL.fullmatch(text):  # Day 25,569 is 1 January 1970.
         seconds = round((float(text) - 25_569) * 86_400)
         return seconds, seconds
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
             parts = found.groupdict("1")
             first = _midnight(parts)
-            if spelling is _EITHER_WAY:
+            if spelling is _EITHER_ORDER:
                 return first, _midnight(parts | {"d": parts["m"], "m": parts["d"]})
             if not np.isnan(first):
                 return first, first
@@ -120,6 +123,7 @@ def _midnights(text: str) -> tuple[float, float]:
 
 
 def _midnight(parts: dict[str, str]) -> float:
+    """Return the start of the day that a match of `_SPELLINGS` names, or NaN if there is none."""
     year, day = int(parts["y"]), int(parts.get("d", 1))
     if len(parts["y"]) == 2:
         year += 1900 if year >= 69 else 2000
@@ -136,7 +140,7 @@ def _midnight(parts: dict[str, str]) -> float:
 
 
 def _time(parts: dict[str, str]) -> tuple[float, float]:
-    """Seconds since midnight, and the offset."""
+    """Return a matched time as seconds since midnight, and its offset from UTC in seconds."""
     hour, minute, second = (float(parts[key].replace(",", ".") or 0) for key in "hms")
     half = parts.get("half")
     if hour > (12 if half else 24) or minute > 59 or second >= 61:
@@ -148,6 +152,6 @@ def _time(parts: dict[str, str]) -> tuple[float, float]:
     if parts["sign"]:
         minutes = int(parts["zh"]) * 60 + int(parts["zm"] or 0)
         offset = -minutes if parts["sign"] == "-" else minutes
-    if abs(offset) > 16 * 60:
+    if abs(offset) > 16 * 60:  # No zone is so far from UTC.
         return np.nan, np.nan
     return hour * 3600 + minute * 60 + second, offset * 60

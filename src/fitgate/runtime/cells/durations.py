@@ -10,8 +10,9 @@ import pandas as pd
 from .numbers import Amounts, parse_amounts
 from .units import DURATION, SECONDS, unit_key
 
+LONGEST = 60  # Characters. Longer text is prose, on which the patterns would be slow.
 _SPAN = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?")  # 2 hours,
-_CLOCK = re.compile(
+_WITH_COLONS = re.compile(
     r"(?!-\d+[.:])"  # The minus of "-1 days +23:00:00" is the days' alone; that of -1:30 is not.
     r"(?:(?P<days>-?\d+)(?: days?,? \+?|d |[.:]))??"
     r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:[.,]\d+)?)"
@@ -19,21 +20,21 @@ _CLOCK = re.compile(
 
 
 def parse_durations(texts: Sequence[str]) -> Amounts:
-    """As `parse_amounts`. A bare number is taken as it is, and has no unit."""
-    ways, units, bounds = parse_amounts(texts)  # "1,200 s" depends on the decimal mark.
-    ways *= pd.Series(units).map({**SECONDS, "": 1}).to_numpy(float)
-    rest = np.isnan(ways).all(axis=0)
-    ways[:, rest] = [_duration(text) for text in compress(texts, rest)]
-    return Amounts(ways, np.where(rest | (units != ""), DURATION, ""), bounds)
+    """As `parse_amounts`, in seconds. A bare number keeps its value and has no unit."""
+    by_style, units, bounds = parse_amounts(texts)  # "1,200 s" depends on the decimal mark.
+    by_style *= pd.Series(units).map({**SECONDS, "": 1}).to_numpy(float)
+    rest = np.isnan(by_style).all(axis=0)
+    by_style[:, rest] = [_duration(text) for text in compress(texts, rest)]
+    return Amounts(by_style, np.where(rest | (units != ""), DURATION, ""), bounds)
 
 
 def _duration(text: str) -> float:
     """Seconds in "1h 41m", "PT1H41M", "1:41:00", "2 days 01:41:00" or, as minutes, "10:41"."""
     text = text.lower()
-    if len(text) > 60:
+    if len(text) > LONGEST:
         return np.nan
-    if clock := _CLOCK.fullmatch(text):
-        parts = (float((part or "0").replace(",", ".")) for part in clock.groups())
+    if found := _WITH_COLONS.fullmatch(text):
+        parts = (float((part or "0").replace(",", ".")) for part in found.groups())
         return float(np.dot(list(parts), (86_400, 3600, 60, 1)))
     if text.startswith("-"):
         return -_duration(text[1:].lstrip("-"))

@@ -1,4 +1,4 @@
-"""Cells of any dtype as numbers or dates, read in both styles until one is settled."""
+"""Parsing a column of any dtype as numbers or dates, in both styles until one is chosen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,74 +10,86 @@ import pyarrow as pa
 from pandas.api import types
 
 from .columns import Column
-from .dates import clock_seconds, parse_dates
+from .dates import local_seconds, parse_dates
 from .durations import parse_durations
 from .numbers import Amounts, parse_amounts, plain_numbers
 from .text import MISSING, cell_text, distinct_texts, exact_text
-from .units import DURATION, is_measure, needs_no_name
+from .units import DURATION, is_built_in, is_measure
 
-# The two readings that each parser returns, by the names that params.yaml gives them.
+# The two styles that each parser tries, by the names that params.yaml gives them.
 STYLES = {"number": (".", ","), "date": ("day_first", "month_first")}
-_SECONDS = -62_135_596_800, 253_402_300_799  # The years 1 to 9999, which Python can hold.
+_TIME_RANGE = -62_135_596_800, 253_402_300_799  # The years 1 to 9999, which Python can hold.
 
 Cell = tuple[int, str]  # A row's index, and its text.
 
 
 @dataclass(frozen=True)
 class Parsed:
-    """The distinct cells of a number or date column, read in both styles."""
+    """A number or date column, parsed in both styles.
+
+    `cells` and `codes` have an entry for each row. The other arrays, and the masks that the methods
+    take as `which`, have one for each distinct cell.
+    """
 
     cells: pd.Series
     codes: np.ndarray  # For each row, which of the distinct cells it holds.
     missing: np.ndarray
     markers: np.ndarray  # The numbers in data.missing. Whether 999,000 is 999 depends on the style.
-    ways: np.ndarray  # These three are as in Amounts.
+    by_style: np.ndarray  # These three are as in Amounts.
     units: np.ndarray
     bounds: np.ndarray
-    offsets: np.ndarray | None = None  # Of times, from UTC.
+    offsets: np.ndarray | None = None  # Of dates, from UTC, in seconds.
 
-    @cached_property
-    def times(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.missing))
+    def count(self, which: np.ndarray) -> int:
+        """Return the number of rows that hold a marked cell."""
+        return int(np.count_nonzero(which[self.codes]))
 
     @cached_property
     def strays(self) -> np.ndarray:
-        return np.asarray(np.isnan(self.ways).all(axis=0) & ~self.missing)
+        """The cells that are not missing and yet parse in neither style."""
+        return np.asarray(np.isnan(self.by_style).all(axis=0) & ~self.missing)
 
     @cached_property
     def units_read(self) -> list[str]:
+        """The distinct units of the cells that parsed, sorted."""
         named = self.units[(self.units != "") & ~self.strays & ~self.missing]
         return [str(unit) for unit in np.unique(named)]
 
     def first(self, which: np.ndarray) -> Cell:
-        rows = self.rows(which, 1)
-        return rows.index[0], rows.iloc[0]
+        """Return the first row that holds a marked cell."""
+        texts = self.texts(which, 1)
+        return texts.index[0], texts.iloc[0]
 
-    def rows(self, which: np.ndarray, most: int | None = None) -> pd.Series:
-        """The text of each row that holds one of the distinct cells that `which` marks."""
+    def texts(self, which: np.ndarray, most: int | None = None) -> pd.Series:
+        """Return the text of the rows that hold a marked cell, or of the first `most`."""
         found = self.cells.iloc[np.flatnonzero(which[self.codes])[:most]]
         return pd.Series([cell_text(cell).strip() for cell in found], found.index, dtype="str")
 
     def values(self, column: Column) -> pd.Series:
-        """Each cell in the column's style or, if it can only be read so, in the other."""
-        way = int(column.style == STYLES[column.kind][1])
-        values = np.where(np.isnan(self.ways[way]), self.ways[1 - way], self.ways[way])
+        """Return each row's value in the column's style or, where only the other fits, in that.
+
+        A time with an offset from UTC is moved to the column's zone.
+        """
+        style = int(column.style == STYLES[column.kind][1])
+        own, other = self.by_style[style], self.by_style[1 - style]
+        values = np.where(np.isnan(own), other, own)
         values[np.isin(values, self.markers)] = np.nan
         if column.kind == "date":
             if column.zone and self.offsets is not None:
-                in_utc = pd.Series(_moments(values - self.offsets)).dt.tz_localize("UTC")
-                moved = clock_seconds(in_utc.dt.tz_convert(column.zone))
+                in_utc = pd.Series(_datetimes(values - self.offsets)).dt.tz_localize("UTC")
+                moved = local_seconds(in_utc.dt.tz_convert(column.zone))
                 values = np.where(np.isnan(moved), values, moved)
-            values = _moments(values)
+            values = _datetimes(values)
         return pd.Series(values[self.codes], self.cells.index)
 
 
 def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
+    """Parse cells as the column's kind and unit. `markers` are the words of data.missing."""
     if column.kind == "date":
         return _dates(cells, column, markers)
     numbers = _numbers_among(tuple(markers))
     if amounts := _plain_amounts(cells, markers):
-        codes, missing = np.arange(len(cells)), np.isnan(amounts.ways).all(axis=0)
+        codes, missing = np.arange(len(cells)), np.isnan(amounts.by_style).all(axis=0)
     else:
         codes, texts = distinct_texts(cells, exact_text)
         texts, missing = _blanked(texts, markers)
@@ -86,37 +98,43 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         else:
             amounts = parse_amounts(texts.array, column.unit)
         words = [unit for unit in pd.unique(amounts.units) if not _is_unit(unit, column)]
-        amounts.ways[:, np.isin(amounts.units, words)] = np.nan
-    return Parsed(cells, codes, missing | _blank_markers(amounts.ways, numbers), numbers, *amounts)
+        amounts.by_style[:, np.isin(amounts.units, words)] = np.nan
+    missing = missing | _blank_markers(amounts.by_style, numbers)
+    return Parsed(cells, codes, missing, numbers, *amounts)
 
 
 def _blanked(texts: pd.Series, markers: Sequence[str]) -> tuple[pd.Series, np.ndarray]:
-    """The texts with "" for each that means a missing value, and which those are."""
+    """Return the texts with "" for each that means a missing value, and a mask of those."""
     texts = texts.str.strip()
     missing = texts.str.lower().isin(MISSING | {marker.strip().lower() for marker in markers})
     return texts.mask(missing, ""), missing.to_numpy()
 
 
 def _is_unit(word: str, column: Column) -> bool:
-    """Whether a number with this word is a number. A rival unit is, so that it can be refused."""
-    if needs_no_name(word) or word == column.unit:
+    """Whether digits with this word after them are a number in this column, and not a stray.
+
+    A rival to the column's unit, such as lb among kg, counts as a unit. The mix is then refused,
+    where a stray would only be blanked.
+    """
+    if is_built_in(word) or word == column.unit:
         return True
     return bool(column.unit) and (
-        is_measure(word) or (len(word) > 1 and not needs_no_name(column.unit))
+        is_measure(word) or (len(word) > 1 and not is_built_in(column.unit))
     )
 
 
 @lru_cache
 def _numbers_among(markers: tuple[str, ...]) -> np.ndarray:
+    """Return the values of those markers that are plain numbers, such as -999."""
     (values, _), units, bounds = parse_amounts(markers)
     return np.asarray(values[np.isfinite(values) & (units == "") & ~bounds])  # <0.5 is not 0.5.
 
 
 def _plain_amounts(cells: pd.Series, markers: Sequence[str]) -> Amounts | None:
-    """One amount a row, if the cells are numbers or durations already, or only digits."""
+    """Return an amount for each row if the cells need no parser beyond a cast; else None."""
     if cells.dtype == "str":
-        ways = plain_numbers((cells.mask(cells.isin(markers)) if markers else cells).array)
-        return None if ways is None else Amounts.bare(ways)
+        by_style = plain_numbers((cells.mask(cells.isin(markers)) if markers else cells).array)
+        return None if by_style is None else Amounts.bare(by_style)
     if cells.dtype.kind == "m":
         values = cells / pd.Timedelta(seconds=1)
     elif cells.dtype.kind == "f" and cells.dtype.itemsize == 4:  # 1.1, not 1.100000023
@@ -125,40 +143,38 @@ def _plain_amounts(cells: pd.Series, markers: Sequence[str]) -> Amounts | None:
         values = cells
     else:
         return None
-    ways = np.stack([values.to_numpy(float, na_value=np.nan)] * 2)
-    ways[np.isinf(ways)] = np.nan
+    by_style = np.stack([values.to_numpy(float, na_value=np.nan)] * 2)
+    by_style[np.isinf(by_style)] = np.nan
     units = np.full(len(cells), DURATION if cells.dtype.kind == "m" else "")
-    return Amounts.bare(ways)._replace(units=units)
+    return Amounts.bare(by_style)._replace(units=units)
 
 
 def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     if types.is_datetime64_any_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype):
-        shown = clock_seconds(cells)
-        codes, missing, ways = np.arange(len(cells)), np.isnan(shown), np.stack([shown, shown])
+        shown = local_seconds(cells)
+        codes, missing, by_style = np.arange(len(cells)), np.isnan(shown), np.stack([shown, shown])
         offsets = None
         if cells.dt.tz:
-            offsets = np.round(shown - clock_seconds(cells.dt.tz_convert("UTC")))
+            offsets = np.round(shown - local_seconds(cells.dt.tz_convert("UTC")))
     else:
         codes, texts = distinct_texts(cells)
         texts, missing = _blanked(texts, markers)
         read = parse_dates(texts)
-        ways, offsets = read[:2], read[2]
+        by_style, offsets = read[:2], read[2]
         if column.is_early:  # Near 1970, the milliseconds that pandas sends look like seconds.
             days = texts.where(texts.str.fullmatch(r"-?[0-9]{1,10}")).astype(float) / 86_400_000
             is_whole = (days % 1 == 0).to_numpy()
-            ways[:, is_whole] = days[is_whole] * 86_400
-    return Parsed(cells, codes, missing, np.empty(0), *Amounts.bare(ways), offsets)
+            by_style[:, is_whole] = days[is_whole] * 86_400
+    return Parsed(cells, codes, missing, np.empty(0), *Amounts.bare(by_style), offsets)
 
 
-def _blank_markers(ways: np.ndarray, markers: np.ndarray) -> np.ndarray:
-    """Blank the cells that are a marker in whichever style they can be read, and mark them."""
-    if not len(markers):
-        return np.zeros(ways.shape[1], bool)
-    unread = np.isnan(ways)
-    marked = (np.isin(ways, markers) | unread).all(axis=0) & ~unread.all(axis=0)
-    ways[:, marked] = np.nan
+def _blank_markers(by_style: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """Set to NaN the cells that equal a marker in every style that fits, and return their mask."""
+    unread = np.isnan(by_style)
+    marked = (np.isin(by_style, markers) | unread).all(axis=0) & ~unread.all(axis=0)
+    by_style[:, marked] = np.nan
     return np.asarray(marked)
 
 
-def _moments(seconds: np.ndarray) -> np.ndarray:
-    return np.asarray(np.round(np.clip(seconds, *_SECONDS) * 1e6), "datetime64[us]")
+def _datetimes(seconds: np.ndarray) -> np.ndarray:
+    return np.asarray(np.round(np.clip(seconds, *_TIME_RANGE) * 1e6), "datetime64[us]")

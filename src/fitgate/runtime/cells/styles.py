@@ -1,4 +1,4 @@
-"""Settling each column's decimal mark or date order, for training and for every prediction."""
+"""Choosing each column's decimal mark or date order, and refusing columns that mix units."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,9 +10,16 @@ from .columns import Column
 from .parsing import STYLES, Cell, Parsed
 from .units import COUNT, DURATION, PERCENT, is_money
 
-Where = Callable[[int], str]  # From a row's index to its place, as in "sales.csv, line 12".
-Place = Callable[[Cell], str]  # The same, with the column and the cell's text.
+LONG_DATE_COLUMN = 24  # Among more ambiguous dates than this, a lone clear one may be a slip.
+# To settle a table's decimal mark takes this many clear cells, and one to every so many ambiguous
+# ones, so that a few slips such as 2,3 cannot turn every 13,400 into 13.4.
+FEWEST_CLEAR, AMBIGUOUS_PER_CLEAR = 3, 12
+LARGEST_FRACTION = 3  # A share may pass 100%, but a 17 beside percentages is no fraction.
 
+AMBIGUOUS = 2  # The third sort of cell in StyleEvidence.
+_PLAIN = "plain numbers"  # In place of a unit, for numbers that have none.
+_SCALED = {PERCENT, DURATION}  # Beside these, a plain 17 could mean two things.
+_KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _QUESTIONS = {
     "number": 'could hold a decimal mark or a thousands separator. Set data.decimal to "." or ","',
     "date": "could be day-first or month-first. Write dates as 2024-12-31, or set data.date_order "
@@ -20,114 +27,128 @@ _QUESTIONS = {
 }
 _NAMES = {".": "a decimal point", ",": "a decimal comma"}
 _NAMES |= {"day_first": "the day first", "month_first": "the month first"}
-_KEYS = {"number": "data.decimal", "date": "data.date_order"}
-_EITHER = 2
-_SCALED = {PERCENT, DURATION}  # Beside these, a plain 17 could mean two things.
-_PLAIN = "plain numbers"  # In place of a unit, for such a 17.
-MOST_FRACTION = 3  # Numbers up to this, or up to this many times training's, may be fractions.
+
+Describe = Callable[[Cell], str]  # Gives a cell's file, line, column and text, for a message.
 
 
 @dataclass
 class StyleEvidence:
-    """What a column's cells show, gathered over any number of batches."""
+    """What one column's cells show of its style and unit, gathered over any number of chunks.
 
-    # The rows that read only in the first style, only in the second, or in either as another value.
-    rows: np.ndarray = field(default_factory=lambda: np.zeros(3, int))
-    first: dict[int, Cell] = field(default_factory=dict)  # Of each of those sorts.
-    units: dict[str, Cell] = field(default_factory=dict)  # The first cell that has each.
-    plain: Cell | None = None  # The first number without a unit, other than 0 or a fraction.
-    bounds: int = 0
+    Three sorts of cell count: 0, those that only the first of `STYLES` reads, such as 1.5; 1, those
+    that only the second reads, such as 1,5; and 2, the ambiguous, such as 1.101.
+    """
 
-    def add(self, parsed: Parsed, column: Column) -> "StyleEvidence":
-        one, other = ~np.isnan(parsed.ways)
-        differ = parsed.ways[0] != parsed.ways[1]
+    rows: np.ndarray = field(default_factory=lambda: np.zeros(3, int))  # Of each sort.
+    first: dict[int, Cell] = field(default_factory=dict)  # The first cell of each sort.
+    units: dict[str, Cell] = field(default_factory=dict)  # The first cell in each unit.
+    plain: Cell | None = None  # The first number that lacks a unit and may need one.
+    bounds: int = 0  # Rows such as <5.
+
+    def add(self, parsed: Parsed, column: Column) -> None:
+        one, other = ~np.isnan(parsed.by_style)
+        differ = parsed.by_style[0] != parsed.by_style[1]
         for sort, cells in enumerate((one & ~other, other & ~one, one & other & differ)):
-            self.rows[sort] += parsed.times @ cells
+            self.rows[sort] += parsed.count(cells)
             if sort not in self.first and cells.any():
                 self.first[sort] = parsed.first(cells)
         for unit in set(parsed.units_read) - self.units.keys():
             self.units[unit] = parsed.first((parsed.units == unit) & (one | other))
         if not self.plain:
-            is_plain = (parsed.units == "") & (np.fmin(*np.abs(parsed.ways)) > _harmless(column))
+            sizes = np.fmin(*np.abs(parsed.by_style))
+            is_plain = (parsed.units == "") & (sizes > _largest_without_unit(column))
             self.plain = parsed.first(is_plain) if is_plain.any() else None
-        self.bounds += int(parsed.times @ parsed.bounds)
-        return self
+        self.bounds += parsed.count(parsed.bounds)
 
 
-def _harmless(column: Column) -> float:
-    """The largest number that needs no unit. After training, 0.17 may stand for 17%.
+def _largest_without_unit(column: Column) -> float:
+    """Return the largest number that needs no unit: after training, 0.17 may stand for 17%.
 
     No number may stand for a duration: people mean seconds, and pandas sends milliseconds.
     """
     if column.largest is None or column.unit == DURATION:
         return 0
-    return max(1, MOST_FRACTION * column.largest)
+    return max(1, LARGEST_FRACTION * column.largest)
 
 
-def settle(
+def settle_styles(
     columns: Sequence[Column],
     evidence: Mapping[str, StyleEvidence],
-    where: Where,
-    asked: Mapping[str, str | None],
-    implied: str | None = None,
+    where: Callable[[int], str],
+    declared: Mapping[str, str | None],
+    implied: str | None,
 ) -> list[Column]:
-    """Give each column with evidence its style, or stop at a cell that leaves its values in doubt.
+    """Return the columns with their styles, or stop at a cell that leaves a value in doubt.
 
-    `asked` holds the user's style by kind, and `implied` is the decimal mark that the kind of file
-    suggests. A style that a column has from training stands, so that no row depends on its batch.
+    The first of these that exists is a column's style:
+
+    1. the one that the user `declared` for its kind, "number" or "date";
+    2. training's, so that no row's value depends on the rows that come with it;
+    3. the one that its cells show, or else those of the whole table;
+    4. the decimal mark `implied` by the kind of file.
+
+    `where` turns a row's index into its place, as in "sales.csv, line 12".
     """
     pooled = {kind: np.zeros(3, int) for kind in STYLES}
     for column in columns:
-        if column.name in evidence:
+        if column.is_parsed:
             pooled[column.kind] += evidence[column.name].rows
     if implied == ".":  # The kind of file counts as one more cell.
         pooled["number"][0] += 1
 
     def styled(column: Column) -> Column:
-        def place(cell: Cell) -> str:
+        def describe(cell: Cell) -> str:
             return f"{where(cell[0])}, column {quote(column.name)}: {quote(cell[1])}"
 
         own, kind = evidence[column.name], column.kind
-        _refuse_mixed_units(column, own, place)
-        style = asked.get(kind) or column.style or _shown(kind, own.rows, pooled[kind])
+        _refuse_mixed_units(column, own, describe)
+        style = declared.get(kind) or column.style or _shown_style(kind, own.rows, pooled[kind])
         style = style or (implied if kind == "number" else None)
-        is_split = own.rows[:_EITHER].all() and own.units  # $13,400 is in no doubt, but $2,3 is.
-        if own.rows[_EITHER] or is_split or (kind == "date" and asked.get(kind)):
-            _refuse_doubt(column, own, style, place)
+        # With no ambiguous cell, each is read in the one style that fits it. But $13,400 counts as
+        # clear only because of its currency, which $2,3 beside it puts in doubt.
+        is_contradicted = own.units and own.rows[0] and own.rows[1]
+        if own.rows[AMBIGUOUS] or is_contradicted or (kind == "date" and declared.get(kind)):
+            _require_style(column, own, style, describe)
         return column.model_copy(update={"style": style})
 
-    return [styled(column) if column.name in evidence else column for column in columns]
+    return [styled(column) if column.is_parsed else column for column in columns]
 
 
-def _shown(kind: str, own: np.ndarray, pooled: np.ndarray) -> str | None:
-    """The style that a column's own cells show or, failing that, those of the whole table."""
-    doubts = pooled[_EITHER]
-    if kind == "date":  # One date in a long column may be a slip.
-        own_needed = pooled_needed = 2 if doubts > 24 else 1
-    else:  # So may a few cells such as 2,3 among many such as 13,400.
-        own_needed, pooled_needed = own[_EITHER] + 1, min(doubts, max(3, doubts / 12))
+def _shown_style(kind: str, own: np.ndarray, pooled: np.ndarray) -> str | None:
+    """Return the style that enough clear cells show, in the column or else in the whole table."""
+    ambiguous = pooled[AMBIGUOUS]
+    if kind == "date":
+        own_needed = pooled_needed = 2 if ambiguous > LONG_DATE_COLUMN else 1
+    else:
+        own_needed = own[AMBIGUOUS] + 1
+        pooled_needed = min(ambiguous, max(FEWEST_CLEAR, ambiguous / AMBIGUOUS_PER_CLEAR))
     for (first, second, _), needed in ((own, own_needed), (pooled, pooled_needed)):
         if first != second and max(first, second) >= needed:
             return STYLES[kind][0 if first > second else 1]
     return None
 
 
-def _refuse_doubt(column: Column, own: StyleEvidence, style: str | None, place: Place) -> None:
+def _require_style(
+    column: Column, own: StyleEvidence, style: str | None, describe: Describe
+) -> None:
+    """Stop unless there is a style, and every cell of the column fits it."""
     if style is None:
-        sort = _EITHER if _EITHER in own.first else 0
-        odd = [f" Too few cells are like {place(own.first[s])}." for s in (0, 1) if s in own.first]
-        raise SettingError(f"{place(own.first[sort])} {_QUESTIONS[column.kind]}.{''.join(odd)}")
+        cell = own.first.get(AMBIGUOUS) or own.first[0]
+        clear = [describe(own.first[sort]) for sort in (0, 1) if sort in own.first]
+        too_few = "".join(f" Too few cells are like {text}." for text in clear)
+        raise SettingError(f"{describe(cell)} {_QUESTIONS[column.kind]}.{too_few}")
     other = 1 - STYLES[column.kind].index(style)
     if own.rows[other]:
         whose = "training had" if style == column.style else "the column is read with"
         raise SettingError(
-            f"{place(own.first[other])} does not fit: {whose} {_NAMES[style]}. Correct the cell or "
-            f"add it to data.missing. If the whole file is written that way, set "
+            f"{describe(own.first[other])} does not fit: {whose} {_NAMES[style]}. Correct the cell "
+            f"or add it to data.missing. If the whole file is written that way, set "
             f"{_KEYS[column.kind]} to {quote(STYLES[column.kind][other])}."
         )
 
 
-def _refuse_mixed_units(column: Column, own: StyleEvidence, place: Place) -> None:
+def _refuse_mixed_units(column: Column, own: StyleEvidence, describe: Describe) -> None:
+    """Stop at the first cell in another unit than training's or, in training, than the column's."""
     units = dict(own.units)
     if own.plain and _SCALED & {column.unit, *units}:
         units[_PLAIN] = own.plain
@@ -137,17 +158,17 @@ def _refuse_mixed_units(column: Column, own: StyleEvidence, place: Place) -> Non
     is_trained = column.largest is not None
     if column.unit and (is_trained or column.unit in units):
         usual = column.unit
-    elif _SCALED & units.keys() and (column.largest or 0) > MOST_FRACTION:
-        usual = _PLAIN
+    elif _SCALED & units.keys() and (column.largest or 0) > LARGEST_FRACTION:
+        usual = _PLAIN  # Training had 17, so a new 17% must not become 0.17.
     else:
         usual = in_order[0]
     for unit in in_order:
         if unit == usual or (COUNT in (unit, usual) and (is_money(unit) or is_money(usual))):
             continue  # $950 and 1.2K go together.
-        like = place(units[usual]) if usual in units else f"training's {quote(usual)}"
+        like = describe(units[usual]) if usual in units else f"training's {quote(usual)}"
         fix = " Write a duration as 90s or PT90S." if usual == DURATION else ""
         fix += "" if is_trained else " If it holds labels, name it in data.types."
         raise FitgateError(
-            f"{place(units[unit])} has another unit or currency than {like}. "
+            f"{describe(units[unit])} has another unit or currency than {like}. "
             f"Write the whole column in one, and name it in each cell.{fix}"
         )

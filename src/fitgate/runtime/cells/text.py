@@ -22,7 +22,7 @@ LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", 
 
 
 def cell_text(cell: Any) -> str:
-    """A workbook's or a data frame's cell as a person would have typed it."""
+    """Return a cell of any type as a person would have typed it: 3.0 as 3, a null as nothing."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, bytes):
@@ -34,7 +34,7 @@ def cell_text(cell: Any) -> str:
 
 
 def exact_text(cell: Any) -> str:
-    """As `cell_text`, but a true number has no mark to mistake: 1.101 becomes 1101e-3."""
+    """As `cell_text`, but write the float 1.101 as 1101e-3, which has no mark to misread."""
     text = cell_text(cell)
     if "." not in text or not isinstance(cell, float | np.floating | Decimal):
         return text
@@ -46,7 +46,10 @@ def exact_text(cell: Any) -> str:
 def distinct_texts(
     cells: pd.Series, spell: Callable[[Any], str] = cell_text
 ) -> tuple[np.ndarray, pd.Series]:
-    """For each cell of any dtype, its position among the distinct texts; and those texts."""
+    """Return each cell's position among the distinct cells, and the text of those.
+
+    Columns repeat their values, so parsing only the distinct ones saves most of the work.
+    """
     if cells.dtype == object or (
         isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "O"
     ):
@@ -58,23 +61,27 @@ def distinct_texts(
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that nobody can see."""
+    """Return the text with single spaces and one Unicode form, so that what looks equal is."""
     return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
 
 
 def name_key(name: str) -> str:
+    """Return a key that is equal for names that differ only in letter case and spacing."""
     return tidy(name).casefold()
 
 
 def label_key(label: str) -> str:
-    """What is left of a label after a spreadsheet or pandas has had it: 01001 equals 1001.0."""
+    """Return a key that is equal for spellings of one label: Yes and yes, 01001 and 1001.0.
+
+    A spreadsheet or pandas may have turned a code into a number between training and prediction.
+    """
     if re.fullmatch(r"-?[0-9]{1,15}([.,][0-9]+)?", label):
         return repr(float(label.replace(",", ".")))
     return re.sub(r"^(-?[0-9]+)\.0$", r"\1", label).casefold()
 
 
 def match_column(name: str, names: Iterable[str]) -> str | None:
-    """The column that `name` means, whatever its letter case and spacing."""
+    """Return the one of `names` that `name` means, in any letter case and spacing, or None."""
     names = list(names)
     if name in names:
         return name
@@ -83,6 +90,7 @@ def match_column(name: str, names: Iterable[str]) -> str | None:
 
 
 def find_column(name: str, names: Iterable[str], where: str) -> str:
+    """As `match_column`, but stop with a message that starts with `where` if there is none."""
     names = list(names)
     found = match_column(name, names)
     if found is None:

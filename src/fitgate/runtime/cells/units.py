@@ -1,4 +1,4 @@
-"""What stands around a number's digits: its sign, currency, multiple, unit or bound."""
+"""A number's affixes, which stand around its digits: sign, currency, multiple, unit or bound."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _CODES = (
     "PEN|MAD|QAR|KWD|BGN|ISK|KZT|GHS|TZS|UGX"
 )
 _CURRENCY = rf"[A-Z]{{0,2}}\$|[¢-¥฿\u20a0-\u20c0元円원]|(?:{_CODES}|Rs|Rp|kr|zł|Kč)\b"
-_POWERS = {
+_POWERS = {  # Of ten.
     word: power
     for power, words in {
         3: "k K thousand Tsd",
@@ -48,7 +48,7 @@ _MEASURES = re.compile(
     r"°[cf]|[kmg]?wh?|hp|bhp|[km]?j|k?cal|[kmg]?hz|km/?h|kph|mph|m/s|mpg|kmpl|km/(l|kg)|[hkm]?pa|"
     r"m?bar|psi|pp[mb]|[μm]?g/(d?l|m3)|mmol/l|mo|month|y|yr|year|‰|bp"
 )
-_DRESSING = re.compile(
+_AFFIXES = re.compile(
     r"(?P<bound>[<>≤≥~≈]=?)? ?"
     rf"(?P<outer>[-+(]?) ?(?:(?P<before>{_CURRENCY})\.?)? ?(?P<inner>[-+(]?)"  # -$5 or $-5
     r"\0(?:[.,]-)?(?P<plus>\+?) ?"  # The digits, as in 12,- or 5+
@@ -60,23 +60,28 @@ _DRESSING = re.compile(
 )
 
 
-class Dressing(NamedTuple):
+class Affixes(NamedTuple):
+    """What the affixes say. For "-$4M", the sign is -1, the power of ten 6 and the unit "$"."""
+
     sign: float = float("nan")  # NaN where this is no way to write a number.
     power: int = 0
     unit: str = ""
     is_bound: bool = False
 
 
-def parse_affixes(text: str, column_unit: str) -> Dressing:
-    """The meaning of a cell in which a NUL stands for the digits."""
-    found = _DRESSING.fullmatch(text)
+def parse_affixes(text: str, column_unit: str) -> Affixes:
+    """Return the meaning of a cell's affixes. In `text`, a NUL stands for the digits.
+
+    `column_unit` tells whether the m of "4m" is a million or a metre.
+    """
+    found = _AFFIXES.fullmatch(text)
     if not found:
-        return Dressing()
+        return Affixes()
     part = found.groupdict("")
     signs = part["outer"] + part["inner"] + part["closed"] + part["end"].strip("+")
     currencies = sorted({_SIGNS.get(part[side], part[side]) for side in ("before", "after")} - {""})
     if signs not in ("", "+", "-", "()"):
-        return Dressing()
+        return Affixes()
     money, unit = max(currencies, key=len, default=""), part["unit"]  # "$5 CAD" is in CAD.
     power = _POWERS.get(part["power"], 0)
     if part["power"] in _POWERS_OF_MONEY:
@@ -85,7 +90,7 @@ def parse_affixes(text: str, column_unit: str) -> Dressing:
         else:
             unit = f"{part['power']} {unit}"
     unit = f"{money} {unit_key(unit)}".strip() or (COUNT if power else "")
-    return Dressing(
+    return Affixes(
         sign=-1 if signs in ("-", "()") else 1,
         power=power - 2 if unit == PERCENT else power,
         unit=unit,
@@ -94,7 +99,7 @@ def parse_affixes(text: str, column_unit: str) -> Dressing:
 
 
 def unit_key(unit: str) -> str:
-    """One spelling for Kg, kgs and kg."""
+    """Return one spelling for a unit's variants, such as kg for Kg and kgs."""
     return re.sub(r"(?<=[a-z]{2})s$", "", unit.strip().lower().replace(".", ""))
 
 
@@ -102,10 +107,11 @@ def is_money(unit: str) -> bool:
     return bool(re.match(_CURRENCY, unit))
 
 
-def needs_no_name(unit: str) -> bool:
-    """Whether a cell in this unit is a number in any column."""
+def is_built_in(unit: str) -> bool:
+    """Whether any column may have this unit, unlike a word such as kg, which needs evidence."""
     return unit in ("", PERCENT, COUNT, DURATION) or is_money(unit)
 
 
 def is_measure(unit: str) -> bool:
+    """Whether this is a known unit of time, length, mass and so on, and not just any word."""
     return unit in SECONDS or bool(_MEASURES.fullmatch(unit))

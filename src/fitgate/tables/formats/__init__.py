@@ -1,1 +1,1 @@
-"""Each kind of file as a header and batches of cells."""
+"""Each kind of file as a `Sheet`: a header, and chunks of cells."""

@@ -18,13 +18,14 @@ from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Sheet
 
 MAX_LINE_CHARACTERS = 20_000_000
+LEAST_AGREEMENT = 0.3  # Of the first records, of which many may be titles and notes.
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 Opener = Callable[[], IO[bytes]]
 
 
 def open_text(path: Path, opener: Opener, form: Format, usual: str) -> Sheet:
-    """`usual` is the encoding of a file that is not Unicode."""
+    """Open delimited text. `usual` is the encoding to try if the file is not Unicode."""
     encoding = form.encoding or _encoding(opener, usual)
     if not encoding:
         raise UnicodeError(f"it is not in UTF-8, UTF-16 or {usual}")
@@ -41,7 +42,7 @@ def open_text(path: Path, opener: Opener, form: Format, usual: str) -> Sheet:
     return Sheet(
         header.cells,
         header.names,
-        lambda: dialect.batches(_lines(path, opener, encoding), header),
+        lambda: dialect.chunks(_lines(path, opener, encoding), header),
         separator,
         decimal="." if separator == "," else None,
         encoding=encoding,
@@ -50,7 +51,7 @@ def open_text(path: Path, opener: Opener, form: Format, usual: str) -> Sheet:
 
 
 def _encoding(opener: Opener, usual: str) -> str | None:
-    """Judged on the first block that is more than ASCII, however far down it is."""
+    """Detect the encoding from the first block that is more than ASCII, however far down it is."""
     with opener() as stream:
         blocks = iter(lambda: stream.read(2**16) + stream.readline(2**16), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
@@ -69,7 +70,7 @@ def _lines(path: Path, opener: Opener, encoding: str) -> Iterator[str]:
 
 
 def _separator(head: list[str]) -> str:
-    """The separator under which most records have the same number of cells."""
+    """Return the separator under which most records have the same number of cells."""
 
     def agreement(separator: str) -> float:
         is_space = separator == " "
@@ -84,7 +85,7 @@ def _separator(head: list[str]) -> str:
             return float(width > 2 and set(widths[1:]) <= {width} and widths[0] >= width - 1)
         agreeing = Counter(width for width in widths if width > 1)
         share = max(agreeing.values(), default=0) / max(len(widths), 1)
-        return share if share >= 0.3 else 0
+        return share if share >= LEAST_AGREEMENT else 0
 
     # The comma comes late: on a tie it is the decimal mark of a file split by something else.
     best = max("\t;|,", key=agreement)

@@ -17,14 +17,16 @@ from fitgate.tables.formats.sheet import Chunk, Sheet, batch_rows
 
 
 def open_frame(where: str, frame: pd.DataFrame) -> Sheet:
+    """Open a frame as one chunk. `where` names it in messages."""
     cells = with_named_index(frame)
     header = [str(name) for name in cells.columns]
     names = _names(where, header)
-    batch = Chunk(cells.set_axis(names, axis=1), [])
-    return Sheet(header, names, lambda: iter([batch]), decimal=".", noun="row")
+    chunk = Chunk(cells.set_axis(names, axis=1), [])
+    return Sheet(header, names, lambda: iter([chunk]), decimal=".", noun="row")
 
 
 def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
+    """Open a Parquet file, with any named index of pandas as a column."""
     with opener() as source:
         schema = pq.read_schema(source)
     index = [name for name in schema.names if name.startswith("__index_level_")]
@@ -65,7 +67,7 @@ def _series(column: pa.Array) -> pd.Series:
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
-    """Rows from pandas, Polars or Arrow, a list of records, or one record."""
+    """Return a frame of rows from pandas, Polars or Arrow, a list of records, or one record."""
     cells = dict(rows).values() if isinstance(rows, pd.Series | dict) else [[]]
     is_one_row = not any(map(pd.api.types.is_list_like, cells))
     try:

@@ -16,8 +16,10 @@ from fitgate.tables.formats.sheet import Numbered
 
 MAX_COLUMNS = 10_000
 HEAD = 100  # Records looked at to find the separator, the sheet and the header.
+SAMPLE_ROWS = 20  # Looked at to tell which columns hold numbers.
+HEADER_SHARE = 0.7  # Of the columns in use, a header names more than this, and a title fewer.
 
-Head = Sequence[tuple[int, list[str]]]
+Head = Sequence[tuple[int, list[str]]]  # The first records that are not empty, with their lines.
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,11 @@ class Header:
 def find_header(
     path: Path, records: Iterable[Numbered], form: Format, row_names: bool = False
 ) -> Header:
-    """With `row_names`, a header that lacks its first cell is taken for R's."""
+    """Return a file's header, or stop where it is missing or a row of units follows it.
+
+    With `row_names`, a header that is one cell short is taken for R's, which leaves the column of
+    row names unnamed.
+    """
     texts = ((n, list(map(cell_text, cells))) for n, cells in records if n >= (form.header or 0))
     head = list(islice((record for record in texts if "".join(record[1]).strip()), HEAD))
     line, cells = _locate(path, _with_row_names(head) if row_names else head, form)
@@ -42,7 +48,7 @@ def find_header(
 
 
 def _with_row_names(head: Head) -> Head:
-    """The records, with a blank name in front if every row starts with a name of its own."""
+    """Return the records, with a blank first name if every row starts with a name of its own."""
     width = len(head[-1][1]) if head else 0
     start = next((at for at, (_, cells) in enumerate(head) if len(cells) == width), 0)
     if not start or len(head[start - 1][1]) != width - 1 or width > MAX_COLUMNS:
@@ -56,9 +62,10 @@ def _with_row_names(head: Head) -> Head:
 
 
 def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
-    if not head:
+    """Return the header's line and cells, having checked them against the numbers below."""
+    if not head and not form.header:
         raise FitgateError(f"{path} is empty. Export the table again.")
-    widest = max(max(_filled(cells)) + 1 for _, cells in head)
+    widest = max((max(_filled(cells)) + 1 for _, cells in head), default=0)
     if widest > MAX_COLUMNS:
         raise FitgateError(f"{path} has {widest:,} columns; the limit is {MAX_COLUMNS:,}.")
     if form.header == 0:
@@ -75,7 +82,8 @@ def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
             f"data.header to 0 and name the columns in data.columns. If it is the header, set "
             f"data.header to {line}."
         )
-    if len(body) > 2 and len(numeric) > 1 and _reads_like_words(_above(numeric, body[0][1])):
+    first_row = _above(numeric, body[0][1] if len(body) > 2 else [])
+    if len(numeric) > 1 and len(first_row) and np.isnan(first_row).all():
         raise SettingError(
             f"{path}, line {body[0][0]}: words where the rows below have numbers, like a row of "
             f"units or a second header. Add {body[0][0]} to data.skip_lines or, if it holds the "
@@ -85,6 +93,7 @@ def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
 
 
 def column_names(where: str, header: Sequence[str]) -> list[str]:
+    """Return a tidy name for each header cell, and column_3 for a blank third one."""
     if len(header) > MAX_COLUMNS:
         raise FitgateError(f"{where} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
     names = [tidy(cell) or f"column_{i + 1}" for i, cell in enumerate(header)]
@@ -103,7 +112,7 @@ def _filled(cells: Sequence[str]) -> set[int]:
 
 
 def _first_full_line(head: Head) -> int:
-    """Titles and export details fill few of the columns that the rows further down use."""
+    """Return the first line that fills the columns which the rows further down use."""
     lower = [_filled(cells) for _, cells in head[len(head) // 2 :]]
     seen = Counter(position for filled in lower for position in filled)
     often = max(1, len(lower) / 4)
@@ -111,18 +120,19 @@ def _first_full_line(head: Head) -> int:
     for line, cells in head:
         covered = _filled(cells) & used
         # A column of row numbers often has no name.
-        if len(covered) > 0.7 * len(used) or (covered and covered == used - {min(used)}):
+        if len(covered) > HEADER_SHARE * len(used) or (covered and covered == used - {min(used)}):
             return line
     return head[0][0]
 
 
 def _values(cells: Sequence[str]) -> np.ndarray:
-    point, comma = parse_amounts([cell.strip() for cell in cells]).ways
+    point, comma = parse_amounts([cell.strip() for cell in cells]).by_style
     return np.asarray(np.where(np.isnan(point), comma, point))
 
 
 def _number_columns(rows: Sequence[list[str]]) -> list[int]:
-    rows = rows[:20]
+    """Return the positions of the columns that mostly hold numbers."""
+    rows = rows[:SAMPLE_ROWS]
     width = max(map(len, rows), default=0)
     cells = [cell for row in rows for cell in row + [""] * (width - len(row))]
     numbers = np.isfinite(_values(cells)).reshape(len(rows), width).sum(axis=0)
@@ -130,7 +140,7 @@ def _number_columns(rows: Sequence[list[str]]) -> list[int]:
 
 
 def _above(numeric: list[int], cells: list[str]) -> np.ndarray:
-    """The values of a row's cells that stand above numbers, with NaN for a word."""
+    """Return a row's values in the `numeric` columns, with NaN for a word and without blanks."""
     given = [cells[i] for i in numeric if i < len(cells)]
     return _values([cell for cell in given if name_key(cell) not in MISSING])
 
@@ -138,7 +148,3 @@ def _above(numeric: list[int], cells: list[str]) -> np.ndarray:
 def _reads_like_data(values: np.ndarray) -> bool:
     counting = len(values) > 2 and (np.diff(values) == 1).all()  # Years, or 0, 1, 2.
     return bool(len(values) and np.isfinite(values).all() and not counting)
-
-
-def _reads_like_words(values: np.ndarray) -> bool:
-    return bool(len(values) and np.isnan(values).all())

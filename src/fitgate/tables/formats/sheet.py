@@ -1,4 +1,4 @@
-"""What every kind of file comes down to, and the way there from numbered records."""
+"""The one shape that every file format is read into, and the way there from rows of cells."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,13 +11,15 @@ import pandas as pd
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import SettingError, count
 
-BATCH_CELLS = 1_000_000
+BATCH_CELLS = 1_000_000  # In a chunk, which bounds the memory that `predict` needs.
 
-Numbered = tuple[int, list[Any]]
+Numbered = tuple[int, list[Any]]  # A record: the line that it starts on, and its cells.
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """Some consecutive rows of a table."""
+
     cells: pd.DataFrame  # Of any dtypes, indexed by line or row number.
     # The columns as the file holds them, for writing back: Arrow arrays, or a workbook's objects.
     original: list[Any]
@@ -26,13 +28,15 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Sheet:
+    """One opened table of any format. Each call of `stream` reads it from its start."""
+
     header: list[str]  # As typed.
     names: list[str]
     stream: Callable[[], Iterator[Chunk]]
     separator: str | None = None
     decimal: str | None = None  # The mark that this kind of file implies.
     encoding: str = "utf_8"
-    noun: str = "line"
+    noun: str = "line"  # What messages call a record: "row" in a frame or a Parquet file.
     notices: tuple[str, ...] = ()
     index: tuple[str, ...] = ()  # Unnamed index columns, which follow the others in `original`.
     metadata: dict[bytes, bytes] | None = None  # By which pandas knows its index again.
@@ -45,7 +49,10 @@ def batch_rows(width: int) -> int:
 def to_columns(
     path: Path, records: Iterable[Numbered], header: list[str]
 ) -> tuple[list[int], list[Sequence[Any]], Counter[str]]:
-    """The lines and the columns of the records that hold data, and the count of the others."""
+    """Return the records' line numbers, their cells by column, and a count of those skipped.
+
+    Empty rows and repeats of the header are skipped. A ragged row stops the run.
+    """
     lines, rows, skipped, width = [], [], Counter[str](), len(header)
     is_worded = width > 1 and any(name[:1].isalpha() for name in header)  # 0, 1, 2 may be data.
     for line, cells in records:

@@ -1,4 +1,4 @@
-"""One sheet of a workbook, as its reader sees it."""
+"""Opening one sheet of a workbook, with the values that a person would see in it."""
 
 import io
 import re
@@ -20,18 +20,19 @@ from python_calamine import (
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from fitgate.config import Format
-from fitgate.runtime.cells.text import cell_text, name_key
+from fitgate.runtime.cells.text import cell_text, match_column
 from fitgate.runtime.errors import FitgateError, SettingError, quote, suggest
 from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Chunk, Numbered, Sheet, batch_rows, to_columns
 
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 20_000_000  # From A1 to the last. Even an empty one takes 50 bytes.
+MAX_SCANNED_BYTES = 50_000_000  # Scanning a larger sheet's XML for its span would be slow.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> Sheet:
-    """The sheet named in `form`, or else the first visible one that has a cell reading `wanted`."""
+    """Open the sheet that `form` names, or else a visible one that has the column `wanted`."""
     content = io.BytesIO(stream.read(MAX_BYTES + 1))
     entries = zipfile.ZipFile(content).infolist() if zipfile.is_zipfile(content) else []
     if (size := max(len(content.getbuffer()), sum(e.file_size for e in entries))) > MAX_BYTES:
@@ -41,7 +42,7 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
         )
     for entry in entries:
         # The library makes room for the whole span at once, which one stray cell can make huge.
-        if entry.filename.startswith("xl/worksheets/sheet") and entry.file_size < 50_000_000:
+        if entry.filename.startswith("xl/worksheets/sheet") and entry.file_size < MAX_SCANNED_BYTES:
             _check_span(path, *_span(zipfile.ZipFile(content).read(entry)))
     try:
         content.seek(0)
@@ -60,7 +61,7 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
     header = find_header(path, records(0), form)
     _unmerge(rows, [(first, last) for first, last in merged if first[0] >= header.line])
 
-    def batches() -> Iterator[Chunk]:
+    def chunks() -> Iterator[Chunk]:
         body, width = records(header.line), len(header.names)
         while chunk := list(islice(body, batch_rows(width))):
             lines, columns, skipped = to_columns(path, chunk, header.cells)
@@ -71,11 +72,11 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
     notices = header.notices
     if len(book.sheet_names) > 1 and form.sheet is None:
         notices = f"Read the sheet {quote(name)}; data.sheet picks another.", *notices
-    return Sheet(header.cells, header.names, batches, notices=notices)
+    return Sheet(header.cells, header.names, chunks, notices=notices)
 
 
 def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Any]]:
-    """A sheet and its merged areas."""
+    """Return a sheet and its merged areas, of which some formats tell nothing."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
@@ -112,15 +113,14 @@ def _unmerge(rows: list[list[Any]], areas: list[Any]) -> None:
 
 def _sheet_name(path: Path, book: CalamineWorkbook, asked: str | None, wanted: str) -> str:
     if asked is not None:
-        for name in book.sheet_names:
-            if name_key(name) == name_key(asked):
-                return name
+        if name := match_column(asked, book.sheet_names):
+            return name
         hint = suggest(asked, book.sheet_names)
         raise FitgateError(f"{path} has no sheet {quote(asked)}. {hint}")
 
     def rows_with_wanted(name: str) -> int:
         head = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD)
-        found = any(name_key(cell_text(cell)) == name_key(wanted) for row in head for cell in row)
+        found = any(match_column(wanted, map(cell_text, row)) for row in head)
         return len(head) if found else 0
 
     shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible

@@ -1,4 +1,4 @@
-"""The ways in which a column might be read, from its name and a sample of its cells."""
+"""The types that a column might have, judged by its name and a sample of its cells."""
 
 import re
 from collections import Counter
@@ -7,7 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from fitgate.config import Kind
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.numbers import parse_amounts
-from fitgate.runtime.cells.units import COUNT, DURATION, SECONDS, is_measure, needs_no_name
+from fitgate.runtime.cells.units import COUNT, DURATION, SECONDS, is_built_in, is_measure
+
+NEARLY_ALL = 0.9  # Of a sample. The rest may be stray words.
+FEW = 20  # So few distinct cells may well be labels, whatever they look like.
+FEW_CLASSES = 12  # And so few are likely to be classes, such as sizes or grades.
+FEWEST_WITH_WORD, WORD_SHARE = 3, 0.8  # Any word that follows so many numbers is their unit.
+MEASURE_SHARE = 0.4  # For known units such as kg and lb, this share of the cells is enough.
+MOST_RIVALS = 3  # Among more words than this, as in "12 Oak", the numbers are part of a name.
+MORNING = 7  # Times with seconds that all stay below this hour are durations.
 
 _PLAIN = r"[-+]?\d[\d.,]*(e[-+]?\d+)?"
 _TWO_TIME_UNITS = r"\d+ ?[dhm][a-z]*\W*\d+ ?[hms].*"  # 1h 5min
@@ -16,24 +24,29 @@ _SINCE_1970 = r"([6-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?|1\.\d+e\+18"  # 1989
 _SERIAL = r"[2-6]\d{4}(\.\d+)?"  # A spreadsheet's days.
 _POSTCODE = re.compile(r"\b(zip|zip ?code|post ?code|postal|plz|fips)\b")
 ID = re.compile(r"\b(id|uuid|guid|key|pid|sku)\b|#$")
-_MOMENT = re.compile(
+_DATE_NAME = re.compile(
     r"\b(date|datum|day|month|period|dt|ts|(date)?time|timestamp|epoch|unix\w*|created|updated|"
     r"modified|start|end|login|signup|seen|when)\b|\b(at|on)$"
 )
-_SPAN = re.compile(
+_DURATION_NAME = re.compile(
     r"\b(duration|elapsed|lap|length|runtime|wait|waiting|pace|spent|taken|delay|worked|total)\b|"
     r"^(trip|travel|ride|commute|race|session|call|response)( time)?$"
 )
 
 
 def words(name: str) -> str:
-    """A column name as lower-case words: CustomerID and customer_id are both "customer id"."""
+    """Return a name as lower-case words: CustomerID and customer_id are both "customer id"."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()))
 
 
-def candidates(name: str, sample: list[str], kind: Kind | None) -> Iterator[Column]:
-    """The ways to read a column other than as labels, the likeliest first."""
-    date, span = Column(name=name, kind="date"), Column(name=name, kind="number", unit=DURATION)
+def possible_types(name: str, sample: list[str], kind: Kind | None) -> Iterator[Column]:
+    """Yield the number, duration and date types worth trying on a column, the likeliest first.
+
+    `kind` is the one that the user declared, if any. Codes such as postcodes yield nothing, and so
+    stay labels.
+    """
+    date = Column(name=name, kind="date")
+    duration = Column(name=name, kind="number", unit=DURATION)
     if kind == "date" or (not kind and _are_dates_in_digits(words(name), sample)):
         yield date
         return
@@ -43,10 +56,10 @@ def candidates(name: str, sample: list[str], kind: Kind | None) -> Iterator[Colu
     units = Counter(filter(None, [] if is_plain else parse_amounts(sample).units.tolist()))
     time_units = units.keys() & SECONDS
     if len(time_units) > 1 or (time_units and _found(sample, _TWO_TIME_UNITS)):
-        yield span
+        yield duration
     yield Column(name=name, kind="number", unit=_unit(units, sample))
     if kind or not _is_time_of_day(words(name), sample):
-        yield span
+        yield duration
     if not kind and not _lacks_years(sample):
         yield date
 
@@ -56,67 +69,72 @@ def _found(sample: Iterable[str], pattern: str) -> list[re.Match[str]]:
 
 
 def share(sample: Sequence[str], pattern: str) -> float:
+    """Return the share of the sample that the pattern matches in full."""
     return len(_found(sample, pattern)) / max(len(sample), 1)
 
 
 def _are_dates_in_digits(name: str, sample: list[str]) -> bool:
-    if "date" in name.split() and share(sample, _SERIAL) > 0.9:
+    """Whether digits are dates: by the column's name, or as many days written like 20240131."""
+    if "date" in name.split() and share(sample, _SERIAL) > NEARLY_ALL:
         return True
-    if _MOMENT.search(name):
-        return share(sample, rf"{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|{_SINCE_1970}") > 0.9
-    distinct = len(set(sample))
-    if distinct > 20 and not ID.search(name) and share(sample, _MONTH + _DAY) > 0.9:
-        return True
-    seconds = [int(cell[1]) for cell in _found(sample, r"([12]\d{9})(000){0,3}")]
-    return distinct > 5 and sum(second % 3600 == 0 for second in seconds) == len(sample)
+    if _DATE_NAME.search(name):
+        return share(sample, rf"{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|{_SINCE_1970}") > NEARLY_ALL
+    is_varied = len(set(sample)) > FEW
+    return is_varied and not ID.search(name) and share(sample, _MONTH + _DAY) > NEARLY_ALL
 
 
 def _are_codes_in_digits(name: str, sample: list[str]) -> bool:
+    """Whether digits are postcodes, versions, padded codes, long ids or phone numbers."""
     if share(sample, _PLAIN) < 0.5:
         return False
-    if _POSTCODE.search(name) and share(sample, r"\d{3}.*") > 0.9:
+    if _POSTCODE.search(name) and share(sample, r"\d{3}.*") > NEARLY_ALL:
         return True
     if name.endswith("version") and _found(sample, r"\d+\.\d+0"):  # 1.10 is not 1.1.
         return True
     padded = _found(sample, r"0\d+")
     is_padded = len(padded) > 1 or any(len(n[0]) > 3 for n in padded)  # One 05 is a slip.
     is_long = len(_found(set(sample), r"-?\d{16,}(\.0)?")) > 1  # A float would round them.
-    is_phone = share(sample, r"\+\d{10,15}") > 0.9
-    return (is_padded or is_long or is_phone) and share(sample, r"-?\d{16,}\.0|[^.,]*") > 0.9
+    is_phone = share(sample, r"\+\d{10,15}") > NEARLY_ALL
+    return (is_padded or is_long or is_phone) and share(sample, r"-?\d{16,}\.0|[^.,]*") > NEARLY_ALL
 
 
 def _are_sizes(sample: list[str]) -> bool:
     """Whether a few labels such as 32A, 4G or 5Y fill the column, and not 10K or 2L."""
-    is_lettered = share(sample, r"\d\d?[A-Z]") > 0.9
-    return is_lettered and len(set(sample)) <= 12 and share(sample, r"\d+[KML]") < 0.9
+    is_lettered = share(sample, r"\d\d?[A-Z]") > NEARLY_ALL
+    return (
+        is_lettered and len(set(sample)) <= FEW_CLASSES and share(sample, r"\d+[KML]") < NEARLY_ALL
+    )
 
 
 def _unit(found: Counter[str], sample: list[str]) -> str:
-    """The unit that a column's numbers are in, from the count of rows that have each."""
+    """Return the unit of a column's numbers, or "", given how many cells have each suffix.
+
+    A column that mixes units gets its commonest, so that the mix is refused and not read as labels.
+    """
     rows = len(sample)
     if (COUNT in found or found["b"] > rows / 2) and found.keys() <= {COUNT, "m", "b"}:
         return COUNT
     unit = max(found.keys() - {COUNT}, key=lambda unit: (found[unit], unit), default="")
-    if needs_no_name(unit) or found[unit] >= max(3, 0.8 * rows):  # Then any word will do.
+    if is_built_in(unit) or found[unit] >= max(FEWEST_WITH_WORD, WORD_SHARE * rows):
         return unit
-    # A mix of units must be seen too, to be refused.
-    if is_measure(unit) and sum(found[other] for other in found if is_measure(other)) >= 0.4 * rows:
+    measured = sum(cells for other, cells in found.items() if is_measure(other))
+    if is_measure(unit) and measured >= MEASURE_SHARE * rows:
         return unit
-    is_worded = share(sample, r"[\d.,]+ \D{2,}") > 0.9 and len(found) < 4 and len(set(sample)) > 20
-    return unit if is_worded else ""
+    is_worded = share(sample, r"[\d.,]+ \D{2,}") > NEARLY_ALL
+    return unit if is_worded and len(found) <= MOST_RIVALS and len(set(sample)) > FEW else ""
 
 
 def _is_time_of_day(name: str, sample: list[str]) -> bool:
-    """Whether cells such as 9:41:00 are on a day's clock. If not, they are durations."""
-    hours = [int(clock[1]) for clock in _found(sample, r"(\d{1,9}):\d\d(:\d\d(\.\d+)?)?")]
+    """Whether cells such as 9:41:00 are times of day. If not, they may be durations."""
+    hours = [int(time[1]) for time in _found(sample, r"(\d{1,9}):\d\d(:\d\d(\.\d+)?)?")]
     if len(hours) <= len(sample) / 2 or max(hours) > 24:
         return False
-    if _SPAN.search(name) or _found(sample, r"-?\d+ days?,? .*"):
+    if _DURATION_NAME.search(name) or _found(sample, r"-?\d+ days?,? .*"):
         return False
-    return max(hours) >= 7 or share(sample, r"\d+:\d\d") > 0.5
+    return max(hours) >= MORNING or share(sample, r"\d+:\d\d") > 0.5
 
 
 def _lacks_years(sample: list[str]) -> bool:
-    """Whether the numbers in cells such as Jan-19 are days."""
+    """Whether the numbers in cells such as Jan-19 span a month's days, and so are no years."""
     numbers = [int(cell[1]) for cell in _found(sample, r"[A-Za-z]+\W*(\d\d?)")]
     return bool(numbers) and min(numbers) < 10 and 28 <= max(numbers) <= 31
