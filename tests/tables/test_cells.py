@@ -88,7 +88,7 @@ def test_a_column_that_could_mislead_stops_the_run(file, message):
         (["1.5", "2.5", "2,3", "4.25"], [1.5, 2.5, 2.3, 4.25]),
     ],
 )
-def test_numbers_and_durations(path, cells, values):
+def test_a_number_or_duration_gets_its_value(path, cells, values):
     np.testing.assert_array_equal(clean(saved(path, cells)).rows["x"], np.array(values, float))
 
 
@@ -177,7 +177,7 @@ def test_one_odd_cell_never_settles_the_decimal_mark(path, separator, usual, odd
         ("datetime", "20210104123005", "2021-01-04 12:30:05"),
     ],
 )
-def test_dates(path, name, cell, moment):
+def test_a_date_gets_its_moment(path, name, cell, moment):
     assert clean(saved(path, [cell] * 3, name)).rows[name].tolist() == [T(moment)] * 3
 
 
@@ -198,6 +198,36 @@ def test_other_odd_cells_and_unknown_units_stop_too(path, cells):
 def test_version_1_10_is_not_1_1(path):
     cells = ["1.1", "1.9", "1.10"]
     assert clean(saved(path, cells, "app_version")).rows["app_version"].tolist() == cells
+
+
+@pytest.mark.parametrize("cell", ["2021-01-04 25:00", "2021-01-04 09:30+19:00", "2021-02-30"])
+def test_an_impossible_date_is_a_blank_with_a_notice(path, cell):
+    cleaned = clean(saved(path, ["2021-01-05", cell, "2021-01-06"]))
+    assert cleaned.rows["x"].isna().tolist() == [False, True, False]
+    assert f'line 3, column "x": "{cell}" is not a date' in cleaned.report.notices[0]
+
+
+def test_many_days_in_digits_are_dates_under_any_name(path):
+    days = pd.date_range("2021-01-04", periods=30)
+    assert clean(saved(path, days.strftime("%Y%m%d"))).rows["x"].tolist() == days.tolist()
+
+
+def test_a_declared_type_overrules_the_guess(path):
+    saved(path, ["20210104", "20210105"])
+    assert clean(path, types={"x": "date"}).rows["x"].tolist() == [T("20210104"), T("20210105")]
+    saved(path, ["14:30", "9:05"])
+    assert clean(path, types={"x": "number"}).rows["x"].tolist() == [870, 545]
+
+
+def test_a_declared_number_column_may_have_many_words_but_not_mostly_words(path):
+    rows = clean(saved(path, ["1", "low", "2", "high", "3"]), types={"x": "number"}).rows
+    np.testing.assert_array_equal(rows["x"], [1, np.nan, 2, np.nan, 3])
+    with pytest.raises(FitgateError, match=r'line 3.*"low" is not a number.*correct data\.types'):
+        clean(saved(path, ["1", "low", "so long a word " * 9]), types={"x": "number"})
+
+
+def test_a_column_named_like_a_postcode_holds_labels(path):
+    assert clean(saved(path, [50667, 20095], "zip")).rows["zip"].tolist() == ["50667", "20095"]
 
 
 def test_large_amounts_are_not_dates(path):

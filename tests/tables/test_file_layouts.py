@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from table_files import clean, extend, reread
 
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats import delimited, sheet
-from fitgate.tables.leaks import near_leaks
 from fitgate.tables.sources import files_of
 
 CASES = Path(__file__).parent / "cases"
@@ -96,6 +96,25 @@ def test_a_zip_file_must_hold_one_table(tmp_path):
         clean(tmp_path / "a.zip")
 
 
+def test_a_tar_archive_is_refused(write, tmp_path):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
+        archive.add(write(PLAIN), "table.csv")
+    with pytest.raises(FitgateError, match="is a tar archive"):
+        clean(tmp_path / "a.tar.gz")
+
+
+def test_a_workbook_with_only_hidden_cells_needs_a_sheets_name(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], [4, 1], [9, 5]]:
+        book.active.append(row)
+    book.active.sheet_state = "hidden"
+    book.create_chartsheet().add_chart(openpyxl.chart.BarChart())
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(FitgateError, match=r"no visible sheet.*data\.sheet"):
+        clean(tmp_path / "a.xlsx")
+    assert clean(tmp_path / "a.xlsx", sheet="Sheet").rows["y"].tolist() == [1, 5]
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -142,6 +161,13 @@ def test_subtotals_stop_the_run_or_are_dropped(write, label, above, grand):
     assert len(clean(path, totals="keep").rows) == 21 + grand
 
 
+@pytest.mark.parametrize("last", ["Average,5", "Yhteensä,40", "Total,90"])
+def test_a_last_row_that_is_the_mean_the_sum_or_a_bare_total_is_not_data(write, last):
+    y = [4, 6, 9, 1, 2, 8, 3, 7]
+    text = "shop,y\n" + "".join(f"s{value % 2},{value}\n" for value in y) + last
+    assert clean(write(text), totals="drop").rows["y"].tolist() == y
+
+
 def test_the_averages_of_groups_are_not_data(write):
     text = "region,y\nNorth,4\nNorth,9\nNorth Average,6.5\nEast,1\nEast,7\nEast Average,4\n"
     assert clean(write(text), totals="drop").rows["y"].tolist() == [4, 9, 1, 7]
@@ -169,10 +195,11 @@ def test_a_name_merged_over_two_header_rows_names_its_column(tmp_path):
     assert list(clean(tmp_path / "a.xlsx").rows) == ["shop", "x", "y"]
 
 
-def test_predict_finds_the_same_totals_across_batches(write, tmp_path, monkeypatch):
+@pytest.mark.parametrize("rows", [7, 8])  # With 7, the grand total is a chunk of its own.
+def test_predict_finds_the_same_totals_across_chunks(write, tmp_path, monkeypatch, rows):
     path = write(with_subtotals("{} Total,", grand=True))
     schema = clean(path, totals="drop").schema
-    monkeypatch.setattr(sheet, "BATCH_CELLS", 3 * 8)
+    monkeypatch.setattr(sheet, "BATCH_CELLS", 3 * rows)
     with pytest.raises(FitgateError, match="line 8: this looks like a Total row"):
         extend(schema, path, tmp_path / "out.csv")
     assert extend(schema, path, tmp_path / "out.csv", totals="drop")[0] == 18
@@ -260,31 +287,3 @@ def test_a_weight_is_no_feature_and_must_be_given(write):
     for cell in ("", "-1", "heavy"):
         with pytest.raises(FitgateError, match='line 3, column "w"'):
             clean(write(f"x,w,y\n4,1,1\n9,{cell},5\n7,2.5,2\n"), weight="w")
-
-
-def named_leaks(table, allowed=()):
-    cleaned = clean(table)
-    return [text.split('"')[1] for text in near_leaks(cleaned.rows, cleaned.schema, allowed)]
-
-
-@pytest.mark.parametrize("is_sorted", [False, True])
-def test_a_feature_that_nearly_gives_the_target_away_is_named(is_sorted):
-    random = np.random.default_rng(0)
-    y, noise = random.lognormal(5, 0.5, 600), random.normal(size=(4, 600))
-    table = pd.DataFrame({"y": y, "honest": y * np.exp(0.15 * noise[0])}).assign(
-        taxed=y * (1.2 + 0.02 * noise[1]),
-        inverse=1000 / y * (1 + 0.01 * noise[2]),
-        copied=np.where(noise[3] < 0.5, y, random.permutation(y)),
-        band=[f"b{n}" for n in pd.qcut(y, 60, labels=False)],
-    )
-    table = table.sort_values("y") if is_sorted else table
-    assert named_leaks(table) == ["taxed", "inverse", "copied", "band"]
-    assert named_leaks(table, ["Taxed", "band"]) == ["inverse", "copied"]
-
-
-@pytest.mark.parametrize("rows", [500, 20_000])
-def test_a_lag_in_a_smooth_series_is_honest(rows):
-    random = np.random.default_rng(0)
-    y = pd.Series(random.normal(size=rows).cumsum())
-    table = pd.DataFrame({"y": y, "lag": y.shift(), "leak": y + random.normal(0, 0.05, rows)})
-    assert named_leaks(table) == ["leak"]

@@ -13,6 +13,7 @@ from table_files import clean, extend, reread
 
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats import sheet
+from fitgate.tables.formats.frames import as_cells, as_frame
 
 N = np.arange(30)
 TABLE = pd.DataFrame(
@@ -112,6 +113,32 @@ def test_rows_unlike_trainings_get_notices(cleaned):
     assert reread(cleaned.schema, rows)[1] == cleaned.schema.read(rows)[1]
 
 
+def test_a_frame_with_a_column_twice_or_no_frame_is_refused(cleaned):
+    with pytest.raises(FitgateError, match='two columns named "size"'):
+        cleaned.schema.read(pd.concat([TABLE, TABLE["size"]], axis=1))
+    with pytest.raises(FitgateError, match="Expected a DataFrame, but got a str"):
+        as_frame("sales.csv")
+
+
+def test_a_frame_may_spell_a_name_another_way_but_not_lack_it(cleaned, features):
+    same(cleaned.schema.read(TABLE.rename(columns=str.upper))[0], features)
+    with pytest.raises(FitgateError, match=r'the model needs: "rooms"\. Is it "room"'):
+        cleaned.schema.read(TABLE.rename(columns={"rooms": "room"}))
+
+
+def test_a_fitted_schema_knows_only_the_labels_common_in_its_rows(cleaned):
+    schema = cleaned.schema.trained_on(cleaned.rows[:4], fewest_rows=2)  # Köln twice, Bonn once.
+    assert {column.name: column.labels for column in schema.features}["town"] == ("Köln",)
+
+
+def test_a_blank_label_handed_to_another_model_does_not_become_na(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("x,y\nNA,1\nNA,2\n,7\nEU,3\n")
+    cleaned = clean(path)
+    rows, _ = cleaned.schema.convert(as_cells(cleaned.rows), cleaned.schema.features)
+    assert rows["x"].isna().tolist() == [False, False, True, False]
+
+
 def test_a_null_that_could_be_several_labels_is_named(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("x,z,y\nNA,NA,1\nNA,EU,2\nNone,EU,7\nEU,EU,3\n")
@@ -181,3 +208,16 @@ def test_no_output_replaces_an_input_or_lies_about_its_format(cleaned, file):
         extend(cleaned.schema, file.parent, file)
     with pytest.raises(FitgateError, match=r"does not write \.json"):
         extend(cleaned.schema, file, file.with_suffix(".json"))
+
+
+def test_what_a_format_cannot_hold_is_refused_and_nothing_is_written(tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 4], "y": [1, 5]})
+    schema = clean(frame).schema
+    (folder := tmp_path / "in").mkdir()
+    frame.assign(note=1).to_parquet(folder / "1.parquet")
+    frame.assign(note="a" * 40_000).to_parquet(folder / "2.parquet")
+    with pytest.raises(FitgateError, match="another type in each file"):
+        extend(schema, folder, tmp_path / "out.parquet")
+    with pytest.raises(FitgateError, match="32,767 characters a cell, and row 4"):
+        extend(schema, folder, tmp_path / "out.xlsx")
+    assert list(tmp_path.iterdir()) == [folder]

@@ -2,11 +2,12 @@
 
 import csv
 import datetime
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from table_files import clean, extend, reread
 
@@ -16,7 +17,7 @@ from fitgate.runtime.cells.durations import parse_durations
 from fitgate.runtime.cells.numbers import parse_amounts, plain_numbers
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.cleaning import clean_table
-from fitgate.tables.formats import dialect
+from fitgate.tables.formats.dialect import split_plain_lines
 
 PIECES = [*"0129.,-+/: %$€()eET\"'\u0663\uff15\0", "2024", "000", "31", "Jan", "pm", "q1", "NA"]
 PIECES += [*"hmsKW<+P", " kg", "Total", " days ", "+01:00", "1609718400", "9" * 19, "\n"]
@@ -27,37 +28,64 @@ SPELLINGS = ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y", "%d %b %Y", "%A, %B %d, %Y", "%
 @settings(max_examples=400)
 @given(st.lists(cells, max_size=20))
 def test_any_text_is_a_finite_value_or_none(texts):
-    for values in (parse_amounts(texts).ways, parse_dates(texts)[:2], parse_durations(texts).ways):
+    for values in (
+        parse_amounts(texts).by_style,
+        parse_dates(texts)[:2],
+        parse_durations(texts).by_style,
+    ):
         assert values.shape == (2, len(texts))
         assert not np.isinf(values).any()
 
 
-@settings(max_examples=600)
-@given(
-    st.lists(
-        st.text("0159.,-+e", max_size=7)
-        | st.from_regex(r"[-+]?[019]{1,4}[.,][05]{3}", fullmatch=True),
-        max_size=2,
-    )
-)
-def test_the_quick_way_to_numbers_agrees_with_the_thorough_one(texts):
-    if (quick := plain_numbers(texts)) is not None:
-        np.testing.assert_array_equal(quick, parse_amounts(texts).ways)
+def bare_numbers(mark):
+    """Lists of blanks and numbers as a program writes them, with this decimal mark."""
+    number = st.from_regex(rf"(-?[019]{{1,4}}([{mark}][05]{{1,4}})?(e-?[12])?)?", fullmatch=True)
+    return st.lists(number, min_size=1, max_size=3)
+
+
+@settings(max_examples=200)
+@given(bare_numbers(".") | bare_numbers(","))
+def test_bare_numbers_take_the_quick_way_to_the_same_values(texts):
+    quick = plain_numbers(texts)
+    assert quick is not None
+    np.testing.assert_array_equal(quick, parse_amounts(texts).by_style)
 
 
 @settings(max_examples=400)
-@given(st.lists(st.text('a,," ', max_size=7).map("{}\n".format), min_size=1, max_size=2))
-def test_the_quick_way_to_cells_agrees_with_pythons(lines):
-    if columns := dialect._split(lines, ",", 2):
-        rows = zip(*(column.to_pylist() for column in columns), strict=True)
-        assert list(map(list, rows)) == list(csv.reader(lines, strict=True))
+@given(st.lists(st.text("0159.,-+e", max_size=7), max_size=2))
+def test_the_quick_way_to_numbers_declines_or_agrees(texts):
+    quick = plain_numbers(texts)
+    assert quick is None or np.array_equal(quick, parse_amounts(texts).by_style, equal_nan=True)
+
+
+def quick_rows(lines):
+    columns = split_plain_lines(lines, ",", 2)
+    return columns and [list(row) for row in zip(*(c.to_pylist() for c in columns), strict=True)]
+
+
+@given(
+    st.lists(st.tuples(st.text('a," ').map("{}b".format), st.text('a," ')), min_size=1, max_size=3),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_well_formed_lines_take_the_quick_way_to_their_cells(rows, quoting):
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting).writerows(rows)
+    assert quick_rows(text.getvalue().splitlines(keepends=True)) == list(map(list, rows))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.text('a," ', max_size=7).map("{}\n".format), min_size=1, max_size=2))
+@example(['"a"a,a\n'])  # Arrow alone would read on past the quote.
+def test_the_quick_way_to_cells_declines_or_agrees_with_pythons(lines):
+    quick = quick_rows(lines)
+    assert quick is None or quick == list(csv.reader(lines, strict=True))
 
 
 @given(st.integers(-(10**13), 10**13), st.sampled_from(["{}", "$ {}", "{} €"]))
-def test_a_written_amount_reads_back(cents, dressing):
+def test_a_written_amount_reads_back(cents, affixes):
     english = f"{cents / 100:,.2f}"
     german = english.translate(str.maketrans(",.", ".,"))
-    values = parse_amounts([dressing.format(english), dressing.format(german)]).ways
+    values = parse_amounts([affixes.format(english), affixes.format(german)]).by_style
     assert values[0, 0] == values[1, 1] == cents / 100
 
 
@@ -88,6 +116,7 @@ def files(draw):
 
 @settings(max_examples=200)
 @given(content=files() | st.binary(max_size=60))
+@example(content=b"x,y\n4,1\n9,5\n")
 def test_any_file_is_a_table_or_our_own_error(path, content):
     path.write_bytes(content)
     try:

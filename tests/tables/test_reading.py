@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 import xlwt
 
-from fitgate.config import Clean, Data, Splitting
+from fitgate.config import Clean, Data, Format, Splitting
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.cleaning import clean_table
 from fitgate.tables.formats import workbook
+from fitgate.tables.table import open_table
+from fitgate.tables.typed import read_numbers
 
 HEADER = ["size", "town", "zip", "sold", "price"]
 ROWS = [
@@ -62,7 +64,7 @@ def xls(path):
     sheet = book.add_sheet("Sales")
     for r, row in enumerate([HEADER, *ROWS]):
         for c, cell in enumerate(row):
-            sheet.write(r, c, cell, *[date] * isinstance(cell, datetime.date))
+            sheet.write(r, c, cell, date if isinstance(cell, datetime.date) else xlwt.XFStyle())
     book.save(path)
 
 
@@ -120,7 +122,7 @@ def test_a_variant_reads_as_the_clean_file(read, content):
         (["1.5K", "2K", "950", "12K", "7K"], [1500, 2000, 950, 12_000, 7000]),
     ],
 )
-def test_numbers_as_people_write_them(column, cells, expected):
+def test_numbers_are_read_as_people_write_them(column, cells, expected):
     assert column(*cells) == pytest.approx(expected, nan_ok=True)
 
 
@@ -231,6 +233,7 @@ def test_an_ambiguity_names_its_line_and_the_key_that_settles_it(read, text, mes
         ('x,price\n"a,1\nb,2\n', "line 2: a quoted cell does not end"),
         ("x,price\n1,5\n2,5\n", "does not vary"),
         ("price\n1\n5\n", "no feature"),
+        ("x,price\n" + "1" * 1_000_001 + ",2\n", "limit of 1,000,000 characters"),
         (b"PK\x03\x04 not a workbook", "cannot be opened as a workbook"),
         (b"PAR1 not Parquet", "cannot be read"),
         (",".join(f"c{i}" for i in range(10_001)), "the limit is 10,000"),
@@ -240,6 +243,40 @@ def test_an_ambiguity_names_its_line_and_the_key_that_settles_it(read, text, mes
 def test_bad_input_gets_a_clear_error(read, content, message):
     with pytest.raises(FitgateError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"drop": ["price"]}, '"price" is the target, so'),
+        ({"types": {"price": "category"}}, '"price" is the target, so'),
+        ({"weight": "price"}, "data.weight: .* cannot be the target"),
+        ({"id": "price"}, "data.id: .* is the target"),
+        ({"header": 9}, "line 9: data.header points here"),
+        ({"rules": Clean(ranges={"town": {"min": 0}})}, '"town" is not a number column'),
+    ],
+)
+def test_a_setting_that_cannot_apply_is_named(read, keys, message):
+    with pytest.raises(FitgateError, match=message):
+        read(PLAIN, **keys)
+
+
+def test_a_table_needs_a_path():
+    with pytest.raises(FitgateError, match=r"data\.path: this key is required"):
+        clean_table(Data(target="price"), Clean(), Splitting())
+
+
+def test_the_id_column_keeps_its_spelling_and_is_no_feature(read):
+    cleaned = read("ref,x,price\n1.50,4,1\n7,9,5\n", id="ref")
+    assert cleaned.rows["ref"].tolist() == ["1.50", "7"]
+    assert cleaned.report.left_out == {"ref": "data.id"}
+
+
+def test_columns_for_scoring_take_the_decimal_mark_that_the_others_show(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("x;y\n1,5;1.101\n2,5;2.500\n3,25;7\n")
+    rows = read_numbers(open_table(path, Format(), "y"), ["Y"])
+    assert rows.to_dict("list") == {"y": [1101, 2500, 7]}
 
 
 def test_a_workbook_past_the_limit_is_refused_unopened(read):
