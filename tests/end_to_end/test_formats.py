@@ -93,15 +93,9 @@ import fitgate.api
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_version_can_be_pinned_and_only_a_project_of_0_1_must_upgrade_first(
-    released, tmp_path, version
-):
+def test_a_version_can_be_pinned_before_the_project_is_upgraded(released, tmp_path, version):
     project = released.copy(tmp_path / "shop")
     project.edit(selection={"pin": version})
-    if "fitgate-0.1.0" in project.text("requirements.txt"):
-        assert "Run `fitgate upgrade`." in project.repro(ok=False)
-        assert project.shipped == released.shipped
-        project.run("fitgate", "upgrade")
     project.repro()
     assert int(project.champion.version) == version
     model = fitgate.load(project.path / "models/shipped")

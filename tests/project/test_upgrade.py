@@ -104,7 +104,6 @@ def test_own_stages_and_edits_are_kept_and_the_pipeline_then_runs(enter):
     project.edit(candidates=CANDIDATES)
     edit(project.path / "dvc.yaml", "plots:\n", OWN_STAGE + "plots:\n")
     edit(project.path / WORKFLOW, "[main, master]", "[trunk]")
-    assert "Run `fitgate upgrade`." in project.run("dvc", "repro", "clean", ok=False)
     project.run("fitgate", "upgrade")
     assert OWN_STAGE in project.text("dvc.yaml")
     assert "branches: [trunk]" in project.text(WORKFLOW)

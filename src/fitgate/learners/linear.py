@@ -29,9 +29,15 @@ def fit_median(task: Task) -> Linear:
 
 
 def fit_linear(
-    task: Task, *, fit_intercept: bool = True, positive: bool = False, tol: float = 1e-6
+    task: Task,
+    *,
+    fit_intercept: bool = True,
+    positive: bool = False,
+    tol: float = 1e-6,
+    copy_X: bool = True,  # noqa: N803
+    n_jobs: int | None = None,
 ) -> Linear:
-    """Fit ordinary least squares. The parameters mean what LinearRegression's do."""
+    """Fit ordinary least squares. It takes LinearRegression's parameters; the last two are idle."""
     if positive:
         if (task.signs < 0).any():
             raise ValueError("`positive` contradicts a column that must be decreasing.")

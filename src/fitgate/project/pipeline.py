@@ -26,12 +26,13 @@ def run_stage(name: str, out: Terminal) -> None:
     from fitgate.project.loading import checked_params  # A second's import, which --help skips.
 
     paths.enter()
-    refuse_old_pipeline()
+    params = checked_params()
+    if params.forecast:
+        refuse_old_pipeline()
     names = list(STAGES)[: list(STAGES).index(name) + 1]
     first = next((stage for stage in names if output_format(stage) < FORMAT), name)
     if first != name:
         out.say(f"An older fitgate ran {first}, so the pipeline runs again from there.")
-    params = checked_params()
     for stage in names[names.index(first) :]:
         importlib.import_module(f"fitgate.project.stages.{stage}").run(params, out)
 
