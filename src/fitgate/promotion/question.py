@@ -45,7 +45,10 @@ def _surprises(
     if not (pairing and (record := champion.track_record)):
         return
     if older := _older(challenger, champion, record, pairing):
-        yield older, "Bring the table up to date, as with `git pull` and `dvc pull`."
+        yield (
+            older,
+            "Unless you took rows out on purpose, update the table: `git pull`, `dvc pull`.",
+        )
     mend = "Mend that column where the table is made."
     if moved := _target_moved(pairing):
         yield f"{quote(now.reading.target.name)} {moved}", mend

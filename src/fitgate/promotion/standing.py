@@ -44,7 +44,7 @@ class Standing:
 
     @property
     def is_better(self) -> bool:
-        return self.ratio.value * (1 + max(LEAST_GAIN, self.ratio.chance)) < 1
+        return 1 - self.ratio.value > max(LEAST_GAIN, self.ratio.chance)
 
     def __str__(self) -> str:
         ratio, metric = self.ratio, self.metric
