@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 
 import numpy as np
@@ -8,6 +9,7 @@ from projects import ROOT
 
 import fitgate
 from fitgate import FitgateError
+from fitgate.report.monitoring import render
 
 LINEAR = {"linear": {"model": "linear"}}
 simulation = runpy.run_path(str(ROOT / "benchmarks/monitoring.py"))
@@ -222,6 +224,82 @@ def test_drift_is_ranked_by_what_it_does_to_predictions(model, change, moved, wo
     found = model.monitor(change(sales(500, 1).drop(columns="price")))
     assert (found.verdict, found.moved, found.failed) == ("unknown", moved, False)
     assert words in str(found)
+
+
+@pytest.fixture(scope="module")
+def seasons():
+    """A model of two years of days, and the next month's inputs."""
+    random, day = np.random.default_rng(0), np.arange(760)
+    warmth = 12 + 10 * np.sin(day * 2 * np.pi / 365) + random.normal(size=760)
+    rows = pd.DataFrame({"day": day, "warmth": warmth})
+    table = rows.assign(price=100 + 3 * warmth + random.normal(size=760))
+    return ship(table[:730], split={"method": "time", "column": "day"}), rows[730:]
+
+
+@pytest.mark.parametrize(
+    "breaks",
+    [
+        lambda values: values.where(values.index % 3 > 0),
+        lambda values: values.where(values.index % 3 > 0, 999),
+        lambda values: values + 15,
+        lambda values: values / 1000,
+    ],
+    ids=["blanks", "far out", "mostly out", "rescaled"],
+)
+def test_a_season_is_no_drift_and_does_not_hide_a_broken_column(seasons, breaks):
+    model, month = seasons
+    assert model.monitor(month).moved == []
+    assert model.monitor(month.assign(warmth=breaks(month.warmth))).moved == ["warmth"]
+
+
+def test_numbered_periods_stand_alone_if_few_and_are_grouped_if_many(model):
+    new = sales(80, 1)
+    few = model.monitor(new.assign(age=new.index // 40), time="age")
+    assert [(part.label, part.rows) for part in few.periods] == [("0", 40), ("1", 40)]
+    many = model.monitor(new.assign(age=new.index), time="age")
+    assert [part.label for part in many.periods] == [f"up to {n}" for n in (19, 39, 59, 79)]
+
+
+def test_the_segments_of_a_number_are_named_by_their_ends_and_hold_every_row():
+    old = sales(1000, 0).assign(floor=np.arange(1000) % 3 + 1)
+    model = ship(old, evaluate={"segments": ["floor"]})
+    new = sales(50, 1).assign(floor=[-5, 1, 2, 3, 9] * 10)
+    found = [(part.label, part.rows) for part in model.monitor(new).segments["floor"]]
+    names = ["well below 1", "up to 1", "above 1 and up to 2", "above 2", "well above 3"]
+    assert found == [(name, 10) for name in names]
+
+
+def test_longer_texts_and_earlier_dates_have_shifted_and_later_dates_have_not():
+    def dated(rows, start, note):
+        days = pd.date_range(start, periods=len(rows))
+        return rows.assign(sold=days, note=[f"{note} {n}" for n in range(len(rows))])
+
+    old = dated(sales(400, 0), "2020-01-01", "a quiet street")
+    model = ship(old, data={"types": {"note": "text"}}, split={"method": "random"})
+
+    def shifted(*arguments):
+        found = model.monitor(dated(sales(400, 1), *arguments))
+        return {one.name: one.detail for one in found.inputs if one.shifted}
+
+    assert shifted("2021-03-01", "a quiet street") == {}
+    found = shifted("2010-01-01", "a quiet street near the old harbour")
+    assert "100% of rows are well below 2020-01-01" in found["sold"]
+    assert "100% of rows are well above 18 characters" in found["note"]
+
+
+def test_the_page_has_each_part_and_users_text_stays_text(model):
+    new = sales(200, 1, noise=3).assign(zone="<i>x")
+    page = render(model.monitor(new, time="age"), "new.csv")
+    parts = ["scores", "periods", "inputs", "segments", "notices"]
+    assert re.findall(r'<section id="(\w+)"', page) == parts
+    assert "Degraded: " in page
+    assert "&lt;i&gt;x" in page
+    assert "<i>x" not in page
+
+
+def test_a_column_of_zeros_is_a_shift_and_no_change_of_unit(model):
+    found = model.monitor(sales(500, 1).assign(size=0))
+    assert (found.moved, found.inputs[0].unit_factor) == (["size"], None)
 
 
 def test_unchanged_inputs_never_move(model):

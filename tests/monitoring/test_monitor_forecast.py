@@ -81,6 +81,23 @@ def test_absent_zeros_and_repeated_rows_are_read_as_in_training():
     assert sparse.scores["mae"].value == pytest.approx(plain.scores["mae"].value)
 
 
+def test_series_that_end_apart_are_each_judged_from_their_own_end():
+    whole = days(0, 106)[["store", "item", "week", "units"]]
+    ends = np.where(whole.store == "s1", DAYS[89], DAYS[99])
+    model = ship(whole[whole.week <= ends], horizon=6, ends="apart")
+    found = model.monitor(whole)
+    assert (found.set_aside, found.judged) == (
+        (whole.week <= ends).sum(),
+        (whole.week > ends).sum(),
+    )
+
+
+def test_a_row_without_a_time_is_refused(model):
+    rows = days(100, 106)
+    with pytest.raises(FitgateError, match='"week" has a blank'):
+        model.monitor(rows.assign(week=rows.week.mask(rows.index == rows.index[3])))
+
+
 def test_a_forecast_is_not_explained(model):
     with pytest.raises(FitgateError, match="forecasts series"):
         model.explain(days(100, 101))

@@ -1,1 +1,1 @@
-"""A model in service: its summaries of the training rows, explanations and monitoring."""
+"""Monitoring: the summaries that a model ships with, and the tests of new rows against them."""

@@ -1,4 +1,4 @@
-"""New rows as monitoring takes them: typed, with their true values, and without training's."""
+"""A batch: the new rows to monitor, typed, with their true values and any logged predictions."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -20,15 +20,35 @@ from fitgate.tables.extending import read_rows
 
 @dataclass(frozen=True)
 class Batch:
-    rows: pd.DataFrame  # Every column that monitoring has a use for.
-    logged: pd.DataFrame  # `prediction`, `lower` and `upper`; blank where none is made yet.
-    actual: np.ndarray  # Blank where it is not known yet.
-    learnt: np.ndarray  # Whether the model trained on the row.
-    is_logged: bool  # Whether the predictions came with the table.
+    """New rows, and what is known about them. Index it with a mask to keep some.
+
+    Attributes
+    ----------
+    rows
+        Every column that monitoring has a use for.
+    logged
+        `prediction`, `lower` and `upper`, blank where none is made yet.
+    actual
+        The true values, blank where they are not known yet.
+    learnt
+        For each row, whether the model trained on it.
+    is_logged
+        Whether the predictions came with the table.
+    time
+        The column to make periods of.
+    steps
+        In a forecast, the most periods ahead.
+    """
+
+    rows: pd.DataFrame
+    logged: pd.DataFrame
+    actual: np.ndarray
+    learnt: np.ndarray
+    is_logged: bool
     has_features: bool
     time: str | None
     group_size: float
-    steps: int = 0  # In a forecast, the most periods ahead.
+    steps: int = 0
 
     @property
     def covered(self) -> np.ndarray:
@@ -45,6 +65,7 @@ class Batch:
 def read_batch(
     model: ServedRows, source: Path | pd.DataFrame, form: Format, time: str | None
 ) -> tuple[Batch, list[str]]:
+    """Read new rows for a model of single rows, and return them with the reader's notices."""
     schema, profile = model.card.reading, model.profile
     own = [c for c in (*schema.features, schema.target, schema.key, schema.weight) if c]
     known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
@@ -66,14 +87,13 @@ def read_batch(
     latest = str(dates.median().idxmax()) if dates.shape[1] else None
     made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
     actual = rows.reindex(columns=[schema.target.name]).to_numpy(float)[:, 0]
-    has_features = all(column.name in rows for column in schema.features)
     batch = Batch(
         rows=rows,
         logged=made,
         actual=actual,
         learnt=model.training_rows(rows, actual),
         is_logged=bool(made["prediction"].notna().any()),
-        has_features=has_features,
+        has_features=all(column.name in rows for column in schema.features),
         time=time or (key if method == "time" else None) or latest,
         group_size=size,
     )
@@ -81,7 +101,7 @@ def read_batch(
 
 
 def logged_columns(taken: Collection[str]) -> list[Column]:
-    """`prediction`, `lower` and `upper`, named as `predict` names them beside these columns."""
+    """Return the columns of logged predictions, named as `predict` does to avoid `taken`."""
 
     def free(name: str) -> str:
         return free(f"{name}_new") if match_column(name, taken) else name
@@ -96,17 +116,14 @@ def _read(
     logged: list[Column],
     known: list[Column],
 ) -> tuple[pd.DataFrame, list[str]]:
+    """Read a table that has the features, or else the target and logged predictions."""
     schema = model.card.reading
     try:
         return read_rows(source, form, schema, model.convert, [*known, *logged])
     except FitgateError:
-        # True values beside logged predictions can be judged without the features.
         bare = schema.model_copy(update={"features": (schema.target, logged[0])})
         with suppress(FitgateError):
             rows, notices = read_rows(source, form, bare, extra=[*known, *logged])
             if absent := [quote(c.name) for c in schema.features if c.name not in rows]:
-                return rows, [
-                    *notices,
-                    f"Without {some(absent)}, drift cannot be looked for.",
-                ]
+                return rows, [*notices, f"Without {some(absent)}, drift cannot be looked for."]
         raise

@@ -1,4 +1,8 @@
-"""Whether new errors are larger than the promised ones, by more than chance and a margin."""
+"""The verdict: whether new errors are larger than the reference errors, beyond chance.
+
+The reference errors are those that the model made on held-out rows before it shipped. How often
+the verdict is right under these thresholds is measured by benchmarks/monitoring.py.
+"""
 
 import math
 from collections.abc import Mapping
@@ -20,19 +24,31 @@ LEVEL, SECOND_LEVEL = 0.025, 0.01
 # error even grows with the number of rows.
 _LED_BY_FEW = {"mse": 1, "rmse": 1, "max_error": math.inf}
 
+PERMUTATIONS = 400  # Enough to resolve a p-value of SECOND_LEVEL.
+ROUNDING = 1e-9  # Of a value. A smaller difference is floating-point noise.
+
 Health = Literal["fine", "degraded", "unknown"]
 
 
 @dataclass(frozen=True)
 class Errors:
-    """True values, and predictions that were made without them."""
+    """True values and held-out predictions of them, with how independent the rows are.
+
+    Attributes
+    ----------
+    dependence, group_size
+        How alike the errors of neighbouring rows are, and how many rows a group has.
+    repeats
+        How often each true value was predicted, as a forecast is from several origins.
+    recorded
+        Exact scores by metric, where the rows are synthetic ones rebuilt from summaries.
+    """
 
     actual: Actuals
     predicted: np.ndarray
     dependence: Dependence = Dependence()  # noqa: RUF009
     group_size: float = 1
-    repeats: float = 1  # How often each true value was predicted, as from several origins.
-    # Where the rows are made up from summaries, the true rows' scores by metric.
+    repeats: float = 1
     recorded: Mapping[str, float | None] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -43,6 +59,7 @@ class Errors:
 
     @property
     def effective_size(self) -> float:
+        """The number of independent rows that would give a mean as precise as these do."""
         return self.dependence.effective_size(len(self), self.group_size) / self.repeats
 
     def score(self, metric: Metric) -> float | None:
@@ -51,17 +68,21 @@ class Errors:
         return metric(self.actual, self.predicted)
 
     def interval(self, metric: Metric) -> Interval | None:
-        if (score := self.score(metric)) is None or len(self) < LEAST_ROWS:
+        """Return a 95% bootstrap interval of the score, widened for dependent rows."""
+        score = self.score(metric)
+        if score is None or len(self) < LEAST_ROWS:
             return None
-        found = self._bootstrap.interval(
-            score, [self[rows].score(metric) for rows in self._bootstrap.samples]
-        )
+        resampled = [self[rows].score(metric) for rows in self._bootstrap.samples]
+        found = self._bootstrap.interval(score, resampled)
         return found and (max(found[0], metric.limits[0]), min(found[1], metric.limits[1]))
 
-    def forgiven(self, share: float) -> "Errors":
-        """As they would be, were they not this share larger."""
+    def without_rise(self, rise: float) -> "Errors":
+        """Scale the errors down by a tolerated rise, so that a test finds only a rise beyond it."""
         actual = self.actual.values
-        return replace(self, predicted=actual + (self.predicted - actual) / (1 + share))
+        return replace(self, predicted=actual + (self.predicted - actual) / (1 + rise))
+
+    def unweighted(self) -> "Errors":
+        return replace(self, actual=replace(self.actual, weights=None), recorded={})
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
@@ -70,7 +91,12 @@ class Errors:
 
 
 def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors) -> Health:
-    """`metric` must be defined on both."""
+    """Return the verdict on the errors `now`, against the reference errors `then`.
+
+    They are degraded if they exceed the reference by more than MARGIN, and neither chance nor the
+    dependence between rows explains that. A rise that is large but unproven is "unknown".
+    `metric` must be defined on both sides.
+    """
     if len(now) < LEAST_ROWS:
         return "unknown"
     # R² also falls when the targets merely vary less, which is no fault of the model.
@@ -79,62 +105,72 @@ def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors)
     tests += [(metrics["mae"], SECOND_LEVEL, DOUBT)] * (metric.name in _LED_BY_FEW)
     if not _is_worse(metric, then, now, MARGIN):
         return "fine"
-    lenient = now.forgiven(MARGIN)
+    excess = now.without_rise(MARGIN)
     for by, level, _ in tests:
-        if _outruns_dependence(by, then, lenient) and _outruns_chance(by, then, lenient, level):
+        if _exceeds_dependence(by, then, excess) and _is_significant(by, then, excess, level):
             return "degraded"
     return "unknown" if any(_is_worse(by, then, now, doubt) for by, _, doubt in tests) else "fine"
 
 
-def _outruns_chance(metric: Metric, then: Errors, now: Errors, level: float) -> bool:
-    """A permutation test: whether the same rows, dealt anew, seldom make `now` look as bad.
+def _is_significant(metric: Metric, then: Errors, now: Errors, level: float) -> bool:
+    """Return whether `now` scores worse than `then` in a one-sided permutation test at `level`.
 
-    It holds whatever the tails of the errors. Only the smaller side is dealt: it settles the other.
+    The test holds whatever the tails of the errors. To be quick on a large table it draws only
+    the smaller side from the pooled rows, which settles the other, and it stops once the p-value
+    is sure to be above `level`.
     """
-    small, sign = (now, metric.sign) if len(now) <= len(then) else (then, -metric.sign)
-    if (seen := metric(small.actual, small.predicted)) is None:
+    smaller = min(now, then, key=len)
+    sign = metric.sign if smaller is now else -metric.sign
+    observed = metric(smaller.actual, smaller.predicted)
+    if observed is None:
         return False
-    pool, random = _pooled(then, now), np.random.default_rng(0)
-    deals, as_bad = int(np.clip(10**7 // len(small), 200, 400)), 1  # The true deal is one of them.
-    for _ in range(deals - 1):
-        score = pool[random.choice(len(pool), len(small), False, shuffle=False)].score(metric)
-        as_bad += score is None or sign * (score - seen) >= 0
-        if as_bad > level * deals:
+    pool = _pooled(then, now)
+    random = np.random.default_rng(0)
+    as_extreme = 1  # The observed split counts as one of the permutations.
+    for _ in range(PERMUTATIONS - 1):
+        rows = random.choice(len(pool), len(smaller), replace=False, shuffle=False)
+        score = pool[rows].score(metric)
+        as_extreme += score is None or sign * (score - observed) >= 0
+        if as_extreme > level * PERMUTATIONS:
             return False
     return True
 
 
-def _outruns_dependence(metric: Metric, then: Errors, now: Errors) -> bool:
-    """Whether the gap is wider than a bad run or a few hard groups would make it.
+def _exceeds_dependence(metric: Metric, then: Errors, now: Errors) -> bool:
+    """Return whether the rise is more than a bad stretch of time or a few hard groups would give.
 
-    The promise's interval says how far scores stray. A mean of few errors is skewed, and its cube
-    root is not (Wilson and Hilferty).
+    The permutation test takes rows to be independent, so this is a z-test on their effective
+    sizes. It compares cube roots, since a mean of few errors is skewed and its cube root is
+    nearly normal (Wilson and Hilferty).
     """
-    if then.effective_size + now.effective_size == len(then) + len(now) or not (
-        interval := then.interval(metric)
-    ):
+    is_independent = then.effective_size + now.effective_size == len(then) + len(now)
+    if is_independent or not (interval := then.interval(metric)):
         return True
-    low, high, old, new = np.cbrt([*interval, then.score(metric) or 0, now.score(metric) or 0])
-    reach = (high - low) / 2 * math.sqrt(1 + then.effective_size / now.effective_size)
-    return bool(metric.sign * (new - old) > reach)
+    low, high = np.cbrt(interval)
+    rise = np.cbrt(now.score(metric) or 0) - np.cbrt(then.score(metric) or 0)
+    # The half-width for the reference alone, widened to that for a difference of two scores.
+    half_width = (high - low) / 2 * math.sqrt(1 + then.effective_size / now.effective_size)
+    return bool(metric.sign * rise > half_width)
 
 
 def _is_worse(metric: Metric, then: Errors, now: Errors, by: float) -> bool:
+    """Return whether `now` scores worse than `then` would with errors larger by the share `by`."""
     # A perfect model's errors are rounding, which grows with the numbers.
-    rounding = 1e-9 * np.abs(now.actual.values).max()
+    rounding = ROUNDING * np.abs(now.actual.values).max()
     if np.abs(now.predicted - now.actual.values).max() <= rounding:
         return False
-    old, new = then.score(metric), now.forgiven(by).score(metric)
+    old, new = then.score(metric), now.without_rise(by).score(metric)
     return old is not None and new is not None and metric.sign * (new - old) > 0
 
 
-def _pooled(*sides: Errors) -> Errors:
-    def joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
-        return None if any(part is None for part in parts) else np.concatenate(parts)  # type: ignore[arg-type]
-
-    ys = [side.actual for side in sides]
-    # Weights compare rows within one table; another may count in other units.
-    weights = [None if y.weights is None else y.weights / y.weights.mean() for y in ys]
-    values = np.concatenate([y.values for y in ys])
-    actual = Actuals(values, joined(weights), joined([y.scales for y in ys]))
-    return Errors(actual, np.concatenate([side.predicted for side in sides]))
+def _pooled(then: Errors, now: Errors) -> Errors:
+    """Return the rows of both sides as one sample, with weights and scales if both have them."""
+    old, new = then.actual, now.actual
+    weights = scales = None
+    if old.weights is not None and new.weights is not None:
+        # Weights compare rows within one table; another may count in other units.
+        weights = np.append(old.weights / old.weights.mean(), new.weights / new.weights.mean())
+    if old.scales is not None and new.scales is not None:
+        scales = np.append(old.scales, new.scales)
+    actual = Actuals(np.append(old.values, new.values), weights, scales)
+    return Errors(actual, np.append(then.predicted, now.predicted))

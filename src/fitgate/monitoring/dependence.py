@@ -1,4 +1,8 @@
-"""How much less rows tell when they come in groups, or one after another in time."""
+"""The effective sample size of rows that come in groups, or one after another in time.
+
+It follows from the design effect: the variance of the rows' mean, divided by the variance that
+as many independent rows would give.
+"""
 
 import math
 from typing import Self
@@ -8,45 +12,61 @@ from scipy.special import chdtri, ndtri, stdtrit
 
 from fitgate.runtime.records import Record
 
-LEAST_RUNS = 4
+LEAST_RUNS = 4  # A run length is measured only if the rows hold this many runs of it.
+LEVEL = 0.005  # For each run length, of the test that rows in time are dependent at all.
 
 
 class Dependence(Record):
-    """Design effects: the variance of a mean of rows, over what independent rows would give."""
+    """How alike neighbouring rows are. The default is that of independent rows.
 
-    runs: tuple[float, ...] = ()  # In time: that of 2, 4, 8... rows in a row.
-    alike: float = 0  # In groups: the correlation between two rows of one group.
+    Attributes
+    ----------
+    runs
+        For rows in time, the design effects of 2, 4, 8... consecutive rows.
+    alike
+        For rows in groups, the intraclass correlation.
+    """
+
+    runs: tuple[float, ...] = ()
+    alike: float = 0
 
     @classmethod
     def in_time(cls, values: np.ndarray) -> Self:
-        """From the means of every run of each length. `values` are in order of time."""
+        """Estimate the dependence of values in order of time, by overlapping batch means."""
         lengths = 2 ** np.arange(1, (len(values) // LEAST_RUNS).bit_length())
         if not len(lengths) or not (variance := values.var()) > 0:
             return cls()
-        sums = np.cumsum(np.append(0, values - values.mean()))
-        squares = [np.mean(np.square((sums[n:] - sums[:-n])[:: n // 4 or 1])) for n in lengths]
-        free = len(values) / lengths - 1
-        effects = squares / (variance * lengths) * (1 + 1 / free)
-        if (effects < chdtri(free, 0.005) / free).all():  # No more than chance gives.
+        totals = np.cumsum(np.append(0, values - values.mean()))
+        # The sums of the runs of each length, starting a quarter of a run apart.
+        run_sums = [(totals[n:] - totals[:-n])[:: n // 4 or 1] for n in lengths]
+        run_variances = np.array([np.mean(np.square(sums)) for sums in run_sums])
+        degrees = len(values) / lengths - 1
+        effects = run_variances / (variance * lengths) * (1 + 1 / degrees)
+        by_chance = chdtri(degrees, LEVEL) / degrees
+        if (effects < by_chance).all():
             return cls()
-        effects = np.maximum.accumulate(np.maximum(effects * _caution(free), 1))
-        return cls(runs=tuple(effects.round(2)))
+        effects = np.maximum(effects * _t_correction(degrees), 1)
+        return cls(runs=tuple(np.maximum.accumulate(effects).round(2)))
 
     @classmethod
     def in_groups(cls, values: np.ndarray, groups: np.ndarray) -> Self:
-        size, free = group_size(groups), int(np.count_nonzero(np.bincount(groups))) - 1
-        if size == 1 or not free or not (variance := values.var()) > 0:
+        """Estimate the intraclass correlation r from Kish's design effect, 1 + (size - 1) * r."""
+        size = group_size(groups)
+        degrees = len(np.unique(groups)) - 1
+        if size == 1 or not degrees or not (variance := values.var()) > 0:
             return cls()
-        sums = np.bincount(groups, values - values.mean())
-        effect = np.square(sums).sum() / (variance * len(values)) * (1 + 1 / free)
-        return cls(alike=round(float(max(effect * _caution(free) - 1, 0) / (size - 1)), 4))
+        group_sums = np.bincount(groups, values - values.mean())
+        effect = np.square(group_sums).sum() / (variance * len(values)) * (1 + 1 / degrees)
+        correlation = max(effect * _t_correction(degrees) - 1, 0) / (size - 1)
+        return cls(alike=round(float(correlation), 4))
 
     def effective_size(self, rows: int, size: float) -> float:
-        """How many independent rows these are worth, in groups of this size."""
+        """Return the effective sample size of this many rows, in groups of this size."""
         if not self.runs:
             return rows / (1 + (min(size, rows) - 1) * self.alike)
-        known = np.arange(len(self.runs) + 1)
-        return rows / 2 ** float(np.interp(math.log2(rows), known, np.log2([1, *self.runs])))
+        log_effects = np.log2([1, *self.runs])  # At runs of 2**0, 2**1, 2**2... rows.
+        log_effect = np.interp(math.log2(rows), np.arange(len(log_effects)), log_effects)
+        return rows / 2 ** float(log_effect)
 
 
 def group_size(groups: np.ndarray) -> float:
@@ -54,6 +74,6 @@ def group_size(groups: np.ndarray) -> float:
     return float(np.square(np.bincount(groups)).sum() / len(groups))
 
 
-def _caution(free: np.ndarray | int) -> np.ndarray:
-    """A variance from few runs or groups is itself unsure: widen it as t is wider than z."""
-    return np.asarray(np.square(stdtrit(free, 0.975) / ndtri(0.975)))
+def _t_correction(degrees: np.ndarray | int) -> np.ndarray:
+    """Return (t / z)², which widens a variance that was estimated from few runs or groups."""
+    return np.asarray(np.square(stdtrit(degrees, 0.975) / ndtri(0.975)))

@@ -1,52 +1,64 @@
-"""Whether a column's rows fall into its bins as they did in training, and how to undo it if not."""
+"""Statistics of one column's drift. `then` is of the training rows, and `now` of the new ones."""
 
 import math
 
 import numpy as np
 from scipy.special import rel_entr
 
-LEVEL = 0.002  # For all bins of all columns together.
-LEAST_SHIFT = 0.02  # Of the rows.
+LEVEL = 0.002  # The chance of a false alarm, for all bins of all columns together.
+LEAST_SHIFT = 0.02  # Of the rows. A large table makes smaller changes significant, to no use.
+LEAST_UNIT_FACTOR = 1.5  # Under miles to kilometres. A smaller factor is taken for drift.
 
 
 def differs(
     then: np.ndarray, now: np.ndarray, rows_then: float, rows_now: float, columns: int
 ) -> bool:
-    """Whether any of these shares has changed beyond chance, by a likelihood ratio test.
+    """Return whether any bin's share of the rows has changed beyond chance.
 
-    Chernoff's bound stands in for the chi-squared tail, which is too thin for rare bins.
+    Each bin gets a likelihood ratio test of two proportions, with Bonferroni's correction for the
+    bins of all `columns`. Chernoff's bound stands in for the chi-squared tail, which is too thin
+    for rare bins. `rows_then` and `rows_now` are effective sample sizes.
     """
     then, now = then.clip(0, 1), now.clip(0, 1)
-    both = (rows_then * then + rows_now * now) / (rows_then + rows_now)
-    evidence = sum(
-        rows * (rel_entr(share, both) + rel_entr(1 - share, 1 - both))
+    pooled = (rows_then * then + rows_now * now) / (rows_then + rows_now)
+    log_ratio = sum(
+        rows * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
         for rows, share in ((rows_then, then), (rows_now, now))
     )
-    is_clear = evidence > math.log(columns * len(then) / LEVEL)
-    return bool((is_clear & (np.abs(now - then) >= LEAST_SHIFT)).any())
+    is_significant = log_ratio > math.log(columns * len(then) / LEVEL)
+    return bool((is_significant & (np.abs(now - then) >= LEAST_SHIFT)).any())
 
 
 def restore(bins: np.ndarray, then: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """A bin for each row that brings back the shares of `then`, moving as few rows as can be."""
-    random, lacking = np.random.default_rng(0), np.maximum(then - now, 0)
+    """Return a bin for each row such that the shares are `then` again, moving the fewest rows.
+
+    This is the maximal coupling: rows leave the bins that grew, at random, for those that shrank.
+    """
+    lacking = np.maximum(then - now, 0)
     if not lacking.any():
         return bins
+    random = np.random.default_rng(0)
     stays = random.random(len(bins)) * now[bins] < then[bins]
     return np.where(stays, bins, random.choice(len(then), len(bins), p=lacking / lacking.sum()))
 
 
 def signal(bins: np.ndarray, ranks: np.ndarray) -> float:
-    """Return the share of the ranks' variance that the bins explain, beyond what chance would."""
-    centred, counts = ranks - ranks.mean(), np.bincount(bins)
-    used, total = counts > 0, np.square(centred).sum()
-    if not total or used.sum() >= len(ranks):
+    """Return how much a column says about the target: the adjusted R² of its ranks on the bins."""
+    centred = ranks - ranks.mean()
+    total = np.square(centred).sum()
+    counts = np.bincount(bins)
+    degrees = len(ranks) - np.count_nonzero(counts)
+    if not total or degrees <= 0:
         return 0.0
-    left = 1 - (np.square(np.bincount(bins, centred))[used] / counts[used]).sum() / total
-    return max(0.0, float(1 - left * (len(ranks) - 1) / (len(ranks) - used.sum())))
+    explained = (np.square(np.bincount(bins, centred)) / np.maximum(counts, 1)).sum()
+    return max(0.0, float(1 - (1 - explained / total) * (len(ranks) - 1) / degrees))
 
 
 def sizes(values: np.ndarray) -> tuple[float, float]:
-    """The typical size and spread of the values that are not 0, which a change of unit scales."""
+    """Return the median magnitude and the 10 to 90% range of the values that are not 0.
+
+    A change of unit multiplies both by one factor, which ordinary drift seldom does.
+    """
     values = values[values != 0]
     if not len(values):
         return 0, 0
@@ -54,9 +66,9 @@ def sizes(values: np.ndarray) -> tuple[float, float]:
 
 
 def unit_factor(then: tuple[float, float], now: tuple[float, float]) -> float | None:
-    """The factor by which size and spread have both changed, if there is one."""
+    """Return the factor by which both of a column's `sizes` have changed, if they share one."""
     if min(*then, *now) <= 0:
         return None
     size, spread = np.log(now) - np.log(then)
-    is_scaled = abs(size) > math.log(1.5) and abs(spread - size) < abs(size) / 2
+    is_scaled = abs(size) > math.log(LEAST_UNIT_FACTOR) and abs(spread - size) < abs(size) / 2
     return float(f"{math.exp(size):.2g}") if is_scaled else None

@@ -1,10 +1,10 @@
-"""The spread of a model's held-out errors, kept as summaries of small groups and not as rows.
+"""A model's held-out errors, kept as the means and deviations of small groups and not as rows.
 
-Monitoring tests new errors against these. It needs rows to deal from, so `rows` makes up as many
-as there were, with each group's mean error and mean squared error.
+A model must hold no row of its table, but the permutation test needs rows. So `rows` builds
+synthetic ones, with each group's mean error and mean squared error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,12 +17,12 @@ from fitgate.runtime.privacy import MIN_ROWS
 
 GROUP_ROWS = 5  # A mean and a deviation leave this many values undetermined.
 MOST_ROWS = 50_000  # Their mean is known to about 0.5%, a tenth of what monitoring ignores.
-MOST_STRATA, ROWS_PER_STRATUM = 10, 100
+MOST_STRATA, ROWS_PER_STRATUM = 10, 100  # Strata keep errors beside values of their size, for MAPE.
 
 
 @dataclass(frozen=True)
 class ErrorSummary:
-    """Each array has a value for each group: rows of like prediction, or series, and like error."""
+    """Each array has one value for each group of rows with similar predictions and errors."""
 
     counts: np.ndarray
     actual: np.ndarray
@@ -34,6 +34,7 @@ class ErrorSummary:
 
     @classmethod
     def of(cls, actual: Actuals, predicted: np.ndarray, series: np.ndarray | None = None) -> Self:
+        """Cut rows into strata, by series or by prediction, and each into groups by error."""
         columns = {"actual": actual.values, "error": predicted - actual.values}
         others = {"weights": actual.weights, "scales": actual.scales}
         columns |= {name: values for name, values in others.items() if values is not None}
@@ -46,7 +47,8 @@ class ErrorSummary:
         rows = rows.sort_values(["stratum", "error"], kind="stable")
         by_stratum = rows.groupby("stratum")["error"]
         size = by_stratum.transform("size")
-        rows["group"] = by_stratum.cumcount() * (size // GROUP_ROWS).clip(lower=1) // size
+        group_count = (size // GROUP_ROWS).clip(lower=1)
+        rows["group"] = by_stratum.cumcount() * group_count // size
         groups = rows[size >= MIN_ROWS].groupby(["stratum", "group"])
         means = groups.mean()
         return cls(
@@ -64,16 +66,19 @@ class ErrorSummary:
         return pack_arrays(**vars(self))
 
     def rows(self) -> tuple[Actuals, np.ndarray, np.ndarray]:
-        """Return made-up true values, predictions, and the group that each stands for.
+        """Return synthetic true values, their predictions, and each row's group.
 
-        One row of a group lies outward of the rest, as the largest error of a long tail does.
+        The first row of a group lies far from zero, as the largest error of a long tail does, and
+        the others share the value that gives the group its mean and deviation.
         """
         group = np.repeat(np.arange(len(self.counts)), self.counts)
-        others = np.sqrt(self.counts[group] - 1)
-        offset = np.where(np.diff(group, prepend=-1), others, -1 / others) * self.deviation[group]
-        errors = self.error[group] + np.where(self.error[group] < 0, -offset, offset)
+        is_first = np.diff(group, prepend=-1) > 0
+        root = np.sqrt(self.counts[group] - 1)
+        outward = np.where(is_first, root, -1 / root) * self.deviation[group]
+        errors = self.error[group] + np.where(self.error[group] < 0, -outward, outward)
         actual = self.actual[group]
         if (np.minimum(self.actual, self.actual + self.error) >= 0).all():
-            actual = np.maximum(actual, -errors * (1 + 1e-3))  # No negative value was there.
-        weights, scales = (None if a is None else a[group] for a in (self.weights, self.scales))
-        return Actuals(actual, weights, scales), actual + errors, group
+            # Keep the predictions above zero, or a metric such as RMSLE would become undefined.
+            actual = np.maximum(actual, -errors * (1 + 1e-3))
+        by_row = Actuals(self.actual, self.weights, self.scales)[group]
+        return replace(by_row, values=actual), actual + errors, group

@@ -12,17 +12,20 @@ from fitgate.monitoring.degradation import Errors, Health
 from fitgate.runtime.records import Record
 
 
-class Figure(Record):
-    """One score of the new rows, beside the promise."""
+class ComparedScore(Record):
+    """One metric on the new rows: its `value` and 95% `interval`, and the reference score.
+
+    `promised` is that reference score, and `shown` has all three as text.
+    """
 
     label: str
     value: float | None
     interval: Interval | None
     promised: float | None
-    shown: tuple[str, str, str]  # The same three, for a reader.
+    shown: tuple[str, str, str]
 
     @classmethod
-    def of(cls, metric: Metric, errors: Errors, promised: float | None) -> "Figure":
+    def of(cls, metric: Metric, errors: Errors, promised: float | None) -> "ComparedScore":
         value, interval = errors.score(metric), errors.interval(metric)
         between = " to ".join(map(metric.show, interval or ()))
         shown = (metric.show(value), between, metric.show(promised))
@@ -32,13 +35,13 @@ class Figure(Record):
 
 
 class Slice(Record):
-    """The rows of one period or segment."""
+    """The score of one period or segment."""
 
     label: str
     rows: int
-    score: Figure
+    score: ComparedScore
     bias: float | None
-    is_worse: bool  # Than promised, by more than its interval and the margin.
+    is_worse: bool  # Than its reference score, beyond chance and the tolerated rise.
 
 
 class Input(Record):
@@ -46,7 +49,7 @@ class Input(Record):
 
     name: str
     shifted: bool  # Beyond chance.
-    matters: bool
+    matters: bool  # Whether the effect is large beside the model's error.
     effect: float  # How far the shift moves a prediction on average, in the target's units.
     new_labels: int  # These three count rows.
     new_blanks: int
@@ -62,39 +65,101 @@ class Performance(Record):
     metric: str
     judged: int = 0  # Rows.
     has_training_rows: bool = False  # Many that could not be set aside, and would hide a rise.
-    scores: dict[str, Figure] = {}
+    scores: dict[str, ComparedScore] = {}
     gates: list[Check] = []
-    time: str | None = None
+    time: str | None = None  # The column that the periods are of.
     until: str | None = None  # The latest date among the rows.
     periods: list[Slice] = []
     segments: dict[str, list[Slice]] = {}
 
 
 class Monitored(Performance):
-    moved: list[str]  # The inputs whose drift matters, worst first.
+    """What `Model.monitor` found. Print it, or show it in a notebook, to read it in words.
+
+    Attributes
+    ----------
+    verdict : {"fine", "degraded", "unknown"}
+        Whether the errors are larger than promised, which is the score on held-out rows when the
+        model shipped. It is "unknown" with too few true values to tell.
+    scores : dict
+        By metric: the `value` on the new rows, its 95% `interval`, and what was `promised`.
+    gates : list
+        The result of each gate in `selection.gates` on the new rows.
+    periods, segments : list, dict
+        The score of each period, and of each segment by column, with `is_worse`.
+    moved : list of str
+        The inputs whose drift changes the predictions much, the largest first.
+    inputs : list
+        Each input that has shifted, or has values of a sort that training never had.
+    rows, set_aside, judged : int
+        How many rows were read, left out as training rows, and scored.
+    summary, notices : list of str
+        The findings in sentences, and what was converted or left out on the way.
+
+    Examples
+    --------
+    >>> found = model.monitor(next_month)
+    >>> found.verdict, found.moved
+    ('degraded', ['area'])
+    """
+
+    moved: list[str]
     inputs: list[Input]
-    model: str
+    model: str  # Its id.
     candidate: str
     shipped: dict[str, float | None]  # The metric as the report had it: for `cv` and `test`.
     target: str
     data: str  # The fingerprint of the rows.
     rows: int
-    set_aside: int  # Rows that the model trained on.
+    set_aside: int
     logged: bool  # Whether the predictions are the file's own.
     summary: list[str]
     notices: list[str]
 
     @property
     def failed(self) -> bool:
-        """Whether someone should act: the model is degraded, or fails a gate."""
+        """Whether someone should act.
+
+        Returns
+        -------
+        bool
+            True if the model is degraded or fails a gate. Drift alone does not fail it.
+
+        Examples
+        --------
+        >>> model.monitor(next_month).failed
+        False
+        """
         return self.verdict == "degraded" or any(gate.status == "failed" for gate in self.gates)
 
     @property
     def table(self) -> pd.DataFrame:
+        """The scores as text, for display.
+
+        Returns
+        -------
+        DataFrame
+            By metric: the score now, its 95% interval, and the promised score.
+
+        Examples
+        --------
+        >>> print(model.monitor(next_month).table)
+        """
         shown = {figure.label: figure.shown for figure in self.scores.values()}
         return pd.DataFrame.from_dict(shown, "index", columns=["Now", "95% interval", "Promised"])
 
     def to_dict(self) -> dict[str, Any]:
+        """Return all findings as plain values, as `fitgate monitor --json` prints them.
+
+        Returns
+        -------
+        dict
+            Every attribute and `failed`, ready for `json.dumps`.
+
+        Examples
+        --------
+        >>> model.monitor(next_month).to_dict()["scores"]["mae"]["value"]
+        """
         return self.model_dump(mode="json") | {"failed": self.failed}
 
     def __repr__(self) -> str:

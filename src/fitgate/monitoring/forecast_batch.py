@@ -17,12 +17,17 @@ from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.extending import read_rows
 
-MOST_ORIGINS = 100
+MOST_ORIGINS = 100  # Each takes a forecast of every series, so this bounds the time.
 
 
 def read_periods(
     model: ServedForecasts, source: Path | pd.DataFrame, form: Format
 ) -> tuple[Batch, list[str]]:
+    """Read a forecast's new rows, and return them with the reader's notices.
+
+    Where the table has no logged forecasts, they are made again. The forecasts from one origin
+    count as a group, since a surprise reaches them all.
+    """
     spec, schema = model.spec, model.card.reading
     columns = columns_of(spec, schema)["history"]
     keys = tuple(c for c in columns if c.name in (spec.time, *spec.series))
@@ -35,24 +40,24 @@ def read_periods(
     names = [column.name for column in logged]
     is_logged = names[0] in rows and bool(rows[names[0]].notna().any())
     history = model.history
-    rows = _completed(spec, history, _one_a_period(spec, rows), is_logged)
-    ages = _ages(spec, history, rows)
+    rows = _fill_zeros(spec, history, _combine_repeats(spec, rows), is_logged)
+    steps = _steps_ahead(spec, history, rows)
     if is_logged:
         made = rows.reindex(columns=names).set_axis(list(OUTPUTS), axis=1)
     else:
-        made, about = _replay(model, history, rows, ages)
+        made, about = _replay(model, history, rows, steps)
         notices += about
-    periods = len(np.unique(ages[ages > 0]))
+    periods = len(np.unique(steps[steps > 0]))
     batch = Batch(
         rows=rows,
         logged=made,
         actual=rows[spec.target].to_numpy(float),
-        learnt=ages <= 0,
+        learnt=steps <= 0,
         is_logged=is_logged,
         has_features=False,
         time=spec.time,
-        group_size=(ages > 0).sum() * spec.horizon / max(periods, spec.horizon),
-        steps=spec.horizon if is_logged else ages[rows[spec.target].notna()].max(initial=0),
+        group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
+        steps=spec.horizon if is_logged else steps[rows[spec.target].notna()].max(initial=0),
     )
     return batch, notices
 
@@ -63,7 +68,8 @@ def hash_periods(rows: pd.DataFrame, spec: ForecastSpec) -> np.ndarray:
     return hash_rows(keys.assign(**{spec.time: spec.frequency.periods(rows[spec.time])}))
 
 
-def _one_a_period(spec: ForecastSpec, rows: pd.DataFrame) -> pd.DataFrame:
+def _combine_repeats(spec: ForecastSpec, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each series and period, combined by `forecast.repeats` as in training."""
     if not spec.repeats:
         return rows.reset_index(drop=True)
     numbers = dict.fromkeys(rows.select_dtypes(float).columns.difference([spec.time]), "mean")
@@ -73,10 +79,10 @@ def _one_a_period(spec: ForecastSpec, rows: pd.DataFrame) -> pd.DataFrame:
     return combined.reset_index(drop=True)
 
 
-def _completed(
+def _fill_zeros(
     spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame, is_logged: bool
 ) -> pd.DataFrame:
-    """With the zeros that the table leaves out, without which every forecast would seem low."""
+    """Add the rows that `gaps: zero` implies. Without them every forecast would seem too low."""
     periods = spec.frequency.periods(rows[spec.time])[rows[spec.target].notna()]
     if spec.gaps != "zero" or is_logged or not len(periods):
         return rows
@@ -86,8 +92,11 @@ def _completed(
     return stack(rows, zeros.assign(**{spec.target: 0.0}))
 
 
-def _ages(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
-    """How many periods after the model's history each row lies."""
+def _steps_ahead(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
+    """Return how many periods after the end of its series' history each row lies.
+
+    A training row gets 0 or less. Where series end apart, a new one starts at 1.
+    """
     past = history[history[spec.target].notna()]
     ends = pd.Series(spec.frequency.periods(past[spec.time]))
     periods, series = spec.frequency.periods(rows[spec.time]), hash_series(rows, spec.series)
@@ -99,27 +108,30 @@ def _ages(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.n
 
 
 def _replay(
-    model: ServedForecasts, history: pd.DataFrame, rows: pd.DataFrame, ages: np.ndarray
+    model: ServedForecasts, history: pd.DataFrame, rows: pd.DataFrame, steps: np.ndarray
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Forecasts a horizon at a time, each from the true values before it, with no refit."""
+    """Return the forecast that the model would have given for each row, and any notices.
+
+    It forecasts a horizon at a time, each from the true values before it, with no refit.
+    """
     spec, made = model.spec, np.full((len(rows), len(OUTPUTS)), np.nan)
-    valued, cells = rows[spec.target].notna().to_numpy(), hash_periods(rows, spec)
+    has_actual, cells = rows[spec.target].notna().to_numpy(), hash_periods(rows, spec)
     if absent := [name for name in spec.known if name not in rows]:
         raise FitgateError(
             f"The table has no logged `prediction`, and lacks columns that a forecast needs: "
             f"{some(map(quote, absent))}."
         )
     table, notices = stack(history[:0], rows)[history.columns], []
-    for origin in range(0, ages[valued].max(initial=0), spec.horizon)[:MOST_ORIGINS]:
-        earlier = (ages > 0) & (ages <= origin)
-        wanted = (ages > origin) & (ages <= origin + spec.horizon)
+    for origin in range(0, steps[has_actual].max(initial=0), spec.horizon)[:MOST_ORIGINS]:
+        earlier = (steps > 0) & (steps <= origin)
+        wanted = (steps > origin) & (steps <= origin + spec.horizon)
         try:
-            if origin and not (earlier & valued).any():
+            if origin and not (earlier & has_actual).any():
                 raise FitgateError("The table lacks the periods just after the model's history.")
-            future = _plans(spec, history, table[ages <= origin + spec.horizon], origin)
+            future = _future_rows(spec, history, table[steps <= origin + spec.horizon], origin)
             ahead = model.forecast_rows(table[earlier] if origin else None, future)[0]
         except FitgateError as error:
-            notices.append(f"Only the first {origin:,} periods after its history count. {error}")
+            notices.append(f"Only {origin:,} periods after the model's history are judged. {error}")
             break
         at = pd.Index(hash_periods(ahead, spec)).get_indexer(cells)
         wanted &= at >= 0
@@ -127,15 +139,18 @@ def _replay(
     return pd.DataFrame(made, rows.index, list(OUTPUTS)), notices
 
 
-def _plans(
+def _future_rows(
     spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame, origin: int
 ) -> pd.DataFrame | None:
-    """The known columns for a whole horizon. Where the table has no row, the last one stands."""
+    """Return the `forecast.known` columns for the whole horizon after an origin.
+
+    The table may end within that horizon, so each series' last values are carried forward.
+    """
     if not spec.known:
         return None
     both = stack(rows, history)
     both = both[~pd.Series(hash_periods(both, spec)).duplicated()]
-    ends = spec.frequency.periods(both[spec.time]) - _ages(spec, history, both)
+    ends = spec.frequency.periods(both[spec.time]) - _steps_ahead(spec, history, both)
     grid = _grid(spec, both, ends + origin, np.arange(1, spec.horizon + 1))
     given = both[both[list(spec.known)].notna().any(axis=1)]
     source, wanted = (
@@ -149,7 +164,7 @@ def _plans(
 def _grid(
     spec: ForecastSpec, rows: pd.DataFrame, starts: np.ndarray | int, periods: np.ndarray
 ) -> pd.DataFrame:
-    """The keys and the time of each of the rows' series, at these periods after its start."""
+    """Return the keys and the time of each series at these periods after its entry in `starts`."""
     firsts = np.unique(hash_series(rows, spec.series), return_index=True)[1]
     grid = rows[list(spec.series)].iloc[firsts.repeat(len(periods))].reset_index(drop=True)
     at = np.broadcast_to(starts, len(rows))[firsts, None] + periods

@@ -1,6 +1,6 @@
-"""Is the model still as good as it promised, and which of its inputs have moved?"""
+"""The steps of monitoring: read a batch, score it against the reference, and look for drift."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from fitgate.monitoring.findings import Input, Monitored, Performance, Slice
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.inputs import examine
 from fitgate.monitoring.profile import hash_series
-from fitgate.monitoring.reference_metrics import ReferenceCoverage, ReferenceMetrics
+from fitgate.monitoring.reference_metrics import Functions, ReferenceMetrics, assess_coverage
 from fitgate.monitoring.served import Served, ServedForecasts, ServedRows
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count
@@ -29,9 +29,6 @@ FORMAT_1 = (
     "fitgate 0.1 shipped this model with no scores or summaries, so it is judged by how often its "
     "intervals hold, and its inputs are not checked."
 )
-
-
-Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
 
 
 def monitor_rows(
@@ -47,10 +44,8 @@ def monitor_rows(
     new = batch[~batch.learnt]
     known, about_log = _with_predictions(model, _with_truth(model, new))
     if not model.card.terms:
-        coverage = ReferenceCoverage.of(model)
-        performance = Performance(metric=coverage.metric.name)
-        if len(known.rows):
-            performance = coverage.assess(_errors(model, known, Dependence()), known.covered)
+        now = _errors(model, known, Dependence())
+        performance = assess_coverage(model.card.band, now, known.covered)
         return _findings(model, batch, performance, None, [*notices, FORMAT_1, *about_log])
 
     errors = model.reference.errors(profile.dependence, profile.group_size)
@@ -98,7 +93,7 @@ def _findings(
     inputs: list[Input] | None,
     notices: list[str],
 ) -> Monitored:
-    """Gather everything, with its summary. `inputs` is None where they were not examined."""
+    """Gather the findings and word them. `inputs` is None where they were not examined."""
     card = model.card
     scores = card.terms.scores if card.terms else {"cv": {}, "test": {}}
     found = Monitored(
@@ -120,7 +115,7 @@ def _findings(
 
 
 def _with_truth(model: Served, new: Batch) -> Batch:
-    """The rows that can be judged."""
+    """Return the rows that have a true value, a weight, and a prediction or features for one."""
     known = ~np.isnan(new.actual) & (new.logged["prediction"].notna().to_numpy() | new.has_features)
     if (weights := _weights(model, new)) is not None:
         if (bad := known & ~(weights >= 0)).any():
@@ -148,11 +143,14 @@ def _assess(
     known: Batch,
     segments: Callable[[Errors, Errors], dict[str, list[Slice]]],
 ) -> tuple[Performance, list[str]]:
-    """Score the rows as a whole, by period, and by the segments made of new and held-out errors."""
+    """Score the rows as a whole, by period and by segment, and return that with any notices.
+
+    `segments` makes the segments' scores from the new errors and the reference errors.
+    """
     if not len(known.rows):
         return Performance(metric=reference.metric.name), []
     now = _errors(model, known, reference.errors.dependence)
-    reference, notices = reference.meet(now)
+    reference, notices = reference.adapted_to(now)
     found: dict[str, Any] = {"segments": segments(now, reference.errors)}
     if known.time and (moments := known.rows[known.time]).notna().any():
         periods = slices.by_period(now, moments, reference.metric, reference.errors)
@@ -162,7 +160,10 @@ def _assess(
 
 
 def _with_predictions(model: ServedRows, known: Batch) -> tuple[Batch, list[str]]:
-    """Fill in the model's own predictions where the table has logged none."""
+    """Fill in the model's own predictions where the table has none, and return any notices.
+
+    A logged prediction that is not this model's stands, and gets none of this model's intervals.
+    """
     if not (known.has_features and len(known.rows)):
         return known, []
     own = model.predict_rows(known.rows)

@@ -1,4 +1,4 @@
-"""What a model carries of its training rows, to explain and to monitor: summaries, and no row."""
+"""The profile: a model's summaries of its training columns, for monitoring and explanations."""
 
 import json
 from functools import partial
@@ -19,10 +19,12 @@ from fitgate.runtime.records import Document
 from fitgate.training.splits import Split
 
 PROFILE = "profile.json"
-LEAST_IN_BIN = 10
+LEAST_IN_BIN = 10  # The MAE of fewer held-out rows is too noisy to hold a segment to.
 
 
 class Profile(Document):
+    """The contents of profile.json: a summary of each column, and how the rows hang together."""
+
     columns: dict[str, Summary] = {}  # The features, and any other segments or keys of series.
     segments: tuple[str, ...] = ()
     rows: int = 0
@@ -36,27 +38,29 @@ class Profile(Document):
         return json.dumps(content, separators=(",", ":")).encode()
 
     def scales_for(self, rows: pd.DataFrame) -> np.ndarray | None:
+        """Return the divisor of MASE for each row, or None if the rows do not name their series."""
         if not (self.scales and set(self.series) <= set(rows)):
             return None
         return np.asarray(pd.Series(hash_series(rows, self.series)).map(self.scales), float)
 
     def outside(self, schema: Schema, rows: pd.DataFrame) -> pd.DataFrame:
-        """For each cell of typed rows, whether it is a number, label or blank that is new."""
+        """Mark each feature's cells that training had nothing like: by range, label or blank."""
         marks = {}
         for column in schema.features:
             values = rows[column.name]
-            marks[column.name] = np.where(
-                values.isna(),
-                column.complete,
-                ~values.isin(column.labels)
-                if column.kind == "category"
-                else self.columns[column.name].is_out_of_range(values),
-            )
+            if column.kind == "category":
+                is_new = ~values.isin(column.labels)
+            else:
+                is_new = self.columns[column.name].is_out_of_range(values)
+            marks[column.name] = np.where(values.isna(), column.complete, is_new)
         return pd.DataFrame(marks, rows.index)
 
 
 def recent_rows(split: Split) -> np.ndarray:
-    """Mark the rows whose errors speak for the shipped model. In time, the later half."""
+    """Mark the rows that the reference errors come from: all, or in time the later half.
+
+    The early folds of a time split had little to learn from, so their errors are too large.
+    """
     return np.asarray(split.groups >= (np.median(split.groups) if split.forward else 0))
 
 
@@ -66,10 +70,11 @@ def profile_of_series(comparison: Comparison, keys: tuple[str, ...]) -> Profile:
 
 
 def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
+    """Summarise the rows that the candidate `name` learns from under `scope`, and its errors."""
     dataset, split = comparison.dataset, comparison.dataset.split
     errors = np.abs(comparison.held_out(name) - comparison.actuals.values)
     errors[~recent_rows(split)] = np.nan
-    order = np.argsort(split.groups, kind="stable")
+    order = np.argsort(split.groups, kind="stable")  # In a time split, the order of time.
     learnt = order[np.isin(order, split.train)] if scope == "tested" else order
     judged = order[~np.isnan(errors[order])]
 
@@ -79,7 +84,8 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     key = dataset.schema.key.name if dataset.schema.key and split.forward else None
     ranks = dataset.target.iloc[learnt].rank().to_numpy()
     summarise = partial(_summary, split.groups[learnt], split.forward, errors[learnt], ranks)
-    points, series = _background_rows(len(features)), series_keys(dataset, comparison.evaluate)
+    points = _background_rows(len(features))
+    series = series_keys(dataset, comparison.evaluate)
     return Profile(
         columns={
             column: summarise(dataset.rows[column].iloc[learnt], column == key, points)
@@ -95,10 +101,12 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
 
 
 def hash_series(rows: pd.DataFrame, keys: tuple[str, ...]) -> np.ndarray:
+    """Return a hash of each row's series, which names it without storing its keys."""
     return hash_rows(rows[list(keys)].astype("str")) if keys else np.zeros(len(rows), np.uint64)
 
 
 def scales_of(comparison: Comparison, keys: tuple[str, ...], rows: np.ndarray) -> dict[int, float]:
+    """Return each series' divisor of MASE, from the last of these rows, by the series' hash."""
     if (scales := comparison.actuals.scales) is None:
         return {}
     series = hash_series(comparison.dataset.rows[list(keys)].iloc[rows], keys)
@@ -106,7 +114,10 @@ def scales_of(comparison: Comparison, keys: tuple[str, ...], rows: np.ndarray) -
 
 
 def _background_rows(features: int) -> int:
-    """Explaining one row takes twice this many rows for each feature, each of every feature."""
+    """Return how many background rows explanations start from.
+
+    Explaining a row costs this number times the features squared, so wide tables get fewer.
+    """
     return 32 if features <= 20 else int(np.clip(2e6 // features**2, 2, 16))
 
 
@@ -123,21 +134,22 @@ def _summary(
     is_clock: bool,
     points: int,
 ) -> Summary:
-    outline = Summary.outline(values, is_clock, points)
-    bins, judged = outline.bins(values), ~np.isnan(errors)
-    tally = partial(np.bincount, minlength=outline.bin_count)
+    """Summarise a column. `groups`, `errors` and the target's `ranks` have a value for each row."""
+    summary = Summary.uncounted(values, is_clock, points)
+    bins, judged = summary.bins(values), ~np.isnan(errors)
+    tally = partial(np.bincount, minlength=summary.bin_count)
     sums, counts = tally(bins[judged], errors[judged]), tally(bins[judged])
     expected = bins
-    if outline.kind == "category":
+    if summary.kind == "category":
         # Good and Turing: a new row's label is unknown as often as a training row's would be
-        # without that row, or without all the rows of its unit.
+        # without that row, or without all the rows of its group.
         labels = pd.Series(groups).groupby(values.array)
         is_rare = labels.transform("size") <= MIN_ROWS
         is_local = labels.transform("min") == labels.transform("max")
         expected = np.where((is_rare | is_local) & (bins != BLANK), BEYOND, bins)
     counted = {
         "shares": tuple((tally(expected) / len(bins)).round(6).tolist()),
-        "typical": outline.typical_of(values, bins),
+        "typical": summary.typical_of(values, bins),
         "errors": tuple(
             float(f"{total / rows:.6g}") if rows >= LEAST_IN_BIN else None
             for total, rows in zip(sums, counts, strict=True)
@@ -145,4 +157,4 @@ def _summary(
         "signal": round(drift.signal(bins, ranks), 4),
         "dependence": _dependence(bins.astype(float), groups, forward),
     }
-    return Summary(**dict(outline) | counted)
+    return Summary(**dict(summary) | counted)

@@ -19,23 +19,40 @@ from fitgate.runtime.series.rows import ORIGIN, STEP
 REFERENCE, ERRORS = "reference.json", "errors.npz"
 
 
-class Facts(Document):
-    """What the groups of an ErrorSummary cannot give exactly."""
+class Statistics(Document):
+    """The contents of reference.json: what cannot be computed exactly from an ErrorSummary.
 
-    scores: dict[str, float | None] = {}  # By metric. The other fields are a forecast's.
-    dependence: Dependence = Dependence()  # Of the forecasts from one origin.
+    Attributes
+    ----------
+    scores
+        The held-out score by each metric. A forecast has the other fields instead.
+    dependence
+        How alike the errors of the forecasts from one origin are.
+    origins
+        How many times the backtest forecast from.
+    repeats
+        How often each true value was forecast, on average.
+    by_step
+        The MAE up to each step ahead, divided by that of all steps.
+    """
+
+    scores: dict[str, float | None] = {}
+    dependence: Dependence = Dependence()
     origins: int = 1
-    repeats: float = 1  # How often each true value was forecast.
-    by_step: dict[int, float] = {}  # The MAE up to each step ahead, over that of all steps.
+    repeats: float = 1
+    by_step: dict[int, float] = {}
 
 
 @dataclass(frozen=True)
 class Reference:
-    facts: Facts
+    """The errors that a model made on held-out rows before it shipped, as summaries."""
+
+    statistics: Statistics
     summary: ErrorSummary
 
     @classmethod
     def of(cls, comparison: Comparison, name: str) -> "Reference":
+        """Summarise the errors of the candidate `name` on the folds and the test rows."""
         dataset, predicted = comparison.dataset, comparison.held_out(name)
         rows = np.flatnonzero(~np.isnan(predicted))
         if isinstance(dataset, SeriesDataset):
@@ -51,7 +68,7 @@ class Reference:
         cls, actual: Actuals, predicted: np.ndarray, metrics: Iterable[Metric]
     ) -> "Reference":
         scores = {metric.name: metric(actual, predicted) for metric in metrics}
-        return cls(Facts(scores=scores), ErrorSummary.of(actual, predicted))
+        return cls(Statistics(scores=scores), ErrorSummary.of(actual, predicted))
 
     @classmethod
     def of_forecasts(
@@ -62,42 +79,51 @@ class Reference:
         steps: np.ndarray,
         origins: np.ndarray,
     ) -> "Reference":
+        """Summarise a backtest. Each array has a value for each forecast."""
         sizes = np.abs(predicted - actual.values)
         # A bad time for the small series shows only in their own units.
         scaled = sizes if actual.scales is None else np.nan_to_num(sizes / actual.scales)
         dependences = (Dependence.in_groups(values, origins) for values in (sizes, scaled))
         up_to = pd.Series(sizes).groupby(steps).agg(["sum", "size"]).cumsum()
         up_to = up_to[up_to["size"] >= LEAST_ROWS]
-        facts = Facts(
+        statistics = Statistics(
             dependence=max(dependences, key=lambda each: each.alike),
             origins=len(np.unique(origins)),
             repeats=len(sizes) / pd.MultiIndex.from_arrays([series, origins + steps]).nunique(),
             by_step=(up_to["sum"] / up_to["size"] / (sizes.mean() or 1)).to_dict(),
         )
-        return cls(facts, ErrorSummary.of(actual, predicted, series))
+        return cls(statistics, ErrorSummary.of(actual, predicted, series))
 
     @classmethod
     def decode(cls, files: dict[str, bytes]) -> "Reference":
-        return cls(Facts.decode(files[REFERENCE], REFERENCE), ErrorSummary.decode(files[ERRORS]))
+        return cls(
+            Statistics.decode(files[REFERENCE], REFERENCE), ErrorSummary.decode(files[ERRORS])
+        )
 
     def encode(self) -> dict[str, bytes]:
-        return {REFERENCE: self.facts.encode(), ERRORS: self.summary.encode()}
+        return {REFERENCE: self.statistics.encode(), ERRORS: self.summary.encode()}
 
     def errors(self, dependence: Dependence, group_size: float) -> Errors:
-        """Return the errors of a model that predicts single rows."""
+        """Return synthetic rows with the held-out errors of a model that predicts single rows."""
         actual, predicted, _ = self.summary.rows()
-        return Errors(actual, predicted, dependence, group_size, recorded=self.facts.scores)
+        return Errors(actual, predicted, dependence, group_size, recorded=self.statistics.scores)
 
     def forecast_errors(self, series: np.ndarray, steps: int) -> Errors:
-        """Return the errors of these series, if they are enough, at up to this many steps ahead."""
-        facts, (actual, predicted, groups) = self.facts, self.summary.rows()
+        """Return synthetic rows with the backtest's errors on these series, up to `steps` ahead.
+
+        Near steps are easier, so the errors are scaled to the steps that the new rows reach. If
+        these series have too few rows, all series stand in.
+        """
+        statistics, (actual, predicted, groups) = self.statistics, self.summary.rows()
         assert self.summary.series is not None
-        factor = next((ratio for step, ratio in facts.by_step.items() if step >= steps), 1)
+        factor = next((ratio for step, ratio in statistics.by_step.items() if step >= steps), 1)
         predicted = actual.values + factor * (predicted - actual.values)
         rows = np.isin(self.summary.series[groups], series)
         rows |= rows.sum() < LEAST_ROWS
-        group_size = max(1, rows.sum() / facts.origins)
-        return Errors(actual[rows], predicted[rows], facts.dependence, group_size, facts.repeats)
+        group_size = max(1, rows.sum() / statistics.origins)
+        return Errors(
+            actual[rows], predicted[rows], statistics.dependence, group_size, statistics.repeats
+        )
 
     def mae_by_series(self) -> pd.Series:
         """Return each series' MAE, indexed by the hash of its keys."""

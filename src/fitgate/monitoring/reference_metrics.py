@@ -1,4 +1,4 @@
-"""What a model promised when it shipped, and how predictions of new rows measure up to it."""
+"""Scoring new errors by the metrics and gates that a model shipped with."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -12,13 +12,15 @@ from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import project_metrics
 from fitgate.monitoring.degradation import LEAST_ROWS, Errors, judge
-from fitgate.monitoring.findings import Figure, Performance
+from fitgate.monitoring.findings import ComparedScore, Performance
 from fitgate.monitoring.served import Served
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.intervals import ROWS_PER_BIN
+from fitgate.runtime.intervals import ROWS_PER_BIN, Band
 from fitgate.training.fit_cache import Expense
 
-# Of rows that hold 1 where the interval enclosed the true value.
+Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
+_ALWAYS_SHOWN = ("mae", "rmse", "gap", "bias")
+# The mean of "true values" that are 1 where the interval held, so that it bootstraps as any metric.
 _COVERAGE = Metric(
     "coverage", "Coverage", lambda y, p: y.values.mean(), "", None, "fraction", (0, 1)
 )
@@ -26,7 +28,19 @@ _COVERAGE = Metric(
 
 @dataclass(frozen=True)
 class ReferenceMetrics:
-    errors: Errors  # Of the held-out rows.
+    """The standard that new rows are held to: a model's held-out errors, metrics and gates.
+
+    Attributes
+    ----------
+    errors
+        The held-out errors. Their scores are what users are told was promised.
+    metric, metrics
+        The metric that decides the verdict, and all that can be computed here.
+    level
+        The share of true values that the prediction intervals should hold.
+    """
+
+    errors: Errors
     metric: Metric
     metrics: dict[str, Metric]
     selection: Selection
@@ -34,9 +48,9 @@ class ReferenceMetrics:
 
     @classmethod
     def of(
-        cls, model: Served, errors: Errors, functions: Mapping[str, Callable[..., Any]]
+        cls, model: Served, errors: Errors, functions: Functions
     ) -> tuple["ReferenceMetrics", list[str]]:
-        """`functions` stand for metrics of the user's own, by name."""
+        """Read the metrics from a model's card, with a notice for each that cannot be imported."""
         terms = model.card.terms
         assert terms
         evaluate, selection = Evaluate(**terms.evaluate), Selection(**terms.selection)
@@ -55,12 +69,12 @@ class ReferenceMetrics:
         metric = metrics.get(selection.metric, metrics["mae"])
         return cls(errors, metric, metrics, selection, model.card.band.level), notices
 
-    def meet(self, now: Errors) -> tuple["ReferenceMetrics", list[str]]:
-        """The promise in terms that fit these new errors."""
+    def adapted_to(self, now: Errors) -> tuple["ReferenceMetrics", list[str]]:
+        """Drop the weights, or fall back on MAE, where the new errors need it; with notices."""
         then, metric, notices = self.errors, self.metric, []
         if now.actual.weights is None and then.actual.weights is not None:
-            then = replace(then, actual=replace(then.actual, weights=None), recorded={})
-            notices.append("The table has no weights, so neither side is weighted.")
+            then = then.unweighted()
+            notices.append("The table has no weights, so the promised scores are unweighted too.")
         reasons = (metric.judge(side.actual, side.predicted)[1] for side in (now, then))
         if why := next(filter(None, reasons), ""):
             notices.append(f"{metric.label} is undefined, as {why}. MAE stands in for it.")
@@ -68,15 +82,14 @@ class ReferenceMetrics:
         return replace(self, errors=then, metric=metric), notices
 
     def assess(self, now: Errors, covered: np.ndarray) -> Performance:
-        """`covered` says, for the rows that have an interval, whether it held."""
-        names = dict.fromkeys([self.metric.name, "mae", "rmse", "gap", "bias"])
+        """Score and judge new errors. `covered` says whether each row's interval held."""
+        names = dict.fromkeys([self.metric.name, *_ALWAYS_SHOWN])
         scores = {
-            name: Figure.of(self.metrics[name], now, self.errors.score(self.metrics[name]))
+            name: ComparedScore.of(self.metrics[name], now, self.errors.score(self.metrics[name]))
             for name in names
         }
         if len(covered):
-            held = replace(now, actual=Actuals(covered.astype(float)), predicted=covered)
-            scores["coverage"] = Figure.of(_COVERAGE, held, self.level)
+            scores["coverage"] = _coverage(now, covered, self.level)
         return Performance(
             verdict=judge(self.metric, self.metrics, self.errors, now),
             metric=self.metric.name,
@@ -86,6 +99,7 @@ class ReferenceMetrics:
         )
 
     def _gates(self, now: Errors) -> list[Check]:
+        """Check each gate on a metric. Gates on time and size say nothing about new rows."""
         checks = []
         for name, bounds in self.selection.gates.items():
             if (metric := self.metrics.get(name)) and len(now) >= LEAST_ROWS:
@@ -98,29 +112,23 @@ class ReferenceMetrics:
         return checks
 
 
-@dataclass(frozen=True)
-class ReferenceCoverage:
-    """All that a model of format 1 promised: that its intervals hold a share of the true values."""
+def assess_coverage(band: Band, now: Errors, covered: np.ndarray) -> Performance:
+    """Judge a model of format 1, which stores no scores, by how often its intervals hold.
 
-    level: float
-    rows: int  # How many errors the intervals were calibrated on, roughly.
-    metric: Metric = _COVERAGE
+    A miss counts as an error of 1 and a hit as 0, so the usual test of MAE compares miss rates.
+    """
+    if not len(now):
+        return Performance(metric=_COVERAGE.name)
+    metrics = metric_table(Cost())
+    calibration_rows = ROWS_PER_BIN * len(band.centres)
+    missed_then = np.arange(calibration_rows) >= band.level * calibration_rows
+    misses = (Errors(Actuals(np.zeros(len(m))), m.astype(float)) for m in (missed_then, ~covered))
+    scores = {"coverage": _coverage(now, covered, band.level)} if len(covered) else {}
+    scores |= {name: ComparedScore.of(metrics[name], now, None) for name in _ALWAYS_SHOWN}
+    verdict = judge(metrics["mae"], metrics, *misses)
+    return Performance(verdict=verdict, metric=next(iter(scores)), judged=len(now), scores=scores)
 
-    @classmethod
-    def of(cls, model: Served) -> "ReferenceCoverage":
-        band = model.card.band
-        return cls(band.level, ROWS_PER_BIN * len(band.centres))
 
-    def assess(self, now: Errors, covered: np.ndarray) -> Performance:
-        """Judge the share of rows outside their interval as the MAE of errors of 0 and 1."""
-        metrics = metric_table(Cost())
-        missed_then = np.arange(self.rows) >= self.level * self.rows
-        then, missed = (Errors(Actuals(0.0 * m), 1.0 * m) for m in (missed_then, ~covered))
-        scores = {n: Figure.of(metrics[n], now, None) for n in ("mae", "rmse", "gap", "bias")}
-        if len(covered):
-            held = Errors(Actuals(covered.astype(float)), covered)
-            scores = {"coverage": Figure.of(_COVERAGE, held, self.level)} | scores
-        verdict = judge(metrics["mae"], metrics, then, missed)
-        return Performance(
-            verdict=verdict, metric=next(iter(scores)), judged=len(now), scores=scores
-        )
+def _coverage(now: Errors, covered: np.ndarray, level: float) -> ComparedScore:
+    hits = replace(now, actual=Actuals(covered.astype(float)), predicted=covered)
+    return ComparedScore.of(_COVERAGE, hits, level)

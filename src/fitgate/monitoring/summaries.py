@@ -1,6 +1,7 @@
 """One column of the training rows in a few numbers: its bins, its range and some typical values."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -15,49 +16,74 @@ from fitgate.runtime.privacy import MIN_ROWS, common_labels
 from fitgate.runtime.records import Record
 
 # Every column has these bins, and then its own: by value, or by label and one for all rarer labels.
-BLANK, BELOW, BEYOND, OWN = range(4)  # An unseen label is BEYOND.
-BINS, MOST_LABELS, FEW_VALUES = 10, 20, 32
+BLANK, BELOW, BEYOND, OWN = range(4)  # An unseen label is BEYOND. Its own bins start at OWN.
+BINS, MOST_LABELS = 10, 20
+FEW_VALUES = 32  # A number with no more distinct values may be a code, whose mean is meaningless.
 LEEWAY = 0.1  # Of the range. The next sample's extremes are often a little farther out.
-MOST_ROWS, MOST_TEXTS, COMMON = 50_000, 2000, 5
+MOST_ROWS, MOST_TEXTS, MOST_WORDS = 50_000, 2000, 200  # These bound the time and the file's size.
+COMMON = 5  # A word is stored only if this many different texts have it, so that no name is.
+SECONDS_A_DAY = 86_400
 
 Value = float | str | None  # A date is in seconds.
 
 
 class Summary(Record):
+    """The distribution of one training column, from which no row can be read back.
+
+    Numbers, dates and the lengths of texts are cut into tenths. Labels have a bin each.
+
+    Attributes
+    ----------
+    is_clock
+        Whether the column tells the time, so that later values are expected and are no drift.
+    low, high, edges, sizes
+        The range, the upper end of each bin but the last, and `drift.sizes`.
+    labels
+        The commonest labels.
+    points
+        Values spread evenly over the column, for the background rows of explanations. They are
+        sorted, so that those of two columns make no row.
+    shares, typical, errors
+        For each bin: its share of the rows, a value in it, and the MAE of its held-out rows.
+    dependence
+        How alike the bins of neighbouring rows are.
+    signal
+        The share of the variance of the target's ranks that the bins explain.
+    """
+
     name: str
     kind: Kind
-    is_clock: bool = False  # It is expected to move on.
-    low: float = 0  # These four are of a number, a date, or a text's length.
+    is_clock: bool = False
+    low: float = 0
     high: float = 0
-    edges: tuple[float, ...] = ()  # The upper end of each bin but the last.
+    edges: tuple[float, ...] = ()
     sizes: tuple[float, float] = (0, 0)
-    labels: tuple[str, ...] = ()  # The commonest.
-    # Evenly spread over the column and sorted, so that those of two columns make no row.
+    labels: tuple[str, ...] = ()
     points: tuple[Value, ...] = ()
-    # For each bin: its share of the rows, a value in it, and the MAE of its held-out rows.
     shares: tuple[float, ...] = ()
     typical: tuple[Value, ...] = ()
     errors: tuple[float | None, ...] = ()
     dependence: Dependence = Dependence()
-    signal: float = 0  # The share of the variance of the target's ranks that the bins explain.
+    signal: float = 0
 
     @classmethod
-    def outline(cls, values: pd.Series, is_clock: bool, points: int) -> Self:
-        """All but what is counted by bin."""
+    def uncounted(cls, values: pd.Series, is_clock: bool, points: int) -> Self:
+        """Return a column's bins, range and up to `points` points, with nothing counted by bin."""
         kind, name = kind_of(values), str(values.name)
         sample = _sample(values.dropna(), MOST_ROWS)
-        points = int(np.clip(len(values) // MIN_ROWS, 1, points))  # Or they would be its cells.
+        points = int(np.clip(len(values) // MIN_ROWS, 1, points))  # More would give rows away.
         blanks = (None,) * (round(points * values.isna().mean()) if len(sample) else points)
         if not len(sample):
             return cls(name=name, kind=kind, points=blanks)
+        # The quantile at the middle of each of the equal parts that a point stands for.
         middles = (np.arange(points - len(blanks)) + 0.5) / max(points - len(blanks), 1)
         if kind == "category":
             if not len(counts := common_labels(sample)):
                 return cls(name=name, kind=kind, points=(None,) * points)
             at = np.searchsorted(counts.cumsum(), middles * counts.sum())
-            labels, spread = tuple(counts.index[:MOST_LABELS]), (*counts.index[at], *blanks)
-            return cls(name=name, kind=kind, labels=labels, points=spread)
-        ordered, everything = np.sort(measure(sample)), measure(values)
+            labels = tuple(counts.index[:MOST_LABELS])
+            return cls(name=name, kind=kind, labels=labels, points=(*counts.index[at], *blanks))
+        ordered = np.sort(measure(sample))
         bins = int(np.clip(len(ordered) // MIN_ROWS, 1, BINS))
         edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
         made = _texts(sample, len(middles)) if kind == "text" else _points(ordered, middles)
@@ -65,8 +91,8 @@ class Summary(Record):
             name=name,
             kind=kind,
             is_clock=is_clock or kind == "date",
-            low=np.nanmin(everything),
-            high=np.nanmax(everything),
+            low=np.nanmin(measure(values)),
+            high=np.nanmax(measure(values)),
             edges=tuple(edges[edges < ordered[-1]]),
             sizes=drift.sizes(ordered),
             points=(*made, *blanks),
@@ -77,49 +103,47 @@ class Summary(Record):
         return OWN + 1 + len(self.labels or self.edges)
 
     def bins(self, values: pd.Series, known: tuple[str, ...] = ()) -> np.ndarray:
-        """Each row's bin. `known` are all of training's labels, if unseen ones are to be told."""
+        """Return each row's bin. Given all `known` labels, it tells unseen ones from rare ones."""
         if self.kind == "category":
             labels = values.cat.categories
-            own = pd.Index(self.labels, dtype="str").get_indexer(labels)
-            rare = np.where(labels.isin(known) | (not known), self.bin_count - 1, BEYOND)
-            by_code = np.append(np.where(own < 0, rare, OWN + own), BLANK)
+            rank = pd.Index(self.labels, dtype="str").get_indexer(labels)  # -1 if not a common one.
+            otherwise = np.where(labels.isin(known) | (not known), self.bin_count - 1, BEYOND)
+            by_code = np.append(np.where(rank < 0, otherwise, OWN + rank), BLANK)  # A blank is -1.
             return np.asarray(by_code[values.cat.codes])
         numbers, leeway = measure(values), LEEWAY * (self.high - self.low)
         beyond = (numbers > self.high + leeway) & (not self.is_clock)
         odd = [np.isnan(numbers), numbers < self.low - leeway, beyond]
         return np.select(odd, [BLANK, BELOW, BEYOND], OWN + np.searchsorted(self.edges, numbers))
 
-    def bin_name(self, first: int, last: int | None = None) -> str:
-        """What the rows in a bin, or in several neighbours, have in common."""
+    def bin_name(self, at: int) -> str:
+        """Return words for the values in a bin, such as "above 20 and up to 35"."""
         if self.kind == "category":
-            return ["blank", "", "new or rare labels", *map(quote, self.labels), "rarer labels"][
-                first
-            ]
-        ends = (self.low, *self.edges, self.high)
+            return ["blank", "", "new or rare labels", *map(quote, self.labels), "rarer labels"][at]
+        low, *edges, high = map(self._show, (self.low, *self.edges, self.high))
+        own = [f"up to {high}"]
+        if edges:
+            between = [f"above {start} and up to {end}" for start, end in pairwise(edges)]
+            own = [f"up to {edges[0]}", *between, f"above {edges[-1]}"]
+        return ["blank", f"well below {low}", f"well above {high}", *own][at]
+
+    def _show(self, value: float) -> str:
         if self.kind == "date":
-            shown = [str(day) for day in self.column(ends).dt.date]
-        else:
-            shown = [
-                f"{end:.0f}" if end % 1 == 0 and abs(end) < 1e4 else figure(end) for end in ends
-            ]
-        unit, last = " characters" * (self.kind == "text"), first if last is None else last
-        if first < OWN:
-            return ("blank", f"well below {shown[0]}{unit}", f"well above {shown[-1]}{unit}")[first]
-        above = [f"above {shown[first - OWN]}"] * (first > OWN)
-        up_to = [f"up to {shown[last - OWN + 1]}"] * (last < self.bin_count - 1 or not above)
-        return " and ".join(above + up_to) + unit
+            return str(self.column([value])[0].date())
+        # A year takes no comma, and a count no decimals.
+        shown = f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e4 else figure(value)
+        return f"{shown} characters" if self.kind == "text" else shown
 
     def is_out_of_range(self, values: pd.Series) -> np.ndarray:
-        """A clock may run on for as long again as it did in training."""
+        """Mark the values outside training's range. Time may run on for as long again."""
         if self.kind not in ("number", "date"):
             return np.zeros(len(values), bool)
-        numbers, high = measure(values), self.high + self.is_clock * (self.high - self.low)
+        numbers = measure(values)
+        high = self.high + (self.high - self.low) if self.is_clock else self.high
         return np.asarray((numbers < self.low) | (numbers > high))
 
     def typical_of(self, values: pd.Series, bins: np.ndarray) -> tuple[Value, ...]:
-        """A value for each bin. That of a text's bin is made up."""
-        step = -(-len(values) // MOST_ROWS)
-        values, bins, own = values.iloc[::step], bins[::step], range(OWN, self.bin_count)
+        """Return a value for each bin: its median, its label, or a made-up text."""
+        own = range(OWN, self.bin_count)
         if self.kind == "category":
             rarer = sorted(common_labels(values[bins == own[-1]]).index)
             return (*[None] * OWN, *self.labels, rarer[0] if rarer else None)
@@ -130,7 +154,7 @@ class Summary(Record):
         return (*[None] * OWN, *(part[len(part) // 2] if len(part) else None for part in parts))
 
     def column(self, values: Any) -> pd.Series:
-        """Stored values, in the type that the model takes."""
+        """Return stored values, such as `points`, as a column of the type that the model takes."""
         if self.kind in ("category", "text"):
             words = pd.Series(values, dtype="str")
             return words.astype("category") if self.kind == "category" else words
@@ -139,7 +163,7 @@ class Summary(Record):
 
 
 def measure(values: pd.Series) -> np.ndarray:
-    """Numbers as they are, dates in seconds and texts by their length; a blank is NaN."""
+    """Return a column as floats: dates in seconds, texts by their length, and blanks as NaN."""
     if values.dtype.kind == "M":
         return np.asarray((values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
     return np.asarray((values.str.len() if values.dtype == "str" else values).astype(float))
@@ -155,22 +179,28 @@ def _sample(values: pd.Series, most: int) -> pd.Series:
 
 
 def _points(ordered: np.ndarray, middles: np.ndarray) -> list[float]:
-    """The means of equal slices, which keep the column's mean. Codes and dates stay possible."""
+    """Return a point for each equal part of some sorted values: its mean, to keep the column's.
+
+    Whole days and whole numbers stay whole, and a code takes one of its own values.
+    """
     distinct = np.unique(ordered)
     if len(distinct) <= FEW_VALUES or not len(middles):
         return list(ordered[(middles * len(ordered)).astype(int)])
+    # A part may end inside a row, so its sum comes from the interpolated running total.
     ends = np.linspace(0, len(ordered), len(middles) + 1)
-    sums = np.interp(ends, np.arange(len(ordered) + 1), np.cumsum(np.append(0, ordered)))
-    means = np.diff(sums) / np.diff(ends)
-    step = next((step for step in (86_400, 1) if not (distinct % step).any()), None)
-    return list(np.round(means / step) * step if step else means)
+    totals = np.interp(ends, np.arange(len(ordered) + 1), np.cumsum(np.append(0, ordered)))
+    means = np.diff(totals) / np.diff(ends)
+    for step in (SECONDS_A_DAY, 1):
+        if not (distinct % step).any():
+            return list(np.round(means / step) * step)
+    return list(means)
 
 
 def _texts(texts: pd.Series, number: int) -> list[str]:
-    """Made-up texts of the usual length, from the words that many different texts have."""
+    """Return made-up texts of the usual length, from words that many different texts have."""
     split = [text.split() for text in _sample(texts, MOST_TEXTS)]
-    spread = Counter(word for words in set(map(frozenset, split)) for word in words)
-    common = sorted(word for words in split for word in words if spread[word] >= COMMON)
-    length = min(int(np.median([len(words) for words in split])), 200)
+    texts_with = Counter(word for words in set(map(frozenset, split)) for word in words)
+    common = sorted(word for words in split for word in words if texts_with[word] >= COMMON)
+    length = min(int(np.median([len(words) for words in split])), MOST_WORDS)
     drawn = np.random.RandomState(0).randint(len(common) or 1, size=(number, length))
     return [" ".join(common[at] for at in row) if common else "" for row in drawn]

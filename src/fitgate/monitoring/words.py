@@ -5,10 +5,11 @@ from fitgate.monitoring.degradation import LEAST_ROWS
 from fitgate.monitoring.findings import Monitored
 from fitgate.runtime.errors import count, quote, some
 
-MOST_INPUTS = 5
+MOST_INPUTS = 5  # With a sentence each. The rest share one.
 
 
 def summary(found: Monitored, has_inputs: bool) -> list[str]:
+    """Return the findings in sentences, the verdict first and what to do last."""
     gates = [
         f"{gate.name} {'failed' if gate.status == 'failed' else 'is not checked'}: {gate.detail}."
         for gate in found.gates
@@ -42,23 +43,12 @@ def _verdict(found: Monitored) -> str:
 
 
 def _patterns(found: Monitored) -> list[str]:
+    """Say where the errors rose, if not everywhere, and what decides for R²."""
     sentences = []
     if found.metric == "r2" and found.judged:
         now, _, promised = found.scores["rmse"].shown
         sentences.append(
             f"R² also moves with the targets' spread, so RMSE decides: {now} against {promised}."
-        )
-    bias, coverage = found.scores.get("bias"), found.scores.get("coverage")
-    if bias and bias.interval and bias.value and bias.promised is not None:
-        (low, high), then = bias.interval, bias.promised or 0
-        allowed = 0.25 * (found.scores["mae"].promised or 0)
-        if low > max(then, 0) + allowed or high < min(then, 0) - allowed:
-            side = "high" if bias.value > 0 else "low"
-            sentences.append(f"Predictions run too {side} by {figure(abs(bias.value))} on average.")
-    if coverage and coverage.interval and coverage.interval[1] < (coverage.promised or 0) - 0.03:
-        sentences.append(
-            f"The intervals hold {coverage.value:.0%} of the true values, "
-            f"not {coverage.promised:.0%}."
         )
     periods = [part.label for part in found.periods if part.is_worse]
     if periods and len(periods) < len(found.periods):
@@ -85,20 +75,20 @@ def _inputs(found: Monitored) -> list[str]:
 
 
 def _rows(found: Monitored) -> list[str]:
-    waiting = found.rows - found.set_aside - found.judged
-    told = {
-        f"Set aside {count(found.set_aside, 'row')} that the model trained on.": (
-            0 < found.set_aside < found.rows
-        ),
-        f"Left {count(waiting, 'row')} out, with no true value, prediction or weight.": (
-            waiting and found.judged
-        ),
-        "The predictions are those logged in the table.": found.logged,
-    }
-    return [sentence for sentence, applies in told.items() if applies]
+    sentences = []
+    if 0 < found.set_aside < found.rows:
+        sentences.append(f"Set aside {count(found.set_aside, 'row')} that the model trained on.")
+    if found.judged and (unjudged := found.rows - found.set_aside - found.judged):
+        left = count(unjudged, "row")
+        sentences.append(f"Left {left} out, with no true value, prediction or weight.")
+    if found.logged:
+        sentences.append("The predictions are those logged in the table.")
+    return sentences
 
 
 def _next(found: Monitored) -> list[str]:
     if any(one.matters and (one.unit_factor or one.new_blanks) for one in found.inputs):
         return ["First check how these rows were made: retraining does not mend a broken column."]
-    return ["To retrain, add these rows to the training table and run `dvc repro`."] * found.failed
+    if found.failed:
+        return ["To retrain, add these rows to the training table and run `dvc repro`."]
+    return []

@@ -1,0 +1,37 @@
+"""What stands in for a model's held-out rows."""
+
+import numpy as np
+import pytest
+
+from fitgate.evaluation.metric import Actuals
+from fitgate.monitoring.degradation import Errors
+from fitgate.monitoring.dependence import Dependence
+from fitgate.monitoring.error_summary import ErrorSummary
+from fitgate.monitoring.reference_metrics import assess_coverage
+from fitgate.runtime.intervals import Band
+
+
+def test_synthetic_rows_have_the_bias_and_the_squared_error_of_the_true_ones():
+    random = np.random.default_rng(0)
+    actual, errors = random.uniform(100, 200, 1000), random.standard_t(3, 1000)
+    made, predicted, _ = ErrorSummary.of(Actuals(actual), actual + errors).rows()
+    synthetic = predicted - made.values
+    assert synthetic.mean() == pytest.approx(errors.mean())
+    assert np.mean(synthetic**2) == pytest.approx(np.mean(errors**2))
+    assert np.abs(synthetic).mean() == pytest.approx(np.abs(errors).mean(), rel=0.01)
+
+
+def test_groups_of_equal_rows_count_as_one_row_each():
+    groups = np.arange(5000) // 10
+    dependence = Dependence.in_groups(np.random.default_rng(0).normal(size=500)[groups], groups)
+    assert dependence.effective_size(5000, 10) == pytest.approx(500, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("held", "rows", "verdict"), [(0.9, 500, "fine"), (0.5, 500, "degraded"), (0, 0, "unknown")]
+)
+def test_a_model_without_scores_is_judged_by_how_often_its_intervals_hold(held, rows, verdict):
+    band = Band(level=0.9, centres=(0, 1), below=(-1, -1), above=(1, 1))
+    errors = Errors(Actuals(np.ones(rows)), np.zeros(rows))
+    found = assess_coverage(band, errors, np.arange(rows) < held * rows)
+    assert (found.verdict, found.metric, found.judged) == (verdict, "coverage", rows)
