@@ -199,6 +199,16 @@ def test_a_forecast_is_told_in_its_own_terms():
     assert "fitgate:" not in page
 
 
+@pytest.mark.parametrize("times", [np.arange(3), pd.date_range("2024-01-01", periods=3)])
+def test_a_forecast_of_one_step_is_drawn_on_the_value_that_it_hit(times):
+    actual = pd.Series([1.0, 2, 3], times, name="units")
+    forecasts = pd.DataFrame({"predicted": 3.0, "lower": 2.0, "upper": 9.0}, times[2:])
+    paths = drawing.forecast("", actual, forecasts).paths
+    points = {name: re.findall(r"(\d+) (\d+)", path) for name, path in paths.items()}
+    assert points["predicted"] == points["actual"][-1:]
+    assert points["band"][-1][1] == points["actual"][1][1]
+
+
 def test_the_terminals_leaderboard_has_the_gap_and_fits_100_columns():
     table = skewed_table()
     result = compare(table.assign(price=table.price * 1000), "price", candidates=CANDIDATES)

@@ -1,1 +1,1 @@
-"""The decision, put into words and pictures."""
+"""The outcome of a comparison and the findings of monitoring, as sentences, tables and pages."""

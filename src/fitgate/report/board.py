@@ -7,18 +7,24 @@ import pandas as pd
 
 from fitgate.evaluation.scores import Scorecard
 from fitgate.promotion.outcome import Outcome
+from fitgate.report.reported_model import candidate_in_service
 
 EXPENSES = ["Fit s", "µs/row", "MB"]
 
 
 @dataclass(frozen=True)
 class Board:
+    """A table of text, ready for a terminal or a page."""
+
     header: list[str]
     rows: list[list[str]]  # Each starts with a candidate's name and ends with a note on it.
 
 
 def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
-    """The primary metric, with MAE, RMSE and the gap always beside it."""
+    """Return the scores as text: the primary metric, then MAE, RMSE and the gap.
+
+    With `narrow`, it has only the columns that fit a terminal.
+    """
     metrics, cards = outcome.comparison.metrics, outcome.comparison.scores.candidates
     primary = outcome.decision.metric
     cv = list(dict.fromkeys([primary, "mae", "rmse", "gap", "r2"]))
@@ -40,6 +46,7 @@ def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
 
 
 def expenses(card: Scorecard | None) -> list[str]:
+    """Return the time to fit, the time to predict and the size as text, as in EXPENSES."""
     if card is None:
         return ["n/a"] * len(EXPENSES)
     return [
@@ -49,7 +56,7 @@ def expenses(card: Scorecard | None) -> list[str]:
 
 
 def frame(outcome: Outcome) -> pd.DataFrame:
-    """Every score as a number, with the primary metric's first."""
+    """Return every score as a number, by candidate, with the primary metric's columns first."""
     comparison, status = outcome.comparison, notes(outcome)
     keys = dict.fromkeys([outcome.decision.metric, "mae", "rmse", "r2", "gap", *comparison.metrics])
     rows = {
@@ -62,14 +69,12 @@ def frame(outcome: Outcome) -> pd.DataFrame:
 
 
 def notes(outcome: Outcome) -> dict[str, str]:
-    """Each candidate, best first, with a word on how it stands."""
+    """Return each candidate, best first, with its status, such as "shipped" or "tied"."""
     decision, comparison = outcome.decision, outcome.comparison
-    live = outcome.model.card.fit if outcome.model else None
     groups: dict[str, Collection[str | None]] = {
         "shipped": [decision.winner] if outcome.action == "ship" else [],
         "refused": [decision.winner] if decision.refusals else [],
-        "champion": [n for n, fit in comparison.fits.items() if fit == live][:1]
-        * (outcome.action != "ship"),
+        "champion": [] if outcome.action == "ship" else [candidate_in_service(outcome)],
         "winner": [decision.winner],
         "failed": comparison.failures,
         "not eligible": decision.ineligible,

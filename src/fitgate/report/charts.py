@@ -1,4 +1,4 @@
-"""The leaderboard under every metric: its bars, its other orders, and the lines between them."""
+"""Data for the page's leaderboard under each metric, and for its chart of ranks by metric."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,19 +10,21 @@ from fitgate.promotion.outcome import Outcome
 from fitgate.report import board
 from fitgate.report.templating import between
 
-MOST_LINES = 15
+MOST_LINES = 15  # More cannot be told apart.
 COLOURS = 6  # As many as the style sheet has.
 
 
 @dataclass(frozen=True)
 class RankLine:
+    """One candidate's line across the chart of ranks."""
+
     name: str
     colour: int | None
     places: list[tuple[int, int]]  # The metric's position and the candidate's rank under it.
 
 
 def rank_lines(outcome: Outcome, by: list[Metric]) -> list[RankLine]:
-    """A line for each of the best; those that win somewhere get a colour and are drawn last."""
+    """Return a line for each of the best. A winner by any metric is coloured, and drawn last."""
     decision, cards = outcome.decision, outcome.comparison.scores.candidates
     winners = dict.fromkeys(filter(None, [decision.winner, *decision.winners_by_metric.values()]))
     shown = [n for at, n in enumerate(decision.ranking) if at < MOST_LINES or n in winners]
@@ -39,7 +41,11 @@ def rank_lines(outcome: Outcome, by: list[Metric]) -> list[RankLine]:
 
 
 def standings(outcome: Outcome, metric: Metric) -> dict[str, Any]:
-    """The leaderboard's cells that change with the metric, each row under its first position."""
+    """Return the leaderboard as ranked by one metric, which report.js swaps in when it is picked.
+
+    Each of its `rows` holds: the candidate's position under the primary metric; its note, CV score,
+    interval and test score as text; its bar; and whether it would win.
+    """
     decision, scores, notes = outcome.decision, outcome.comparison.scores, board.notes(outcome)
     positions, bars = {name: at for at, name in enumerate(notes)}, _bars(scores, metric)
     leader = decision.winners_by_metric.get(metric.name)
@@ -61,7 +67,7 @@ def standings(outcome: Outcome, metric: Metric) -> dict[str, Any]:
 
 
 def _bars(scores: Scores, metric: Metric) -> dict[str, list[int]]:
-    """Each CV interval's low end, score and high end, as percentages of a shared axis.
+    """Return each CV interval's low end, score and high end, as percentages of a shared axis.
 
     The axis spans the better half, since a baseline would squeeze them into a corner.
     """

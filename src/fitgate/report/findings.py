@@ -15,17 +15,19 @@ from fitgate.report.wording import amount
 
 @dataclass(frozen=True)
 class Finding:
+    """A sentence about a model, and one that says what to do, if anything can be done."""
+
     text: str
     remedy: str = ""
 
 
 def cautions(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
-    """Promises that the model does not keep."""
-    return [found for found in (_coverage(reported), _totals(reported, comparison)) if found]
+    """Return what makes a model misleading to use: intervals that fall short, and bias."""
+    return [found for found in (_coverage(reported), _bias(reported, comparison)) if found]
 
 
 def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
-    """Traits that are common, and that tell how to read the scores."""
+    """Return common traits that tell how to read the scores: growing errors, and overfitting."""
     rows, found = np.flatnonzero(~np.isnan(reported.predicted)), []
     if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], reported.predicted[rows])):
         small, large = (amount(end, reported.target) for end in ends)
@@ -63,9 +65,9 @@ def _coverage(reported: ReportedModel) -> Finding | None:
     )
 
 
-def _totals(reported: ReportedModel, comparison: Comparison) -> Finding | None:
+def _bias(reported: ReportedModel, comparison: Comparison) -> Finding | None:
     split = comparison.dataset.split
-    rows = reported.telling_rows(split)
+    rows = reported.representative_rows(split)
     actual, predicted = comparison.actuals[rows], reported.predicted[rows]
     if not len(rows) or not diagnosis.is_biased(actual, predicted):
         return None
@@ -76,7 +78,7 @@ def _totals(reported: ReportedModel, comparison: Comparison) -> Finding | None:
         f"predictions run too {'high' if bias > 0 else 'low'} by "
         f"{amount(abs(bias), reported.target)} on average"
     )
-    if actual.values.min() >= 0 < mean and abs(bias) >= mean / 100:
+    if actual.values.min() >= 0 < mean and abs(bias) >= mean / 100:  # Less would read as 100%.
         text += f", and sum to {1 + bias / mean:.0%} of the true total"
     return Finding(
         f"{text}.",
@@ -86,8 +88,11 @@ def _totals(reported: ReportedModel, comparison: Comparison) -> Finding | None:
 
 
 @dataclass(frozen=True)
-class Dispute:
-    """MAE and RMSE pick different models."""
+class Disagreement:
+    """Why MAE and RMSE pick different candidates, `by_mae` and `by_rmse`.
+
+    `blame` holds the fewest rows without which RMSE would agree with MAE.
+    """
 
     by_mae: str
     by_rmse: str
@@ -95,7 +100,8 @@ class Dispute:
     finding: Finding
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "Dispute | None":
+    def of(cls, outcome: Outcome) -> "Disagreement | None":
+        """Return None unless each of the two winners is better by its own metric."""
         comparison, winners = outcome.comparison, outcome.decision.winners_by_metric
         first, second = winners.get("mae"), winners.get("rmse")
         if not first or not second:
@@ -108,13 +114,12 @@ class Dispute:
         predicted = (comparison.predictions(name).cv for name in (first, second))
         blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
         missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]
-        is_one, total = len(blame.rows) == 1, np.count_nonzero(np.bincount(rows))
+        average, them = ("", "it") if len(blame.rows) == 1 else (" on average", "them")
         few = wording.rows(len(blame.rows), comparison.dataset)
         text = (
             f"MAE picks {first} and RMSE picks {second} because of {few} "
-            f"of {total:,}, which {first} misses by {missed[0]}{'' if is_one else ' on average'} "
-            f"and {second} by {missed[1]}. Without {'it' if is_one else 'them'}, RMSE too prefers "
-            f"{first}."
+            f"of {len(np.unique(rows)):,}, which {first} misses by {missed[0]}{average} "
+            f"and {second} by {missed[1]}. Without {them}, RMSE too prefers {first}."
         )
         remedy = (
             f"Decide what a large miss costs. If one miss of ten is worse than ten misses of one, "

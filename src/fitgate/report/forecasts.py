@@ -1,103 +1,81 @@
 """The report's section on a forecast: two series against their actuals, and the error by step."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.metric import Metric, figure
 from fitgate.forecasting.dataset import SeriesDataset
+from fitgate.report import drawing
+from fitgate.report.templating import short
 from fitgate.runtime.predictor import floored
-from fitgate.runtime.series.frequency import moment
-from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.rows import STEP
 
-WIDTH, HEIGHT = 600, 200
-MOST_STEP_GROUPS = 24
+MOST_STEP_GROUPS = 24  # Lines in the table of steps.
+MOST_PAST_PERIODS = 200  # A plot has about as many pixels across.
 
 
 def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
-    """For the candidate `name`; None unless the project is a forecast."""
+    """Return what forecast.html shows of a candidate, or None unless the project is a forecast."""
     dataset, test = comparison.dataset, comparison.dataset.split.test
     if not isinstance(dataset, SeriesDataset) or name not in comparison.fits:
         return None
     actual, predicted = comparison.actuals[test], comparison.predictions(name).test
     spread = comparison.fit_cache.spreads(comparison.fits[name]).test
     lower, upper = comparison.scores.candidates[name].band.around(predicted, spread)
-    rows = pd.DataFrame({"at": dataset.backtest.periods[test], "predicted": predicted})
-    rows["lower"], rows["upper"] = floored(lower, comparison.index.floors["tested"]), upper
-    rows["inside"] = rows["lower"].le(actual.values) & rows["upper"].ge(actual.values)
-    metric = comparison.metrics[
-        "mae" if comparison.metrics["mase"](actual, predicted) is None else "mase"
-    ]
-    rows["error"] = np.abs(predicted - actual.values) / (
-        actual.scales if metric.name == "mase" else 1
-    )
+    lower = floored(lower, comparison.index.floors["tested"])
+    rows = pd.DataFrame({"predicted": predicted, "lower": lower, "upper": upper})
+    rows["inside"] = (lower <= actual.values) & (actual.values <= upper)
+    rows["error"] = np.abs(predicted - actual.values)
+    metric = comparison.metrics["mae"]
+    if comparison.metrics["mase"](actual, predicted) is not None:
+        metric = comparison.metrics["mase"]
+        rows["error"] /= actual.scales
 
-    numbers = dataset.series[test]
-    ranked = rows["error"].groupby(numbers).mean().dropna().sort_values(kind="stable")
-    shown = {"The typical series": (len(ranked) - 1) // 2, "The worst series": len(ranked) - 1}
-    charts = [
-        {"title": title, "score": metric.show(ranked.iloc[rank])}
-        | _chart(dataset.panel, ranked.index[rank], rows[numbers == ranked.index[rank]])
-        for title, rank in (shown if len(ranked) > 1 else {"The series": 0}).items()
-    ]
-
-    steps = comparison.dataset.rows[STEP].to_numpy(int)[test]
-    groups = (steps - 1) // -(-dataset.spec.horizon // MOST_STEP_GROUPS)
-    rivals = {n: comparison.predictions(n).test for n in comparison.scores.baselines}
-    worst = rows["error"].groupby(groups).mean().max() or 1
-    by_step = [
-        {
-            "steps": " to ".join(map(str, np.unique(steps[own])[[0, -1]]))
-            if np.ptp(steps[own])
-            else str(steps[own][0]),
-            "score": metric.show(score := metric(actual[own], predicted[own])),
-            "bar": round(100 * (score or 0) / worst, 1),
-            "rivals": [metric.show(metric(actual[own], p[own])) for p in rivals.values()],
-            "inside": f"{rows['inside'][own].mean():.0%}",
-            "width": figure((rows["upper"] - rows["lower"])[own].mean()),
-        }
-        for own in (groups == group for group in np.unique(groups))
-    ]
-    sizes = {"width": WIDTH, "height": HEIGHT}
+    rivals = {rival: comparison.predictions(rival).test for rival in comparison.scores.baselines}
+    steps = dataset.rows[STEP].to_numpy(int)[test]
+    groups = rows.groupby((steps - 1) // math.ceil(dataset.spec.horizon / MOST_STEP_GROUPS))
+    worst, by_step = groups["error"].mean().max() or 1, []
+    for _, part in groups:
+        at = part.index.to_numpy()
+        first, last = steps[at].min(), steps[at].max()
+        by_step.append(
+            {
+                "steps": f"{first} to {last}" if first < last else str(first),
+                "score": metric.show(metric(actual[at], predicted[at])),
+                "bar": part["error"].mean() / worst,
+                "rivals": [metric.show(metric(actual[at], own[at])) for own in rivals.values()],
+                "inside": f"{part['inside'].mean():.0%}",
+                "width": figure((part["upper"] - part["lower"]).mean()),
+            }
+        )
     return {
         "name": name,
         "metric": metric.label,
-        "charts": charts,
+        "charts": _charts(dataset, rows, metric),
         "rivals": list(rivals),
         "steps": by_step,
-    } | sizes
-
-
-def _chart(panel: Panel, number: int, rows: pd.DataFrame) -> dict[str, Any]:
-    """SVG points, since the page can draw a user's text and follow its theme, and a PNG cannot."""
-    spec, values = panel.spec, panel.values[number]
-    reach = max(4 * spec.horizon, min(2 * spec.season + spec.horizon, 200), 24)
-    at = np.flatnonzero(~np.isnan(values))
-    at = at[at > panel.present - reach]
-    everything = np.concatenate([values[at], rows["lower"], rows["upper"]])
-    low, high, first = (
-        everything.min(),
-        everything.max(),
-        min(at[0], panel.present - spec.horizon),
-    )
-
-    def across(periods: Any) -> np.ndarray:
-        return np.asarray(WIDTH * (periods - first) / (panel.present - first)).round(1)
-
-    def points(periods: Any, heights: Any) -> list[tuple[float, float]]:
-        up = np.asarray(HEIGHT * (high - heights) / (high - low or 1)).round(1)
-        return list(zip(across(periods).tolist(), up.tolist(), strict=True))
-
-    ends = panel.times(np.array([number] * 2), np.array([first, panel.present]))
-    return {
-        "name": panel.names(np.array([number]))[0],
-        "actual": points(at, values[at]),
-        "predicted": points(rows["at"], rows["predicted"]),
-        "band": points(rows["at"], rows["upper"]) + points(rows["at"], rows["lower"])[::-1],
-        "origin": float(across(panel.present - spec.horizon)),
-        "values": [figure(low), figure(high)],
-        "times": [moment(time) for time in ends],
     }
+
+
+def _charts(dataset: SeriesDataset, rows: pd.DataFrame, metric: Metric) -> list[dict[str, Any]]:
+    """Plot the series of median error and the worst one. `rows` are the test's forecasts."""
+    panel, spec, test = dataset.panel, dataset.spec, dataset.split.test
+    series = dataset.series[test]
+    rows = rows.set_axis(panel.times(series, dataset.backtest.periods[test]))
+    ranked = rows["error"].groupby(series).mean().dropna().sort_values(kind="stable")
+    ranks = {"The typical series": (len(ranked) - 1) // 2, "The worst series": -1}
+    periods = spec.horizon + min(3 * max(spec.horizon, spec.season), MOST_PAST_PERIODS)
+    charts = []
+    for title, rank in (ranks if len(ranked) > 1 else {"The series": 0}).items():
+        number, score = ranked.index[rank], metric.show(ranked.iloc[rank])
+        name, values = panel.names(np.array([number]))[0], panel.values[number]
+        at = np.flatnonzero(~np.isnan(values))[-periods:]
+        actual = pd.Series(values[at], panel.times(np.full(len(at), number), at), name=spec.target)
+        forecasts = rows.loc[series == number, ["predicted", "lower", "upper"]].sort_index()
+        caption = f"{title}: {short(name)} ({metric.label} {score})"
+        charts.append({"name": name, "plot": drawing.forecast(caption, actual, forecasts)})
+    return charts

@@ -23,8 +23,20 @@ SEARCHED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Look:
-    """With only its subject, for a candidate too far down the leaderboard to be drawn."""
+class Inspection:
+    """What the section "A closer look" shows of one model.
+
+    A candidate too far down the leaderboard to be drawn has only `reported`.
+
+    Attributes
+    ----------
+    held_out
+        How many rows it has a held-out prediction for.
+    importances
+        The rise in MAE when each feature is shuffled, the largest first.
+    chosen
+        The parameters that training chose for it.
+    """
 
     reported: ReportedModel
     held_out: int = 0
@@ -45,45 +57,48 @@ class Look:
 
 @dataclass(frozen=True)
 class Inspector:
-    """Looks at every model by the same columns: those that matter to the report's subject."""
+    """Inspects each model by the same segments, chosen for `main`, so that they compare."""
 
     comparison: Comparison
     main: ReportedModel
 
-    def look(self, reported: ReportedModel, dots: int) -> Look:
+    def inspect(self, reported: ReportedModel, dots: int) -> Inspection:
+        """Inspect a model's held-out errors, with about `dots` rows in each plot."""
         comparison, dataset = self.comparison, self.comparison.dataset
         rows = np.flatnonzero(~np.isnan(reported.predicted))
         if not len(rows):
-            return Look(reported)
+            return Inspection(reported)
         actual, predicted = comparison.actuals[rows], reported.predicted[rows]
         errors, most = predicted - actual.values, min(WORST_ROWS, 1 + len(rows) // 10)
         worst = diagnosis.worst_rows(
             pd.Series(actual.values, rows), predicted, most, actual.weights
         )
         shown, marked = drawing.dotted_rows(errors, dots), len(worst)
-        along = [("Errors against the prediction", "predicted", predicted[shown])]
+        along = ("Errors against the prediction", "predicted", predicted[shown])
         if key := dataset.time:
-            along = [("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])]
-        telling = reported.telling_rows(dataset.split)
-        missed = reported.predicted[telling] - comparison.actuals.values[telling]
-        weights = comparison.actuals[telling].weights
-        return Look(
+            along = ("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])
+        judged = reported.representative_rows(dataset.split)
+        missed = reported.predicted[judged] - comparison.actuals.values[judged]
+        weights = comparison.actuals[judged].weights
+        return Inspection(
             reported,
             held_out=len(rows),
             findings=findings.cautions(reported, comparison)
             + findings.patterns(reported, comparison),
             plots=[
                 drawing.against_actual(actual.values[shown], predicted[shown], marked),
-                *(drawing.errors_along(*axis, errors[shown], marked) for axis in along),
+                drawing.errors_along(*along, errors[shown], marked),
                 drawing.distribution(errors),
             ],
             worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
             segments={
-                name: grouping.segments(missed, weights, telling)
+                name: grouping.segments(missed, weights, judged)
                 for name, grouping in self._groupings.items()
-                if len(telling)
+                if len(judged)
             },
-            importances=[pair for pair in self._ranked(reported)[:MOST_FEATURES] if pair[1] > 0],
+            importances=[
+                pair for pair in self._importances(reported)[:MOST_FEATURES] if pair[1] > 0
+            ],
             chosen=comparison.fit_cache.entry(comparison.fits[reported.name]).chosen
             if reported.card
             else {},
@@ -96,7 +111,7 @@ class Inspector:
         cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
         return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
 
-    def _ranked(self, reported: ReportedModel) -> list[tuple[str, float]]:
+    def _importances(self, reported: ReportedModel) -> list[tuple[str, float]]:
         if reported.card is None:
             return []
         dataset = self.comparison.dataset
@@ -106,20 +121,24 @@ class Inspector:
 
     @cached_property
     def _features(self) -> list[str]:
-        """Those that can be grouped by, the most important first."""
-        columns, ranked = self.comparison.dataset.segment_columns, dict(self._ranked(self.main))
+        """The columns that errors can be broken down by, the most important first."""
+        columns, ranked = (
+            self.comparison.dataset.segment_columns,
+            dict(self._importances(self.main)),
+        )
         return sorted(columns, key=lambda name: -ranked.get(name, 0))
 
     @cached_property
     def _groupings(self) -> dict[str, Grouping]:
+        """The segments of `evaluate.segments`, or of three important and two weak columns."""
         rows, asked = self.comparison.dataset.rows, self.comparison.evaluate.segments
         names = [find_column(name, rows.columns, "evaluate.segments") for name in asked]
         names = names or [*self._features[:3], *self._weak_columns(self._features[3:])[:2]]
         return {name: Grouping.of(rows[name]) for name in names}
 
     def _weak_columns(self, names: list[str]) -> list[str]:
-        """Those with a weak segment, which need not be ones that the model leans on."""
-        rows = self.main.telling_rows(self.comparison.dataset.split)
+        """Return those of these columns that have a weak segment, the worst first."""
+        rows = self.main.representative_rows(self.comparison.dataset.split)
         rows = rows[:: 1 + len(rows) // SEARCHED_ROWS]
         actual, table, found = self.comparison.actuals[rows], self.comparison.dataset.rows, {}
         errors = self.main.predicted[rows] - actual.values

@@ -7,12 +7,13 @@ from fitgate.report.templating import environment
 
 
 def render(found: Monitored, table: str) -> str:
+    """Return the page. `table` is the name of the file that was monitored."""
     template = environment().get_template("monitor.html")
     return template.render(found=found, table=table, places=_places)
 
 
 def _places(parts: Sequence[Slice]) -> list[list[float | None]]:
-    """Each part's low end, score, high end and promise, in percent of an axis that they share."""
+    """Return each slice's low end, score, high end and reference, in percent of a shared axis."""
     rows = [
         [low, part.score.value, high, part.score.promised]
         for part in parts

@@ -12,14 +12,14 @@ from fitgate.evaluation.margins import tie_limit
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
-from fitgate.report.findings import Dispute
-from fitgate.report.inspection import WORST_ROWS, Inspector, Look
+from fitgate.report.findings import Disagreement
+from fitgate.report.inspection import WORST_ROWS, Inspection, Inspector
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import environment
 from fitgate.report.verdict import Verdict
 from fitgate.runtime.records import Record
 
-PLOT_DATA_ROWS = 2000
+PLOT_DATA_ROWS = 2000  # In predictions.csv, which git holds.
 # These keep the page small and quick for any number of candidates and rows.
 MOST_DRAWN, DRAWN_ROWS = 20, 4_000_000
 DOTS, RIVALS_DOTS = 2000, 600
@@ -35,7 +35,7 @@ class Stamp(Record):
 
 
 def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
-    """Each page by its file's name. The same outcome and stamp give the same text."""
+    """Return each page by its file's name. The same outcome and stamp give the same text."""
     comparison, decision, verdict = outcome.comparison, outcome.decision, Verdict.of(outcome)
     metrics, dataset = comparison.metrics, comparison.dataset
     by = [metrics[name] for name in dict.fromkeys([decision.metric, *decision.winners_by_metric])]
@@ -62,8 +62,8 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "series": isinstance(dataset, SeriesDataset),
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
-        "sides": verdict.dispute and _sides(verdict.dispute, inspector),
-        "looks": _looks(verdict, inspector),
+        "sides": verdict.disagreement and _sides(verdict.disagreement, inspector),
+        "inspections": _inspections(outcome, inspector),
         "falls_short": falls_short,
         "wording": wording,
         "versions": {"fitgate": metadata.version("fitgate")} | comparison.index.versions,
@@ -76,40 +76,34 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
 
 
 def render_notebook(outcome: Outcome, notices: list[str]) -> str:
+    """Return the verdict and the leaderboard as HTML for a notebook's cell."""
     context = {"verdict": Verdict.of(outcome).sentences, "board": board.leaderboard(outcome)}
     return environment().get_template("notebook.html").render(context, notices=notices)
 
 
-def _looks(verdict: Verdict, inspector: Inspector) -> list[Look]:
-    """The subject's, then each other candidate's; in full for the winners and the best."""
-    comparison, decision, reported = (
-        inspector.comparison,
-        verdict.outcome.decision,
-        verdict.reported,
-    )
-    names = [name for name in board.notes(verdict.outcome) if name in comparison.fits]
+def _inspections(outcome: Outcome, inspector: Inspector) -> list[Inspection]:
+    """Inspect the reported model, then each other candidate: in full if it is among the best."""
+    comparison, decision, main = outcome.comparison, outcome.decision, inspector.main
+    names = [name for name in board.notes(outcome) if name in comparison.fits]
     winners = [decision.winner, *map(decision.winners_by_metric.get, ("mae", "rmse"))]
-    drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(reported.predicted))]}
-    looks = [inspector.look(reported, DOTS)]
+    drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(main.predicted))]}
+    inspections = [inspector.inspect(main, DOTS)]
     for name in names:
         card = comparison.scores.candidates[name]
-        if card is reported.card:
+        if card is main.card:
             continue
         if name in drawn:
-            looks.append(inspector.look(ReportedModel.candidate(comparison, name), RIVALS_DOTS))
-        else:
-            target = comparison.dataset.schema.target
-            looks.append(Look(ReportedModel(name, card, np.empty(0), card.values, target)))
-    return looks
+            rival = ReportedModel.candidate(comparison, name)
+        else:  # With no predictions, only its scores are shown.
+            rival = ReportedModel(name, card, np.empty(0), card.values, main.target)
+        inspections.append(inspector.inspect(rival, RIVALS_DOTS))
+    return inspections
 
 
-def _sides(dispute: Dispute, inspector: Inspector) -> dict[str, Any]:
-    """The two models' errors on the folds, side by side, and the rows that part them."""
-    comparison, blame, names = (
-        inspector.comparison,
-        dispute.blame,
-        (dispute.by_mae, dispute.by_rmse),
-    )
+def _sides(disagreement: Disagreement, inspector: Inspector) -> dict[str, Any]:
+    """Return the two winners' errors on the folds side by side, and the rows that decide it."""
+    comparison, blame = inspector.comparison, disagreement.blame
+    names = (disagreement.by_mae, disagreement.by_rmse)
     actual = comparison.actuals[comparison.dataset.split.scored()[0]]
     levels = {"Half are within": 0.5, "9 in 10 within": 0.9, "99 in 100 within": 0.99}
     columns = []
@@ -132,10 +126,14 @@ def _sides(dispute: Dispute, inspector: Inspector) -> dict[str, Any]:
 
 
 def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
-    """`dvc metrics show` makes a column of every value, so the headline holds only a few."""
+    """Return the files that `dvc metrics show` and `dvc plots show` read.
+
+    The first makes a column of every value, so the headline holds only a few.
+    """
     wanted = [("cv", outcome.decision.metric), ("test", "mae"), ("test", "rmse"), ("test", "r2")]
     scores = {f"{part}_{key}": reported.scores.get(part, {}).get(key) for part, key in wanted}
     rounded = {key: value and float(f"{value:.5g}") for key, value in scores.items()}
+    headline = {"best": reported.name} | rounded
     test = outcome.comparison.dataset.split.test
     actual, predicted = outcome.comparison.actuals.values[test], reported.predicted[test]
     rows = pd.DataFrame(
@@ -143,7 +141,6 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     ).dropna()
     shown = rows.iloc[np.linspace(0, len(rows) - 1, min(len(rows), PLOT_DATA_ROWS), dtype=int)]
     return {
-        "headline.json": json.dumps({"best": reported.name} | rounded, indent=2, ensure_ascii=False)
-        + "\n",
+        "headline.json": json.dumps(headline, indent=2, ensure_ascii=False) + "\n",
         "predictions.csv": shown.to_csv(index=False, float_format="%.6g", lineterminator="\n"),
     }

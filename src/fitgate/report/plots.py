@@ -11,6 +11,7 @@ MOST_POINTS = 3000
 
 
 def residuals(along: np.ndarray, errors: np.ndarray, label: str) -> bytes:
+    """Return a PNG of the errors against `along`, whose axis has this label."""
     figure, shown = Figure(figsize=(4.6, 3), dpi=140), dotted_rows(errors, MOST_POINTS)
     axes = figure.add_axes((0.22, 0.16, 0.73, 0.76))
     axes.plot(along[shown], errors[shown], "o", markersize=3, alpha=0.5, markeredgewidth=0)

@@ -7,6 +7,7 @@ from fitgate.tables.cleaning import DataReport
 
 
 def about_reading(report: DataReport, params: Params) -> list[str]:
+    """Return which rows were dropped, which columns were left out unasked, and any notices."""
     dropped = [
         f"Dropped {count(n, 'row')}: {rule}." for rule, n in report.rows_dropped.items() if n
     ]

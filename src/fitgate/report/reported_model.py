@@ -12,16 +12,27 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.training.splits import Split
 
 
+def candidate_in_service(outcome: Outcome) -> str | None:
+    """Return the candidate of this run whose fit is the model in service, if there is one."""
+    in_service = outcome.model.card.fit if outcome.model else None
+    return next((name for name, fit in outcome.comparison.fits.items() if fit == in_service), None)
+
+
 @dataclass(frozen=True)
 class ReportedModel:
+    """A candidate or an earlier champion, with what the report knows of its errors."""
+
     name: str
     card: Scorecard | None  # None for a champion that is not among today's fits.
     predicted: np.ndarray  # For each of today's rows, a held-out prediction or NaN.
     scores: dict[str, dict[str, float | None]]
     target: Column
 
-    def telling_rows(self, split: Split) -> np.ndarray:
-        """Its held-out rows. Early folds of a time split knew little, so there only the test."""
+    def representative_rows(self, split: Split) -> np.ndarray:
+        """Return the held-out rows to judge bias and segments on.
+
+        The early folds of a time split had little to learn from, so there it is the test rows.
+        """
         rows = split.test if split.forward else np.arange(len(self.predicted))
         return np.asarray(rows[~np.isnan(self.predicted[rows])])
 
@@ -32,16 +43,16 @@ class ReportedModel:
 
     @classmethod
     def of(cls, outcome: Outcome) -> "ReportedModel":
-        """The model in service or, where the run stops, the best candidate, to show what failed."""
+        """Return the model in service or, where the run stops, the best candidate."""
         comparison, decision = outcome.comparison, outcome.decision
-        name = decision.winner or [*decision.ranking, *comparison.fits][0]
         if outcome.action == "keep" and outcome.model:
-            card = outcome.model.card
-            twin = next((n for n, fit in comparison.fits.items() if fit == card.fit), None)
-            if twin is None:
-                return cls._earlier(comparison, outcome.model)
-            name = twin
-        return cls.candidate(comparison, name)
+            name = candidate_in_service(outcome)
+            return (
+                cls.candidate(comparison, name) if name else cls._earlier(comparison, outcome.model)
+            )
+        return cls.candidate(
+            comparison, decision.winner or [*decision.ranking, *comparison.fits][0]
+        )
 
     @classmethod
     def _earlier(cls, comparison: Comparison, model: Model) -> "ReportedModel":

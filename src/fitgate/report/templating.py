@@ -1,4 +1,4 @@
-"""The Jinja environment of every page, in which users' text stays text."""
+"""The Jinja environment of every page. It escapes users' text."""
 
 import re
 from functools import cache
@@ -19,7 +19,7 @@ def short(text: str) -> str:
 
 
 def markdown(text: object) -> str:
-    """Text that GitHub shows as it is: no markup, no link, and nobody mentioned."""
+    """Escape text so that GitHub shows it as it is: no markup, no link, and nobody mentioned."""
     escaped = re.sub(
         r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(text).split())
     )

@@ -8,7 +8,7 @@ from fitgate.evaluation.margins import Margin
 from fitgate.evaluation.metric import Metric
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
-from fitgate.report.findings import Dispute, Finding, cautions
+from fitgate.report.findings import Disagreement, Finding, cautions
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
@@ -20,14 +20,28 @@ _UNSPOKEN = ("mse", "smape", "wape", "poisson", "tweedie")
 
 @dataclass(frozen=True)
 class Verdict:
+    """The outcome in sentences, grouped so that a page can set each group in its own place.
+
+    Attributes
+    ----------
+    what
+        What is in service, and why.
+    size
+        How far off it is on the test rows.
+    rivals
+        Who came near, and who would have won by other metrics.
+    remedies
+        What to do about the checks that failed.
+    """
+
     outcome: Outcome
     reported: ReportedModel
-    what: list[str]  # What is in service, and why.
-    size: list[str]  # How far off it is.
+    what: list[str]
+    size: list[str]
     rivals: list[str]
-    dispute: Dispute | None
+    disagreement: Disagreement | None
     cautions: list[Finding]
-    remedies: list[str]  # Of the checks that failed.
+    remedies: list[str]
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Verdict":
@@ -39,20 +53,18 @@ class Verdict:
             what=_what(outcome),
             size=_size(reported, comparison, comparison.metrics[outcome.decision.metric]),
             rivals=_margins(outcome) + _other_winners(outcome),
-            dispute=Dispute.of(outcome),
+            disagreement=Disagreement.of(outcome),
             cautions=doubts,
             remedies=_remedies(outcome),
         )
 
     @property
     def sentences(self) -> list[str]:
+        """All of it in order, for the terminal and summary.md."""
         lines = [*self.what, *self.size, *(found.text for found in self.cautions), *self.rivals]
-        lines += [self.dispute.finding.text] if self.dispute else []
-        if (
-            self.outcome.action == "ship"
-            and (reason := self.outcome.reason)
-            and reason.status != "accepted"
-        ):
+        lines += [self.disagreement.finding.text] if self.disagreement else []
+        reason = self.outcome.reason
+        if self.outcome.action == "ship" and reason and reason.status != "accepted":
             compared = "Checked:" if reason.status == "passed" else f"{reason.name} not applicable:"
             lines.append(f"{compared} {reason.detail}.")
         failures = self.outcome.comparison.failures.items()
@@ -60,6 +72,7 @@ class Verdict:
 
 
 def sentences(outcome: Outcome) -> list[str]:
+    """Return the whole verdict on an outcome."""
     return Verdict.of(outcome).sentences
 
 
@@ -74,6 +87,7 @@ def _remedies(outcome: Outcome) -> list[str]:
 
 
 def _what(outcome: Outcome) -> list[str]:
+    """Say what shipped, was kept or was refused, and by what score."""
     decision, action, live = outcome.decision, outcome.action, outcome.model and outcome.model.card
     winner, lines = decision.winner, []
     if action == "stop":
@@ -102,7 +116,7 @@ def _what(outcome: Outcome) -> list[str]:
 def _learnt_from(card: Card, outcome: Outcome) -> str:
     rows = "" if card.rows is None else f"{card.rows:,} "
     if card.scope == "tested":
-        learnt = f"the tested fit, which learnt from the {rows}training rows and not the test rows"
+        learnt = f"trained on the {rows}training rows, and not on the test rows"
     else:
         learnt = f"retrained on all {rows}rows, the test rows included"
     is_older = card.data not in ("", outcome.comparison.dataset.report.fingerprint)
@@ -111,6 +125,7 @@ def _learnt_from(card: Card, outcome: Outcome) -> str:
 
 
 def _size(reported: ReportedModel, comparison: Comparison, metric: Metric) -> list[str]:
+    """Say how far off a model is on the test rows, beside the best baseline."""
     test, cards = reported.scores.get("test", {}), comparison.scores.candidates
     if test.get("mae") is None:
         return []
@@ -136,6 +151,7 @@ def _size(reported: ReportedModel, comparison: Comparison, metric: Metric) -> li
 
 
 def _margins(outcome: Outcome) -> list[str]:
+    """Say how far behind the runner-up is, and who is tied with the winner."""
     decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
     barred = {*outcome.comparison.scores.baselines, *decision.ineligible}
     name = next((rival for rival in decision.margins if rival not in barred), None)
@@ -155,11 +171,9 @@ def _margins(outcome: Outcome) -> list[str]:
 def _call(margin: Margin, is_tied: bool) -> str:
     if is_tied:
         return "too close to call"
-    return (
-        "a clear margin"
-        if margin.is_clear
-        else "no tie, though the folds vary too much to prove it"
-    )
+    if margin.is_clear:
+        return "a clear margin"
+    return "too large a gap for a tie, though the folds vary too much to prove it"
 
 
 def _other_winners(outcome: Outcome) -> list[str]:

@@ -14,7 +14,7 @@ _HELD = {"": (1, ""), "K": (1, ""), "%": (100, " percentage points"), "duration"
 
 
 def amount(value: float, target: Column) -> str:
-    """A difference between two values of the target."""
+    """Return an error in the target's unit, such as "$45.60" or "2.500 percentage points"."""
     if target.unit and unicodedata.category(target.unit[-1]) == "Sc":
         return f"{'-' if value < 0 else ''}{target.unit}{figure(abs(value))}"
     factor, unit = _HELD.get(target.unit, (1, f" {target.unit}"))
@@ -22,13 +22,14 @@ def amount(value: float, target: Column) -> str:
 
 
 def score(metric: Metric, value: float | None, target: Column) -> str:
+    """Return a score as text, in the target's unit if the metric is in that unit."""
     if value is None or metric.name not in IN_TARGET_UNITS:
         return metric.show(value)
     return amount(value, target)
 
 
 def rows(number: int, dataset: Dataset, kind: str = "") -> str:
-    """In a forecast, what is scored is not a row of the table."""
+    """Return a count such as "80 test rows" or, in a forecast, "72 test forecasts"."""
     return count(number, f"{kind} {dataset.noun}".lstrip())
 
 
@@ -37,4 +38,5 @@ def guess(baseline: str) -> str:
 
 
 def either(words: list[str]) -> str:
+    """Join words as in "a, b or c"."""
     return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
