@@ -177,6 +177,26 @@ def test_score_takes_lists_series_and_a_models_frame():
         fitgate.score([1, 2], [1])
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"season": 0}, "1 or more"),
+        ({"weights": [1, -1]}, "no weight below 0"),
+        ({"history": ["a", "b"]}, "`history` must be one column of numbers"),
+    ],
+)
+def test_score_refuses_an_argument_that_it_cannot_use(arguments, message):
+    with pytest.raises(fitgate.FitgateError, match=message):
+        fitgate.score([1, 2], [1, 3], **arguments)
+
+
+def test_a_result_takes_no_pin_and_has_no_model_where_nothing_shipped(result):
+    with pytest.raises(fitgate.FitgateError, match="belongs to a project"):
+        result.select(pin=1)
+    with pytest.raises(fitgate.FitgateError, match="Nothing shipped"):
+        _ = result.select(gates={"r2": {"min": 0.999}}).model
+
+
 @parametrize_with_checks([fitgate.Regressor(candidates=LINEAR)])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_regressor_passes_scikit_learns_checks(estimator, check):

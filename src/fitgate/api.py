@@ -33,50 +33,152 @@ Place = str | os.PathLike[str]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """A comparison, and its outcome under one selection."""
+    """What `compare` returns: every candidate's scores, the verdict, and the model to use.
+
+    Print it, or show it in a notebook, for the leaderboard and the verdict.
+
+    Attributes
+    ----------
+    notices : list of str
+        What was guessed, dropped or converted on the way.
+    champion : Model or None
+        The model that the winner had to stand up to.
+    outcome : Outcome
+        The whole comparison and decision, in fitgate's internal form.
+
+    Examples
+    --------
+    >>> result = fitgate.compare(homes, "price", "mae")
+    >>> print(result.verdict)
+    >>> result.model.predict(new_homes)
+    """
 
     outcome: Outcome
     champion: Model | None
-    notices: list[str]  # What was guessed, dropped or converted on the way.
+    notices: list[str]
 
     @property
     def winner(self) -> str | None:
+        """The name of the candidate that the metric picked, whether or not it shipped.
+
+        Returns
+        -------
+        str or None
+            None if no candidate is eligible.
+
+        Examples
+        --------
+        >>> result.winner
+        'lightgbm'
+        """
         return self.outcome.decision.winner
 
     @property
     def shipped(self) -> bool:
-        """Whether the winner passed every check."""
+        """Whether the winner passed every check.
+
+        Returns
+        -------
+        bool
+            If not, `verdict` says which check failed and what to do.
+
+        Examples
+        --------
+        >>> result.shipped
+        True
+        """
         return self.outcome.action == "ship"
 
     @property
     def verdict(self) -> str:
+        """The decision in words.
+
+        Returns
+        -------
+        str
+            A sentence on each line: what shipped, how far off it is, and who came near.
+
+        Examples
+        --------
+        >>> print(result.verdict)
+        """
         return "\n".join(verdict.sentences(self.outcome))
 
     @property
     def model(self) -> Model:
-        """The winner or, where it could not replace the champion, the champion."""
+        """The model to use.
+
+        Returns
+        -------
+        Model
+            The winner or, where it could not replace the champion, the champion.
+
+        Raises
+        ------
+        FitgateError
+            With the verdict, if nothing shipped and there is no champion.
+
+        Examples
+        --------
+        >>> result.model.save("price_model")
+        """
         if self.outcome.model is None:
             raise FitgateError(self.verdict)
         return self.outcome.model
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """Every score of every candidate, best first."""
+        """Every score of every candidate, best first.
+
+        Returns
+        -------
+        DataFrame
+            By candidate: `cv_` and `test_` scores for every metric, `fit_seconds`, `predict_us`,
+            `size_mb` and `status`.
+
+        Examples
+        --------
+        >>> result.leaderboard[["cv_mae", "cv_rmse"]]
+        """
         return board.frame(self.outcome)
 
     def select(self, metric: str | None = None, **keys: Any) -> "Result":
-        """Decide again, by another metric or other keys of `selection`. This fits nothing."""
-        given = (
-            self.outcome.selection.model_dump(exclude_unset=True)
-            | keys
-            | ({"metric": metric} if metric else {})
-        )
-        selection, comparison = validate(Selection, given, "select"), self.outcome.comparison
+        """Decide again, by another metric or other rules. This fits nothing.
+
+        Parameters
+        ----------
+        metric : str, optional
+            The metric to rank by. By default, the same as before.
+        **keys
+            Other keys of the section `selection` in params.yaml, such as `gates`.
+
+        Returns
+        -------
+        Result
+            A new result. This one stays as it is.
+
+        Examples
+        --------
+        >>> result.select("rmse", gates={"r2": {"min": 0.8}}).winner
+        """
+        comparison, before = self.outcome.comparison, self.outcome.selection
+        given = before.model_dump(exclude_unset=True) | keys | _given(metric=metric)
+        selection = validate(Selection, given, "select")
         _check(selection, comparison.metrics)
         return Result(conclude(comparison, selection, self.champion), self.champion, self.notices)
 
     def report(self, path: Place) -> None:
-        """Write the page that `dvc repro` writes to reports/report.html."""
+        """Write the page that `dvc repro` writes to reports/report.html.
+
+        Parameters
+        ----------
+        path : path
+            The HTML file to write or replace.
+
+        Examples
+        --------
+        >>> result.report("report.html")
+        """
         Path(path).write_text(pages.render(self.outcome, None)["report.html"], encoding="utf-8")
 
     def __repr__(self) -> str:
@@ -97,11 +199,35 @@ def compare(
     champion: Model | Result | Place | None = None,
     **sections: Mapping[str, Any],
 ) -> Result:
-    """Compare candidates on a frame or a file, and choose by `metric`.
+    """Compare regression models on a table, and choose one by a metric.
 
-    Each further keyword is a section of params.yaml, and what is left out is guessed as by `init`.
-    With `champion`, the winner must also stand up to that model. With `tracking`, the runs are
-    logged to MLflow; otherwise nothing is written.
+    It gives the numbers that `dvc repro` gives, and prints and writes nothing.
+
+    Parameters
+    ----------
+    table : DataFrame or path
+        A pandas, Polars or Arrow table, or a file such as a CSV, a workbook or Parquet.
+    target : str, optional
+        The column to predict, unless `data` names it.
+    metric : str, optional
+        The metric to rank by, such as "mae" or "rmse". By default, as `fitgate init` chooses.
+    effort : {"quick", "default", "best"}
+        Which candidates to compare, unless `candidates` lists them.
+    champion : Model, Result or path, optional
+        A model in service, which the winner replaces only if it stands up to it.
+    **sections : dict
+        Any section of params.yaml. What is left out is guessed, as by `fitgate init`. Only with
+        `tracking` are the runs logged to MLflow.
+
+    Returns
+    -------
+    Result
+        The `leaderboard`, the `verdict` and the `model`.
+
+    Examples
+    --------
+    >>> result = fitgate.compare(homes, "price", "mae", split={"method": "group", "column": "town"})
+    >>> result.model.predict(new_homes)
     """
     paths.find_own_code()
     sections = _given(**sections)
@@ -134,7 +260,22 @@ def compare(
 
 
 def load(source: Place) -> Model:
-    """The model in a folder, or at an address such as models:/name@champion."""
+    """Open a shipped model. This runs the code that it carries, so load only what you trust.
+
+    Parameters
+    ----------
+    source : path or str
+        A model's folder, or an MLflow address such as "models:/ames@champion".
+
+    Returns
+    -------
+    Model
+        It warns if the installed libraries differ from those that it was trained with.
+
+    Examples
+    --------
+    >>> fitgate.load("models/shipped").predict(new_homes)
+    """
     model = open_model(os.path.expanduser(source))
     _ = model.core  # So that a model that cannot run fails here.
     if changes := model.card.version_changes:
@@ -151,9 +292,31 @@ def score(
     history: Any = None,
     season: int | None = None,
 ) -> dict[str, float | None]:
-    """Every metric of predictions made anywhere; None where one is undefined.
+    """Score predictions that were made anywhere, by every built-in metric.
 
-    MASE needs `history`, the training rows' targets, in order if `season` is given.
+    Parameters
+    ----------
+    actual, predicted : array-like
+        One number for each row, matched by position. `predicted` may be the frame that a model's
+        `predict` returns. Rows with a blank are left out, with a warning.
+    weights : array-like, optional
+        How much each row counts.
+    cost : dict, optional
+        For the metric `cost`, the price of each unit too low and too high: {"under": 3, "over": 1}.
+    history : array-like, optional
+        The training rows' targets, which MASE needs. In order of time, if `season` is given.
+    season : int, optional
+        The periods in a season. MASE then compares with repeating the season before.
+
+    Returns
+    -------
+    dict
+        Each metric's value by name, or None where it is undefined.
+
+    Examples
+    --------
+    >>> fitgate.score([100, 200, 300], [110, 190, 310])["mae"]
+    10.0
     """
     if season is not None and season < 1:
         raise FitgateError("score: `season` must be 1 or more.")
@@ -182,7 +345,7 @@ def score(
 
 
 def _numbers(name: str, values: Any, like: Any = None) -> np.ndarray:
-    """One column of floats."""
+    """Return an argument as a column of floats. Refuse a Series in another order than `like`."""
     if isinstance(values, pd.Series) and isinstance(like, pd.Series):
         same_rows = len(values) == len(like) and like.index.isin(values.index).all()
         if same_rows and not values.index.equals(like.index):
@@ -204,4 +367,5 @@ def _check(selection: Selection, metrics: dict[str, Any]) -> None:
 
 
 def _given(**values: Any) -> dict[str, Any]:
+    """Return the arguments that are not None."""
     return {name: value for name, value in values.items() if value is not None}

@@ -28,10 +28,32 @@ _SECTIONS = ("data", "clean", "split", "candidates", "evaluate", "selection")
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Compares candidates in `fit`, and predicts with the winner. The keywords are `compare`'s.
+    """A scikit-learn estimator that compares candidates in `fit`, and predicts with the winner.
 
     An estimator must fit whatever it is given. So where no candidate may ship, it warns and
     predicts with the better baseline, and a leak is a warning and not an error.
+
+    Parameters
+    ----------
+    metric : str, optional
+        The metric to rank by, such as "mae" or "rmse".
+    effort : {"quick", "default", "best"}
+        Which candidates to compare, unless `candidates` lists them.
+    data, clean, split, candidates, evaluate, selection : dict, optional
+        The sections of params.yaml, as for `compare`. For weights, name a column in `data`.
+
+    Attributes
+    ----------
+    model_ : Model
+        The model that predicts, which also gives intervals and explanations.
+    leaderboard_ : DataFrame
+        Every score of every candidate.
+    verdict_ : str
+        The decision in words.
+
+    Examples
+    --------
+    >>> cross_val_score(fitgate.Regressor("mae", effort="quick"), X, y)
     """
 
     def __init__(
@@ -56,6 +78,24 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.selection = selection
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
+        """Compare the candidates, and keep the winner.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            A DataFrame may hold labels, dates and text. An array must hold numbers.
+        y : array-like of shape (rows,)
+            The target.
+
+        Returns
+        -------
+        Regressor
+            This estimator, fitted.
+
+        Examples
+        --------
+        >>> fitgate.Regressor("rmse").fit(X, y).leaderboard_
+        """
         rows = self._frame(X, reset=True)
         y = check_array(
             column_or_1d(y, warn=True), ensure_2d=False, dtype=float, ensure_min_samples=2
@@ -65,7 +105,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sections = {name: given for name in _SECTIONS if (given := getattr(self, name)) is not None}
         if not hasattr(X, "columns"):  # Nothing in a matrix is an id or a code.
             sections["data"] = {"types": dict.fromkeys(rows, "number")} | sections.get("data", {})
-        if len(rows) < 20:
+        if len(rows) < 20:  # scikit-learn's checks fit on too few rows for five folds.
             sections["split"] = {"folds": 2} | sections.get("split", {})
         table = rows.assign(**{target: y})
         try:
@@ -76,11 +116,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             result = compare(table, target, self.metric, effort=self.effort, **sections)
 
         outcome, comparison = result.outcome, result.outcome.comparison
-        self.leaderboard_, self.verdict_, self.model_ = (
-            result.leaderboard,
-            result.verdict,
-            outcome.model,
-        )
+        self.leaderboard_ = result.leaderboard
+        self.verdict_ = result.verdict
+        self.model_ = outcome.model
         if outcome.model is None:
             cards = {
                 name: comparison.scores.candidates[name] for name in comparison.scores.baselines
@@ -91,6 +129,22 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
+        """Predict the target. For intervals, use `model_.predict`.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions.
+
+        Examples
+        --------
+        >>> fitgate.Regressor().fit(X, y).predict(X_new)
+        """
         check_is_fitted(self)
         assert self.model_
         return np.array(self.model_.predict(self._frame(X, reset=False))["prediction"])
@@ -101,7 +155,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _frame(self, given: Any, reset: bool) -> pd.DataFrame:
-        """A frame keeps its dtypes; anything else must be a matrix of numbers."""
+        """Return X as a DataFrame. One keeps its dtypes; anything else must hold numbers."""
         given = as_frame(given) if hasattr(given, "to_pandas") else given
         is_frame = isinstance(given, pd.DataFrame)
         options = {} if is_frame else {"dtype": float, "ensure_all_finite": "allow-nan"}
@@ -111,4 +165,5 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _free(name: str, rows: pd.DataFrame) -> str:
+    """Return a column name that starts with `name`, and that the rows do not have."""
     return _free(f"{name}_", rows) if match_column(name, rows.columns) else name

@@ -1,1 +1,1 @@
-"""From a comparison to a model: packing it, and holding it against the one shipped before."""
+"""The shipped model: packing a candidate into files, opening them again, and using them."""

@@ -1,6 +1,6 @@
 """Why a prediction is what it is: Shapley values, by antithetic permutation sampling.
 
-A walk starts at a made-up ordinary row and takes on the explained row's values one column at a
+A walk starts at a made-up background row and takes on the explained row's values one column at a
 time, in a fixed random order. Each column is credited with the step that it causes. Every order is
 also walked backwards, which makes the mean exact for any model of single columns and pairs.
 """
@@ -19,7 +19,10 @@ CELLS = 1_000_000  # Predicted at a time.
 
 
 class Explainer:
-    """Splits predictions among the features. `predict` takes typed rows."""
+    """Splits predictions among the features. `predict` takes typed rows.
+
+    The background rows and the orders are fixed, so a row is explained alone as in a batch.
+    """
 
     def __init__(
         self,
@@ -27,7 +30,8 @@ class Explainer:
         profile: Profile,
         predict: Callable[[pd.DataFrame], pd.DataFrame],
     ) -> None:
-        self._predict_rows, features = predict, [column.name for column in columns]
+        self._predict_rows = predict
+        features = [column.name for column in columns]
         # A model of format 1 has no typical values, so its walks start from a row of blanks.
         blank = {c.name: Summary(name=c.name, kind=c.kind, points=(None,) * 8) for c in columns}
         summaries = profile.columns or blank
@@ -48,7 +52,10 @@ class Explainer:
     def why(
         self, rows: pd.DataFrame, advance: Callable[[int], None] = lambda _: None
     ) -> pd.DataFrame:
-        """`why_base` and each column's share, for typed rows. `advance` hears of rows done."""
+        """Return `why_base` and each feature's Shapley value, for typed rows.
+
+        `advance` is called with the number of rows done, for a progress bar.
+        """
         step = int(np.clip(CELLS // (self._turns.size * self._turns.shape[1]), 1, 200))
         parts = []
         for start in range(0, len(rows), step):
@@ -58,23 +65,31 @@ class Explainer:
         return pd.DataFrame(np.column_stack([base, np.concatenate(parts)]), rows.index, self.names)
 
     def _shares(self, rows: pd.DataFrame) -> np.ndarray:
-        (walks, width), ordinary = self._turns.shape, len(self._background)
-        both = stack(self._background, rows[self._background.columns])
-        codes = np.column_stack([values.factorize()[0] for _, values in both.items()])
-        # By row, walk and column. A value that the start has too needs no prediction.
-        differs = codes[ordinary:, None] != codes[self._starts]
-        row, walk, column = np.nonzero(differs)
-        turn, start = self._turns[walk, column], self._starts[walk]
-        stops = {
-            name: values.array.take(np.where(self._turns[walk, at] <= turn, ordinary + row, start))
-            for at, (name, values) in enumerate(both.items())
-        }
+        """Return the Shapley values, by row and feature: each feature's mean step in the walks."""
+        walks, width = self._turns.shape
+        table = stack(self._background, rows[self._background.columns])
+        first_row = len(self._background)
+
+        # A step to a value that the walk's start has too changes nothing, and needs no prediction.
+        codes = np.column_stack([values.factorize()[0] for _, values in table.items()])
+        is_change = codes[first_row:, None] != codes[self._starts]  # By row, walk and feature.
+        row, walk, feature = np.nonzero(is_change)
+        turn = self._turns[walk, feature]
+
+        # After a step, the features that have had their turn hold the explained row's values.
+        after_step = {}
+        for at, (name, values) in enumerate(table.items()):
+            source = np.where(self._turns[walk, at] <= turn, first_row + row, self._starts[walk])
+            after_step[name] = values.array.take(source)
+
+        # The prediction along each walk, carried forward over the steps that changed nothing.
         path = np.full((len(rows), walks, width + 1), np.nan)
         path[:, :, 0] = self._bases[self._starts]
-        path[row, walk, turn + 1] = self._predict(pd.DataFrame(stops))
-        steps = np.diff(pd.DataFrame(path.reshape(-1, width + 1)).ffill(axis=1))
-        by_column = np.take_along_axis(steps.reshape(differs.shape), self._turns[None], axis=2)
-        return np.asarray(by_column.mean(axis=1))
+        path[row, walk, turn + 1] = self._predict(pd.DataFrame(after_step))
+        filled = pd.DataFrame(path.reshape(-1, width + 1)).ffill(axis=1)
+        by_turn = np.diff(filled).reshape(is_change.shape)
+        by_feature = np.take_along_axis(by_turn, self._turns[None], axis=2)
+        return np.asarray(by_feature.mean(axis=1))
 
     def _predict(self, rows: pd.DataFrame) -> np.ndarray:
         return np.asarray(self._predict_rows(rows)["prediction"])

@@ -43,16 +43,16 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
         keys = (stored[name] for name in ("series", "steps", "origins"))
         reference = Reference.of_forecasts(actual, predicted, *keys)
     else:
-        positions, is_promised = np.arange(rows, dtype=float), ~np.isnan(predicted)
+        positions, is_reference = np.arange(rows, dtype=float), ~np.isnan(predicted)
         if card.terms.split["method"] == "time" and card.reading.key:
             bits = np.frombuffer(b64decode(json.loads(data[PROFILE])["recent"]), np.uint8)
             is_recent = np.unpackbits(bits, count=rows).astype(bool)
-            stage = np.sum([is_promised, is_recent, stored["is_test"]], axis=0)
-            is_promised &= is_recent
+            stage = np.sum([is_reference, is_recent, stored["is_test"]], axis=0)
+            is_reference &= is_recent
             columns = Profile.decode(data[PROFILE], PROFILE).columns
             if summary := columns.get(card.reading.key.name):
                 time, positions = summary.name, _times(summary, stage, card.rows or rows)
-        reference = Reference.of_rows(actual[is_promised], predicted[is_promised], metrics)
+        reference = Reference.of_rows(actual[is_reference], predicted[is_reference], metrics)
     record = TrackRecord(
         time=time,
         first=positions.min(),

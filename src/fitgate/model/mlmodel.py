@@ -24,7 +24,7 @@ _ALSO_IMPORTED = ("cloudpickle", "mlflow", "pydantic", "threadpoolctl")
 
 
 def carried(only: Collection[str] = ()) -> tuple[str, dict[str, bytes]]:
-    """The name and the files of a copy of the runtime package, or of some of its modules."""
+    """Return the name and the files of a copy of the runtime package, or of `only` some modules."""
     source = Folder(Path(runtime.__file__).parent)
     files = {name: source[name] for name in only or sorted(source) if name.endswith(".py")}
     package = package_name(files)
@@ -45,13 +45,13 @@ def identity(card: bytes, package: str) -> str:
 
 
 def flavor(mlmodel: bytes) -> dict[str, str]:
-    """Where a model keeps its `data` and `code`, and its `loader_module`."""
+    """Return where a model keeps its `data` and `code`, and its `loader_module`."""
     given = yaml.safe_load(mlmodel)["flavors"]["python_function"]
     return {key: given[key].replace("\\", "/") for key in ("data", "code", "loader_module")}
 
 
 def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -> dict[str, bytes]:
-    """A whole model folder. The same model gives the same bytes on any system."""
+    """Return every file of a model's folder. The same model gives the same bytes on any system."""
     package, code = carried()
     versions = card.versions | {name: metadata.version(name) for name in _ALSO_IMPORTED}
     pins = sorted({f"{name}=={version}" for name, version in versions.items()}.union(requirements))
@@ -86,7 +86,7 @@ def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -
 
 
 def migration(mlmodel: bytes) -> dict[str, bytes]:
-    """The files to add to a format 1 model, so that MLflow runs it on its own code."""
+    """Return the files to add to a model of format 1, so that MLflow runs it on its own code."""
     if flavor(mlmodel)["loader_module"] != FORMAT_1_LOADER:
         return {}
     package, code = carried(["__init__.py", "format1.py", "isolation.py"])
@@ -106,9 +106,10 @@ def _signature(card: Card) -> dict[str, str | None]:
     # Any type: MLflow's own refuse an int for a double and a blank for an int, and the model
     # types its columns itself. A name that was blank or had stray spaces is accepted both ways.
     spec = card.forecast
+    columns = (*card.reading.features, card.reading.target) if spec else card.reading.features
     inputs = [
         {"type": "any", "name": name, "required": column.header == column.name and not spec}
-        for column in (*card.reading.features, *[card.reading.target] * bool(spec))
+        for column in columns
         for name in dict.fromkeys([column.name, column.in_pandas])
     ]
     outputs = [{"type": "double", "name": name, "required": True} for name in OUTPUTS]

@@ -38,6 +38,11 @@ class Model(Package):
     Get one from `fitgate.load` or `Result.model`. It is a `RowModel`, which has `predict` and
     `explain`, or a `ForecastModel`, which has `forecast`. Both have `monitor` and `save`.
 
+    Parameters
+    ----------
+    files : mapping of str to bytes
+        The files of a model's folder by their paths, as `fitgate.load` reads them.
+
     Examples
     --------
     >>> model = fitgate.load("models/shipped")
@@ -157,8 +162,8 @@ class RowModel(Model):
         return self.predict_rows(typed).join(explainer.why(typed)).set_axis(frame.index)
 
     def explainer(self) -> Explainer:
-        """Return the means to explain any number of batches of typed rows."""
-        _ = self.core  # It says what to do about damaged files.
+        """Return an explainer, which serves for any number of batches of typed rows."""
+        _ = self.core  # A damaged model fails here, with advice.
         return Explainer(self.card.reading.features, self.profile, self.predict_rows)
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:

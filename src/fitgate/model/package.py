@@ -112,7 +112,7 @@ class Package:
 
     @cached_property
     def summaries(self) -> dict[str, bytes]:
-        """Its data files that are whole, with those that a model of format 2 lacks made for it."""
+        """Its undamaged data files by name, with today's summaries added for format 2."""
         sums = checksums(self.data, self.card.checksums).items() & self.card.checksums.items()
         whole = {name: self.data[name] for name, _ in sums}
         if self.card.format == 2:
@@ -133,10 +133,12 @@ class Package:
 
     @cached_property
     def reference(self) -> Reference:
+        """Summaries of its held-out errors. A model of format 1 has none."""
         return Reference.decode(self.summaries)
 
     @property
     def lineage(self) -> Lineage:
+        """What it took over from the champions before it."""
         return Lineage.decode(self.files.get(LINEAGE, b"{}"), f"The model's {LINEAGE}")
 
     def with_lineage(self, lineage: Lineage) -> Self:
@@ -162,6 +164,7 @@ class Package:
             ) from None
 
     def _load(self) -> Any:
+        """Import the copy of the runtime that the model carries, and return its predictor."""
         package, _, _ = self._flavor["loader_module"].partition(".")
         has_own_code = any(name.startswith("src/") for name in self.data)
         if package == carried()[0] and not has_own_code:  # It carries just what is installed.
@@ -190,7 +193,7 @@ class Package:
 
 @contextmanager
 def _our_errors() -> Iterator[None]:
-    """Carried code has its own copy of the error's class, which no caller could name."""
+    """Raise the carried runtime's FitgateError as this one, which is the one a caller catches."""
     try:
         yield
     except Exception as error:

@@ -20,6 +20,7 @@ from fitgate.training.subsets import checked_rows
 
 
 def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) -> Model:
+    """Return the candidate `name` as a model, from its stored fit on the rows of `scope`."""
     dataset, trained = comparison.dataset, comparison.index.candidates[name]
     entry, scores = comparison.fit_cache.entry(trained.fit), comparison.scores.candidates[name]
     stored = {file: file for file in [*entry.members[scope], entry.spread] if file}
@@ -70,19 +71,18 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
 
 
 def _check_own_code(model: RowModel, comparison: Comparison, name: str) -> None:
-    """The fit ran on the modules in memory, and the model carries their files."""
+    """Refuse a model that predicts otherwise than its fit did.
+
+    The fit ran on the user's modules as imported, and the model carries their files as they are.
+    """
     dataset, stored = comparison.dataset, comparison.predictions(name)
     is_tested = model.card.scope == "tested"
     rows = (dataset.split.test if is_tested else checked_rows(dataset.split))[:100]
     if not len(rows):
         return
     predicted = model.predict_rows(dataset.features.iloc[rows])["prediction"]
-    if not np.allclose(
-        predicted,
-        (stored.test if is_tested else stored.refit)[:100],
-        1e-4,
-        1e-3 * dataset.target.std(),
-    ):
+    expected = (stored.test if is_tested else stored.refit)[: len(rows)]
+    if not np.allclose(predicted, expected, rtol=1e-4, atol=1e-3 * dataset.target.std()):
         raise FitgateError(
             f"Packed with your own modules, {name} does not predict what it did in training. "
             "If you changed one after importing it, reload it and compare again. A model must give "

@@ -5,7 +5,17 @@ from collections.abc import Iterable
 
 
 class FitgateError(ValueError):
-    """Says what is wrong, where, and what to do. Printed without a traceback."""
+    """Bad input or settings. The message says what is wrong, where, and what to do.
+
+    It is a ValueError. The command line prints it without a traceback.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitgate.compare(homes, "prize")
+    ... except fitgate.FitgateError as error:
+    ...     print(error)
+    """
 
 
 class SettingError(FitgateError):
