@@ -1,6 +1,6 @@
 """How often the gate lets harm through, and how often it stops a good retrain.
 
-uv run benchmarks/gate.py simulated [TRIALS]
+uv run benchmarks/gate.py simulated [TRIALS [SPLIT ...]]
 uv run benchmarks/gate.py real TABLE.csv TARGET [TIME [SERIES HORIZON]]
 
 `simulated` makes the challenger worse by a known share. `real` retrains on a table as it grows,
@@ -67,9 +67,13 @@ def simulated_table(split, start, end, seed):
     return rows.assign(**keys.get(split, {}))
 
 
-def retrain(split, rows, worse=0.0, champion=None):
-    """Compare one candidate, whose error is larger than a line's by the share `worse`."""
-    candidate = {"model": Blurred, "params": {"blur": float(np.sqrt((1 + worse) ** 2 - 1))}}
+def retrain(split, rows, worse=0.0, champion=None, overfit=1.0):
+    """Compare one candidate, whose error is larger than a line's by the share `worse`.
+
+    `overfit` is a line's held-out error over its training error, by which the blur must grow.
+    """
+    blur = float(overfit * np.sqrt((1 + worse) ** 2 - 1))
+    candidate = {"model": Blurred, "params": {"blur": blur}}
     return fitgate.compare(
         rows, "y", "mae", candidates={"line": candidate}, champion=champion, **SPLITS[split]
     )
@@ -85,7 +89,9 @@ def shipped_shares(split, rows, worse, trials):
         )
         start, end = [(0, rows), (0, rows * 11 // 10), (rows // 10, rows * 11 // 10)][seed % 3]
         table = simulated_table(split, start, end, seed)
-        shipped += [retrain(split, table, share, champion).shipped for share in (worse, 0.001)]
+        scores = first.outcome.comparison.scores.candidates["line"].values
+        overfit = scores["cv"]["mae"] / scores["train"]["mae"]
+        shipped += [retrain(split, table, w, champion, overfit).shipped for w in (worse, 0.001)]
     return list(shipped / trials)
 
 
@@ -100,9 +106,9 @@ def loss_after_twelve_retrains(split, seed, step=0.03, rows=2000):
     return loss
 
 
-def simulated(trials="42"):
+def simulated(trials="42", *splits):
     print_header("Split", "200 rows: 50% worse", "Equal", "1,000 rows: 20% worse", "Equal", "Loss")
-    for split in SPLITS:
+    for split in splits or SPLITS:
         shares = shipped_shares(split, 200, 0.5, int(trials))
         shares += shipped_shares(split, 1000, 0.2, int(trials))
         loss = max(loss_after_twelve_retrains(split, seed) for seed in range(4))

@@ -67,6 +67,13 @@ def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model):
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["verdict"] == "fine"
 
 
+def test_a_bias_and_intervals_that_fall_short_are_put_in_words(model):
+    new = sales(500, 1)
+    said = str(model.monitor(new.assign(price=new.price + 100)))
+    assert "Predictions run too low by " in said
+    assert "The intervals hold 0% of the true values, not 90%." in said
+
+
 def test_a_trivial_rise_in_very_many_rows_is_fine(model):
     found = model.monitor(sales(200_000, 1, noise=1.03))
     assert (found.verdict, found.moved) == ("fine", [])

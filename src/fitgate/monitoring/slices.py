@@ -14,7 +14,8 @@ from fitgate.monitoring.profile import Profile, hash_series
 from fitgate.monitoring.reference import Reference
 from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary
 
-MOST_SLICES = 12  # Periods or series in one table of the page.
+MOST_PERIODS = 24  # Two years by month.
+MOST_SLICES = 12  # Of weeks or of series, in one table of the page.
 SEGMENTS = 3  # Columns to break the errors down by, unless `evaluate.segments` names them.
 WIDEN = 1.5  # From about two standard errors to three, since many slices are tested at once.
 _METRICS = metric_table(Cost())
@@ -91,7 +92,7 @@ def _variance_of_mae(summary: Summary) -> float:
 
 def _periods(moments: pd.Series) -> pd.Series:
     """Return each row's period: the shortest kind of which there are few, with rows to score."""
-    most = int(np.clip(len(moments) // LEAST_ROWS, 2, MOST_SLICES))
+    most = int(np.clip(len(moments) // LEAST_ROWS, 2, MOST_PERIODS))
     if moments.dtype.kind != "M":
         if moments.nunique() <= most:
             return moments.astype("category").cat.rename_categories("{:.15g}".format)
@@ -99,6 +100,6 @@ def _periods(moments: pd.Series) -> pd.Series:
         return ends.astype("category").cat.rename_categories("up to {:.15g}".format)
     for length in "DWMQY":
         periods = moments.dt.to_period(length)
-        if periods.nunique() <= most:
+        if periods.nunique() <= (min(most, MOST_SLICES) if length == "W" else most):
             break
     return periods

@@ -5,6 +5,8 @@ from fitgate.monitoring.degradation import LEAST_ROWS
 from fitgate.monitoring.findings import Monitored
 from fitgate.runtime.errors import count, quote, some
 
+BIAS = 0.25  # Of the MAE. A smaller bias adds only a few percent to it.
+SHORTFALL = 0.03  # Intervals that are calibrated on a few hundred rows miss their level by this.
 MOST_INPUTS = 5  # With a sentence each. The rest share one.
 
 
@@ -16,7 +18,15 @@ def summary(found: Monitored, has_inputs: bool) -> list[str]:
         if gate.status != "passed"
     ]
     inputs = _inputs(found) if has_inputs else []
-    return [_verdict(found), *gates, *_patterns(found), *inputs, *_rows(found), *_next(found)]
+    return [
+        _verdict(found),
+        *gates,
+        *_calibration(found),
+        *_patterns(found),
+        *inputs,
+        *_rows(found),
+        *_next(found),
+    ]
 
 
 def _verdict(found: Monitored) -> str:
@@ -59,6 +69,26 @@ def _patterns(found: Monitored) -> list[str]:
         if worse and sum(part.rows for part in worse) < found.judged / 2:
             labels = some((part.label for part in worse), 4)
             sentences.append(f"Worse than promised where {quote(name)} is {labels}.")
+    return sentences
+
+
+def _calibration(found: Monitored) -> list[str]:
+    """Say if predictions run high or low, or if their intervals hold too little, beyond chance."""
+    sentences = []
+    bias, coverage = found.scores.get("bias"), found.scores.get("coverage")
+    if bias and bias.interval and bias.value and bias.promised is not None:
+        low, high = bias.interval
+        allowed = BIAS * (found.scores["mae"].promised or 0)
+        if low > max(bias.promised, 0) + allowed or high < min(bias.promised, 0) - allowed:
+            side = "high" if bias.value > 0 else "low"
+            sentences.append(f"Predictions run too {side} by {figure(abs(bias.value))} on average.")
+    if (
+        coverage
+        and coverage.interval
+        and coverage.interval[1] < (coverage.promised or 0) - SHORTFALL
+    ):
+        held = f"{coverage.value:.0%} of the true values"
+        sentences.append(f"The intervals hold {held}, not {coverage.promised:.0%}.")
     return sentences
 
 
