@@ -1,3 +1,5 @@
+"""Common checks, run over every built-in metric. Each trait is held to the formula."""
+
 import math
 
 import numpy as np
@@ -41,6 +43,8 @@ def actuals(values, weights=None, scale=2.0):
 
 
 every_metric = pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
+RANKING = {name: metric for name, metric in METRICS.items() if metric.direction}
+ranking_metrics = pytest.mark.parametrize("metric", RANKING.values(), ids=RANKING)
 values = st.floats(-1e9, 1e9).map(lambda value: round(value, 3))
 pairs = st.lists(st.tuples(values, values), min_size=1, max_size=30).map(lambda p: np.array(p).T)
 
@@ -64,6 +68,44 @@ def test_a_change_of_units_scales_it_as_its_unit_says(metric):
     power = {"target": 1, "target²": 2}.get(metric.unit, 0.5 * (metric.name == "tweedie"))
     expected = pytest.approx(EXPECTED[metric.name] * 1e3**power, rel=0.1)
     assert metric(actuals(ACTUAL * 1e3, scale=2e3), PREDICTED * 1e3) == expected
+
+
+@every_metric
+def test_squared_says_whether_doubled_errors_count_four_times(metric):
+    errors = (PREDICTED - ACTUAL) / 1000
+    perfect, once, twice = (metric(actuals(ACTUAL), ACTUAL + n * errors) for n in range(3))
+    assert (twice - perfect) / (once - perfect) == pytest.approx(4 if metric.squared else 2, 0.01)
+
+
+@ranking_metrics
+def test_pooling_power_combines_two_periods_into_the_whole(metric):
+    def size(actual, predicted):
+        score = abs(metric(actuals(actual), predicted) - metric(actuals(actual), actual))
+        return math.sqrt(score) if metric.squared else score
+
+    calm, rough = ACTUAL + 0.1, ACTUAL + 0.9
+    periods = [size(ACTUAL, calm), size(ACTUAL, rough)]
+    pooled = np.linalg.norm(periods, metric.pooling_power) / 2 ** (1 / metric.pooling_power)
+    assert size(np.tile(ACTUAL, 2), np.append(calm, rough)) == pytest.approx(pooled)
+
+
+@every_metric
+def test_is_distance_says_whether_it_is_a_difference_of_target_values(metric):
+    even = metric_table(Cost(under=2, over=2))[metric.name]  # A price is no distance.
+    errors = np.array([3.0, 3, 3, 3]) if metric.name != "gap" else np.array([0, 0, 0, 12.0])
+    scores = [even(actuals(ACTUAL + shift), ACTUAL + shift + errors) for shift in (0, 100)]
+    assert metric.is_distance == (scores == pytest.approx([3, 3]))
+
+
+@ranking_metrics
+def test_outlier_led_says_whether_one_wild_row_in_a_thousand_decides_it(metric):
+    actual = np.tile(ACTUAL, 250)
+    predicted = actual * 1.1
+    usual = metric(actuals(actual), predicted)
+    predicted[0] = 2000
+    perfect = metric(actuals(actual), actual)
+    rise = (metric(actuals(actual), predicted) - perfect) / (usual - perfect)
+    assert metric.outlier_led == (rise ** (0.5 if metric.squared else 1) > 10)
 
 
 @every_metric

@@ -10,9 +10,6 @@ from fitgate.evaluation.scores import Scorecard
 from fitgate.evaluation.uncertainty import Interval, fold_interval
 from fitgate.runtime.records import Record
 
-# These grow as the square of the errors, and must call the same ties as RMSE.
-SQUARED = ("mse", "r2", "poisson", "tweedie")
-
 
 class Margin(Record):
     """How far a candidate is behind the winner on cross-validation."""
@@ -22,12 +19,12 @@ class Margin(Record):
 
     @property
     def is_clear(self) -> bool:
-        """Whether it is beyond chance."""
+        """Whether the margin is beyond chance: its confidence interval leaves out zero."""
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
 
 def rank(cards: dict[str, Scorecard], metric: Metric) -> list[str]:
-    """Best first by CV score, without those that have none."""
+    """Return the candidates' names by CV score, best first, leaving out undefined scores."""
     scores = {name: card.cv[metric.name] for name, card in cards.items()}
     defined = [name for name, score in scores.items() if score is not None]
     return sorted(defined, key=lambda name: _badness(metric, scores[name]))
@@ -46,6 +43,11 @@ def _badness(metric: Metric, score: float | None) -> float:
 def margin(
     card: Scorecard, leader: Scorecard, metric: Metric, ratio: float, comparisons: int
 ) -> Margin:
+    """Return how far `card` is behind `leader`, with an interval from paired fold scores.
+
+    `ratio` and `comparisons` are those of `fold_interval`.
+    """
+
     def lead(own: float | None, leaders: float | None) -> float | None:
         return None if own is None or leaders is None else metric.sign * (own - leaders)
 
@@ -64,8 +66,8 @@ def tie_limit(rows: int) -> float:
 
 
 def is_near(winner: Scorecard, metric: Metric, scored: Actuals) -> Callable[[Margin], bool]:
-    """The test of whether a margin is within that limit."""
+    """Return a test of whether a margin behind the winner is within `tie_limit`."""
     perfect = metric(scored, scored.values) or 0
     error = abs((winner.cv[metric.name] or 0) - perfect)
-    allowed = error * ((1 + tie_limit(len(scored))) ** (2 if metric.name in SQUARED else 1) - 1)
+    allowed = error * ((1 + tie_limit(len(scored))) ** (2 if metric.squared else 1) - 1)
     return lambda found: found.behind <= allowed

@@ -26,9 +26,11 @@ class Actuals:
         return Actuals(self.values[rows], weights, scales)
 
     def mean(self, of: Array) -> Any:
+        """Return the weighted mean of an array that has one value for each row."""
         return of.mean() if self.weights is None else (of * self.weights).sum() / self.weights.sum()
 
     def median(self, of: Array) -> Any:
+        """Return the weighted median of an array that has one value for each row."""
         if self.weights is None:
             return np.median(of)
         # Both sides of the middle, so that a weight of two equals the row written twice.
@@ -44,19 +46,45 @@ class Undefined(Exception):  # noqa: N818
 
 @dataclass(frozen=True)
 class Metric:
+    """A formula, and all that the rest of fitgate needs to know about it.
+
+    The defaults suit a metric that is a mean over rows and is better when lower.
+
+    Attributes:
+        name: Its key in params.yaml and in the reports.
+        label: Its name in a sentence or a table.
+        formula: A function of the actual and the predicted values. It may raise `Undefined`.
+        meaning: One sentence for the docs and the report.
+        direction: Which way is better. None if it can be gated but cannot rank, as with bias.
+        unit: How it changes with the target's unit. A fraction is shown as a percentage.
+        limits: The lowest and highest possible score, to which its intervals are cut.
+        undefined_when: For the docs: the cases in which the formula raises `Undefined`.
+        instead: The metrics to suggest in those cases.
+        is_distance: It is a difference of two target values, so it is shown in their unit.
+        squared: It grows as the square of the errors, so tolerances apply to its square root.
+        pooling_power: The power mean that combines the error sizes of several periods into that
+            of all their rows: 1 for a plain mean, 2 for a mean of squares, infinity for a maximum.
+        outlier_led: One wild row can decide it, so monitoring also asks MAE.
+        in_verdict: The verdict says who would have won by it. False if it ranks as another does.
+    """
+
     name: str
     label: str
-    formula: Callable[[Actuals, Array], Any]  # Of the actual and the predicted values.
+    formula: Callable[[Actuals, Array], Any]
     meaning: str
-    # None: it can be gated, but a better model does not have more or less of it.
     direction: Literal["lower", "higher"] | None = "lower"
     unit: Literal["target", "target²", "fraction", "ratio"] = "target"
     limits: tuple[float, float] = (0, math.inf)
     undefined_when: str = ""
     instead: str = "mae"
+    is_distance: bool = False
+    squared: bool = False
+    pooling_power: float = 1
+    outlier_led: bool = False
+    in_verdict: bool = True
 
     def judge(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:
-        """The value, or None and the reason."""
+        """Return the score and an empty string, or None and the reason why it is undefined."""
         try:
             with np.errstate(all="ignore"):
                 value = float(self.formula(actual, predicted))
@@ -69,10 +97,11 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times this, a lower score is a better one."""
+        """1 or -1, such that a lower `sign * score` is always better."""
         return -1 if self.direction == "higher" else 1
 
     def show(self, value: float | None) -> str:
+        """Format a score for people to read."""
         if value is None:
             return "n/a"
         if self.unit == "fraction":
@@ -83,7 +112,7 @@ class Metric:
 
 
 def figure(value: float) -> str:
-    """A number to four digits, or in whole units above a thousand."""
+    """Format a number to four significant digits, or in whole units from a thousand."""
     if value == 0 or not 1e-4 <= abs(value) < 1e13:
         return f"{value:.4g}"
     return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"

@@ -1,4 +1,8 @@
-"""Every built-in metric, declared once: its formula, direction, unit, and when it is undefined."""
+"""Every built-in metric, declared once: a formula, and an entry in `metric_table`.
+
+A formula takes `y`, the actual values with their weights, and `p`, the predictions. It averages
+with `y.mean`, so that weights count.
+"""
 
 import math
 from functools import partial
@@ -73,44 +77,53 @@ def _deviance(y: Actuals, p: Array, power: float) -> Any:
 
 
 def metric_table(cost: Cost) -> dict[str, Metric]:
-    """The built-in metrics."""
-    everything = (-math.inf, math.inf)
+    """Return the built-in metrics by name, with `cost` at the given prices."""
     no_deviance = "a value is negative, or a prediction is zero where the target is not"
     # fmt: off
     table = [
-        Metric("mae", "MAE", _mae, "How far off a prediction is on average."),
-        Metric("mse", "MSE", _mse, "The mean squared error. Ranks as RMSE does.", unit="target²"),
-        Metric("rmse", "RMSE", _rmse, "The root of MSE. Large errors count for more."),
+        Metric("mae", "MAE", _mae, "How far off a prediction is on average.", is_distance=True),
+        Metric("mse", "MSE", _mse, "The mean squared error. Ranks as RMSE does.",
+               unit="target²", squared=True, pooling_power=2, outlier_led=True, in_verdict=False),
+        Metric("rmse", "RMSE", _rmse, "The root of MSE. Large errors count for more.",
+               is_distance=True, pooling_power=2, outlier_led=True),
         Metric("r2", "R²", _r2, "The share of squared error saved over guessing the mean.",
-               "higher", "ratio", (-math.inf, 1), "the target is constant, or there is one row"),
+               direction="higher", unit="ratio", limits=(-math.inf, 1),
+               undefined_when="the target is constant, or there is one row",
+               squared=True, pooling_power=2, outlier_led=True),
         Metric("gap", "Gap", lambda y, p: max(_rmse(y, p) - _mae(y, p), 0),
-               "RMSE minus MAE. It grows as the errors become uneven.", None),
+               "RMSE minus MAE. It grows as the errors become uneven.",
+               direction=None, is_distance=True),
         Metric("mape", "MAPE", _mape, "The mean error as a share of the actual value.",
                unit="fraction", undefined_when="a target is zero", instead="wape, mase or mae"),
         Metric("smape", "sMAPE", _smape,
                "The mean error as a share of the mean size of actual and predicted.",
-               unit="fraction", limits=(0, 2)),
+               unit="fraction", limits=(0, 2), in_verdict=False),
         Metric("wape", "WAPE", _wape, "The total error as a share of the total actual value.",
-               unit="fraction", undefined_when="every target is zero"),
+               unit="fraction", undefined_when="every target is zero", in_verdict=False),
         Metric("mase", "MASE", _mase,
                "MAE over that of a naive guess on the training rows, series by series.",
                unit="ratio", undefined_when="the naive guess makes no error"),
         Metric("rmsle", "RMSLE", _rmsle, "The RMSE of log(1 + value): errors as ratios.",
-               unit="ratio", undefined_when="a target or a prediction is negative", instead="rmse"),
+               unit="ratio", undefined_when="a target or a prediction is negative", instead="rmse",
+               pooling_power=2),
         Metric("median_ae", "Median error", lambda y, p: y.median(np.abs(p - y.values)),
-               "Half of the predictions are closer than this."),
+               "Half of the predictions are closer than this.", is_distance=True),
         Metric("max_error", "Max error", lambda y, p: np.abs(p - y.values).max(),
-               "The worst miss."),
+               "The worst miss.", is_distance=True, pooling_power=math.inf, outlier_led=True),
         Metric("bias", "Bias", lambda y, p: y.mean(p - y.values),
-               "The mean of predicted minus actual.", None, limits=everything),
+               "The mean of predicted minus actual.",
+               direction=None, limits=(-math.inf, math.inf), is_distance=True),
         Metric("cost", "Cost", lambda y, p: y.mean(row_losses("cost", y.values, p, cost)),
-               "MAE with a price for each direction (`evaluate.cost`)."),
+               "MAE with a price for each direction (`evaluate.cost`).",
+               in_verdict=cost.under != cost.over),
         Metric("poisson", "Poisson deviance", partial(_deviance, power=POWERS["poisson"]),
                "For counts: a miss weighs less where more is expected.",
-               undefined_when=no_deviance, instead="rmse"),
+               undefined_when=no_deviance, instead="rmse",
+               squared=True, pooling_power=2, in_verdict=False),
         Metric("tweedie", "Tweedie deviance", partial(_deviance, power=POWERS["tweedie"]),
                "The same for amounts that are often zero, with a power of 1.5.",
-               unit="ratio", undefined_when=no_deviance, instead="rmse"),
+               unit="ratio", undefined_when=no_deviance, instead="rmse",
+               squared=True, pooling_power=2, in_verdict=False),
     ]
     # fmt: on
     return {metric.name: metric for metric in table}

@@ -13,7 +13,6 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from fitgate.evaluation.margins import SQUARED
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Record
@@ -91,7 +90,7 @@ def error_size(metric: Metric, actual: Actuals, predicted: np.ndarray) -> float 
     if (score := metric(actual, predicted)) is None:
         return None
     distance = abs(score - (metric(actual, actual.values) or 0))
-    return math.sqrt(distance) if metric.name in SQUARED else distance
+    return math.sqrt(distance) if metric.squared else distance
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ class Ratio:
 
 def _pool(metric: Metric, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Combine each row of errors by period into the error over all those periods."""
-    if metric.name == "max_error":
+    if metric.pooling_power == math.inf:
         return np.asarray(errors.max(axis=1))
-    power = 2 if metric.name in (*SQUARED, "rmse", "rmsle") else 1
+    power = metric.pooling_power
     return np.asarray(np.average(errors**power, axis=1, weights=rows) ** (1 / power))

@@ -20,9 +20,7 @@ LEAST_ROWS = 20  # Fewer give no verdict.
 MARGIN = 0.05  # Errors this much larger are no reason to act, however many rows show it.
 DOUBT = 0.25  # Errors this much larger are never called fine, however few rows show it.
 LEVEL, SECOND_LEVEL = 0.025, 0.01
-# A few rows decide these, so each has a wider doubt, and MAE gives a second opinion. The largest
-# error even grows with the number of rows.
-_LED_BY_FEW = {"mse": 1, "rmse": 1, "max_error": math.inf}
+
 
 PERMUTATIONS = 400  # Enough to resolve a p-value of SECOND_LEVEL.
 ROUNDING = 1e-9  # Of a value. A smaller difference is floating-point noise.
@@ -101,8 +99,10 @@ def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors)
         return "unknown"
     # R² also falls when the targets merely vary less, which is no fault of the model.
     metric = metrics["rmse"] if metric.name == "r2" else metric
-    tests = [(metric, LEVEL, _LED_BY_FEW.get(metric.name, DOUBT))]
-    tests += [(metrics["mae"], SECOND_LEVEL, DOUBT)] * (metric.name in _LED_BY_FEW)
+    tests = [(metric, LEVEL, DOUBT)]
+    if metric.outlier_led:  # It gets a wider doubt. A maximum even grows with the number of rows.
+        doubt = math.inf if metric.pooling_power == math.inf else 1
+        tests = [(metric, LEVEL, doubt), (metrics["mae"], SECOND_LEVEL, DOUBT)]
     if not _is_worse(metric, then, now, MARGIN):
         return "fine"
     excess = now.without_rise(MARGIN)

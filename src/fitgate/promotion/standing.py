@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitgate.config import plain
-from fitgate.evaluation.margins import SQUARED, tie_limit
+from fitgate.evaluation.margins import tie_limit
 from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.periods import HeldOut, Ratio, error_size
 from fitgate.evaluation.soundness import SURPRISE
@@ -48,7 +48,7 @@ class Standing:
 
     def __str__(self) -> str:
         ratio, metric = self.ratio, self.metric
-        is_score = metric.name not in SQUARED and metric.direction == "lower"
+        is_score = not metric.squared and metric.direction == "lower"
         show = metric.show if is_score else figure
         label = metric.label if is_score else f"error by {metric.label}"
         call = "clearly better" if self.is_better else "not clearly worse"

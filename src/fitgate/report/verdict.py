@@ -14,9 +14,6 @@ from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import some
 
-# Each ranks much as one that the verdict does name. The report has them all.
-_UNSPOKEN = ("mse", "smape", "wape", "poisson", "tweedie")
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -178,10 +175,8 @@ def _call(margin: Margin, is_tied: bool) -> str:
 
 def _other_winners(outcome: Outcome) -> list[str]:
     decision, comparison, labels = outcome.decision, outcome.comparison, defaultdict(list)
-    is_even = comparison.evaluate.cost.under == comparison.evaluate.cost.over
-    unspoken = {*_UNSPOKEN, *["cost"] * is_even} - comparison.evaluate.metrics.keys()
     for name, winner in decision.winners_by_metric.items():
-        if winner and name not in unspoken | {decision.metric}:
+        if winner and name != decision.metric and comparison.metrics[name].in_verdict:
             labels[winner].append(comparison.metrics[name].label)
     clauses = [f"by {wording.either(by)}, {winner}" for winner, by in labels.items()]
     return [f"Who would have won: {'; '.join(clauses)}."] if clauses else []

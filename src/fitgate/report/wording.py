@@ -8,7 +8,6 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
 from fitgate.training.dataset import Dataset
 
-IN_TARGET_UNITS = ("mae", "rmse", "gap", "median_ae", "max_error", "bias")
 # How the reader holds these units: the factor to show them by, and the words that follow.
 _HELD = {"": (1, ""), "K": (1, ""), "%": (100, " percentage points"), "duration": (1, " s")}
 
@@ -23,7 +22,7 @@ def amount(value: float, target: Column) -> str:
 
 def score(metric: Metric, value: float | None, target: Column) -> str:
     """Return a score as text, in the target's unit if the metric is in that unit."""
-    if value is None or metric.name not in IN_TARGET_UNITS:
+    if value is None or not metric.is_distance:
         return metric.show(value)
     return amount(value, target)
 
