@@ -12,7 +12,7 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.series import Local
 from fitgate.runtime.series.ahead import ahead
 from fitgate.runtime.series.frequency import Frequency
-from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, reach
+from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.training.splits import TEST
 
 
@@ -38,7 +38,7 @@ def panel_of(table, past=(), **settings):
         ("YS", "year", None),
     ],
 )
-def test_the_clock_carries_a_calendar_on(freq, name, season):
+def test_the_frequency_carries_a_calendar_on(freq, name, season):
     times = pd.Series(pd.date_range("2019-11-04", periods=60, freq=freq, unit="us"), name="t")
     frequency = Frequency.of(times[:40], np.zeros(40))
     assert (str(frequency), min(frequency.cycles, default=None)) == (name, season)
@@ -112,24 +112,27 @@ def test_a_stray_time_far_ahead_is_named():
 def test_too_little_history_says_how_much_it_takes():
     with pytest.raises(FitgateError, match=r"has 13 values.*takes 14"):
         backtest(panel_of(sales(periods=13)), 3, 0)
-    assert set(backtest(panel_of(sales(periods=14)), 3, 0).folds) == {TEST, 0, 1, 2, 3}
+    assert set(backtest(panel_of(sales(periods=14)), 3, 0).split.folds[0]) == {TEST, 0, 1, 2, 3}
 
 
 @pytest.mark.parametrize("size", [{"stores": 1, "items": 1}, {"stores": 9, "items": 5}])
 def test_no_fit_learns_from_a_period_after_its_origins(size):
     made = backtest(panel_of(sales(**size)), 3, 0)
     for number, fold in enumerate([1, 2, 3, TEST], 1):
-        judged = made.rows[made.folds == fold]
-        assert made.periods[made.learnt_from <= number].max() <= judged[ORIGIN].min()
+        judged = made.rows[made.split.folds[0] == fold]
+        assert made.split.groups[made.split.first_fit <= number].max() <= judged[ORIGIN].min()
         assert set(judged[STEP]) == {1, 2, 3, 4}
-    assert set(made.periods[made.folds == TEST]) == {86, 87, 88, 89}
-    assert made.periods[made.folds > 0].max() == 85
+    assert set(made.split.groups[made.split.folds[0] == TEST]) == {86, 87, 88, 89}
+    assert made.split.groups[made.split.folds[0] > 0].max() == 85
 
 
 def test_baselines_and_scales_are_each_series_own():
     table = sales(periods=30, freq="QS")
     made = backtest(panel_of(table), 3, 0)
-    y, test = table.units[30:60].to_numpy(), (made.folds == TEST) & (made.rows[SERIES] == 1)
+    y, test = (
+        table.units[30:60].to_numpy(),
+        (made.split.folds[0] == TEST) & (made.rows[SERIES] == 1),
+    )
     assert made.rows[test][NAIVE].tolist() == [y[25]] * 4
     assert made.rows[test][SEASONAL].tolist() == y[22:26].tolist()
     assert made.scales[test] == pytest.approx(np.abs(y[4:26] - y[:22]).mean())
@@ -141,7 +144,7 @@ def test_series_that_end_apart_are_each_tested_on_their_own_last_periods():
     table = table[table.groupby(["store", "item"]).cumcount() < 90 - 3 * number]
     made = backtest(panel_of(table), 3, 0)
     last = table.groupby(["store", "item"]).tail(4).units
-    assert made.rows.units[made.folds == TEST].tolist() == last.tolist()
+    assert made.rows.units[made.split.folds[0] == TEST].tolist() == last.tolist()
 
 
 @pytest.mark.parametrize("method", ["theta", "ets"])
@@ -153,7 +156,7 @@ def test_a_statistical_model_carries_a_season_on_and_bears_odd_series(method):
         for name, y in odd.items()
     ]
     panel = panel_of(pd.concat(parts), season=4)
-    coming = ahead(panel.spec, panel.table(reach(panel.spec)), None, None)
+    coming = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None)
     predicted = pd.Series(Local(method, 4).predict(coming.rows), coming.index.id)
     assert predicted["wave"].tolist() == pytest.approx([10, 20, 30, 15], rel=0.02)
     assert (predicted["flat"] == 0).all()
@@ -166,7 +169,7 @@ def test_newer_history_gives_the_rows_that_the_whole_table_would():
     whole = panel_of(table.assign(units=table.units.where(table.week < times[-4])), **settings)
     old = panel_of(table[table.week < times[-10]], **settings)
     newer, plans = table[table.week.between(times[-12], times[-5])], table[table.week > times[-8]]
-    stored = old.table(reach(old.spec))
+    stored = old.table(history_needed(old.spec))
     coming = ahead(old.spec, stored, typed(newer), typed(plans.drop(columns=["units", "visits"])))
     expected = ahead(whole.spec, whole.table(400), None, None)
     pd.testing.assert_frame_equal(coming.index, expected.index)

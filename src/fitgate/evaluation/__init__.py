@@ -1,1 +1,1 @@
-"""Metrics and the decision. Pure: arrays in, values out."""
+"""Metrics, their uncertainty, and the choice of a winner. Nothing here touches a file."""

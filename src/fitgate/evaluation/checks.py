@@ -10,6 +10,8 @@ from fitgate.runtime.records import Record
 
 
 class Check(Record):
+    """One condition for shipping, and how it came out."""
+
     name: str
     status: Literal["passed", "failed", "accepted", "not applicable"]
     detail: str  # A clause that can stand in a sentence.
@@ -19,6 +21,7 @@ class Check(Record):
 def gates(
     card: Scorecard, part: str, metrics: dict[str, Metric], selection: Selection
 ) -> list[Check]:
+    """Check a candidate's "cv" or "test" scores against each gate. Expenses go with "cv"."""
     checks = []
     for name, bounds in selection.gates.items():
         if metric := metrics.get(name):
@@ -38,7 +41,12 @@ def gate(
     bounds: Bounds,
     show: Callable[[float], str],
 ) -> Check:
-    (low, high), ends = bounds.ends, {"at least": bounds.min, "at most": bounds.max}
+    """Check one value against the bounds of `selection.gates.<key>`.
+
+    `subject` names the value in a sentence. A value of None fails, and `why` is its reason.
+    """
+    low, high = bounds.ends
+    ends = {"at least": bounds.min, "at most": bounds.max}
     rule = " and ".join(f"{word} {show(end)}" for word, end in ends.items() if end is not None)
     shown = f"undefined ({why})" if value is None else show(value)
     return Check(

@@ -25,7 +25,7 @@ class Fitted:
     evaluate: Evaluate
 
     def __getstate__(self) -> dict[str, object]:
-        """Without what is cached: the metrics hold functions that pickle cannot name."""
+        """Pickle only the fields: the cached metrics hold functions that pickle cannot name."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
@@ -55,7 +55,8 @@ class Fitted:
 
     def held_out(self, name: str) -> np.ndarray:
         """For each row, its prediction by a fit that did not see it; NaN where there is none."""
-        rows, stored = self.dataset.split.held_out(), self.predictions(name)
+        rows = self.dataset.split.held_out()
+        stored = self.predictions(name)
         predicted = np.full(len(self.dataset.rows), np.nan)
         predicted[rows] = np.concatenate([stored.cv[: len(rows) - len(stored.test)], stored.test])
         return predicted
@@ -63,13 +64,21 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Comparison(Fitted):
+    """Every candidate's fits with their scores: all that a decision is made from."""
+
     scores: Scores
 
     @classmethod
     def of(cls, fitted: Fitted, expenses: dict[str, Expense]) -> "Comparison":
-        metrics, y, index = fitted.metrics, fitted.actuals, fitted.index
-        level, floor = fitted.evaluate.interval, index.floors["tested"]
-        scorer = Scorer.of(metrics, y, fitted.dataset, level, floor)
+        """Score the stored predictions. `expenses` is by the fingerprint of each fit."""
+        index = fitted.index
+        scorer = Scorer(
+            fitted.metrics,
+            fitted.actuals,
+            fitted.dataset,
+            fitted.evaluate.interval,
+            index.floors["tested"],
+        )
         scores = Scores(
             of=fitted.fingerprint,
             candidates={
@@ -78,7 +87,7 @@ class Comparison(Fitted):
                 )
                 for name, fit in fitted.fits.items()
             },
-            unsuitable=unsuitable(metrics, y),
+            unsuitable=unsuitable(fitted.metrics, fitted.actuals),
             ratio=scorer.ratio,
             baselines=[name for name in fitted.fits if index.candidates[name].baseline],
             barred={name: c.barred for name, c in index.candidates.items() if c.barred},

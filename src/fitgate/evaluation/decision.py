@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check, gates
-from fitgate.evaluation.margins import Margin, is_better, is_near, margin, rank
+from fitgate.evaluation.margins import Margin, is_better, largest_tie, margin, rank
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.scores import Scores
 from fitgate.runtime.errors import FitgateError
@@ -12,13 +12,15 @@ from fitgate.runtime.records import Record
 
 
 class Decision(Record):
+    """Which candidate won by one metric, how far behind the others are, and the gates' results."""
+
     metric: str
     winner: str | None
     ranking: list[str]  # Best first, with baselines and candidates that are not eligible.
-    tied: list[str]
+    tied: list[str]  # Eligible, and too close to the winner to call.
     best: str | None  # Differs from the winner under `prefer: simplest`.
     margins: dict[str, Margin]
-    ineligible: dict[str, str]
+    ineligible: dict[str, str]  # With the reasons.
     winners_by_metric: dict[str, str | None]
     checks: list[Check]
 
@@ -34,9 +36,10 @@ def decide(
     selection: Selection,
     scored: Actuals,
 ) -> Decision:
-    """`order` lists the candidates as params.yaml does, which settles exact ties.
+    """Pick the winner by `selection.metric` among the candidates that pass the gates on CV.
 
-    `scored` holds the targets of the rows that cross-validation scores.
+    `order` lists the candidates as params.yaml does, which settles exact ties. `scored` holds the
+    targets of the rows that cross-validation scores.
     """
     for name in [selection.metric, *selection.gates]:
         if reason := scores.unsuitable.get(name):
@@ -47,13 +50,12 @@ def decide(
     metric = metrics[selection.metric]
     cards = {name: scores.candidates[name] for name in order if name in scores.candidates}
     baselines = [name for name in scores.baselines if name in cards]
-    gated = scores.barred | {
-        name: failed[0].detail
-        for name, card in cards.items()
-        if (failed := [c for c in gates(card, "cv", metrics, selection) if c.status == "failed"])
-    }
-    contenders = {n: card for n, card in cards.items() if n not in gated and n not in baselines}
-    comparisons = max(1, len(cards.keys() - set(baselines)) - 1)
+    excluded = dict(scores.barred)
+    for name, card in cards.items():
+        if failed := [c for c in gates(card, "cv", metrics, selection) if c.status == "failed"]:
+            excluded[name] = failed[0].detail
+    eligible = {n: card for n, card in cards.items() if n not in excluded and n not in baselines}
+    comparisons = max(1, len(cards) - len(baselines) - 1)
 
     def margins(by: Metric, leader: str) -> dict[str, Margin]:
         others = (name for name in rank(cards, by) if name != leader)
@@ -63,57 +65,46 @@ def decide(
         return all(is_better(by, cards[name].cv[by.name], cards[b].cv[by.name]) for b in baselines)
 
     def pick(by: Metric) -> str | None:
-        best = next(iter(rank(contenders, by)), None)
+        """Return the best or, under `prefer: simplest`, the first listed that is as good."""
+        best = next(iter(rank(eligible, by)), None)
         in_percent = selection.margin.endswith("%")  # Other margins are in one metric's units.
         if best is None or selection.prefer == "best" or not (in_percent or by is metric):
             return best
         allowed = float(selection.margin.removesuffix("%"))
-        allowed *= abs(cards[best].cv[by.name] or 0) / 100 if in_percent else 1
-        close = {
+        if in_percent:
+            allowed *= abs(cards[best].cv[by.name] or 0) / 100
+        as_good = {
             name
             for name, found in margins(by, best).items()
             if not found.is_clear and found.behind <= allowed and beats_baselines(name, by)
         }
-        return next(name for name in contenders if name == best or name in close)
+        return next(name for name in eligible if name == best or name in as_good)
 
     def would_win(by: Metric) -> str | None:
         name = pick(by)
         return name if name and beats_baselines(name, by) else None
 
-    winner = pick(metric)
-    undefined = {
-        name: f"its CV {metric.label} is undefined: {reason}"
-        for name, card in cards.items()
-        if (reason := card.undefined["cv"].get(metric.name))
-    }
-    reasons, ranking = gated | undefined, rank(cards, metric)
-    ineligible = {n: reasons[n] for n in [*ranking, *cards] if n in reasons and n not in baselines}
-    behind = margins(metric, winner) if winner else {}
-    if winner:
-        checks = [
-            c for part in ("cv", "test") for c in gates(cards[winner], part, metrics, selection)
-        ]
-        near = is_near(cards[winner], metric, scored)
-        tied = [name for name, found in behind.items() if not found.is_clear and near(found)]
+    ranking = rank(cards, metric)
+    for name, card in cards.items():
+        if reason := card.undefined["cv"].get(metric.name):
+            excluded[name] = f"its CV {metric.label} is undefined: {reason}"
+    best_first = (name for name in [*ranking, *cards] if name not in baselines)
+    ineligible = {name: excluded[name] for name in best_first if name in excluded}
+
+    if winner := pick(metric):
+        card = cards[winner]
+        checks = gates(card, "cv", metrics, selection) + gates(card, "test", metrics, selection)
+        behind = margins(metric, winner)
+        limit = largest_tie(card, metric, scored)
+        tied = [n for n, found in behind.items() if not found.is_clear and found.behind <= limit]
     else:
-        whys = (f"no candidate is eligible. For the best, {n}, {r}" for n, r in ineligible.items())
-        detail = next(whys, "every candidate failed to fit")
-        remedy = (
-            "Loosen selection.gates or data.monotonic, choose a metric that is defined, or add "
-            "features or candidates that can meet them."
-            if ineligible
-            else "Correct the candidates in params.yaml; each one's error is given."
-        )
-        checks = [
-            Check(name="An eligible candidate", status="failed", detail=detail, remedy=remedy)
-        ]
-        tied = []
+        checks, behind, tied = [_no_winner(ineligible)], {}, []
     return Decision(
         metric=metric.name,
         winner=winner,
         ranking=ranking,
-        tied=[name for name in tied if name in contenders and beats_baselines(name, metric)],
-        best=next(iter(rank(contenders, metric)), None),
+        tied=[name for name in tied if name in eligible and beats_baselines(name, metric)],
+        best=next(iter(rank(eligible, metric)), None),
         margins=behind,
         ineligible=ineligible,
         winners_by_metric={
@@ -123,3 +114,17 @@ def decide(
         },
         checks=checks,
     )
+
+
+def _no_winner(ineligible: dict[str, str]) -> Check:
+    if ineligible:
+        best, reason = next(iter(ineligible.items()))
+        detail = f"no candidate is eligible. For the best, {best}, {reason}"
+        remedy = (
+            "Loosen selection.gates or data.monotonic, choose a metric that is defined, or add "
+            "features or candidates that can meet them."
+        )
+    else:
+        detail = "every candidate failed to fit"
+        remedy = "Correct the candidates in params.yaml; each one's error is given."
+    return Check(name="An eligible candidate", status="failed", detail=detail, remedy=remedy)

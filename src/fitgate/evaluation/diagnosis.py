@@ -8,14 +8,20 @@ from scipy.special import bdtr
 
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
-from fitgate.evaluation.segments import Grouping, Segment
+from fitgate.evaluation.segments import (
+    LARGE,
+    LEAST_ROWS_FOR_BIAS,
+    STANDARD_ERRORS,
+    Grouping,
+    Segment,
+)
 from fitgate.runtime.intervals import bins_of
 
 
 def worst_rows(
     actual: pd.Series, predicted: np.ndarray, most: int, weights: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """The rows with the largest errors, each with its share of all squared error."""
+    """Return the rows with the largest errors, each with its share of all squared error."""
     rows = pd.DataFrame({"actual": actual, "predicted": predicted, "error": predicted - actual})
     squared = (rows["error"] / (rows["error"].abs().max() or 1)) ** 2
     squared *= 1 if weights is None else weights
@@ -26,6 +32,7 @@ def worst_rows(
 def segments(
     values: pd.Series, errors: np.ndarray, weights: np.ndarray | None = None
 ) -> list[Segment]:
+    """Summarise the errors by the values of a column."""
     return Grouping.of(values).segments(errors, weights)
 
 
@@ -34,29 +41,35 @@ def is_biased(actual: Actuals, predicted: np.ndarray) -> bool:
     errors = predicted - actual.values
     bias = actual.mean(errors)
     weights = np.ones(len(errors)) if actual.weights is None else actual.weights
-    chance = 3 * np.linalg.norm(weights * (errors - bias)) / weights.sum()
+    chance = STANDARD_ERRORS * np.linalg.norm(weights * (errors - bias)) / weights.sum()
     # A few huge values make the standard error as large as the total that is missed.
     is_half_off = actual.values.min() >= 0 and abs(bias) > actual.mean(actual.values) / 2
-    is_large = abs(bias) > actual.mean(np.abs(errors)) / 4
-    return bool(len(errors) >= 10 and is_large and (abs(bias) > chance or is_half_off))
+    is_large = abs(bias) > LARGE * actual.mean(np.abs(errors))
+    return bool(
+        len(errors) >= LEAST_ROWS_FOR_BIAS and is_large and (abs(bias) > chance or is_half_off)
+    )
 
 
 def falls_short(part: Coverage, level: float) -> bool:
-    """Whether an interval held clearly fewer actual values than it promised."""
+    """Whether an interval missed a quarter more often than it should, by a 1% binomial test."""
     by_chance = bdtr(round(part.covered * part.rows), part.rows, level)
     return bool(level - part.covered > (1 - level) / 4 and by_chance < 0.01)
 
 
 def growth(actual: Actuals, predicted: np.ndarray) -> tuple[float, float] | None:
-    """The MAE of the smallest and the largest fifth of predictions, where it more than doubles."""
-    fifths, sizes = bins_of(np.abs(predicted), 5), np.abs(predicted - actual.values)
+    """Return the MAE of the smallest and the largest fifth of predictions, if it over doubles."""
+    fifths = bins_of(np.abs(predicted), 5)
+    sizes = np.abs(predicted - actual.values)
     ends = [fifths == end for end in (fifths.min(), fifths.max())]
     small, large = (float(actual[rows].mean(sizes[rows])) for rows in ends)
     return (small, large) if min(map(np.sum, ends)) >= 10 and large > 2 * small else None
 
 
 def importances(actual: Actuals, probe: np.ndarray) -> np.ndarray:
-    """How much MAE grows when each feature is shuffled. By RMSE, one odd row would decide."""
+    """Return permutation importances: how much MAE grows when each feature is shuffled.
+
+    `probe` is as in `Predictions`. By RMSE, one odd row would decide.
+    """
     maes = np.average(np.abs(probe - actual.values), axis=1, weights=actual.weights)
     return np.asarray(maes[1:] - maes[0])
 
@@ -71,12 +84,16 @@ class Blame:
 
 
 def blame(actual: Actuals, rows: np.ndarray, by_mae: np.ndarray, by_rmse: np.ndarray) -> Blame:
-    """`rows` names the row of each prediction; with repeated folds a row has several."""
+    """Find the fewest rows that make RMSE disagree with MAE about two models.
+
+    `by_mae` and `by_rmse` are the predictions of each metric's winner. `rows` names the row of each
+    prediction; with repeated folds a row has several.
+    """
     ours, theirs = by_mae - actual.values, by_rmse - actual.values
     weights = 1 if actual.weights is None else actual.weights
-    lost = np.bincount(rows, weights * (ours**2 - theirs**2))
-    order = np.argsort(-lost, kind="stable")
-    few = order[: np.argmax(np.cumsum(lost[order]) >= lost.sum()) + 1]
+    deficit = np.bincount(rows, weights * (ours**2 - theirs**2))
+    order = np.argsort(-deficit, kind="stable")
+    few = order[: np.argmax(np.cumsum(deficit[order]) >= deficit.sum()) + 1]
     times = np.bincount(rows)[few]
     errors = np.array([np.bincount(rows, side)[few] / times for side in (ours, theirs)])
     return Blame(few, errors, float(actual.mean(np.abs(ours) < np.abs(theirs))))

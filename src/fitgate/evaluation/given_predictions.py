@@ -10,14 +10,17 @@ from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import unsuitable
 from fitgate.evaluation.scales import naive_error
+from fitgate.evaluation.scores import score_all
 
 
 @dataclass(frozen=True)
-class Judged:
+class ScoredColumns:
+    """Every built-in metric of some columns of predictions."""
+
     metrics: dict[str, Metric]
     scores: dict[str, dict[str, float | None]]  # By column, then metric.
-    undefined: dict[str, str]
-    misleading: dict[str, str]
+    undefined: dict[str, str]  # By metric: why a score is None.
+    misleading: dict[str, str]  # By metric: why it cannot judge these targets.
 
 
 def score_predictions(
@@ -27,7 +30,8 @@ def score_predictions(
     history: np.ndarray | None,
     season: int | None,
     weights: pd.Series | None = None,
-) -> Judged:
+) -> ScoredColumns:
+    """Score each column of `predicted`. MASE needs `history`, the training rows' targets."""
     scale = None
     if history is not None and len(history):
         scale = naive_error(
@@ -36,13 +40,8 @@ def score_predictions(
     scales = None if scale is None else np.full(len(actual), scale)
     y = Actuals(actual.to_numpy(), None if weights is None else weights.to_numpy(), scales)
     metrics = metric_table(cost)
-    judged = {
-        str(name): {key: metric.judge(y, values.to_numpy()) for key, metric in metrics.items()}
-        for name, values in predicted.items()
-    }
-    return Judged(
-        metrics,
-        {name: {key: value for key, (value, _) in found.items()} for name, found in judged.items()},
-        {key: why for found in judged.values() for key, (_, why) in found.items() if why},
-        unsuitable(metrics, y),
-    )
+    scores, undefined = {}, {}
+    for name, values in predicted.items():
+        scores[str(name)], reasons = score_all(metrics, y, values.to_numpy())
+        undefined |= reasons
+    return ScoredColumns(metrics, scores, undefined, unsuitable(metrics, y))

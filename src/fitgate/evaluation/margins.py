@@ -1,7 +1,6 @@
 """The order of candidates on cross-validation, and when two are too close to call."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -65,9 +64,9 @@ def tie_limit(rows: int) -> float:
     return float(np.clip(3 / math.sqrt(rows), 0.05, 0.5))
 
 
-def is_near(winner: Scorecard, metric: Metric, scored: Actuals) -> Callable[[Margin], bool]:
-    """Return a test of whether a margin behind the winner is within `tie_limit`."""
+def largest_tie(winner: Scorecard, metric: Metric, scored: Actuals) -> float:
+    """Return `tie_limit` as a margin behind the winner, in the metric's own units."""
     perfect = metric(scored, scored.values) or 0
     error = abs((winner.cv[metric.name] or 0) - perfect)
-    allowed = error * ((1 + tie_limit(len(scored))) ** (2 if metric.squared else 1) - 1)
-    return lambda found: found.behind <= allowed
+    factor = 1 + tie_limit(len(scored))
+    return error * ((factor**2 if metric.squared else factor) - 1)

@@ -13,12 +13,12 @@ from fitgate.runtime.errors import FitgateError, cause, quote, suggest
 from fitgate.training.fit_cache import Expense
 from fitgate.training.own_code import import_object
 
-# A metric of the user's own may take the name of any other.
+# Reports rely on these. A metric of the user's own may take the name of any other built-in one.
 ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
 
 
 def project_metrics(evaluate: Evaluate) -> dict[str, Metric]:
-    """The built-in metrics and the user's own."""
+    """Return the built-in metrics and the user's own, by name."""
     metrics = metric_table(evaluate.cost)
     for name, own in evaluate.metrics.items():
         if name in ALWAYS_REPORTED:
@@ -30,6 +30,8 @@ def project_metrics(evaluate: Evaluate) -> dict[str, Metric]:
 
 
 def _guarded(function: Callable[..., Any]) -> Callable[[Actuals, Array], float]:
+    """Make a formula of a user's function, which can neither change the arrays nor stop a run."""
+
     def formula(y: Actuals, p: Array) -> float:
         weights = {} if y.weights is None else {"sample_weight": y.weights.copy()}
         try:
@@ -41,11 +43,9 @@ def _guarded(function: Callable[..., Any]) -> Callable[[Actuals, Array], float]:
 
 
 def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
-    limits = [*metrics, *Expense.model_fields]
-    named = [
-        ("metric", selection.metric, [*metrics]),
-        *(("gates", g, limits) for g in selection.gates),
-    ]
+    """Refuse a `selection` that names an unknown metric, or ranks by one that cannot rank."""
+    named = [("metric", selection.metric, [*metrics])]
+    named += [("gates", name, [*metrics, *Expense.model_fields]) for name in selection.gates]
     for where, name, known in named:
         if name not in known:
             raise FitgateError(
@@ -60,13 +60,13 @@ def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
 
 
 def unsuitable(metrics: dict[str, Metric], actual: Actuals) -> dict[str, str]:
-    """The metrics that cannot judge any model on these targets, with the reason."""
+    """Return the metrics that cannot judge any model on these targets, with the reasons."""
     sizes = np.abs(actual.values)
     guess = sizes * 1.1 + sizes.mean()  # Positive, and it varies as models do.
     reasons = {name: metric.judge(actual, guess)[1] for name, metric in metrics.items()}
     if not reasons["mape"]:
         weights = np.sort(1 / sizes)
-        few = max(1, len(actual) // 20)
+        few = max(1, len(actual) // 20)  # The 5% nearest zero.
         share = weights[-few:].sum() / weights.sum()
         if share > max(0.5, 3 * few / len(actual)):  # One row of four may well carry half.
             reasons["mape"] = f"a few targets near zero carry {share:.0%} of its weight"

@@ -4,17 +4,22 @@ import numpy as np
 
 from fitgate.config import Evaluate
 from fitgate.evaluation.metric import Actuals
-from fitgate.forecasting.specs import guess_series
+from fitgate.forecasting.specs import guess_series, occupancy
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.series.panel import number_series
 from fitgate.training.dataset import Dataset
 
+# Sales of houses have dates and districts too. A table holds series only if nearly every row is
+# alone at its key and time, and most rows follow one of the same key at the time before.
+ALONE, FOLLOWING = 0.95, 0.6
+
 
 def mase_scales(dataset: Dataset, evaluate: Evaluate) -> np.ndarray | None:
-    """NaN for a series that has no scale."""
+    """Return each row's scale: NaN where its series has none, and None where no row has one."""
     if dataset.scales is not None:
         return dataset.scales
-    y, split = Actuals(dataset.target.to_numpy(), dataset.weights), dataset.split
+    y = Actuals(dataset.target.to_numpy(), dataset.weights)
+    split = dataset.split
     keys = series_keys(dataset, evaluate)
     if not keys:
         moments = split.groups[split.train] if split.forward else None
@@ -30,7 +35,7 @@ def mase_scales(dataset: Dataset, evaluate: Evaluate) -> np.ndarray | None:
 
 
 def series_keys(dataset: Dataset, evaluate: Evaluate) -> tuple[str, ...]:
-    """Under a time split, the columns that name a series."""
+    """Return the columns that name a series under a time split, as given or guessed."""
     rows, time = dataset.rows, dataset.schema.key
     if not (dataset.split.forward and time):
         return ()
@@ -39,11 +44,8 @@ def series_keys(dataset: Dataset, evaluate: Evaluate) -> tuple[str, ...]:
         return tuple(find_column(name, rows.columns, where) for name in evaluate.series)
     others = rows.drop(columns=[time.name, dataset.schema.target.name])
     keys = guess_series(rows[time.name], others)
-    # Sales of houses have dates and districts too, but not one row a district at most dates.
-    series, groups = number_series(rows, keys)[0], dataset.split.groups
-    cells = np.unique(series * (groups.max() + 2) + groups)
-    is_panel = len(cells) > 0.95 * len(rows) and (np.diff(cells) == 1).mean() > 0.6
-    return keys if is_panel else ()
+    filled, following = occupancy(number_series(rows, keys)[0], dataset.split.groups)
+    return keys if filled > ALONE * len(rows) and following > FOLLOWING else ()
 
 
 def naive_error(actual: Actuals, moments: np.ndarray | None, season: int) -> float | None:
@@ -52,6 +54,7 @@ def naive_error(actual: Actuals, moments: np.ndarray | None, season: int) -> flo
     if moments is None:
         return float(actual.mean(np.abs(values - actual.median(values))))
     step = np.unique(moments, return_inverse=True)[1]
-    means, later = np.bincount(step, values) / np.bincount(step), step >= season
+    means = np.bincount(step, values) / np.bincount(step)
+    later = step >= season
     errors = np.abs(values[later] - means[step[later] - season])
     return float(actual[later].mean(errors)) if later.any() else None

@@ -1,8 +1,5 @@
 """Scoring stored predictions: each metric on each part of the split, with its interval."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -14,6 +11,8 @@ from fitgate.runtime.records import Document, Record
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Expense, Predictions, Spreads
 from fitgate.training.subsets import train_score_rows
+
+RESAMPLES, RESAMPLED_ROWS = 200, 1000  # Every metric of every candidate is computed on each.
 
 Values = dict[str, float | None]
 
@@ -28,6 +27,8 @@ class Coverage(Record):
 
 
 class Scorecard(Record):
+    """All that one candidate scored."""
+
     values: dict[str, Values]  # By part (cv, test, train), then metric.
     undefined: dict[str, dict[str, str]]  # The reason for each None.
     intervals: dict[str, dict[str, Interval | None]]  # For cv and test.
@@ -46,82 +47,89 @@ class Scorecard(Record):
 
 
 class Scores(Document):
+    """Every candidate's scorecard, as reports/scores.json holds them."""
+
     of: str  # The fingerprint of the results that were scored.
     candidates: dict[str, Scorecard]
-    unsuitable: dict[str, str]
+    unsuitable: dict[str, str]  # Why a metric cannot judge these targets.
     ratio: float  # Scored rows over fitted rows in a fold.
     baselines: list[str]
     barred: dict[str, str]  # Why a candidate may not ship, whatever it scores.
 
 
-@dataclass(frozen=True)
 class Scorer:
-    """What is the same for every candidate: the targets, the folds and the resamples."""
+    """Scores each candidate on the same targets, folds and resamples of the test rows."""
 
-    metrics: dict[str, Metric]
-    actual: dict[str, Actuals]
-    fold_ends: np.ndarray
-    ratio: float
-    bootstrap: Bootstrap
-    level: float
-    floor: float | None
-    calibrate: Callable[[np.ndarray, np.ndarray, np.ndarray, float], Band]
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         metrics: dict[str, Metric],
         y: Actuals,
         dataset: Dataset,
         level: float,
         floor: float | None,
-    ) -> "Scorer":
+    ) -> None:
         split = dataset.split
-        actual = {"cv": y[split.scored()[0]], "test": y[split.test]}
-        actual["train"] = y[train_score_rows(split)]
-        fitted, scored = np.array([list(map(len, split.fold(n))) for n in range(len(split))]).T
-        bootstrap = Bootstrap.draw(dataset.blocks(split.test), 200, 1000)
-        ratio = float(scored.sum() / fitted.sum())
-        in_time = partial(
-            calibrate_in_time, folds=split.scored()[1], most_bins=dataset.interval_bins
-        )
-        band = in_time if split.forward else calibrate
-        return cls(metrics, actual, np.cumsum(scored)[:-1], ratio, bootstrap, level, floor, band)
+        rows, self._folds = split.scored()
+        self._actual = {"cv": y[rows], "test": y[split.test], "train": y[train_score_rows(split)]}
+        self._bootstrap = Bootstrap.draw(dataset.blocks(split.test), RESAMPLES, RESAMPLED_ROWS)
+        self._metrics = metrics
+        self._dataset = dataset
+        self._level = level
+        self._floor = floor
+        self.ratio = len(rows) / sum(len(split.fold(fold)[0]) for fold in range(len(split)))
 
     def score(self, predictions: Predictions, spreads: Spreads, expense: Expense) -> Scorecard:
-        judged = {
-            part: {name: m.judge(y, getattr(predictions, part)) for name, m in self.metrics.items()}
-            for part, y in self.actual.items()
-        }
-        values = {part: {n: v for n, (v, _) in found.items()} for part, found in judged.items()}
-        fold_rows = np.split(np.arange(len(predictions.cv)), self.fold_ends)
-        by_fold = [(self.actual["cv"][rows], predictions.cv[rows]) for rows in fold_rows]
-        samples = [(self.actual["test"][s], predictions.test[s]) for s in self.bootstrap.samples]
-        folds = {}
+        """Return one candidate's scores, their confidence intervals, and its prediction band."""
+        values, undefined = {}, {}
+        for part, y in self._actual.items():
+            values[part], undefined[part] = score_all(self._metrics, y, getattr(predictions, part))
+
+        cv, test = self._actual["cv"], self._actual["test"]
+        in_fold = [self._folds == fold for fold in np.unique(self._folds)]
+        folds = self._on_subsets(cv, predictions.cv, in_fold)
+        resampled = self._on_subsets(test, predictions.test, self._bootstrap.samples)
         intervals: dict[str, dict[str, Interval | None]] = {"cv": {}, "test": {}}
-        for name, metric in self.metrics.items():
-            folds[name] = [metric(*pair) for pair in by_fold]
-            cv, test = values["cv"][name], values["test"][name]
-            around_cv = None if cv is None else fold_interval(cv, folds[name], self.ratio)
-            resampled = [metric(*pair) for pair in samples]
-            around_test = None if test is None else self.bootstrap.interval(test, resampled)
+        for name, metric in self._metrics.items():
+            on_cv, on_test = values["cv"][name], values["test"][name]
+            around_cv = None if on_cv is None else fold_interval(on_cv, folds[name], self.ratio)
+            around_test = (
+                None if on_test is None else self._bootstrap.interval(on_test, resampled[name])
+            )
             for part, interval in (("cv", around_cv), ("test", around_test)):
                 intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
-        band = self.calibrate(self.actual["cv"].values, predictions.cv, spreads.cv, self.level)
+
+        band = self._band(predictions.cv, spreads.cv)
         lower, upper = band.around(predictions.test, spreads.test)
         return Scorecard(
             values=values,
-            undefined={
-                p: {n: r for n, (_, r) in found.items() if r} for p, found in judged.items()
-            },
+            undefined=undefined,
             intervals=intervals,
             folds=folds,
             band=band,
-            coverage=_coverage(
-                self.actual["test"], predictions.test, floored(lower, self.floor), upper
-            ),
+            coverage=_coverage(test, predictions.test, floored(lower, self._floor), upper),
             expense=expense,
         )
+
+    def _on_subsets(
+        self, y: Actuals, predicted: np.ndarray, subsets: list[np.ndarray]
+    ) -> dict[str, list[float | None]]:
+        pairs = [(y[rows], predicted[rows]) for rows in subsets]
+        return {name: [metric(*pair) for pair in pairs] for name, metric in self._metrics.items()}
+
+    def _band(self, predicted: np.ndarray, spread: np.ndarray) -> Band:
+        given = self._actual["cv"].values, predicted, spread, self._level
+        if self._dataset.split.forward:
+            return calibrate_in_time(*given, self._folds, self._dataset.interval_bins)
+        return calibrate(*given)
+
+
+def score_all(
+    metrics: dict[str, Metric], actual: Actuals, predicted: np.ndarray
+) -> tuple[Values, dict[str, str]]:
+    """Return every metric's score, and the reason for each one that is None."""
+    judged = {name: metric.judge(actual, predicted) for name, metric in metrics.items()}
+    reasons = {name: reason for name, (_, reason) in judged.items() if reason}
+    return {name: value for name, (value, _) in judged.items()}, reasons
 
 
 def _coverage(y: Actuals, p: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[Coverage]:

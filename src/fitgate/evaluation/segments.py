@@ -1,26 +1,34 @@
 """A model's errors by the values of one column, so that its weak spots can be named."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.series.frequency import moment
 
+# A bias or a weakness is named only if it is both large and beyond chance.
+LARGE = 0.25  # Of the MAE.
+STANDARD_ERRORS = 3
+LEAST_ROWS_FOR_BIAS = 10  # With fewer, their own standard error is not to be trusted.
+# These keep a table short enough to read.
 MOST_SEGMENTS = 12
 MOST_WEAK = 40
+WORST_SHOWN = 4
 BLANK = "(blank)"
 
 
 @dataclass(frozen=True)
 class Segment:
+    """The errors of the rows that share a label, or a range of values."""
+
     label: str
     rows: int
     mae: float
     bias: float
-    is_biased: bool  # Large beside its MAE, and beyond chance.
-    is_weak: bool  # Its MAE is well above that of all rows, and beyond chance.
+    is_biased: bool
+    is_weak: bool  # Its MAE is well above that of all rows.
     excess: float  # The share of all error that would go, were it as good as the average.
 
 
@@ -28,22 +36,24 @@ class Segment:
 class Grouping:
     """Rows by label, or by quarter of a column with many numbers or dates."""
 
-    codes: np.ndarray
+    codes: np.ndarray  # Each row's position in `labels`.
     labels: list[str]  # The last is for blanks.
     is_ordered: bool
 
     @classmethod
     def of(cls, values: pd.Series) -> "Grouping":
-        is_ordered, given = values.dtype.kind in "fM", values.notna().to_numpy()
+        is_ordered = values.dtype.kind in "fM"
+        given = values.notna().to_numpy()
         codes, distinct = pd.factorize(values, sort=True)
-        show = "{:.8g}".format if values.dtype.kind == "f" else _moment if is_ordered else str
+        show = {"f": "{:.8g}".format, "M": moment}.get(values.dtype.kind, str)
         if is_ordered and len(distinct) > MOST_SEGMENTS:
+            # A value goes to the quarter in which its first row falls, so equal ones stay together.
             counts = np.bincount(codes[given])
-            quarter = 4 * (np.cumsum(counts) - counts) // counts.sum()
-            _, firsts, quarter = np.unique(quarter, return_index=True, return_inverse=True)
-            ends = zip(distinct[firsts], distinct[np.append(firsts[1:], 0) - 1], strict=True)
-            labels = [" to ".join(dict.fromkeys(map(show, pair))) for pair in ends]
-            codes = quarter[codes]
+            rows_below = np.cumsum(counts) - counts
+            quarters = pd.factorize(4 * rows_below // counts.sum())[0]
+            ranges = pd.Series(distinct).groupby(quarters).agg(["min", "max"]).itertuples(False)
+            labels = [" to ".join(dict.fromkeys(map(show, ends))) for ends in ranges]
+            codes = quarters[codes]
         else:
             labels = list(map(show, distinct))
         return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered)
@@ -51,67 +61,71 @@ class Grouping:
     def segments(
         self, errors: np.ndarray, weights: np.ndarray | None = None, rows: np.ndarray | None = None
     ) -> list[Segment]:
-        """In the column's order; or, for labels, the weakest first and the plain ones as one."""
+        """Summarise the errors of `rows`, or of all rows, with blanks last.
+
+        Numbers and dates come in their order. Labels come worst first, and those of no interest
+        share a segment.
+        """
         if not len(errors):
             return []
         codes = self.codes if rows is None else self.codes[rows]
         weights = np.ones(len(errors)) if weights is None else weights
-        sizes = np.abs(errors)
-        terms = (None, weights, weights**2, weights * sizes, weights * errors, weights * errors**2)
-        sums = np.array([np.bincount(codes, term, len(self.labels)) for term in terms], float)
-        whole, shown, groups = sums.sum(axis=1), np.flatnonzero(sums[0]), {}
+        labels = self.labels
         if not self.is_ordered:
-            found = _describe(sums, whole)
-            labelled = shown[shown < len(self.labels) - 1]
-            # A label of one or two rows would show those rows.
-            shown = _choose(labelled[np.bincount(self.codes)[labelled] >= MIN_ROWS], found)
-            rest = np.setdiff1d(labelled, shown)
-            weak = found["is_weak"][rest]
-            groups = {"more weak labels": rest[weak], "other labels": rest[~weak]}
-        parts: list[tuple[str, list[Any]]] = [(self.labels[code], [code]) for code in shown]
-        parts += [(f"({len(of):,} {name})", list(of)) for name, of in groups.items() if len(of)]
-        parts += [(BLANK, [-1])] if sums[0, -1] and not self.is_ordered else []
-        found = _describe(np.column_stack([sums[:, of].sum(axis=1) for _, of in parts]), whole)
-        return [
-            Segment(label, **{key: values[at].item() for key, values in found.items()})
-            for at, (label, _) in enumerate(parts)
-        ]
+            labels, merged = self._merge_labels(_summarise(codes, errors, weights))
+            codes = merged[codes]
+        summary = _summarise(codes, errors, weights)
+        return [Segment(labels[code], *row) for code, *row in summary.itertuples()]
+
+    def _merge_labels(self, summary: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+        """Return the labels to show, and for each of the column's codes its position in those."""
+        blank = len(self.labels) - 1
+        summary = summary.drop(index=blank, errors="ignore")
+        # A label of one or two rows would show those rows.
+        shown = _worth_showing(summary[np.bincount(self.codes)[summary.index] >= MIN_ROWS])
+        rest = summary.drop(index=shown)
+        weak, other = rest.index[rest.is_weak], rest.index[~rest.is_weak]
+        labels = [self.labels[code] for code in shown]
+        labels += [f"({len(weak):,} more weak labels)", f"({len(other):,} other labels)", BLANK]
+        merged = np.full(len(self.labels), len(labels) - 1)
+        merged[shown] = np.arange(len(shown))
+        merged[weak] = len(shown)
+        merged[other] = len(shown) + 1
+        return labels, merged
 
 
-def _describe(sums: np.ndarray, whole: np.ndarray) -> dict[str, np.ndarray]:
-    """Each field of Segment, from sums over each group's rows and over all rows."""
-    rows, sample_weight, squared_weight, size, error, square = sums
-    usual = whole[3] / whole[1]
-    usual_spread = np.sqrt(max(whole[5] / whole[1] - usual**2, 0))
-    with np.errstate(all="ignore"):
-        mae, bias, chance = (
-            size / sample_weight,
-            error / sample_weight,
-            3 * np.sqrt(squared_weight) / sample_weight,
-        )
-        spread = np.sqrt(np.maximum(square / sample_weight - bias**2, 0))
-        return {
-            "rows": rows.astype(int),
-            "mae": mae,
-            "bias": bias,
-            "is_biased": (rows >= 10) & (np.abs(bias) > np.maximum(chance * spread, mae / 4)),
-            "is_weak": (rows >= 2) & (mae - usual > np.maximum(chance * usual_spread, usual / 4)),
-            "excess": (mae - usual) * sample_weight / (whole[3] or 1),
-        }
+def _summarise(codes: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """Return the numbers of a Segment for each code that has rows, indexed by code."""
+    present, groups, rows = np.unique(codes, return_inverse=True, return_counts=True)
+    group_weight = np.bincount(groups, weights)
+    sizes = np.abs(errors)
+    overall_mae = np.average(sizes, weights=weights)
+    size_deviation = np.sqrt(np.average((sizes - overall_mae) ** 2, weights=weights))
+    mae = np.bincount(groups, weights * sizes) / group_weight
+    bias = np.bincount(groups, weights * errors) / group_weight
+    deviation = np.sqrt(np.bincount(groups, weights * (errors - bias[groups]) ** 2) / group_weight)
+    effective_rows = group_weight**2 / np.bincount(groups, weights**2)
+    by_chance = STANDARD_ERRORS / np.sqrt(effective_rows)  # In standard deviations.
+    is_biased = np.abs(bias) > np.maximum(by_chance * deviation, LARGE * mae)
+    is_weak = mae - overall_mae > np.maximum(by_chance * size_deviation, LARGE * overall_mae)
+    numbers = {
+        "rows": rows,
+        "mae": mae,
+        "bias": bias,
+        "is_biased": is_biased & (rows >= LEAST_ROWS_FOR_BIAS),
+        "is_weak": is_weak & (rows > 1),
+        "excess": (mae - overall_mae) * group_weight / (weights @ sizes or 1),
+    }
+    return pd.DataFrame(numbers, present)
 
 
-def _choose(codes: np.ndarray, found: dict[str, np.ndarray]) -> np.ndarray:
-    """Every weak label, then the worst by two measures, then the commonest."""
-
-    def top(key: str, among: np.ndarray, most: int) -> list[int]:
-        return list(among[np.argsort(-found[key][among], kind="stable")[:most]])
-
-    chosen = top("excess", codes[found["is_weak"][codes]], MOST_WEAK)
-    chosen += top("mae", codes, 4) + top("excess", codes, 4)
-    room = max(MOST_SEGMENTS, len(set(chosen))) + (len(codes) == MOST_SEGMENTS + 1)
-    chosen = list(dict.fromkeys(chosen + top("rows", codes, room)))[:room]
-    return np.array(top("mae", np.array(chosen, int), room), int)
-
-
-def _moment(moment: pd.Timestamp) -> str:
-    return str(moment).removesuffix(" 00:00:00")
+def _worth_showing(summary: pd.DataFrame) -> list[int]:
+    """Return the codes of the weak labels, the worst and the commonest, by falling MAE."""
+    notable = {
+        *summary.excess[summary.is_weak].nlargest(MOST_WEAK).index,
+        *summary.mae.nlargest(WORST_SHOWN).index,
+        *summary.excess.nlargest(WORST_SHOWN).index,
+    }
+    common = summary.rows.drop(index=list(notable)).nlargest(max(MOST_SEGMENTS - len(notable), 0))
+    mae = summary.mae.loc[sorted({*notable, *common.index})]
+    return list(mae.sort_values(ascending=False, kind="stable").index)

@@ -4,12 +4,13 @@ from typing import Any
 
 from fitgate.training.efforts import Effort
 
+# theta and ets are fitted again for each series and origin, so their time grows with the series.
 MOST_SERIES_ONE_BY_ONE = {"quick": 0, "default": 3000, "best": 30_000}
 TREES = {"quick": 150, "default": 400, "best": 1200}
 
 
 def forecast_candidates(series: int, effort: Effort) -> dict[str, dict[str, Any]]:
-    """As params.yaml holds them, the simplest first."""
+    """Return the default candidates for this many series, as params.yaml holds them."""
     trees = TREES[effort]
     # Rows from one origin are much alike, so random splits do better here than stopping early.
     boost = {"n_estimators": trees, "learning_rate": round(1.4 / trees**0.5, 2), "num_leaves": 31}

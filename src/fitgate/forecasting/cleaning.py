@@ -1,6 +1,5 @@
 """Cleaning a table of series: as any other, but with its keys as labels and its blanks kept."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +15,15 @@ from fitgate.runtime.series.panel import ForecastSpec, Panel
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.tables.extending import read_rows
 
-MOSTLY_ZERO = 0.5
+MOSTLY_ZERO = 0.5  # Above this share of zeros the median is zero, and MAE aims at the median.
 
 
 def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cleaned, Panel]:
+    """Clean the table, settle the forecast's spec, and return the rows and their panel.
+
+    A first pass finds the time and the keys. If those were not read as a time and as labels, the
+    table is cleaned again with their types fixed.
+    """
     assert params.forecast
     cleaned = _clean(params, params.forecast, {}, frame)
     target = cleaned.report.target
@@ -51,13 +55,11 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
         "notices": report.notices + _notices(panel),
     }
     schema = cleaned.schema.model_copy(update={"features": features})
-    return replace(
-        cleaned, rows=rows, schema=schema, report=report.model_copy(update=changes)
-    ), panel
+    return Cleaned(rows, schema, report.model_copy(update=changes)), panel
 
 
 def describe(panel: Panel) -> list[str]:
-    """What was guessed, for the user to check."""
+    """Return sentences on what was guessed about the series, for the user to check."""
     spec = panel.spec
     keys = f"{len(panel.keys):,} series by {some(map(quote, spec.series))}"
     season = f"a season of {spec.season}" if spec.season > 1 else "no season"
@@ -81,6 +83,7 @@ def known_in_advance(schema: Schema, spec: ForecastSpec) -> Schema:
 def _clean(
     params: Params, keys: Forecast, kinds: dict[str, Kind], frame: pd.DataFrame | None
 ) -> Cleaned:
+    """Clean the table with these columns' types fixed, whatever `data.types` says."""
     for name in filter(None, [keys.time, *(keys.series or ()), *keys.known]):
         if match_column(name, params.data.drop):
             raise FitgateError(f"forecast uses {quote(name)}, so take it out of data.drop.")
@@ -118,11 +121,11 @@ def _kind(name: str, known: pd.Series) -> Kind:
 
 
 def _notices(panel: Panel) -> list[str]:
-    spec, seen, live = panel.spec, panel.seen[:, -1], panel.live[:, -1]
+    seen, live = panel.seen[:, -1], panel.live[:, -1]
     findings = {
         "Ended, so not forecast": ~live & (seen > 0),
         "No value yet, so not forecast": seen == 0,
-        "Too new to be tested, but forecast": live & (seen <= spec.horizon),
+        "Too new to be tested, but forecast": live & (seen <= panel.spec.horizon),
         "Mostly zero, where MASE and MAE favour a forecast of zero": live
         & ((panel.values == 0).sum(axis=1) > MOSTLY_ZERO * seen),
     }

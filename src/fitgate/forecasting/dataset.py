@@ -9,14 +9,13 @@ import pandas as pd
 
 from fitgate.config import Splitting
 from fitgate.forecasting.cleaning import known_in_advance
-from fitgate.forecasting.origins import Backtest, backtest
+from fitgate.forecasting.origins import backtest
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
-from fitgate.runtime.series.rows import NAIVE, SEASONAL, SERIES, STEP, reach
+from fitgate.runtime.series.rows import NAIVE, SEASONAL, SERIES, STEP, history_needed
 from fitgate.tables.cleaning import Cleaned
 from fitgate.training.dataset import Dataset
-from fitgate.training.splits import Split
 
 if TYPE_CHECKING:
     from fitgate.forecasting.problem import ForecastProblem
@@ -26,25 +25,29 @@ ENOUGH_SERIES = 10  # To resample whole series. With fewer, a bootstrap's interv
 
 @dataclass(frozen=True)
 class SeriesDataset(Dataset):
-    """Many of its rows forecast the same period, and so share a line of the file."""
+    """The rows of a backtest. Many forecast the same period, and so share a line of the file."""
 
     cleaned: pd.DataFrame  # The table, with its rows that have no target.
     panel: Panel
-    backtest: Backtest
+    mase_scales: np.ndarray
 
     noun: ClassVar[str] = "forecast"
     interval_bins: ClassVar[int] = 1  # A forecast's spread already follows its series' size.
 
     @classmethod
     def of(cls, cleaned: Cleaned, panel: Panel, how: Splitting) -> Self:
-        made, time = backtest(panel, how.folds, how.seed), panel.spec.time
+        """Make the rows and the rolling-origin folds from a cleaned table and its panel."""
+        made = backtest(panel, how.folds, how.seed)
+        time = panel.spec.time
+        periods = made.split.groups
         series = made.rows[SERIES].to_numpy()
-        rows = made.rows.assign(**{time: panel.times(series, made.periods)})
+        rows = made.rows.assign(**{time: panel.times(series, periods)})
         rows = rows.astype({time: cleaned.rows[time].dtype})
-        rows.index = cleaned.rows.index[_latest_places(panel, series, made.periods)]
-        split = Split(made.periods, made.folds[None], True, made.learnt_from)
+        rows.index = cleaned.rows.index[_latest_places(panel, series, periods)]
         how = how.model_copy(update={"method": "time", "column": time})
-        return cls(rows, cleaned.schema, cleaned.report, split, how, cleaned.rows, panel, made)
+        return cls(
+            rows, cleaned.schema, cleaned.report, made.split, how, cleaned.rows, panel, made.scales
+        )
 
     @property
     def spec(self) -> ForecastSpec:
@@ -71,7 +74,7 @@ class SeriesDataset(Dataset):
 
     @property
     def scales(self) -> np.ndarray:
-        return self.backtest.scales
+        return self.mase_scales
 
     @property
     def concurrent(self) -> Schema:
@@ -98,7 +101,9 @@ class SeriesDataset(Dataset):
             for (name,) in fields["inputs"]
         ]
         table = self.report.fingerprint
-        return ForecastProblem(**fields, season=self.spec.season, scales=self.scales, table=table)
+        return ForecastProblem(
+            **fields, season=self.spec.season, mase_scales=self.scales, table=table
+        )
 
     def rows_learnt(self, scope: Scope) -> int:
         panel = self.panel
@@ -111,7 +116,7 @@ class SeriesDataset(Dataset):
             series = number_series(self.cleaned, spec.series)[0]
             periods = spec.frequency.periods(self.cleaned[spec.time])
             values = values.groupby([series, periods]).transform(spec.repeats, skipna=False)
-        places = self.panel.places[self.series, self.backtest.periods]
+        places = self.panel.places[self.series, self.split.groups]
         return np.where(places < 0, np.nan, values.to_numpy()[places])
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
@@ -131,7 +136,7 @@ class SeriesDataset(Dataset):
     def history(self) -> bytes:
         """Return, as Parquet, the recent periods that a model must carry to forecast."""
         stream = io.BytesIO()
-        self.panel.table(reach(self.spec)).to_parquet(stream, compression="zstd")
+        self.panel.table(history_needed(self.spec)).to_parquet(stream, compression="zstd")
         return stream.getvalue()
 
 

@@ -1,6 +1,6 @@
 """Fitting, blending and intervals where the rows are forecasts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -9,12 +9,11 @@ import numpy as np
 
 from fitgate.config import Loss
 from fitgate.files import fingerprint
-from fitgate.forecasting.blends import blend_forecasts
 from fitgate.runtime.intervals import Widening
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import Local, QuantileOffset, Relative
-from fitgate.runtime.series.rows import CENTRE, STEP, UNIT, shown
-from fitgate.runtime.series.window import FURTHEST, divide
+from fitgate.runtime.series.rows import BASE, SCALE, STEP, learner_columns
+from fitgate.runtime.series.window import in_scales
 from fitgate.training.candidates import aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.problem import Problem
@@ -24,8 +23,10 @@ STRETCHES = 6  # Of time, dealt to two halves in turn, so that each half spans t
 
 @dataclass(frozen=True, kw_only=True)
 class ForecastProblem(Problem):
+    """A problem in which targets, offsets and intervals are measured in each series' scale."""
+
     season: int
-    scales: np.ndarray  # MASE's, for each row.
+    mase_scales: np.ndarray
     table: str  # Its fingerprint. A forecast ships with its history, which is part of the fit.
 
     has_series: ClassVar[bool] = True
@@ -33,47 +34,66 @@ class ForecastProblem(Problem):
     def fingerprint(self) -> str:
         return fingerprint(super().fingerprint(), self.table)
 
-    def emphasis(self, loss: Loss) -> np.ndarray | None:
-        if loss != "mase" or np.isnan(self.scales).all():
-            return self.weights
-        return np.where(self.scales > 0, np.nanmedian(self.scales) / self.scales, 1e-9)
+    def sample_weight(self, loss: Loss) -> np.ndarray:
+        scales = self.mase_scales
+        if loss != "mase" or np.isnan(scales).all():
+            return super().sample_weight(loss)
+        return np.where(scales > 0, np.nanmedian(scales) / scales, 1e-9)
 
     def fit(
-        self, model: Any, params: Mapping[str, Any], transform: str | None, rows: np.ndarray
+        self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
     ) -> Any:
+        """Fit a model of each target's distance from the base forecast, in its series' scale."""
         if transform:
             raise ValueError("a forecast scales each series itself. Remove target_transform.")
         if is_local(model):
             return Local(model, self.season)
+        x = sample.x
+        y = in_scales(sample.y - x[BASE].to_numpy(), x[SCALE].to_numpy())
+        sample = replace(sample, x=learner_columns(x), y=y)
+        fit = partial(super().fit, model, params, None)
         quantile = self.cost.quantile if aims_at_quantile(params.values()) else 0.5
-        fit = partial(self.fit_sample, model, params, None)
-        return _fit_relative(fit, self.sample(rows), quantile)
+        return Relative(fit(sample), _quantile_shift(fit, sample, quantile))
 
-    def blend(
-        self, members: Sequence[Predictions], loss: Loss
-    ) -> tuple[np.ndarray, QuantileOffset | None, Predictions]:
-        return blend_forecasts(self, members, loss)
+    def first_blend_weights(self, members: int, loss: Loss) -> np.ndarray:
+        if loss == "cost":  # A mean would be far off, and the quantile model is listed last.
+            return np.asarray(np.eye(members)[-1])
+        return super().first_blend_weights(members, loss)
+
+    def blend_offset(
+        self, rows: np.ndarray, predicted: np.ndarray, loss: Loss
+    ) -> QuantileOffset | None:
+        """Under uneven prices, return the multiple of the spread that reaches their quantile."""
+        has_scale = self.x[SCALE].to_numpy()[rows] > 0
+        if loss != "cost" or self.cost.quantile == 0.5 or not has_scale.any():
+            return None
+        x = self.x[[STEP, SCALE]].iloc[rows[has_scale]]
+        errors = (self.y[rows] - predicted)[has_scale]
+        power = Widening.fit(x, errors).power
+        in_spreads = errors / QuantileOffset(1, power).predict(x)
+        return QuantileOffset(float(np.quantile(in_spreads, self.cost.quantile)), power)
 
     def spread(self, predictions: Predictions, is_baseline: bool) -> tuple[Widening, Spreads]:
-        rows, x = self.split.scored()[0], self.x[[STEP, UNIT]]
+        rows = self.split.scored()[0]
+        x = self.x[[STEP, SCALE]]
         widening = Widening.fit(x.iloc[rows], self.y[rows] - predictions.cv)
         cv = widening.predict(x.iloc[rows], predictions.cv)
         return widening, Spreads(cv, widening.predict(x.iloc[self.split.test], predictions.test))
 
 
-def _fit_relative(fit: Callable[[Sample], Any], sample: Sample, quantile: float) -> Relative:
-    """Fit a model of each target's distance from a first guess, in its series' usual errors."""
-    x = sample.x
-    y = divide(sample.y - x[CENTRE].to_numpy(), x[UNIT].to_numpy()).clip(-FURTHEST, FURTHEST)
-    sample, shift = replace(sample, x=shown(x), y=y), 0.0
-    # Each period is the target of many rows, so a model takes its errors for smaller than they
-    # will be, and stops short of an outer quantile. Periods that it has not seen say by how much.
+def _quantile_shift(fit: Callable[[Sample], Any], sample: Sample, quantile: float) -> float:
+    """Return how far a quantile model stops short of its quantile, by two-fold cross-validation.
+
+    Each period is the target of many rows, so a model takes its errors for smaller than they will
+    be. Periods that it has not seen say by how much.
+    """
     periods = np.unique(sample.groups, return_inverse=True)[1]
-    if quantile != 0.5 and periods.max() >= STRETCHES:
-        half = periods * STRETCHES // (periods.max() + 1) % 2 == 0
-        errors = [
-            y[own] - fit(sample.take(np.flatnonzero(~own))).predict(sample.x[own])
-            for own in (half, ~half)
-        ]
-        shift = float(np.quantile(np.concatenate(errors), quantile))
-    return Relative(fit(sample), shift)
+    if quantile == 0.5 or periods.max() < STRETCHES:
+        return 0.0
+    stretches = periods * STRETCHES // (periods.max() + 1)
+    errors = []
+    for half in (0, 1):
+        held_out = stretches % 2 == half
+        learner = fit(sample.take(np.flatnonzero(~held_out)))
+        errors.append(sample.y[held_out] - learner.predict(sample.x[held_out]))
+    return float(np.quantile(np.concatenate(errors), quantile))

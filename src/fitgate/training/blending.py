@@ -1,76 +1,114 @@
 """Weighted means of other candidates, learnt from their out-of-fold predictions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
 
 from fitgate.config import Cost, Loss
+from fitgate.runtime.learners.series import QuantileOffset
+from fitgate.runtime.predictor import floored
 from fitgate.training.fit_cache import Predictions
 from fitgate.training.losses import POWERS, row_losses
-from fitgate.training.splits import Split
+from fitgate.training.problem import Problem
+from fitgate.training.subsets import checked_rows, probe_rows, train_score_rows
 
-MOST_ROWS = 25_000
+MOST_ROWS = 25_000  # A few weights need no more to settle.
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.
+REWEIGHTINGS = 15
+# In units of the best member's MAE. Without these, one row could get an infinite weight.
+LEAST_ERROR, LEAST_MEAN = 0.01, 0.001
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The members' weights, and anything that is added to their mean."""
+
+    weights: np.ndarray
+    offset: QuantileOffset | None
+
+    def predict(self, problem: Problem, rows: np.ndarray, by_member: np.ndarray) -> np.ndarray:
+        """Combine the members' predictions of these rows, which are stacked on the first axis."""
+        mean = np.tensordot(self.weights, by_member, 1)
+        if self.offset is None:
+            return mean
+        return floored(mean + self.offset.predict(problem.x.iloc[rows]), problem.floor)
 
 
 def blend(
-    y: np.ndarray,
-    sample_weight: np.ndarray | None,
-    split: Split,
-    cost: Cost,
-    members: Sequence[Predictions],
-    loss: Loss,
-) -> tuple[np.ndarray, Predictions]:
-    """Return the members' weights that ship, and the blend's predictions."""
+    problem: Problem, members: Sequence[Predictions], loss: Loss
+) -> tuple[Blend, Predictions]:
+    """Return the blend that ships, and its predictions.
+
+    Each fold is blended with weights that were learnt without it, so the CV score stays honest.
+    """
+    split = problem.split
     rows, folds = split.scored()
-    stacked = np.column_stack([member.cv for member in members])
+    stacked = np.array([member.cv for member in members])
+    sample_weight = problem.sample_weight(loss)
 
-    def learn(seen: np.ndarray) -> np.ndarray:
-        given = None if sample_weight is None else sample_weight[rows[seen]]
-        return blend_weights(y[rows[seen]], stacked[seen], given, loss, cost)
+    def learn(seen: np.ndarray) -> Blend:
+        if not seen.any():
+            return Blend(problem.first_blend_weights(len(members), loss), None)
+        at, predicted = rows[seen], stacked[:, seen]
+        weights = _weights(problem.y[at], predicted.T, sample_weight[at], loss, problem.cost)
+        return Blend(weights, problem.blend_offset(at, weights @ predicted, loss))
 
-    # Each fold is scored with weights from the other folds of its repeat, or the earlier ones.
     cv = np.empty(len(rows))
     for fold in range(len(split)):
-        others = folds < fold if split.forward else folds != fold
-        same_repeat = folds // split.per_repeat == fold // split.per_repeat
-        cv[folds == fold] = stacked[folds == fold] @ learn(others & same_repeat)
+        own = folds == fold
+        cv[own] = learn(split.blend_from(fold)).predict(problem, rows[own], stacked[:, own])
 
-    weights = learn(np.ones(len(rows), bool))
-    test, train, probe, refit = (
-        np.tensordot(weights, [getattr(member, part) for member in members], 1)
-        for part in ("test", "train", "probe", "refit")
-    )
-    return weights, Predictions(cv, test, train, probe, refit)
+    final = learn(np.ones(len(rows), bool))
+    places = {
+        "test": split.test,
+        "train": train_score_rows(split),
+        "probe": probe_rows(split, len(problem.inputs)),
+        "refit": checked_rows(split),
+    }
+    parts = {
+        part: final.predict(problem, at, np.array([getattr(member, part) for member in members]))
+        for part, at in places.items()
+    }
+    return final, Predictions(cv, **parts)
 
 
-def blend_weights(
-    y: np.ndarray, stacked: np.ndarray, sample_weight: np.ndarray | None, loss: Loss, cost: Cost
+def _weights(
+    y: np.ndarray, predicted: np.ndarray, sample_weight: np.ndarray, loss: Loss, cost: Cost
 ) -> np.ndarray:
-    """Return non-negative weights for the columns of `stacked`, summing to one, with least loss."""
-    members, step = stacked.shape[1], 1 + len(y) // MOST_ROWS
-    weights = np.full(members, 1 / members)
-    if not len(y):
-        return weights
-    y = y[::step]
-    errors = stacked[::step] - y[:, None]
-    size = np.abs(errors).mean(axis=0).min() or 1
-    y, errors = y / size, errors / size
-    emphasis = counts = np.ones(len(y)) if sample_weight is None else sample_weight[::step]
-    # Other losses are met by least squares again and again, each row weighted by loss / error²
-    # or, for a deviance, by the inverse of its variance.
-    for _ in range(1 if loss == "rmse" else 15):
-        design = errors * np.sqrt(emphasis / emphasis.sum())[:, None]
-        # Minimising |Ew|² + (sum(w) - 1)² gives the constrained weights times a constant.
-        target = np.append(np.zeros(len(design)), 1)
-        weights = nnls(np.vstack([design, np.ones(members)]), target, maxiter=100 * members)[0]
-        weights /= weights.sum()
-        left = errors @ weights
+    """Return the weights of least loss for the columns of `predicted`: non-negative, summing to 1.
+
+    The method is iteratively reweighted least squares. Each round weights a row by its loss over
+    its squared error or, for a deviance, by the inverse of its variance.
+    """
+    thinned = slice(None, None, 1 + len(y) // MOST_ROWS)
+    y, sample_weight = y[thinned], sample_weight[thinned]
+    errors = predicted[thinned] - y[:, None]
+    best_mae = np.abs(errors).mean(axis=0).min() or 1
+    y, errors = y / best_mae, errors / best_mae
+
+    row_weights = sample_weight
+    for _ in range(1 if loss == "rmse" else REWEIGHTINGS):
+        weights = _least_squares_weights(errors, row_weights)
+        error = errors @ weights
         if loss in POWERS:
-            emphasis = counts / np.maximum(y + left, 0.001) ** POWERS[loss]
+            row_weights = sample_weight / np.maximum(y + error, LEAST_MEAN) ** POWERS[loss]
         else:
-            left = np.where(left < 0, -1, 1) * np.maximum(np.abs(left), 0.01)
-            emphasis = counts * row_losses(loss, np.zeros(len(y)), left, cost) / left**2
+            error = np.where(error < 0, -1, 1) * np.maximum(np.abs(error), LEAST_ERROR)
+            row_weights = sample_weight * row_losses(loss, np.zeros(len(y)), error, cost) / error**2
     weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    return np.asarray(weights / weights.sum())
+
+
+def _least_squares_weights(errors: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
+    """Return the w that minimises |Ew|² where w >= 0 and sum(w) = 1.
+
+    Non-negative least squares on |Ew|² + (sum(w) - 1)² gives that w times a constant.
+    """
+    members = errors.shape[1]
+    weighted = errors * np.sqrt(row_weights / row_weights.sum())[:, None]
+    design = np.vstack([weighted, np.ones(members)])
+    target = np.append(np.zeros(len(errors)), 1)
+    weights = nnls(design, target, maxiter=100 * members)[0]
     return np.asarray(weights / weights.sum())

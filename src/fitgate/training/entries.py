@@ -11,6 +11,7 @@ from fitgate.config import BASELINES
 from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
 from fitgate.training.baselines import COLUMN
+from fitgate.training.blending import blend
 from fitgate.training.candidates import Plan
 from fitgate.training.fit_cache import Entry, Expense, FitCache, Predictions
 from fitgate.training.fitting import Fit, FitKey
@@ -64,7 +65,8 @@ class Entries:
     ) -> Expense:
         """`members` gives the fit of each candidate in the blend."""
         parts = [self.fit_cache.predictions(fit) for fit in members.values()]
-        weights, margin, predictions = self.problem.blend(parts, plan.candidate.loss)
+        learnt, predictions = blend(self.problem, parts, plan.candidate.loss)
+        weights, margin = learnt.weights, learnt.offset
         used = [(fit, w) for fit, w in zip(members.values(), weights.tolist(), strict=True) if w]
         entries = [self.fit_cache.entry(fit) for fit, _ in used]
         files: dict[Scope, dict[str, float]] = {

@@ -78,15 +78,16 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
         if candidate.model == COLUMN:
             return Given(**candidate.params)
-        return problem.fit(model, candidate.params | chosen, candidate.target_transform, on)
+        return problem.fit(
+            model, candidate.params | chosen, candidate.target_transform, problem.sample(on)
+        )
 
     def predict(learner: Any, at: np.ndarray) -> np.ndarray:
         chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)
         return np.concatenate([_checked(learner, problem.x.iloc[c], problem) for c in chunks])
 
     if candidate.search:
-        weighted = replace(problem, weights=problem.emphasis(candidate.search.loss))
-        fit.chosen = tune(weighted, candidate.search, rows, lambda t, a, b: predict(train(t, a), b))
+        fit.chosen = tune(problem, candidate.search, rows, lambda t, a, b: predict(train(t, a), b))
     learner = train(fit.chosen, rows)
     fit.seconds = time.process_time() - start
     if fold is None or (candidate.final == "average" and fold < split.per_repeat):

@@ -13,7 +13,8 @@ from fitgate.runtime.features import Function, derive
 from fitgate.training.dataset import Dataset
 from fitgate.training.own_code import import_object
 from fitgate.training.problem import Problem
-from fitgate.training.subsets import checked_rows, sample_rows
+from fitgate.training.splits import sample_rows
+from fitgate.training.subsets import checked_rows
 
 
 def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[Scope, Problem]:

@@ -1,6 +1,6 @@
 """All that a fit may see, and the ways to fit, blend and measure the spread of errors on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,11 +15,12 @@ from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import QuantileOffset
-from fitgate.training.blending import blend
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 
 STOPPING_FOLDS = 10  # One of them is set aside to find how long to train.
+SPREAD_NEEDS_ROWS = 1500  # With fewer, every row is needed to calibrate the interval.
+SPREAD_CELLS = 2_000_000  # Bounds the time that the model of the spread takes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +51,9 @@ class Problem:
             *arrays, kinds, self.split.forward, self.seed, self.monotonic, self.floor
         )
 
-    def emphasis(self, loss: Loss) -> np.ndarray | None:
-        """Return what each row's error counts for under this loss; None if all count the same."""
-        return self.weights
+    def sample_weight(self, loss: Loss) -> np.ndarray:
+        """Return what each row's error counts for when a search or a blend minimises this loss."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
     def sample(self, rows: np.ndarray) -> Sample:
         """Return these rows as a learner takes them."""
@@ -62,14 +63,9 @@ class Problem:
         return Sample(self.x.iloc[rows], self.y[rows], weights, inner.groups, inner.forward, stop)
 
     def fit(
-        self, model: Any, params: Mapping[str, Any], transform: str | None, rows: np.ndarray
-    ) -> Any:
-        """Return a learner that is fitted to these rows, and predicts from rows of `x`."""
-        return self.fit_sample(model, params, transform, self.sample(rows))
-
-    def fit_sample(
         self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
     ) -> Any:
+        """Return a learner that is fitted to the sample, and predicts from rows of `x`."""
         return fit_model(
             model,
             params,
@@ -80,30 +76,39 @@ class Problem:
             quantile=self.cost.quantile,
         )
 
-    def blend(
-        self, members: Sequence[Predictions], loss: Loss
-    ) -> tuple[np.ndarray, QuantileOffset | None, Predictions]:
-        """Return the members' weights, anything to add to their mean, and the predictions."""
-        weights, predictions = blend(self.y, self.weights, self.split, self.cost, members, loss)
-        return weights, None, predictions
+    def first_blend_weights(self, members: int, loss: Loss) -> np.ndarray:
+        """Return a blend's weights for the first fold in time, which has no errors before it."""
+        return np.full(members, 1 / members)
+
+    def blend_offset(
+        self, rows: np.ndarray, predicted: np.ndarray, loss: Loss
+    ) -> QuantileOffset | None:
+        """Return what a blend should add to its mean, given that mean for these rows."""
+        return None
 
     def spread(
         self, predictions: Predictions, is_baseline: bool
     ) -> tuple[intervals.Spread | intervals.Widening | None, Spreads]:
-        """Fit a model of the errors' size on every other fold, and apply it to the rest."""
+        """Return a model of the size of a candidate's errors, if any, and each row's spread.
+
+        It learns from the odd folds of the first repeat, which leaves the even ones to calibrate
+        on.
+        """
         rows, folds = self.split.scored()
-        first = folds < self.split.per_repeat
-        spreads = Spreads(np.where(first, 1.0, np.nan), np.ones(len(predictions.test)))
-        if first.sum() < intervals.SPREAD_NEEDS_ROWS or is_baseline:
-            return None, spreads
-        learning, calibrating = (np.flatnonzero(first & (folds % 2 == odd)) for odd in (1, 0))
-        most = min(intervals.SPREAD_MOST_ROWS, max(1000, 2_000_000 // self.x.shape[1]))
-        learning = learning[:: 1 + len(learning) // most]
-        calibrating = calibrating[:: 1 + len(calibrating) // (2 * most)]
-        spread = intervals.Spread.fit(self.sample(rows[learning]), predictions.cv[learning])
-        if spread:
-            spreads.cv[:] = np.nan
-            x = self.x.iloc[rows[calibrating]]
-            spreads.cv[calibrating] = spread.predict(x, predictions.cv[calibrating])
-            spreads.test[:] = spread.predict(self.x.iloc[self.split.test], predictions.test)
-        return spread, spreads
+        first_repeat = folds < self.split.per_repeat
+        constant = Spreads(np.where(first_repeat, 1.0, np.nan), np.ones(len(predictions.test)))
+        if first_repeat.sum() < SPREAD_NEEDS_ROWS or is_baseline:
+            return None, constant
+        most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
+        odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)
+        even = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 0)), 2 * most)
+        model = intervals.Spread.fit(self.sample(rows[odd]), predictions.cv[odd])
+        if model is None:
+            return None, constant
+        cv = np.full(len(rows), np.nan)
+        cv[even] = model.predict(self.x.iloc[rows[even]], predictions.cv[even])
+        return model, Spreads(cv, model.predict(self.x.iloc[self.split.test], predictions.test))
+
+
+def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: 1 + len(rows) // most]

@@ -14,19 +14,19 @@ from fitgate.runtime.cells.text import cell_text, label_key
 from fitgate.runtime.errors import FitgateError, count, quote
 
 TEST = -1
+BY_CHANCE = 0.8  # Equal rows are no copies if shuffled columns give this share of as many.
 
 
 @dataclass(frozen=True)
 class Split:
-    # Rows of one unit stay together: copies of a row, a group, or a moment (numbered in order).
+    """The test rows and the cross-validation folds. Every method deals in row positions."""
+
+    # Rows of one group stay together: copies of a row, a subject, or a moment (numbered in order).
     groups: np.ndarray
-    # One row for each repeat: TEST, or a fold from 1. Fold 0 is the first stretch of time, which
-    # has no past to be predicted from.
+    # One row for each repeat: TEST, or a fold from 1. Fold 0 is never scored: it is the first
+    # stretch of time, which has no past to be predicted from.
     folds: np.ndarray
-    forward: bool
-    # In a forecast, rows are either judged or learnt from. For each, the first fit that may learn
-    # from it: a fold's, then the tested one, then the one that ships.
-    learnt_from: np.ndarray | None = None
+    forward: bool  # It is by time, so a fold learns only from earlier ones.
 
     @property
     def test(self) -> np.ndarray:
@@ -34,26 +34,26 @@ class Split:
 
     @property
     def train(self) -> np.ndarray:
-        if self.learnt_from is not None:
-            return np.flatnonzero(self.learnt_from <= self.per_repeat + 1)
         return np.flatnonzero(self.folds[0] != TEST)
 
     @property
     def per_repeat(self) -> int:
+        """The number of scored folds in one repeat; `len` counts those of all repeats."""
         return int(self.folds[0].max())
 
     def __len__(self) -> int:
         return len(self.folds) * self.per_repeat
 
     def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that one fold fits on and the rows it scores, counting through all repeats."""
-        folds, own = self.folds[number // self.per_repeat], number % self.per_repeat + 1
+        """Return the rows that a fold fits on and those it scores, counting through all repeats."""
+        repeat, place = divmod(number, self.per_repeat)
+        folds = self.folds[repeat]
+        own = place + 1
         others = folds < own if self.forward else folds != own
-        others = others & (folds != TEST) if self.learnt_from is None else self.learnt_from <= own
-        return np.flatnonzero(others), np.flatnonzero(folds == own)
+        return np.flatnonzero(others & (folds != TEST)), np.flatnonzero(folds == own)
 
     def scored(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each out-of-fold prediction, in the order they are stored: its row and its fold."""
+        """Return the row and the fold of each out-of-fold prediction, in their stored order."""
         rows = [self.fold(number)[1] for number in range(len(self))]
         return np.concatenate(rows), np.repeat(np.arange(len(self)), list(map(len, rows)))
 
@@ -67,26 +67,43 @@ class Split:
         numbers = np.unique(self.groups[rows], return_inverse=True)[1]
         return numbers // math.isqrt(numbers.max() + 1) if self.forward else numbers
 
+    def blend_from(self, fold: int) -> np.ndarray:
+        """Mark the out-of-fold predictions from which a blend may learn its weights for a fold."""
+        folds = self.scored()[1]
+        others = folds < fold if self.forward else folds != fold
+        return np.asarray(others & (folds // self.per_repeat == fold // self.per_repeat))
+
+    def seen_sample(self, most: int) -> np.ndarray:
+        """Return a sample of the rows whose targets the tested fit has learnt from."""
+        return sample_rows(self.train, most)
+
+    def refit_sample(self, most: int) -> np.ndarray:
+        """Return a sample of the rows that a fold scores and the fit on all rows learns from."""
+        return sample_rows(np.unique(self.scored()[0]), most)
+
     def with_test(self, seed: int) -> "Split":
-        """The split for fits that learn from the test rows too."""
-        if self.learnt_from is None:
-            return self.within(np.arange(len(self.groups)), self.per_repeat, seed)
-        return Split(self.groups, self.folds.clip(min=0), True, self.learnt_from - 1)
+        """Return the split for fits that learn from the test rows too."""
+        return self.within(np.arange(len(self.groups)), self.per_repeat, seed)
 
     def within(self, rows: np.ndarray, folds: int, seed: int) -> "Split":
-        """Folds among some rows alone, which keep the same units together."""
+        """Return inner folds of these rows, by position among them, keeping groups together."""
         groups = np.unique(self.groups[rows], return_inverse=True)[1]
         if groups.max() == 0:
             groups = np.arange(len(rows))
-        order = np.arange(groups.max() + 1)
-        folds = min(folds, len(order) - self.forward)
-        return Split(groups, _deal(order, folds, seed, self.forward)[None, groups], self.forward)
+        total = groups.max() + 1
+        folds = min(folds, total - 1 if self.forward else total)
+        return Split(groups, _deal(total, folds, seed, self.forward)[None, groups], self.forward)
+
+
+def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
+    """Return at most this many of the rows, in order, and the same ones every time."""
+    return np.sort(np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False))
 
 
 def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Split, list[str]]:
-    """The split, and notices about it."""
+    """Split the rows as `how` says. Return the split, and notices about it."""
     forward = how.method == "time"
-    groups, keys, notices = _units(rows, schema, how)
+    groups, keys, notices = _groups(rows, schema, how)
     total = int(groups.max()) + 1
     if how.method == "stable":
         folds = _by_hash(keys, how)
@@ -100,7 +117,7 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
             train = train[math.ceil(how.test_size * total) :]
         folds = np.full((how.repeats, total), TEST, np.int8)
         for repeat in range(how.repeats):
-            folds[repeat, train] = _deal(train, how.folds, how.seed + repeat, forward)
+            folds[repeat, train] = _deal(len(train), how.folds, how.seed + repeat, forward)
 
     split = Split(groups, folds[:, groups], forward)
     needed = {TEST, *range(0 if forward else 1, how.folds + 1)}
@@ -114,15 +131,19 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
     return split, notices
 
 
-def _units(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[np.ndarray, Any, list[str]]:
-    """Each row's unit; each unit's key, which under `given` is whether it is test; and notices."""
+def _groups(
+    rows: pd.DataFrame, schema: Schema, how: Splitting
+) -> tuple[np.ndarray, Any, list[str]]:
+    """Return each row's group, each group's key (under `given`: is it test?), and notices."""
     if schema.key is None:
         groups, notices = _copies(rows, schema)
-        unused = ["split.column is not used, since split.method is random."] * bool(how.column)
-        return groups, None, notices + unused
+        if how.column:
+            notices.append("split.column is not used, since split.method is random.")
+        return groups, None, notices
     values = rows[schema.key.name]
     if how.method == "given":
-        copies, is_test = _copies(rows, schema)[0], _marked_test(values)
+        copies = _copies(rows, schema)[0]
+        is_test = _marked_test(values)
         groups, pairs = pd.factorize(2 * copies + is_test)
         repeats = np.isin(copies[is_test], copies[~is_test]).sum()
         notice = f"{count(repeats, 'test row')} repeat a training row, which flatters test scores."
@@ -133,9 +154,10 @@ def _units(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[np.ndarr
             "order in time. Name a date or number column, or correct data.types."
         )
     if how.method == "stable":  # A row entered again under a new id follows its original.
-        copies, own = _copies(rows, schema)[0], np.arange(len(rows))
-        first = np.unique(copies, return_index=True)[1][copies]
-        values = values.iloc[np.where(values.duplicated(keep=False), own, first)]
+        copies = _copies(rows, schema)[0]
+        original = np.unique(copies, return_index=True)[1][copies]
+        shares_key = values.duplicated(keep=False)
+        values = values.iloc[np.where(shares_key, np.arange(len(rows)), original)]
     groups, keys = values.factorize(sort=True)
     return groups, keys, []
 
@@ -151,6 +173,7 @@ def _marked_test(values: pd.Series) -> np.ndarray:
 
 
 def _moments_before_test(groups: np.ndarray, keys: pd.Index, schema: Schema, how: Splitting) -> int:
+    """Return how many of the distinct times, `keys`, come before the test."""
     if how.cutoff is None:
         earlier = np.cumsum(np.bincount(groups))
         nearest = np.abs(earlier - (1 - how.test_size) * len(groups)).argmin()
@@ -166,19 +189,18 @@ def _moments_before_test(groups: np.ndarray, keys: pd.Index, schema: Schema, how
     return int(keys.searchsorted(cutoff))
 
 
-def _deal(groups: np.ndarray, folds: int, seed: int, forward: bool) -> np.ndarray:
-    """A fold for each unit: in order of time, or as scikit-learn's shuffled KFold deals them."""
-    order = (
-        np.arange(len(groups)) if forward else np.random.RandomState(seed).permutation(len(groups))
-    )
-    dealt = np.empty(len(groups), np.int8)
-    for fold, members in enumerate(np.array_split(order, folds + forward), not forward):
-        dealt[members] = fold
+def _deal(groups: int, folds: int, seed: int, forward: bool) -> np.ndarray:
+    """Return a fold for each group: in order of time, or as scikit-learn's shuffled KFold does."""
+    order = np.arange(groups) if forward else np.random.RandomState(seed).permutation(groups)
+    numbers = range(0 if forward else 1, folds + 1)
+    dealt = np.empty(groups, np.int8)
+    for number, members in zip(numbers, np.array_split(order, len(numbers)), strict=True):
+        dealt[members] = number
     return dealt
 
 
 def _by_hash(keys: pd.Index, how: Splitting) -> np.ndarray:
-    """Folds that depend on nothing but the key and the seed, so new rows move no old one."""
+    """Return folds that depend only on the key and the seed, so new rows move no old one."""
     hashes = [int(fingerprint(f"{how.seed} {label_key(cell_text(k))}".encode()), 16) for k in keys]
     mixed = np.array(hashes, np.uint64)
     is_test = mixed / 2.0**64 < how.test_size
@@ -190,6 +212,7 @@ def _by_hash(keys: pd.Index, how: Splitting) -> np.ndarray:
 
 
 def _copies(rows: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[str]]:
+    """Return a group for each row, which its copies share, and notices about them."""
     groups = pd.factorize(schema.identify(rows))[0]
     copies = len(rows) - int(groups.max()) - 1
     if copies > len(rows) / 2:
@@ -198,7 +221,7 @@ def _copies(rows: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[str]]:
         random = np.random.default_rng(0)
         names = [column.name for column in (*schema.features, schema.target)]
         shuffled = pd.DataFrame({n: rows[n].array[random.permutation(len(rows))] for n in names})
-        if len(rows) - len(np.unique(hash_rows(shuffled))) > 0.8 * copies:
+        if len(rows) - len(np.unique(hash_rows(shuffled))) > BY_CHANCE * copies:
             notice = "The columns take so few values that rows are equal by chance, not copies."
             return np.arange(len(rows)), [f"{notice} Each row is split on its own."]
     notice = f"Kept {count(copies, 'repeated row')} on the same side as the original."

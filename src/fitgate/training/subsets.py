@@ -2,33 +2,23 @@
 
 import numpy as np
 
-from fitgate.training.splits import Split
+from fitgate.training.splits import Split, sample_rows
 
-TRAIN_SCORE_ROWS = 2500
+TRAIN_SCORE_ROWS = 2500  # A sample shows overfitting as well as all rows do.
+PROBE_PREDICTIONS = 18_000  # Rows times features, which bounds the time that importances take.
 
 
 def train_score_rows(split: Split) -> np.ndarray:
-    """The rows behind the train scores. A sample shows overfitting as well as all rows do."""
-    if split.learnt_from is None:
-        return sample_rows(split.train, TRAIN_SCORE_ROWS)
-    # Only judged rows carry their past. They go in runs, since each origin costs some models a fit.
-    rows = split.scored()[0]
-    runs = np.arange(len(rows)) // 25
-    return np.asarray(rows[np.isin(runs, sample_rows(np.unique(runs), TRAIN_SCORE_ROWS // 25))])
+    """Return the rows behind the train scores."""
+    return split.seen_sample(TRAIN_SCORE_ROWS)
 
 
 def checked_rows(split: Split) -> np.ndarray:
-    """The training rows on which the fit on all rows is checked. A forecast has none."""
-    scored = np.unique(split.scored()[0])
-    return sample_rows(scored, TRAIN_SCORE_ROWS if split.learnt_from is None else 0)
+    """Return the rows on which the fit on all rows is compared with the folds' fits."""
+    return split.refit_sample(TRAIN_SCORE_ROWS)
 
 
 def probe_rows(split: Split, features: int) -> np.ndarray:
-    """The held-out rows whose features are shuffled to measure their importance."""
-    return sample_rows(
-        split.fold(split.per_repeat - 1)[1], int(np.clip(18_000 // features, 40, 500))
-    )
-
-
-def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False))
+    """Return the held-out rows whose features are shuffled to measure their importance."""
+    last_fold = split.fold(split.per_repeat - 1)[1]
+    return sample_rows(last_fold, int(np.clip(PROBE_PREDICTIONS // features, 40, 500)))

@@ -25,6 +25,7 @@ def tune(
     `predict` fits a trial on some rows and predicts others. A trial that fails is passed over.
     """
     inner = problem.split.within(rows, INNER_FOLDS, problem.seed)
+    sample_weight = problem.sample_weight(search.loss)
 
     def loss(trial: dict[str, Any]) -> float:
         total = 0.0
@@ -32,7 +33,7 @@ def tune(
             fitted, scored = (rows[part] for part in inner.fold(fold))
             predicted = predict(trial, fitted, scored)
             losses = row_losses(search.loss, problem.y[scored], predicted, problem.cost)
-            total += (losses if problem.weights is None else losses * problem.weights[scored]).sum()
+            total += (losses * sample_weight[scored]).sum()
         return total if np.isfinite(total) else np.inf
 
     results, failures = [], []

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..series.rows import CENTRE, PAST, STEP, UNIT, shown
+from ..series.rows import BASE, PAST, SCALE, STEP, learner_columns
 
-FEWEST_VALUES = 10
+FEWEST_VALUES = 10  # statsmodels needs this many to find a starting level and trend.
 
 
 def _theta(past: np.ndarray, season: int, steps: int) -> np.ndarray:
@@ -40,7 +40,7 @@ METHODS: dict[str, Callable[[np.ndarray, int, int], np.ndarray]] = {"theta": _th
 
 @dataclass(frozen=True)
 class Given:
-    """Predictions that were made elsewhere."""
+    """A baseline whose predictions are already in the column `name`."""
 
     name: str
 
@@ -50,42 +50,44 @@ class Given:
 
 @dataclass(frozen=True)
 class Relative:
-    """A learner of the distance from a row's first guess, in the series' usual misses."""
+    """One model for all series, which predicts the distance from the base forecast in scales."""
 
     learner: Any
     shift: float
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        return np.asarray(x[CENTRE] + x[UNIT] * (self.learner.predict(shown(x)) + self.shift))
+        return np.asarray(
+            x[BASE] + x[SCALE] * (self.learner.predict(learner_columns(x)) + self.shift)
+        )
 
 
 @dataclass(frozen=True)
 class QuantileOffset:
-    """What a blend adds to its mean in order to reach a quantile."""
+    """What a blend adds to its mean to reach a quantile: `size * scale * step ** power`."""
 
     size: float
     power: float
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        return np.asarray(self.size * x[UNIT] * x[STEP] ** self.power)
+        return np.asarray(self.size * x[SCALE] * x[STEP] ** self.power)
 
 
 @dataclass(frozen=True)
 class Local:
-    """It learns nothing in advance, since each row carries its series' past."""
+    """A statistical model of each series. It is fitted as it predicts, on the past in the rows."""
 
     method: str
     season: int
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        predicted, steps = x[CENTRE].to_numpy(copy=True), x[STEP].to_numpy(int)
+        predicted, steps = x[BASE].to_numpy(copy=True), x[STEP].to_numpy(int)
         for packed, rows in x.groupby(PAST, observed=True).indices.items():
             past = pd.Series(np.frombuffer(packed)).interpolate().to_numpy()
             if len(past) < FEWEST_VALUES or past.min() == past.max():
-                continue  # The smoothed level stands.
-            size, season = np.abs(past).mean(), self.season
-            if len(past) < max(2 * season, FEWEST_VALUES + season):
-                season = 1
+                continue  # The base forecast stands.
+            size = np.abs(past).mean()
+            shows_season = len(past) >= self.season + max(self.season, FEWEST_VALUES)
+            season = self.season if shows_season else 1
             # One series' slow convergence is no news; the scores say how good the forecasts are.
             with warnings.catch_warnings(record=True, action="ignore"), np.errstate(all="ignore"):
                 ahead = METHODS[self.method](past / size, season, steps[rows].max()) * size

@@ -8,11 +8,13 @@ import pandas as pd
 from ..errors import FitgateError, quote
 from .frequency import moment
 from .panel import ForecastSpec, Panel, number_series
-from .rows import build
+from .rows import SERIES, STEP, horizon_rows
 
 
 @dataclass(frozen=True)
 class Ahead:
+    """The periods to forecast: what names each one, its features, and notices for the user."""
+
     index: pd.DataFrame  # The series' keys and the time.
     rows: pd.DataFrame
     notices: list[str]
@@ -24,8 +26,12 @@ def ahead(
     history: pd.DataFrame | None,
     future: pd.DataFrame | None,
 ) -> Ahead:
-    """The next periods of each series. All three tables are typed."""
-    table = stored if history is None else updated(spec, stored, history)
+    """Return the next periods of each live series. All three tables are typed.
+
+    `stored` is the history that the model carries. The caller's `history` overrides it, and
+    `future` gives the columns that are known in advance.
+    """
+    table = stored if history is None else _merge_history(spec, stored, history)
     if future is not None:
         _need_times(spec, future, "future")
         valued = table[spec.target].notna()
@@ -43,15 +49,14 @@ def ahead(
     if unnamed := len(every) - len(panel.keys):
         notices.append(f"Left out {unnamed:,} series that the history does not name.")
     _need_known(panel)
-    series, steps = np.flatnonzero(live), np.arange(1, spec.horizon + 1)
-    origins = np.full(len(series), panel.present)
-    rows = build(panel, series, origins, np.tile(steps, (len(series), 1)), judged=True)
-    index = panel.index(series.repeat(len(steps)), panel.present + np.tile(steps, len(series)))
+    series = np.flatnonzero(live)
+    rows = horizon_rows(panel, series, np.full(len(series), panel.present))
+    index = panel.index(rows[SERIES].to_numpy(), panel.present + rows[STEP].to_numpy(int))
     return Ahead(index, rows, notices)
 
 
-def updated(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
-    """`history`, after the stored periods that come before it and with the stored plans."""
+def _merge_history(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+    """Return `history` with the stored periods before it, and the stored plans after it."""
     time, target = spec.time, spec.target
     _need_times(spec, history, "history")
     if history[target].isna().all():
@@ -69,19 +74,21 @@ def updated(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFrame) -> 
         )
     series = number_series(both, spec.series)[0]
     # Where no row means zero, a series that the history does not name has had zeros.
-    groups = given.groupby(series * (spec.gaps != "zero"))
-    is_plan = ~valued & (periods > groups.transform("max")) & ~_is_among(spec, both, history)
-    return both[~is_old | (periods < groups.transform("min")) | is_plan]
+    spans = given.groupby(np.zeros_like(series) if spec.gaps == "zero" else series)
+    is_earlier = periods < spans.transform("min")
+    is_plan = ~valued & (periods > spans.transform("max")) & ~_is_among(spec, both, history)
+    return both[~is_old | is_earlier | is_plan]
 
 
 def stack(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Concatenate tables, keeping a column categorical even where their categories differ."""
     labelled = [name for name, column in tables[0].items() if column.dtype == "category"]
     loose = [t.astype({name: object for name in labelled if name in t}) for t in tables]
     return pd.concat(loose, ignore_index=True).astype(dict.fromkeys(labelled, "category"))
 
 
 def _is_among(spec: ForecastSpec, rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """Whether the others hold each row's series and period."""
+    """Return whether `others` has a row for each row's series and period."""
     both = stack(*(table[[*spec.series, spec.time]] for table in (rows, others)))
     both[spec.time] = spec.frequency.periods(both[spec.time])
     cells = number_series(both, (*spec.series, spec.time))[0]
@@ -97,7 +104,10 @@ def _need_times(spec: ForecastSpec, table: pd.DataFrame, name: str) -> None:
 
 
 def _need_known(panel: Panel) -> None:
-    """A blank passes only in a row that was given, and in a column that has had blanks."""
+    """Refuse to forecast without the coming values of a column in `forecast.known`.
+
+    A blank passes only in a row that was given, and in a column that has had blanks before.
+    """
     length, live = panel.present + 1, panel.live[:, -1:]
     for name in panel.spec.known:
         blank = np.isnan(panel.columns[name])

@@ -24,23 +24,26 @@ OptionalFrame: TypeAlias = pd.DataFrame | None
 
 @dataclass(frozen=True)
 class Forecaster:
+    """Forecasts from the history that a model carries, or from a newer one."""
+
     spec: ForecastSpec
     schema: Schema
-    stored: bytes
-    compute: Callable[[pd.DataFrame], pd.DataFrame]
+    stored: bytes  # The recent history, as Parquet.
+    compute: Callable[[pd.DataFrame], pd.DataFrame]  # From rows of features to the outputs.
 
     def answer(self, table: pd.DataFrame) -> pd.DataFrame:
-        """For MLflow's one input: rows with a target are history, and the others the future."""
+        """Forecast from MLflow's one table: rows with a target are history, the rest the future."""
         if not len(table.dropna(how="all")):
             return self.forecast(None, None)
-        if not match_column(self.spec.target, map(str, table.columns)):
-            return self.forecast(None, table)
-        is_past = self.schema.read(table, [self.schema.target])[0].notna().any(axis=None)
-        return self.forecast(table, None) if is_past else self.forecast(None, table)
+        has_target = match_column(self.spec.target, map(str, table.columns))
+        if has_target and self.schema.read(table, [self.schema.target])[0].notna().any(axis=None):
+            return self.forecast(table, None)
+        return self.forecast(None, table)
 
     def forecast(self, history: OptionalFrame, future: OptionalFrame) -> pd.DataFrame:
-        """From frames of any dtypes."""
-        tables, notices = {"history": history, "future": future}, list[str]()
+        """Return the forecasts from frames of any dtypes, and log any notices."""
+        tables = {"history": history, "future": future}
+        notices: list[str] = []
         for name, table in tables.items():
             if table is not None:
                 columns = columns_of(self.spec, self.schema)[name]
@@ -54,7 +57,7 @@ class Forecaster:
     def forecast_rows(
         self, history: OptionalFrame, future: OptionalFrame
     ) -> tuple[pd.DataFrame, list[str]]:
-        """From typed rows; with notices."""
+        """Return the forecasts from typed rows, and notices about the series left out."""
         coming = ahead(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
         keys = {name: _as_typed(coming.index[name]) for name in self.spec.series}
         outputs = self.compute(coming.rows).rename(
@@ -65,7 +68,7 @@ class Forecaster:
 
 
 def columns_of(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
-    """The columns that a history and a future must have."""
+    """Return the columns that a "history" and a "future" table must have, under those keys."""
     # Rows of plans have no past-only values, and a blank in a plan is refused by name.
     blankable = {c.name: c.model_copy(update={"complete": False}) for c in schema.features}
     future = [blankable[name] for name in (spec.time, *spec.series, *spec.known)]

@@ -11,6 +11,9 @@ from ..records import Record
 SECOND = 10**6
 DAY = 86_400 * SECOND
 MONTH_END = 31
+# Where most periods have no row, the commonest step is a multiple of the true one. So a finer
+# step wins if it is at least this common beside it; a rarer one is a stray time.
+FINER_STEP_SHARE = 0.2
 Unit = Literal["number", "microsecond", "weekday", "month", "yyyymm"]
 _SPANS = {"week": 7 * DAY, "day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND}
 _NAMES: dict[Unit, dict[str, int]] = {
@@ -32,7 +35,7 @@ class Frequency(Record):
 
     @classmethod
     def of(cls, times: pd.Series, series: np.ndarray) -> "Frequency":
-        """The clock whose step is the commonest one within a series."""
+        """Infer the frequency from the commonest step between the times of one series."""
         distinct = pd.Series(times.unique())
         unit = _unit(distinct)
         ticks = _ticks(times, unit)
@@ -44,9 +47,9 @@ class Frequency(Record):
                 "forecast from. Correct forecast.time or forecast.series."
             )
         step = _commonest(steps[steps > 0])
-        # Where most periods have no row, the commonest step is a multiple of the true one.
         finest = int(np.gcd.reduce(steps))
-        step = finest if (steps == finest).sum() > 0.2 * (steps == step).sum() else step
+        if (steps == finest).sum() > FINER_STEP_SHARE * (steps == step).sum():
+            step = finest
         day = 1
         if unit == "month":
             day = MONTH_END if distinct.dt.is_month_end.all() else _commonest(distinct.dt.day)
@@ -67,6 +70,7 @@ class Frequency(Record):
         return [n // self.step for n in lengths if n % self.step == 0 and n > self.step]
 
     def periods(self, times: pd.Series) -> np.ndarray:
+        """Return the number of each time's period, or refuse a time that lies between two."""
         periods, rest = np.divmod(_ticks(times, self.unit) - self.phase, self.step)
         astray = rest != 0
         if self.unit == "weekday":
@@ -82,6 +86,7 @@ class Frequency(Record):
         return np.asarray(periods)
 
     def times(self, periods: np.ndarray) -> np.ndarray:
+        """Return the time of each period: the inverse of `periods`."""
         ticks: np.ndarray = periods * self.step + self.phase
         if self.unit == "number":
             return ticks
@@ -117,6 +122,7 @@ def moment(time: object) -> str:
 
 
 def _unit(distinct: pd.Series) -> Unit:
+    """Return what these distinct times count in: numbers, months, working days or plain time."""
     if distinct.dtype.kind != "M":
         is_month = distinct.between(190001, 220012) & (distinct % 100).between(1, 12)
         return "yyyymm" if is_month.all() and (distinct // 100).nunique() > 1 else "number"
@@ -131,6 +137,7 @@ def _unit(distinct: pd.Series) -> Unit:
 
 
 def _ticks(times: pd.Series, unit: Unit) -> np.ndarray:
+    """Return each time as a whole number of units."""
     values = times.to_numpy()
     if unit == "weekday":
         return np.asarray(np.busday_count("1970-01-01", values.astype("M8[D]")))

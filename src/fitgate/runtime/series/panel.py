@@ -12,7 +12,8 @@ from ..errors import FitgateError, count, quote, some
 from ..records import Record
 from .frequency import Frequency, moment
 
-MOST_CELLS = 50_000_000
+MOST_CELLS = 50_000_000  # Bounds the memory that a panel takes.
+LEAST_WAIT = 3  # A series has not ended until it has gone this many periods without a value.
 
 
 class ForecastSpec(Record):
@@ -36,8 +37,10 @@ class ForecastSpec(Record):
 
 @dataclass(frozen=True)
 class Panel:
+    """Every series' values and other columns, by period. Its methods take grid positions."""
+
     spec: ForecastSpec
-    keys: pd.DataFrame
+    keys: pd.DataFrame  # One row for each series.
     first: np.ndarray  # For each series, the period that column 0 stands for.
     values: np.ndarray  # NaN where there is none. The last column is the present.
     # The other columns go on for a horizon more. A label is its position in `labels`.
@@ -47,34 +50,35 @@ class Panel:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, spec: ForecastSpec) -> "Panel":
-        """Rows after the last target give the values that are known in advance."""
+        """Lay typed rows out on the grid. Those after the last target give the `known` columns."""
         series, keys = number_series(rows, spec.series)
-        periods, y = spec.frequency.periods(rows[spec.time]), rows[spec.target].to_numpy(float)
+        periods = spec.frequency.periods(rows[spec.time])
+        y = rows[spec.target].to_numpy(float)
+
+        # Line the series up so that each one's present is in the same column.
         dated = pd.Series(np.where(np.isnan(y), np.nan, periods)).groupby(series)
         starts, ends = dated.min().to_numpy(), dated.max().to_numpy()
-        last = np.where(np.isnan(ends) | (spec.ends == "together"), np.nanmax(ends), ends)
-        length = int(np.nanmax(last - starts)) + 1
+        present = np.where(np.isnan(ends) | (spec.ends == "together"), np.nanmax(ends), ends)
+        length = int(np.nanmax(present - starts)) + 1
+        _refuse_too_large(rows[spec.time], len(keys), length, spec)
+        first = present.astype(np.int64) - length + 1
         shape = len(keys), length + spec.horizon
-        if shape[0] * shape[1] * (1 + len(spec.known + spec.past) / 2) > MOST_CELLS:
-            raise FitgateError(
-                f"{shape[0]:,} series over {length:,} periods, from "
-                f"{moment(rows[spec.time].min())} to {moment(rows[spec.time].max())}, are more "
-                f"than the limit of {MOST_CELLS:,} cells. Correct any stray time, or leave out "
-                "old periods or other columns."
-            )
-        first = last.astype(np.int64) - length + 1
         at = periods - first[series]
         inside = (at >= 0) & (at < shape[1])
         cells = np.ravel_multi_index((series[inside], at[inside]), shape)
+        places = np.full(shape, -1, np.int32)
+        places.flat[cells] = np.flatnonzero(inside)
 
-        def grid(values: np.ndarray, how: str) -> np.ndarray:
+        def grid(values: np.ndarray, combine: str | None) -> np.ndarray:
             given = pd.Series(values[inside], cells).dropna()
-            given = given.groupby(level=0).agg(how) if spec.repeats else given
+            if spec.repeats:
+                given = given.groupby(level=0).agg(combine)
             out = np.full(shape, np.nan)
             out.flat[given.index] = given.to_numpy()
             return out
 
-        held = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        # Left blank in a period without a row, a price would give away that nothing sold.
+        has_no_row = (places < 0) & (np.arange(shape[1]) < length)
         labels, columns = {}, {}
         for name in spec.known + spec.past:
             column = rows[name]
@@ -82,20 +86,17 @@ class Panel:
                 codes, labels[name] = column.astype(object).factorize(sort=True)
                 column = pd.Series(codes).where(codes >= 0)
             given = grid(column.to_numpy(float), "max" if name in labels else "mean")
-            # Left blank in a period without a row, a price would give away that nothing sold.
-            carried = (held == 0) & (np.arange(shape[1]) < length) | (name in spec.past)
-            columns[name] = np.where(carried, pd.DataFrame(given.T).ffill().to_numpy().T, given)
+            carried_on = pd.DataFrame(given.T).ffill().to_numpy().T
+            columns[name] = np.where(has_no_row | (name in spec.past), carried_on, given)
 
-        values = grid(y, spec.repeats or "")[:, :length]
-        absent = (held[:, :length] == 0) & (np.arange(length) >= (starts - first)[:, None])
+        values = grid(y, spec.repeats)[:, :length]
+        absent = has_no_row[:, :length] & (np.arange(length) >= (starts - first)[:, None])
         if spec.gaps == "zero":
             values[absent] = 0
-        places = np.full(shape, -1, np.int32)
-        places.flat[cells] = np.flatnonzero(inside)
         panel = cls(spec, keys, first, values, columns, labels, places)
         if not spec.repeats:
             panel.refuse(
-                held > 1,
+                np.bincount(cells, minlength=places.size).reshape(shape) > 1,
                 "has more than one row for",
                 "Add the column that tells them apart to forecast.series, or set forecast.repeats "
                 "to sum or mean.",
@@ -111,6 +112,7 @@ class Panel:
 
     @property
     def present(self) -> int:
+        """The grid column of the last period with a target, from which forecasts start."""
         return int(self.values.shape[1]) - 1
 
     @cached_property
@@ -121,14 +123,17 @@ class Panel:
     @cached_property
     def live(self) -> np.ndarray:
         """Whether each period can be an origin: the series has begun, and has not ended."""
-        recent, wait = self.seen.copy(), max(self.spec.horizon, 3)
+        wait = max(self.spec.horizon, LEAST_WAIT)
+        recent = self.seen.copy()
         recent[:, wait:] -= self.seen[:, :-wait]
         return recent > 0
 
     def times(self, series: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Return the time of each pair of a series and a grid column."""
         return self.spec.frequency.times(self.first[series] + columns)
 
     def names(self, series: np.ndarray) -> list[str]:
+        """Return these series' names for a message, such as "north / 12"."""
         keys = self.keys.iloc[series].astype(object).fillna("(blank)").to_numpy()
         return [" / ".join(map(moment, key)) or self.spec.target for key in keys]
 
@@ -137,6 +142,7 @@ class Panel:
         return f"{which.sum():,} series ({some(map(quote, self.names(np.flatnonzero(which))), 4)})"
 
     def column(self, name: str, series: np.ndarray, at: np.ndarray) -> np.ndarray | pd.Categorical:
+        """Return another column's value for each pair of a series and a grid column."""
         values = self.columns[name][series, at]
         if name not in self.labels:
             return np.asarray(values)
@@ -145,22 +151,21 @@ class Panel:
         )
 
     def index(self, series: np.ndarray, at: np.ndarray) -> pd.DataFrame:
+        """Return the keys and the time of each pair of a series and a grid column."""
         keys = self.keys.iloc[series].reset_index(drop=True)
         return keys.assign(**{self.spec.time: self.times(series, at)})
 
-    def table(self, periods: int, hidden: int = 0) -> pd.DataFrame:
-        """The last periods, with none missing or repeated, and any plans after them, as rows.
-
-        The last `hidden` periods come without their targets.
-        """
+    def table(self, periods: int) -> pd.DataFrame:
+        """Return the last periods as rows, with none missing or repeated, and any plans after."""
         wanted = np.hstack([self.seen > 0, self.places[:, self.present + 1 :] >= 0])
         series, at = np.nonzero(wanted & (np.arange(wanted.shape[1]) > self.present - periods))
         values = self.values[series, at.clip(max=self.present)]
-        values[at > self.present - hidden] = np.nan
+        values[at > self.present] = np.nan
         others = {name: self.column(name, series, at) for name in self.columns}
         return self.index(series, at).assign(**{self.spec.target: values} | others)
 
     def refuse(self, cells: np.ndarray, fault: str, remedy: str) -> None:
+        """Raise an error that names the first of the marked grid cells, if there is one."""
         if cells.any():
             series, at = np.argwhere(cells)[:1].T
             raise FitgateError(
@@ -170,8 +175,18 @@ class Panel:
             )
 
 
+def _refuse_too_large(times: pd.Series, series: int, length: int, spec: ForecastSpec) -> None:
+    grids = 1 + len(spec.known + spec.past) / 2
+    if series * (length + spec.horizon) * grids > MOST_CELLS:
+        raise FitgateError(
+            f"{series:,} series over {length:,} periods, from {moment(times.min())} to "
+            f"{moment(times.max())}, are more than the limit of {MOST_CELLS:,} cells. Correct any "
+            "stray time, or leave out old periods or other columns."
+        )
+
+
 def number_series(rows: pd.DataFrame, keys: tuple[str, ...]) -> tuple[np.ndarray, pd.DataFrame]:
-    """The number of each row's series, and each series' keys in order."""
+    """Return the number of each row's series, and a table of the series' keys in that order."""
     series = np.zeros(len(rows), np.int64)
     if keys:
         series = rows.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()

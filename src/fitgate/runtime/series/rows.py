@@ -1,118 +1,166 @@
-"""One row for each series, origin and step ahead, holding only what was known at the origin."""
+"""One row for each series, origin and step ahead, holding only what was known at the origin.
+
+Throughout, `series` and `origins` list pairs of a series and an origin, and `steps` has a row of
+steps ahead for each pair.
+"""
 
 import numpy as np
 import pandas as pd
 
 from .panel import ForecastSpec, Panel
-from .window import FURTHEST, describe, divide, fading_mean, window_length
+from .smoothing import by_phase, divide, fading_mean
+from .window import in_scales, window_features, window_length
 
-# Columns that go with the features and are not shown to a learner.
-HIDDEN = SERIES, ORIGIN, CENTRE, UNIT, NAIVE, SEASONAL, PAST = tuple(
-    f"fitgate:{name}"
-    for name in ("series", "origin", "centre", "unit", "naive", "seasonal", "past")
-)
 STEP = "fitgate:step"
-CHUNK_CELLS = 500_000
+# The other columns named here go with the features, but no learner sees them.
+SERIES = "fitgate:series"
+ORIGIN = "fitgate:origin"
+BASE = "fitgate:base"  # The base forecast and the series' scale, as window.py explains them.
+SCALE = "fitgate:scale"
+NAIVE = "fitgate:naive"  # The two baselines' forecasts.
+SEASONAL = "fitgate:seasonal"
+PAST = "fitgate:past"  # The values up to the origin, as bytes.
+
+CHUNK_CELLS = 500_000  # Bounds the memory that the windows take.
 RECENT = 12  # The periods over which another column's usual value is taken.
 
 
-def shown(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.drop(columns=list(HIDDEN), errors="ignore")
+def learner_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows with only the columns that a learner may see."""
+    hidden = [SERIES, ORIGIN, BASE, SCALE, NAIVE, SEASONAL, PAST]
+    return rows.drop(columns=hidden, errors="ignore")
 
 
-def reach(spec: ForecastSpec) -> int:
-    """How many periods of history a forecast looks at."""
+def history_needed(spec: ForecastSpec) -> int:
+    """Return how many periods of history a forecast looks at."""
     longest = max(spec.cycles, default=0)
     return max(window_length(spec.season), 2 * longest + spec.horizon + RECENT)
 
 
-def build(
-    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray, *, judged: bool
+def make_rows(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
 ) -> pd.DataFrame:
-    """The rows for pairs of a series and an origin. `steps` has a row of steps for each pair.
-
-    Rows that are to be `judged` or forecast carry their past, for the models of one series.
-    """
+    """Return a row of features for each pair and step."""
     width = window_length(panel.spec.season) + 4 * steps.shape[1]
     chunks = np.array_split(np.arange(len(series)), 1 + len(series) * width // CHUNK_CELLS)
-    parts = [_part(panel, series[at], origins[at], steps[at]) for at in chunks if len(at)]
-    rows = pd.concat(parts, ignore_index=True)
-    if judged:
-        past = _window(panel.values, series, origins, window_length(panel.spec.season))
-        packed = pd.Categorical([values[np.isnan(values).argmin() :].tobytes() for values in past])
-        rows[PAST] = packed.repeat(steps.shape[1])
+    parts = [_rows(panel, series[at], origins[at], steps[at]) for at in chunks if len(at)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def horizon_rows(panel: Panel, series: np.ndarray, origins: np.ndarray) -> pd.DataFrame:
+    """Return the rows for every step of the horizon, with PAST for the models of one series."""
+    horizon = panel.spec.horizon
+    rows = make_rows(panel, series, origins, np.tile(np.arange(1, horizon + 1), (len(series), 1)))
+    windows = _window(panel.values, series, origins, window_length(panel.spec.season))
+    from_first_value = [values[np.isnan(values).argmin() :].tobytes() for values in windows]
+    rows[PAST] = pd.Categorical(from_first_value).repeat(horizon)
     return rows
 
 
-def _part(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray) -> pd.DataFrame:
-    spec, each = panel.spec, steps.shape[1]
+def _rows(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray) -> pd.DataFrame:
+    spec = panel.spec
     past = _window(panel.values, series, origins, window_length(spec.season))
-    centre, unit, own = describe(past, spec.season, steps)
-    for cycle in (cycle for cycle in spec.cycles if cycle != spec.season):
-        own |= _echoes(panel, series, origins, steps, cycle, unit)
-    numbers = {STEP: steps} | {f"{spec.target}: {name}": part for name, part in own.items()}
+    base, scale, of_target = window_features(past, spec.season, steps)
+    for cycle in spec.cycles:
+        if cycle != spec.season:
+            of_target |= _earlier_moves(panel, series, origins, steps, cycle, scale)
+    computed = {STEP: steps} | {f"{spec.target}: {name}": v for name, v in of_target.items()}
+    computed |= _column_changes(panel, series, origins, steps)
 
-    row_series, row_origins = series.repeat(each), origins.repeat(each)
-    targets = row_origins + steps.ravel()
-    periods = panel.first[row_series] + targets
+    naive = _latest(past)[:, None]
+    last_season = _latest(by_phase(past, spec.season))
+    seasonal = np.take_along_axis(last_season, (steps - 1) % spec.season, axis=1)
+    hidden = {SERIES: series[:, None], ORIGIN: origins[:, None], BASE: base, SCALE: scale}
+    hidden |= {NAIVE: naive, SEASONAL: np.where(np.isnan(seasonal), naive, seasonal)}
+
+    columns = _given_columns(panel, series, origins, steps)
+    for name, values in computed.items():
+        # Rounded, so that the last bits of a sum, which vary with the batch, tip no tree's split.
+        columns[name] = (
+            np.broadcast_to(values.astype(np.float32), steps.shape).ravel().astype(float)
+        )
+    for name, values in hidden.items():
+        columns[name] = np.broadcast_to(values, steps.shape).ravel()
+    return pd.DataFrame(columns)
+
+
+def _given_columns(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
+) -> dict[str, object]:
+    """Return each row's keys, its calendar, and the table's other columns as they were known."""
+    spec = panel.spec
+    series = series.repeat(steps.shape[1])
+    origins = origins.repeat(steps.shape[1])
+    targets = origins + steps.ravel()
+    periods = panel.first[series] + targets
     calendar = spec.frequency.calendar(periods)
     if spec.season > 1 and spec.season not in spec.frequency.cycles:
         calendar["place in season"] = periods % spec.season
-    given = {name: column.array.take(row_series) for name, column in panel.keys.items()}
-    given |= {f"{spec.time}: {name}": part.astype(float) for name, part in calendar.items()}
+    columns: dict[str, object] = {name: key.array.take(series) for name, key in panel.keys.items()}
+    columns |= {f"{spec.time}: {name}": part.astype(float) for name, part in calendar.items()}
+    for name in panel.columns:
+        columns[name] = panel.column(name, series, targets if name in spec.known else origins)
+    return columns
+
+
+def _column_changes(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return how far each other column of numbers is from its usual value, from -1 to 1.
+
+    As a share, a price cut means the same for a dear item and a cheap one.
+    """
+    targets = origins[:, None] + steps
+    changes = {}
     for name, grid in panel.columns.items():
-        given[name] = panel.column(name, row_series, targets if name in spec.known else row_origins)
-        if name not in panel.labels:
-            recent = _window(grid, series, origins, RECENT)
-            usual, size = (fading_mean(v, 0.9, np.nan)[:, None] for v in (recent, np.abs(recent)))
-            change = np.reshape(given[name], steps.shape) - usual
-            # As a share, a price cut means the same for a dear item and a cheap one.
-            numbers[f"{name}: change"] = divide(change, np.abs(change) + size)
-            if name in spec.known:
-                before = grid[row_series, targets - 1].reshape(steps.shape) - usual
-                numbers[f"{name}: change before"] = divide(before, np.abs(before) + size)
-
-    naive = _latest(past)[:, None]
-    cycles = past.reshape(len(past), -1, spec.season).swapaxes(1, 2)
-    seasonal = np.take_along_axis(_latest(cycles), (steps - 1) % spec.season, 1)
-    hidden = {SERIES: series[:, None], ORIGIN: origins[:, None], CENTRE: centre, UNIT: unit}
-    hidden |= {NAIVE: naive, SEASONAL: np.where(np.isnan(seasonal), naive, seasonal)}
-
-    def flat(parts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {name: np.broadcast_to(part, steps.shape).ravel() for name, part in parts.items()}
-
-    # Rounded, so that the last bits of a sum, which vary with the batch, tip no tree's split.
-    small = {name: part.astype(np.float32).astype(float) for name, part in flat(numbers).items()}
-    return pd.DataFrame(given | small | flat(hidden))
+        if name in panel.labels:
+            continue
+        recent = _window(grid, series, origins, RECENT)
+        usual = fading_mean(recent, 0.9, np.nan)[:, None]
+        size = fading_mean(np.abs(recent), 0.9, np.nan)[:, None]
+        periods = {"change": origins[:, None]}
+        if name in panel.spec.known:
+            periods = {"change": targets, "change before": targets - 1}
+        for feature, at in periods.items():
+            change = grid[series[:, None], at] - usual
+            changes[f"{name}: {feature}"] = divide(change, np.abs(change) + size)
+    return changes
 
 
-def _echoes(
+def _earlier_moves(
     panel: Panel,
     series: np.ndarray,
     origins: np.ndarray,
     steps: np.ndarray,
     cycle: int,
-    unit: np.ndarray,
+    scale: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """How far the series moved over the same steps, one and two turns of a longer cycle ago."""
-    echoes, season = {}, max(panel.spec.season, 3)
+    """Return how far the series moved over the same steps one and two cycles ago, in scales.
+
+    This is how a daily series with a weekly season learns of last year's Christmas.
+    """
+    series = series.repeat(steps.shape[1])
+    level_periods = min(max(panel.spec.season, 3), RECENT)
+    cycles_ahead = np.ceil(steps / cycle).astype(int)  # Going back less would pass the origin.
+    moves = {}
     for turns in (1, 2):
-        back = (-(-steps // cycle) + turns - 1) * cycle
-        pairs, then = series.repeat(steps.shape[1]), (origins[:, None] - back).ravel()
-        start = fading_mean(_window(panel.values, pairs, then, min(season, RECENT)), 1, np.nan)
-        end = _window(panel.values, pairs, then + steps.ravel(), 1)[:, 0]
-        moved = divide((end - start).reshape(steps.shape), unit)
-        echoes[f"{turns * cycle} periods back"] = np.nan_to_num(moved).clip(-FURTHEST, FURTHEST)
-    return echoes
+        then = (origins[:, None] - (cycles_ahead + turns - 1) * cycle).ravel()
+        start = fading_mean(_window(panel.values, series, then, level_periods), otherwise=np.nan)
+        end = _window(panel.values, series, then + steps.ravel(), 1)[:, 0]
+        moves[f"{turns * cycle} periods back"] = in_scales(
+            (end - start).reshape(steps.shape), scale
+        )
+    return moves
 
 
 def _window(grid: np.ndarray, series: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:
+    """Return the `length` periods up to each end, with NaN before the grid begins."""
     at = ends[:, None] + np.arange(1 - length, 1)
     return np.where(at >= 0, grid[series[:, None], at.clip(0)], np.nan)
 
 
 def _latest(values: np.ndarray) -> np.ndarray:
-    """The last value that is not blank, along the last axis."""
+    """Return the last value that is not blank, along the last axis."""
     backwards = values[..., ::-1]
     at = np.isnan(backwards).argmin(axis=-1, keepdims=True)
     return np.asarray(np.take_along_axis(backwards, at, -1)[..., 0])

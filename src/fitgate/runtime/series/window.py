@@ -1,157 +1,117 @@
-"""What a series' recent past says of its future. Only values up to the origin come in here.
+"""Features from a series' recent past. Only values up to the origin come in here.
+
+Seasonally adjusted exponential smoothing gives a *base forecast*, and the size of the series'
+usual error is its *scale*. Most features are other simple forecasts, as their distance from the
+base in scales. So series of any size teach one model, and even a linear one can weigh them up.
 
 Each row of `past` is one series up to one origin, oldest first, with NaN where nothing is known.
 """
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
-from scipy.ndimage import convolve1d
-from scipy.signal import lfilter
 
-MEMORIES = (0.02, 0.5, 0.75, 0.9, 0.97)  # How much of its weight a value keeps a period later.
+from .smoothing import Seasonality, divide, fading_mean, fit_line, smooth
+
+LEVEL_MEMORIES = (0.02, 0.5, 0.75, 0.9, 0.97)
 TREND_MEMORIES = (0.8, 0.93, 0.99)
+SHARPNESS = 12  # A level's weight falls as this power of its error: to a third at 10% more.
 DAMPING = 0.9
-LAGS = 3
-FURTHEST = 30  # In usual misses. A jump beyond it would drown what the other rows teach.
+LAGS = (2, 3)  # Lag 1 is much the same as the level with the shortest memory.
+FURTHEST = 30  # In scales. A jump beyond it would drown what the other rows teach.
 
 
 def window_length(season: int) -> int:
-    return season * max(-(-96 // season), 8 if season <= 24 else 4)
+    """Return the periods of past to look at: at least 96, and 8 short or 4 long seasons."""
+    return season * max(math.ceil(96 / season), 8 if season <= 24 else 4)
 
 
-def divide(above: np.ndarray, below: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
-    out = np.full(np.broadcast_shapes(above.shape, below.shape), otherwise, float)
-    return np.asarray(np.divide(above, below, out=out, where=below > 0))
+def in_scales(distance: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Return a distance over its series' scale, within FURTHEST; 0 where either is unknown."""
+    return np.asarray(np.nan_to_num(divide(distance, scale)).clip(-FURTHEST, FURTHEST))
 
 
-def fading_mean(values: np.ndarray, memory: float = 1.0, otherwise: float = 0.0) -> np.ndarray:
-    """The mean along the last axis, in which older values count for less and blanks for nothing."""
-    weights, known = memory ** np.arange(values.shape[-1])[::-1], ~np.isnan(values)
-    total = (np.where(known, values, 0) * weights).sum(axis=-1)
-    return divide(total, (known * weights).sum(axis=-1), otherwise)
-
-
-@dataclass(frozen=True)
-class Seasons:
-    """Each period's effect in the cycle: a share of the level if all is positive, or an amount."""
-
-    shares: np.ndarray
-    steady: np.ndarray  # Over all cycles, and shrunk as far as it could be noise.
-    latest: np.ndarray
-    strength: np.ndarray
-
-    @classmethod
-    def of(cls, past: np.ndarray, season: int) -> "Seasons":
-        known, shares = ~np.isnan(past), np.nanmin(past, axis=1, keepdims=True) > 0
-        kernel = np.convolve(np.ones(season), np.ones(2 - season % 2))
-        total, seen = (
-            convolve1d(part, kernel / kernel.sum(), mode="constant")
-            for part in (np.where(known, past, 0), known.astype(float))
-        )
-        # Towards either end the level is that of the nearest whole cycle.
-        whole = seen >= seen.max(axis=1, keepdims=True) * 0.95
-        first, last = whole.argmax(axis=1), past.shape[1] - 1 - whole[:, ::-1].argmax(axis=1)
-        nearest = np.arange(past.shape[1]).clip(first[:, None], last[:, None])
-        trend = np.take_along_axis(divide(total, seen), nearest, axis=1)
-        effects = np.where(shares, divide(past, trend, 1) - 1, past - trend)
-        effects = np.where(known, effects, np.nan).reshape(len(past), -1, season).swapaxes(1, 2)
-        steady, latest = (fading_mean(effects, memory) for memory in (0.85, 0.5))
-        steady, latest = (part - part.mean(axis=1, keepdims=True) for part in (steady, latest))
-        cycles = known.sum(axis=1) / season
-        noise = fading_mean(((effects - steady[..., None]) ** 2).reshape(len(past), -1))
-        chance = divide(divide(noise, cycles - 1, np.inf), steady.var(axis=1), np.inf)
-        strength = (1 - chance).clip(0, 1)
-        return cls(shares, steady * strength[:, None], latest, strength)
-
-    def remove(self, past: np.ndarray) -> np.ndarray:
-        effects = np.tile(self.steady, past.shape[1] // self.steady.shape[1])
-        plain = np.where(self.shares, past / np.maximum(1 + effects, 0.05), past - effects)
-        return np.asarray(plain)
-
-
-def describe(
+def window_features(
     past: np.ndarray, season: int, steps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-    """A first guess at each of a row's `steps`, the size of a usual miss, and the features.
+    """Return the base forecast, the scale and the features, each broadcastable to `steps`."""
+    seasonality = Seasonality.of(past, season)
+    adjusted = seasonality.remove(past)
 
-    Most features are other guesses, as their distance from the first in usual misses. So series
-    of any size teach one model, and even a linear one can weigh the guesses up.
-    """
-    known = ~np.isnan(past)
-    seasons = Seasons.of(past, season)
-    plain = seasons.remove(past)
-    phase = (steps - 1) % season
+    # The level is a mean over several memories, weighted by how well each has forecast.
+    levels, errors = np.stack([smooth(adjusted, memory) for memory in LEVEL_MEMORIES], axis=1)
+    least_error = errors.min(axis=0)
+    weights = divide(least_error, errors, 1) ** SHARPNESS
+    weights /= weights.sum(axis=0)
+    level = (weights * levels).sum(axis=0)[:, None]
+    base = seasonality.add(level, steps)
 
-    def effect(of: np.ndarray, level: np.ndarray) -> np.ndarray:
-        return np.asarray(np.take_along_axis(of, phase, 1) * np.where(seasons.shares, level, 1))
+    seen = (~np.isnan(past)).sum(axis=1)
+    size = fading_mean(np.abs(past), 0.95)
+    scale = _scale(past, season, least_error, size, seen)
 
-    def seasonal(level: np.ndarray) -> np.ndarray:
-        return np.asarray(level + effect(seasons.steady, level))
-
-    levels, misses = np.array([_smooth(plain, memory) for memory in MEMORIES]).swapaxes(0, 1)
-    best = misses.min(axis=0)
-    trust = divide(best, misses, 1) ** 12
-    trust /= trust.sum(axis=0)
-    level = (trust * levels).sum(axis=0)[:, None]
-    centre = seasonal(level)
-
-    seen, size = known.sum(axis=1), fading_mean(np.abs(past), 0.95)
-    changes = fading_mean(np.abs(past[:, season:] - past[:, :-season]), 0.97)
-    # A few values show little of how a series moves, so a share of its size stands in.
-    unit = ((best + np.where(changes > 0, changes, best)) / 2 + size * 0.5**seen)[:, None]
-    unit = np.maximum(unit, 1e-9 * size[:, None])
-
-    guesses = {
-        f"level {m:g}": seasonal(at[:, None]) for m, at in zip(MEMORIES, levels, strict=True)
-    }
-    for lag in range(2, LAGS + 1):
-        guesses[f"lag {lag}"] = seasonal(plain[:, -lag, None])
-    damped = DAMPING * (1 - DAMPING**steps) / (1 - DAMPING)
-    for memory in TREND_MEMORIES:
-        now, slope = _line(plain, memory)
-        guesses[f"line {memory:g}"] = seasonal(now + slope * damped)
-        guesses[f"trend {memory:g}"] = seasonal(level + slope * steps)
+    plain = _adjusted_forecasts(adjusted, levels, level, steps)
+    forecasts = {name: seasonality.add(forecast, steps) for name, forecast in plain.items()}
     if season > 1:
-        guesses["no season"] = level
-        guesses["latest season"] = level + effect(seasons.latest, level)
-        for back in (1, 2):
-            guesses[f"season {back} back"] = np.take_along_axis(past, phase - back * season, 1)
-        year, before = (fading_mean(past[:, -n * season :][:, :season], 1, np.nan) for n in (1, 2))
-        guesses["season mean"] = seasonal(year[:, None])
-        guesses["season growth"] = centre + (year - before)[:, None] * steps / season
-    features = {
-        name: np.nan_to_num(divide(guess - centre, unit)).clip(-FURTHEST, FURTHEST)
-        for name, guess in guesses.items()
-    }
-    moves = np.diff(plain)
+        forecasts |= _seasonal_forecasts(past, seasonality, level, steps)
+    features = {name: in_scales(value - base, scale[:, None]) for name, value in forecasts.items()}
+
+    moves = np.diff(adjusted)
     traits = {
         "history": np.log(seen.clip(max=max(24, 3 * season))),  # Or it would stand for the time.
-        "season strength": seasons.strength,
-        "memory": np.array(MEMORIES) @ trust,
-        "noise": np.log(divide(unit[:, 0], size, 1)),
-        "roughness": divide(best, unit[:, 0]),
-        "recent roughness": divide(fading_mean(np.abs(moves), 0.8), unit[:, 0]),
+        "season strength": seasonality.strength,
+        "memory": np.array(LEVEL_MEMORIES) @ weights,
+        "noise": np.log(divide(scale, size, 1)),
+        "roughness": divide(least_error, scale),
+        "recent roughness": divide(fading_mean(np.abs(moves), 0.8), scale),
         "rises": fading_mean(np.sign(moves), 0.95),
-        "zeros": fading_mean(np.where(known, past == 0, np.nan), 0.95),
+        "zeros": fading_mean(np.where(np.isnan(past), np.nan, past == 0), 0.95),
     }
-    return centre, unit, features | {name: trait[:, None] for name, trait in traits.items()}
+    features |= {name: trait[:, None] for name, trait in traits.items()}
+    return base, scale[:, None], features
 
 
-def _smooth(values: np.ndarray, memory: float) -> tuple[np.ndarray, np.ndarray]:
-    """The smoothed level at the origin, and how far it has been missing the next value."""
-    known = ~np.isnan(values)
-    total, weight = (lfilter([1], [1, -memory], v) for v in (np.where(known, values, 0), known))
-    levels = divide(total, weight, np.nan)
-    misses = fading_mean(np.abs(values[:, 1:] - levels[:, :-1]), 0.98)
-    # Over a long gap a short memory's weights round to nothing.
-    return np.where(np.isnan(levels[:, -1]), fading_mean(values), levels[:, -1]), misses
+def _scale(
+    past: np.ndarray, season: int, smoothing_error: np.ndarray, size: np.ndarray, seen: np.ndarray
+) -> np.ndarray:
+    """Return each series' usual error: the mean of smoothing's and of seasonal naive's."""
+    naive_error = fading_mean(np.abs(past[:, season:] - past[:, :-season]), 0.97)
+    naive_error = np.where(naive_error > 0, naive_error, smoothing_error)
+    # A few values show little of how a series moves, so a share of its size stands in.
+    prior = size * 0.5**seen
+    return np.asarray(np.maximum((smoothing_error + naive_error) / 2 + prior, 1e-9 * size))
 
 
-def _line(values: np.ndarray, memory: float) -> tuple[np.ndarray, np.ndarray]:
-    """A straight line through the values: its height at the origin, and its slope."""
-    time = np.where(np.isnan(values), np.nan, np.arange(1 - values.shape[1], 1))
-    middle, mean = (fading_mean(part, memory)[:, None] for part in (time, values))
-    spread = fading_mean((time - middle) ** 2, memory) + 1  # The 1 steadies a line of few points.
-    slope = (fading_mean((time - middle) * (values - mean), memory) / spread)[:, None]
-    return mean - slope * middle, slope
+def _adjusted_forecasts(
+    adjusted: np.ndarray, levels: np.ndarray, level: np.ndarray, steps: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return simple forecasts of the seasonally adjusted series: levels, lags and trends."""
+    forecasts = {}
+    for memory, smoothed in zip(LEVEL_MEMORIES, levels, strict=True):
+        forecasts[f"level {memory:g}"] = smoothed[:, None]
+    for lag in LAGS:
+        forecasts[f"lag {lag}"] = adjusted[:, -lag, None]
+    damped_steps = DAMPING * (1 - DAMPING**steps) / (1 - DAMPING)
+    for memory in TREND_MEMORIES:
+        height, slope = fit_line(adjusted, memory)
+        forecasts[f"line {memory:g}"] = height + slope * damped_steps
+        forecasts[f"trend {memory:g}"] = level + slope * steps
+    return forecasts
+
+
+def _seasonal_forecasts(
+    past: np.ndarray, seasonality: Seasonality, level: np.ndarray, steps: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return simple forecasts that treat the season in other ways than the base forecast does."""
+    season = seasonality.steady.shape[1]
+    phase = (steps - 1) % season
+    last_mean = fading_mean(past[:, -season:], otherwise=np.nan)[:, None]
+    mean_before = fading_mean(past[:, -2 * season : -season], otherwise=np.nan)[:, None]
+    return {
+        "no season": level,
+        "latest season": seasonality.add(level, steps, latest=True),
+        "season 1 back": np.take_along_axis(past, phase - season, axis=1),
+        "season 2 back": np.take_along_axis(past, phase - 2 * season, axis=1),
+        "season mean": seasonality.add(last_mean, steps),
+        "season growth": seasonality.add(level, steps) + (last_mean - mean_before) * steps / season,
+    }

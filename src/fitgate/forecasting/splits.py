@@ -1,0 +1,43 @@
+"""The folds of a forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitgate.training.splits import Split, sample_rows
+
+RUN_ROWS = 25  # Train scores sample runs of rows, since each origin costs some models a fit.
+
+
+@dataclass(frozen=True)
+class RollingSplit(Split):
+    """A split in which a row is either scored or learnt from. `groups` is its target's period."""
+
+    # The first fit that may learn from a row: a fold's, from 1; then the tested fit; then the fit
+    # on all rows. A scored row has a number beyond those.
+    first_fit: np.ndarray
+
+    @property
+    def train(self) -> np.ndarray:
+        return np.flatnonzero(self.first_fit <= self.per_repeat + 1)
+
+    def fold(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        own = number + 1
+        return np.flatnonzero(self.first_fit <= own), np.flatnonzero(self.folds[0] == own)
+
+    def with_test(self, seed: int) -> "RollingSplit":
+        return RollingSplit(self.groups, self.folds.clip(min=0), True, self.first_fit - 1)
+
+    def seen_sample(self, most: int) -> np.ndarray:
+        """Return some of the folds' scored rows, since only those carry their past."""
+        rows = self.scored()[0]
+        runs = np.arange(len(rows)) // RUN_ROWS
+        return np.asarray(rows[np.isin(runs, sample_rows(np.unique(runs), most // RUN_ROWS))])
+
+    def refit_sample(self, most: int) -> np.ndarray:
+        return np.empty(0, int)  # No row is both learnt from and scored.
+
+    def blend_from(self, fold: int) -> np.ndarray:
+        """Go by time and not by fold, since a fold's forecasts may pass the next one's origin."""
+        last_learnt = self.groups[self.fold(fold)[0]].max()
+        return np.asarray(self.groups[self.scored()[0]] <= last_learnt)

@@ -1,0 +1,116 @@
+"""Exponential smoothing and seasonal decomposition, for many series at once.
+
+Each row of an array is one series, oldest first, with NaN where nothing is known. A `memory` is
+the share of its weight that a value keeps one period later: 1 minus the usual smoothing factor.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.ndimage import convolve1d
+from scipy.signal import lfilter
+
+STEADY_MEMORY, LATEST_MEMORY = 0.85, 0.5  # From one season to the next.
+ERROR_MEMORY = 0.98
+WHOLE_SEASON = 0.95  # A moving average that has this share of its values counts as complete.
+LEAST_FACTOR = 0.05  # Dividing by a smaller seasonal factor would blow up the noise.
+
+
+def divide(above: np.ndarray, below: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
+    """Return `above / below` where `below` is positive, and `otherwise` elsewhere."""
+    out = np.full(np.broadcast_shapes(above.shape, below.shape), otherwise, float)
+    return np.asarray(np.divide(above, below, out=out, where=below > 0))
+
+
+def fading_mean(values: np.ndarray, memory: float = 1.0, otherwise: float = 0.0) -> np.ndarray:
+    """Return the exponentially weighted mean along the last axis; `otherwise` if all are blank."""
+    weights = memory ** np.arange(values.shape[-1])[::-1]
+    known = ~np.isnan(values)
+    total = (np.where(known, values, 0) * weights).sum(axis=-1)
+    return divide(total, (known * weights).sum(axis=-1), otherwise)
+
+
+def smooth(values: np.ndarray, memory: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return simple exponential smoothing's last level, and its mean error one step ahead."""
+    known = ~np.isnan(values)
+    total = lfilter([1], [1, -memory], np.where(known, values, 0))
+    weight = lfilter([1], [1, -memory], known)
+    levels = divide(total, weight, np.nan)
+    error = fading_mean(np.abs(values[:, 1:] - levels[:, :-1]), ERROR_MEMORY)
+    # Over a long gap a short memory's weights round to nothing.
+    return np.where(np.isnan(levels[:, -1]), fading_mean(values), levels[:, -1]), error
+
+
+def fit_line(values: np.ndarray, memory: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return a weighted least-squares line's height at the last period, and its slope."""
+    time = np.where(np.isnan(values), np.nan, np.arange(1 - values.shape[1], 1))
+    mean_time = fading_mean(time, memory)[:, None]
+    mean_value = fading_mean(values, memory)[:, None]
+    covariance = fading_mean((time - mean_time) * (values - mean_value), memory)
+    variance = fading_mean((time - mean_time) ** 2, memory) + 1  # The 1 steadies a short line.
+    slope = (covariance / variance)[:, None]
+    return mean_value - slope * mean_time, slope
+
+
+def by_phase(values: np.ndarray, season: int) -> np.ndarray:
+    """Reshape whole seasons of values to (series, place in the season, season)."""
+    return values.reshape(len(values), -1, season).swapaxes(1, 2)
+
+
+@dataclass(frozen=True)
+class Seasonality:
+    """The effect of each place in the season, by classical decomposition."""
+
+    is_multiplicative: np.ndarray  # Where all values are positive, an effect is a share.
+    steady: np.ndarray  # Over all seasons, times `strength`.
+    latest: np.ndarray  # Mostly of the last season.
+    strength: np.ndarray  # From 0 to 1: the share of the effects' variance that is not noise.
+
+    @classmethod
+    def of(cls, past: np.ndarray, season: int) -> Self:
+        known = ~np.isnan(past)
+        is_multiplicative = np.nanmin(past, axis=1, keepdims=True) > 0
+        trend = _moving_average(past, season)
+        detrended = np.where(is_multiplicative, divide(past, trend, 1) - 1, past - trend)
+        detrended = by_phase(np.where(known, detrended, np.nan), season)
+
+        def mean_effects(memory: float) -> np.ndarray:
+            means = fading_mean(detrended, memory)
+            return np.asarray(means - means.mean(axis=1, keepdims=True))
+
+        # Shrink the effects by the variance that means of pure noise would have.
+        steady = mean_effects(STEADY_MEMORY)
+        residuals = (detrended - steady[..., None]).reshape(len(past), -1)
+        seasons_seen = known.sum(axis=1) / season
+        chance_variance = divide(fading_mean(residuals**2), seasons_seen - 1, np.inf)
+        strength = (1 - divide(chance_variance, steady.var(axis=1), np.inf)).clip(0, 1)
+        shrunk = steady * strength[:, None]
+        return cls(is_multiplicative, shrunk, mean_effects(LATEST_MEMORY), strength)
+
+    def remove(self, past: np.ndarray) -> np.ndarray:
+        """Return the seasonally adjusted values."""
+        effects = np.tile(self.steady, past.shape[1] // self.steady.shape[1])
+        factors = np.maximum(1 + effects, LEAST_FACTOR)
+        return np.where(self.is_multiplicative, past / factors, past - effects)
+
+    def add(self, level: np.ndarray, steps: np.ndarray, *, latest: bool = False) -> np.ndarray:
+        """Return a level with the seasonal effect of each step ahead put back."""
+        effects = self.latest if latest else self.steady
+        at_steps = np.take_along_axis(effects, (steps - 1) % effects.shape[1], axis=1)
+        return np.asarray(level + at_steps * np.where(self.is_multiplicative, level, 1))
+
+
+def _moving_average(past: np.ndarray, season: int) -> np.ndarray:
+    """Return the centred mean over one season; towards either end, the nearest complete one."""
+    known = ~np.isnan(past)
+    # An even season has no middle period, so it takes one more and halves both ends.
+    kernel = np.ones(season) if season % 2 else np.convolve(np.ones(season), np.ones(2))
+    kernel /= kernel.sum()
+    total = convolve1d(np.where(known, past, 0), kernel, mode="constant")
+    coverage = convolve1d(known.astype(float), kernel, mode="constant")
+    is_complete = coverage >= coverage.max(axis=1, keepdims=True) * WHOLE_SEASON
+    first = is_complete.argmax(axis=1, keepdims=True)
+    last = past.shape[1] - 1 - is_complete[:, ::-1].argmax(axis=1, keepdims=True)
+    nearest = np.arange(past.shape[1]).clip(first, last)
+    return np.take_along_axis(divide(total, coverage), nearest, axis=1)
