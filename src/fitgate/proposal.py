@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from fitgate.config import Params, Splitting, validate
+from fitgate.config import Params, validate
 from fitgate.forecasting.candidates import forecast_candidates
 from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.forecasting.dataset import SeriesDataset
@@ -24,6 +24,8 @@ from fitgate.training.splits import make_split
 
 @dataclass(frozen=True)
 class Proposal:
+    """Complete settings, the table as they clean it, and a sentence on each guess."""
+
     params: Params
     cleaned: Cleaned
     guesses: list[str]
@@ -41,7 +43,10 @@ class Proposal:
 def propose(
     given: Mapping[str, Any], frame: pd.DataFrame | None, effort: Effort, source: str
 ) -> Proposal:
-    """`given` holds sections of params.yaml, and `source` names them in an error."""
+    """Clean the table, and guess each setting that `given`, sections of params.yaml, leaves out.
+
+    Without a `frame`, the table is read from `data.path`. `source` names the settings in an error.
+    """
     if effort not in get_args(Effort):
         raise FitgateError(
             f"There is no effort {quote(effort)}. {suggest(effort, get_args(Effort))}"
@@ -51,41 +56,45 @@ def propose(
         if not isinstance(section, Mapping):
             raise FitgateError(f"{source}, {name}: expected keys and values, as in params.yaml.")
 
-    def settled(**guessed: dict[str, Any]) -> Params:
-        sections = {name: {**keys, **given.get(name, {})} for name, keys in guessed.items()}
-        sections["candidates"] = given.get("candidates", guessed["candidates"])
-        return validate(Params, given | sections, source)
-
+    # Params cannot be made without these two, which are settled last.
     guessed: dict[str, Any] = {
         "candidates": {"any": {"model": "mean"}},
         "selection": {"metric": "mae"},
     }
-    params, guesses = settled(**guessed), []
-    cleaned = clean_table(params.data, params.clean, params.split, frame)
-    markers, about_markers = guess_markers(cleaned.rows)
-    if markers := tuple(m for m in markers if "missing" not in given["data"]):
-        guessed["data"] = {"missing": markers}
-        params = settled(**guessed)
-        cleaned = clean_table(params.data, params.clean, params.split, frame)
-    guesses += about_markers if "missing" not in given["data"] else []
-    if params.forecast:
-        cleaned, panel = clean_series(params, frame)
-        found = panel.spec.model_dump(include={"time", "series", "season", "ends"})
-        guessed["forecast"], guessed["split"] = found, {"folds": 3}
+
+    def settings() -> Params:
+        """Return the guesses so far, with what the user gave laid over them."""
+        sections = {name: {**keys, **given.get(name, {})} for name, keys in guessed.items()}
+        sections["candidates"] = given.get("candidates", guessed["candidates"])
+        return validate(Params, given | sections, source)
+
+    def clean() -> Cleaned:
+        params = settings()
+        return clean_table(params.data, params.clean, params.split, frame)
+
+    cleaned = clean()
+    notices: list[str] = []
+    if "missing" not in given["data"]:
+        markers, notices = guess_markers(cleaned.rows)
+        if markers:
+            guessed["data"] = {"missing": markers}
+            cleaned = clean()
+
+    if settings().forecast:
+        cleaned, panel = clean_series(settings(), frame)
+        guessed["forecast"] = panel.spec.model_dump(include={"time", "series", "season", "ends"})
+        guessed["split"] = {"folds": 3}
         guessed["candidates"] = forecast_candidates(len(panel.keys), effort)
         guessed["selection"] = {"metric": "mase"}
-        return Proposal(settled(**guessed), cleaned, [*guesses, *describe(panel)], panel)
+        return Proposal(settings(), cleaned, notices + describe(panel), panel)
+
     if not {"method", "column"} & set(given.get("split", {})):
         splitting, reason = guess_split(cleaned)
-        if splitting != Splitting():
+        if reason:
             guessed["split"] = splitting.model_dump(exclude_defaults=True)
-            params, guesses = settled(**guessed), [*guesses, reason]
-            cleaned = clean_table(params.data, params.clean, params.split, frame)
-
-    rows, y = (
-        cleaned.rows[list(cleaned.report.features)],
-        cleaned.rows[cleaned.report.target].to_numpy(),
-    )
-    guessed["candidates"] = default_candidates(rows, y, effort, params.split.method == "time")
+            notices.append(reason)
+            cleaned = clean()
+    y = cleaned.rows[cleaned.report.target].to_numpy()
+    guessed["candidates"] = default_candidates(len(y), y, effort)
     guessed["selection"] = {"metric": default_metric(y)}
-    return Proposal(settled(**guessed), cleaned, guesses)
+    return Proposal(settings(), cleaned, notices)

@@ -22,7 +22,11 @@ SCORE = ("clean", "split", "train", "evaluate")
 def problem_of(x, y):
     rows, x = np.arange(len(y)), pd.DataFrame(x).add_prefix("x")
     split = Split(rows, np.zeros((1, len(y))), False).within(rows, 5, 0)
-    return Problem(x, None, x, y, None, split, 0, Cost(), {}, None, [], x[[]], None, None)
+    unused = {"function": None, "weights": None, "floor": None, "monotonic": {}, "given": x[[]]}
+    inputs = [[name] for name in x]
+    return Problem(
+        columns=x, x=x, y=y, split=split, seed=0, cost=Cost(), inputs=inputs, checked=rows, **unused
+    )
 
 
 def test_the_published_figures_for_the_houses_hold(here):
@@ -95,8 +99,8 @@ def test_a_blend_finds_the_weights_and_scores_rows_that_they_did_not_see(loss):
     problem = problem_of(y[:, None], y)
     rows, folds = problem.split.scored()
     members = [Predictions(y[rows] + e, *np.zeros((3, 1))) for e in errors]
-    weights, blended = blend(problem, members, loss)
-    assert weights == pytest.approx([0.8, 0.2, 0], abs=0.03)  # The inverse of each variance.
+    learnt, blended = blend(problem, members, loss)
+    assert learnt.weights == pytest.approx([0.8, 0.2, 0], abs=0.03)  # The inverse of each variance.
 
     problem.y[rows[folds == 0]] += errors[1, folds == 0]
     again = blend(problem, members, loss)[1]

@@ -36,7 +36,7 @@ def test_only_counts_and_mostly_zero_targets_get_a_deviance(y, metric):
 @pytest.mark.parametrize("rows", [2000, 1_000_000])
 def test_each_effort_gives_valid_candidates_and_a_blend_for_each_metric(effort, target, rows):
     y, metric = TARGETS[target]
-    found = default_candidates(pd.DataFrame(index=range(rows)), y.astype(float), effort)
+    found = default_candidates(rows, y.astype(float), effort)
     candidates = [Candidate(**candidate) for candidate in found.values()]
     assert {c.loss for c in candidates if c.model == "blend"} == {"mae", "rmse", metric}
     assert any(c.params.get("objective") == metric for c in candidates) == (metric != "mae")

@@ -21,6 +21,8 @@ __all__ = [
 
 
 class Params(Section):
+    """The whole of params.yaml."""
+
     data: Data
     clean: Clean = Clean()
     split: Splitting = Splitting()
@@ -50,6 +52,7 @@ class Params(Section):
 
 
 def load_params(path: Path) -> Params:
+    """Read and check a project's params.yaml."""
     params = validate(Params, parse_yaml(path.read_bytes(), str(path)), str(path))
     if params.data.path is None:
         raise FitgateError(f"{path}, data.path: this key is required.")

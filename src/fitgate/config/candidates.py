@@ -27,12 +27,16 @@ class Span(Section):
 
 
 class Search(Section):
+    """A random search over some of a candidate's parameters."""
+
     space: dict[str, Span | Annotated[list[Any], Field(min_length=1)]] = Field(min_length=1)
     trials: int = Field(10, ge=1, le=1000)
     loss: Loss = "rmse"
 
 
 class Candidate(Section):
+    """One model to compare, or a blend of others."""
+
     model: Any  # A name, an import path or, in Python, the object itself.
     params: dict[str, Any] = {}
     target_transform: Literal["log", "log1p"] | None = None
@@ -40,6 +44,11 @@ class Candidate(Section):
     search: Search | None = None
     of: tuple[str, ...] = ()
     loss: Loss = "rmse"
+
+    @property
+    def space(self) -> dict[str, Span | list[Any]]:
+        """The values to search, by parameter; empty without a search."""
+        return self.search.space if self.search else {}
 
     @model_validator(mode="after")
     def _keys_suit_model(self) -> Self:

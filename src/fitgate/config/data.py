@@ -37,6 +37,8 @@ class Format(Section):
 
 
 class Data(Format):
+    """The section `data`: the table, its target, and the roles of its other columns."""
+
     path: Path | None = None  # Only a data frame needs none.
     target: str
     id: str | None = None
@@ -50,6 +52,8 @@ class Data(Format):
 
 
 class Bounds(Section):
+    """A lower limit, an upper limit or both, for a column or a gate."""
+
     min: float | None = None
     max: float | None = None
 
@@ -68,11 +72,15 @@ class Bounds(Section):
 
 
 class Clean(Section):
+    """The section `clean`: which rows to drop."""
+
     duplicates: Literal["keep", "drop"] = "keep"
     ranges: dict[str, Bounds] = {}
 
 
 class Splitting(Section):
+    """The section `split`: how the test rows and the folds are chosen."""
+
     method: Literal["random", "stable", "group", "time", "given"] = "random"
     column: str | None = None
     cutoff: str | None = None
@@ -98,10 +106,13 @@ class Splitting(Section):
 
     @property
     def key(self) -> str | None:
+        """The column that the method splits by, if it uses one."""
         return None if self.method == "random" else self.column
 
 
 class Forecast(Section):
+    """The section `forecast`. A key that is None is guessed or, for a fault, stops the run."""
+
     horizon: int = Field(ge=1, le=1000)
     time: str | None = None
     series: tuple[str, ...] | None = None

@@ -14,6 +14,8 @@ from fitgate.runtime.errors import quote
 
 
 class Cost(Section):
+    """The price of predicting one unit too low, and one unit too high."""
+
     under: float = Field(1, gt=0)
     over: float = Field(1, gt=0)
 
@@ -24,11 +26,15 @@ class Cost(Section):
 
 
 class OwnMetric(Section):
+    """A metric of the user's own: a function of the actual and the predicted values."""
+
     function: Any  # An import path or, in Python, the function.
     direction: Literal["lower", "higher"]
 
 
 class Evaluate(Section):
+    """The section `evaluate`: what is measured."""
+
     segments: tuple[str, ...] = ()
     cost: Cost = Cost()
     season: int = Field(1, ge=1)
@@ -39,6 +45,8 @@ class Evaluate(Section):
 
 
 class Selection(Section):
+    """The section `selection`: what wins, and what may ship. No fit depends on it."""
+
     metric: str
     gates: dict[str, Bounds] = {}
     champion: Literal["not_worse", "better", "ignore"] = "not_worse"
@@ -78,6 +86,8 @@ class Selection(Section):
 
 
 class Tracking(Section):
+    """The section `tracking`: where MLflow records the runs."""
+
     experiment: str = Field("fitgate", min_length=1, max_length=200)
     uri: str | None = None
 

@@ -12,6 +12,8 @@ from fitgate.runtime.errors import FitgateError, quote, suggest
 
 
 class Section(BaseModel):
+    """A mapping in params.yaml. An unknown key is an error, and a null means the default."""
+
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -43,6 +45,7 @@ def parse_settings(settings: Sequence[str], allowed: type[Section]) -> dict[str,
 
 
 def validate(section: type[S], given: Any, source: str) -> S:
+    """Return the section, or raise its first fault, naming `source` and the key."""
     try:
         return section.model_validate(given)
     except ValidationError as invalid:
@@ -52,7 +55,7 @@ def validate(section: type[S], given: Any, source: str) -> S:
 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
-    # DVC's own parser, so that `1e-3`, `no` and merge keys mean the same to both.
+    """Parse with DVC's own parser, so that `1e-3`, `no` and merge keys mean the same to both."""
     try:
         return YAML(typ="safe", pure=True).load(text)
     except (YAMLError, ValueError) as error:
@@ -62,6 +65,7 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 
 def _explain(problem: ErrorDetails) -> str:
+    """Reword one of pydantic's errors for someone who is editing YAML."""
     given, context = problem["input"], problem.get("ctx", {})
     match problem["type"]:
         case "value_error":
@@ -74,11 +78,8 @@ def _explain(problem: ErrorDetails) -> str:
         case "tuple_type" | "frozen_set_type":
             return f"expected a list, as in [{given}]."
         case "model_type" | "dict_type":
-            key = (
-                "model"
-                if problem["loc"][:1] == ("candidates",) and len(problem["loc"]) == 2
-                else "key"
-            )
+            is_candidate = problem["loc"][:-1] == ("candidates",)
+            key = "model" if is_candidate else "key"
             return f"expected keys and values, as in {{{key}: value}}, but got {quote(given)}."
         case "too_long":
             return f"{len(given):,} entries; the limit is {context['max_length']}."
@@ -86,7 +87,7 @@ def _explain(problem: ErrorDetails) -> str:
 
 
 def plain(section: BaseModel, **options: Any) -> dict[str, Any]:
-    """A section as JSON holds it; a Python object in it becomes its name."""
+    """Return a section as JSON holds it; a Python object in it becomes its name."""
     return section.model_dump(mode="json", fallback=_name, **options)
 
 

@@ -12,7 +12,7 @@ from fitgate.evaluation.scales import mase_scales
 from fitgate.evaluation.scores import Scorer, Scores
 from fitgate.files import fingerprint
 from fitgate.training.dataset import Dataset
-from fitgate.training.fit_cache import Expense, FitCache, Index, Predictions
+from fitgate.training.fit_cache import CacheIndex, Expense, FitCache, Predictions
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Fitted:
 
     dataset: Dataset
     fit_cache: FitCache
-    index: Index
+    index: CacheIndex
     evaluate: Evaluate
 
     def __getstate__(self) -> dict[str, object]:

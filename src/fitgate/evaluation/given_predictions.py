@@ -40,7 +40,8 @@ def score_predictions(
     scales = None if scale is None else np.full(len(actual), scale)
     y = Actuals(actual.to_numpy(), None if weights is None else weights.to_numpy(), scales)
     metrics = metric_table(cost)
-    scores, undefined = {}, {}
+    scores = {}
+    undefined: dict[str, str] = {}
     for name, values in predicted.items():
         scores[str(name)], reasons = score_all(metrics, y, values.to_numpy())
         undefined |= reasons

@@ -1,6 +1,5 @@
 """Scoring stored predictions: each metric on each part of the split, with its interval."""
 
-
 import numpy as np
 
 from fitgate.evaluation.metric import Actuals, Metric

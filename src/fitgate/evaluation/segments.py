@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fitgate.runtime.errors import count
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.series.frequency import moment
 
@@ -86,7 +87,9 @@ class Grouping:
         rest = summary.drop(index=shown)
         weak, other = rest.index[rest.is_weak], rest.index[~rest.is_weak]
         labels = [self.labels[code] for code in shown]
-        labels += [f"({len(weak):,} more weak labels)", f"({len(other):,} other labels)", BLANK]
+        labels.append(f"({count(len(weak), 'more weak label')})")
+        labels.append(f"({count(len(other), 'other label')})")
+        labels.append(BLANK)
         merged = np.full(len(self.labels), len(labels) - 1)
         merged[shown] = np.arange(len(shown))
         merged[weak] = len(shown)
@@ -96,7 +99,8 @@ class Grouping:
 
 def _summarise(codes: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     """Return the numbers of a Segment for each code that has rows, indexed by code."""
-    present, groups, rows = np.unique(codes, return_inverse=True, return_counts=True)
+    groups, present = pd.factorize(codes, sort=True)
+    rows = np.bincount(groups)
     group_weight = np.bincount(groups, weights)
     sizes = np.abs(errors)
     overall_mae = np.average(sizes, weights=weights)

@@ -65,7 +65,7 @@ def _charts(dataset: SeriesDataset, rows: pd.DataFrame, metric: Metric) -> list[
     """Plot the series of median error and the worst one. `rows` are the test's forecasts."""
     panel, spec, test = dataset.panel, dataset.spec, dataset.split.test
     series = dataset.series[test]
-    rows = rows.set_axis(panel.times(series, dataset.backtest.periods[test]))
+    rows = rows.set_axis(panel.times(series, dataset.split.groups[test]))
     ranked = rows["error"].groupby(series).mean().dropna().sort_values(kind="stable")
     ranks = {"The typical series": (len(ranked) - 1) // 2, "The worst series": -1}
     periods = spec.horizon + min(3 * max(spec.horizon, spec.season), MOST_PAST_PERIODS)

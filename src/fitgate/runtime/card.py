@@ -13,7 +13,7 @@ from .records import Document, Record
 from .series.panel import ForecastSpec
 
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
-Scope = Literal["all_rows", "tested"]  # Which of a candidate's two fits.
+Scope = Literal["all_rows", "tested"]  # A candidate's fit on all rows, or without the test rows.
 
 
 class Terms(Record):
@@ -27,14 +27,16 @@ class Terms(Record):
 
 
 class Card(Document):
+    """The content of card.json. `reading` is the schema that new rows are read by."""
+
     candidate: str
     fingerprint: str  # Names this model everywhere.
-    fit: str
-    recipe: str
+    fit: str  # The fingerprint of its settings, rows and code.
+    recipe: str  # That of its settings alone, which a retrain shares.
     reading: Schema
     members: dict[str, float]  # Each learner's file, and its weight in the mean.
     checksums: dict[str, str]
-    spread: str | None
+    spread: str | None  # The file of the model of its errors' size.
     band: Band
     versions: dict[str, str]
     data: str = ""  # The table's fingerprint.
@@ -47,6 +49,7 @@ class Card(Document):
 
     @property
     def version_changes(self) -> str:
+        """A sentence on the libraries whose versions differ here, or an empty string."""
         now = library_versions()
         changed = [
             f"{k} {v} (here {now[k]})" for k, v in self.versions.items() if now.get(k, v) != v

@@ -40,6 +40,7 @@ def some(items: Iterable[object], most: int = 8) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

@@ -13,7 +13,7 @@ Function = Callable[[pd.DataFrame], Any]
 
 
 def derive(function: Function | None, rows: pd.DataFrame) -> pd.DataFrame:
-    """What the function returns; if that is only new columns, they are added to the others."""
+    """Apply the user's feature function. If it returns only new columns, add them to the others."""
     if function is None:
         return rows
     labels = dict.fromkeys(rows.select_dtypes("category"), "str")
@@ -33,6 +33,7 @@ def derive(function: Function | None, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _typed(values: pd.Series, before: pd.Series | None) -> pd.Series:
+    """Convert a column that the function made to one of the four dtypes that learners take."""
     if types.is_datetime64_any_dtype(values):
         return values.dt.tz_localize(None).astype("datetime64[us]")
     if types.is_timedelta64_dtype(values):

@@ -8,6 +8,8 @@ from .isolation import Carried
 
 
 class Format1Predictor:
+    """Gives a model of format 1 the methods of a Predictor."""
+
     def __init__(self, data: Path) -> None:
         self._code = Carried(data.parents[1] / "code")
         with self._code.active():

@@ -21,6 +21,7 @@ class Carried:
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Let this folder's modules hide any others of their names, until the block ends."""
         with _LOCK:
             others, path = self._swap(self._modules), list(sys.path)
             sys.path.insert(0, self._folder)

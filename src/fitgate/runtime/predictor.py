@@ -30,11 +30,13 @@ from .series.forecaster import HISTORY, Forecaster
 
 OUTPUTS = ("prediction", "lower", "upper")
 CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
-CHUNK_CELLS = 250_000
-FEW_ROWS = 100
+CHUNK_CELLS = 250_000  # Bounds the memory, and gives each thread a share of a large batch.
+FEW_ROWS = 100  # Up to here, limiting BLAS's threads would take longer than it saves.
 
 
 class Predictor:
+    """A weighted mean of learners with its interval, made from a model's files by name."""
+
     def __init__(self, files: Mapping[str, bytes], own_code: Carried | None = None) -> None:
         self.card = card = Card.decode(files[CARD], CARD)
         self._own_code = own_code
@@ -64,13 +66,14 @@ class Predictor:
         return self.predict_rows(rows).set_axis(model_input.index)
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The same for rows that are already typed."""
+        """Return predictions and their interval for rows that are already typed."""
         return self._outputs(rows[[column.name for column in self.card.reading.features]])
 
     def _outputs(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Predict from columns of features in chunks, refusing a result that is not finite."""
         step = max(500, CHUNK_CELLS // rows.shape[1])
         chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
-        # On a busy machine BLAS's own threads slow it down, and limiting them takes a moment.
+        # On a busy machine BLAS's own threads slow it down.
         with self._isolated(), threadpool_limits(1) if len(rows) > FEW_ROWS else nullcontext():
             # A user's code, or statsmodels, may not bear threads.
             if len(chunks) < 2 or self.card.pickled or self.forecaster:
@@ -89,7 +92,8 @@ class Predictor:
         return pd.DataFrame(np.round(values * scale) / scale, rows.index, list(OUTPUTS))
 
     def _predict(self, rows: pd.DataFrame) -> np.ndarray:
-        x, floor = derive(self._function, rows), self.card.floor
+        x = derive(self._function, rows)
+        floor = self.card.floor
         predicted = np.zeros(len(x))
         for learner, weight in self._members:
             predicted += weight * floored(learner.predict(x), floor)
@@ -103,6 +107,7 @@ class Predictor:
 
 
 def floored(values: np.ndarray, floor: float | None) -> np.ndarray:
+    """Raise any value below the floor to it."""
     return values if floor is None else np.maximum(values, floor)
 
 
@@ -112,6 +117,7 @@ def _threads() -> int:
 
 
 def _load_pyfunc(path: str) -> Predictor:
+    """Load a model's data folder. MLflow calls this, by name."""
     # Other models may share this copy of the package after its folder is gone.
     for module in pkgutil.walk_packages(sys.modules[__package__].__path__, f"{__package__}."):
         importlib.import_module(module.name)

@@ -14,6 +14,8 @@ class NewerFormatError(FitgateError):
 
 
 class Record(BaseModel):
+    """A frozen value that can be written as JSON and read back."""
+
     model_config = ConfigDict(frozen=True)
 
 
@@ -27,6 +29,7 @@ class Document(Record):
 
     @classmethod
     def decode(cls, content: bytes, source: object) -> Self:
+        """Read a file's content, or raise an error that names it as `source`."""
         try:
             if Document.model_validate_json(content).format > FORMAT:
                 raise NewerFormatError(f"{source} was written by a newer fitgate. Upgrade fitgate.")

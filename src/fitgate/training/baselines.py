@@ -12,15 +12,15 @@ COLUMN = "column"  # The model that reads its predictions from `Problem.given`.
 
 
 def baselines(dataset: Dataset, params: Params) -> tuple[dict[str, Candidate], pd.DataFrame]:
-    """Each baseline by name, and the predictions of those that need no fit."""
+    """Return each baseline by name, and a column of predictions for each that needs no fit."""
     fitted, columns = dataset.baselines()
     given = {name: dataset.rows[column].to_numpy() for name, column in columns.items()}
     for asked in params.evaluate.baselines:
         column = find_column(asked, dataset.table.columns, "params.yaml, evaluate.baselines")
         name = f"baseline_{column}"
-        given[f"{name}_column" if name in fitted | columns else name] = _predictions(
-            dataset, column
-        )
+        if name in fitted | columns:
+            name += "_column"
+        given[name] = _predictions(dataset, column)
     found = {name: Candidate(model=model) for name, model in fitted.items()}
     found |= {name: Candidate(model=COLUMN, params={"name": name}) for name in given}
     for name in found.keys() & params.candidates:
@@ -34,7 +34,8 @@ def _predictions(dataset: Dataset, column: str) -> np.ndarray:
     where = f"params.yaml, evaluate.baselines: {quote(column)}"
     if dataset.table[column].dtype.kind != "f" or column == dataset.schema.target.name:
         raise FitgateError(f"{where} must be a column of numbers other than the target.")
-    values, judged = dataset.beside_target(column), dataset.split.held_out()
+    values = dataset.beside_target(column)
+    judged = dataset.split.held_out()
     if len(blank := dataset.rows.index[judged[np.isnan(values[judged])]].unique()):
         raise FitgateError(
             f"{where} is blank in {count(len(blank), 'row')} that candidates are judged on, first "

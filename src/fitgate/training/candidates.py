@@ -1,10 +1,11 @@
-"""The candidates in params.yaml, checked and named by everything that decides their fit."""
+"""The candidates in params.yaml: checked, and fingerprinted by all that decides their fit."""
 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,22 @@ from fitgate.runtime.card import library_versions
 from fitgate.runtime.errors import FitgateError, quote, some, suggest
 from fitgate.runtime.learners.series import METHODS
 from fitgate.training.baselines import COLUMN
-from fitgate.training.own_code import Needs, import_object, needs_of
+from fitgate.training.own_code import Dependencies, dependencies_of, import_object
 from fitgate.training.problem import Problem
 
 _SEEDS = {"random_state", "seed", "random_seed"}
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitPlan:
+    """A checked candidate, with the two fingerprints that identify it."""
+
     candidate: Candidate  # With its defaults filled in.
-    fit: str  # Changes with anything that could change a prediction.
-    recipe: str  # The same for fits that differ only in their seeds, rows or fitgate's version.
-    needs: Needs
+    fit: str  # The key in the fit cache. It changes with anything that could change a prediction.
+    # The same for fits that differ only in their seeds, rows or fitgate's version. Champions of
+    # earlier releases are recognised by it, so the way it is computed must not change.
+    recipe: str
+    dependencies: Dependencies
     barred: str | None = None  # Why it may not ship, whatever it scores.
 
     @property
@@ -39,44 +44,35 @@ def plan_candidates(
     baselines: Mapping[str, Candidate],
     problem: Problem,
     data: str,
-    function: Needs,
+    function: Dependencies,
     src: str = "",
-) -> dict[str, Plan]:
-    """A plan for each candidate and baseline, in order.
+) -> dict[str, FitPlan]:
+    """Check each candidate and baseline, and return its plan by name, in order.
 
-    `data` names the rows and the folds, and `src` all the files that the user's code may read.
+    `data` is the fingerprint of the rows and folds, and `src` that of all the files that the
+    user's code may read. `function` holds the dependencies of the user's feature function.
     """
-    everyone, plans = {**candidates, **baselines}, {}
+    everyone = {**candidates, **baselines}
+    plans = {}
     for name, candidate in everyone.items():
         if candidate.model == "blend":
             continue
         model = candidate.model if name in baselines else _checked(name, candidate, problem)
-        needs = _needs(model, candidate)
-        if is_local(model):
-            pin = f"statsmodels=={metadata.version('statsmodels')}"
-            needs = Needs(requirements=(pin,), fingerprint=pin)
-        settings: dict[str, Any] = plain(candidate) | {
-            "own": [needs.fingerprint, function.fingerprint]
-        }
-        settings |= {"forecast": True} if problem.has_series else {}
+        dependencies = _dependencies(model, candidate)
+        settings: dict[str, Any] = plain(candidate)
+        settings["own"] = [dependencies.fingerprint, function.fingerprint]
+        if problem.has_series:
+            settings["forecast"] = True
         settings["price"] = _price(candidate, problem.cost)
         unseeded = {key: value for key, value in settings["params"].items() if key not in _SEEDS}
         recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
+        own_files = src if dependencies.files else ""
+        reads = problem.given[name].to_numpy() if model == COLUMN else own_files
+        fit = fingerprint(settings, data, _code(), reads)
+        barred = None if name in baselines else _barred(model, candidate, problem)
         if problem.split.forward:  # No fold model has seen the latest rows, which matter most.
             candidate = candidate.model_copy(update={"final": "refit"})
-        reads = problem.given[name].to_numpy() if model == COLUMN else src if needs.files else ""
-        fit = fingerprint(settings, data, _code(), reads)
-        barred, searched = (
-            None,
-            dict.fromkeys(candidate.search.space if candidate.search else (), True),
-        )
-        if (
-            problem.monotonic
-            and name not in baselines
-            and not built_in.honours_monotonic(model, candidate.params | searched)
-        ):
-            barred = f"it cannot keep {some(map(quote, problem.monotonic))} monotonic"
-        plans[name] = Plan(candidate, fit, recipe, needs, barred)
+        plans[name] = FitPlan(candidate, fit, recipe, dependencies, barred)
 
     singles = {name: plans[name] for name in candidates if name in plans}
     for name, candidate in candidates.items():
@@ -86,7 +82,7 @@ def plan_candidates(
 
 
 def resolve_model(model: Any, where: str = "candidates") -> Any:
-    """A built-in model's name; or else a class, an estimator, or a function that builds one."""
+    """Return a built-in model's name, or import a class, estimator or function that builds one."""
     if isinstance(model, str) and "." not in model and ":" not in model:
         if model in built_in.BUILT_IN or model in (*METHODS, COLUMN):
             return model
@@ -103,14 +99,29 @@ def resolve_model(model: Any, where: str = "candidates") -> Any:
     return found
 
 
-def _needs(model: Any, candidate: Candidate) -> Needs:
-    """In Python, a parameter or a value to search may be an object of the user's too."""
-    space = candidate.search.space.values() if candidate.search else ()
-    values = [*candidate.params.values(), *(v for s in space if isinstance(s, list) for v in s)]
-    objects = [v for v in values if not _is_json(v)]
+def _dependencies(model: Any, candidate: Candidate) -> Dependencies:
+    """Return what must ship with a candidate. In Python, a parameter may be an object too."""
+    if is_local(model):
+        pin = f"statsmodels=={metadata.version('statsmodels')}"
+        return Dependencies(requirements=(pin,), fingerprint=pin)
+    objects = [value for value in _parameter_values(candidate) if not _is_json(value)]
     if isinstance(model, str) and not objects:
-        return Needs()
-    return needs_of([model, objects], None if objects else candidate.model)
+        return Dependencies()
+    return dependencies_of([model, objects], None if objects else candidate.model)
+
+
+def _parameter_values(candidate: Candidate) -> list[Any]:
+    """Return the values of its parameters, and those that its search lists."""
+    listed = (values for values in candidate.space.values() if isinstance(values, list))
+    return list(chain(candidate.params.values(), *listed))
+
+
+def _barred(model: Any, candidate: Candidate, problem: Problem) -> str | None:
+    """Return why it cannot keep to `data.monotonic`. A searched option may end up switched on."""
+    params = candidate.params | dict.fromkeys(candidate.space, True)
+    if problem.monotonic and not built_in.honours_monotonic(model, params):
+        return f"it cannot keep {some(map(quote, problem.monotonic))} monotonic"
+    return None
 
 
 def _is_json(value: Any) -> bool:
@@ -126,10 +137,12 @@ def is_local(model: Any) -> bool:
 
 
 def aims_at_quantile(settings: Iterable[Any]) -> bool:
+    """Whether any of these parameter values asks for a quantile objective."""
     return any(isinstance(value, str) and value == "quantile" for value in settings)
 
 
-def _plan_blend(name: str, blend: Candidate, singles: dict[str, Plan], cost: Cost) -> Plan:
+def _plan_blend(name: str, blend: Candidate, singles: dict[str, FitPlan], cost: Cost) -> FitPlan:
+    """Plan a blend of the named candidates or, by default, of all that may ship."""
     free = [single for single, plan in singles.items() if not plan.barred]
     names = tuple(dict.fromkeys(blend.of or free or singles))
     for member in names or ["any"]:
@@ -138,17 +151,19 @@ def _plan_blend(name: str, blend: Candidate, singles: dict[str, Plan], cost: Cos
                 f"params.yaml, candidates.{name}.of: {quote(member)} is not a candidate "
                 f"that a blend can use. {suggest(member, singles)}"
             )
-    members, loss = [singles[member] for member in names], [blend.loss, _price(blend, cost), names]
-    return Plan(
+    members = [singles[member] for member in names]
+    settings = [blend.loss, _price(blend, cost), names]
+    return FitPlan(
         blend.model_copy(update={"of": names}),
-        fingerprint(loss, [member.fit for member in members]),
-        fingerprint(loss, [member.recipe for member in members]),
-        Needs(),
+        fingerprint(settings, [member.fit for member in members]),
+        fingerprint(settings, [member.recipe for member in members]),
+        Dependencies(),
         next((member.barred for member in members if member.barred), None),
     )
 
 
 def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
+    """Return the resolved model, refusing parameters that it does not take."""
     model = resolve_model(candidate.model, f"candidates.{name}.model")
     if candidate.model == COLUMN:
         raise FitgateError(f"params.yaml, candidates.{name}: name a column in evaluate.baselines.")
@@ -159,8 +174,7 @@ def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
                 "no params or search."
             )
         return model
-    space = candidate.search.space if candidate.search else {}
-    searched = {key: s[0] if isinstance(s, list) else s.min for key, s in space.items()}
+    searched = {key: s[0] if isinstance(s, list) else s.min for key, s in candidate.space.items()}
     try:
         built_in.check_model(model, candidate.params | searched)
     except ValueError as error:
@@ -169,15 +183,15 @@ def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
 
 
 def _price(candidate: Candidate, cost: Cost) -> float | None:
-    """`evaluate.cost`, where the fit depends on it."""
+    """Return the quantile that `evaluate.cost` implies, if the fit depends on it."""
     loss = candidate.search.loss if candidate.search else candidate.loss
-    searched = candidate.search.space.values() if candidate.search else ()
-    values = [*candidate.params.values(), *(v for s in searched if isinstance(s, list) for v in s)]
-    return cost.quantile if loss == "cost" or aims_at_quantile(values) else None
+    uses_cost = loss == "cost" or aims_at_quantile(_parameter_values(candidate))
+    return cost.quantile if uses_cost else None
 
 
 @cache
 def _code() -> str:
+    """Return a fingerprint of the source and the libraries that fits depend on."""
     root = Path(__file__).parents[1]
     paths = sorted(
         path

@@ -95,7 +95,7 @@ class Dataset:
         return np.asarray(self.rows[name])
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
-        """Number these rows so that those with one number depend on each other."""
+        """Return a block number for each of these rows, for a bootstrap to draw blocks whole."""
         return self.split.blocks(rows)
 
     def oldest_first(self) -> np.ndarray:

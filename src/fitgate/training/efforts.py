@@ -3,60 +3,57 @@
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from fitgate.runtime.privacy import MIN_ROWS
 
 Effort = Literal["quick", "default", "best"]
 Candidates = dict[str, dict[str, Any]]
 
-QUICK = {"linear", "poisson", "tweedie", "kernel", "boost", "boost_quantile", "boost_deviance"}
+QUICK = {"linear", "kernel", "boost", "boost_quantile"}
+QUICK |= {"poisson", "tweedie", "boost_poisson", "boost_tweedie"}
 # These learn from a sample, so on a larger table they add little but time.
 MOST_ROWS = {"log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
 
 
 def default_metric(y: np.ndarray) -> str:
-    """A deviance where MAE would favour predicting too little, or nothing at all."""
-    above = y[y > 0]
-    if y.min() < 0 or len(np.unique(above)) < 2:
+    """Return "mae", or a deviance where MAE would favour predicting too little or nothing."""
+    positive = y[y > 0]
+    distinct = len(np.unique(positive))
+    if y.min() < 0 or distinct < 2:
         return "mae"
-    zeros = 1 - len(above) / len(y)
-    # Prices do not start at 0, 1, 2. A rating may, but it has no thin tail on the right.
-    small_and_whole = (y % 1 == 0).all() and zeros >= 0.02 and (above <= 3).mean() >= 0.05
-    tail = (y == y.max()).sum() <= max(1, 0.02 * len(y)) and y.var() >= 0.7 * y.mean()
-    if small_and_whole and tail and np.mean((y - y.mean()) ** 3) > 0.3 * y.std() ** 3:
+    zeros = 1 - len(positive) / len(y)
+    # Counts start at 0, 1, 2, which prices do not.
+    small_and_whole = (y % 1 == 0).all() and zeros >= 0.02 and (positive <= 3).mean() >= 0.05
+    # So may ratings, but they pile up at their top, and vary and lean less than a Poisson does.
+    thin_tail = (y == y.max()).sum() <= max(1, 0.02 * len(y))
+    dispersed = y.var() >= 0.7 * y.mean()
+    right_skewed = np.mean((y - y.mean()) ** 3) > 0.3 * y.std() ** 3
+    if small_and_whole and thin_tail and dispersed and right_skewed:
         return "poisson"
-    return "tweedie" if zeros >= 1 / 3 and len(np.unique(above)) > 10 else "mae"
+    return "tweedie" if zeros >= 1 / 3 and distinct > 10 else "mae"
 
 
-def default_candidates(
-    rows: pd.DataFrame, y: np.ndarray, effort: Effort = "default", forward: bool = False
-) -> Candidates:
-    """Candidates as params.yaml holds them, the simplest first.
+def default_candidates(rows: int, y: np.ndarray, effort: Effort = "default") -> Candidates:
+    """Return the candidates for a table of this many rows, as params.yaml holds them.
 
-    No linear model gets a log target: one odd row makes it miss by enough to spoil a blend.
+    The simplest come first. No linear model gets a log target: one odd row makes it miss by
+    enough to spoil a blend.
     """
     log = None if y.min() < 0 else "log1p" if y.min() == 0 else "log"
     metric = default_metric(y)
     deviance = None if metric == "mae" else metric
-    candidates = _singles(len(rows), effort == "best", log, deviance)
-    unwanted = {
-        "log_kernel": not log,
-        "log_boost": not log,
-        "boost_deviance": not deviance,
-    }
+    singles = _singles(rows, effort == "best", log, deviance)
+    if effort == "quick":
+        singles = {name: single for name, single in singles.items() if name in QUICK}
     if effort != "best":
-        unwanted |= {name: True for name, most in MOST_ROWS.items() if len(rows) > most}
-    kept = {
-        name.replace("deviance", metric): candidate
-        for name, candidate in candidates.items()
-        if not unwanted.get(name) and (effort != "quick" or name in QUICK)
-    }
-    losses = dict.fromkeys(["rmse", "mae", metric])
-    return kept | {f"blend_{loss}": {"model": "blend", "loss": loss} for loss in losses}
+        singles = {n: single for n, single in singles.items() if rows <= MOST_ROWS.get(n, rows)}
+    blends = {f"blend_{loss}": {"model": "blend", "loss": loss} for loss in ("rmse", "mae", metric)}
+    return singles | blends
 
 
 def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Candidates:
+    """Return every candidate but the blends, without those that need a log or deviance it lacks."""
+
     def passes(budget: int, least: int, most: int) -> int:
         """Epochs that show a network about `budget` rows."""
         return min(max(round(budget / rows), least), most)
@@ -75,33 +72,31 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
         boost = {"learning_rate": rate, "num_iterations": 2000, "early_stopping_round": 150}
         net = {"epochs": passes(1_000_000, 4, 40), "members": passes(60_000, 2, 6)}
 
+    reseeded = {"random_state": 1} if best else {}
     singles = {
-        "linear": _entry("linear"),
-        "huber": _entry("huber"),
-        **({deviance: _entry(deviance)} if deviance else {}),
-        "tree": _entry("tree", max_depth=4),
-        "kernel": _entry("kernel", **kernel),
-        "log_kernel": _entry("kernel", log, **kernel, **({"random_state": 1} if best else {})),
-        "forest": _entry("extra_trees", **forest),
-        "boost": _entry("lightgbm", **boost),
+        "linear": _candidate("linear"),
+        "huber": _candidate("huber"),
+        f"{deviance}": deviance and _candidate(deviance),
+        "tree": _candidate("tree", max_depth=4),
+        "kernel": _candidate("kernel", **kernel),
+        "log_kernel": log and _candidate("kernel", log, **kernel, **reseeded),
+        "forest": _candidate("extra_trees", **forest),
+        "boost": _candidate("lightgbm", **boost),
         # Absolute loss while evaluate.cost is even; otherwise the quantile that costs least.
-        "boost_quantile": _entry("lightgbm", log, objective="quantile"),
-        "boost_deviance": _entry("lightgbm", objective=deviance, **boost),
-        "network": _entry("network", **net),
-        "network_mae": _entry("network", log, loss="mae", frequency=20, **net),
+        "boost_quantile": _candidate("lightgbm", log, objective="quantile"),
+        f"boost_{deviance}": deviance and _candidate("lightgbm", objective=deviance, **boost),
+        "network": _candidate("network", **net),
+        "network_mae": _candidate("network", log, loss="mae", frequency=20, **net),
     }
-    if not best:
-        return singles
-    wide = {"width": 192, "frequency": 10, "learning_rate": 0.01, "weight_decay": 0.2}
-    return singles | {
-        "log_boost": _entry("lightgbm", log, **boost),
-        "network_fine": _entry("network", frequency=30, **net),
-        "network_wide": _entry(
-            "network", None, **wide, epochs=passes(2_200_000, 6, 100), members=2
-        ),
-    }
+    if best:
+        wide = {"width": 192, "frequency": 10, "learning_rate": 0.01, "weight_decay": 0.2}
+        wide |= {"epochs": passes(2_200_000, 6, 100), "members": 2}
+        singles["log_boost"] = log and _candidate("lightgbm", log, **boost)
+        singles["network_fine"] = _candidate("network", frequency=30, **net)
+        singles["network_wide"] = _candidate("network", None, **wide)
+    return {name: single for name, single in singles.items() if isinstance(single, dict)}
 
 
-def _entry(model: str, transform: str | None = None, **params: Any) -> dict[str, Any]:
+def _candidate(model: str, transform: str | None = None, **params: Any) -> dict[str, Any]:
     entry = {"model": model, "params": params, "target_transform": transform}
     return {key: value for key, value in entry.items() if value}

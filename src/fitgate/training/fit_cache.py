@@ -19,6 +19,8 @@ INDEX = "index.json"
 
 @dataclass(frozen=True)
 class Predictions:
+    """All that is kept of a candidate's predictions, from which every score is computed."""
+
     cv: np.ndarray  # In the order of Split.scored().
     test: np.ndarray
     train: np.ndarray  # For train_score_rows().
@@ -29,12 +31,14 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Spreads:
+    """The expected size of the error of each CV and test prediction, which scales its interval."""
+
     cv: np.ndarray  # NaN where a row is not for calibration.
     test: np.ndarray
 
 
-class Entry(Document):
-    """One candidate's fits."""
+class CacheEntry(Document):
+    """The list of one candidate's files in the cache, and what shipping them takes."""
 
     members: dict[Scope, dict[str, float]]  # The learners' files, and their weights in the mean.
     pickled: bool
@@ -47,7 +51,9 @@ class Entry(Document):
     checksums: dict[str, str] = {}
 
 
-class Trained(Record):
+class CandidateStatus(Record):
+    """A candidate's settings and fingerprints, as in FitPlan, and its error if it failed."""
+
     settings: dict[str, Any]
     fit: str
     recipe: str
@@ -56,15 +62,17 @@ class Trained(Record):
     error: str | None = None
 
 
-class Index(Document):
-    candidates: dict[str, Trained]
+class CacheIndex(Document):
+    """What the last run of training left in the cache."""
+
+    candidates: dict[str, CandidateStatus]
     floors: dict[Scope, float | None]
     versions: dict[str, str]
     notices: list[str]  # Of features that nearly give the target away.
 
 
 class Expense(Record):
-    """What it costs to have a candidate, in one core's time. The names are those of gates."""
+    """The time, on one core, and the space that a candidate takes. Gates use these names."""
 
     fit_seconds: float  # The fit on all rows.
     predict_us: float  # Microseconds a row, in a batch.
@@ -72,24 +80,26 @@ class Expense(Record):
 
 
 class Expenses(Document):
-    """By fit. Times differ from run to run, so they are kept apart, and the first one stands."""
+    """Each fit's expense. Times vary from run to run, so they stay out of the cache's files."""
 
     fits: dict[str, Expense] = {}
 
 
 @dataclass(frozen=True)
 class FitCache:
+    """Fitted learners and their predictions. `fit` is always a fit's fingerprint."""
+
     files: MutableMapping[str, bytes]
 
     def store(
         self,
         fit: str,
-        entry: Entry,
+        entry: CacheEntry,
         predictions: Predictions,
         spreads: Spreads,
         files: dict[str, bytes],
     ) -> None:
-        """The entry comes last, so a fit with an entry is complete."""
+        """Write a fit's files. The entry comes last, so a fit with an entry is complete."""
         files = files | {f"{fit}/predictions.npz": pack_arrays(**vars(predictions))}
         files |= {f"{fit}/spreads.npz": pack_arrays(**vars(spreads))}
         self.files.update(files)
@@ -97,16 +107,16 @@ class FitCache:
         sums = checksums(self.files, dict.fromkeys([*files, *members, *entry.code.values()]))
         self.files[f"{fit}/entry.json"] = entry.model_copy(update={"checksums": sums}).encode()
 
-    def index(self) -> Index:
+    def index(self) -> CacheIndex:
         try:
-            return Index.decode(self.files.get(INDEX, b""), INDEX)
+            return CacheIndex.decode(self.files.get(INDEX, b""), INDEX)
         except FitgateError:
             raise FitgateError(
                 "The candidates' fits are missing, damaged or outdated. Run `dvc repro --force`."
             ) from None
 
-    def entry(self, fit: str) -> Entry:
-        return Entry.decode(self.files.get(f"{fit}/entry.json", b""), f"The fit {fit}")
+    def entry(self, fit: str) -> CacheEntry:
+        return CacheEntry.decode(self.files.get(f"{fit}/entry.json", b""), f"The fit {fit}")
 
     def predictions(self, fit: str) -> Predictions:
         return Predictions(**unpack_arrays(self.files[f"{fit}/predictions.npz"]))
@@ -115,13 +125,14 @@ class FitCache:
         return Spreads(**unpack_arrays(self.files[f"{fit}/spreads.npz"]))
 
     def is_whole(self, fit: str) -> bool:
+        """Whether the fit has an entry, and all its files match their checksums."""
         try:
             known = self.entry(fit).checksums
         except FitgateError:
             return False
         return checksums(self.files, known) == known
 
-    def finish(self, index: Index, fits: Collection[str]) -> None:
+    def finish(self, index: CacheIndex, fits: Collection[str]) -> None:
         """Write the index, and clear away all but these fits."""
         self.files[INDEX] = index.encode()
         for name in list(self.files):

@@ -4,7 +4,9 @@ import contextlib
 import io
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,31 +22,35 @@ from fitgate.runtime.learners.series import Given
 from fitgate.runtime.predictor import floored
 from fitgate.training.baselines import COLUMN
 from fitgate.training.candidates import resolve_model
+from fitgate.training.fit_cache import Expense
 from fitgate.training.problem import Problem
 from fitgate.training.subsets import probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
-CHUNK_CELLS = 1_000_000
-TIMED_CELLS = 200_000
+CHUNK_CELLS = 1_000_000  # Bounds the memory that predicting takes.
+TIMED_CELLS = 200_000  # The size of the batch on which a fit's speed of prediction is measured.
 
-FitKey = tuple[Scope, int | None]  # A fold, or None for all the rows that the scope may learn from.
+FitPart = tuple[
+    Scope, int | None
+]  # A fold, or None for all the rows that the scope may learn from.
 
 
 @dataclass
-class Fit:
+class FitResult:
+    """What a worker sends back from one fit: its predictions and learner, or its error."""
+
     predictions: dict[str, np.ndarray] = field(default_factory=dict)  # Named as in Predictions.
     model: bytes | None = None  # Set where this fit is part of what may ship.
     pickled: bool = False
-    chosen: dict[str, Any] = field(default_factory=dict)
-    seconds: float = 0
-    seconds_a_row: float = 0
+    chosen: dict[str, Any] = field(default_factory=dict)  # What a search picked.
+    expense: Expense | None = None  # Set where it learnt from all rows.
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
 
-def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[FitKey]:
-    """The fits that a candidate needs, the longest first."""
-    folds: dict[Scope, list[FitKey]] = {
+def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[FitPart]:
+    """Return the fits that a candidate needs, the longest first, so that workers end together."""
+    folds: dict[Scope, list[FitPart]] = {
         scope: [(scope, fold) for fold in range(len(problem.split))]
         for scope, problem in problems.items()
     }
@@ -53,7 +59,8 @@ def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[F
     return [("all_rows", None), ("tested", None), *folds["tested"]]
 
 
-def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
+def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> FitResult:
+    """Fit a candidate on one fold or, with None, on all the problem's training rows."""
     model = resolve_model(candidate.model)  # A worker that lacks it is at fault, not the candidate.
     if candidate.model == COLUMN:
         problem = replace(problem, columns=problem.given, x=problem.given, function=None)
@@ -66,50 +73,64 @@ def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> Fit:
         except MemoryError:  # The machine's fault; it must not change who wins.
             raise
         except Exception as error:  # A candidate may be anyone's code, and the others go on.
-            return Fit(error=cause(error))
+            return FitResult(error=cause(error))
     fit.warnings = [cause(w.message) for w in caught if isinstance(w.message, UserWarning)]
     return fit
 
 
-def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -> Fit:
-    split, fit, start = problem.split, Fit(), time.process_time()
+def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -> FitResult:
+    split = problem.split
     rows, scored = (split.train, None) if fold is None else split.fold(fold)
 
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
         if candidate.model == COLUMN:
             return Given(**candidate.params)
-        return problem.fit(
-            model, candidate.params | chosen, candidate.target_transform, problem.sample(on)
-        )
+        params = candidate.params | chosen
+        return problem.fit(model, params, candidate.target_transform, problem.sample(on))
 
     def predict(learner: Any, at: np.ndarray) -> np.ndarray:
         chunks = np.array_split(at, 1 + len(at) * problem.x.shape[1] // CHUNK_CELLS)
         return np.concatenate([_checked(learner, problem.x.iloc[c], problem) for c in chunks])
 
+    def try_out(trial: dict[str, Any], on: np.ndarray, at: np.ndarray) -> np.ndarray:
+        return predict(train(trial, on), at)
+
+    result = FitResult()
+    start = time.process_time()
     if candidate.search:
-        fit.chosen = tune(problem, candidate.search, rows, lambda t, a, b: predict(train(t, a), b))
-    learner = train(fit.chosen, rows)
-    fit.seconds = time.process_time() - start
+        result.chosen = tune(problem, candidate.search, rows, try_out)
+    learner = train(result.chosen, rows)
+    seconds = time.process_time() - start
     if fold is None or (candidate.final == "average" and fold < split.per_repeat):
-        fit.model, fit.pickled = storage.dumps(learner), storage.is_pickled(learner)
+        result.model = storage.dumps(learner)
+        result.pickled = storage.is_pickled(learner)
 
     if not len(split.test):  # It learnt from all rows, so it can be timed but never scored.
-        timed = np.resize(
-            train_score_rows(split), min(5000, max(200, TIMED_CELLS // problem.x.shape[1]))
+        result.expense = Expense(
+            fit_seconds=seconds,
+            predict_us=_microseconds_a_row(partial(predict, learner), problem),
+            size_mb=len(result.model or b"") / 1e6,
         )
-        predict(learner, timed[:1])  # The first call may build tables.
-        start = time.process_time()
-        predict(learner, timed)
-        fit.seconds_a_row = (time.process_time() - start) / len(timed)
-        rows = np.empty(0, int) if problem.checked is None else problem.checked
-        fit.predictions["refit"] = predict(learner, rows) if len(rows) else np.empty(0)
-        return fit
-    wanted = {"cv": scored} if scored is not None else {}
-    wanted |= {"test": split.test, "train": train_score_rows(split)} if fit.model else {}
-    fit.predictions = {part: predict(learner, at) for part, at in wanted.items()}
+        checked = problem.checked
+        result.predictions["refit"] = predict(learner, checked) if len(checked) else np.empty(0)
+        return result
+    if scored is not None:
+        result.predictions["cv"] = predict(learner, scored)
+    if result.model:
+        result.predictions["test"] = predict(learner, split.test)
+        result.predictions["train"] = predict(learner, train_score_rows(split))
     if fold == split.per_repeat - 1:
-        fit.predictions["probe"] = _probe(problem, learner)
-    return fit
+        result.predictions["probe"] = _probe(problem, learner)
+    return result
+
+
+def _microseconds_a_row(predict: Callable[[np.ndarray], np.ndarray], problem: Problem) -> float:
+    batch = int(np.clip(TIMED_CELLS // problem.x.shape[1], 200, 5000))
+    rows = np.resize(train_score_rows(problem.split), batch)
+    predict(rows[:1])  # The first call may build tables.
+    start = time.process_time()
+    predict(rows)
+    return 1e6 * (time.process_time() - start) / batch
 
 
 def _checked(learner: Any, x: pd.DataFrame, problem: Problem) -> np.ndarray:
@@ -120,27 +141,25 @@ def _checked(learner: Any, x: pd.DataFrame, problem: Problem) -> np.ndarray:
 
 
 def _probe(problem: Problem, learner: Any) -> np.ndarray:
-    """Predictions for some held-out rows: as they are, then with each feature shuffled in turn.
+    """Predict some held-out rows as they are, then with each feature shuffled in turn.
 
-    These are predictions and not scores, so that a blend's follow from its members'.
+    These are kept as predictions and not as scores, so that a blend's follow from its members'.
+    Many copies of the rows go into one call, since a call costs much on a wide table.
     """
     features = len(problem.inputs)
-    owners = {name: at for at, names in enumerate(problem.inputs) for name in names}
+    feature_of = {column: at for at, columns in enumerate(problem.inputs) for column in columns}
     rows = problem.columns.iloc[probe_rows(problem.split, features)]
-    same, shuffled = (
-        np.arange(len(rows)),
-        np.random.default_rng(problem.seed).permutation(len(rows)),
-    )
+    in_order = np.arange(len(rows))
+    shuffled = np.random.default_rng(problem.seed).permutation(len(rows))
 
-    def predict(steps: np.ndarray) -> np.ndarray:
-        columns = {
-            name: values.array.take(
-                np.where(steps[:, None] == owners.get(name), shuffled, same).ravel()
-            )
-            for name, values in rows.items()
-        }
+    def predict(copies: np.ndarray) -> np.ndarray:
+        columns = {}
+        for name, values in rows.items():
+            is_shuffled = copies[:, None] == feature_of.get(name)
+            columns[name] = values.array.take(np.where(is_shuffled, shuffled, in_order).ravel())
         return _checked(learner, derive(problem.function, pd.DataFrame(columns)), problem)
 
-    steps = np.arange(-1, features)
-    chunks = np.array_split(steps, min(len(steps), 1 + len(steps) * rows.size // (4 * CHUNK_CELLS)))
-    return np.concatenate(list(map(predict, chunks))).reshape(len(steps), len(rows))
+    copies = np.arange(-1, features)  # The feature that each copy shuffles; -1 for none.
+    calls = min(len(copies), 1 + len(copies) * rows.size // (4 * CHUNK_CELLS))
+    predicted = np.concatenate([predict(chunk) for chunk in np.array_split(copies, calls)])
+    return predicted.reshape(len(copies), len(rows))

@@ -1,4 +1,4 @@
-"""What a cleaned table says of its own split, and of its markers of a missing value."""
+"""Guessing, from a cleaned table, how to split it and which numbers mark a missing value."""
 
 import re
 
@@ -14,10 +14,12 @@ _SUBJECT = re.compile(
     r"(subject|patient|participant|person|customer|user|student|animal)( (id|no|number|code|#))?"
     r"|.*\b(id|uuid)"
 )
+LEAST_SUBJECTS = 10  # To fill a test set and five folds.
+LEAST_MOMENTS = 20  # Fewer distinct dates are batches or terms more often than a series.
 
 
 def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
-    """The split, and the reason for it where it is not the random one."""
+    """Return the split that suits the table, and the reason if it is not the random one."""
     rows, features = cleaned.rows, cleaned.schema.features
     for column in features:
         if {label.lower() for label in column.labels} == {"train", "test"} and column.complete:
@@ -29,24 +31,25 @@ def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
             return Splitting(method="time", column=name), reason
     for name in (column.name for column in features if _SUBJECT.fullmatch(words(column.name))):
         subjects = rows[name].nunique()
-        if 10 <= subjects <= len(rows) / 1.5 and rows[name].notna().all():
+        if LEAST_SUBJECTS <= subjects <= len(rows) / 1.5 and rows[name].notna().all():
             reason = f"{quote(name)} names {subjects:,} subjects, so each stays on one side."
             return Splitting(method="group", column=name), reason
     return Splitting(), ""
 
 
 def _is_time_series(moments: pd.Series) -> bool:
-    """Dates that stand in order, or that tick evenly with about as many rows each time."""
+    """Whether dates stand in order, or are evenly spaced with about as many rows each."""
     counts = moments.value_counts().sort_index()
     is_time_of_day = moments.dt.normalize().nunique() == 1
-    if len(counts) < 20 or moments.isna().mean() > 0.02 or is_time_of_day:
+    if len(counts) < LEAST_MOMENTS or moments.isna().mean() > 0.02 or is_time_of_day:
         return False
     given = moments.dropna()
     if given.is_monotonic_increasing or given.is_monotonic_decreasing:
         return True
     gaps = np.diff(counts.index) / np.timedelta64(1, "s")
-    ticks = (np.abs(gaps / np.median(gaps) - 1) < 0.15).mean()
-    return bool(ticks > 0.75 and (counts == counts.median()).mean() > 0.8)
+    is_usual_gap = np.abs(gaps / np.median(gaps) - 1) < 0.15  # Months differ by a tenth.
+    is_usual_count = counts == counts.median()
+    return bool(is_usual_gap.mean() > 0.75 and is_usual_count.mean() > 0.8)  # Allows for weekends.
 
 
 def guess_markers(rows: pd.DataFrame) -> tuple[tuple[str, ...], list[str]]:
@@ -62,9 +65,11 @@ def guess_markers(rows: pd.DataFrame) -> tuple[tuple[str, ...], list[str]]:
         if recurs and rest.nunique() > 5 and rest.min() - lowest > max(rest.std(), -lowest / 2):
             found.setdefault(f"{lowest:.0f}", []).append(str(name))
     markers = tuple(m for m, names in found.items() if len(names) > 2 or re.fullmatch("-99+", m))
-    return markers, [
-        f"{marker} stands far below all other values in {some(map(quote, names), 3)}. "
-        + ("Read as missing; see" if marker in markers else "If it means missing, add it to")
-        + " data.missing."
-        for marker, names in found.items()
-    ]
+    notices = []
+    for marker, names in found.items():
+        advice = "Read as missing; see" if marker in markers else "If it means missing, add it to"
+        where = some(map(quote, names), 3)
+        notices.append(
+            f"{marker} stands far below all other values in {where}. {advice} data.missing."
+        )
+    return markers, notices

@@ -8,6 +8,7 @@ POWERS = {"poisson": 1.0, "tweedie": 1.5}  # The variance grows as the mean to t
 
 
 def row_losses(loss: Loss, actual: np.ndarray, predicted: np.ndarray, cost: Cost) -> np.ndarray:
+    """Return each row's loss. For "rmse" that is its squared error, and for "mase" its error."""
     errors = predicted - actual
     if loss in POWERS:
         return deviances(actual, predicted, POWERS[loss])
@@ -18,7 +19,10 @@ def row_losses(loss: Loss, actual: np.ndarray, predicted: np.ndarray, cost: Cost
 
 
 def deviances(y: np.ndarray, p: np.ndarray, power: float) -> np.ndarray:
-    """Infinite where a prediction of zero meets a target above it."""
+    """Return each row's Tweedie deviance; infinite where `p` is zero and `y` is not.
+
+    scikit-learn gives only their mean.
+    """
     with np.errstate(all="ignore"):
         if power == 1:
             half = np.where(y > 0, y * np.log(y / p), 0) - y + p

@@ -21,7 +21,10 @@ from fitgate.runtime.errors import FitgateError, cause, suggest
 
 
 def import_object(path: Any, where: str) -> Any:
-    """A class or function by import path. Anything else is the object already."""
+    """Import a class or function by its path, or return an object as it is.
+
+    `where` names the key of params.yaml in an error.
+    """
     if not isinstance(path, str):
         return path
     module_name, _, name = path.removeprefix("src.").replace(":", ".").rpartition(".")
@@ -42,7 +45,7 @@ def import_object(path: Any, where: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Needs:
+class Dependencies:
     """What an object needs in order to load somewhere else."""
 
     files: dict[str, bytes] = field(default_factory=dict)  # Modules that no installer put here.
@@ -50,8 +53,12 @@ class Needs:
     fingerprint: str = ""
 
 
-def needs_of(thing: Any, path: Any) -> Needs:
-    """Follows the imports of the modules that an object, found at `path`, comes from."""
+def dependencies_of(thing: Any, path: Any) -> Dependencies:
+    """Return the user's modules and the installed packages that an object needs to load.
+
+    Pickling it shows which modules it comes from, and the imports of the user's own are followed
+    from there. `path` is the import path that it was found at, if any.
+    """
     recorder = _Recorder(buffer := io.BytesIO())
     try:
         recorder.dump(thing)
@@ -59,21 +66,25 @@ def needs_of(thing: Any, path: Any) -> Needs:
         raise FitgateError(
             f"Your own code cannot be pickled, and so cannot ship ({cause(error)})."
         ) from None
-    waiting, seen = recorder.modules, {"fitgate", "__main__", *sys.stdlib_module_names}
+    waiting = recorder.modules
+    seen = {"fitgate", "__main__", *sys.stdlib_module_names}
     files: dict[str, bytes] = {}
     packages: set[str] = set()
     while name := min(waiting - seen, default=None):
         seen.add(name)
         own = _own_files(name)
         files |= own
-        packages |= set(() if own else _distributions().get(name, ()))
+        if not own:
+            packages.update(_distributions().get(name, ()))
         waiting.update(*(_imports(source) for file, source in own.items() if file.endswith(".py")))
     pins = tuple(sorted(f"{package}=={metadata.version(package)}" for package in packages))
     named = path if isinstance(path, str) else buffer.getvalue()
-    return Needs(files, pins, fingerprint(named, pins, sorted(files), *files.values()))
+    return Dependencies(files, pins, fingerprint(named, pins, sorted(files), *files.values()))
 
 
 class _Recorder(cloudpickle.Pickler):  # type: ignore[misc]
+    """A pickler that notes the top-level module of each class and function that it meets."""
+
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
         self.modules: set[str] = set()
@@ -89,6 +100,7 @@ _distributions = cache(metadata.packages_distributions)
 
 
 def _own_files(name: str) -> dict[str, bytes]:
+    """Return the files of a top-level module or package, unless an installer put it there."""
     try:
         spec = importlib.util.find_spec(name)
     except ValueError:  # A module made on the fly.
@@ -108,6 +120,7 @@ def _is_installed(path: Path) -> bool:
 
 
 def _imports(source: bytes) -> set[str]:
+    """Return the top-level names that a module's source imports."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
     except SyntaxError:  # A draft that nothing imports.

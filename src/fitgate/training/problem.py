@@ -1,4 +1,4 @@
-"""All that a fit may see, and the ways to fit, blend and measure the spread of errors on it."""
+"""All that a fit may see, and the steps of training that a forecast does in its own way."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Problem:
     floor: float | None  # No prediction is below this.
     inputs: list[list[str]]  # For each of the table's features, the columns that come from it.
     given: pd.DataFrame  # The predictions of the baselines that need no fit.
-    checked: np.ndarray | None = None  # Where there is no test: the rows to predict all the same.
+    checked: np.ndarray  # The rows that the fit on all rows predicts, though it has seen them.
 
     has_series: ClassVar[bool] = False  # Whether models of one series at a time can be fitted.
 

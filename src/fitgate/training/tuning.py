@@ -20,7 +20,7 @@ def tune(
     rows: np.ndarray,
     predict: Callable[[dict[str, Any], np.ndarray, np.ndarray], np.ndarray],
 ) -> dict[str, Any]:
-    """The trial with the lowest loss over folds made inside `rows`.
+    """Return the trial with the lowest loss over inner folds of `rows`.
 
     `predict` fits a trial on some rows and predicts others. A trial that fails is passed over.
     """
@@ -46,13 +46,14 @@ def tune(
             failures.append((trial, error))
     if not results:
         raise failures[0][1]
-    for trial, failure in failures[:1]:
+    if failures:
+        trial, failure = failures[0]
         warnings.warn(f"the search passed over {trial}: {cause(failure)}", stacklevel=1)
     return min(results, key=lambda result: result[0])[1]
 
 
 def draw_trials(search: Search, seed: int) -> list[dict[str, Any]]:
-    """Distinct trials; fewer than asked for if the space is smaller than that."""
+    """Draw distinct settings from the space; fewer than asked for if it is too small."""
     random = np.random.default_rng(seed)
     trials: dict[str, dict[str, Any]] = {}
     for _ in range(20 * search.trials):

@@ -21,56 +21,58 @@ from joblib.externals import loky
 from fitgate.config import Candidate
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError, cause, quote
-from fitgate.training.fitting import Fit, FitKey, fit_part
+from fitgate.training.fitting import FitPart, FitResult, fit_part
 from fitgate.training.problem import Problem
 
 
 @dataclass(frozen=True)
-class Job:
+class WorkerInputs:
     """What every worker is given once."""
 
     problems: dict[Scope, Problem]
     candidates: dict[str, Candidate]  # By the fit's fingerprint.
 
 
-Assignment = tuple[str, FitKey]
-Results = Iterator[tuple[Assignment, Fit]]
+Assignment = tuple[str, FitPart]  # A candidate's fingerprint, and which of its fits to make.
+Results = Iterator[tuple[Assignment, FitResult]]
 
-_job: Job  # In a worker on this machine.
+_inputs: WorkerInputs  # In a worker on this machine.
 
 
-def run_fits(job: Job, tasks: Sequence[Assignment]) -> Results:
+def run_fits(inputs: WorkerInputs, assignments: Sequence[Assignment]) -> Results:
     """Fit side by side, and yield each result as it arrives."""
     jobs = os.environ.get("FITGATE_JOBS") or str(joblib.cpu_count())
     if not jobs.isdecimal() or int(jobs) < 1:
         raise FitgateError(f"FITGATE_JOBS must be 1 or more, not {quote(jobs)}.")
-    if tasks and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
-        return _on_cluster(job, tasks, address)
-    if (workers := min(int(jobs), len(tasks))) > 1 and not multiprocessing.current_process().daemon:
-        return _in_processes(job, tasks, workers)
-    return (_run(job, task) for task in tasks)
+    if assignments and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
+        return _on_cluster(inputs, assignments, address)
+    if (
+        workers := min(int(jobs), len(assignments))
+    ) > 1 and not multiprocessing.current_process().daemon:
+        return _in_processes(inputs, assignments, workers)
+    return (_run(inputs, assignment) for assignment in assignments)
 
 
-def _run(job: Job, task: Assignment) -> tuple[Assignment, Fit]:
-    fit, (scope, fold) = task
-    return task, fit_part(job.problems[scope], job.candidates[fit], fold)
+def _run(inputs: WorkerInputs, assignment: Assignment) -> tuple[Assignment, FitResult]:
+    fit, (scope, fold) = assignment
+    return assignment, fit_part(inputs.problems[scope], inputs.candidates[fit], fold)
 
 
-def _in_processes(job: Job, tasks: Sequence[Assignment], workers: int) -> Results:
+def _in_processes(inputs: WorkerInputs, assignments: Sequence[Assignment], workers: int) -> Results:
     # Forks share the table and need not import the libraries again. But a user's code that has run
     # in this process may have started threads, and a fork would wait for those for ever.
-    has_run = job.problems["tested"].function or any(
-        not isinstance(c.model, str) for c in job.candidates.values()
+    has_run = inputs.problems["tested"].function or any(
+        not isinstance(c.model, str) for c in inputs.candidates.values()
     )
     if sys.platform == "linux" and not has_run:
         pool = ProcessPoolExecutor(
-            workers, multiprocessing.get_context("fork"), _start_worker, (job,)
+            workers, multiprocessing.get_context("fork"), _start_worker, (inputs,)
         )
     else:  # Unlike the standard library's, these do not run the user's script again.
-        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(job,))
+        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(inputs,))
     futures = []
     try:
-        futures = [pool.submit(_run_in_worker, task) for task in tasks]
+        futures = [pool.submit(_run_in_worker, assignment) for assignment in assignments]
         for done in as_completed(futures):
             yield done.result()
     except (BrokenExecutor, MemoryError):
@@ -84,9 +86,9 @@ def _in_processes(job: Job, tasks: Sequence[Assignment], workers: int) -> Result
         pool.shutdown()
 
 
-def _start_worker(job: Job) -> None:
-    global _job
-    _job = job
+def _start_worker(inputs: WorkerInputs) -> None:
+    global _inputs
+    _inputs = inputs
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -97,11 +99,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run_in_worker(task: Assignment) -> tuple[Assignment, Fit]:
-    return _run(_job, task)
+def _run_in_worker(assignment: Assignment) -> tuple[Assignment, FitResult]:
+    return _run(_inputs, assignment)
 
 
-def _on_cluster(job: Job, tasks: Sequence[Assignment], address: str) -> Results:
+def _on_cluster(inputs: WorkerInputs, assignments: Sequence[Assignment], address: str) -> Results:
     try:
         import distributed
     except ImportError:
@@ -113,11 +115,13 @@ def _on_cluster(job: Job, tasks: Sequence[Assignment], address: str) -> Results:
             # The table is a task of its own, which each worker fetches once. Scattered data
             # would be lost with a worker; a task is run again. Dask warns of its size.
             with warnings.catch_warnings(action="ignore"):
-                table = client.submit(pickle.loads, cloudpickle.dumps(job), pure=False)
+                table = client.submit(pickle.loads, cloudpickle.dumps(inputs), pure=False)
             parallel = joblib.Parallel(
                 -1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
             )
-            yield from parallel(joblib.delayed(_run)(table, task) for task in tasks)
+            yield from parallel(
+                joblib.delayed(_run)(table, assignment) for assignment in assignments
+            )
     except (OSError, TimeoutError, distributed.KilledWorker, distributed.CancelledError) as error:
         raise FitgateError(
             f"The Dask cluster at {address} failed ({cause(error)}). Finished candidates are kept. "

@@ -92,7 +92,7 @@ class Seasonality:
         """Return the seasonally adjusted values."""
         effects = np.tile(self.steady, past.shape[1] // self.steady.shape[1])
         factors = np.maximum(1 + effects, LEAST_FACTOR)
-        return np.where(self.is_multiplicative, past / factors, past - effects)
+        return np.asarray(np.where(self.is_multiplicative, past / factors, past - effects))
 
     def add(self, level: np.ndarray, steps: np.ndarray, *, latest: bool = False) -> np.ndarray:
         """Return a level with the seasonal effect of each step ahead put back."""

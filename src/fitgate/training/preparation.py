@@ -17,22 +17,23 @@ from fitgate.training.splits import sample_rows
 from fitgate.training.subsets import checked_rows
 
 
-def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[Scope, Problem]:
+def make_problems(
+    dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame
+) -> dict[Scope, Problem]:
     """Return the problem that candidates are scored on, and the one with all rows to learn from."""
-    columns, split, y = dataset.features, dataset.split, dataset.target.to_numpy()
+    columns = dataset.features
+    split = dataset.split
+    y = dataset.target.to_numpy()
     function = import_object(data.features, "data.features")
     x = derive(function, columns)
-    monotonic = {
-        find_column(name, x.columns, "params.yaml, data.monotonic"): 1
-        if way == "increasing"
-        else -1
-        for name, way in data.monotonic.items()
-    }
-    for name in monotonic:
+    monotonic = {}
+    for asked, way in data.monotonic.items():
+        name = find_column(asked, x.columns, "params.yaml, data.monotonic")
         if x[name].dtype.kind not in "fM":
             raise FitgateError(
                 f"params.yaml, data.monotonic: {quote(name)} has labels, not an order."
             )
+        monotonic[name] = 1 if way == "increasing" else -1
     if function:
         _check_function(function, columns, x, monotonic)
 
@@ -55,16 +56,19 @@ def pose(dataset: Dataset, data: Data, cost: Cost, given: pd.DataFrame) -> dict[
         floor=floor(y[split.train]),
         inputs=[[column.name] for column in dataset.schema.features],
         given=given,
+        checked=checked_rows(split),
     )
-    everything = split.with_test(tested.seed)
-    all_rows = replace(tested, y=y, split=everything, floor=floor(y), checked=checked_rows(split))
+    all_rows = replace(tested, y=y, split=split.with_test(tested.seed), floor=floor(y))
     return {"tested": tested, "all_rows": all_rows}
 
 
 def _check_function(
     function: Function, columns: pd.DataFrame, x: pd.DataFrame, monotonic: dict[str, int]
 ) -> None:
-    """A function of each row alone can carry nothing from one fold to another."""
+    """Refuse a feature function that looks at other rows, or derives from a monotonic column.
+
+    It runs once on the whole table, so only a function of each row alone cannot leak across folds.
+    """
 
     def differences(changed: pd.DataFrame) -> list[str]:
         made, before = derive(function, changed), x.loc[changed.index]
