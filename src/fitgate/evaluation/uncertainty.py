@@ -39,7 +39,7 @@ class Bootstrap:
     stretch: float  # Turns the spread of a statistic over the samples into that over new rows.
 
     @classmethod
-    def draw(cls, blocks: np.ndarray, times: int, most_rows: int, seed: int = 0) -> "Bootstrap":
+    def draw(cls, blocks: np.ndarray, times: int, most_rows: int) -> "Bootstrap":
         """Draw `times` resamples of at most about `most_rows` rows, given each row's block.
 
         This is the m-out-of-n bootstrap: drawing m of the n blocks, and shrinking the interval by
@@ -51,7 +51,7 @@ class Bootstrap:
         if total < 2:
             return cls([], 1)
         drawn = min(total, max(LEAST_BLOCKS, total * most_rows // len(blocks)))
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(0)
         picks = (random.integers(total, size=drawn) for _ in range(times))
         samples = [by_block[_ranges(starts[picked], sizes[picked])] for picked in picks]
         # Plain percentiles are too narrow with few blocks, as z is beside t.
