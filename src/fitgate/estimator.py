@@ -23,7 +23,7 @@ from fitgate.runtime.errors import LeakError
 from fitgate.tables.formats.frames import as_frame
 from fitgate.training.efforts import Effort
 
-Section = dict[str, Any] | None
+OptionalSettings = dict[str, Any] | None
 _SECTIONS = ("data", "clean", "split", "candidates", "evaluate", "selection")
 
 
@@ -61,12 +61,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         metric: str | None = None,
         *,
         effort: Effort = "default",
-        data: Section = None,
-        clean: Section = None,
-        split: Section = None,
-        candidates: Section = None,
-        evaluate: Section = None,
-        selection: Section = None,
+        data: OptionalSettings = None,
+        clean: OptionalSettings = None,
+        split: OptionalSettings = None,
+        candidates: OptionalSettings = None,
+        evaluate: OptionalSettings = None,
+        selection: OptionalSettings = None,
     ) -> None:
         self.metric = metric
         self.effort = effort

@@ -244,3 +244,11 @@ def test_under_a_plain_time_split_intervals_bear_a_drift_that_turns():
     by_time = {"method": "time", "column": "t"}
     found = fitgate.compare(table, "y", split=by_time, candidates={"m": {"model": "linear"}})
     assert found.outcome.comparison.scores.candidates["m"].coverage[0].covered >= 0.85
+
+
+def test_the_users_own_forecast_is_summed_as_the_target_is():
+    table = days(0, 40)[["store", "week", "units"]].assign(plan=lambda t: t.units + 1)
+    forecast = {"horizon": 3, "series": ["store"], "repeats": "sum"}
+    given = {"evaluate": {"baselines": ["plan"]}, "data": {"drop": ["plan"]}}
+    found = compare(table, forecast, {"huber": {"model": "huber"}}, **given)
+    assert found.leaderboard.test_mae["baseline_plan"] == pytest.approx(4)  # One for each item.

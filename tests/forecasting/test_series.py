@@ -179,3 +179,49 @@ def test_newer_history_gives_the_rows_that_the_whole_table_would():
         ahead(old.spec, stored, typed(newer), None)
     with pytest.raises(FitgateError, match="Add the periods between"):
         ahead(old.spec, stored, typed(table[table.week > times[-3]]), None)
+
+
+def test_a_daily_series_is_told_of_last_years_peak():
+    table = sales(1, 1, 500, "D", 7)[["week", "units"]]
+    table.loc[500 - 364 + 1, "units"] *= 10  # 52 weeks before the second day ahead.
+    panel = panel_of(table)
+    rows = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None).rows
+    assert (rows["units: 364 periods back"] > 10).tolist() == [False, True, False, False]
+
+
+def test_a_series_that_newer_history_does_not_name_had_zeros_or_is_left_out():
+    table = sales(1, 2)[["item", "week", "units"]]
+    is_new = table.week == table.week.max()
+    newer = typed(table[is_new & (table.item == 1)])
+
+    def coming(gaps):
+        old = panel_of(table[~is_new], gaps=gaps)
+        return ahead(old.spec, old.table(history_needed(old.spec)), newer, None)
+
+    assert coming("zero").rows[NAIVE].tolist() == [newer.units.item()] * 4 + [0] * 4
+    assert coming("unknown").notices == ["Left out 1 series that the history does not name."]
+
+
+@pytest.mark.parametrize(
+    ("blanked", "message"),
+    [("units", 'no value of "units"'), ("week", '"week" is blank or cannot be read')],
+)
+def test_newer_history_needs_times_and_values(blanked, message):
+    table = typed(sales(1, 2))
+    panel = panel_of(table)
+    history = table.assign(**{blanked: table[blanked].where(table.index < 0)})
+    with pytest.raises(FitgateError, match=message):
+        ahead(panel.spec, panel.table(10), history, None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"time": "week", "known": ["week"]}, "can be only one of"),
+        ({"time": "price"}, "must hold dates or whole numbers"),
+        ({"series": ["store", "item", "visits", "week"]}, "no column of dates"),
+    ],
+)
+def test_a_column_in_the_wrong_role_is_refused(settings, message):
+    with pytest.raises(FitgateError, match=message):
+        panel_of(sales().drop(columns="promo"), **settings)

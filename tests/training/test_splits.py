@@ -142,3 +142,15 @@ def test_a_leak_stops_training_unless_allowed(clean, leak, names):
 def test_strong_honest_signal_is_no_leak(clean, target):
     cleaned = clean(table().assign(y=target))
     assert refuse_leaks(cleaned.rows, cleaned.schema, []) is None
+
+
+@pytest.mark.parametrize(
+    ("marks", "method", "message"),
+    [
+        (["train", "test", "dev", "train"], "given", 'must hold train or test, but has "dev"'),
+        (["a", "b", "c", "d"], "time", "holds labels, which have no order in time"),
+    ],
+)
+def test_a_column_that_cannot_split_the_rows_is_refused(split, marks, method, message):
+    with pytest.raises(FitgateError, match=message):
+        split(table(part=marks * 50), method=method, column="part")
