@@ -118,6 +118,7 @@ def test_in_time_the_rows_up_to_the_tables_end_are_set_aside():
     rows = sales(700, 0).assign(day=np.arange(700) // 7)
     model = ship(rows[:490], split={"method": "time", "column": "day"})
     assert model.monitor(rows[400:].sample(frac=1, random_state=0)).set_aside == 90
+    assert model.monitor(rows[490:].assign(day=69)).set_aside == 0
 
 
 @pytest.mark.parametrize("levels", [3, 12])

@@ -175,7 +175,10 @@ class RowModel(Model):
         """Mark the typed rows that are from the model's own table: by time, or as whole runs."""
         record, schema = self.track_record, self.card.reading
         if record and record.time in rows:
-            return np.asarray((measure(rows[record.time]) <= record.last) & ~np.isnan(actual))
+            times = measure(rows[record.time])
+            # A batch that starts at the table's last time goes on from there, as within a year.
+            overlaps = (times < record.last).any()
+            return np.asarray((times <= record.last) & overlaps & ~np.isnan(actual))
         if record:
             return record.digest.find(actual)
         if all(column.name in rows for column in schema.features):

@@ -58,14 +58,15 @@ class Verdict:
     @property
     def sentences(self) -> list[str]:
         """All of it in order, for the terminal and summary.md."""
-        lines = [*self.what, *self.size, *(found.text for found in self.cautions), *self.rivals]
+        lines = [*self.what, *self.remedies, *self.size]
+        lines += [*(found.text for found in self.cautions), *self.rivals]
         lines += [self.disagreement.finding.text] if self.disagreement else []
         reason = self.outcome.reason
         if self.outcome.action == "ship" and reason and reason.status != "accepted":
             compared = "Checked:" if reason.status == "passed" else f"{reason.name} not applicable:"
             lines.append(f"{compared} {reason.detail}.")
         failures = self.outcome.comparison.failures.items()
-        return lines + [f"{name} failed to fit: {why}" for name, why in failures] + self.remedies
+        return lines + [f"{name} failed to fit: {why}" for name, why in failures]
 
 
 def sentences(outcome: Outcome) -> list[str]:
