@@ -10,12 +10,13 @@ import pytest
 from series import sales
 
 import fitgate
+from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
 from fitgate.runtime import storage
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.tables.digests import Digest
 
-MODELS = ["linear", "kernel", "tree", "extra_trees", "random_forest", "lightgbm", "network"]
+MODELS = list(BUILT_IN)
 
 
 def staff(rows=300):

@@ -82,6 +82,14 @@ def test_twelve_small_losses_add_up_to_one_tolerance_at_most(split, tmp_path):
     assert accepted(result).model.lineage.loss == 0
 
 
+def test_a_loss_within_the_tolerance_does_not_stop_the_equal_retrains_after_it():
+    champion = compare(table(0, 2000), worse_by(0)).model
+    for rows in (2000, 2030, 2060):
+        result = compare(table(0, rows), worse_by(0.08), champion)
+        assert result.shipped, result.verdict
+        champion = result.model
+
+
 @pytest.mark.parametrize("split", ["random", "time"])
 def test_twelve_retrains_on_a_moving_table_ship_the_sound_ones_alone(split):
     champion = compare(table(0, 600, drift=1), split=split).model

@@ -16,9 +16,6 @@ from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.pairing import Pairing
 from fitgate.runtime.errors import count
 
-# A run of small losses gets many tries at a lucky score. Without this share of the earlier losses
-# as a margin, steps of 3% added up to 13% in benchmarks/gate.py.
-CAUTION = 1 / 3
 LEAST_GAIN = 0.01  # Two fits of one recipe differ by about this share of their error.
 
 
@@ -39,8 +36,11 @@ class Standing:
 
     @property
     def is_worse(self) -> bool:
-        allowed = self.tolerance - CAUTION * self.earlier_loss
-        return self.loss > max(allowed, self.ratio.chance)
+        step = self.ratio.value - 1
+        # A run of small losses gets many tries at a lucky score. Without this margin, steps of 3%
+        # added up to 13% in benchmarks/gate.py.
+        margin = min(step, self.earlier_loss)
+        return step > 0 and self.loss > max(self.tolerance - margin, self.ratio.chance)
 
     @property
     def is_better(self) -> bool:
