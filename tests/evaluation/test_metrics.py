@@ -85,8 +85,11 @@ def test_pooling_power_combines_two_periods_into_the_whole(metric):
 
     calm, rough = ACTUAL + 0.1, ACTUAL + 0.9
     periods = [size(ACTUAL, calm), size(ACTUAL, rough)]
-    pooled = np.linalg.norm(periods, metric.pooling_power) / 2 ** (1 / metric.pooling_power)
-    assert size(np.tile(ACTUAL, 2), np.append(calm, rough)) == pytest.approx(pooled)
+    whole = size(np.tile(ACTUAL, 2), np.append(calm, rough))
+    # A quantile of the errors pools exactly by no power, so the nearest one is asked for.
+    misses = {p: abs(np.linalg.norm(periods, p) / 2 ** (1 / p) - whole) for p in (1, 2, math.inf)}
+    nearest = min(misses, key=misses.get)
+    assert metric.pooling_power == nearest, f"Set pooling_power={nearest}."
 
 
 @every_metric
