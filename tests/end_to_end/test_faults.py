@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from projects import CANDIDATES, EVERYONE, SABOTAGE, Project, fitted, stages_run
 
+from fitgate.runtime.records import FORMAT
+
 pytestmark = pytest.mark.slow
 
 
@@ -55,7 +57,7 @@ def test_a_run_left_half_logged_is_completed(project, original):
     project.assert_undisturbed(original)
 
 
-@pytest.mark.parametrize(("kilobytes", "message"), [(2, "File too large"), (20, "disk I/O error")])
+@pytest.mark.parametrize(("kilobytes", "message"), [(2, "File too large"), (60, "disk I/O error")])
 def test_a_write_that_fails_loses_nothing(project, original, kilobytes, message):
     project.run("fitgate", "sync")
     project.edit(selection={"metric": "rmse"})
@@ -165,9 +167,9 @@ def test_a_model_from_other_library_versions_says_so_and_the_next_run_recovers(p
 
 def test_a_model_in_a_newer_format_is_not_replaced(project):
     (card,) = (project.path / "models/shipped").rglob("card.json")
-    card.write_text(card.read_text().replace('"format": 2', '"format": 3', 1))
+    card.write_text(card.read_text().replace(f'"format": {FORMAT}', '"format": 99', 1))
     assert "written by a newer fitgate" in project.repro(ok=False)
-    assert '"format": 3' in card.read_text()
+    assert '"format": 99' in card.read_text()
 
 
 def test_workers_end_when_the_stage_alone_is_killed(project, tmp_path):

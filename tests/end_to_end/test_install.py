@@ -99,6 +99,7 @@ def test_the_model_is_served_from_its_own_requirements(project, tmp_path):
     project.write_table(table.assign(price=table.price + 200 * (table["size"] > 100)))
     members = {name: {"model": name} for name in ("huber", "kernel", "lightgbm")}
     project.edit(candidates=members | {"blend": {"model": "blend", "loss": "mae"}})
+    project.edit(selection={"champion": "ignore"})  # These prices are harder to predict.
     project.repro()
     project.run("fitgate", "predict", "data/raw/table.csv", "-o", "out.csv")
     expected = pd.read_csv(project.path / "out.csv")[["prediction", "lower", "upper"]]
