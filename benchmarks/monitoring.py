@@ -1,28 +1,27 @@
-"""How often `monitor` raises an alarm: on simulated errors, on simulated tables, and on real ones.
+"""How often `monitor` calls for action: on simulated tables and series, and on real tables.
 
-    python benchmarks/monitoring.py errors
     python benchmarks/monitoring.py tables
+    python benchmarks/monitoring.py series
+    python benchmarks/monitoring.py size
     python benchmarks/monitoring.py real TABLE TARGET TIME [KEY=VALUE ...]
 
-Every trial draws its own training rows, so the promise's luck counts too. All is seeded.
+Every model learns from rows of its own, so the promise's luck counts too. All is seeded.
 """
 
 import sys
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
 import fitgate
-from fitgate.config import Cost, parse_yaml
-from fitgate.evaluation.metric import Actuals
-from fitgate.evaluation.metrics import metric_table
-from fitgate.monitoring.degradation import Errors, judge
-from fitgate.monitoring.dependence import Dependence
+from fitgate.config import parse_yaml
+from fitgate.model.packing import pack
 
-METRICS = metric_table(Cost())
-HELD_OUT, GROUP = 1000, 25
+LINEAR = {"linear": {"model": "linear"}}
+GROUP = 25
 
 
 def in_time(random, rows):
@@ -41,65 +40,103 @@ NOISES = {
     "in time": in_time,
     "in groups": in_groups,
 }
+SPLITS = {
+    "in time": {"method": "time", "column": "key"},
+    "in groups": {"method": "group", "column": "key"},
+}
 
 
-def verdicts(noise, metric, rows, rise, trials):
-    """The share of trials with each verdict, when errors are `rise` times what they were."""
-    found = Counter()
-    for seed in range(trials):
-        random = np.random.default_rng([seed, rows])
-        old, new = NOISES[noise](random, HELD_OUT), rise * NOISES[noise](random, rows)
-        dependence, size = Dependence(), 1
-        if noise == "in groups":
-            dependence = Dependence.in_groups(np.abs(old), np.arange(HELD_OUT) // GROUP)
-            size = GROUP
-        elif noise == "in time":
-            dependence = Dependence.in_time(np.abs(old))
-        then, now = (Errors(Actuals(e), 0 * e, dependence, size) for e in (old, new))
-        found[judge(METRICS[metric], METRICS, then, now)] += 1
-    return {verdict: found[verdict] / trials for verdict in ("fine", "unknown", "degraded")}
+def table(random, rows, noise="normal", rise=1, start=0, columns=5):
+    """Rows whose errors are `rise` times the noise. `key` is their time or their group."""
+    x = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
+    x = x.assign(amount=random.lognormal(3, 0.5, rows), zone=random.choice(list("uvwxyz"), rows))
+    y = 50 + 3 * x.x0 + 2 * x.x1 + x.x2 + x.amount / 5 + (x.zone == "u")
+    if noise in SPLITS:
+        x["key"] = (start + np.arange(rows)) // (GROUP if noise == "in groups" else 1)
+    return x.assign(y=y + rise * NOISES[noise](random, rows))
 
 
-def _trials(rows, rise):
-    return 20 if rows == 10**6 else 200 if rise == 1 else 100
+def ship(rows, noise="normal", metric="mae"):
+    split = SPLITS.get(noise, {"method": "random"})
+    data = {"drop": ["key"]} if noise in SPLITS else {}
+    return accepted(rows, "y", metric=metric, candidates=LINEAR, split=split, data=data)
 
 
-def errors():
-    cases = [(30, 1), (100, 1), (500, 1), (5000, 1), (10**6, 1), (500, 1.25), (500, 2)]
-    print("degraded (unknown), by rows x rise:", *(f"{rows} x {rise}" for rows, rise in cases))
+def accepted(rows, target, **settings):
+    """Return the winner, whatever the gate says of its rows."""
+    outcome = fitgate.compare(rows, target, **settings).outcome
+    comparison, winner = outcome.comparison, outcome.decision.winner
+    return outcome.model or pack(comparison, winner, "all_rows", outcome.selection)
+
+
+def alarms(noise, metric, cases, models):
+    """Return the share of trials with `mend` or `retrain`. A case is (rows, rise, trials)."""
+    found = defaultdict(list)
+    for seed in range(models):
+        random = np.random.default_rng(seed)
+        model = ship(table(random, 1000, noise), noise, metric)
+        for rows, rise, times in cases:
+            new = (table(random, rows, noise, rise, start=1000) for _ in range(times))
+            found[rows, rise] += [model.monitor(each).failed for each in new]
+    return {case: np.mean(failed) for case, failed in found.items()}
+
+
+def tables(models=20):
+    cases = [(30, 1, 5), (200, 1, 5), (5000, 1, 2), (500, 1.25, 2), (500, 1.7, 2)]
+    print("rows x rise:", *(f"{rows} x {rise}" for rows, rise, _ in cases), sep=" | ")
     for noise in NOISES:
         for metric in ("mae", "rmse"):
-            shares = (verdicts(noise, metric, *case, _trials(*case)) for case in cases)
-            cells = (f"{share['degraded']:.1%} ({share['unknown']:.0%})" for share in shares)
-            print(noise, metric, *cells, sep=" | ", flush=True)
+            shares = alarms(noise, metric, cases, int(models)).values()
+            print(noise, metric, *(f"{share:.0%}" for share in shares), sep=" | ", flush=True)
 
 
-def table(random, rows, rise=1):
-    x = pd.DataFrame(random.normal(size=(rows, 5)), columns=list("abcde"))
-    x["zone"] = random.choice(list("uvwxyz"), rows)
-    noise = rise * random.normal(size=rows)
-    return x.assign(y=50 + 3 * x.a + 2 * x.b + x.c + (x.zone == "u") + noise)
+def panel(random, count, days):
+    """Daily series of very different sizes, with a week, a wandering level and 10% of noise."""
+    size = random.lognormal(5, 1, (count, 1))
+    week = 0.2 * np.sin(2 * np.pi * np.arange(days) / 7)
+    level = np.cumsum(random.normal(0, 0.01, (count, days)), axis=1)
+    values = size * np.exp(week + level + random.normal(0, 0.1, (count, days)))
+    keys = [[f"s{n}" for n in range(count)], pd.date_range("2024-01-01", periods=days)]
+    index = pd.MultiIndex.from_product(keys, names=["shop", "day"])
+    return pd.DataFrame({"sold": values.ravel()}, index).reset_index()
 
 
-def tables():
-    """All the way from training to the verdict: 40 models, each on 1,000 rows."""
-    cases = [(30, 1, 3), (500, 1, 3), (20_000, 1, 1), (500, 1.25, 3)]
-    found = {case: [] for case in cases}
-    for seed in range(40):
-        random = np.random.default_rng(seed)
-        model = fitgate.compare(
-            table(random, 1000), "y", candidates={"a": {"model": "linear"}}
-        ).model
-        for rows, rise, times in cases:
-            checks = (model.monitor(table(random, rows, rise)) for _ in range(times))
-            found[rows, rise, times] += [(c.verdict == "degraded", bool(c.moved)) for c in checks]
-    for (rows, rise, _), alarms in found.items():
-        degraded, moved = np.mean(alarms, axis=0)
-        print(f"{rows} rows x {rise}: degraded {degraded:.1%}, moved {moved:.1%} of {len(alarms)}")
+def series(most=40):
+    """Unchanged series over 3, 7 and 35 days; and three days in which one has fallen to a fifth."""
+    forecast = {"time": "day", "series": ["shop"], "horizon": 7}
+    for count, models in [(1, 40), (5, 40), (50, 30), (1000, 10)]:
+        found = defaultdict(list)
+        for seed in range(models := min(models, int(most))):
+            rows = panel(np.random.default_rng(seed), count, 155)
+            day = (rows.day - rows.day.min()).dt.days
+            model = accepted(rows[day < 120], "sold", forecast=forecast, candidates=LINEAR)
+            for days in (3, 7, 35):
+                action = model.monitor(rows[day < 120 + days]).action
+                found[days].append(action in ("retrain", "mend"))
+                found[f"{days} wait"].append(action == "wait")
+            new = rows[day.between(120, 122)]
+            fallen = model.monitor(new.assign(sold=new.sold.mask(new.shop == "s0", new.sold / 5)))
+            found["named"].append("s0" in [p.label for p in fallen.segments["shop"] if p.is_worse])
+        shares = (f"{case}: {np.mean(failed):.0%}" for case, failed in found.items())
+        print(f"{count} series, {models} models", *shares, sep=" | ", flush=True)
+
+
+def size(trials=5):
+    """A million rows by 20 columns: the action, and the time beside that of predicting them."""
+    for name, candidates in [("linear", LINEAR), ("boosting", {"boost": {"model": "lightgbm"}})]:
+        for seed in range(int(trials)):
+            random = np.random.default_rng(seed)
+            model = accepted(table(random, 3000, columns=18), "y", candidates=candidates)
+            new, start = table(random, 10**6, columns=18), time.process_time()
+            model.predict(new)
+            predicting = time.process_time() - start
+            action = model.monitor(new).action
+            ratio = (time.process_time() - start - predicting) / predicting
+            print(name, action, f"{ratio:.2f} times {predicting:.1f} s", sep=" | ", flush=True)
 
 
 def real(path, target, time, *settings):
-    """Ship on the rows before each cut, and watch the next tenth; then with larger errors.
+    """Ship on the rows before each cut, and watch the next tenth; then with faults put into it.
 
     As a control in which nothing changes, the same with the rows shuffled.
     """
@@ -108,24 +145,34 @@ def real(path, target, time, *settings):
     whole = fitgate.compare(path, target, data=data, candidates={"a": {"model": "ridge"}})
     rows = whole.outcome.comparison.dataset.rows.drop(columns=data.get("drop", []), errors="ignore")
     rows = rows.sort_values(time, kind="stable")
+    numbers = rows.select_dtypes(float).drop(columns=[target, time], errors="ignore")
+    driver = numbers.corrwith(rows[target], method="spearman").abs().idxmax()
     for order in ("in time", "shuffled"):
         split = {"method": "time", "column": time} if order == "in time" else {"method": "random"}
         rows = rows if order == "in time" else rows.sample(frac=1, random_state=0)
+        caught = Counter()
         for tenth in range(5, 10):
             cut, end = (len(rows) * n // 10 for n in (tenth, tenth + 1))
-            result = fitgate.compare(rows[:cut], target, split=split, candidates=light)
-            if not result.shipped:
-                print(order, tenth, "nothing ships")
-                continue
-            new, told = rows[cut:end], []
-            predicted = result.model.predict(new)["prediction"]
-            for rise in (1, 1.25, 2):
-                actual = predicted + rise * (new[target] - predicted)
-                found = result.model.monitor(new.assign(**{target: actual}))
-                mae = found.scores["mae"]
-                told.append(f"{mae.value / mae.promised:.2f} {found.verdict}")
-            print(order, tenth, len(new), *told, found.moved, sep=" | ", flush=True)
+            model, new = accepted(rows[:cut], target, split=split, candidates=light), rows[cut:end]
+            found = model.monitor(new)
+            ratio = found.scores["mae"].value / found.scores["mae"].promised
+            blind = model.monitor(new.drop(columns=target)).action
+            print(order, len(new), f"{ratio:.2f}", blind, found.summary[0], sep=" | ", flush=True)
+            for name, column, broken in _faults(new, target, driver):
+                caught[name] += column in [fault.column for fault in model.monitor(broken).faults]
+        print(order, "faults named, of 5 each:", dict(caught))
+
+
+def _faults(rows, target, driver):
+    """Yield tables whose later rows are broken, with the column at fault."""
+    is_late = np.arange(len(rows)) >= 0.6 * len(rows)
+    for column, role in [(target, "target"), (driver, "input")]:
+        given = rows if role == "target" else rows.drop(columns=target)
+        changes = {"times 10": given[column] * 10, "over 1,000": given[column] / 1000, "zero": 0}
+        for name, value in (changes | ({"blank": np.nan} if role == "input" else {})).items():
+            broken = given.assign(**{column: given[column].mask(is_late, value)})
+            yield f"{role} {name}", column, broken
 
 
 if __name__ == "__main__":
-    {"errors": errors, "tables": tables, "real": real}[sys.argv[1]](*sys.argv[2:])
+    {"tables": tables, "series": series, "size": size, "real": real}[sys.argv[1]](*sys.argv[2:])

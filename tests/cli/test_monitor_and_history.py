@@ -21,20 +21,29 @@ def month(number, surcharge=0):
 def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tmp_path):
     project.repro()
     champion = project.champion.version
-    for name, rows, status, verdict in [
-        ("january", month(1), 0, "fine"),
-        ("february", month(2, surcharge=200), 3, "degraded"),
-        ("copy", month(2, surcharge=200), 3, "degraded"),
+    for name, rows, status, action in [
+        ("january", month(1), 0, "none"),
+        ("february", month(2, surcharge=25), 3, "retrain"),
+        ("march", month(3).drop(columns="price"), 0, "wait"),
+        ("copy", month(2, surcharge=25), 3, "retrain"),
     ]:
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
         command = ["fitgate", "monitor", tmp_path / f"{name}.csv", "--json", "--time", "sold"]
         done = subprocess.run(command, cwd=project.path / "data", capture_output=True, text=True)
-        assert (done.returncode, json.loads(done.stdout)["verdict"]) == (status, verdict)
+        assert (done.returncode, json.loads(done.stdout)["action"]) == (status, action)
+        assert done.stderr.startswith(f"Action: {action}. ")
     assert "already logged" in done.stderr
     assert "Degraded: " in project.text("reports/monitor/february.html")
 
     (logged,) = [run for run in project.runs() if "monitored" in run.data.tags]
-    assert logged.data.tags["model_version"] == str(champion) == str(project.champion.version)
+    tags, version = logged.data.tags, project.champion
+    assert tags["model_version"] == str(champion) == str(version.version)
+    # March has no true values, so it clears no alarm.
+    assert (tags["action"], tags["verdict"]) == ("retrain", "degraded")
+    assert (tags["last_check"], version.tags["monitor_action"]) == ("3: march.csv, wait", "retrain")
+    assert version.description.count(logged.info.run_id) == 1
+    note = project.client.get_experiment(logged.info.experiment_id).tags["mlflow.note.content"]
+    assert re.match(r"\[Leaderboard\]\S+ · \[Monitoring\]\S+ · Champion: ", note)
     points = project.client.get_metric_history(logged.info.run_id, "monitor_mae")
     dates = [(point.step, f"{pd.Timestamp(point.timestamp, unit='ms'):%F}") for point in points]
     assert dates == [(1, "2025-01-28"), (2, "2025-02-28")]
@@ -44,11 +53,12 @@ def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tm
 
 def test_outside_a_project_only_the_page_is_written(original, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    rows = month(1).assign(zone="<img src=x>").drop(columns="price")
+    rows = month(1).drop(columns="price")
+    rows.loc[0, "zone"] = "<img src=x>"
     rows.to_csv("new.csv", index=False)
     model = str(original.path / "models/shipped")
     cli(["monitor", "new.csv", "--model", model, "-o", "page.html"], standalone_mode=False)
-    assert capsys.readouterr().out.startswith("Unknown: ")
+    assert capsys.readouterr().out.startswith("Action: wait. ")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "page.html"]
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "&lt;img src=x&gt;" in page

@@ -1,37 +1,13 @@
 import json
 import re
-import runpy
 
 import numpy as np
 import pandas as pd
 import pytest
-from projects import ROOT
+from monitored import sales, ship
 
-import fitgate
 from fitgate import FitgateError
 from fitgate.report.monitoring import render
-
-LINEAR = {"linear": {"model": "linear"}}
-simulation = runpy.run_path(str(ROOT / "benchmarks/monitoring.py"))
-
-
-def sales(rows, seed, noise=1):
-    """`spare` has no bearing on the price."""
-    random = np.random.default_rng(seed)
-    x = pd.DataFrame(
-        {
-            "size": random.uniform(20, 200, rows),
-            "age": random.integers(0, 50, rows),
-            "spare": random.normal(size=rows),
-            "zone": random.choice(["north", "south", "west"], rows),
-        }
-    )
-    price = 500 + 2 * x["size"] - 2 * x.age + 60 * (x.zone == "south")
-    return x.assign(price=price + 10 * noise * random.normal(size=rows))
-
-
-def ship(table, metric="mae", **sections):
-    return fitgate.compare(table, "price", metric, candidates=LINEAR, **sections).model
 
 
 def within_ten(actual, predicted):
@@ -43,20 +19,11 @@ def model():
     return ship(sales(1000, 0))
 
 
-@pytest.mark.parametrize("noise", simulation["NOISES"])
-def test_unchanged_errors_seldom_raise_an_alarm(noise):
-    assert simulation["verdicts"](noise, "mae", 30, 1, 400)["degraded"] <= 0.05
-
-
-def test_a_rise_of_a_quarter_is_found_in_500_rows():
-    assert simulation["verdicts"]("normal", "mae", 500, 1.25, 40)["degraded"] >= 0.9
-
-
 def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model):
     new = sales(500, 1)
     found, predicted = model.monitor(new), model.predict(new)
     errors = predicted.prediction - new.price
-    assert (found.verdict, found.moved, found.failed) == ("fine", [], False)
+    assert (found.action, found.verdict, found.moved, found.failed) == ("none", "fine", [], False)
     scores = {name: figure.value for name, figure in found.scores.items()}
     rmse, mae = np.sqrt(np.mean(errors**2)), errors.abs().mean()
     covered = new.price.between(predicted.lower, predicted.upper).mean()
@@ -167,7 +134,7 @@ def test_a_gate_fails_without_a_degradation_and_waits_for_rows():
     new = sales(400, 1)
     new.loc[0, "price"] += 100
     found = model.monitor(new)
-    assert (found.verdict, found.failed, found.gates[0].status) == ("fine", True, "failed")
+    assert (found.verdict, found.action, found.gates[0].status) == ("fine", "retrain", "failed")
     assert model.monitor(new[1:5]).gates[0].status == "not applicable"
 
 
@@ -221,16 +188,14 @@ def test_a_few_new_groups_are_not_taken_for_many_rows():
     [
         (lambda t: t.assign(spare=t.spare + 1.5), [], 'little effect on predictions: "spare"'),
         (lambda t: t.assign(age=t.age + 15, size=t["size"] + 60), ["size", "age"], "above"),
-        (lambda t: t.assign(size=t["size"] * 1000), ["size"], "unit had changed"),
-        (lambda t: t.assign(size=t["size"] / 10.76), ["size"], "unit had changed"),
-        (lambda t: t.assign(size=t["size"].where(t.index % 2 == 0)), ["size"], "250 blanks"),
-        (lambda t: t.replace({"zone": {"south": "Sud"}}), ["zone"], 'new label: "Sud"'),
+        (lambda t: t.assign(size=t["size"] + 110), ["size"], "well above"),
+        (lambda t: t.assign(spare=t.spare * 1000), [], 'little effect on predictions: "spare"'),
         (lambda t: t.assign(zone="south"), ["zone"], '100% of rows are "south"'),
     ],
 )
 def test_drift_is_ranked_by_what_it_does_to_predictions(model, change, moved, words):
     found = model.monitor(change(sales(500, 1).drop(columns="price")))
-    assert (found.verdict, found.moved, found.failed) == ("unknown", moved, False)
+    assert (found.action, found.moved, found.failed) == ("wait", moved, False)
     assert words in str(found)
 
 
@@ -298,9 +263,10 @@ def test_longer_texts_and_earlier_dates_have_shifted_and_later_dates_have_not():
 def test_the_page_has_each_part_and_users_text_stays_text(model):
     new = sales(200, 1, noise=3).assign(zone="<i>x")
     page = render(model.monitor(new, time="age"), "new.csv")
-    parts = ["scores", "periods", "inputs", "segments", "notices"]
+    parts = ["when", "where", "why", "notices"]
     assert re.findall(r'<section id="(\w+)"', page) == parts
-    assert "Degraded: " in page
+    assert page.index("Action: mend.") < page.index("Degraded: ")
+    assert "<details" not in page  # Print would leave out what is folded.
     assert "&lt;i&gt;x" in page
     assert "<i>x" not in page
 

@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from monitored import simulation
 from series import sales
 
 import fitgate
 from fitgate import FitgateError
+from fitgate.report.monitoring import render
 
 HUBER = {"huber": {"model": "huber"}}
 TABLE = sales(periods=130, freq="D", season=7)
@@ -90,6 +92,69 @@ def test_series_that_end_apart_are_each_judged_from_their_own_end():
         (whole.week <= ends).sum(),
         (whole.week > ends).sum(),
     )
+
+
+@pytest.fixture(scope="module")
+def shops():
+    """A model of fifty shops' first 120 days, and their next 35, numbered in `since`."""
+    rows = simulation["panel"](np.random.default_rng(0), 50, 155)
+    since = (rows.day - rows.day.min()).dt.days - 120
+    model = ship(rows[since < 0], "sold", horizon=7, time="day", series=["shop"])
+    return model, rows.assign(since=since)[since >= 0]
+
+
+def scaled(rows, factor, where):
+    return rows.assign(sold=rows.sold.mask(rows.eval(where), rows.sold * factor))
+
+
+def failed(found):
+    return [part.label for part in found.segments["shop"] if part.is_worse]
+
+
+def test_one_failed_series_in_fifty_is_named_after_three_periods(shops):
+    model, new = shops
+    assert failed(model.monitor(new[new.since < 3])) == []
+    found = model.monitor(scaled(new[new.since < 3], 0.3, "shop == 's7'"))
+    assert (found.action, found.verdict, failed(found)) == ("retrain", "degraded", ["s7"])
+    assert 'too high in "s7", since 2024-04-30' in found.summary[0]
+    page = render(found, "new.csv")
+    assert (page.count("<svg"), "<figcaption>s7<" in page) == (1, True)
+
+
+def test_a_series_is_named_although_later_forecasts_follow_it(shops):
+    model, new = shops
+    largest = new.groupby("shop").sold.mean().idxmax()
+    found = model.monitor(scaled(new, 0.5, f"shop == '{largest}'"))
+    assert (found.failed, failed(found)) == (True, [largest])
+
+
+def test_series_at_zero_or_a_target_in_another_unit_are_to_be_mended(shops):
+    model, new = shops
+    found = model.monitor(scaled(new, 0, "shop in ['s1', 's2', 's3'] and since >= 30"))
+    named = sorted(label for fault in found.faults for label in fault.series)
+    assert (found.action, named) == ("mend", ["s1", "s2", "s3"])
+    assert {(fault.kind, fault.since) for fault in found.faults} == {("zeros", "2024-05-30")}
+    (fault,) = model.monitor(scaled(new, 1000, "since >= 10")).faults
+    assert (fault.since, fault.factor) == ("2024-05-10", pytest.approx(1000, rel=0.1))
+
+
+def test_a_known_column_in_another_unit_is_found_without_true_values(model):
+    coming = days(100, 106).drop(columns=["units", "visits"])
+    assert model.monitor(coming).action == "wait"
+    found = model.monitor(coming.assign(price=coming.price * 100))
+    assert (found.action, found.faults[0].column) == ("mend", "price")
+
+
+def test_a_missing_series_is_named_and_waited_for(shops):
+    model, new = shops
+    found = model.monitor(new.query("shop != 's4' and (shop != 's5' or since < 20)"))
+    assert (found.action, found.missing_series) == ("wait", ["s4", "s5"])
+
+
+def test_rows_that_are_left_out_are_counted_by_their_own_reason(model):
+    rows = model.forecast(future=days(100, 106)).merge(days(100, 106))
+    rows.loc[:9, "units"], rows.loc[10:14, "prediction"] = np.nan, np.nan
+    assert model.monitor(rows).left_out == {"no true value": 10, "no prediction": 5}
 
 
 def test_a_row_without_a_time_is_refused(model):

@@ -33,5 +33,5 @@ def test_groups_of_equal_rows_count_as_one_row_each():
 def test_a_model_without_scores_is_judged_by_how_often_its_intervals_hold(held, rows, verdict):
     band = Band(level=0.9, centres=(0, 1), below=(-1, -1), above=(1, 1))
     errors = Errors(Actuals(np.ones(rows)), np.zeros(rows))
-    found = assess_coverage(band, errors, np.arange(rows) < held * rows)
-    assert (found.verdict, found.metric, found.judged) == (verdict, "coverage", rows)
+    found = assess_coverage(band, errors, 1.0 * (np.arange(rows) < held * rows))
+    assert (found.overall, found.metric, found.judged) == (verdict, "coverage", rows)

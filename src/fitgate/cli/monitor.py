@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from fitgate.monitoring.findings import Monitored
 
 PAGES = Path("reports/monitor")
-FAILED = 3  # The exit status. 1 and 2 mean that no verdict was reached.
+FAILED = 3  # The exit status. 1 and 2 mean that no action was reached.
+STYLES = {"none": "green", "wait": "blue", "retrain": "yellow", "mend": "red"}
 
 
 @click.command("monitor")
@@ -25,9 +26,9 @@ FAILED = 3  # The exit status. 1 and 2 mean that no verdict was reached.
 @options.model
 @options.settings
 def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> None:
-    """Say whether the model is still as good as promised on TABLE's rows, and what has moved.
+    """Say what to do about the model, given TABLE's new rows: none, wait, retrain or mend.
 
-    Exits with 3 if it is degraded or fails a gate. Without true values, only inputs are checked.
+    Exits with 3 for retrain and mend. Without true values, only the inputs are checked.
     """
     from fitgate.files import write_text
     from fitgate.project import paths
@@ -48,16 +49,18 @@ def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> No
         write_text(output.with_name(".gitignore"), "*\n")
     write_text(output, page)
 
-    for notice in filter(None, [model.card.version_changes, *found.notices]):
-        console.warn(notice)
+    console.say(found.summary[0], f"bold {STYLES[found.action]}", stderr=as_json)
+    for sentence in found.summary[1:]:
+        console.say(sentence, stderr=as_json)
     if as_json:
         print(json.dumps(found.to_dict(), indent=2))
     elif found.scores:
         lines = [[figure.label, *figure.shown] for figure in found.scores.values()]
+        console.say()
         console.table(["", *found.table.columns], lines, words=[0])
         console.say()
-    for position, sentence in enumerate(found.summary):
-        console.say(sentence, "" if position else "bold", stderr=as_json)
+    for notice in filter(None, [model.card.version_changes, *found.notices]):
+        console.warn(notice)
     shown = output.relative_to(Path.cwd()) if output.is_relative_to(Path.cwd()) else output
     logged = _log(root / paths.PARAMS, found, table.name, page) if root else ""
     console.say(f"The page is {shown}.{logged}", stderr=as_json)

@@ -95,6 +95,11 @@ class Metric:
     def __call__(self, actual: Actuals, predicted: Array) -> float | None:
         return self.judge(actual, predicted)[0]
 
+    def error_size(self, score: float, actual: Actuals) -> float:
+        """Return how far a score is from perfect, on a scale that doubles when the errors do."""
+        distance = abs(score - (self(actual, actual.values) or 0))
+        return math.sqrt(distance) if self.squared else distance
+
     @property
     def sign(self) -> int:
         """1 or -1, such that a lower `sign * score` is always better."""

@@ -86,11 +86,9 @@ class HeldOut:
 
 
 def error_size(metric: Metric, actual: Actuals, predicted: np.ndarray) -> float | None:
-    """Return how far a score is from a perfect one, on a scale that doubles when the errors do."""
-    if (score := metric(actual, predicted)) is None:
-        return None
-    distance = abs(score - (metric(actual, actual.values) or 0))
-    return math.sqrt(distance) if metric.squared else distance
+    """Return `Metric.error_size` for some predictions, or None where the metric is undefined."""
+    score = metric(actual, predicted)
+    return None if score is None else metric.error_size(score, actual)
 
 
 @dataclass(frozen=True)

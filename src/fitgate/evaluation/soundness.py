@@ -6,9 +6,10 @@ same length. So what a table has often done before is no surprise.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -26,12 +27,17 @@ EDGE_ROWS = 20  # On each side of a change, enough for a steady mean.
 SHORTEST_RUN = 5  # Fewer blank or equal cells in a row are found in sound tables.
 
 
+BreakKind = Literal["unit", "blanks", "zeros", "constant", "outliers", "labels", "unrelated"]
+
+
 @dataclass(frozen=True)
 class Break:
     """The rows from position `start` on are broken. `looks` ends a sentence about their values."""
 
     start: int
+    kind: BreakKind
     looks: str
+    factor: float | None = None  # Of a change of unit.
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ def target_break(
     """
     return (
         _other_level(actual, predicted, starts, OFTEN if in_time else 0)
-        or _new_zeros(actual, starts)
+        or new_zeros(actual, starts)
         or _gross_misses(actual, predicted, starts)
         or _unrelated(actual, predicted, starts)
     )
@@ -94,13 +100,15 @@ def target_break(
 
 def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
     """Test whether a column's newest cells have gone blank, got stuck or changed unit."""
-    found = _run(values.isna().to_numpy(), starts, lambda _: "are blank")
+    if (start := _last_run(values.isna().to_numpy(), starts)) is not None:
+        return Break(start, "blanks", "are blank")
     if values.dtype.kind != "f":
-        return found
+        return None
     numbers = values.to_numpy()
     is_repeat = np.append(numbers[:-1] == numbers[1:], True)
-    is_stuck = _run(is_repeat, starts, lambda start: _constant(numbers[start:]))
-    return found or is_stuck or _other_unit(numbers, starts)
+    if (start := _last_run(is_repeat, starts)) is not None:
+        return constant(numbers, start)
+    return _other_unit(numbers, starts)
 
 
 def stray_times(times: np.ndarray) -> Break | None:
@@ -108,7 +116,7 @@ def stray_times(times: np.ndarray) -> Break | None:
     start = int(np.diff(times, prepend=times[0]).argmax())
     is_few = len(times) - start < OFTEN * len(np.unique(times))
     if is_few and times[start] - times[start - 1] > times[start - 1] - times[0]:
-        return Break(start, "lie far beyond all the others, as if mistyped")
+        return Break(start, "outliers", "lie far beyond all the others, as if mistyped")
     return None
 
 
@@ -133,12 +141,13 @@ def _other_level(
         way = 1 if level > level_before else -1
         is_off = level**2 > SURPRISE if way > 0 else level**2 * SURPRISE < 1  # And not a recovery.
         if is_off and way * stretch.gap(often) > 0 and way * stretch.step > math.log(SURPRISE):
-            looks = _constant(actual[now]) or f"are about {_times(level)} their predictions"
-            return Break(stretch.start, looks)
+            factor = _rounded(level)
+            looks = f"are about {factor:,g} times their predictions"
+            return constant(actual, stretch.start) or Break(stretch.start, "unit", looks, factor)
     return None
 
 
-def _new_zeros(actual: np.ndarray, starts: np.ndarray) -> Break | None:
+def new_zeros(actual: np.ndarray, starts: np.ndarray) -> Break | None:
     """Find some targets of 0, as of one store that has not reported, where zeros were rare."""
     is_zero = actual == 0
     for stretch in _stretches(is_zero.astype(float), starts):
@@ -146,7 +155,8 @@ def _new_zeros(actual: np.ndarray, starts: np.ndarray) -> Break | None:
         rate = (is_zero[: stretch.start].sum() + 1) / stretch.start
         by_chance = bdtrc(zeros - 1, stretch.rows, min(rate, 1))
         if by_chance < RARE_ZEROS and stretch.mean > GROSS * stretch.earlier.max():
-            return Break(stretch.start, f"include {zeros:,} that are 0, as hardly ever before")
+            looks = f"include {zeros:,} that are 0, as hardly ever before"
+            return Break(stretch.start, "zeros", looks)
     return None
 
 
@@ -164,7 +174,7 @@ def _gross_misses(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray)
                 f"include {is_gross[stretch.start :].sum():,} far from the prediction, such as "
                 f"{figure(actual[worst])} for {figure(predicted[worst])}"
             )
-            return Break(stretch.start, looks)
+            return Break(stretch.start, "outliers", looks)
     return None
 
 
@@ -188,16 +198,16 @@ def _unrelated(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) ->
                 f"no longer follow the predictions (correlation {now:.2f}, usually {usual:.2f}), "
                 "as if a column were out of step"
             )
-            return Break(stretch.start, _constant(actual[stretch.start :]) or looks)
+            return constant(actual, stretch.start) or Break(stretch.start, "unrelated", looks)
     return None
 
 
-def _run(marked: np.ndarray, starts: np.ndarray, words: Callable[[int], str]) -> Break | None:
-    """Find a last run of marked rows, where no earlier stretch as long was even half marked."""
+def _last_run(marked: np.ndarray, starts: np.ndarray) -> int | None:
+    """Return where a last run of marked rows starts, if no stretch as long was even half marked."""
     in_run = starts[starts >= len(marked) - np.argmin(marked[::-1])]
     stretch = Stretch(marked.astype(float), int(in_run.min(initial=len(marked))))
     if SHORTEST_RUN <= stretch.rows <= stretch.start and stretch.earlier.max() < 0.5:
-        return Break(stretch.start, words(stretch.start))
+        return stretch.start
     return None
 
 
@@ -212,9 +222,9 @@ def _other_unit(numbers: np.ndarray, starts: np.ndarray) -> Break | None:
         # A unit scales every value alike. Values that merely near zero spread out as logarithms.
         is_scaled = now.std() < 2 * before.std()
         if is_scaled and min(abs(stretch.step), abs(stretch.gap())) > math.log(2):
-            factor = _times(math.exp(now.mean() - before[-stretch.rows :].mean()))
-            looks = f"are about {factor} those before, as if in another unit"
-            return Break(int(given[stretch.start]), looks)
+            factor = _rounded(math.exp(now.mean() - before[-stretch.rows :].mean()))
+            looks = f"are about {factor:,g} times those before, as if in another unit"
+            return Break(int(given[stretch.start]), "unit", looks, factor)
     return None
 
 
@@ -245,11 +255,13 @@ def _correlation(pairs: np.ndarray) -> float:
     return float(np.corrcoef(pairs.T)[0, 1]) if np.ptp(pairs, axis=0).all() else 0.0
 
 
-def _constant(values: np.ndarray) -> str:
-    """Say what the values all are, or nothing if they differ or there is only one."""
-    is_constant = not np.ptp(values) and (len(values) > 1 or values[0] == 0)
-    return f"are all {values[0]:,.10g}" if is_constant else ""
+def constant(values: np.ndarray, start: int) -> Break | None:
+    """Say what the values from `start` on all are, unless they differ or there is only one."""
+    last = values[start:]
+    if np.ptp(last) or (len(last) == 1 and last[0] != 0):
+        return None
+    return Break(start, "constant" if last[0] else "zeros", f"are all {last[0]:,.10g}")
 
 
-def _times(factor: float) -> str:
-    return f"{float(f'{factor:.2g}'):,g} times"
+def _rounded(factor: float) -> float:
+    return float(f"{factor:.2g}")

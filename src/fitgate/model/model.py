@@ -74,7 +74,7 @@ class Model(Package):
         metrics: Mapping[str, Callable[..., Any]] | None = None,
         form: Format | None = None,
     ) -> Monitored:
-        """Say whether the model is as good on new rows as when it shipped, and which inputs moved.
+        """Say whether new rows are sound and the model is as good on them as when it shipped.
 
         Parameters
         ----------
@@ -90,13 +90,13 @@ class Model(Package):
         Returns
         -------
         Monitored
-            Its `verdict` is "fine", "degraded" or "unknown". `moved` lists the inputs whose drift
-            matters, `failed` says whether to act, and `to_dict()` gives everything.
+            Its `action` is "none", "wait", "retrain" or "mend", and printing it says why.
+            `to_dict()` gives everything.
 
         Examples
         --------
-        >>> model.monitor(next_month).verdict
-        'fine'
+        >>> model.monitor(next_month).action
+        'none'
         """
         source = Path(rows) if isinstance(rows, str | os.PathLike) else as_frame(rows)
         form, metrics = form or Format(), metrics or {}

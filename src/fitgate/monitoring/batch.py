@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
+from fitgate.monitoring.degradation import ROUNDING
 from fitgate.monitoring.dependence import group_size
 from fitgate.monitoring.served import ServedRows
+from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
@@ -25,7 +27,7 @@ class Batch:
     Attributes
     ----------
     rows
-        Every column that monitoring has a use for.
+        Every column that monitoring has a use for, indexed by each row's number in the table.
     logged
         `prediction`, `lower` and `upper`, blank where none is made yet.
     actual
@@ -34,8 +36,9 @@ class Batch:
         For each row, whether the model trained on it.
     is_logged
         Whether the predictions came with the table.
-    time
-        The column to make periods of.
+    time, is_clock
+        The column to make periods of, and whether it says when the rows came. A date of birth
+        does not.
     steps
         In a forecast, the most periods ahead.
     """
@@ -47,17 +50,21 @@ class Batch:
     is_logged: bool
     has_features: bool
     time: str | None
+    is_clock: bool
     group_size: float
     steps: int = 0
 
     @property
     def covered(self) -> np.ndarray:
-        """For the rows that have an interval, whether it holds the true value."""
+        """For each row, 1 if its interval holds the true value, 0 if not, and NaN without one."""
         lower, upper = self.logged["lower"].to_numpy(), self.logged["upper"].to_numpy()
-        inside = (lower <= self.actual) & (self.actual <= upper)
-        return np.asarray(inside[~np.isnan(lower + upper)])
+        rounding = ROUNDING * np.abs(self.actual)  # A perfect model's intervals have no width.
+        inside = (lower - rounding <= self.actual) & (self.actual <= upper + rounding)
+        return np.where(np.isnan(lower + upper), np.nan, inside)
 
     def __getitem__(self, keep: np.ndarray) -> "Batch":
+        if keep.dtype == bool and keep.all():  # A million rows take a while to copy.
+            return self
         by_row = ("rows", "logged", "actual", "learnt")
         return replace(self, **{name: getattr(self, name)[keep] for name in by_row})
 
@@ -73,9 +80,9 @@ def read_batch(
     logged = logged_columns(known)
     if time is not None:
         time = match_column(time, known) or time
-        known.setdefault(time, Column(name=time, kind="date"))
-    rows, notices = _read(model, source, form, logged, list(known.values()))
-    if time is not None and (time not in rows or not known[time].is_parsed):
+    rows, notices = _read_with_time(model, source, form, logged, known, time)
+    rows = rows.set_axis(pd.RangeIndex(1, len(rows) + 1))
+    if time is not None and (time not in rows or rows[time].dtype.kind not in "fM"):
         raise FitgateError(f"The table has no column of dates or numbers named {quote(time)}.")
 
     method = model.card.terms.split["method"] if model.card.terms else None
@@ -85,6 +92,10 @@ def read_batch(
         size = group_size(rows[key].factorize(use_na_sentinel=False)[0])
     dates = rows.select_dtypes("datetime").dropna(axis=1, how="all")
     latest = str(dates.median().idxmax()) if dates.shape[1] else None
+    clock = time or (key if method == "time" else None)
+    if not clock and latest in profile.columns:
+        has_moved_on = np.nanmedian(measure(rows[latest])) > profile.columns[latest].high
+        clock = latest if has_moved_on else None
     made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
     actual = rows.reindex(columns=[schema.target.name]).to_numpy(float)[:, 0]
     batch = Batch(
@@ -94,7 +105,8 @@ def read_batch(
         learnt=model.training_rows(rows, actual),
         is_logged=bool(made["prediction"].notna().any()),
         has_features=all(column.name in rows for column in schema.features),
-        time=time or (key if method == "time" else None) or latest,
+        time=clock or latest,
+        is_clock=clock is not None,
         group_size=size,
     )
     return batch, notices
@@ -107,6 +119,26 @@ def logged_columns(taken: Collection[str]) -> list[Column]:
         return free(f"{name}_new") if match_column(name, taken) else name
 
     return [Column(name=free(name), kind="number") for name in OUTPUTS]
+
+
+def _read_with_time(
+    model: ServedRows,
+    source: Path | pd.DataFrame,
+    form: Format,
+    logged: list[Column],
+    known: dict[str, Column],
+    time: str | None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Read the table. A `time` that the model does not know holds dates, or else numbers."""
+    columns = list(known.values())
+    if time is None or time in known:
+        return _read(model, source, form, logged, columns)
+    try:
+        return _read(model, source, form, logged, [*columns, Column(name=time, kind="date")])
+    except FitgateError:
+        with suppress(FitgateError):
+            return _read(model, source, form, logged, [*columns, Column(name=time, kind="number")])
+        raise
 
 
 def _read(

@@ -1,31 +1,57 @@
-"""The verdict: whether new errors are larger than the reference errors, beyond chance.
+"""Whether new errors are larger than the reference errors, beyond chance.
 
-The reference errors are those that the model made on held-out rows before it shipped. How often
-the verdict is right under these thresholds is measured by benchmarks/monitoring.py.
+The reference errors are those that the model made on held-out rows before it shipped. One
+comparison, `Rise`, serves for all the new rows, a period, a segment, a series and the intervals.
+How often it is right under these thresholds is measured by benchmarks/monitoring.py.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.special import fdtrc, gammaincinv
 
 from fitgate.evaluation.metric import Actuals, Metric
-from fitgate.evaluation.uncertainty import Bootstrap, Interval
+from fitgate.evaluation.uncertainty import ALPHA, Bootstrap, Interval
 from fitgate.monitoring.dependence import Dependence
 
-LEAST_ROWS = 20  # Fewer give no verdict.
-MARGIN = 0.05  # Errors this much larger are no reason to act, however many rows show it.
-DOUBT = 0.25  # Errors this much larger are never called fine, however few rows show it.
-LEVEL, SECOND_LEVEL = 0.025, 0.01
+LEAST_ROWS = 20  # Fewer give no verdict on the whole.
+# These four are ratios of the new errors to the promised ones.
+HARMLESS = 1.05  # No reason to act, however many rows show it.
+DOUBTFUL = 1.1  # Above this, errors are fine only once they are shown to be under LARGE.
+LARGE = 1.25
+FACT = 1.5  # On FACT_ROWS rows, this is too high whether or not chance or a season explains it.
+FACT_ROWS = 200
+# The chance of a false alarm from each question asked: of the whole, the intervals, the newest
+# periods, the segments and the series. Together they stay under 5%.
+LEVEL = 0.01
 
-
-PERMUTATIONS = 400  # Enough to resolve a p-value of SECOND_LEVEL.
+JACKKNIFE_GROUPS, JACKKNIFE_ROWS = 40, 5000  # These bound the time that a comparison takes.
 ROUNDING = 1e-9  # Of a value. A smaller difference is floating-point noise.
 
 Health = Literal["fine", "degraded", "unknown"]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The errors that were promised, and how well they are known.
+
+    Attributes
+    ----------
+    size
+        As `Metric.error_size` gives it.
+    rows
+        The effective sample size behind it.
+    variation
+        As `Errors.variation` gives it.
+    """
+
+    size: float
+    rows: float
+    variation: float
 
 
 @dataclass(frozen=True)
@@ -74,10 +100,39 @@ class Errors:
         found = self._bootstrap.interval(score, resampled)
         return found and (max(found[0], metric.limits[0]), min(found[1], metric.limits[1]))
 
-    def without_rise(self, rise: float) -> "Errors":
-        """Scale the errors down by a tolerated rise, so that a test finds only a rise beyond it."""
-        actual = self.actual.values
-        return replace(self, predicted=actual + (self.predicted - actual) / (1 + rise))
+    def size(self, metric: Metric) -> float:
+        """Return `Metric.error_size`, or 0 where the metric is undefined."""
+        score = self.score(metric)
+        return 0 if score is None else metric.error_size(score, self.actual)
+
+    def variation(self, metric: Metric) -> float:
+        """Return the variance of one row's loss over the square of its mean.
+
+        It is about 0.57 for the MAE of normal errors, and far more for heavy tails. A metric need
+        not have a loss for each row, so this is a jackknife that leaves out a group at a time.
+        """
+        sample = self[np.arange(0, len(self), 1 + len(self) // JACKKNIFE_ROWS)]
+        count = min(len(sample), JACKKNIFE_GROUPS)
+        if count < 2:
+            return 0
+        groups = np.random.default_rng(0).permutation(len(sample)) % count
+        sizes = np.array([sample[groups != group].size(metric) for group in range(count)])
+        losses = (sizes / (sizes.max() or 1)) ** metric.pooling_power
+        return float(len(sample) * (count - 1) * losses.var() / (losses.mean() ** 2 or 1))
+
+    def expectation(self, metric: Metric) -> Expectation:
+        """Return what these errors, as the reference, lead one to expect."""
+        return Expectation(self.size(metric), self.effective_size, self.variation(metric))
+
+    def capped(self) -> "Errors":
+        """Return these errors with the largest cut to the size of the next."""
+        errors = self.predicted - self.actual.values
+        sizes = np.abs(errors)
+        cap = np.partition(sizes, -2)[-2] if len(self) > 1 else 0
+        predicted = np.where(
+            sizes > cap, self.actual.values + np.sign(errors) * cap, self.predicted
+        )
+        return replace(self, predicted=predicted, recorded={})
 
     def unweighted(self) -> "Errors":
         return replace(self, actual=replace(self.actual, weights=None), recorded={})
@@ -88,89 +143,99 @@ class Errors:
         return replace(plain, stretch=plain.stretch * math.sqrt(len(self) / self.effective_size))
 
 
-def judge(metric: Metric, metrics: dict[str, Metric], then: Errors, now: Errors) -> Health:
-    """Return the verdict on the errors `now`, against the reference errors `then`.
+@dataclass(frozen=True)
+class Rise:
+    """The new errors `now` beside the expected ones, by a metric that is a mean over rows.
 
-    They are degraded if they exceed the reference by more than MARGIN, and neither chance nor the
-    dependence between rows explains that. A rise that is large but unproven is "unknown".
-    `metric` must be defined on both sides.
+    A mean of losses is about gamma distributed, so the ratio of two is held to the F distribution,
+    with degrees of freedom from the effective sample sizes and the losses' variation. For heavy
+    tails, the larger variation of the two sides counts, and no rise may rest on one row.
     """
-    if len(now) < LEAST_ROWS:
+
+    metric: Metric
+    now: Errors
+    expected: Expectation
+
+    @cached_property
+    def ratio(self) -> float:
+        """The size of the new errors over the expected size."""
+        return self._ratio_of(self.now)
+
+    @property
+    def is_fact(self) -> bool:
+        """Whether the rise is so large, on so many rows, that its cause makes no difference."""
+        return len(self.now) >= FACT_ROWS and self.ratio >= FACT
+
+    def is_significant(self, level: float = LEVEL) -> bool:
+        """Whether the errors are over HARMLESS times those expected, beyond chance."""
+        return self.ratio > HARMLESS and self._chance_above(HARMLESS) < level
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the errors have risen, and may have risen much."""
+        return self.ratio > DOUBTFUL and 1 - self._chance_above(LARGE) > ALPHA
+
+    @property
+    def rows_to_settle(self) -> int | None:
+        """About how many rows would prove a rise of this size; None if no number would."""
+        for times in (1.5, 2, 3, 5, 10, 20, 50, 100):
+            rows = math.ceil(times * len(self.now))
+            if rows >= FACT_ROWS and self.ratio >= FACT:
+                return FACT_ROWS
+            effective = self.now.dependence.effective_size(rows, self.now.group_size)
+            if self._chance_above(HARMLESS, effective) < LEVEL:
+                return rows
+        return None
+
+    @property
+    def interval(self) -> Interval | None:
+        """A 95% interval of the new rows' score."""
+        score = self.now.score(self.metric)
+        if score is None or len(self.now) < 2:
+            return None
+        shape = self.now.effective_size / self._variation
+        losses = shape / gammaincinv(shape, [1 - ALPHA / 2, ALPHA / 2]).clip(min=ROUNDING)
+        factors = losses ** ((2 if self.metric.squared else 1) / self.metric.pooling_power)
+        perfect = self.metric(self.now.actual, self.now.actual.values) or 0
+        low, high = np.sort(perfect + (score - perfect) * factors).clip(*self.metric.limits)
+        return float(low), float(high)
+
+    def _chance_above(self, allowed: float, rows: float | None = None) -> float:
+        """Return the chance of errors this large, were they truly `allowed` times the expected."""
+        sizes = np.array([rows or self.now.effective_size, self.expected.rows])
+        losses = np.power(self._capped_ratio / allowed, self.metric.pooling_power)
+        return float(fdtrc(*(2 * sizes / self._variation), losses))
+
+    @cached_property
+    def _capped(self) -> Errors:
+        return self.now.capped()
+
+    @cached_property
+    def _capped_ratio(self) -> float:
+        return self._ratio_of(self._capped)
+
+    @cached_property
+    def _variation(self) -> float:
+        return max(self.expected.variation, self._capped.variation(self.metric), ROUNDING)
+
+    def _ratio_of(self, errors: Errors) -> float:
+        # A perfect model's errors are rounding, which grows with the numbers.
+        rounding = ROUNDING * np.abs(errors.actual.values).max()
+        if np.abs(errors.predicted - errors.actual.values).max() <= rounding:
+            return 0
+        size = errors.size(self.metric)
+        return size / max(self.expected.size, ROUNDING * size) if size else 0
+
+
+def judge(rises: Sequence[Rise]) -> Health:
+    """Return the verdict on some rows. The first rise is by the metric that the user chose.
+
+    Any other is by a steadier metric, which can prove a rise that the first only suggests.
+    """
+    if len(rises[0].now) < LEAST_ROWS:
         return "unknown"
-    # R² also falls when the targets merely vary less, which is no fault of the model.
-    metric = metrics["rmse"] if metric.name == "r2" else metric
-    tests = [(metric, LEVEL, DOUBT)]
-    if metric.outlier_led:  # It gets a wider doubt. A maximum even grows with the number of rows.
-        doubt = math.inf if metric.pooling_power == math.inf else 1
-        tests = [(metric, LEVEL, doubt), (metrics["mae"], SECOND_LEVEL, DOUBT)]
-    if not _is_worse(metric, then, now, MARGIN):
+    if rises[0].ratio <= HARMLESS:
         return "fine"
-    excess = now.without_rise(MARGIN)
-    for by, level, _ in tests:
-        if _exceeds_dependence(by, then, excess) and _is_significant(by, then, excess, level):
-            return "degraded"
-    return "unknown" if any(_is_worse(by, then, now, doubt) for by, _, doubt in tests) else "fine"
-
-
-def _is_significant(metric: Metric, then: Errors, now: Errors, level: float) -> bool:
-    """Return whether `now` scores worse than `then` in a one-sided permutation test at `level`.
-
-    The test holds whatever the tails of the errors. To be quick on a large table it draws only
-    the smaller side from the pooled rows, which settles the other, and it stops once the p-value
-    is sure to be above `level`.
-    """
-    smaller = min(now, then, key=len)
-    sign = metric.sign if smaller is now else -metric.sign
-    observed = metric(smaller.actual, smaller.predicted)
-    if observed is None:
-        return False
-    pool = _pooled(then, now)
-    random = np.random.default_rng(0)
-    as_extreme = 1  # The observed split counts as one of the permutations.
-    for _ in range(PERMUTATIONS - 1):
-        rows = random.choice(len(pool), len(smaller), replace=False, shuffle=False)
-        score = pool[rows].score(metric)
-        as_extreme += score is None or sign * (score - observed) >= 0
-        if as_extreme > level * PERMUTATIONS:
-            return False
-    return True
-
-
-def _exceeds_dependence(metric: Metric, then: Errors, now: Errors) -> bool:
-    """Return whether the rise is more than a bad stretch of time or a few hard groups would give.
-
-    The permutation test takes rows to be independent, so this is a z-test on their effective
-    sizes. It compares cube roots, since a mean of few errors is skewed and its cube root is
-    nearly normal (Wilson and Hilferty).
-    """
-    is_independent = then.effective_size + now.effective_size == len(then) + len(now)
-    if is_independent or not (interval := then.interval(metric)):
-        return True
-    low, high = np.cbrt(interval)
-    rise = np.cbrt(now.score(metric) or 0) - np.cbrt(then.score(metric) or 0)
-    # The half-width for the reference alone, widened to that for a difference of two scores.
-    half_width = (high - low) / 2 * math.sqrt(1 + then.effective_size / now.effective_size)
-    return bool(metric.sign * rise > half_width)
-
-
-def _is_worse(metric: Metric, then: Errors, now: Errors, by: float) -> bool:
-    """Return whether `now` scores worse than `then` would with errors larger by the share `by`."""
-    # A perfect model's errors are rounding, which grows with the numbers.
-    rounding = ROUNDING * np.abs(now.actual.values).max()
-    if np.abs(now.predicted - now.actual.values).max() <= rounding:
-        return False
-    old, new = then.score(metric), now.without_rise(by).score(metric)
-    return old is not None and new is not None and metric.sign * (new - old) > 0
-
-
-def _pooled(then: Errors, now: Errors) -> Errors:
-    """Return the rows of both sides as one sample, with weights and scales if both have them."""
-    old, new = then.actual, now.actual
-    weights = scales = None
-    if old.weights is not None and new.weights is not None:
-        # Weights compare rows within one table; another may count in other units.
-        weights = np.append(old.weights / old.weights.mean(), new.weights / new.weights.mean())
-    if old.scales is not None and new.scales is not None:
-        scales = np.append(old.scales, new.scales)
-    actual = Actuals(np.append(old.values, new.values), weights, scales)
-    return Errors(actual, np.append(then.predicted, now.predicted))
+    if rises[0].is_fact or any(rise.is_significant(LEVEL / len(rises)) for rise in rises):
+        return "degraded"
+    return "unknown" if any(rise.is_doubtful for rise in rises) else "fine"

@@ -1,15 +1,20 @@
 """What monitoring found, as values. Their names are those of `fitgate monitor --json`."""
 
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
+from pydantic import Field
 
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.metric import Metric
+from fitgate.evaluation.soundness import BreakKind
 from fitgate.evaluation.uncertainty import Interval
-from fitgate.monitoring.degradation import Errors, Health
+from fitgate.monitoring.degradation import Health
+from fitgate.runtime.errors import count
 from fitgate.runtime.records import Record
+
+Action = Literal["none", "wait", "retrain", "mend"]
 
 
 class ComparedScore(Record):
@@ -25,8 +30,9 @@ class ComparedScore(Record):
     shown: tuple[str, str, str]
 
     @classmethod
-    def of(cls, metric: Metric, errors: Errors, promised: float | None) -> "ComparedScore":
-        value, interval = errors.score(metric), errors.interval(metric)
+    def of(
+        cls, metric: Metric, value: float | None, interval: Interval | None, promised: float | None
+    ) -> "ComparedScore":
         between = " to ".join(map(metric.show, interval or ()))
         shown = (metric.show(value), between, metric.show(promised))
         return cls(
@@ -35,13 +41,49 @@ class ComparedScore(Record):
 
 
 class Slice(Record):
-    """The score of one period or segment."""
+    """The score of one period, segment or series."""
 
     label: str
     rows: int
     score: ComparedScore
     bias: float | None
     is_worse: bool  # Than its reference score, beyond chance and the tolerated rise.
+    matters: bool = False  # Whether it is so much worse that the model should be retrained.
+    since: str | None = None  # For a series that failed: the periods that the score is of.
+    until: str | None = None
+
+
+class Fault(Record):
+    """A column that is broken, in all the new rows or from some point on."""
+
+    column: str
+    kind: BreakKind
+    factor: float | None  # Of a change of unit.
+    since: str  # The time of the first broken row or, without times, its number, as in "row 301".
+    rows: int  # From there on.
+    everywhere: bool  # Whether those are all the new rows.
+    series: list[str] = []  # In a forecast, where only these are broken.
+    detail: str  # It ends a sentence about the column's values.
+
+    @property
+    def when(self) -> str:
+        """Its rows in words, such as "since 2024-03-01 (200 rows)"."""
+        rows = count(self.rows, "row")
+        if not self.everywhere:
+            return f"since {self.since} ({rows})"
+        return (
+            f"in all {rows}"
+            if self.since.startswith("row")
+            else f"in all {rows}, from {self.since}"
+        )
+
+
+class Track(Record):
+    """One series' true values beside its forecasts, for the page to draw."""
+
+    label: str
+    times: list[Any]
+    values: dict[str, list[float]]  # For each time: actual, predicted, lower and upper, or NaN.
 
 
 class Input(Record):
@@ -61,10 +103,13 @@ class Input(Record):
 class Performance(Record):
     """How the predictions did against the true values."""
 
-    verdict: Health = "unknown"
     metric: str
     judged: int = 0  # Rows.
     has_training_rows: bool = False  # Many that could not be set aside, and would hide a rise.
+    overall: Health = "unknown"  # The verdict on the score of all the rows together.
+    rows_to_settle: int | None = None  # About how many would prove a rise that is in doubt.
+    intervals_fail: bool = False  # They hold far too few of the true values.
+    since: str | None = None  # The period from which the errors have been too high.
     scores: dict[str, ComparedScore] = {}
     gates: list[Check] = []
     time: str | None = None  # The column that the periods are of.
@@ -78,15 +123,25 @@ class Monitored(Performance):
 
     Attributes
     ----------
+    action : {"none", "wait", "retrain", "mend"}
+        What to do: nothing; wait for more rows; retrain, as the data is sound and the error is too
+        high; or mend the columns in `faults`.
     verdict : {"fine", "degraded", "unknown"}
         Whether the errors are larger than promised, which is the score on held-out rows when the
         model shipped. It is "unknown" with too few true values to tell.
+    faults : list
+        Each broken `column`, with its `kind` of fault, any `factor`, and `since` when.
+    since : str or None
+        The period from which the errors have been too high.
     scores : dict
         By metric: the `value` on the new rows, its 95% `interval`, and what was `promised`.
     gates : list
         The result of each gate in `selection.gates` on the new rows.
     periods, segments : list, dict
-        The score of each period, and of each segment by column, with `is_worse`.
+        The score of each period, and of each segment by column, with `is_worse`. A forecast's
+        segments are its series.
+    missing_series : list of str
+        The series that a forecast knows, and that have no true value in the newest periods.
     moved : list of str
         The inputs whose drift changes the predictions much, the largest first.
     inputs : list
@@ -99,12 +154,18 @@ class Monitored(Performance):
     Examples
     --------
     >>> found = model.monitor(next_month)
-    >>> found.verdict, found.moved
-    ('degraded', ['area'])
+    >>> found.action, found.faults[0].column
+    ('mend', 'area')
     """
 
-    moved: list[str]
-    inputs: list[Input]
+    action: Action = "wait"
+    verdict: Health = "unknown"
+    faults: list[Fault] = []
+    missing_series: list[str] = []
+    tracks: list[Track] = Field([], exclude=True)
+    inputs_checked: bool = False
+    moved: list[str] = []
+    inputs: list[Input] = []
     model: str  # Its id.
     candidate: str
     shipped: dict[str, float | None]  # The metric as the report had it: for `cv` and `test`.
@@ -112,8 +173,9 @@ class Monitored(Performance):
     data: str  # The fingerprint of the rows.
     rows: int
     set_aside: int
+    left_out: dict[str, int]  # How many other rows were not judged, by the reason.
     logged: bool  # Whether the predictions are the file's own.
-    summary: list[str]
+    summary: list[str] = []
     notices: list[str]
 
     @property
@@ -123,14 +185,14 @@ class Monitored(Performance):
         Returns
         -------
         bool
-            True if the model is degraded or fails a gate. Drift alone does not fail it.
+            True if the action is "retrain" or "mend". Drift alone does not fail it.
 
         Examples
         --------
         >>> model.monitor(next_month).failed
         False
         """
-        return self.verdict == "degraded" or any(gate.status == "failed" for gate in self.gates)
+        return self.action in ("retrain", "mend")
 
     @property
     def table(self) -> pd.DataFrame:
@@ -154,13 +216,14 @@ class Monitored(Performance):
         Returns
         -------
         dict
-            Every attribute and `failed`, ready for `json.dumps`.
+            Every attribute and `failed`, the action first, ready for `json.dumps`.
 
         Examples
         --------
         >>> model.monitor(next_month).to_dict()["scores"]["mae"]["value"]
         """
-        return self.model_dump(mode="json") | {"failed": self.failed}
+        first = {"action": self.action, "verdict": self.verdict, "failed": self.failed}
+        return first | self.model_dump(mode="json")
 
     def __repr__(self) -> str:
         table = [self.table.to_string()] if self.scores else []

@@ -10,14 +10,14 @@ from fitgate.monitoring.batch import Batch, logged_columns
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.served import ServedForecasts
 from fitgate.runtime.cells.schema import hash_rows
-from fitgate.runtime.errors import FitgateError, quote, some
+from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.predictor import OUTPUTS
 from fitgate.runtime.series.ahead import stack
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.extending import read_rows
 
-MOST_ORIGINS = 100  # Each takes a forecast of every series, so this bounds the time.
+MOST_ORIGINS = 400  # Over a year of days. Each takes a forecast, so this bounds the time.
 
 
 def read_periods(
@@ -56,6 +56,7 @@ def read_periods(
         is_logged=is_logged,
         has_features=False,
         time=spec.time,
+        is_clock=True,
         group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
         steps=spec.horizon if is_logged else steps[rows[spec.target].notna()].max(initial=0),
     )
@@ -122,7 +123,10 @@ def _replay(
             f"{some(map(quote, absent))}."
         )
     table, notices = stack(history[:0], rows)[history.columns], []
-    for origin in range(0, steps[has_actual].max(initial=0), spec.horizon)[:MOST_ORIGINS]:
+    origins = range(0, steps[has_actual].max(initial=0), spec.horizon)
+    if len(origins) > MOST_ORIGINS:
+        notices.append(f"Forecasts are made again for the last {MOST_ORIGINS} horizons only.")
+    for origin in origins[-MOST_ORIGINS:]:
         earlier = (steps > 0) & (steps <= origin)
         wanted = (steps > origin) & (steps <= origin + spec.horizon)
         try:
@@ -131,7 +135,7 @@ def _replay(
             future = _future_rows(spec, history, table[steps <= origin + spec.horizon], origin)
             ahead = model.forecast_rows(table[earlier] if origin else None, future)[0]
         except FitgateError as error:
-            notices.append(f"Only {origin:,} periods after the model's history are judged. {error}")
+            notices.append(f"No forecast can be made after {count(origin, 'new period')}. {error}")
             break
         at = pd.Index(hash_periods(ahead, spec)).get_indexer(cells)
         wanted &= at >= 0

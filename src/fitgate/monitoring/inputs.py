@@ -1,14 +1,16 @@
 """Which inputs have drifted since training, and how far that moves the predictions."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from fitgate.monitoring import drift
 from fitgate.monitoring.degradation import ROUNDING
-from fitgate.monitoring.findings import Input
+from fitgate.monitoring.findings import Fault, Input
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.served import ServedRows
-from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary, measure
+from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count, quote, some
 from fitgate.runtime.series.ahead import stack
@@ -16,20 +18,36 @@ from fitgate.runtime.series.ahead import stack
 MATTERS = 0.25  # Of the reference MAE: a shift must move the average prediction by this much.
 CELLS = 2_000_000  # Predicted at a time.
 LEAST_SAMPLE, MOST_SAMPLE = 30, 1000  # Rows to measure an effect on: fewer, the more has shifted.
-BROKEN_FACTOR = 30  # No season or group scales a column this much.
+COMPARED_ROWS = 50_000  # They show a bin's share to within a tenth of what drift must exceed.
 
 
-def examine(model: ServedRows, rows: pd.DataFrame, group_size: float, mae: float) -> list[Input]:
-    """Return the inputs that have shifted or have unfamiliar values, the largest effect first."""
+def examine(
+    model: ServedRows,
+    rows: pd.DataFrame,
+    group_size: float,
+    mae: float,
+    broken: Mapping[str, Fault],
+) -> list[Input]:
+    """Return the inputs that have shifted or have unfamiliar values, the largest effect first.
+
+    Those in `broken` have shifted, whatever their distribution says.
+    """
     schema, profile = model.card.reading, model.profile
     rows = rows[[column.name for column in schema.features]]
-    shifts = {c.name: Shift(c, profile.columns[c.name], rows[c.name]) for c in schema.features}
-    shifted = [shift for shift in shifts.values() if shift.is_significant(profile, group_size)]
-    effects = _effects(model, rows, shifted) if shifted else {}
+    sample = rows.sample(COMPARED_ROWS, random_state=0) if len(rows) > COMPARED_ROWS else rows
+    shifts = {c.name: Shift(c, profile.columns[c.name], sample[c.name]) for c in schema.features}
+    shifted = [
+        shift
+        for name, shift in shifts.items()
+        if name in broken or shift.is_significant(profile, group_size)
+    ]
+    effects = _effects(model, sample, shifted) if shifted else {}
     outside, found = profile.outside(schema, rows), []
     for name, shift in shifts.items():
-        unfamiliar = rows[name][outside[name]]
-        details = [shift.describe()] if name in effects else []
+        unfamiliar, fault = rows[name][outside[name]], broken.get(name)
+        details = []
+        if name in effects:
+            details = [f"{fault.when}, its values {fault.detail}" if fault else shift.describe()]
         details += _describe_unfamiliar(unfamiliar)
         is_label = shift.column.kind == "category"
         if details:
@@ -42,7 +60,7 @@ def examine(model: ServedRows, rows: pd.DataFrame, group_size: float, mae: float
                     new_labels=unfamiliar.count() if is_label else 0,
                     new_blanks=unfamiliar.isna().sum(),
                     out_of_range=0 if is_label else unfamiliar.count(),
-                    unit_factor=shift.unit_factor if name in effects else None,
+                    unit_factor=fault.factor if fault else None,
                     detail="; ".join(details),
                 )
             )
@@ -60,12 +78,6 @@ class Shift:
         if summary.is_clock:  # Time is meant to move on, so only blanks and earlier values count.
             self.now[OWN:] = self.then[OWN:] * self.now[OWN:].sum() / (self.then[OWN:].sum() or 1)
 
-    @property
-    def unit_factor(self) -> float | None:
-        if self.column.kind != "number" or self.summary.is_clock:
-            return None
-        return drift.unit_factor(self.summary.sizes, drift.sizes(measure(self.values.dropna())))
-
     def is_significant(self, profile: Profile, group_size: float) -> bool:
         """Return whether the shares differ beyond chance, given how alike neighbouring rows are."""
         then, now = self.then, self.now
@@ -80,23 +92,9 @@ class Shift:
         size_now = self.summary.dependence.effective_size(rows, group_size)
         if drift.differs(then, now, size_then, size_now, columns):
             return True
-        broken = self._broken_shares()
-        return drift.differs(np.zeros_like(broken), broken, profile.rows, rows, columns)
-
-    def _broken_shares(self) -> np.ndarray:
-        """Return the share of rows with each sign of a broken column, which training never had.
-
-        A season or a few odd groups cannot explain these, so each row counts as independent.
-        """
-        summary = self.summary
-        new_blanks = self.now[BLANK] if self.then[BLANK] == 0 else 0
-        if self.column.kind != "number" or summary.is_clock:
-            return np.array([new_blanks], float)
-        numbers, span = measure(self.values), summary.high - summary.low
-        far_out = np.mean((numbers < summary.low - span) | (numbers > summary.high + span))
-        is_mostly_out = self.now[BELOW] + self.now[BEYOND] > 0.5
-        is_rescaled = not 1 / BROKEN_FACTOR < (self.unit_factor or 1) < BROKEN_FACTOR
-        return np.array([new_blanks, far_out, is_mostly_out, is_rescaled], float)
+        # No season or odd group takes most rows out of the range, so each counts as independent.
+        is_mostly_out = self.column.kind == "number" and self.now[BELOW] + self.now[BEYOND] > 0.5
+        return is_mostly_out and drift.differs(np.zeros(1), np.ones(1), profile.rows, rows, columns)
 
     def undo(self, values: pd.Series, which: np.ndarray) -> pd.Series:
         """Return the values, with those marked by `which` brought back to training's shares.
@@ -112,9 +110,7 @@ class Shift:
         return choices.take(np.where(wanted == bins, np.arange(len(bins)), len(bins) + wanted))
 
     def describe(self) -> str:
-        """Word the largest change: of unit, of the share of blanks, or the bin that grew most."""
-        if factor := self.unit_factor:
-            return f"about {factor:,g} times what it was, as if its unit had changed"
+        """Word the largest change: a fall in the share of blanks, or the bin that grew most."""
         change = self.now - self.then
         at = BLANK if -change[BLANK] > change.max() else int(change.argmax())
         return (

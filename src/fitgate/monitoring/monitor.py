@@ -1,6 +1,5 @@
-"""The steps of monitoring: read a batch, score it against the reference, and look for drift."""
+"""The steps of monitoring: read a batch, check that it is sound, score it, and say what to do."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,18 @@ from fitgate.config import Format
 from fitgate.evaluation.metric import Actuals, figure
 from fitgate.files import fingerprint
 from fitgate.monitoring import slices, words
+from fitgate.monitoring.action import conclude
 from fitgate.monitoring.batch import Batch, read_batch
+from fitgate.monitoring.broken_inputs import broken_inputs
 from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.dependence import Dependence
-from fitgate.monitoring.findings import Input, Monitored, Performance, Slice
+from fitgate.monitoring.faults import Timeline, forecast_faults, target_fault, time_fault
+from fitgate.monitoring.findings import Fault, Input, Monitored, Performance
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.inputs import examine
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference_metrics import Functions, ReferenceMetrics, assess_coverage
+from fitgate.monitoring.series import SeriesErrors, missing_series
 from fitgate.monitoring.served import Served, ServedForecasts, ServedRows
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count
@@ -42,64 +45,79 @@ def monitor_rows(
     profile = model.profile
     batch, notices = read_batch(model, source, form, time)
     new = batch[~batch.learnt]
-    known, about_log = _with_predictions(model, _with_truth(model, new))
+    known, left_out = _with_truth(model, new)
+    known, about_log = _with_predictions(model, known)
+    found: dict[str, Any] = {"left_out": left_out, "notices": notices + about_log}
     if not model.card.terms:
         now = _errors(model, known, Dependence())
-        performance = assess_coverage(model.card.band, now, known.covered)
-        return _findings(model, batch, performance, None, [*notices, FORMAT_1, *about_log])
+        found["notices"].append(FORMAT_1)
+        return _findings(model, batch, assess_coverage(model.card.band, now, known.covered), found)
 
     errors = model.reference.errors(profile.dependence, profile.group_size)
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
-    inputs = None
+    faults: list[Fault] = []
+    inputs: list[Input] = []
     if new.has_features and len(new.rows):
-        mae = errors.score(reference.metrics["mae"]) or 0
-        inputs = examine(model, new.rows, new.group_size, mae)
-    moved = [one.name for one in inputs or () if one.matters]
-    performance, about_errors = _assess(
-        model,
-        reference,
-        known,
-        lambda now, then: slices.by_segment(now, then, known.rows, profile, moved),
-    )
-    if performance.verdict == "fine" and known.has_features and model.shares_rows(known.rows):
-        doubt = {"verdict": "unknown", "has_training_rows": True}
-        performance = performance.model_copy(update=doubt)
-    notices += about_metrics + about_log + about_errors
-    return _findings(model, batch, performance, inputs, notices)
+        faults, inputs = _check_inputs(model, new, reference)
+        found |= {"inputs_checked": True, "inputs": inputs}
+    moved = [one.name for one in inputs if one.matters]
+    found["moved"] = moved
+    found["notices"] += about_metrics
+    if not len(known.rows):
+        performance = Performance(metric=reference.metric.name)
+        return _findings(model, batch, performance, found | {"faults": faults})
+
+    now = _errors(model, known, errors.dependence)
+    reference, about_errors = reference.adapted_to(now)
+    performance = _assess(reference, known, now)
+    found["notices"] += about_errors
+    # A broken input spoils the predictions, which is no fault of the targets.
+    found["faults"] = faults or _target_faults(model, known, now, errors)
+    found["segments"] = slices.by_segment(now, known.rows, reference, profile, moved)
+    if performance.overall == "fine" and known.has_features:
+        found["has_training_rows"] = model.shares_rows(known.rows)
+    return _findings(model, batch, performance, found)
 
 
 def monitor_forecasts(
     model: ServedForecasts, source: Path | pd.DataFrame, form: Format, functions: Functions
 ) -> Monitored:
     """Judge a forecast on the periods after its history."""
+    spec, history = model.spec, model.history
     batch, notices = read_periods(model, source, form)
-    new, keys = batch[~batch.learnt], model.profile.series
-    errors = model.reference.forecast_errors(hash_series(new.rows, keys), new.steps)
+    new = batch[~batch.learnt]
+    errors = model.reference.forecast_errors(hash_series(new.rows, spec.series), new.steps)
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
-    known = _with_truth(model, new)
+    known, left_out = _with_truth(model, new)
+    found: dict[str, Any] = {
+        "left_out": left_out,
+        "notices": notices + about_metrics,
+        "missing_series": missing_series(spec, history, new),
+    }
+    if not len(known.rows):
+        found["faults"] = list(forecast_faults(spec, history, new, {}))
+        return _findings(model, batch, Performance(metric=reference.metric.name), found)
 
-    def by_series(now: Errors, _: Errors) -> dict[str, list[Slice]]:
-        named = known.rows[list(keys)]
-        return {" / ".join(keys): slices.by_series(now, named, model.reference)} if keys else {}
-
-    performance, about_errors = _assess(model, reference, known, by_series)
-    return _findings(model, batch, performance, None, notices + about_metrics + about_errors)
+    now = _errors(model, known, errors.dependence)
+    reference, about_errors = reference.adapted_to(now)
+    series = SeriesErrors(spec, known, now, model.reference)
+    failed = {key: part for key, part in series.worst.items() if part.is_worse}
+    faults = list(forecast_faults(spec, history, new, failed))
+    found["notices"] += about_errors
+    found["faults"] = faults or _target_faults(model, known, now, errors)
+    found["segments"] = {" / ".join(spec.series) or "series": list(series.worst.values())}
+    found["tracks"] = series.tracks(history, list(failed or series.worst))
+    return _findings(model, batch, _assess(reference, known, now), found)
 
 
 def _findings(
-    model: Served,
-    batch: Batch,
-    performance: Performance,
-    inputs: list[Input] | None,
-    notices: list[str],
+    model: Served, batch: Batch, performance: Performance, found: dict[str, Any]
 ) -> Monitored:
-    """Gather the findings and word them. `inputs` is None where they were not examined."""
+    """Gather the findings, decide on the action, and word them. `found` has further fields."""
     card = model.card
     scores = card.terms.scores if card.terms else {"cv": {}, "test": {}}
-    found = Monitored(
-        **dict(performance),
-        moved=[one.name for one in inputs or () if one.matters],
-        inputs=inputs or [],
+    gathered = Monitored(
+        **dict(performance) | found,
         model=card.fingerprint,
         candidate=card.candidate,
         shipped={part: values.get(performance.metric) for part, values in scores.items()},
@@ -108,23 +126,54 @@ def _findings(
         rows=len(batch.rows),
         set_aside=int(batch.learnt.sum()),
         logged=batch.is_logged,
-        summary=[],
-        notices=notices,
     )
-    return found.model_copy(update={"summary": words.summary(found, inputs is not None)})
+    concluded = conclude(gathered)
+    return concluded.model_copy(update={"summary": words.summary(concluded)})
 
 
-def _with_truth(model: Served, new: Batch) -> Batch:
-    """Return the rows that have a true value, a weight, and a prediction or features for one."""
-    known = ~np.isnan(new.actual) & (new.logged["prediction"].notna().to_numpy() | new.has_features)
+def _check_inputs(
+    model: ServedRows, new: Batch, reference: ReferenceMetrics
+) -> tuple[list[Fault], list[Input]]:
+    """Return the inputs' faults that can harm the predictions, and all that has shifted."""
+    timeline, expected = Timeline(new), reference.expected["mae"]
+    broken, faults = {}, []
+    for name, found, matters in broken_inputs(model, timeline, expected):
+        broken[name] = timeline.fault(name, found)
+        if matters:
+            faults.append(broken[name])
+    summary = model.profile.columns.get(new.time or "")
+    if summary and (mistyped := time_fault(timeline, summary.low)):
+        faults.append(mistyped)
+    return faults, examine(model, new.rows, new.group_size, expected.size, broken)
+
+
+def _target_faults(model: Served, known: Batch, now: Errors, then: Errors) -> list[Fault]:
+    swings = model.profile.bias_dependence.effective_size(len(now), now.group_size)
+    target, zeros = model.card.reading.target.name, model.reference.statistics.zeros
+    size = min(swings, now.effective_size)
+    fault = target_fault(Timeline(known), target, now, then, zeros, size)
+    return [fault] if fault else []
+
+
+def _with_truth(model: Served, new: Batch) -> tuple[Batch, dict[str, int]]:
+    """Return the rows that can be judged, and how many others there are for each reason."""
+    lacks = {
+        "no true value": np.isnan(new.actual),
+        "no prediction": new.logged["prediction"].isna().to_numpy() & (not new.has_features),
+    }
     if (weights := _weights(model, new)) is not None:
-        if (bad := known & ~(weights >= 0)).any():
+        if (bad := ~np.any(list(lacks.values()), axis=0) & ~(weights >= 0)).any():
             raise FitgateError(
                 f"Row {np.argmax(bad) + 1} of the new rows has a blank or negative weight. Correct "
                 "the cell; a weight of 0 leaves the row out."
             )
-        known &= weights > 0
-    return new[known]
+        lacks["a weight of 0"] = weights == 0
+    known, left_out = np.ones(len(new.rows), bool), {}
+    for reason, rows in lacks.items():
+        if (known & rows).any():
+            left_out[reason] = int((known & rows).sum())
+        known &= ~rows
+    return new[known], left_out
 
 
 def _weights(model: Served, new: Batch) -> np.ndarray | None:
@@ -137,26 +186,15 @@ def _errors(model: Served, known: Batch, dependence: Dependence) -> Errors:
     return Errors(actual, known.logged["prediction"].to_numpy(), dependence, known.group_size)
 
 
-def _assess(
-    model: Served,
-    reference: ReferenceMetrics,
-    known: Batch,
-    segments: Callable[[Errors, Errors], dict[str, list[Slice]]],
-) -> tuple[Performance, list[str]]:
-    """Score the rows as a whole, by period and by segment, and return that with any notices.
-
-    `segments` makes the segments' scores from the new errors and the reference errors.
-    """
-    if not len(known.rows):
-        return Performance(metric=reference.metric.name), []
-    now = _errors(model, known, reference.errors.dependence)
-    reference, notices = reference.adapted_to(now)
-    found: dict[str, Any] = {"segments": segments(now, reference.errors)}
-    if known.time and (moments := known.rows[known.time]).notna().any():
-        periods = slices.by_period(now, moments, reference.metric, reference.errors)
-        until = moments.max().isoformat() if moments.dtype.kind == "M" else None
-        found |= {"time": known.time, "until": until, "periods": periods}
-    return reference.assess(now, known.covered).model_copy(update=found), notices
+def _assess(reference: ReferenceMetrics, known: Batch, now: Errors) -> Performance:
+    """Score the rows as a whole and by period."""
+    performance = reference.assess(now, known.covered)
+    if not (known.time and (moments := known.rows[known.time]).notna().any()):
+        return performance
+    periods, since = slices.by_period(now, moments, reference)
+    until = moments.max().isoformat() if moments.dtype.kind == "M" else None
+    timed = {"time": known.time, "until": until, "periods": periods}
+    return performance.model_copy(update=timed | {"since": since if known.is_clock else None})
 
 
 def _with_predictions(model: ServedRows, known: Batch) -> tuple[Batch, list[str]]:

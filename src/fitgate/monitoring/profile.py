@@ -20,6 +20,7 @@ from fitgate.training.splits import Split
 
 PROFILE = "profile.json"
 LEAST_IN_BIN = 10  # The MAE of fewer held-out rows is too noisy to hold a segment to.
+MOST_RARER = 1000  # Labels with an MAE of their own, beyond the commonest. It bounds the file.
 
 
 class Profile(Document):
@@ -30,6 +31,7 @@ class Profile(Document):
     rows: int = 0
     group_size: float = 1
     dependence: Dependence = Dependence()  # Of the size of the errors.
+    bias_dependence: Dependence = Dependence()  # Of the errors with their signs.
     series: tuple[str, ...] = ()  # The columns that name one.
     scales: dict[int, float] = {}  # MASE's, by the hash of each series.
 
@@ -72,7 +74,8 @@ def profile_of_series(comparison: Comparison, keys: tuple[str, ...]) -> Profile:
 def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     """Summarise the rows that the candidate `name` learns from under `scope`, and its errors."""
     dataset, split = comparison.dataset, comparison.dataset.split
-    errors = np.abs(comparison.held_out(name) - comparison.actuals.values)
+    signed = comparison.held_out(name) - comparison.actuals.values
+    errors = np.abs(signed)
     errors[~recent_rows(split)] = np.nan
     order = np.argsort(split.groups, kind="stable")  # In a time split, the order of time.
     learnt = order[np.isin(order, split.train)] if scope == "tested" else order
@@ -95,6 +98,7 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
         rows=len(learnt),
         group_size=group_size(split.groups),
         dependence=_dependence(errors[judged], split.groups[judged], split.forward),
+        bias_dependence=_dependence(signed[judged], split.groups[judged], split.forward),
         series=series,
         scales=scales_of(comparison, series, order),
     )
@@ -135,6 +139,8 @@ def _summary(
     points: int,
 ) -> Summary:
     """Summarise a column. `groups`, `errors` and the target's `ranks` have a value for each row."""
+    # A number that only ever rose with time, such as a year or a running total, will rise on.
+    is_clock |= forward and values.dtype.kind == "f" and values.is_monotonic_increasing
     summary = Summary.uncounted(values, is_clock, points)
     bins, judged = summary.bins(values), ~np.isnan(errors)
     tally = partial(np.bincount, minlength=summary.bin_count)
@@ -147,7 +153,7 @@ def _summary(
         is_rare = labels.transform("size") <= MIN_ROWS
         is_local = labels.transform("min") == labels.transform("max")
         expected = np.where((is_rare | is_local) & (bins != BLANK), BEYOND, bins)
-    counted = {
+    counted: dict[str, object] = {
         "shares": tuple((tally(expected) / len(bins)).round(6).tolist()),
         "typical": summary.typical_of(values, bins),
         "errors": tuple(
@@ -157,4 +163,20 @@ def _summary(
         "signal": round(drift.signal(bins, ranks), 4),
         "dependence": _dependence(bins.astype(float), groups, forward),
     }
+    if summary.kind == "category":
+        is_rarer = judged & (bins == summary.bin_count - 1)
+        counted["rarer"] = _by_label(values[is_rarer], errors[is_rarer], int(judged.sum()))
+    elif summary.kind == "number":
+        changes = np.flatnonzero(np.diff(values.to_numpy(), prepend=np.nan, append=np.nan) != 0)
+        counted["longest_run"] = int(np.diff(changes).max())
     return Summary(**dict(summary) | counted)
+
+
+def _by_label(labels: pd.Series, errors: np.ndarray, rows: int) -> dict[str, tuple[float, float]]:
+    """Return the MAE of each label that has enough errors, and its share of `rows`."""
+    table = pd.Series(errors).groupby(labels.array, observed=True).agg(["mean", "size"])
+    table = table[table["size"] >= LEAST_IN_BIN].nlargest(MOST_RARER, "size")
+    return {
+        str(label): (float(f"{mae:.6g}"), round(size / rows, 6))
+        for label, mae, size in table.itertuples()
+    }

@@ -9,7 +9,7 @@ import pandas as pd
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.forecasting.dataset import SeriesDataset
-from fitgate.monitoring.degradation import LEAST_ROWS, Errors
+from fitgate.monitoring.degradation import LEAST_ROWS, Errors, Expectation
 from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.error_summary import ErrorSummary
 from fitgate.monitoring.profile import hash_series, recent_rows
@@ -24,10 +24,12 @@ class Statistics(Document):
 
     Attributes
     ----------
+    zeros
+        The share of the true values that were 0.
     scores
         The held-out score by each metric. A forecast has the other fields instead.
-    dependence
-        How alike the errors of the forecasts from one origin are.
+    dependence, within_series
+        How alike the errors of the forecasts from one origin are: of all series, and of one.
     origins
         How many times the backtest forecast from.
     repeats
@@ -36,8 +38,10 @@ class Statistics(Document):
         The MAE up to each step ahead, divided by that of all steps.
     """
 
+    zeros: float = 0
     scores: dict[str, float | None] = {}
     dependence: Dependence = Dependence()
+    within_series: Dependence = Dependence()
     origins: int = 1
     repeats: float = 1
     by_step: dict[int, float] = {}
@@ -68,7 +72,8 @@ class Reference:
         cls, actual: Actuals, predicted: np.ndarray, metrics: Iterable[Metric]
     ) -> "Reference":
         scores = {metric.name: metric(actual, predicted) for metric in metrics}
-        return cls(Statistics(scores=scores), ErrorSummary.of(actual, predicted))
+        statistics = Statistics(zeros=np.mean(actual.values == 0), scores=scores)
+        return cls(statistics, ErrorSummary.of(actual, predicted))
 
     @classmethod
     def of_forecasts(
@@ -86,8 +91,11 @@ class Reference:
         dependences = (Dependence.in_groups(values, origins) for values in (sizes, scaled))
         up_to = pd.Series(sizes).groupby(steps).agg(["sum", "size"]).cumsum()
         up_to = up_to[up_to["size"] >= LEAST_ROWS]
+        forecasts = pd.MultiIndex.from_arrays([series, origins]).factorize()[0]
         statistics = Statistics(
+            zeros=np.mean(actual.values == 0),
             dependence=max(dependences, key=lambda each: each.alike),
+            within_series=Dependence.in_groups(_over_series_mean(sizes, series), forecasts),
             origins=len(np.unique(origins)),
             repeats=len(sizes) / pd.MultiIndex.from_arrays([series, origins + steps]).nunique(),
             by_step=(up_to["sum"] / up_to["size"] / (sizes.mean() or 1)).to_dict(),
@@ -116,8 +124,7 @@ class Reference:
         """
         statistics, (actual, predicted, groups) = self.statistics, self.summary.rows()
         assert self.summary.series is not None
-        factor = next((ratio for step, ratio in statistics.by_step.items() if step >= steps), 1)
-        predicted = actual.values + factor * (predicted - actual.values)
+        predicted = actual.values + self._share_up_to(steps) * (predicted - actual.values)
         rows = np.isin(self.summary.series[groups], series)
         rows |= rows.sum() < LEAST_ROWS
         group_size = max(1, rows.sum() / statistics.origins)
@@ -125,9 +132,30 @@ class Reference:
             actual[rows], predicted[rows], statistics.dependence, group_size, statistics.repeats
         )
 
-    def mae_by_series(self) -> pd.Series:
-        """Return each series' MAE, indexed by the hash of its keys."""
-        actual, predicted, groups = self.summary.rows()
+    def by_series(self, steps: int) -> dict[int, Expectation]:
+        """Return each series' expected MAE up to `steps` ahead, by the hash of its keys.
+
+        One series has too few errors to show their tails, so all share one variation.
+        """
+        statistics, (actual, predicted, groups) = self.statistics, self.summary.rows()
         assert self.summary.series is not None
-        sizes = pd.Series(np.abs(predicted - actual.values))
-        return sizes.groupby(self.summary.series[groups]).mean()
+        series, sizes = self.summary.series[groups], np.abs(predicted - actual.values)
+        variation = float(_over_series_mean(sizes, series).var())
+        expected = {}
+        for key, mae, rows in pd.Series(sizes).groupby(series).agg(["mean", "size"]).itertuples():
+            effective = statistics.within_series.effective_size(
+                rows, max(1, rows / statistics.origins)
+            )
+            size = mae * self._share_up_to(steps)
+            expected[int(key)] = Expectation(size, effective / statistics.repeats, variation)
+        return expected
+
+    def _share_up_to(self, steps: int) -> float:
+        """Return the MAE up to this many steps ahead, as a share of that of all steps."""
+        return next((ratio for step, ratio in self.statistics.by_step.items() if step >= steps), 1)
+
+
+def _over_series_mean(sizes: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """Return each error's size as a multiple of its series' MAE, or 1 where that is 0."""
+    means = pd.Series(sizes).groupby(series).transform("mean").to_numpy()
+    return np.divide(sizes, means, out=np.ones(len(sizes)), where=means > 0)

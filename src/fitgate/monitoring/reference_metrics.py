@@ -1,7 +1,9 @@
 """Scoring new errors by the metrics and gates that a model shipped with."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,26 @@ from fitgate.evaluation.checks import Check, gate
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import project_metrics
-from fitgate.monitoring.degradation import LEAST_ROWS, Errors, judge
+from fitgate.monitoring.degradation import (
+    LEAST_ROWS,
+    ROUNDING,
+    Errors,
+    Expectation,
+    Health,
+    Rise,
+    judge,
+)
 from fitgate.monitoring.findings import ComparedScore, Performance
 from fitgate.monitoring.served import Served
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.intervals import ROWS_PER_BIN, Band
+from fitgate.runtime.intervals import Band
 from fitgate.training.fit_cache import Expense
 
 Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
+# Intervals hold far too little once they are shown to miss their level by this much. Those that
+# are calibrated on a hundred rows miss it by up to six points through chance.
+SHORTFALL = 0.1
+MAE = metric_table(Cost())["mae"]
 _ALWAYS_SHOWN = ("mae", "rmse", "gap", "bias")
 # The mean of "true values" that are 1 where the interval held, so that it bootstraps as any metric.
 _COVERAGE = Metric(
@@ -81,17 +95,44 @@ class ReferenceMetrics:
             metric = self.metrics["mae"]
         return replace(self, errors=then, metric=metric), notices
 
+    @cached_property
+    def tested(self) -> list[Metric]:
+        """The metrics that errors are compared by, the user's first.
+
+        RMSE stands for R², which also falls when the targets merely vary less. The largest error
+        grows with the number of rows, so MAE stands for that. MAE is a second witness wherever one
+        wild row can decide.
+        """
+        if self.metric.pooling_power == math.inf:
+            return [MAE]
+        first = self.metrics["rmse"] if self.metric.name == "r2" else self.metric
+        return [first, MAE] if first.outlier_led else [first]
+
+    @cached_property
+    def expected(self) -> dict[str, Expectation]:
+        """What the held-out errors promise, by each tested metric and by MAE."""
+        return {metric.name: self.errors.expectation(metric) for metric in (*self.tested, MAE)}
+
+    def rises(self, now: Errors) -> list[Rise]:
+        return [Rise(metric, now, self.expected[metric.name]) for metric in self.tested]
+
     def assess(self, now: Errors, covered: np.ndarray) -> Performance:
-        """Score and judge new errors. `covered` says whether each row's interval held."""
-        names = dict.fromkeys([self.metric.name, *_ALWAYS_SHOWN])
-        scores = {
-            name: ComparedScore.of(self.metrics[name], now, self.errors.score(self.metrics[name]))
-            for name in names
-        }
-        if len(covered):
-            scores["coverage"] = _coverage(now, covered, self.level)
+        """Score and judge all the new errors. `covered` is as `Batch.covered` gives it."""
+        shown = (self.metrics[name] for name in dict.fromkeys([self.metric.name, *_ALWAYS_SHOWN]))
+        scores = {m.name: _score(m, now, self.errors.score(m)) for m in shown}
+        scores |= _coverage(now, covered, self.level)
+        rises = self.rises(now)
+        overall = judge(rises)
+        allowed = min(1 - self.level + SHORTFALL, 1)
+        settling = [rise.rows_to_settle for rise in rises] if overall == "unknown" else []
         return Performance(
-            verdict=judge(self.metric, self.metrics, self.errors, now),
+            overall=overall,
+            rows_to_settle=min(filter(None, settling), default=None),
+            # Intervals are calibrated without weights, but rows of little weight must not decide.
+            intervals_fail=all(
+                _judge_intervals(errors, covered, allowed) == "degraded"
+                for errors in (now.unweighted(), now)
+            ),
             metric=self.metric.name,
             judged=len(now),
             scores=scores,
@@ -115,20 +156,33 @@ class ReferenceMetrics:
 def assess_coverage(band: Band, now: Errors, covered: np.ndarray) -> Performance:
     """Judge a model of format 1, which stores no scores, by how often its intervals hold.
 
-    A miss counts as an error of 1 and a hit as 0, so the usual test of MAE compares miss rates.
+    That is all the evidence there is, so they are allowed half the usual shortfall.
     """
     if not len(now):
         return Performance(metric=_COVERAGE.name)
     metrics = metric_table(Cost())
-    calibration_rows = ROWS_PER_BIN * len(band.centres)
-    missed_then = np.arange(calibration_rows) >= band.level * calibration_rows
-    misses = (Errors(Actuals(np.zeros(len(m))), m.astype(float)) for m in (missed_then, ~covered))
-    scores = {"coverage": _coverage(now, covered, band.level)} if len(covered) else {}
-    scores |= {name: ComparedScore.of(metrics[name], now, None) for name in _ALWAYS_SHOWN}
-    verdict = judge(metrics["mae"], metrics, *misses)
-    return Performance(verdict=verdict, metric=next(iter(scores)), judged=len(now), scores=scores)
+    scores = _coverage(now, covered, band.level)
+    scores |= {name: _score(metrics[name], now, None) for name in _ALWAYS_SHOWN}
+    overall = _judge_intervals(now, covered, 1 - band.level + SHORTFALL / 2)
+    return Performance(overall=overall, metric=next(iter(scores)), judged=len(now), scores=scores)
 
 
-def _coverage(now: Errors, covered: np.ndarray, level: float) -> ComparedScore:
-    hits = replace(now, actual=Actuals(covered.astype(float)), predicted=covered)
-    return ComparedScore.of(_COVERAGE, hits, level)
+def _judge_intervals(now: Errors, covered: np.ndarray, allowed: float) -> Health:
+    """Compare the share of intervals that missed with the share `allowed`.
+
+    A miss counts as an error of 1 and a hit as 0, so that their MAE is that share.
+    """
+    misses = replace(now, actual=replace(now.actual, values=0 * covered), predicted=1 - covered)
+    expected = Expectation(allowed, rows=1 / ROUNDING, variation=(1 - allowed) / allowed)
+    return judge([Rise(MAE, misses[~np.isnan(covered)], expected)])
+
+
+def _score(metric: Metric, now: Errors, promised: float | None) -> ComparedScore:
+    return ComparedScore.of(metric, now.score(metric), now.interval(metric), promised)
+
+
+def _coverage(now: Errors, covered: np.ndarray, level: float) -> dict[str, ComparedScore]:
+    """Return the coverage under its name, or nothing where no row has an interval."""
+    covered = covered[~np.isnan(covered)]
+    hits = replace(now, actual=Actuals(covered), predicted=covered)
+    return {_COVERAGE.name: _score(_COVERAGE, hits, level)} if len(covered) else {}

@@ -1,87 +1,172 @@
-"""New errors by period, by segment and by series, each beside its own reference score."""
+"""New errors by period and by segment, each beside its own reference score."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Cost
-from fitgate.evaluation.metric import Metric
-from fitgate.evaluation.metrics import metric_table
-from fitgate.monitoring.degradation import LEAST_ROWS, MARGIN, Errors
+from fitgate.monitoring.degradation import FACT, LEAST_ROWS, LEVEL, Errors, Expectation, Rise
 from fitgate.monitoring.findings import ComparedScore, Slice
-from fitgate.monitoring.profile import Profile, hash_series
-from fitgate.monitoring.reference import Reference
+from fitgate.monitoring.profile import Profile
+from fitgate.monitoring.reference_metrics import MAE, ReferenceMetrics
 from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary
+from fitgate.runtime.errors import quote
+from fitgate.runtime.privacy import MIN_ROWS
 
 MOST_PERIODS = 24  # Two years by month.
-MOST_SLICES = 12  # Of weeks or of series, in one table of the page.
-SEGMENTS = 3  # Columns to break the errors down by, unless `evaluate.segments` names them.
-WIDEN = 1.5  # From about two standard errors to three, since many slices are tested at once.
-_METRICS = metric_table(Cost())
+MOST_SLICES = 12  # Of weeks, series or rarer labels, in one table of the page.
+SEGMENTS = 3  # Columns to show the errors by, unless `evaluate.segments` names them.
+SEARCHED_ROWS = 50_000  # Enough to find a segment that matters, in any column.
+# Segments or series matter if they add this share to the errors, as one in fifty does when its
+# errors double.
+MATTERS = 0.02
 
 
-def by_period(now: Errors, moments: pd.Series, metric: Metric, then: Errors) -> list[Slice]:
-    """Score each period against the reference score of all rows. `moments` are the rows' times."""
-    periods, promised = _periods(moments.reset_index(drop=True).dropna()), then.score(metric)
-    return [
-        _slice(str(period), metric, now[rows.index.to_numpy()], promised, then.effective_size)
-        for period, rows in periods.groupby(periods, observed=True)
+def by_period(
+    now: Errors, moments: pd.Series, reference: ReferenceMetrics
+) -> tuple[list[Slice], str | None]:
+    """Score each period, and name the one from which the errors have been too high, if any.
+
+    `moments` are the rows' times. Every period is held to the reference score of all rows.
+    """
+    codes, labels = pd.factorize(_periods(moments), sort=True)
+    firsts, weeks = zip(*(str(label).partition("/")[::2] for label in labels), strict=True)
+    labels = [f"week of {first}" for first in firsts] if any(weeks) else firsts
+    level, promised = LEVEL / len(labels), reference.errors.score(reference.tested[0])
+    rises = [reference.rises(now[codes == at])[0] for at in range(len(labels))]
+    periods = [
+        as_slice(label, rise, promised, rise.is_fact or rise.is_significant(level))
+        for label, rise in zip(labels, rises, strict=True)
     ]
+    # The ratio of the errors from each period on, and the start that the rows make most likely.
+    rows = np.array([len(rise.now) for rise in rises])
+    totals = rows * [rise.ratio for rise in rises]
+    rows_from, total_from = (np.cumsum(values[::-1])[::-1] for values in (rows, totals))
+    start = int(surprise(total_from / rows_from, rows_from).argmax())
+    newest = reference.rises(now[codes >= start])
+    is_worse = newest[0].is_fact or any(rise.is_significant(level / len(newest)) for rise in newest)
+    # It lasts if the last period is nearer to the risen errors than to the promised ones.
+    lasts = rises[-1].ratio > math.sqrt(max(newest[0].ratio, 1))
+    return periods, firsts[start] if is_worse and lasts else None
+
+
+def surprise(ratios: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
+    """Return the log likelihood ratio of errors `ratios` times the expected; 0 if no larger."""
+    ratios = np.maximum(ratios, 1)
+    return np.asarray(rows * (ratios - 1 - np.log(ratios)))
 
 
 def by_segment(
-    now: Errors, then: Errors, rows: pd.DataFrame, profile: Profile, moved: Sequence[str]
+    now: Errors, rows: pd.DataFrame, reference: ReferenceMetrics, profile: Profile, moved: list[str]
 ) -> dict[str, list[Slice]]:
-    """Score each bin of a few columns against its own held-out MAE, which is unweighted."""
-    names = [name for name in profile.segments or _default_segments(profile, moved) if name in rows]
-    return {n: _by_bin(now.unweighted(), then, profile.columns[n], rows[n]) for n in names}
+    """Score each bin of a few columns against its own held-out MAE.
+
+    Unless `evaluate.segments` names the columns, all are searched for a segment that has failed.
+    """
+    then = reference.errors.unweighted()
+    names = [name for name in profile.segments or _by_interest(profile, moved) if name in rows]
+    summaries = [profile.columns[name] for name in names]
+    tests = sum(summary.bin_count + len(summary.rarer) for summary in summaries)
+    segments = Segments(now, rows, then, then.expectation(MAE), LEVEL / max(tests, 1))
+    if not profile.segments:
+        every = np.arange(0, len(now), 1 + len(now) // SEARCHED_ROWS)
+        sample = replace(segments, now=now[every], rows=rows.iloc[every])
+        summaries = sorted(summaries, key=sample.surprise, reverse=True)[:SEGMENTS]
+    return {summary.name: segments.scored(summary) for summary in summaries}
 
 
-def by_series(now: Errors, keys: pd.DataFrame, reference: Reference) -> list[Slice]:
-    """Score the series whose MAE has risen most since the backtest."""
-    series = hash_series(keys, tuple(keys))
-    new = pd.Series(np.abs(now.predicted - now.actual.values)).groupby(series).mean()
-    old = reference.mae_by_series()
-    parts = []
-    origins = reference.statistics.origins
-    for key in new.sub(old.reindex(new.index), fill_value=0).nlargest(MOST_SLICES).index:
-        label = " / ".join(map(str, keys[series == key].iloc[0]))
-        parts.append(_slice(label, _METRICS["mae"], now[series == key], old.get(key), origins))
-    return parts
+@dataclass(frozen=True)
+class Segments:
+    """The new errors `now` of some `rows`, to be cut by the bins of a column.
+
+    A bin's held-out MAE is unweighted, as `then` and `whole` are. `level` is that of each test.
+    """
+
+    now: Errors
+    rows: pd.DataFrame
+    then: Errors
+    whole: Expectation
+    level: float
+
+    def surprise(self, summary: Summary) -> float:
+        """Return how much has failed. It is most for a column that holds a failure in one bin."""
+        failed = (rise for _, at, rise in self._bins(summary) if self._has_failed(at, rise))
+        return sum(float(surprise(np.array(rise.ratio), len(rise.now))) for rise in failed)
+
+    def scored(self, summary: Summary) -> list[Slice]:
+        """Return a column's segments. A rarer label is among them only if it is worse."""
+        bins, parts = list(self._bins(summary)), []
+        failed = {label: rise for label, at, rise in bins if self._has_failed(at, rise)}
+        added = sum(added_share(rise, len(self.now), self.whole.size) for rise in failed.values())
+        matter = failed if added >= MATTERS and len(self.now) >= LEAST_ROWS else {}
+        rarer = set(map(quote, summary.rarer))
+        for label, _, rise in bins:
+            if (is_worse := self._is_worse(rise)) or label not in rarer:
+                promised = rise.expected.size if rise.expected.rows else None
+                part = as_slice(label, rise, promised, is_worse)
+                parts.append(part.model_copy(update={"matters": label in matter}))
+        return parts
+
+    def _is_worse(self, rise: Rise) -> bool:
+        can_tell = rise.expected.rows > 0 and len(rise.now) >= MIN_ROWS
+        return can_tell and rise.is_significant(self.level)
+
+    def _has_failed(self, rows: np.ndarray, rise: Rise) -> bool:
+        """Whether it is worse by FACT, and not only in rows of little weight."""
+        if rise.ratio < FACT or not self._is_worse(rise):
+            return False
+        return replace(rise, now=self.now[rows]).ratio >= FACT
+
+    def _bins(self, summary: Summary) -> Iterator[tuple[str, np.ndarray, Rise]]:
+        """Yield each bin's name, its rows, and their errors beside those expected."""
+        values, now = self.rows[summary.name], self.now.unweighted()
+        bins = summary.bins(values)
+        for at in [BELOW, *range(OWN, summary.bin_count), BEYOND, BLANK]:
+            if len(rows := np.flatnonzero(bins == at)):
+                expected = self._expected(summary.errors[at], summary.shares[at])
+                yield summary.bin_name(at), rows, Rise(MAE, now[rows], expected)
+        by_label = values.groupby(values, observed=True).indices if summary.rarer else {}
+        for label, rows in by_label.items():
+            if known := summary.rarer.get(label):
+                yield quote(label), rows, Rise(MAE, now[rows], self._expected(*known))
+
+    def _expected(self, mae: float | None, share: float) -> Expectation:
+        """Return a bin's expectation. It rests on 0 rows where too few were held out to tell."""
+        then = self.then
+        if mae is None:  # Rows of a sort that training never had are held to the whole's promise.
+            return replace(self.whole, rows=0) if share else self.whole
+        rows = then.dependence.effective_size(max(1, round(share * len(then))), then.group_size)
+        return replace(self.whole, size=mae, rows=rows)
 
 
-def _slice(
-    label: str, metric: Metric, errors: Errors, promised: float | None, reference_size: float
-) -> Slice:
-    """Score some rows. `reference_size` is the effective sample size behind `promised`."""
-    score = ComparedScore.of(metric, errors, promised)
-    is_worse = False
-    if score.interval and score.value is not None and promised is not None and reference_size:
-        # The half-width for these rows alone, widened to that for a difference of two scores.
-        half_width = (
-            np.ptp(score.interval) / 2 * np.sqrt(1 + errors.effective_size / reference_size)
-        )
-        rise = metric.sign * (score.value - promised)
-        is_worse = bool(rise > WIDEN * half_width + MARGIN * abs(promised))
-    bias = errors.score(_METRICS["bias"])
-    return Slice(label=label, rows=len(errors), score=score, bias=bias, is_worse=is_worse)
+def as_slice(label: str, rise: Rise, promised: float | None, is_worse: bool) -> Slice:
+    errors = rise.now
+    interval = rise.interval if len(errors) >= LEAST_ROWS or is_worse else None
+    return Slice(
+        label=label,
+        rows=len(errors),
+        score=ComparedScore.of(rise.metric, errors.score(rise.metric), interval, promised),
+        bias=errors.actual.mean(errors.predicted - errors.actual.values),
+        is_worse=is_worse,
+    )
 
 
-def _by_bin(now: Errors, then: Errors, summary: Summary, values: pd.Series) -> list[Slice]:
-    bins, parts = summary.bins(values), []
-    for at in [BELOW, *range(OWN, summary.bin_count), BEYOND, BLANK]:
-        if len(errors := now[bins == at]):
-            label, size = summary.bin_name(at), summary.shares[at] * then.effective_size
-            parts.append(_slice(label, _METRICS["mae"], errors, summary.errors[at], size))
-    return parts
+def added_share(rise: Rise, rows: int, mae: float) -> float:
+    """Return the share that a part adds to the errors of `rows` rows with this expected MAE.
+
+    A small series fails as a large one does, so it counts for no less than its share of the rows.
+    """
+    weight = max(1, rise.expected.size / mae) if mae else 1
+    return (rise.ratio - 1) * weight * len(rise.now) / rows
 
 
-def _default_segments(profile: Profile, moved: Sequence[str]) -> list[str]:
-    """Return the inputs that moved, then those whose bins differed most in held-out MAE."""
+def _by_interest(profile: Profile, moved: Sequence[str]) -> list[str]:
+    """Return the inputs that moved, then the others by how much their bins' held-out MAE varies."""
     usable = {n: s for n, s in profile.columns.items() if s.kind != "text" and not s.is_clock}
     by_variance = sorted(usable, key=lambda name: -_variance_of_mae(usable[name]))
-    return [name for name in dict.fromkeys([*moved, *by_variance]) if name in usable][:SEGMENTS]
+    return [name for name in dict.fromkeys([*moved, *by_variance]) if name in usable]
 
 
 def _variance_of_mae(summary: Summary) -> float:
@@ -94,12 +179,14 @@ def _periods(moments: pd.Series) -> pd.Series:
     """Return each row's period: the shortest kind of which there are few, with rows to score."""
     most = int(np.clip(len(moments) // LEAST_ROWS, 2, MOST_PERIODS))
     if moments.dtype.kind != "M":
-        if moments.nunique() <= most:
-            return moments.astype("category").cat.rename_categories("{:.15g}".format)
-        ends = moments.groupby(pd.qcut(moments, most, duplicates="drop")).transform("max")
-        return ends.astype("category").cat.rename_categories("up to {:.15g}".format)
+        if moments.nunique() > most:
+            ends = moments.groupby(pd.qcut(moments, most, duplicates="drop")).transform("max")
+            return ends.astype("category").cat.rename_categories("up to {:.15g}".format)
+        return moments.astype("category").cat.rename_categories("{:.15g}".format)
+    days = pd.Series(moments.dt.normalize().dropna().unique())
     for length in "DWMQY":
-        periods = moments.dt.to_period(length)
-        if periods.nunique() <= (min(most, MOST_SLICES) if length == "W" else most):
+        if days.dt.to_period(length).nunique() <= (
+            min(most, MOST_SLICES) if length == "W" else most
+        ):
             break
-    return periods
+    return moments.dt.to_period(length)

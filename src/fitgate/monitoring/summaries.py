@@ -22,7 +22,9 @@ FEW_VALUES = 32  # A number with no more distinct values may be a code, whose me
 LEEWAY = 0.1  # Of the range. The next sample's extremes are often a little farther out.
 MOST_ROWS, MOST_TEXTS, MOST_WORDS = 50_000, 2000, 200  # These bound the time and the file's size.
 COMMON = 5  # A word is stored only if this many different texts have it, so that no name is.
+SIGNAL_MATTERS = 0.1  # A column with this `signal` can harm a model, whether or not it does today.
 SECONDS_A_DAY = 86_400
+FLOAT32 = float(np.finfo(np.float32).eps)  # Of a value: what a trip through 32 bits can change.
 
 Value = float | str | None  # A date is in seconds.
 
@@ -45,8 +47,12 @@ class Summary(Record):
         sorted, so that those of two columns make no row.
     shares, typical, errors
         For each bin: its share of the rows, a value in it, and the MAE of its held-out rows.
+    rarer
+        For labels beyond the commonest: the MAE of their held-out rows, and their share of rows.
     dependence
         How alike the bins of neighbouring rows are.
+    longest_run
+        The most equal values in a row, which a model of format 2 does not know.
     signal
         The share of the variance of the target's ranks that the bins explain.
     """
@@ -63,7 +69,9 @@ class Summary(Record):
     shares: tuple[float, ...] = ()
     typical: tuple[Value, ...] = ()
     errors: tuple[float | None, ...] = ()
+    rarer: dict[str, tuple[float, float]] = {}
     dependence: Dependence = Dependence()
+    longest_run: int | None = None
     signal: float = 0
 
     @classmethod
@@ -102,6 +110,17 @@ class Summary(Record):
     def bin_count(self) -> int:
         return OWN + 1 + len(self.labels or self.edges)
 
+    @property
+    def is_code(self) -> bool:
+        """Whether a number takes few values, as a month or a flag does."""
+        is_whole = not any(value % 1 for value in (self.low, *self.edges, self.high))
+        return is_whole and self.high - self.low <= FEW_VALUES
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """The `points` of a column of numbers, without its blanks."""
+        return np.array([point for point in self.points if point is not None], float)
+
     def bins(self, values: pd.Series, known: tuple[str, ...] = ()) -> np.ndarray:
         """Return each row's bin. Given all `known` labels, it tells unseen ones from rare ones."""
         if self.kind == "category":
@@ -113,7 +132,13 @@ class Summary(Record):
         numbers, leeway = measure(values), LEEWAY * (self.high - self.low)
         beyond = (numbers > self.high + leeway) & (not self.is_clock)
         odd = [np.isnan(numbers), numbers < self.low - leeway, beyond]
-        return np.select(odd, [BLANK, BELOW, BEYOND], OWN + np.searchsorted(self.edges, numbers))
+        edges = self.edges + self._rounding(np.array(self.edges))
+        return np.select(odd, [BLANK, BELOW, BEYOND], OWN + np.searchsorted(edges, numbers))
+
+    def _rounding(self, values: np.ndarray) -> np.ndarray:
+        """Return how far a number may be from each of these, and still count as the same."""
+        most = (self.high - self.low) / 1000 if self.kind == "number" else 0
+        return np.minimum(FLOAT32 * np.abs(values), most)
 
     def bin_name(self, at: int) -> str:
         """Return words for the values in a bin, such as "above 20 and up to 35"."""
@@ -139,7 +164,8 @@ class Summary(Record):
             return np.zeros(len(values), bool)
         numbers = measure(values)
         high = self.high + (self.high - self.low) if self.is_clock else self.high
-        return np.asarray((numbers < self.low) | (numbers > high))
+        below, above = self._rounding(np.array([self.low, high]))
+        return np.asarray((numbers < self.low - below) | (numbers > high + above))
 
     def typical_of(self, values: pd.Series, bins: np.ndarray) -> tuple[Value, ...]:
         """Return a value for each bin: its median, its label, or a made-up text."""

@@ -1,75 +1,187 @@
 """What monitoring found, in sentences."""
 
+from itertools import groupby
+
 from fitgate.evaluation.metric import figure
-from fitgate.monitoring.degradation import LEAST_ROWS
-from fitgate.monitoring.findings import Monitored
+from fitgate.monitoring.degradation import FACT, FACT_ROWS, LEAST_ROWS
+from fitgate.monitoring.findings import Monitored, Slice
 from fitgate.runtime.errors import count, quote, some
 
 BIAS = 0.25  # Of the MAE. A smaller bias adds only a few percent to it.
 SHORTFALL = 0.03  # Intervals that are calibrated on a few hundred rows miss their level by this.
-MOST_INPUTS = 5  # With a sentence each. The rest share one.
+MOST_NAMED = 5  # Faults, series or inputs with a sentence each. The rest share one.
 
 
-def summary(found: Monitored, has_inputs: bool) -> list[str]:
-    """Return the findings in sentences, the verdict first and what to do last."""
+def summary(found: Monitored) -> list[str]:
+    """Return the findings in sentences: the action and its reason, the next step, and the rest."""
+    faults = _faults(found)
     gates = [
         f"{gate.name} {'failed' if gate.status == 'failed' else 'is not checked'}: {gate.detail}."
         for gate in found.gates
         if gate.status != "passed"
     ]
-    inputs = _inputs(found) if has_inputs else []
+    # Broken rows spoil the errors, so where those rose says nothing of the model.
+    patterns = [] if faults else [*_where(found), *_calibration(found)]
     return [
-        _verdict(found),
+        f"Action: {found.action}. {faults[0] if faults else _reason(found)}",
+        *faults[1:],
+        *_next_step(found),
+        *_verdict(found),
         *gates,
-        *_calibration(found),
-        *_patterns(found),
-        *inputs,
+        *patterns,
+        *_inputs(found),
         *_rows(found),
-        *_next(found),
     ]
 
 
-def _verdict(found: Monitored) -> str:
+def _faults(found: Monitored) -> list[str]:
+    """Say which column is broken, since when and how. Series with one fault share a sentence."""
+    sentences = []
+    for _, alike in groupby(found.faults, lambda f: (f.column, f.since, f.detail)):
+        fault, *others = alike
+        series = [quote(label) for each in (fault, *others) for label in each.series]
+        where = f" in {some(series, MOST_NAMED)}" if series else ""
+        when = fault.when[0].upper() + fault.when[1:]
+        if series:
+            when = f"Since {fault.since}"
+        sentences.append(f"{when}, the values of {quote(fault.column)}{where} {fault.detail}.")
+    if more := sentences[MOST_NAMED:]:
+        return [*sentences[:MOST_NAMED], f"The page lists {count(len(more), 'more fault')}."]
+    return sentences
+
+
+def _reason(found: Monitored) -> str:
+    if found.action == "wait":
+        return _awaited(found)
+    state = _state(found)
+    if found.inputs_checked or found.tracks:
+        return f"The data is sound, and {state}."
+    return f"{state[0].upper()}{state[1:]}. The inputs could not be checked."
+
+
+def _state(found: Monitored) -> str:
+    """Return a clause on how the model is doing on sound rows."""
+    if found.action == "none":
+        return "the model is as good as promised"
+    since, place = f" since {found.since}" if found.since else "", _worst_place(found)
+    if found.overall == "degraded" or found.since:
+        return f"the error is too high{since}{f', most of all {place}' if place else ''}"
+    for name, parts in found.segments.items():
+        if failed := [part for part in parts if part.matters]:
+            return f"the error is too high {_place(name, failed)}"
+    if found.intervals_fail:
+        return "the intervals hold far too few of the true values"
+    return "the model breaks a limit in selection.gates"
+
+
+def _awaited(found: Monitored) -> str:
+    target = quote(found.target)
     if found.set_aside == found.rows:
-        return "Unknown: the model trained on every one of these rows, so they cannot judge it."
-    if not found.judged:
-        return f"Unknown: no new row has a true {quote(found.target)} to judge a prediction by."
+        return "It is waiting for new rows: the model trained on every one of these."
     if found.has_training_rows:
         return (
-            "Unknown: many of these rows are the model's own training rows, in another order, and "
-            "they would hide a rise in its errors. Give the new rows alone."
+            "It is waiting for the new rows alone: many of these are the model's own training "
+            "rows, in another order, and they would hide a rise in its errors."
         )
+    if not found.judged and "no prediction" in found.left_out:
+        return f"It is waiting for rows that have both a true {target} and a prediction."
+    if not found.judged:
+        sound = "The inputs are sound. " if found.inputs_checked else ""
+        return f"{sound}It is waiting for the true values of {target}."
+    if found.judged < LEAST_ROWS:
+        return f"It is waiting for {LEAST_ROWS} rows with true values, and has {found.judged}."
+    if found.overall == "fine":
+        return f"It is waiting for the true values of {len(found.missing_series):,} series."
+    if found.rows_to_settle:
+        return (
+            "The error is up, but chance could explain that. It is waiting for more rows: about "
+            f"{found.rows_to_settle:,} in all would settle it."
+        )
+    return (
+        "The error is up, but the promise is itself too uncertain to prove that. It is waiting to "
+        f"see if the error falls back, or goes {FACT - 1:.0%} over it on {FACT_ROWS} rows."
+    )
+
+
+def _next_step(found: Monitored) -> list[str]:
+    if found.action == "mend":
+        return [
+            "Mend that where the table is made, and run this again. Do not retrain on these rows "
+            "unless you know that they are right; the gate may then ask you to accept them."
+        ]
+    if found.action == "retrain":
+        return [
+            "To retrain, add these rows to the training table, run `dvc repro`, and commit. In "
+            "Python, give all the rows to `fitgate.compare`, with `champion=` this model."
+        ]
+    if found.action == "wait" and not found.judged and "no true value" in found.left_out:
+        return [
+            f"When they are in, put them in the column {quote(found.target)} and run this again."
+        ]
+    return []
+
+
+def _verdict(found: Monitored) -> list[str]:
+    if not found.judged:
+        return []
     score = found.scores[found.metric]
     now, _, promised = score.shown
-    figures = (
-        f"{score.label} is {now} on "
-        f"{count(found.judged, 'new row')}, against {promised} when the model shipped."
-    )
-    if found.verdict != "unknown":
-        return f"{found.verdict.capitalize()}: {figures}"
-    if found.judged < LEAST_ROWS:
-        return f"Unknown, since a verdict takes {LEAST_ROWS} rows: {figures}"
-    return f"Unknown, since chance could explain this on so few rows: {figures}"
-
-
-def _patterns(found: Monitored) -> list[str]:
-    """Say where the errors rose, if not everywhere, and what decides for R²."""
-    sentences = []
-    if found.metric == "r2" and found.judged:
+    lead = found.verdict.capitalize()
+    if found.verdict == "degraded" and found.overall != "degraded":
+        lead = "Degraded in part. On the whole"
+    sentences = [
+        f"{lead}: {score.label} is {now} on {count(found.judged, 'new row')}, against {promised} "
+        "when the model shipped."
+    ]
+    if found.metric == "r2":
         now, _, promised = found.scores["rmse"].shown
         sentences.append(
             f"R² also moves with the targets' spread, so RMSE decides: {now} against {promised}."
         )
-    periods = [part.label for part in found.periods if part.is_worse]
-    if periods and len(periods) < len(found.periods):
-        sentences.append(f"Worse than promised in {some(periods, 6)}.")
-    for name, parts in found.segments.items():
-        # Where all is worse, no segment is news.
-        worse = [part for part in parts if part.is_worse]
-        if worse and sum(part.rows for part in worse) < found.judged / 2:
-            labels = some((part.label for part in worse), 4)
-            sentences.append(f"Worse than promised where {quote(name)} is {labels}.")
     return sentences
+
+
+def _where(found: Monitored) -> list[str]:
+    """Say in which periods, segments and series the errors rose, if not in all."""
+    sentences = []
+    periods = [part.label for part in found.periods if part.is_worse]
+    if periods and len(periods) < len(found.periods) and not found.since:
+        sentences.append(f"Worse than promised in some periods: {some(periods, 6)}.")
+    series = [part for parts in found.segments.values() for part in parts if part.since]
+    sentences += [
+        f"{quote(part.label)} failed from {part.since} to {part.until}: its MAE was "
+        f"{part.score.shown[0]}, against {part.score.shown[2]} in the backtest."
+        for part in series[:MOST_NAMED]
+    ]
+    if more := series[MOST_NAMED:]:
+        sentences.append(f"Also failed: {some(quote(part.label) for part in more)}.")
+    if not series and found.action != "retrain" and (place := _worst_place(found)):
+        sentences.append(f"Worse than promised {place}.")
+    return sentences
+
+
+def _worst_place(found: Monitored) -> str:
+    """Word the segments or series that are worse. Where all are, none is news."""
+
+    def ratio(parts: list[Slice]) -> float:
+        now = sum(part.rows * (part.score.value or 0) for part in parts if part.score.promised)
+        then = sum(part.rows * (part.score.promised or 0) for part in parts)
+        return now / then if then else 1
+
+    for name, parts in found.segments.items():
+        worse, others = ([p for p in parts if p.is_worse == which] for which in (True, False))
+        if any(part.since for part in worse):
+            return _place(name, worse)
+        if worse and others and ratio(worse) > FACT * ratio(others):
+            return _place(name, worse)
+    return ""
+
+
+def _place(column: str, parts: list[Slice]) -> str:
+    """Word some segments of one column, or some series."""
+    if starts := [part.since for part in parts if part.since]:
+        return f"in {some((quote(part.label) for part in parts), 4)}, since {min(starts)}"
+    return f"where {quote(column)} is {some((part.label for part in parts), 4)}"
 
 
 def _calibration(found: Monitored) -> list[str]:
@@ -93,32 +205,35 @@ def _calibration(found: Monitored) -> list[str]:
 
 
 def _inputs(found: Monitored) -> list[str]:
+    broken = {fault.column for fault in found.faults}
+    others = [one for one in found.inputs if one.name not in broken]
+    moved = [one for one in others if one.matters]
     sentences = [
         f"{quote(one.name)} has moved predictions by {figure(one.effect)} on average: {one.detail}."
-        for one in found.inputs[: min(len(found.moved), MOST_INPUTS)]
+        for one in moved[:MOST_NAMED]
     ]
-    if more := found.moved[MOST_INPUTS:]:
-        sentences.append(f"Also moved: {some(map(quote, more))}.")
-    if harmless := [quote(one.name) for one in found.inputs if one.shifted and not one.matters]:
+    if more := moved[MOST_NAMED:]:
+        sentences.append(f"Also moved: {some(quote(one.name) for one in more)}.")
+    if harmless := [quote(one.name) for one in others if one.shifted and not one.matters]:
         sentences.append(f"Shifted, with little effect on predictions: {some(harmless)}.")
-    return sentences or ["No input has moved beyond chance."]
+    if found.inputs_checked and not (sentences or broken):
+        return ["No input has moved beyond chance."]
+    return sentences
 
 
 def _rows(found: Monitored) -> list[str]:
     sentences = []
+    if missing := found.missing_series:
+        names = some(map(quote, missing), MOST_NAMED)
+        sentences.append(
+            f"The newest periods have no true value for {len(missing):,} series: {names}."
+        )
     if 0 < found.set_aside < found.rows:
         sentences.append(f"Set aside {count(found.set_aside, 'row')} that the model trained on.")
-    if found.judged and (unjudged := found.rows - found.set_aside - found.judged):
-        left = count(unjudged, "row")
-        sentences.append(f"Left {left} out, with no true value, prediction or weight.")
+    if found.judged:
+        sentences += [
+            f"Left out {count(n, 'row')} with {why}." for why, n in found.left_out.items()
+        ]
     if found.logged:
         sentences.append("The predictions are those logged in the table.")
     return sentences
-
-
-def _next(found: Monitored) -> list[str]:
-    if any(one.matters and (one.unit_factor or one.new_blanks) for one in found.inputs):
-        return ["First check how these rows were made: retraining does not mend a broken column."]
-    if found.failed:
-        return ["To retrain, add these rows to the training table and run `dvc repro`."]
-    return []

@@ -49,11 +49,15 @@ def sketch(row_hashes: np.ndarray) -> tuple[int, ...]:
     Two sketches tell roughly how many rows their tables share, in any order, but not which. There
     is none for a table so small that it would tell which, or so coarse that rows recur by chance.
     """
-    distinct = np.unique(row_hashes)
+    ordered = np.sort(row_hashes)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     if len(distinct) < max(SHORTEST_BLOCK, 0.9 * len(row_hashes)):
         return ()
-    bits = (distinct >> np.uint64(bit) & np.uint64(1) for bit in range(64))
-    return tuple(2 * int(ones.sum()) - len(distinct) for ones in bits)
+    # Counting the values of each byte takes 8 passes over the rows, where each bit would take 64.
+    octets = distinct.astype("<u8").view(np.uint8).reshape(-1, 8)
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+    ones = np.ravel([np.bincount(octet, minlength=256) @ bits for octet in octets.T])
+    return tuple((2 * ones - len(distinct)).tolist())
 
 
 def share_rows(one: tuple[int, ...], other: tuple[int, ...]) -> bool:

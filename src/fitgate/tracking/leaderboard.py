@@ -1,7 +1,8 @@
-"""The saved view that opens MLflow's UI as a leaderboard, and the lean server that shows it."""
+"""The saved views of MLflow's UI, a leaderboard and monitoring, and a lean server to show them."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -11,10 +12,9 @@ from fitgate.tracking.runs import CURRENT
 from fitgate.tracking.store import Store
 
 # The tag and its JSON are internals of MLflow's UI; tests/end_to_end/test_browser.py holds them.
-_VIEW = "leaderboard"
-_TAG = f"mlflow.sharedViewState.{_VIEW}"
+_TAG = "mlflow.sharedViewState."
 _NOTE = "mlflow.note.content"
-_LINK = "[Leaderboard]"
+_LEADERBOARD, _MONITORING = "leaderboard", "monitoring"
 
 
 def save_view(store: Store, metric: Metric, note: str) -> None:
@@ -27,29 +27,59 @@ def save_view(store: Store, metric: Metric, note: str) -> None:
     # The first three must be in sight on a laptop's screen.
     widths = {"tags.`status`": 145, scores[0]: 100, "tags.`why`": 380}
     columns = list(dict.fromkeys([*widths, *scores, "tags.`data`", "tags.`split`"]))
+    order = {"orderByKey": scores[0], "orderByAsc": metric.direction == "lower"}
+    _save(store, _LEADERBOARD, f"tags.{CURRENT} = 'true'", columns, widths, order)
+    _describe(store, note)
+
+
+def save_monitoring_view(store: Store) -> None:
+    """Save the view of every monitored model with its action, and link it from the experiment."""
+    widths = {"tags.`action`": 90, "tags.`why`": 480}
+    _save(store, _MONITORING, "tags.monitored != ''", [*widths, "tags.`last_check`"], widths, {})
+    described = store.client.get_experiment(store.experiment).tags.get(_NOTE, "")
+    _describe(store, re.sub(r"^(\[\w+\]\(\S+\) · )+", "", described))
+
+
+def _save(
+    store: Store,
+    name: str,
+    search: str,
+    columns: list[str],
+    widths: dict[str, int],
+    order: dict[str, object],
+) -> None:
     state = {
-        "searchFilter": f"tags.{CURRENT} = 'true'",
-        "orderByKey": scores[0],
-        "orderByAsc": metric.direction == "lower",
+        "searchFilter": search,
         "selectedColumns": columns,
         "columnOrder": columns,
         "columnWidths": widths,
     }
     experiment = store.client.get_experiment(store.experiment)
-    view = {"name": "Leaderboard", "createdAt": experiment.creation_time or 0}
-    tags = {_TAG: json.dumps(view | {"state": json.dumps(state)})}
-    if experiment.tags.get(_NOTE, _LINK).startswith(_LINK):  # A user's own note stays.
-        tags[_NOTE] = f"{_LINK}({address('', store).removeprefix('/')}) · {note}"
-    for key, value in tags.items():
-        if experiment.tags.get(key) != value:
-            store.client.set_experiment_tag(store.experiment, key, value)
+    view = {"name": name.capitalize(), "createdAt": experiment.creation_time or 0}
+    saved = json.dumps(view | {"state": json.dumps(state | order)})
+    if experiment.tags.get(_TAG + name) != saved:
+        store.client.set_experiment_tag(store.experiment, _TAG + name, saved)
 
 
-def address(server: str, store: Store) -> str:
-    """Return the address of the saved view on a server."""
+def _describe(store: Store, note: str) -> None:
+    """Make a link to each saved view, then `note`, the experiment's description."""
+    tags = store.client.get_experiment(store.experiment).tags
+    links = [
+        f"[{view.capitalize()}]({address('', store, view).removeprefix('/')})"
+        for view in (_LEADERBOARD, _MONITORING)
+        if _TAG + view in tags
+    ]
+    described, ours = tags.get(_NOTE, ""), " · ".join([*links, note])
+    is_users_own = described and not described.startswith(("[Leaderboard](", "[Monitoring]("))
+    if not is_users_own and described != ours:
+        store.client.set_experiment_tag(store.experiment, _NOTE, ours)
+
+
+def address(server: str, store: Store, view: str = _LEADERBOARD) -> str:
+    """Return the address of a saved view on a server."""
     return (
         f"{server.rstrip('/')}/#/experiments/{store.experiment}/runs"
-        f"?workflowType=machine_learning&viewStateShareKey={_VIEW}"
+        f"?workflowType=machine_learning&viewStateShareKey={view}"
     )
 
 

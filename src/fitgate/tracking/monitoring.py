@@ -7,9 +7,12 @@ from datetime import UTC, datetime
 from mlflow.entities import Metric, Run, RunTag
 
 from fitgate.monitoring.findings import Monitored
-from fitgate.tracking import registry
+from fitgate.report.templating import markdown
+from fitgate.tracking import notes, registry
+from fitgate.tracking.leaderboard import save_monitoring_view
 from fitgate.tracking.store import Store
 
+_NOTE = "mlflow.note.content"
 _CHECK = "check."  # Starts a tag for each table that is logged, which ends in its fingerprint.
 
 
@@ -36,6 +39,8 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
         values[f"{found.metric}_promised"] = found.scores[found.metric].promised
     if found.verdict != "unknown":
         values["degraded"] = found.verdict == "degraded"
+    if found.action != "wait":
+        values["failed"] = found.failed
     # At the rows' own date, so that a chart by time is in order however late they were checked.
     until = datetime.fromisoformat(found.until).replace(tzinfo=UTC) if found.until else None
     moment = max(0, int(1000 * (until.timestamp() if until else time.time())))
@@ -44,10 +49,42 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
         for score, value in values.items()
         if value is not None
     ]
-    tags = [RunTag(key, f"{step}: {table}, {found.verdict}"), RunTag("verdict", found.verdict)]
+    if _replaces(found, run):
+        _show_action(store, run, found, table)
+    latest = f"{step}: {table}, {found.action}"
+    tags = [RunTag("last_check", latest), RunTag(key, latest)]
     client.log_batch(run_id, points, tags=tags)  # Last, so that a check cut short is made again.
     client.set_terminated(run_id)
     return name, True
+
+
+def _replaces(found: Monitored, run: Run) -> bool:
+    """Whether findings are the model's new standing. Rows that tell nothing clear no alarm."""
+    standing = run.data.tags
+    has_alarm = (
+        standing.get("action") in ("retrain", "mend") or standing.get("verdict") == "degraded"
+    )
+    return found.action != "wait" or not has_alarm
+
+
+def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
+    """Put the action on the monitoring run and on the model's version, which links to that run."""
+    client, run_id = store.client, run.info.run_id
+    tags = {
+        "action": found.action,
+        "why": found.summary[0][: notes.LONGEST],
+        _NOTE: "\n\n".join(map(markdown, [f"{found.summary[0]} ({table})", *found.summary[1:3]])),
+    }
+    if found.verdict != "unknown" or "verdict" not in run.data.tags:
+        is_over_limit = found.action == "retrain" and found.verdict != "degraded"
+        tags["verdict"] = "gate failed" if is_over_limit else found.verdict
+    client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
+    if number := run.data.tags.get("model_version"):
+        client.set_model_version_tag(store.name, number, "monitor_action", found.action)
+        described = client.get_model_version(store.name, number).description or ""
+        if run_id not in described:
+            link = f"[Monitoring](#/experiments/{store.experiment}/runs/{run_id})"
+            client.update_model_version(store.name, number, f"{described} {link}".strip())
 
 
 def _run(store: Store, found: Monitored) -> Run:
@@ -56,6 +93,7 @@ def _run(store: Store, found: Monitored) -> Run:
     oldest = ["attributes.start_time ASC"]
     if runs := store.client.search_runs([store.experiment], condition, order_by=oldest):
         return runs[0]
+    save_monitoring_view(store)
     tags = {"monitored": found.model, "mlflow.source.name": "fitgate monitor"}
     version = next((v for v in registry.versions(store) if v.fingerprint == found.model), None)
     if version:

@@ -1,0 +1,219 @@
+"""A forecast's new errors series by series: which have failed and when, and which are missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fitgate.monitoring.batch import Batch
+from fitgate.monitoring.degradation import FACT, LEVEL, Errors, Expectation, Rise
+from fitgate.monitoring.findings import Slice, Track
+from fitgate.monitoring.profile import hash_series
+from fitgate.monitoring.reference import Reference
+from fitgate.monitoring.reference_metrics import MAE
+from fitgate.monitoring.slices import MATTERS, MOST_SLICES, added_share, as_slice, surprise
+from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.series.panel import LEAST_WAIT, ForecastSpec
+
+SHORTEST_FAILURE = 3  # Periods. One or two bad ones are an event, which no retraining mends.
+LEAST_PEERS = 5  # The median of fewer series does not show what happened to them all.
+MOST_TRACKS = 6  # Charts on the page.
+
+
+@dataclass(frozen=True)
+class SeriesErrors:
+    """The errors `now` of the judged rows `known`, beside each series' errors in the backtest."""
+
+    spec: ForecastSpec
+    known: Batch
+    now: Errors
+    reference: Reference
+
+    @cached_property
+    def worst(self) -> dict[int, Slice]:
+        """Every series that has failed, and then some whose MAE rose most; by their keys' hash.
+
+        A failed series is scored on the periods in which it failed.
+        """
+        failures = self._failures()
+        mae = np.mean([expected.size for expected in self._expected.values()] or 0)
+        added = sum(
+            added_share(rise, self._rows_during(rows), float(mae))
+            for rows, rise in failures.values()
+        )
+        parts = {}
+        for key, (rows, rise) in sorted(failures.items(), key=lambda item: -item[1][1].ratio):
+            since, until = map(cell_text, self._times.iloc[rows].agg(["min", "max"]))
+            part = as_slice(self._label(key), rise, self._expected[key].size, True)
+            parts[key] = part.model_copy(
+                update={"matters": added >= MATTERS, "since": since, "until": until}
+            )
+        promised = pd.Series({key: self._expected[key].size for key in self._promised}, dtype=float)
+        new = pd.Series(self._sizes).groupby(self._series).mean()
+        risen = (new - promised).drop(list(parts)).nlargest(max(MOST_SLICES - len(parts), 0))
+        for key in risen.dropna().index:
+            rise = Rise(MAE, self._errors_of(self._rows[key]), self._expected[key])
+            parts[key] = as_slice(self._label(key), rise, rise.expected.size, False)
+        return parts
+
+    def tracks(self, history: pd.DataFrame, keys: Sequence[int]) -> list[Track]:
+        """Return the first few of these series, each with some of its history."""
+        spec, tracks = self.spec, []
+        past_series = hash_series(history, spec.series)
+        for key in keys[:MOST_TRACKS]:
+            rows = self._rows[key]
+            new = self.known.logged.iloc[rows].set_axis(["predicted", "lower", "upper"], axis=1)
+            new = new.assign(actual=self.known.actual[rows]).set_axis(self._times.iloc[rows])
+            past = history[past_series == key].set_index(spec.time)[spec.target].dropna()
+            past = past.sort_index().iloc[-max(len(rows), 4 * spec.horizon) :]
+            both = pd.concat([past.to_frame("actual"), new.sort_index()])
+            values = both.to_dict("list")
+            tracks.append(Track(label=self._label(key), times=list(both.index), values=values))
+        return tracks
+
+    def _failures(self) -> dict[int, tuple[np.ndarray, Rise]]:
+        """Return the rows of each series' worst run of periods, where it is worse beyond chance.
+
+        Any run counts, and not only the last: a forecast that starts from newer true values soon
+        follows a series to a wrong level. What hit the typical series too is no failure of one.
+        """
+        keys, first, lengths, typical, tests = self._worst_runs()
+        failures = {}
+        for key, start, length, common in zip(keys, first, lengths, typical, strict=True):
+            rows = self._rows[key]
+            rows = rows[(start <= self._periods[rows]) & (self._periods[rows] < start + length)]
+            errors, expected = self._errors_of(rows), self._expected[key]
+            # A backtest with no error, as of a series that seldom sells, was one error from this.
+            size = max(expected.size, self._sizes[rows].max() / (expected.rows + 1))
+            rise = Rise(MAE, errors, replace(expected, size=size * common))
+            if rise.ratio >= FACT and rise.is_significant(LEVEL / tests):
+                rows = self._trimmed(key, rise)
+                failures[key] = rows, Rise(MAE, self._errors_of(rows), replace(expected, size=size))
+        return failures
+
+    def _trimmed(self, key: int, rise: Rise) -> np.ndarray:
+        """Return the run of a series' rows whose errors look most like the risen ones.
+
+        The scan tries only a few lengths. This is the run with the largest sum of each row's log
+        likelihood ratio, for exponential errors of the two sizes.
+        """
+        rows = self._rows[key]
+        rows = rows[np.argsort(self._periods[rows], kind="stable")]
+        evidence = self._sizes[rows] / rise.expected.size * (1 - 1 / rise.ratio) - np.log(
+            rise.ratio
+        )
+        totals = np.cumsum(np.append(0, evidence))
+        lowest = np.minimum.accumulate(totals)[:-SHORTEST_FAILURE]
+        end = int((totals[SHORTEST_FAILURE:] - lowest).argmax()) + SHORTEST_FAILURE
+        return np.asarray(rows[totals[: end - SHORTEST_FAILURE + 1].argmin() : end])
+
+    def _worst_runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+        """Scan runs of 3, 6, 12... periods for the most surprising of each series.
+
+        Returns the series whose errors were FACT times the expected in some run; that run's first
+        period and length; the typical series' ratio in it; and the number of separate runs scanned.
+        """
+        keys = np.array(self._promised, np.uint64)
+        total = int(self._periods.max()) + 1
+        at = pd.Index(keys).get_indexer(self._series)
+        cells, shape = (at * total + self._periods)[at >= 0], (len(keys), total)
+        # Running totals along each series, of its errors' sizes and of its rows.
+        sizes, rows = (
+            np.pad(
+                np.bincount(cells, weights, np.prod(shape)).reshape(shape), [(0, 0), (1, 0)]
+            ).cumsum(1)
+            for weights in (self._sizes[at >= 0], None)
+        )
+        expected = np.array([self._expected[key].size for key in self._promised])[:, None]
+        expected = np.maximum(expected, sizes[:, -1:] * 1e-6 + 1e-300)
+        best, tests = np.zeros((4, len(keys))), 0.0
+        for length in _lengths(total if len(keys) else 0):
+            counts = rows[:, length:] - rows[:, :-length]
+            ratios = (sizes[:, length:] - sizes[:, :-length]) / np.maximum(counts, 1) / expected
+            is_scored = counts >= SHORTEST_FAILURE
+            peers = pd.DataFrame(np.where(is_scored, ratios, np.nan))
+            typical = peers.median().where(peers.count() >= LEAST_PEERS, 1).clip(lower=1).to_numpy()
+            is_high = is_scored & (ratios >= FACT * typical)
+            scores = surprise(ratios / typical, counts) * is_high
+            start = scores.argmax(axis=1)
+            found = np.array(
+                [scores.max(axis=1), start, np.full(len(keys), length), typical[start]]
+            )
+            best = np.where(found[0] > best[0], found, best)
+            tests += len(keys) * total / length
+        _, start, length, typical = best[:, best[0] > 0]
+        return keys[best[0] > 0], start, length, typical, tests
+
+    def _errors_of(self, rows: np.ndarray) -> Errors:
+        dependence = self.reference.statistics.within_series
+        return replace(self.now[rows], dependence=dependence, group_size=self.spec.horizon)
+
+    def _rows_during(self, rows: np.ndarray) -> int:
+        """Count the rows of all series in the periods of these."""
+        return int(self._rows_by_period[np.unique(self._periods[rows])].sum())
+
+    def _label(self, key: int) -> str:
+        return label_of(self.known.rows.iloc[self._rows[key][0]], self.spec)
+
+    @cached_property
+    def _expected(self) -> dict[int, Expectation]:
+        return self.reference.by_series(self.known.steps)
+
+    @cached_property
+    def _promised(self) -> list[int]:
+        """The series that have both new rows and a backtest."""
+        return [key for key in self._rows if key in self._expected]
+
+    @cached_property
+    def _series(self) -> np.ndarray:
+        return hash_series(self.known.rows, self.spec.series)
+
+    @cached_property
+    def _rows(self) -> dict[int, np.ndarray]:
+        groups = pd.Series(self._series).groupby(self._series).indices
+        return {int(key): rows for key, rows in groups.items()}
+
+    @property
+    def _times(self) -> pd.Series:
+        return self.known.rows[self.spec.time]
+
+    @cached_property
+    def _periods(self) -> np.ndarray:
+        """Each row's period, counted among those that have rows."""
+        return np.asarray(pd.factorize(self.spec.frequency.periods(self._times), sort=True)[0])
+
+    @cached_property
+    def _rows_by_period(self) -> np.ndarray:
+        return np.bincount(self._periods)
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.asarray(np.abs(self.now.predicted - self.now.actual.values))
+
+
+def missing_series(spec: ForecastSpec, history: pd.DataFrame, new: Batch) -> list[str]:
+    """Name the series that were running when the model shipped, and have no recent true value."""
+
+    def running(rows: pd.DataFrame, periods: int) -> pd.DataFrame:
+        valued = rows[rows[spec.target].notna()]
+        at = spec.frequency.periods(valued[spec.time])
+        is_recent = (at > at.max(initial=0) - periods) | (spec.ends == "apart")
+        last = valued[is_recent]
+        return last.set_axis(hash_series(last, spec.series))
+
+    then, now = running(history, LEAST_WAIT), running(new.rows, LEAST_WAIT)
+    absent = then[~then.index.duplicated() & ~then.index.isin(now.index)]
+    return sorted(label_of(row, spec) for _, row in absent.iterrows()) if len(now) else []
+
+
+def label_of(row: pd.Series, spec: ForecastSpec) -> str:
+    """Return the name of a row's series, such as "north / 12"."""
+    return " / ".join(cell_text(row[key]) for key in spec.series) or spec.target
+
+
+def _lengths(periods: int) -> list[int]:
+    """Return the lengths of run to scan: the shortest, its doublings, and all the periods."""
+    doublings = SHORTEST_FAILURE * 2 ** np.arange((periods // SHORTEST_FAILURE).bit_length())
+    return sorted({*doublings.tolist(), periods}) if len(doublings) else []

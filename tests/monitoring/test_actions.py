@@ -1,0 +1,192 @@
+"""What `monitor` tells the owner to do, and whether the gate would agree."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from monitored import sales, ship, simulation
+
+import fitgate
+from fitgate.evaluation.metric import Actuals
+from fitgate.monitoring.degradation import Errors, Rise, judge
+from fitgate.monitoring.dependence import Dependence
+from fitgate.monitoring.reference_metrics import MAE
+
+IN_TIME = {"method": "time", "column": "day"}
+
+
+def dated(rows, start):
+    return rows.assign(day=pd.Timestamp(start) + pd.to_timedelta(rows.index // 10, "D"))
+
+
+OLD, NEW = dated(sales(1500, 0), "2023-08-04"), dated(sales(600, 1), "2024-01-01")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ship(OLD, split=IN_TIME)
+
+
+def changed(column, change, since="2024-01-01", rows=NEW):
+    return rows.assign(**{column: rows[column].mask(rows.day >= since, change(rows[column]))})
+
+
+def degraded_share(noise, rows, rise, trials):
+    found = []
+    for seed in range(trials):
+        random = np.random.default_rng([seed, rows])
+        old, new = (simulation["NOISES"][noise](random, size) for size in (1000, rows))
+        dependence = {
+            "in time": Dependence.in_time(np.abs(old)),
+            "in groups": Dependence.in_groups(np.abs(old), np.arange(1000) // 25),
+        }.get(noise, Dependence())
+        then, now = (Errors(Actuals(e), 0 * e, dependence, 25) for e in (old, rise * new))
+        found.append(judge([Rise(MAE, now, then.expectation(MAE))]) == "degraded")
+    return np.mean(found)
+
+
+@pytest.mark.parametrize("noise", simulation["NOISES"])
+def test_unchanged_errors_seldom_raise_an_alarm(noise):
+    assert degraded_share(noise, 30, 1, 150) <= 0.05
+
+
+def test_a_rise_of_a_quarter_is_found_in_500_rows():
+    assert degraded_share("normal", 500, 1.25, 40) >= 0.9
+
+
+def test_an_error_half_over_the_promise_on_200_rows_is_a_fact_whatever_the_season():
+    seasons = Dependence(runs=(2, 4, 8, 16, 32, 64, 128, 256))  # 256 rows are as good as one.
+    old = np.random.default_rng(0).normal(size=1000)
+    expected = Errors(Actuals(old), 0 * old, seasons).expectation(MAE)
+
+    def verdict(rows, rise):
+        new = np.full(rows, rise * np.abs(old).mean())
+        return judge([Rise(MAE, Errors(Actuals(new), 0 * new, seasons), expected)])
+
+    cases = [(200, 1.51), (199, 1.51), (500, 1.2), (500, 1.04)]
+    assert [verdict(*case) for case in cases] == ["degraded", "unknown", "unknown", "fine"]
+
+
+@pytest.mark.parametrize("since", ["2024-01-01", "2024-01-13", "2024-02-20", "2024-02-29"])
+@pytest.mark.parametrize(
+    ("column", "change", "kind", "factor"),
+    [
+        ("size", lambda values: values * 1000, "unit", 1000),
+        ("size", lambda values: values / 10.76, "unit", 1 / 10.76),
+        ("size", lambda values: values * np.nan, "blanks", None),
+        ("size", lambda values: values * 0, "zeros", None),
+        ("size", lambda values: values * 0 + 77.7, "constant", None),
+        ("size", lambda values: values * 0 - 999, "outliers", None),
+        ("price", lambda values: values * 100, "unit", 100),
+        ("price", lambda values: values * 0, "zeros", None),
+    ],
+)
+def test_a_broken_column_is_named_with_its_start_and_its_factor(
+    model, column, change, kind, factor, since
+):
+    rows = changed(column, change, since)
+    if column != "price":  # The true values of the newest rows are not in yet.
+        rows["price"] = rows.price.where(rows.day < "2024-01-10")
+    found = model.monitor(rows.sample(frac=1, random_state=0))
+    (fault,) = found.faults
+    assert (found.action, fault.column, fault.kind, fault.since) == ("mend", column, kind, since)
+    tolerance = 0.3 if since == "2024-02-29" else 0.1  # Ten rows show a factor only roughly.
+    assert fault.factor == (factor and pytest.approx(factor, rel=tolerance))
+    assert found.verdict != "fine"
+    assert "dvc repro" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda t: t.assign(size=t["size"].where(t.index % 2 == 0)), "blank in 50% of the rows"),
+        (lambda t: t.assign(size=t["size"].mask(t.index % 5 < 3, t["size"] * 1000)), "in 60% of"),
+        (lambda t: t.replace({"zone": {"south": "Sud"}}), '("Sud"), in place of "south"'),
+        (lambda t: t.assign(size=t["size"] * 1.609), "about 1.6 times"),
+    ],
+)
+def test_faults_in_some_cells_and_small_factors_are_found_without_true_values(model, change, words):
+    found = model.monitor(change(NEW).drop(columns="price"))
+    assert found.action == "mend"
+    assert words in found.summary[0]
+
+
+def test_without_times_a_fault_starts_at_a_row_also_in_a_large_table():
+    new = sales(30_000, 1)
+    new.loc[12_344:, "size"] *= 1000
+    (fault,) = ship(sales(600, 0)).monitor(new).faults
+    assert (fault.since, fault.rows, fault.factor) == ("row 12,345", 30_000 - 12_344, 1000)
+
+
+def test_a_mistyped_date_is_to_be_mended(model):
+    rows = NEW.assign(day=NEW.day.mask(NEW.index == 300, pd.Timestamp("2042-01-31")))
+    assert [(f.column, f.rows) for f in model.monitor(rows).faults] == [("day", 1)]
+
+
+def test_what_the_true_values_bear_out_is_not_broken(model):
+    larger = NEW.assign(size=2 * NEW["size"], price=NEW.price + 2 * NEW["size"])
+    found = model.monitor(larger)
+    assert (found.action, found.moved, found.inputs[0].unit_factor) == ("none", ["size"], None)
+
+
+def test_a_new_label_beside_the_old_ones_is_no_fault(model):
+    rows = NEW.assign(zone=NEW.zone.mask(NEW.index % 5 == 0, "east"))
+    assert model.monitor(rows.drop(columns="price")).action == "wait"
+
+
+def test_sound_inputs_without_true_values_wait_and_say_for_what(model):
+    first, second, *_ = model.monitor(NEW.drop(columns="price")).summary
+    assert (
+        first == 'Action: wait. The inputs are sound. It is waiting for the true values of "price".'
+    )
+    assert second.startswith("When they are in")
+
+
+def test_a_late_rise_gives_its_start_and_a_retrain_that_the_gate_passes(model):
+    rows = changed("price", lambda price: price + 25, "2024-02-19")
+    found = model.monitor(rows)
+    assert (found.action, found.since) == ("retrain", "2024-02-19")
+    assert "`dvc repro`" in found.summary[1]
+    both = pd.concat([OLD, rows], ignore_index=True)
+    settings = {"candidates": simulation["LINEAR"], "split": IN_TIME, "champion": model}
+    assert fitgate.compare(both, "price", **settings).shipped
+
+
+def test_a_bad_week_that_has_passed_is_named_and_needs_no_action(model):
+    long = dated(sales(8000, 1), "2024-01-01")
+    found = model.monitor(
+        long.assign(price=long.price + 12 * long.day.between("2024-05", "2024-06"))
+    )
+    assert found.action == "none"
+    assert "Worse than promised in some periods: 2024Q2." in found.summary
+
+
+def test_a_failed_segment_is_found_in_any_column_and_among_many_labels():
+    def with_shops(rows, seed):
+        return sales(rows, seed).assign(shop=[f"shop {n % 50:02}" for n in range(rows)])
+
+    model, new = ship(with_shops(2000, 0)), with_shops(500, 1)
+    assert model.monitor(new).action == "none"
+    found = model.monitor(new.assign(price=new.price + 35 * (new.shop == "shop 42")))
+    assert found.action == "retrain"
+    assert 'where "shop" is "shop 42"' in found.summary[0]
+
+
+def test_intervals_that_hold_far_too_little_call_for_a_retrain(model):
+    logged = NEW.join(model.predict(NEW))
+    found = model.monitor(logged.assign(lower=logged.prediction - 5, upper=logged.prediction + 5))
+    assert (found.action, found.verdict, found.overall) == ("retrain", "degraded", "fine")
+
+
+def test_a_trip_through_float32_is_no_drift():
+    def doses(rows, seed):
+        dose = np.random.default_rng(seed).choice([0.1, 0.2, 0.3], rows)
+        return sales(rows, seed).assign(dose=dose, price=lambda t: t.price + 300 * dose)
+
+    new = doses(300, 1)
+    found = ship(doses(600, 0)).monitor(new.assign(dose=new.dose.astype("float32").astype(float)))
+    assert "dose" not in [one.name for one in found.inputs]
+
+
+def test_periods_may_be_numbers_in_a_column_that_the_model_never_saw(model):
+    found = model.monitor(NEW.assign(batch=NEW.index // 300), time="batch")
+    assert [part.label for part in found.periods] == ["0", "1"]
