@@ -33,7 +33,7 @@ def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tm
         assert (done.returncode, json.loads(done.stdout)["action"]) == (status, action)
         assert done.stderr.startswith(f"Action: {action}. ")
     assert "already logged" in done.stderr
-    assert "Degraded: " in project.text("reports/monitor/february.html")
+    assert "Action: retrain. " in project.text("reports/monitor/february.html")
 
     (logged,) = [run for run in project.runs() if "monitored" in run.data.tags]
     tags, version = logged.data.tags, project.champion

@@ -189,7 +189,7 @@ def test_a_few_new_groups_are_not_taken_for_many_rows():
         (lambda t: t.assign(spare=t.spare + 1.5), [], 'little effect on predictions: "spare"'),
         (lambda t: t.assign(age=t.age + 15, size=t["size"] + 60), ["size", "age"], "above"),
         (lambda t: t.assign(size=t["size"] + 110), ["size"], "well above"),
-        (lambda t: t.assign(spare=t.spare * 1000), [], 'little effect on predictions: "spare"'),
+        (lambda t: t.assign(spare=np.nan), [], 'little effect on predictions: "spare"'),
         (lambda t: t.assign(zone="south"), ["zone"], '100% of rows are "south"'),
     ],
 )

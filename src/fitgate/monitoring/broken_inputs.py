@@ -169,8 +169,9 @@ class InputHistory:
                 effective_size(profile.rows, profile.group_size),
                 effective_size(len(marked), self.group_size),
             )
-        shares = np.array([[share], [max(marked.mean(), share)]])
-        if not drift.differs(*shares, *rows, len(profile.columns) * len(starts).bit_length()):
+        then, now = np.array([share]), np.array([max(marked.mean(), share)])
+        tests = len(profile.columns) * len(starts).bit_length()  # Near starts test the same rows.
+        if not drift.differs(then, now, *rows, tests):
             return None
         if not (looks := self._describe(kind, values.iloc[start:], marked)):
             return None
@@ -215,7 +216,7 @@ class InputHistory:
         """Return sorted numbers that are spread as training's were."""
         points = self.summary.numbers
         middles = (np.arange(len(points)) + 0.5) / len(points)  # Of the rows that each stands for.
-        return np.interp((np.arange(rows) + 0.5) / rows, middles, points)
+        return np.asarray(np.interp((np.arange(rows) + 0.5) / rows, middles, points))
 
 
 @dataclass(frozen=True)

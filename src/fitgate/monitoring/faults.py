@@ -78,7 +78,7 @@ class Timeline:
         batch = self.batch
         if not batch.is_clock:
             return np.arange(len(batch.rows))
-        return np.nan_to_num(measure(batch.rows[batch.time]), nan=-np.inf)
+        return np.asarray(np.nan_to_num(measure(batch.rows[batch.time]), nan=-np.inf))
 
 
 def after(earlier: int, found: Break | None) -> Break | None:

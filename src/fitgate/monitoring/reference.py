@@ -158,4 +158,4 @@ class Reference:
 def _over_series_mean(sizes: np.ndarray, series: np.ndarray) -> np.ndarray:
     """Return each error's size as a multiple of its series' MAE, or 1 where that is 0."""
     means = pd.Series(sizes).groupby(series).transform("mean").to_numpy()
-    return np.divide(sizes, means, out=np.ones(len(sizes)), where=means > 0)
+    return np.asarray(np.divide(sizes, means, out=np.ones(len(sizes)), where=means > 0))

@@ -138,7 +138,7 @@ class Summary(Record):
     def _rounding(self, values: np.ndarray) -> np.ndarray:
         """Return how far a number may be from each of these, and still count as the same."""
         most = (self.high - self.low) / 1000 if self.kind == "number" else 0
-        return np.minimum(FLOAT32 * np.abs(values), most)
+        return np.asarray(np.minimum(FLOAT32 * np.abs(values), most))
 
     def bin_name(self, at: int) -> str:
         """Return words for the values in a bin, such as "above 20 and up to 35"."""
