@@ -9,6 +9,7 @@ import numpy as np
 
 from fitgate.config import Loss
 from fitgate.files import fingerprint
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import Widening
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import Local, QuantileOffset, Relative
@@ -45,7 +46,7 @@ class ForecastProblem(Problem):
     ) -> Any:
         """Fit a model of each target's distance from the base forecast, in its series' scale."""
         if transform:
-            raise ValueError("a forecast scales each series itself. Remove target_transform.")
+            raise FitgateError("a forecast scales each series itself. Remove target_transform.")
         if is_local(model):
             return Local(model, self.season)
         x = sample.x

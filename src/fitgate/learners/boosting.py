@@ -5,12 +5,12 @@ from functools import partial
 from math import ceil
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from fitgate.learners.boosting_export import export
 from fitgate.learners.boosting_names import by_main_names
 from fitgate.learners.task import Task, median, refuse_negative
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.learner import Linked
 from fitgate.runtime.privacy import MIN_ROWS
 
@@ -27,10 +27,12 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
 
     The target is standardised, so Huber's `alpha` and the penalties are in units of its spread.
     """
+    import lightgbm
+
     given, weights = by_main_names(params), task.sample.weights
     if given["objective"] == "mape":  # LightGBM's own treats every target below 1 as 1.
         if not task.y.all():
-            raise ValueError("objective mape cannot take a target of 0.")
+            raise FitgateError("objective mape cannot take a target of 0.")
         given["objective"] = "regression_l1"
         weights = task.sample.sample_weight / np.abs(task.y)
         weights /= weights.mean()
@@ -39,7 +41,7 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
     if objective in LOG_LINK:
         refuse_negative(task.y, f"objective {objective}")
         if is_forest:
-            raise ValueError(f"boosting rf cannot take objective {objective}.")
+            raise FitgateError(f"boosting rf cannot take objective {objective}.")
     settings = _task_defaults(task, objective) | boosting_defaults(len(task.y), given)
     centre = 0.0 if objective in LOG_LINK else median(task.y, weights)
     scale = float(np.average(np.abs(task.y - centre), weights=weights)) or 1.0
@@ -69,13 +71,15 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
 
 
 def _count_trees(
-    settings: dict[str, Any], data: lightgbm.Dataset, stop: np.ndarray, most: int, patience: int
+    settings: dict[str, Any], data: Any, stop: np.ndarray, most: int, patience: int
 ) -> int:
     """Return how many trees to train, up to `most`, by early stopping on the `stop` rows.
 
     The search runs at `stride` times the learning rate, so that one of its trees stands for that
     many and it costs a fraction of the fit. A tenth is added for the rows that it held out.
     """
+    import lightgbm
+
     rate = settings["learning_rate"]
     stride = int(np.clip(MOST_SEARCH_RATE / rate, 1, 4))
     gain = settings.get("early_stopping_min_delta", 0.0)

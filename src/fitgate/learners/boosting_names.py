@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fitgate.runtime.errors import quote, suggest
+from fitgate.runtime.errors import FitgateError, quote, suggest
 
 
 def _mains(groups: str) -> dict[str, str]:
@@ -68,10 +68,10 @@ def by_main_names(params: Mapping[str, Any]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for name, value in params.items():
         if NAMES[name] in given:
-            raise ValueError(f"lightgbm is given {NAMES[name]} twice, once as {quote(name)}.")
+            raise FitgateError(f"lightgbm is given {NAMES[name]} twice, once as {quote(name)}.")
         given[NAMES[name]] = value
     objective = given.get("objective") or "regression"
     if str(objective).lower() not in OBJECTIVES:
         hint = suggest(objective, OBJECTIVES)
-        raise ValueError(f"lightgbm has no regression objective {quote(objective)}. {hint}")
+        raise FitgateError(f"lightgbm has no regression objective {quote(objective)}. {hint}")
     return given | {"objective": OBJECTIVES[objective.lower()]}

@@ -18,7 +18,7 @@ from fitgate.learners.kernel import fit_kernel
 from fitgate.learners.network import fit_network
 from fitgate.learners.task import Task
 from fitgate.learners.text import fit_text
-from fitgate.runtime.errors import quote, suggest
+from fitgate.runtime.errors import FitgateError, quote, suggest
 from fitgate.runtime.learners.dates import Dates
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Learner, Linked, MatrixModel
@@ -99,8 +99,8 @@ def check_model(model: Any, params: Params) -> None:
         if known is None or key in known:
             continue
         if recipe and key in REFUSED:
-            raise ValueError(f"{name} does not take {quote(key)}. {REFUSED[key]}")
-        raise ValueError(f"{name} has no parameter {quote(key)}. {suggest(key, sorted(known))}")
+            raise FitgateError(f"{name} does not take {quote(key)}. {REFUSED[key]}")
+        raise FitgateError(f"{name} has no parameter {quote(key)}. {suggest(key, sorted(known))}")
     if recipe and recipe.defaults:
         recipe.defaults(1, params)  # For the errors that it raises.
 
@@ -133,7 +133,7 @@ def fit_model(
     """
     check_model(model, params)
     if not sample.sample_weight.any():
-        raise ValueError("every row that it may learn from has a weight of 0.")
+        raise FitgateError("every row that it may learn from has a weight of 0.")
     if not sample.sample_weight.all():
         sample = sample.take(np.flatnonzero(sample.sample_weight))
     if target_transform:
@@ -153,7 +153,7 @@ def fit_model(
 
 def _logs(y: np.ndarray, kind: str) -> np.ndarray:
     if y.min() < 0 or (kind == "log" and y.min() == 0):
-        raise ValueError(f"target_transform {kind} cannot take a target of {y.min():g}.")
+        raise FitgateError(f"target_transform {kind} cannot take a target of {y.min():g}.")
     return np.asarray(np.log(y) if kind == "log" else np.log1p(y))
 
 

@@ -11,6 +11,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from fitgate.learners.text import fit_text
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Foreign, Frame, Learner
 from fitgate.runtime.learners.sample import Sample
@@ -50,7 +51,7 @@ def _build(model: Any, params: Mapping[str, Any]) -> Any:
     """Return a fresh, unfitted estimator with these parameters."""
     built = model if _is_instance(model) else model(**params)
     if not (_is_instance(built) and hasattr(built, "predict")):
-        raise ValueError(f"it gives a {type(built).__name__}, not a model with fit and predict.")
+        raise FitgateError(f"it gives a {type(built).__name__}, not a model with fit and predict.")
     built = clone(built, safe=False)  # A function may hand out the same object each time.
     return built.set_params(**params) if params and _is_instance(model) else built
 
@@ -81,7 +82,7 @@ def _weight_key(estimator: Any) -> str:
     hands_on = estimator.fit.__module__.startswith("sklearn.") and _takes_any(estimator.fit)
     if hands_on or "sample_weight" in inspect.signature(estimator.fit).parameters:
         return "sample_weight"
-    raise ValueError(
+    raise FitgateError(
         f"{type(estimator).__name__}.fit has no sample_weight, so it cannot follow data.weight."
     )
 

@@ -13,6 +13,7 @@ from scipy import linalg
 from fitgate.learners.kernel_settings import learn_settings, unpack
 from fitgate.learners.support_points import group_means, group_neighbours, neighbourhoods
 from fitgate.learners.task import Task
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.kernel import Kernel, distances, mapped, matern
 from fitgate.runtime.learners.learner import Linked
 from fitgate.runtime.privacy import MIN_ROWS
@@ -32,7 +33,7 @@ def fit_kernel(
 ) -> Linked:
     """Learn the hyperparameters, place the support points, and solve for their weights."""
     if min(max_rows, neighbours, rows_per_point) < 1:
-        raise ValueError("kernel needs max_rows, neighbours and rows_per_point of 1 or more.")
+        raise FitgateError("kernel needs max_rows, neighbours and rows_per_point of 1 or more.")
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
     standard = task.sample.standard()
     drawn = rng.permutation(len(standard))[:max_rows]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from fitgate.learners.task import Task, median, refuse_negative
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.learner import Linear, Linked, blocks
 
 BLOCK_ROWS = 1_000  # Centred at a time, so that the matrix is never copied whole.
@@ -40,7 +41,7 @@ def fit_linear(
     """Fit ordinary least squares. It takes LinearRegression's parameters; the last two are idle."""
     if positive:
         if (task.signs < 0).any():
-            raise ValueError("`positive` contradicts a column that must be decreasing.")
+            raise FitgateError("`positive` contradicts a column that must be decreasing.")
         task = replace(task, signs=np.ones_like(task.signs))
     return _least_squares(task, task.y, task.sample.sample_weight, 0.0, fit_intercept, tol)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitgate.learners.optimiser import Optimiser
 from fitgate.learners.task import Task
-from fitgate.runtime.errors import quote, suggest
+from fitgate.runtime.errors import FitgateError, quote, suggest
 from fitgate.runtime.learners.learner import Linked, Mean
 from fitgate.runtime.learners.network import Network, softened
 
@@ -39,9 +39,9 @@ def fit_network(
     The first is stopped early. The others learn from all the rows, for 30% more steps than it took.
     """
     if loss not in LOSSES:
-        raise ValueError(f"network has no loss {quote(loss)}. {suggest(loss, LOSSES)}")
+        raise FitgateError(f"network has no loss {quote(loss)}. {suggest(loss, LOSSES)}")
     if min(members, width, depth, frequency) < 1 or min(epochs, learning_rate) <= 0:
-        raise ValueError(
+        raise FitgateError(
             "network needs members, width, depth and frequency of 1 or more, "
             "and epochs and learning_rate above 0."
         )

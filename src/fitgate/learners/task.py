@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.sample import Sample
 
 
@@ -45,4 +46,4 @@ def refuse_negative(y: np.ndarray, what: str) -> None:
     """Raise a ValueError unless the target suits a model of the logarithm of its mean."""
     if y.min() < 0 or not y.any():
         found = f"a target of {y.min():g}" if y.any() else "a target that is always 0"
-        raise ValueError(f"{what} cannot take {found}.")
+        raise FitgateError(f"{what} cannot take {found}.")

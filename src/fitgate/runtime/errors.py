@@ -54,6 +54,6 @@ def suggest(name: object, options: Iterable[str]) -> str:
 
 
 def cause(error: BaseException) -> str:
-    """A library's or a user's exception as one line."""
-    lines = str(error).strip().splitlines()
-    return f"{type(error).__name__}: {lines[0] if lines else 'no details'}"
+    """Return an exception as one line, after the name of its type unless the message is ours."""
+    line = next(iter(str(error).strip().splitlines()), "no details")
+    return line if isinstance(error, FitgateError) else f"{type(error).__name__}: {line}"

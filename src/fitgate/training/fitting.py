@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from fitgate.config import Candidate
 from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
-from fitgate.runtime.errors import cause
+from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.features import derive
 from fitgate.runtime.learners.series import Given
 from fitgate.runtime.predictor import floored
@@ -136,7 +136,7 @@ def _microseconds_a_row(predict: Callable[[np.ndarray], np.ndarray], problem: Pr
 def _checked(learner: Any, x: pd.DataFrame, problem: Problem) -> np.ndarray:
     predicted = learner.predict(x)
     if not np.isfinite(predicted).all():
-        raise ValueError("some predictions are NaN or infinite")
+        raise FitgateError("some predictions are NaN or infinite")
     return floored(predicted, problem.floor)
 
 

@@ -9,6 +9,7 @@ import pickle
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
@@ -23,6 +24,8 @@ from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError, cause, quote
 from fitgate.training.fitting import FitPart, FitResult, fit_part
 from fitgate.training.problem import Problem
+
+CLUSTER_SECONDS = 10  # How long to wait for a scheduler, and then for its first worker.
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,15 @@ def _start_worker(inputs: WorkerInputs) -> None:
 
 
 def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    """Wait for the process that started this worker to end, as when it is killed, and end too."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    if sys.platform == "win32":
         parent.join()
-        os._exit(1)
+    else:  # Here a worker of loky's cannot join its parent. But an orphan gets a new parent's id.
+        while os.getppid() == parent.pid:
+            time.sleep(0.2)
+    os._exit(1)
 
 
 def _run_in_worker(assignment: Assignment) -> tuple[Assignment, FitResult]:
@@ -111,17 +120,18 @@ def _on_cluster(inputs: WorkerInputs, assignments: Sequence[Assignment], address
             "DASK_SCHEDULER_ADDRESS is set, but the package `distributed` is not installed."
         ) from None
     try:
-        with distributed.Client(address, timeout=10) as client, joblib.parallel_config("dask"):
+        with distributed.Client(address, timeout=CLUSTER_SECONDS) as client:
             # The table is a task of its own, which each worker fetches once. Scattered data
             # would be lost with a worker; a task is run again. Dask warns of its size.
             with warnings.catch_warnings(action="ignore"):
                 table = client.submit(pickle.loads, cloudpickle.dumps(inputs), pure=False)
-            parallel = joblib.Parallel(
-                -1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
+            # After a task is in, since a cluster that scales on demand has no worker before.
+            client.wait_for_workers(1, timeout=CLUSTER_SECONDS)
+            fits = distributed.as_completed(
+                [client.submit(_run, table, assignment, pure=False) for assignment in assignments]
             )
-            yield from parallel(
-                joblib.delayed(_run)(table, assignment) for assignment in assignments
-            )
+            for done in fits:
+                yield done.result()
     except (OSError, TimeoutError, distributed.KilledWorker, distributed.CancelledError) as error:
         raise FitgateError(
             f"The Dask cluster at {address} failed ({cause(error)}). Finished candidates are kept. "
