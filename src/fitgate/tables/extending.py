@@ -13,6 +13,7 @@ from fitgate.config import Format
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.reader import Converted, Reader, convert_cells, find_columns
 from fitgate.runtime.cells.schema import Schema
+from fitgate.runtime.cells.styles import without_marks
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, some
 from fitgate.tables.sources import files_of
@@ -102,11 +103,9 @@ class _NewRows:
     """
 
     def __init__(self, table: Table, schema: Schema, extra: Sequence[Column] = ()) -> None:
-        columns = [*schema.features, *extra]
+        columns, implied = [*schema.features, *extra], table.sheet.decimal
         if table.sheet.noun == "line" and table.sheet.separator != schema.separator:
-            # Training's decimal marks say nothing about a file that was saved another way.
-            unmarked = {"style": None}
-            columns = [c.model_copy(update=unmarked) if c.kind == "number" else c for c in columns]
+            columns, implied = without_marks(columns, implied)
         self.table = table
         self.names = find_columns(columns, table.names, table.path)
         self.reader = Reader(columns, table.form.missing)
@@ -116,7 +115,7 @@ class _NewRows:
         for chunk in table.chunks(self.skipped):
             self.totals.add(chunk.cells)
             self.reader.survey(self._select(chunk.cells), {})
-        self.reader.settle(table.where, table.declared_styles, table.sheet.decimal)
+        self.reader.settle(table.where, table.declared_styles, implied)
         self.features = self.reader.columns[: len(schema.features)]
         self.extra = self.reader.columns[len(schema.features) :]
 

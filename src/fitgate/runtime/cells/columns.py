@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..records import Record
 from .text import LOST_BY_PANDAS, distinct_texts, label_key, name_key, tidy
+from .typed_labels import restore_labels
 
 
 class Column(Record):
@@ -76,6 +77,8 @@ def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.S
     if column.kind == "text":
         kept = [None if t in LOST_BY_PANDAS or label_key(t) in blank else t for t in texts]
         return pd.Series(pd.array(kept, dtype="str")[codes], cells.index)
+    if column.labels and cells.dtype.kind in "biuf":
+        texts = restore_labels(texts, cells.dtype.kind == "f", column.name, column.labels)
     if column.null_label and cells.dtype != "category":
         codes[cells.isna().to_numpy()] = len(texts)
         texts.append(column.null_label)

@@ -26,18 +26,21 @@ class Schema(Document):
     date_order: str | None = None
 
     def read(
-        self, frame: pd.DataFrame, columns: Sequence[Column] | None = None
+        self,
+        frame: pd.DataFrame,
+        columns: Sequence[Column] | None = None,
+        implied: str | None = ".",
     ) -> tuple[pd.DataFrame, list[str]]:
         """Return a frame's features as typed rows, and notices of what training never had.
 
         The frame may have any dtypes, and the rows keep its index. Give `columns` to read those
-        in place of the features.
+        in place of the features. `implied` is the decimal mark of text where nothing shows one.
         """
         reader = Reader(self.features if columns is None else columns, self.missing)
         cells = _select(with_named_index(frame), reader.columns)
         parsed: dict[str, Parsed] = {}
         reader.survey(cells, parsed)
-        reader.settle("The input, row {}".format, {"date": self.date_order}, implied=".")
+        reader.settle("The input, row {}".format, {"date": self.date_order}, implied)
         rows, odd = convert_cells(cells, reader.columns, self.missing, parsed)
         reader.tally(cells, rows, odd)
         return rows.set_axis(frame.index), reader.notices("row {}".format)

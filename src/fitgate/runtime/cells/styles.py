@@ -71,6 +71,19 @@ def _largest_without_unit(column: Column) -> float:
     return max(1, LARGEST_FRACTION * column.largest)
 
 
+def without_marks(
+    columns: Sequence[Column], implied: str | None
+) -> tuple[list[Column], str | None]:
+    """Return the columns and the `implied` decimal mark for a file with another separator.
+
+    Training's marks do not hold for a file that was saved another way. But where training had
+    decimal commas, 7.804 may still be thousands, so the cells themselves must show a point.
+    """
+    had_commas = any(column.style == "," for column in columns)
+    unmarked = [c.model_copy(update={"style": None}) if c.kind == "number" else c for c in columns]
+    return unmarked, None if had_commas and implied == "." else implied
+
+
 def settle_styles(
     columns: Sequence[Column],
     evidence: Mapping[str, StyleEvidence],
