@@ -10,6 +10,7 @@ import urllib.request
 import pandas as pd
 import pytest
 from projects import CANDIDATES, ROOT, Project, free_port, run, serving, skewed_table
+from releases import check_out
 from samples import mixed_table
 
 pytestmark = pytest.mark.slow
@@ -91,6 +92,51 @@ def test_the_defaults_run_on_the_lowest_bounds_and_the_newest_python(tmp_path, p
     assert "300 predictions" in project.run(
         "fitgate", "predict", "sales.xlsx", "-o", "out.parquet", **installed
     )
+
+
+WITH_A_LAMBDA = """
+from sklearn.linear_model import HuberRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+def build():
+    return make_pipeline(FunctionTransformer(lambda x: x[["size", "rooms"]]), HuberRegressor())
+"""
+
+
+def test_a_lambda_from_another_python_is_refused_until_it_is_trained_again(project, tmp_path):
+    other = "3.11" if sys.version_info[:2] == (3, 13) else "3.13"
+    elsewhere = environment(tmp_path / "env", ROOT, cwd=tmp_path, python=other)
+    (project.path / "src/own.py").write_text(WITH_A_LAMBDA)
+    project.edit(candidates={"own": {"model": "own.build"}}, selection={"champion": "ignore"})
+    project.repro()
+    train = """
+import fitgate
+candidates = {"own": {"model": "own.build"}}
+fitgate.compare("data/raw/table.csv", "price", candidates=candidates).model.save("format2")
+"""
+    project.run(sys.executable, "-c", train, **check_out("0.2", tmp_path))
+
+    load = """
+import fitgate, mlflow
+for load, folder in [
+    (fitgate.load, "format2"),
+    (fitgate.load, "models/shipped"),
+    (mlflow.pyfunc.load_model, "models/shipped"),
+]:
+    try:
+        load(folder)
+    except ValueError as error:
+        print(error)
+"""
+    refusal = f"and this is Python {other}"
+    assert project.run("python", "-c", load, **elsewhere).count(refusal) == 3
+    project.edit(selection={"champion": "not_worse"})  # `select` alone runs, on the stored fit.
+    assert refusal in " ".join(project.repro(ok=False, **elsewhere).split())
+
+    assert "than the champion" in project.run("dvc", "repro", "--force", **elsewhere)
+    predict = ["fitgate", "predict", "data/raw/table.csv", "-o", "out.csv"]
+    assert "400 predictions" in project.run(*predict, **elsewhere)
 
 
 def test_the_model_is_served_from_its_own_requirements(project, tmp_path):

@@ -22,7 +22,10 @@ from fitgate.model.track_record import TRACK_RECORD, TrackRecord
 from fitgate.monitoring.profile import PROFILE, Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.monitoring.summaries import Summary, measure
+from fitgate.runtime import storage
 from fitgate.runtime.card import Card
+from fitgate.runtime.environment import require_lightgbm, require_python
+from fitgate.runtime.predictor import pickles
 from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.tables.digests import Digest
 
@@ -62,6 +65,13 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
         periods=HeldOut.of(positions, actual, predicted).periods(metrics),
     )
     return reference.encode() | {TRACK_RECORD: record.encode()}
+
+
+def require_environment_of_format_2(card: Card, data: Mapping[str, bytes], python: str) -> None:
+    """Stop where today's models refuse to load. One of format 2 would crash, or fail on use."""
+    require_python(python, pickles(card, data))
+    if any(b'"trees.Booster"' in storage.unpacked(data[name]) for name in card.members):
+        require_lightgbm()
 
 
 def _times(summary: Summary, stage: np.ndarray, learnt: int) -> np.ndarray:

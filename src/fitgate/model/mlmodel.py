@@ -5,7 +5,6 @@ wins. So the copy of `runtime` is named by its content, and equal names mean equ
 """
 
 import json
-import sys
 from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -16,7 +15,9 @@ import yaml
 from fitgate import runtime
 from fitgate.files import Folder, fingerprint
 from fitgate.runtime.card import Card
+from fitgate.runtime.environment import python_version
 from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.serving import input_columns
 
 MLMODEL = "MLmodel"
 FORMAT_1_LOADER = "fitgate.modeling.shipped"
@@ -50,19 +51,28 @@ def flavor(mlmodel: bytes) -> dict[str, str]:
     return {key: given[key].replace("\\", "/") for key in ("data", "code", "loader_module")}
 
 
+def python_of(mlmodel: bytes) -> str:
+    """Return the version of Python that a model of format 2 or later asks for, as in "3.11"."""
+    return str(yaml.safe_load(mlmodel)["flavors"]["python_function"]["python_version"])
+
+
 def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -> dict[str, bytes]:
     """Return every file of a model's folder. The same model gives the same bytes on any system."""
     package, code = carried()
     versions = card.versions | {name: metadata.version(name) for name in _ALSO_IMPORTED}
     pins = sorted({f"{name}=={version}" for name, version in versions.items()}.union(requirements))
-    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    python = card.python or python_version()
     # Data and code have folders of their own names, so that replacing MLmodel swaps all at once.
     function = {"code": "code", "data": f"data/{card.fingerprint}", "python_version": python}
-    function |= {"loader_module": f"{package}.predictor"}
+    function |= {"loader_module": f"{package}.serving"}
     environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
     described = {
         MLMODEL: {
-            "flavors": {"python_function": function | {"env": environments}},
+            "flavors": {
+                "python_function": function | {"env": environments},
+                # MLflow installs OpenMP in a Docker image only for a model that lists this flavor.
+                "lightgbm": {"lgb_version": versions["lightgbm"]},
+            },
             "metadata": {"candidate": card.candidate},
             "mlflow_version": versions["mlflow"],
             "model_uuid": card.fingerprint,
@@ -104,13 +114,11 @@ def _yaml(content: Any) -> bytes:
 
 def _signature(card: Card) -> dict[str, str | None]:
     # Any type: MLflow's own refuse an int for a double and a blank for an int, and the model
-    # types its columns itself. A name that was blank or had stray spaces is accepted both ways.
+    # types its columns itself.
     spec = card.forecast
-    columns = (*card.reading.features, card.reading.target) if spec else card.reading.features
     inputs = [
         {"type": "any", "name": name, "required": column.header == column.name and not spec}
-        for column in columns
-        for name in dict.fromkeys([column.name, column.in_pandas])
+        for name, column in input_columns(card).items()
     ]
     outputs = [{"type": "double", "name": name, "required": True} for name in OUTPUTS]
     keys = (*spec.series, spec.time) if spec else ()

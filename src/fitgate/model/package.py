@@ -18,13 +18,22 @@ import yaml
 
 from fitgate.files import Folder, checksums
 from fitgate.model import migrations
-from fitgate.model.mlmodel import MLMODEL, carried, flavor, identity, migration, package_name
+from fitgate.model.mlmodel import (
+    MLMODEL,
+    carried,
+    flavor,
+    identity,
+    migration,
+    package_name,
+    python_of,
+)
 from fitgate.model.track_record import LINEAGE, TRACK_RECORD, Lineage, TrackRecord
 from fitgate.monitoring.profile import PROFILE, Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Converted
+from fitgate.runtime.environment import CannotRunError, explaining_openmp
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
 
@@ -153,9 +162,15 @@ class Package:
         """The predictor, on the code that the model carries."""
         try:
             if not self.is_intact:
-                raise ValueError("a file is not as it was written")
-            with warnings.catch_warnings(action="ignore"):  # version_changes says it once.
+                raise FitgateError("a file is not as it was written")
+            if self.card.format == 2:
+                python = python_of(self.files[MLMODEL])
+                migrations.require_environment_of_format_2(self.card, self.data, python)
+            # `version_changes` says once what the libraries would warn of.
+            with warnings.catch_warnings(action="ignore"), _our_errors(), explaining_openmp():
                 return self._load()
+        except CannotRunError:
+            raise
         except Exception as error:  # Old or damaged files fail in every way a library can.
             raise FitgateError(
                 f"The shipped model cannot be loaded ({cause(error)}). "
@@ -178,8 +193,9 @@ class Package:
             spec = importlib.util.spec_from_file_location(package, start)
             assert spec
             sys.modules[package] = importlib.util.module_from_spec(spec)
+        module = "format1" if self.card.format == 1 else "predictor"
         try:
-            loader = importlib.import_module(self._flavor["loader_module"])
+            loader = importlib.import_module(f"{package}.{module}")
         except Exception:
             del sys.modules[package]  # Or a damaged copy would stand in for whole ones.
             raise
@@ -193,10 +209,14 @@ class Package:
 
 @contextmanager
 def _our_errors() -> Iterator[None]:
-    """Raise the carried runtime's FitgateError as this one, which is the one a caller catches."""
+    """Raise the carried runtime's errors as this fitgate's, which are those a caller catches."""
     try:
         yield
+    except FitgateError:
+        raise
     except Exception as error:
-        if type(error).__name__ != FitgateError.__name__ or isinstance(error, FitgateError):
-            raise
-        raise FitgateError(str(error)) from None
+        names = {kind.__name__ for kind in type(error).__mro__}
+        for ours in (CannotRunError, FitgateError):
+            if ours.__name__ in names:
+                raise ours(str(error)) from None
+        raise

@@ -54,6 +54,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         rows=dataset.rows_learnt(scope),
         floor=comparison.index.floors[scope],
         pickled=entry.pickled,
+        python=entry.python,
         forecast=spec,
         terms=Terms(
             selection=plain(selection, include={"metric", "gates"}),

@@ -44,6 +44,7 @@ class Card(Document):
     rows: int | None = None  # How many it learnt from.
     floor: float | None = None  # No prediction or bound is below this.
     pickled: bool = False  # Whether it holds objects of the user's own.
+    python: str | None = None  # The version that pickled those.
     terms: Terms | None = None
     forecast: ForecastSpec | None = None
 

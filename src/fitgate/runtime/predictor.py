@@ -1,7 +1,7 @@
-"""The fitted object inside a model: typed rows in, numbers out. MLflow loads it from here.
+"""The fitted object inside a model: typed rows in, numbers out.
 
-Later versions of fitgate call `card.reading.convert`, `predict_rows` and `predict` on the copy that
-a model carries, so those three never change their form.
+Later versions of fitgate call `_load_pyfunc`, `card.reading.convert`, `predict_rows` and `predict`
+on the copy that a model carries, so those never change their form.
 """
 
 import importlib
@@ -10,7 +10,7 @@ import os
 import pickle
 import pkgutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from . import storage
 from .card import Card
+from .environment import explaining_openmp, require_python
 from .errors import FitgateError
 from .features import derive
 from .intervals import Spread, Widening
@@ -37,8 +38,10 @@ FEW_ROWS = 100  # Up to here, limiting BLAS's threads would take longer than it 
 class Predictor:
     """A weighted mean of learners with its interval, made from a model's files by name."""
 
+    @explaining_openmp()
     def __init__(self, files: Mapping[str, bytes], own_code: Carried | None = None) -> None:
         self.card = card = Card.decode(files[CARD], CARD)
+        require_python(card.python, pickles(card, files))
         self._own_code = own_code
         with self._isolated():
             self._function = pickle.loads(files[FUNCTION]) if FUNCTION in files else None
@@ -106,6 +109,14 @@ class Predictor:
         return self._own_code.active() if self._own_code else nullcontext()
 
 
+def pickles(card: Card, files: Mapping[str, bytes]) -> Iterator[bytes]:
+    """Yield the content of each of a model's files that may hold a pickle."""
+    if FUNCTION in files:
+        yield files[FUNCTION]
+    if card.pickled:
+        yield from (storage.unpacked(files[name]) for name in card.members)
+
+
 def floored(values: np.ndarray, floor: float | None) -> np.ndarray:
     """Raise any value below the floor to it."""
     return values if floor is None else np.maximum(values, floor)
@@ -117,7 +128,7 @@ def _threads() -> int:
 
 
 def _load_pyfunc(path: str) -> Predictor:
-    """Load a model's data folder. MLflow calls this, by name."""
+    """Load a model's data folder."""
     # Other models may share this copy of the package after its folder is gone.
     for module in pkgutil.walk_packages(sys.modules[__package__].__path__, f"{__package__}."):
         importlib.import_module(module.name)

@@ -45,7 +45,7 @@ def dumps(learner: object) -> bytes:
 
 def loads(content: bytes, pickles: bool = True) -> Any:
     """Rebuild what `dumps` stored. With `pickles` off, nothing in the content is run as code."""
-    stream = io.BytesIO(zlib.decompress(content))
+    stream = io.BytesIO(unpacked(content))
 
     def build(entry: dict[str, Any]) -> Any:
         kind = entry.pop("is")
@@ -62,6 +62,11 @@ def loads(content: bytes, pickles: bool = True) -> Any:
         return found(**{key: _tuples(value) for key, value in entry.items()})
 
     return json.loads(stream.readline(), object_hook=build)
+
+
+def unpacked(content: bytes) -> bytes:
+    """Return what `dumps` stored as it was before compression, to search it without loading it."""
+    return zlib.decompress(content)
 
 
 def is_pickled(learner: object) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from fitgate.config import BASELINES
 from fitgate.runtime import storage
 from fitgate.runtime.card import Scope
+from fitgate.runtime.environment import python_version
 from fitgate.training.baselines import COLUMN
 from fitgate.training.blending import blend
 from fitgate.training.candidates import FitPlan
@@ -112,6 +113,8 @@ class CacheWriter:
         if self.problem.function:
             extras["function"] = cloudpickle.dumps(self.problem.function)
         entry = entry.model_copy(update={key: f"{plan.fit}/{key}" for key in extras})
+        if entry.pickled:
+            entry = entry.model_copy(update={"python": python_version()})
         files = files | {f"{plan.fit}/{key}": content for key, content in extras.items()}
         self.fit_cache.store(plan.fit, entry, predictions, spreads, files)
 

@@ -13,6 +13,7 @@ from fitgate.config import Candidate, Cost, plain
 from fitgate.files import fingerprint
 from fitgate.learners import built_in
 from fitgate.runtime.card import library_versions
+from fitgate.runtime.environment import python_version
 from fitgate.runtime.errors import FitgateError, quote, some, suggest
 from fitgate.runtime.learners.series import METHODS
 from fitgate.training.baselines import COLUMN
@@ -68,7 +69,9 @@ def plan_candidates(
         recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
         own_files = src if dependencies.files else ""
         reads = problem.given[name].to_numpy() if model == COLUMN else own_files
-        fit = fingerprint(settings, data, _code(), reads)
+        # A pickle may hold bytecode, which runs on one version of Python alone.
+        is_pickled = bool(problem.function) or not isinstance(model, str)
+        fit = fingerprint(settings, data, _code(), reads, python_version() if is_pickled else "")
         barred = None if name in baselines else _barred(model, candidate, problem)
         if problem.split.forward:  # No fold model has seen the latest rows, which matter most.
             candidate = candidate.model_copy(update={"final": "refit"})

@@ -42,6 +42,7 @@ class CacheEntry(Document):
 
     members: dict[Scope, dict[str, float]]  # The learners' files, and their weights in the mean.
     pickled: bool
+    python: str | None = None  # The version that made its pickles, if it has any.
     spread: str | None = None
     chosen: dict[str, Any] = {}  # What a search picked, or a blend's weights.
     warnings: tuple[str, ...] = ()

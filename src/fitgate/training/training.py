@@ -9,6 +9,7 @@ from fitgate.config import Params, plain
 from fitgate.files import fingerprint
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.environment import require_lightgbm
 from fitgate.tables.leaks import near_leaks, refuse_leaks
 from fitgate.training.baselines import baselines
 from fitgate.training.cache_writer import CacheWriter
@@ -36,6 +37,7 @@ class Training:
         expenses: dict[str, Expense],
         src: str = "",
     ) -> None:
+        require_lightgbm()  # Here, so that its absence is no candidate's fault, and forks share it.
         for name in params.evaluate.segments:
             find_column(name, dataset.rows.columns, "params.yaml, evaluate.segments")
         training_rows = dataset.rows.iloc[dataset.split.train]

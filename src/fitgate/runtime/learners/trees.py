@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..environment import require_lightgbm
 from .learner import blocks
 
 WALKERS = 32_768  # Pairs of a row and a tree that go down together.
@@ -65,6 +66,9 @@ class Booster:
 
     text: str
 
+    def __post_init__(self) -> None:
+        require_lightgbm()  # So that a model fails when it is loaded, and not at each request.
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         x, out = np.ascontiguousarray(x), np.zeros(len(x))
         # A few trees at a time stay in the processor's cache.
@@ -74,6 +78,6 @@ class Booster:
 
     @cached_property
     def _booster(self) -> Any:
-        import lightgbm  # A second's work, which most models do not need.
+        import lightgbm
 
         return lightgbm.Booster(model_str=self.text)
