@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import requests
 from mlflow.pyfunc import scoring_server
-from projects import free_port, run, serving
+from projects import free_port, run, serving, skewed_table
 from tricky import tricky_cells, tricky_model
 
 import fitgate
@@ -125,6 +125,17 @@ def test_a_csv_saved_otherwise_than_in_training_must_show_its_decimal_mark(tmp_p
     assert doubt in " ".join(from_file(text, ok=False).split())
     as_advised = from_file(text, "--set", "data.decimal=,").prediction
     assert as_advised.tolist() == pytest.approx(TRUTH[in_doubt.index].tolist(), abs=3)
+
+
+def test_a_label_that_pandas_blanked_before_training_is_a_blank_by_every_route(tmp_path):
+    skewed_table().to_csv(tmp_path / "t.csv", index=False)  # One zone is NA.
+    frame = pd.read_csv(tmp_path / "t.csv")
+    model = fitgate.compare(frame, "price", candidates={"a": {"model": "linear"}}).model
+    model.save(tmp_path / "model")
+    served = mlflow.pyfunc.load_model(str(tmp_path / "model"))
+    assert_same(invoke(served, (tmp_path / "t.csv").read_text()), model.predict(frame))
+    run("fitgate", "predict", "t.csv", "--model", "model", "-o", "out.csv", cwd=tmp_path)
+    assert_same(pd.read_csv(tmp_path / "out.csv")[OUTPUTS], model.predict(frame))
 
 
 def test_the_csv_of_another_model_is_parsed_as_mlflow_does(served):

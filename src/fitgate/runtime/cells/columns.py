@@ -24,6 +24,7 @@ class Column(Record):
     is_early: bool = False  # Whether training had dates before 1971.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
+    na_is_blank: bool = False  # Whether pandas may have made training's blanks from NA or None.
     complete: bool = False  # Never blank in training.
 
     @property
@@ -49,14 +50,17 @@ class Column(Record):
         known = self._spellings
         return known.get(f"={text}") or known.get(f"~{label_key(text)}", text)
 
-    def seen_in(self, values: pd.Series, fewest_rows: int = 1) -> "Column":
+    def seen_in(self, values: pd.Series, fewest_rows: int = 1, was_typed: bool = False) -> "Column":
         """Return the column with the labels, blanks and range of these training values.
 
-        A label that fewer than `fewest_rows` rows have is left out.
+        A label that fewer than `fewest_rows` rows have is left out. `was_typed` says that the
+        table did not come as delimited text, so pandas may have read it first.
         """
         counts = values.value_counts() if self.labels else pd.Series()
         common = set(counts.index[counts >= fewest_rows])
+        hides_na = was_typed and values.hasnans and set(self.labels).isdisjoint(LOST_BY_PANDAS)
         seen = {
+            "na_is_blank": self.kind == "category" and hides_na,
             "labels": tuple(label for label in self.labels if label in common),
             "complete": not values.hasnans,
             "largest": float(values.abs().fillna(0).max()) if self.kind == "number" else None,
@@ -79,6 +83,8 @@ def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.S
         return pd.Series(pd.array(kept, dtype="str")[codes], cells.index)
     if column.labels and cells.dtype.kind in "biuf":
         texts = restore_labels(texts, cells.dtype.kind == "f", column.name, column.labels)
+    if column.na_is_blank:
+        texts = ["" if text in LOST_BY_PANDAS else text for text in texts]
     if column.null_label and cells.dtype != "category":
         codes[cells.isna().to_numpy()] = len(texts)
         texts.append(column.null_label)

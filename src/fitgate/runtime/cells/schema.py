@@ -58,7 +58,8 @@ class Schema(Document):
         It keeps no label of the split's key, and none that fewer than `fewest_rows` rows have.
         """
         key = self.key and self.key.model_copy(update={"labels": ()})
-        features = tuple(c.seen_in(rows[c.name], fewest_rows) for c in self.features)
+        was_typed = self.separator is None
+        features = tuple(c.seen_in(rows[c.name], fewest_rows, was_typed) for c in self.features)
         return self.model_copy(update={"features": features, "key": key})
 
     def identify(self, rows: pd.DataFrame) -> np.ndarray:
