@@ -14,7 +14,7 @@ from projects import CANDIDATES, skewed_table
 
 from fitgate.config import Origin, Tracking
 from fitgate.runtime.errors import FitgateError
-from fitgate.tracking.store import open_store
+from fitgate.tracking.store import open_store, registry_address
 from fitgate.training.defaults import in_effect
 
 
@@ -132,3 +132,35 @@ def test_a_store_of_a_newer_mlflow_is_left_as_it_is(project):
     with pytest.raises(FitgateError, match="from another MLflow"), open_store(Tracking(), origin):
         pass
     assert database.read_bytes() == before
+
+
+def test_a_copied_version_is_found_in_the_store_that_holds_it(project, original, tmp_path):
+    (project.path / "mlflow.db").rename(project.path / "team.db")
+    uri = f"sqlite:///{(project.path / 'team.db').as_posix()}"
+    client = mlflow.MlflowClient(uri, uri)
+    client.copy_model_version("models:/shop/1", "staging")
+    client.copy_model_version("models:/staging/1", "production")
+    project.edit(tracking={"uri": "sqlite:///team.db"})
+    predict = ["fitgate", "predict", "data/raw/table.csv"]
+    assert project.run(*predict, "--model", "models:/production/1") == original.run(*predict)
+    assert not (project.path / "mlflow.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("uri", "registry"),
+    [
+        ("databricks", "databricks-uc"),
+        ("databricks://profile", "databricks-uc://profile"),
+        ("https://databricks.example.org", "https://databricks.example.org"),
+    ],
+)
+def test_on_databricks_the_registry_is_the_one_with_aliases(uri, registry):
+    assert registry_address(uri, "main.default.prices") == registry
+
+
+def test_a_registry_of_databricks_that_cannot_hold_the_champion_is_refused(monkeypatch):
+    with pytest.raises(FitgateError, match=r"CATALOG\.SCHEMA\.MODEL"):
+        registry_address("databricks", "prices")
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", "databricks")
+    with pytest.raises(FitgateError, match="no aliases"):
+        registry_address("databricks", "main.default.prices")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
@@ -26,12 +26,12 @@ ALIAS = "champion"
 class Version:
     """A version of the registered model. `fingerprint` is the model's id; "" if not ours."""
 
+    name: str  # Of the registered model.
     number: int
     fingerprint: str
     candidate: str
     date: str
     commit: str | None
-    source: str
     run: str | None
     is_migrated: bool  # It needs no loader added, as one of format 1 does.
     is_dirty: bool  # It was made from changes that its commit does not have.
@@ -41,12 +41,12 @@ class Version:
         tags = version.tags
         made = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
         return cls(
+            name=version.name,
             number=int(version.version),
             fingerprint=tags.get("fingerprint", ""),
             candidate=tags.get("candidate", ""),
             date=f"{made:%Y-%m-%d %H:%M} UTC",
             commit=tags.get("commit"),
-            source=str(version.source),
             run=version.run_id or None,
             is_migrated="format" in tags,
             is_dirty="uncommitted_changes" in tags,
@@ -55,19 +55,31 @@ class Version:
 
 def versions(store: Store) -> list[Version]:
     """Return the versions that fitgate shipped, oldest first."""
-    found = store.client.search_model_versions("tags.fingerprint != ''")
-    ours = [Version.of(version) for version in found if version.name == store.name]
+    client = store.client
+    found: list[ModelVersion]
+    if store.is_unity_catalog:  # Its search takes no tags, and returns none.
+        listed = client.search_model_versions(f"name = '{store.name}'") if _model(store) else []
+        found = [client.get_model_version(store.name, each.version) for each in listed]
+    else:
+        found = client.search_model_versions("tags.fingerprint != ''")
+    ours = [Version.of(v) for v in found if v.name == store.name and v.tags.get("fingerprint")]
     return sorted(ours, key=lambda version: version.number)
 
 
-def aliased(store: Store) -> Version | None:
-    """Return the version under the alias, if any. One that fitgate did not ship is an error."""
+def _model(store: Store) -> RegisteredModel | None:
+    """Return the project's registered model, or None if nothing has been registered."""
     try:
-        number = store.client.get_registered_model(store.name).aliases.get(ALIAS)
+        return store.client.get_registered_model(store.name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return None
+
+
+def aliased(store: Store) -> Version | None:
+    """Return the version under the alias, if any. One that fitgate did not ship is an error."""
+    model = _model(store)
+    number = model.aliases.get(ALIAS) if model else None
     found = Version.of(store.client.get_model_version(store.name, number)) if number else None
     if found and not found.fingerprint:
         raise FitgateError(
@@ -181,7 +193,16 @@ def _upload(repository: ArtifactRepository, files: Mapping[str, bytes]) -> None:
 
 
 def _files(store: Store, version: Version) -> ArtifactRepository:
-    return get_artifact_repository(version.source, store.uri)
+    """Return the place of a version's files.
+
+    Its `source` will not do. A copied version's is a models:/ address, which MLflow looks up in
+    its default store and not in ours. Unity Catalog alone serves files by such an address.
+    """
+    if store.is_unity_catalog:
+        address = f"models:/{version.name}/{version.number}"
+    else:
+        address = store.client.get_model_version_download_uri(version.name, str(version.number))
+    return get_artifact_repository(address, store.uri, store.registry)
 
 
 def _has_files(store: Store, version: Version) -> bool:

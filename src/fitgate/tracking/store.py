@@ -25,6 +25,7 @@ from fitgate.runtime.records import FORMAT
 from fitgate.tracking import sqlite
 
 LOCAL = "mlflow.db"
+_UNITY_CATALOG = "databricks-uc"
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,14 @@ class Store:
     name: str  # Of the registered model. The experiment's is the same, or a path that ends in it.
     experiment: str  # Its id.
     uri: str
-    registry: str  # Its address, which is `uri` unless MLFLOW_REGISTRY_URI gives another.
+    registry: str  # Its address.
     database: Path | None  # The file, if the store is SQLite.
     shared: bool  # Configured by the user, so others may have moved its champion.
     origin: Origin
+
+    @property
+    def is_unity_catalog(self) -> bool:
+        return self.registry.startswith(_UNITY_CATALOG)
 
 
 @contextmanager
@@ -55,7 +60,8 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
     if uri.startswith("sqlite:///"):
         database = (origin.home / unquote(uri.removeprefix("sqlite:///"))).resolve()
         uri = sqlite.database_uri(database)
-    registry = os.environ.get("MLFLOW_REGISTRY_URI") or uri
+    name = tracking.experiment.rpartition("/")[2]
+    registry = registry_address(uri, name)
     is_own = database == origin.home / LOCAL
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its retry warnings show addresses.
     try:
@@ -71,7 +77,6 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
                 _require_answer(uri)
             client = mlflow.MlflowClient(uri, registry)
             experiment = "" if only_read else _experiment(client, tracking.experiment, database)
-            name = tracking.experiment.rpartition("/")[2]
             shared = not is_own or registry != uri
             yield Store(client, name, experiment, uri, registry, database, shared, origin)
     except (MlflowException, RequestException, SQLAlchemyError, sqlite3.Error) as error:
@@ -82,6 +87,26 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
             + ("The file is damaged: move it away, and a new one is built. " if damaged else "")
             + "No training is lost: the next `dvc repro` or `fitgate sync` completes the record."
         ) from None
+
+
+def registry_address(uri: str, name: str) -> str:
+    """Return the address of the registry that holds the model `name` of the store at `uri`.
+
+    On Databricks that is Unity Catalog, since the workspace's own registry has no aliases.
+    """
+    beside = re.sub(r"^databricks(?=$|://)", _UNITY_CATALOG, uri)
+    registry = os.environ.get("MLFLOW_REGISTRY_URI") or beside
+    if registry.partition("://")[0] == "databricks":
+        raise FitgateError(
+            "MLFLOW_REGISTRY_URI names the workspace registry of Databricks, which has no aliases "
+            f"and so cannot hold a champion. Unset it, or set it to {_UNITY_CATALOG}."
+        )
+    if registry.startswith(_UNITY_CATALOG) and not re.fullmatch(r"[\w-]+(\.[\w-]+){2}", name):
+        raise FitgateError(
+            "params.yaml, tracking.experiment: its last part names the registered model, which "
+            "Unity Catalog wants as CATALOG.SCHEMA.MODEL, as in /Shared/main.default.prices."
+        )
+    return registry
 
 
 def without_secrets(text: str, uri: str) -> str:
