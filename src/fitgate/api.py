@@ -179,7 +179,7 @@ class Result:
         --------
         >>> result.report("report.html")
         """
-        Path(path).write_text(pages.render(self.outcome, None)["report.html"], encoding="utf-8")
+        Path(path).write_text(pages.render(self.outcome, None)["report.html"], "utf-8", newline="")
 
     def __repr__(self) -> str:
         shown = board.leaderboard(self.outcome)

@@ -53,9 +53,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Return the files below a folder, relative to it and sorted, without Python's bytecode."""
+    """Return the files below a folder, relative to it, without what Python or macOS leaves there.
+
+    Their order is the same on every system, though Windows compares paths without case.
+    """
     found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(path for path in found if "__pycache__" not in path.parts)
+    kept = (path for path in found if {"__pycache__", ".DS_Store"}.isdisjoint(path.parts))
+    return sorted(kept, key=lambda path: path.parts)
 
 
 class Folder(MutableMapping[str, bytes]):
@@ -108,7 +112,7 @@ def require_file(path: Path) -> None:
     if not path.is_file():
         folder = next(parent for parent in (*path.parents, Path()) if parent.is_dir())
         nearby = sorted([*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")])
-        hint = suggest(path, [str(other) for other in nearby if other.is_file()])
+        hint = suggest(path.as_posix(), [other.as_posix() for other in nearby if other.is_file()])
         raise FitgateError(f"There is no file {path}. {hint}")
 
 

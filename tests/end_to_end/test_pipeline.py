@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from projects import CANDIDATES, EVERYONE, fitted, skewed_table, stages_run
+from projects import CANDIDATES, EVERYONE, fitted, needs_posix, skewed_table, stages_run
 
 
 def test_a_first_run_ships_and_a_second_does_nothing(original):
@@ -102,6 +102,7 @@ def test_a_misspelling_stops_the_run_before_any_fit(project, edit, near):
     assert fitted(output) == []
 
 
+@needs_posix
 def test_a_table_outside_data_raw_is_watched_too(project):
     outside = project.path.parent / "outside.csv"
     skewed_table().to_csv(outside, index=False)

@@ -15,6 +15,7 @@ from pathlib import Path
 import mlflow
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 from fitgate.cli import console
@@ -29,6 +30,7 @@ CANDIDATES = {
     "tree": {"model": "tree", "params": {"max_depth": 1}},
 }
 EVERYONE = sorted([*CANDIDATES, "baseline_mean", "baseline_median"])
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links or a POSIX shell")
 
 
 def skewed_table(rows=400, seed=0):
@@ -49,7 +51,7 @@ def run(*command, cwd, ok=True, **env):
         env=os.environ | env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        text=True,
+        encoding="utf-8",
         timeout=900,
         start_new_session=True,  # A test may signal the whole group.
     )

@@ -36,13 +36,15 @@ def cli() -> None:
 
 def main() -> None:
     """Run a command, and print any error that a user can act on without a traceback."""
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):
+        encoding = None if stream.isatty() else "utf-8"  # Not the default of a pipe on Windows.
+        stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
     # Searching the libraries' objects for garbage, on import and at exit, costs a second a stage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
-        cli()
+        cli(windows_expand_args=False)  # A pattern is one table, whose files fitgate finds.
     except FitgateError as error:
         message = str(error).strip()
     except OSError as error:

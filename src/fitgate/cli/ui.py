@@ -46,7 +46,7 @@ def command(port: int, browse: bool) -> None:
         return show(store.uri)
     if _is_listening(port):
         raise FitgateError(f"Port {port} is in use. Choose another with --port.")
-    with tempfile.TemporaryFile("w+") as log, start_server(store, port, log.fileno()) as server:
+    with tempfile.TemporaryFile() as log, start_server(store, port, log.fileno()) as server:
         try:
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with console.progress("Starting MLflow", None):
@@ -57,7 +57,7 @@ def command(port: int, browse: bool) -> None:
                 console.say("Press Ctrl-C to stop.")
             if server.wait():
                 log.seek(0)
-                said = without_secrets(log.read()[-500:], store.uri)
+                said = without_secrets(log.read()[-500:].decode(errors="replace"), store.uri)
                 raise FitgateError(f"The MLflow server stopped: {said}")
         except KeyboardInterrupt:
             server.terminate()

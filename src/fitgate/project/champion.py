@@ -173,7 +173,7 @@ def _from_dvc(commit: str) -> Model | None:
     def download(to: Path) -> None:
         # No commit, no remote, no credentials or no such files: each storage has its own errors.
         with suppress(Exception), Repo() as repository:
-            inside = paths.SHIPPED.resolve().relative_to(repository.root_dir)
+            inside = paths.SHIPPED.resolve().relative_to(Path(repository.root_dir).resolve())
             today = repository.config
             with repository.switch(commit):
                 repository.config = today  # The remote may have been added or moved since.

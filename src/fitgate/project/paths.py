@@ -62,10 +62,11 @@ def origin() -> Origin:
     """Return where this run takes place: its real project, its commit, and whether it is a trial.
 
     `dvc exp run --temp` and `--queue` work in a copy of the repository, and name the real one in
-    DVC_ROOT.
+    DVC_ROOT. Paths are resolved before they are compared, since on a mapped drive of Windows the
+    working folder is not.
     """
-    here = find_root() or Path.cwd()
-    repository = _nearest(Path(".dvc")) or here
+    here = (find_root() or Path.cwd()).resolve()
+    repository = (_nearest(Path(".dvc")) or here).resolve()
     real = Path(os.environ.get("DVC_ROOT", repository)).resolve()
     home = real / here.relative_to(repository) if here.is_relative_to(repository) else here
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD")
@@ -75,7 +76,9 @@ def origin() -> Origin:
 
 def git(*arguments: str | Path) -> str:
     """Return what a git command prints, or "" if it fails, as many do before the first commit."""
-    asked = subprocess.run(["git", *arguments], capture_output=True, text=True)
+    asked = subprocess.run(
+        ["git", *arguments], capture_output=True, encoding="utf-8", errors="replace"
+    )
     return asked.stdout.strip() if asked.returncode == 0 else ""
 
 

@@ -138,7 +138,9 @@ def _start_git_and_dvc(folder: Path) -> None:
     """Run `git init` and `dvc init`, each unless a repository around the folder serves."""
 
     def call(*command: str, check: bool = True) -> str:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+        )
         if check and done.returncode:
             raise FitgateError(f"`{' '.join(command)}` failed in {folder}: {done.stderr}")
         return done.stdout.strip()

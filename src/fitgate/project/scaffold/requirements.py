@@ -82,7 +82,9 @@ def build_wheel() -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as wheel:
         for name, data in files.items():
-            wheel.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that Windows writes the same bytes.
+            wheel.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
 

@@ -157,7 +157,9 @@ def _three_way_merge(ours: str, base: str, new: str) -> str:
         for label, text in texts.items():
             _write(Path(scratch, label), text)
         command = ["git", "merge-file", "--diff3", *texts]
-        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=scratch, capture_output=True, encoding="utf-8", errors="replace"
+        )
         if done.returncode not in range(128):  # Up to 127, it is the number of conflicts.
             raise FitgateError(f"`git merge-file` failed: {done.stderr}")
         return _read(Path(scratch, "yours"))
