@@ -4,8 +4,6 @@ on:
   push:
     branches: [main, master]
   pull_request:
-  schedule:
-    - cron: "0 6 * * 1" # For the monitor job alone.
 
 # One run at a time for a branch, so that an older commit cannot ship after a newer one.
 concurrency: ${{ github.workflow }} ${{ github.ref }} ${{ github.event_name }}
@@ -19,7 +17,6 @@ env:
 
 jobs:
   repro:
-    if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
     # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
     # workflow can read a secret of the repository, and could move the champion with it.
@@ -44,16 +41,37 @@ jobs:
           fi
           if python bootstrap.py dvc config core.remote; then
             python bootstrap.py dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
-            # A pull request meets the champion of its base, whatever it has shipped on its own.
-            if [ -n "$BASE" ] && git cat-file -e "$BASE:./reports/selection.json"; then
-              git restore --source "$BASE" reports/selection.json
-            fi
           fi
+      - name: Fetch the champion of the base branch
+        # A pull request meets that one, whatever it has shipped on its own.
+        if: github.event_name == 'pull_request'
+        run: |
+          if ! git cat-file -e "$BASE:./params.yaml"; then exit 0; fi # The project is new.
+          rm -rf models/shipped
+          git checkout --quiet --force "$BASE"
+          if ! python bootstrap.py fitgate fetch --refit; then
+            echo "::warning::The champion of $BASE was not fetched. Trying without an MLflow server."
+            MLFLOW_TRACKING_URI=sqlite:///mlflow.db python bootstrap.py fitgate fetch --refit || true
+          fi
+          git checkout --quiet --force -
+          rm -f reports/summary.md
+          if [ -d models/shipped ]; then
+            rm -f reports/selection.json # Without a record, models/shipped is the champion.
+          elif git cat-file -e "$BASE:./reports/selection.json"; then
+            git restore --source "$BASE" reports/selection.json # The gate then says what it lacks.
+          fi
+        env:
+          MLFLOW_TRACKING_URI: ${{ secrets.MLFLOW_TRACKING_URI }} # If empty, tracking.uri holds.
+          MLFLOW_TRACKING_TOKEN: ${{ secrets.MLFLOW_TRACKING_TOKEN }}
+          MLFLOW_TRACKING_USERNAME: ${{ secrets.MLFLOW_TRACKING_USERNAME }}
+          MLFLOW_TRACKING_PASSWORD: ${{ secrets.MLFLOW_TRACKING_PASSWORD }}
       - name: Compare and ship
         # A failed check fails this step, and the job with it.
         run: python bootstrap.py dvc repro
         env:
-          MLFLOW_TRACKING_URI: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
+          # A pull request ships to a store that ends with the job. Otherwise the secret names the
+          # server or, if it is empty, tracking.uri does.
+          MLFLOW_TRACKING_URI: ${{ github.event_name == 'pull_request' && 'sqlite:///mlflow.db' || secrets.MLFLOW_TRACKING_URI }}
           MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
           MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
           MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
@@ -72,6 +90,11 @@ jobs:
           else
             echo "**The pipeline stopped before a verdict.** The job's log says why." >> "$body"
           fi
+          if [ -z "$BASE" ] && [ -f mlflow.db ] && [ -n "$(git status --porcelain reports/history.json)" ]; then
+            lost="No server keeps this model, and git does not record it. Run dvc repro, and commit."
+            echo "::warning::$lost"
+            printf '\n**%s**\n' "$lost" >> "$body"
+          fi
           cat "$body" >> "$GITHUB_STEP_SUMMARY"
           if [ -z "$PULL_REQUEST" ]; then exit; fi
           issues="repos/$GITHUB_REPOSITORY/issues"
@@ -87,49 +110,3 @@ jobs:
         with:
           name: report
           path: reports/
-
-  monitor:
-    # To turn it on, set the repository variable FITGATE_MONITOR to the path of a table of new rows.
-    if: github.event_name == 'schedule' && vars.FITGATE_MONITOR != ''
-    runs-on: ubuntu-latest
-    environment: fitgate
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          fetch-depth: 0 # The champion is found by the commit that shipped it.
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.11"
-      - name: Install
-        run: python bootstrap.py fitgate --version
-      - name: Pull the champion
-        env:
-          # The text of .dvc/config.local, with credentials that can read the DVC remote.
-          DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
-        run: |
-          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
-          if [ -n "$DVC_CONFIG_LOCAL" ]; then
-            echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
-          fi
-          if python bootstrap.py dvc config core.remote; then
-            python bootstrap.py dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
-            # A pull request meets the champion of its base, whatever it has shipped on its own.
-            if [ -n "$BASE" ] && git cat-file -e "$BASE:./reports/selection.json"; then
-              git restore --source "$BASE" reports/selection.json
-            fi
-          fi
-      - name: Monitor
-        # A degraded model or a failed gate fails this step.
-        run: python bootstrap.py fitgate monitor "$TABLE" -o monitor.html
-        env:
-          TABLE: ${{ vars.FITGATE_MONITOR }}
-          MLFLOW_TRACKING_URI: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
-          MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
-          MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
-          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
-      - name: Upload the page
-        if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
-        with:
-          name: monitor
-          path: monitor.html

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from projects import CANDIDATES, EVERYONE, fitted, needs_posix, skewed_table, stages_run
+from projects import CANDIDATES, EVERYONE, Project, fitted, needs_posix, skewed_table, stages_run
 
 
 def test_a_first_run_ships_and_a_second_does_nothing(original):
@@ -137,3 +137,19 @@ def test_the_test_rows_targets_change_no_fit_and_no_ranking(here):
     for name, after in project.report("metrics").items():
         assert (after["cv"], after["train"]) == (scores[name]["cv"], scores[name]["train"])
         assert after["test"]["mae"] > scores[name]["test"]["mae"]
+
+
+def test_a_clone_that_converts_line_ends_has_nothing_more_to_run(original, tmp_path):
+    def status(autocrlf):
+        clone = tmp_path / autocrlf
+        original.run("git", "clone", "--config", f"core.autocrlf={autocrlf}", ".", clone)
+        return Project(clone).run("dvc", "status", "--json")
+
+    assert status("true") == status("false")
+    assert b"\r\n" in (tmp_path / "true/README.md").read_bytes()
+
+
+def test_another_wheel_makes_every_stage_stale(project):
+    (wheel,) = (project.path / "vendor").iterdir()
+    wheel.write_bytes(wheel.read_bytes() + b"\0")
+    assert project.stale() == ["clean", "split", "train", "evaluate", "select"]

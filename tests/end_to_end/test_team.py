@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,10 +13,34 @@ from urllib.request import urlopen
 
 import distributed
 import pytest
-from projects import CANDIDATES, EVERYONE, SABOTAGE, Project, fitted, free_port, run, serving
+from projects import (
+    CANDIDATES,
+    EVERYONE,
+    ROOT,
+    SABOTAGE,
+    Project,
+    fitted,
+    free_port,
+    mlflow_server,
+    run,
+    serving,
+)
 
 pytestmark = pytest.mark.slow
 SECRET = "hunter2-s3cret"
+
+
+def shown(heading):
+    """The lines of shell in a section of docs/team.md."""
+    page = (ROOT / "docs/team.md").read_text(encoding="utf-8")
+    section = page.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    return "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)).splitlines()
+
+
+def follow(project, *lines):
+    for key, value in (("name", "t"), ("email", "t@example.org")):
+        project.run("git", "config", f"user.{key}", value)
+    return project.run("sh", "-ec", "\n".join(lines))
 
 
 @pytest.fixture(scope="module")
@@ -34,13 +59,6 @@ def postgres():
         call("pg_ctl", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", f"{folder}/log", "start")
         yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
         call("pg_ctl", "stop")
-
-
-def mlflow_server(database, port, folder, **env):
-    command = ["mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1]
-    command += ["--backend-store-uri", database, "--artifacts-destination", folder / "artifacts"]
-    env["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
-    return serving(*command, cwd=folder, port=port, **env)
 
 
 def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgres, tmp_path):
@@ -117,40 +135,29 @@ def test_a_server_of_mlflow_2_holds_the_champion_and_its_store_migrates(
 
 
 def test_push_and_pull_give_a_clone_the_model_and_the_runs(project, original, tmp_path):
-    project.run("dvc", "remote", "add", "--default", "folder", tmp_path / "remote")
-    project.commit()
-    project.run("dvc", "push")
+    _ui, commit, *share, pull = shown("Start here")  # The tutorial's test starts the UI.
+    follow(project, *share, commit)
     clone = project.clone(tmp_path / "clone")
-    clone.run("dvc", "pull")
+    assert fitted(follow(clone, pull)) == []
+    clone.run("dvc", "gc", "--workspace", "--force")
     assert clone.shipped == original.shipped
-    assert fitted(clone.repro()) == []
     clone.assert_undisturbed(original)
 
 
 def test_experiments_reach_the_store_and_only_one_in_the_workspace_moves_the_champion(project):
-    project.run("git", "config", "user.name", "t")
-    project.run("git", "config", "user.email", "t@example.org")
-    rmse = ["-S", "selection.metric=rmse"]
-    project.run(
-        "dvc",
-        "exp",
-        "run",
-        "--temp",
-        "--name",
-        "first",
-        *rmse,
-        "-S",
-        "candidates.tree.params.max_depth=2",
-    )
+    in_workspace, in_copy = shown("Experiments")
+    follow(project, in_copy)  # Its candidate has no `params` yet.
+    assert "2" in [run.data.params.get("epsilon") for run in project.runs()]
+    rmse = ["-S", "selection.metric=rmse", "--name", "first"]
     project.run("dvc", "exp", "run", "--queue", *rmse, "-S", "candidates.tree.params.max_depth=3")
     project.run("dvc", "exp", "run", "--run-all")
     depths = [run.data.params.get("max_depth") for run in project.runs()]
-    assert sorted(filter(None, depths)) == ["1", "2", "3"]
+    assert sorted(filter(None, depths)) == ["1", "3"]
     project.assert_in_agreement("huber")
 
     project.run("dvc", "exp", "apply", "first")
     assert len(project.runs()) == len(depths)  # The store is no part of an experiment.
-    project.run("dvc", "exp", "run", *rmse)
+    follow(project, in_workspace)
     project.assert_in_agreement("linear")
     assert "test_mae" in project.run("dvc", "metrics", "diff")
 

@@ -1,51 +1,43 @@
-"""The CI job's own scripts, run as GitHub runs them, with a stand-in for `gh`."""
+"""The workflows' own steps, with a server, a remote, both or neither."""
 
 import json
-import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 import yaml
-from projects import CANDIDATES, ROOT, Project, fitted, run, skewed_table
+from github import Job
+from projects import (
+    CANDIDATES,
+    Project,
+    fitted,
+    free_port,
+    mlflow_server,
+    needs_posix,
+    run,
+    skewed_table,
+)
 
-NAME = ".github/workflows/fitgate.yml"
-
-
-def step(project, workflow, name, ok=True, **env):
-    steps = yaml.safe_load(workflow.read_bytes())["jobs"]["repro"]["steps"]
-    script = next(each["run"] for each in steps if each.get("name") == name)
-    return project.run("bash", "-e", "-c", script, ok=ok, **env)
-
-
-@pytest.fixture
-def github(tmp_path):
-    """The environment of a pull request's job."""
-    (tmp_path / "comments.json").write_text("[]")
-    return {
-        "PATH": f"{ROOT / 'tests/support/standins'}{os.pathsep}{os.environ['PATH']}",
-        "COMMENTS": str(tmp_path / "comments.json"),
-        "GITHUB_STEP_SUMMARY": str(tmp_path / "step.md"),
-        "GITHUB_REPOSITORY": "team/shop",
-        "RUNNER_TEMP": str(tmp_path),
-        "PULL_REQUEST": "5",
-        "GH_TOKEN": "token",
-        "MARK": "<!-- fitgate -->",
-        "BASE": "HEAD",
-    }
+GATE, MONITOR = ".github/workflows/fitgate.yml", ".github/workflows/monitor-fitgate.yml"
 
 
-def test_the_job_keeps_one_comment_and_touches_no_other(project, github, tmp_path):
+@needs_posix
+def test_the_job_keeps_one_comment_and_touches_no_other(project, tmp_path):
     others = [
         {"id": 0, "user": {"type": "User"}, "body": "<!-- fitgate --> quoted by a person"},
         {"id": 1, "user": {"type": "Bot"}, "body": "<!-- fitgate-other --> another project's"},
     ]
+    project.run("git", "update-ref", "refs/remotes/origin/main", "HEAD")
+    job = Job(project, project.path / GATE, tmp_path)
     (tmp_path / "comments.json").write_text(json.dumps(others))
 
-    def post(**env):
-        said = step(project, project.path / NAME, "Post the summary", **github | env)
-        *rest, ours = json.loads((tmp_path / "comments.json").read_text())
+    def post(token="token"):
+        job.context["github.token"] = token
+        done = job.step("Post the summary")
+        assert done.returncode == 0
+        *rest, ours = job.comments
         assert rest == others
-        return said + ours["body"]
+        return done.stdout + ours["body"]
 
     project.edit(selection={"metric": "rmse"})
     first = post()
@@ -53,7 +45,7 @@ def test_the_job_keeps_one_comment_and_touches_no_other(project, github, tmp_pat
     assert "| selection.metric | mae | rmse |" in first
     assert first == (tmp_path / "step.md").read_text(encoding="utf-8")
     (project.path / "reports/summary.md").unlink()
-    assert "No comment was posted" in post(GH_TOKEN="read-only")
+    assert "No comment was posted" in post("read-only")
     assert "stopped before a verdict" in post()
 
 
@@ -62,8 +54,80 @@ def test_changes_refuses_a_branch_that_git_does_not_know(original):
     assert "are the same" in original.run("fitgate", "changes", "HEAD")
 
 
+def test_only_the_monitor_has_a_schedule_since_github_disables_such_a_file(original):
+    gate, monitor = (yaml.safe_load(original.text(name))[True] for name in (GATE, MONITOR))  # `on`
+    assert (list(gate), list(monitor)) == (
+        ["push", "pull_request"],
+        ["workflow_dispatch", "schedule"],
+    )
+
+
+def test_fetch_brings_the_recorded_champion_or_fails(project, original, tmp_path):
+    shutil.rmtree(project.path / "models/shipped")
+    assert "is in models" in project.run("fitgate", "fetch")
+    assert project.shipped == original.shipped
+    clone = original.clone(tmp_path / "clone")
+    assert "Nothing was fetched" in clone.run("fitgate", "fetch", ok=False)
+
+
 @pytest.mark.slow
-def test_in_a_subfolder_a_pull_request_meets_the_champion_of_main(tmp_path, github):
+@pytest.mark.parametrize(
+    ("server_in", "has_remote"),
+    [(None, False), (None, True), ("params", False), ("secret", True)],
+    ids=["neither", "remote", "server", "both"],
+)
+def test_a_push_a_pull_request_and_the_monitor_agree_on_the_champion(
+    project, tmp_path, server_in, has_remote
+):
+    port, context = free_port(), {"vars.FITGATE_MONITOR": "new.csv"}
+    address = f"http://127.0.0.1:{port}"
+
+    def start(event, workflow):
+        checkout = project.clone(tmp_path / event)
+        checkout.run("git", "switch", "--quiet", "--detach")
+        return checkout, *Job(checkout, checkout.path / workflow, tmp_path, event, context).run()
+
+    project.run("git", "branch", "--move", "main")
+    if has_remote:
+        project.run("dvc", "remote", "add", "--default", "folder", tmp_path / "remote")
+        project.run("dvc", "push")
+    if server_in == "params":
+        project.edit(tracking={"uri": address})
+    if server_in == "secret":
+        context["secrets.MLFLOW_TRACKING_URI"] = address
+    skewed_table(seed=1).to_csv(project.path / "new.csv", index=False)
+    project.edit(selection={"metric": "rmse"})  # Git goes on recording huber, and CI ships linear.
+    project.commit()
+    champion = "linear" if server_in else "huber"
+
+    with ExitStack() as stack:
+        if server_in:
+            project.server = address
+            stack.enter_context(mlflow_server(f"sqlite:///{tmp_path}/server.db", port, tmp_path))
+        checkout, output, failed = start("push", GATE)
+        assert failed == [], output
+        checkout.assert_in_agreement("linear")
+        assert ("No server keeps this model" in output) == (not server_in)
+
+        checkout, output, failed = start("schedule", MONITOR)
+        assert (failed, checkout.shipped[0]) == ([], champion), output
+        assert champion in checkout.text("monitor.html")
+        assert bool(fitted(output)) == (not server_in and not has_remote)
+
+        project.run("git", "switch", "--quiet", "--create", "simpler")
+        project.edit(candidates={"tree": CANDIDATES["tree"]})
+        project.commit()
+        checkout, output, failed = start("pull_request", GATE)
+        assert failed == ["Compare and ship"], output
+        assert "clearly worse than the champion" in output
+        assert f"The model shipped before, {champion}, stays" in output
+        if server_in:
+            versions = project.client.search_model_versions()
+            assert [version.tags["candidate"] for version in versions] == ["linear"]
+
+
+@pytest.mark.slow
+def test_in_a_subfolder_a_pull_request_meets_the_champion_of_main(tmp_path):
     (top := tmp_path / "repository").mkdir()
     repository, inside = Project(top), "models/my shop"
     repository.run("git", "init", "--quiet", "--initial-branch", "main")
@@ -92,14 +156,14 @@ def test_in_a_subfolder_a_pull_request_meets_the_champion_of_main(tmp_path, gith
     repository.commit()
     project.run("dvc", "push")
 
-    job = Project(repository.clone(tmp_path / "job").path / inside)
-    env = github | {"BASE": "origin/main", "DVC_CONFIG_LOCAL": "[core]\n  autostage = false"}
-    assert "::warning" not in step(job, workflow, "Pull the champion", **env)
-    output = step(job, workflow, "Compare and ship", ok=False, **env)
-    assert fitted(output) == []
+    checkout = Project(repository.clone(tmp_path / "job").path / inside)
+    secrets = {"secrets.DVC_CONFIG_LOCAL": "[core]\n  autostage = false"}
+    job = Job(checkout, workflow, tmp_path, context=secrets)
+    output, failed = job.run()
+    assert (failed, fitted(output)) == (["Compare and ship"], [])
+    assert "::warning" not in output
     assert "clearly worse than the champion" in output
-    step(job, workflow, "Post the summary", **env)
-    (comment,) = json.loads((tmp_path / "comments.json").read_text())
+    (comment,) = job.comments
     assert "Nothing shipped" in comment["body"]
     assert "| candidates.huber.model | huber | none |" in comment["body"]
 

@@ -18,6 +18,7 @@ from fitgate.runtime.errors import FitgateError
 pytestmark = pytest.mark.slow
 FOLDERS = {"top": ".", "subfolder": "models/price"}
 WORKFLOW = ".github/workflows/fitgate.yml"
+MONITOR = ".github/workflows/monitor-fitgate.yml"
 OWN_STAGE = "  notes:\n    cmd: echo done > notes.txt # Mine.\n    outs: [notes.txt]\n\n"
 
 
@@ -74,7 +75,7 @@ def test_an_unedited_project_gets_what_init_writes_today(
     enter, initialised, tmp_path, capsys, release, folder
 ):
     def upgraded_files(root):
-        named = r"dvc\.yaml|\.yml|\.whl|ignore"
+        named = r"dvc\.yaml|\.yml|\.whl|ignore|attributes"
         files = contents(root).items()
         return {name: text for name, text in files if re.search(f"({named})$", name)}
 
@@ -90,8 +91,8 @@ def test_an_unedited_project_gets_what_init_writes_today(
     )  # Its models' format.
     said = capsys.readouterr()
     assert "`pip install -r requirements.txt` and `dvc repro`, and commit" in said.out
-    assert ("Updated dvc.yaml" in said.out) == ("environment `fitgate`" in said.err)
-    assert ("Updated dvc.yaml" in said.out) == (release == "0.1")
+    assert "Updated dvc.yaml" in said.out
+    assert ("environment `fitgate`" in said.err) == (release == "0.1")
 
     once = contents(tmp_path)
     upgrade()
@@ -107,10 +108,30 @@ def test_own_stages_and_edits_are_kept_and_the_pipeline_then_runs(enter):
     project.run("fitgate", "upgrade")
     assert OWN_STAGE in project.text("dvc.yaml")
     assert "branches: [trunk]" in project.text(WORKFLOW)
-    assert "monitor" in yaml.safe_load(project.text(WORKFLOW))["jobs"]
+    assert "monitor" in yaml.safe_load(project.text(MONITOR))["jobs"]
     project.repro()
     assert project.text("notes.txt") == "done\n"
     project.assert_in_agreement("huber")
+
+
+def test_edits_to_the_one_workflow_of_0_2_go_to_the_file_that_they_belong_to(enter, initialised):
+    def customise(text):
+        text = text.replace("ubuntu-latest", "self-hosted").replace("0 6 * * 1", "0 4 * * *")
+        text = text.replace("      - name: Install\n", "      - run: make\n      - name: Install\n")
+        return text.replace("[main, master]", "[trunk]")
+
+    project, fresh = enter("0.2"), Project(initialised(None, "."))
+    lint = "\n  lint:\n    runs-on: self-hosted\n    steps: [{run: make lint}]\n"
+    (project.path / WORKFLOW).write_text(customise(project.text(WORKFLOW)) + lint)
+    (project.path / ".gitattributes").write_text("*.png binary")
+    upgrade()
+    assert project.text(WORKFLOW) == customise(fresh.text(WORKFLOW)) + lint
+    assert project.text(MONITOR) == customise(fresh.text(MONITOR))
+    assert project.text(".gitattributes") == "*.png binary\n" + fresh.text(".gitattributes")
+
+    (project.path / MONITOR).unlink()
+    upgrade()
+    assert not (project.path / MONITOR).exists()
 
 
 def test_a_stage_that_dvc_added_is_kept_though_dvc_indented_the_file_anew(enter, initialised):
@@ -158,13 +179,16 @@ def test_pins_and_python_move_and_the_users_own_requirements_stay(enter):
     edit(listed, f"dvc=={metadata.version('dvc')}", "dvc[s3]==3.0")
     edit(listed, f"rich=={metadata.version('rich')}", "rich>=14")
     listed.rename(project.path / "requirements-fitgate.txt")
+    for name in ("dvc.yaml", WORKFLOW):
+        text = project.text(name).replace("requirements.txt", "requirements-fitgate.txt")
+        (project.path / name).write_text(text)
     listed.write_text("numpy==1.0\n")
     upgrade()
     lines = project.text("requirements-fitgate.txt").splitlines()
     assert f"NumPy=={metadata.version('numpy')}  # Why." in lines
     assert {"numpy-financial==1.0", f"dvc[s3]=={metadata.version('dvc')}"} <= set(lines)
     assert [line for line in lines if line.startswith("rich")] == ["rich>=14"]
-    assert "3.9" not in lines[0] + project.text(WORKFLOW)
+    assert "3.9" not in lines[0] + project.text(WORKFLOW) + project.text(MONITOR)
     assert listed.read_text() == "numpy==1.0\n"
 
 
@@ -183,7 +207,8 @@ def test_what_the_user_took_out_is_not_put_back(enter, capsys):
     upgrade()
     assert not (project.path / ".github").exists()
     assert project.text("requirements.txt") == "fitgate @ file:///wheels/fitgate.whl\n"
-    assert re.search("no workflow was upgraded.*\n.*names no wheel", capsys.readouterr().err)
+    assert "vendor" not in project.text("dvc.yaml")
+    assert re.search("workflow was not upgraded.*\n.*names no wheel", capsys.readouterr().err)
 
 
 KILLED = """
@@ -201,9 +226,10 @@ cli(["upgrade"])
 """
 
 
-def test_a_run_after_a_kill_at_any_write_finishes_the_job(enter, tmp_path):
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_run_after_a_kill_at_any_write_finishes_the_job(enter, tmp_path, release):
     def edited():
-        project = enter("0.1", FOLDERS["subfolder"])
+        project = enter(release, FOLDERS["subfolder"])
         edit(project.path / "dvc.yaml", "plots:\n", OWN_STAGE + "plots:\n")
         edit(project.path / ".gitignore", "/dvc_plots/", "/mine/")
 
@@ -217,7 +243,8 @@ def test_a_run_after_a_kill_at_any_write_finishes_the_job(enter, tmp_path):
             break
         upgrade()
         assert contents(tmp_path) == whole
-    assert writes == 7  # Pipeline, move, workflow, .gitignore, new wheel, pins and old wheel.
+    # The pipeline, three dot-files, the new wheel, the pins and the old wheel; then the workflows.
+    assert writes == 7 + {"0.1": 3, "0.2": 4}[release]
 
 
 @pytest.mark.parametrize("sign", ["wheel", "record"])

@@ -25,11 +25,11 @@ def metrics_page():
 
 def expected():
     install = "python bootstrap.py fitgate --version"
+    values = {"python": "3.11", "install": install, "prefix": "python bootstrap.py "}
     return {
         "dvc.yaml": render("pipeline.yaml", pinned="uv.lock", installed="src, uv.lock"),
-        ".github/workflows/fitgate.yml": render(
-            "workflow.yml", python="3.11", install=install, prefix="python bootstrap.py "
-        ),
+        ".github/workflows/fitgate.yml": render("workflow.yml", **values),
+        ".github/workflows/monitor-fitgate.yml": render("workflow.yml", **values, is_monitor=True),
         "docs/metrics.md": metrics_page(),
     }
 
@@ -37,4 +37,4 @@ def expected():
 if __name__ == "__main__":
     for name, text in expected().items():
         (ROOT / name).parent.mkdir(parents=True, exist_ok=True)
-        (ROOT / name).write_text(text, encoding="utf-8")
+        (ROOT / name).write_text(text, encoding="utf-8", newline="")

@@ -26,11 +26,12 @@ from fitgate.tracking.store import Store
 class ChampionFinder:
     """Works out which model is in service, and gets a copy of it.
 
-    `history` and `last` are what git records: every shipment, and the previous decision.
+    `history` and `last` are what git records: every shipment, and the previous decision. With a
+    `comparison`, a model can also be made again from its fits.
     """
 
     store: Store
-    comparison: Comparison
+    comparison: Comparison | None
     selection: Selection
     history: list[Shipment]
     last: Recorded | None
@@ -100,6 +101,8 @@ class ChampionFinder:
 
         The result is that very model only if it has the same id.
         """
+        if self.comparison is None:
+            return None
         fits = self.comparison.fits
         for was in self.history:
             is_fitted = was.candidate in fits and fits[was.candidate] == was.fit

@@ -31,7 +31,7 @@ SELECTION = REPORTS / "selection.json"
 HISTORY = REPORTS / "history.json"
 HOME_MARK = Path("mlruns/.home/mark")
 # What a run starts from, as patterns for git.
-INPUTS = (PARAMS, PIPELINE, OWN_CODE, RAW, "data/raw.dvc", "requirements*.txt", "uv.lock")
+INPUTS = (PARAMS, PIPELINE, OWN_CODE, RAW, "data/raw.dvc", "requirements*.txt", "vendor", "uv.lock")
 
 
 def find_root() -> Path | None:

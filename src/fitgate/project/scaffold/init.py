@@ -13,7 +13,7 @@ from fitgate.files import replacing, write_bytes
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.project import paths
 from fitgate.project.scaffold import requirements, workflow
-from fitgate.project.scaffold.rendering import IGNORE_FILES, add_lines, render
+from fitgate.project.scaffold.rendering import DOT_FILES, add_lines, render
 from fitgate.project.terminal import Terminal
 from fitgate.proposal import Proposal
 from fitgate.runtime.errors import FitgateError, LeakError, count
@@ -49,15 +49,16 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
         pinned = requirements.BESIDE_OWN
     context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
-    job, about_place = workflow.place(folder)
-    context |= about_place
+    gate, monitor, about_place = workflow.place(folder)
+    context |= about_place | {"is_vendored": True}
     templates = {pinned: "requirements.txt", "src/estimators.py": "estimators.py.jinja"}
-    templates |= {"README.md": "README.md", job: "workflow.yml"}
+    templates |= {"README.md": "README.md", str(gate): "workflow.yml"}
     # A template named dvc.yaml would be read by DVC as a pipeline of this repository.
     templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
     files |= {name: render(template, **context).encode() for name, template in templates.items()}
-    for name, template in IGNORE_FILES.items():
+    files[str(monitor)] = render("workflow.yml", **context, is_monitor=True).encode()
+    for name, template in DOT_FILES.items():
         add_lines(folder / name, template)
     for name, content in files.items():
         if (folder / name).exists():

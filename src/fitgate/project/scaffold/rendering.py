@@ -9,7 +9,12 @@ import jinja2
 
 from fitgate.files import write_bytes
 
-IGNORE_FILES = {".gitignore": "gitignore", ".dvcignore": "dvcignore"}  # And their templates.
+# Files to which lines are added, since a folder may have its own, and their templates.
+DOT_FILES = {
+    ".gitignore": "gitignore",
+    ".gitattributes": "gitattributes",
+    ".dvcignore": "dvcignore",
+}
 
 
 def render(template: str, **context: Any) -> str:

@@ -10,20 +10,21 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from fitgate.files import write_bytes
 from fitgate.project import paths, pipeline
 from fitgate.project.scaffold import requirements, workflow
-from fitgate.project.scaffold.rendering import IGNORE_FILES, add_lines, render
+from fitgate.project.scaffold.rendering import DOT_FILES, add_lines, render
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import FORMAT
 
 # Folders of templates/, newest first. Before you change pipeline.yaml or workflow.yml, copy both
-# to a folder named for the last release, and list it here. Version 0.2 wrote today's.
-_RELEASES = ("", "0.1/")
+# to a folder named for the last release, and list it here.
+_RELEASES = ("", "0.2/", "0.1/")
 _CONFLICT = "<<<<<<< "
 
 
@@ -40,12 +41,14 @@ def run(out: Terminal) -> None:
     listed = _read(pinned) if pinned.exists() else ""
     _refuse_newer_project(listed)
 
-    job, context = workflow.place(Path())
-    context |= {"pinned": pinned.name, "python": requirements.PYTHON}
+    gate, monitor, about_place = workflow.place(Path())
+    context: dict[str, Any] = {"pinned": pinned.name, "python": requirements.PYTHON, **about_place}
+    context["is_vendored"] = bool(requirements.WHEEL.search(listed))
     earlier = context | {"python": requirements.python_of(listed)}
-    changed = _merge_file(paths.PIPELINE, "pipeline.yaml", earlier, context, out)
-    changed |= _upgrade_workflow(Path(job), earlier, context, out)
-    for name, template in IGNORE_FILES.items():
+    pipelines = [render(f"{release}pipeline.yaml", **earlier) for release in _RELEASES]
+    changed = _merge_file(paths.PIPELINE, pipelines, render("pipeline.yaml", **context), out)
+    changed |= _upgrade_workflows(gate, monitor, earlier, context, out)
+    for name, template in DOT_FILES.items():
         if add_lines(Path(name), template):
             out.say(f"Added the missing lines to {name}.")
             changed = True
@@ -53,7 +56,7 @@ def run(out: Terminal) -> None:
     changed |= _upgrade_requirements(pinned, listed, out)
 
     steps = f"run `pip install -r {pinned}` and `dvc repro`, and commit what `git status` shows"
-    if conflicts := [*_conflicts(paths.PIPELINE), *_conflicts(Path(job))]:
+    if conflicts := [*_conflicts(paths.PIPELINE), *_conflicts(gate), *_conflicts(monitor)]:
         raise FitgateError(
             f"Your edits and this version's changes overlap at {'; '.join(conflicts)}. Both are "
             f"there, between <<<<<<< and >>>>>>>. Make one text of each, then {steps}."
@@ -73,23 +76,54 @@ def _refuse_newer_project(listed: str) -> None:
         )
 
 
-def _upgrade_workflow(
-    job: Path, earlier: dict[str, str], context: dict[str, str], out: Terminal
+def _upgrade_workflows(
+    gate: Path, monitor: Path, earlier: dict[str, Any], context: dict[str, Any], out: Terminal
 ) -> bool:
-    """Merge the workflow, unless the user has removed it. Return whether it changed."""
+    """Merge each workflow, unless the user has removed it. Return whether either changed."""
     inside = Path(workflow.FOLDER, "fitgate.yml")  # Where 0.1 put it, even in a subfolder.
-    if inside.exists() and not job.exists():
-        os.renames(inside, job)
-        out.say(f"Moved {inside} to {job}, where GitHub finds it and will run it.")
-    if not job.exists():
-        out.warn(f"There is no {job}, so no workflow was upgraded.")
+    if inside.exists() and not gate.exists():
+        os.renames(inside, gate)
+        out.say(f"Moved {inside} to {gate}, where GitHub finds it and will run it.")
+    written = [render(f"{release}workflow.yml", **earlier) for release in _RELEASES]
+    new_monitor = render("workflow.yml", **context, is_monitor=True)
+    changed = False
+    if gate.exists():
+        changed |= _give_monitor_a_file(gate, monitor, new_monitor, out)
+        bases = [workflow.gate_part(text) for text in written]
+        changed |= _merge_file(gate, bases, render("workflow.yml", **context), out)
+    else:
+        out.warn(f"There is no {gate}, so that workflow was not upgraded.")
+    if monitor.exists():
+        bases = [render("workflow.yml", **earlier, is_monitor=True)]
+        bases += [workflow.monitor_part(text) for text in written if workflow.is_undivided(text)]
+        changed |= _merge_file(monitor, bases, new_monitor, out)
+    return changed
+
+
+def _give_monitor_a_file(gate: Path, monitor: Path, new_monitor: str, out: Terminal) -> bool:
+    """Write the monitor's workflow for a project of 0.1 or 0.2, and return whether it was one.
+
+    The gate's text is what shows the release, so it changes last.
+    """
+    ours = _read(gate)
+    if workflow.is_undivided(ours) and not _conflicts(gate):
+        part = workflow.monitor_part(ours)
+        if monitor.exists() and _read(monitor) != part:
+            raise FitgateError(f"The job `monitor` moves to {monitor}, which exists. Rename that.")
+        _write(monitor, part)
+        _write(gate, workflow.gate_part(ours))
+        out.say(f"Moved the schedule and its jobs from {gate} to {monitor}.")
+        return True
+    if "environment:" in ours or "fitgate changes" in ours:  # 0.1 had neither.
         return False
-    if "environment:" not in _read(job):
-        out.warn(
-            "On GitHub, make an environment `fitgate` (Settings, Environments), limit it to the "
-            "main branch, and move the repository's MLFLOW_TRACKING_* secrets into it."
-        )
-    return _merge_file(job, "workflow.yml", earlier, context, out)
+    out.warn(
+        "On GitHub, make an environment `fitgate` (Settings, Environments), limit it to the "
+        "main branch, and move the repository's MLFLOW_TRACKING_* secrets into it."
+    )
+    if not monitor.exists():
+        _write(monitor, new_monitor)
+        out.say(f"Wrote {monitor}.")
+    return True
 
 
 def _upgrade_requirements(pinned: Path, listed: str, out: Terminal) -> bool:
@@ -117,18 +151,16 @@ def _upgrade_requirements(pinned: Path, listed: str, out: Terminal) -> bool:
     return is_new_wheel or repinned != listed or bool(replaced)
 
 
-def _merge_file(
-    path: Path, template: str, earlier: dict[str, str], context: dict[str, str], out: Terminal
-) -> bool:
+def _merge_file(path: Path, bases: list[str], new: str, out: Terminal) -> bool:
     """Apply to a file what has changed in its template, and return whether the file changed.
 
-    The file's common ancestor is taken to be the release's text that it most resembles.
+    `bases` are the texts that the releases wrote. The common ancestor is taken to be the one that
+    the file most resembles.
     """
     if _conflicts(path):
         return False
     ours = _read(path)
-    new = render(template, **context)
-    pairs = [(render(release + template, **earlier), new) for release in _RELEASES]
+    pairs = [(base, new) for base in bases]
     pairs += [(_as_dvc_writes(base), _as_dvc_writes(new)) for base, new in pairs]
     base, new = max(pairs, key=lambda pair: _resemblance(pair[0], ours))
     merged = _three_way_merge(ours, base, new)

@@ -1,7 +1,10 @@
+{% set pinned = pinned ~ ", vendor" if is_vendored | default(false) else pinned %}
 {% set installed = installed if installed is defined else pinned %}
 # `persist` keeps an output while its stage runs, so that a failure loses nothing.
 # `cache: false` leaves it to git.
-vars: [{forecast: {}}] # params.yaml need not have this section, so `params` cannot list it.
+# params.yaml need not have the section `forecast`, so `params` cannot list it. If DVC says
+# "cannot redefine 'forecast'", that section has no keys: give it some, or delete its line.
+vars: [{forecast: {}}]
 stages:
   clean:
     cmd: fitgate stage clean -- ${forecast}

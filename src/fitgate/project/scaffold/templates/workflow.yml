@@ -1,3 +1,4 @@
+{# Both workflows: the gate's or, with `is_monitor`, the scheduled one. #}
 {% set run = prefix | default("") %}
 {% set folder = folder | default("") %}
 {% set inside = folder ~ "/" if folder else "" %}
@@ -21,19 +22,56 @@
           fi
           if {{ run }}dvc config core.remote; then
             {{ run }}dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
-            # A pull request meets the champion of its base, whatever it has shipped on its own.
-            if [ -n "$BASE" ] && git cat-file -e "$BASE:./reports/selection.json"; then
-              git restore --source "$BASE" reports/selection.json
-            fi
           fi
 {% endset %}
 {% set mlflow %}
-{% raw %}          MLFLOW_TRACKING_URI: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_URI || 'sqlite:///mlflow.db' }}
-          MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
-          MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
-          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
+{% raw %}          MLFLOW_TRACKING_URI: ${{ secrets.MLFLOW_TRACKING_URI }} # If empty, tracking.uri holds.
+          MLFLOW_TRACKING_TOKEN: ${{ secrets.MLFLOW_TRACKING_TOKEN }}
+          MLFLOW_TRACKING_USERNAME: ${{ secrets.MLFLOW_TRACKING_USERNAME }}
+          MLFLOW_TRACKING_PASSWORD: ${{ secrets.MLFLOW_TRACKING_PASSWORD }}
 {% endraw %}
 {% endset %}
+{% set defaults %}
+{% if folder %}
+
+defaults:
+  run:
+    working-directory: {{ folder | yaml }}
+{% endif %}
+{% endset %}
+{% if is_monitor | default(false) %}
+name: monitor-{{ workflow | default("fitgate") }}
+
+on:
+  workflow_dispatch:
+  schedule:
+    - cron: "0 6 * * 1"
+{{ defaults }}
+permissions:
+  contents: read
+
+jobs:
+  monitor:
+    # To turn it on, set the repository variable FITGATE_MONITOR to the path of a table of new rows.
+    if: vars.FITGATE_MONITOR != ''
+    runs-on: ubuntu-latest
+    environment: fitgate
+    steps:
+{{ setup }}      - name: Fetch the model in service
+        run: {{ run }}fitgate fetch --refit
+        env:
+{{ mlflow }}      - name: Monitor
+        # A degraded model or a failed gate fails this step.
+        run: {{ run }}fitgate monitor "$TABLE" -o monitor.html
+        env:
+          TABLE: {{ "${{ vars.FITGATE_MONITOR }}" }}
+{{ mlflow }}      - name: Upload the page
+        if: {{ "${{ !cancelled() }}" }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: monitor
+          path: {{ (inside ~ "monitor.html") | yaml }}
+{% else %}
 name: {{ workflow | default("fitgate") }}
 
 on:
@@ -46,15 +84,7 @@ on:
 {% if folder %}
     paths: [{{ (pattern ~ "/**") | yaml }}]
 {% endif %}
-  schedule:
-    - cron: "0 6 * * 1" # For the monitor job alone.
-{% if folder %}
-
-defaults:
-  run:
-    working-directory: {{ folder | yaml }}
-{% endif %}
-{% raw %}
+{{ defaults }}{% raw %}
 # One run at a time for a branch, so that an older commit cannot ship after a newer one.
 concurrency: ${{ github.workflow }} ${{ github.ref }} ${{ github.event_name }}
 
@@ -67,18 +97,42 @@ env:
 
 jobs:
   repro:
-    if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
     # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
     # workflow can read a secret of the repository, and could move the champion with it.
     environment: ${{ github.event_name == 'push' && 'fitgate' || '' }}
 {% endraw %}
     steps:
-{{ setup }}      - name: Compare and ship
+{{ setup }}      - name: Fetch the champion of the base branch
+        # A pull request meets that one, whatever it has shipped on its own.
+        if: github.event_name == 'pull_request'
+        run: |
+          if ! git cat-file -e "$BASE:./params.yaml"; then exit 0; fi # The project is new.
+          rm -rf models/shipped
+          git checkout --quiet --force "$BASE"
+          if ! {{ run }}fitgate fetch --refit; then
+            echo "::warning::The champion of $BASE was not fetched. Trying without an MLflow server."
+            MLFLOW_TRACKING_URI=sqlite:///mlflow.db {{ run }}fitgate fetch --refit || true
+          fi
+          git checkout --quiet --force -
+          rm -f reports/summary.md
+          if [ -d models/shipped ]; then
+            rm -f reports/selection.json # Without a record, models/shipped is the champion.
+          elif git cat-file -e "$BASE:./reports/selection.json"; then
+            git restore --source "$BASE" reports/selection.json # The gate then says what it lacks.
+          fi
+        env:
+{{ mlflow }}      - name: Compare and ship
         # A failed check fails this step, and the job with it.
         run: {{ run }}dvc repro
-        env:
-{{ mlflow }}{% raw %}      - name: Post the summary
+{% raw %}        env:
+          # A pull request ships to a store that ends with the job. Otherwise the secret names the
+          # server or, if it is empty, tracking.uri does.
+          MLFLOW_TRACKING_URI: ${{ github.event_name == 'pull_request' && 'sqlite:///mlflow.db' || secrets.MLFLOW_TRACKING_URI }}
+          MLFLOW_TRACKING_TOKEN: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_TOKEN || '' }}
+          MLFLOW_TRACKING_USERNAME: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_USERNAME || '' }}
+          MLFLOW_TRACKING_PASSWORD: ${{ github.event_name != 'pull_request' && secrets.MLFLOW_TRACKING_PASSWORD || '' }}
+      - name: Post the summary
         if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ github.token }}
@@ -93,6 +147,11 @@ jobs:
             if [ -n "$BASE" ]; then {{ run }}fitgate changes "$BASE" >> "$body"; fi
           else
             echo "**The pipeline stopped before a verdict.** The job's log says why." >> "$body"
+          fi
+          if [ -z "$BASE" ] && [ -f mlflow.db ] && [ -n "$(git status --porcelain reports/history.json)" ]; then
+            lost="No server keeps this model, and git does not record it. Run dvc repro, and commit."
+            echo "::warning::$lost"
+            printf '\n**%s**\n' "$lost" >> "$body"
           fi
           cat "$body" >> "$GITHUB_STEP_SUMMARY"
           if [ -z "$PULL_REQUEST" ]; then exit; fi
@@ -109,21 +168,4 @@ jobs:
         with:
           name: report
           path: {{ (inside ~ "reports/") | yaml }}
-
-  monitor:
-    # To turn it on, set the repository variable FITGATE_MONITOR to the path of a table of new rows.
-    if: github.event_name == 'schedule' && vars.FITGATE_MONITOR != ''
-    runs-on: ubuntu-latest
-    environment: fitgate
-    steps:
-{{ setup }}      - name: Monitor
-        # A degraded model or a failed gate fails this step.
-        run: {{ run }}fitgate monitor "$TABLE" -o monitor.html
-        env:
-          TABLE: {{ "${{ vars.FITGATE_MONITOR }}" }}
-{{ mlflow }}      - name: Upload the page
-        if: {{ "${{ !cancelled() }}" }}
-        uses: actions/upload-artifact@v4
-        with:
-          name: monitor
-          path: {{ (inside ~ "monitor.html") | yaml }}
+{% endif %}
