@@ -125,6 +125,11 @@ def test_a_push_a_pull_request_and_the_monitor_agree_on_the_champion(
             versions = project.client.search_model_versions()
             assert [version.tags["candidate"] for version in versions] == ["linear"]
 
+    if server_in and has_remote:  # The server is down, so the recorded champion must do.
+        job = Job(checkout, checkout.path / GATE, tmp_path, "pull_request", context)
+        assert "::warning" in job.step("Fetch the champion of the base branch").stdout
+        assert checkout.shipped[0] == "huber"
+
 
 @pytest.mark.slow
 def test_in_a_subfolder_a_pull_request_meets_the_champion_of_main(tmp_path):
