@@ -5,7 +5,16 @@ import sys
 
 import numpy as np
 import pytest
-from projects import CANDIDATES, EVERYONE, Project, fitted, needs_posix, skewed_table, stages_run
+from projects import (
+    CANDIDATES,
+    EVERYONE,
+    ROOT,
+    Project,
+    fitted,
+    needs_posix,
+    skewed_table,
+    stages_run,
+)
 
 
 def test_a_first_run_ships_and_a_second_does_nothing(original):
@@ -153,3 +162,16 @@ def test_another_wheel_makes_every_stage_stale(project):
     (wheel,) = (project.path / "vendor").iterdir()
     wheel.write_bytes(wheel.read_bytes() + b"\0")
     assert project.stale() == ["clean", "split", "train", "evaluate", "select"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("split: {cutoff: 2024-06-01}", "Unsupported value of type 'date'"),
+        ("forecast:", "cannot redefine 'forecast'"),
+    ],
+)
+def test_the_docs_explain_what_dvc_refuses_before_fitgate_runs(project, typed, said):
+    (project.path / "params.yaml").write_text(typed)
+    assert said in project.repro(ok=False)
+    assert f"| `{said}` |" in (ROOT / "docs/team.md").read_text(encoding="utf-8")
