@@ -230,9 +230,44 @@ def test_a_column_named_like_a_postcode_holds_labels(path):
     assert clean(saved(path, [50667, 20095], "zip")).rows["zip"].tolist() == ["50667", "20095"]
 
 
-def test_large_amounts_are_not_dates(path):
-    cells = [1_609_718_400 + 1_000_000 * n for n in range(30)]
-    assert clean(saved(path, cells, "revenue")).rows["revenue"].tolist() == cells
+@pytest.mark.parametrize("first", [44_200, 1_609_718_400])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("revenue", "spend_to_date", "year_end_assets", "SalesLastMonth", "bytes per day"),
+        *("start_balance", "value_on_date", "due_date_amount", "income_by_zip", "zip_population"),
+    ],
+)
+def test_amounts_stay_amounts_under_a_name_that_mentions_a_date_or_a_code(path, name, first):
+    cells = [first + 100 * n for n in range(30)]
+    assert clean(saved(path, cells, name)).rows[name].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind", "other", "value"),
+    [
+        ("order_date", [44_200, 44_300], "date", "number", 44_200),
+        ("created_at", [1_609_718_400, 1_609_718_500], "date", "number", 1_609_718_400),
+        ("zip", [50_667, 20_095], "category", "number", 50_667),
+        ("lap", ["10:41", "9:05"], "number", "date", T("1970-01-01 10:41")),
+    ],
+)
+def test_a_type_that_a_name_suggests_is_told_and_can_be_overruled(
+    path, name, cells, kind, other, value
+):
+    report = clean(saved(path, cells, name)).report
+    assert report.features[name] == kind
+    assert f'"{name}": its name suggests the type {kind}' in report.notices[0]
+    overruled = clean(path, types={name: other})
+    assert overruled.rows[name].iloc[0] == value
+    assert "suggests" not in " ".join(overruled.report.notices)
+
+
+@pytest.mark.parametrize("cell", ["2021-01-04", "25/01/2021", T("2021-01-04")])
+def test_a_date_is_refused_where_training_had_serial_numbers(path, cell):
+    schema = clean(saved(path, [44_200, 44_300], "sold")).schema
+    with pytest.raises(FitgateError, match=r'row 1, column "sold".* is a date.*data\.types'):
+        schema.read(pd.DataFrame({"sold": [cell], "side": "a"}))
 
 
 def test_bounds_and_durations_get_a_notice():

@@ -35,13 +35,14 @@ _WORD = re.compile(r"(?<!\S)[^\W\d_]{3,}(?=[\s,;!?/-]|[.:]?$|[.:]\s)|[\u3040-\u9
 
 
 def infer_column(
-    name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
+    name: str, cells: pd.Series, sample: list[str], markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed | None]:
     """Return a column's type and, for numbers or dates, its parsed cells.
 
-    `kind` is the one that the user declared, if any. `markers` are the words of data.missing.
+    `sample` comes from `sample_cells`, and `markers` are the words of data.missing. `kind` is the
+    one that the user declared or the name suggests, if any.
     """
-    if kind not in ("category", "text") and (found := _parsed(name, cells, markers, kind)):
+    if kind not in ("category", "text") and (found := _parsed(name, cells, sample, markers, kind)):
         return found
     column = _category(name, cells)
     if kind == "text" or (kind is None and _is_text(column.labels, len(cells))):
@@ -50,10 +51,9 @@ def infer_column(
 
 
 def _parsed(
-    name: str, cells: pd.Series, markers: Sequence[str], kind: Kind | None
+    name: str, cells: pd.Series, sample: list[str], markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed] | None:
     """Return the first possible type that reads the cells or, for a declared kind, the best one."""
-    sample = _sample(cells, markers)
     # A sample is tried first, which spares parsing a long column of labels.
     trial = cells if len(cells) <= SAMPLE else pd.Series(sample, dtype="str")
     tried = []
@@ -73,7 +73,7 @@ def _parsed(
     return column, parse(cells, column, markers)
 
 
-def _sample(cells: pd.Series, markers: Sequence[str]) -> list[str]:
+def sample_cells(cells: pd.Series, markers: Sequence[str]) -> list[str]:
     """Return the text of up to SAMPLE cells from all over the column, leaving out missing ones."""
     if len(cells) > SAMPLE:
         given = cells.notna() & (cells != "") if cells.dtype == "str" else cells.notna()

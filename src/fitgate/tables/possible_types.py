@@ -1,4 +1,4 @@
-"""The types that a column might have, judged by its name and a sample of its cells."""
+"""The types that a column might have, judged by a sample of its cells."""
 
 import re
 from collections import Counter
@@ -19,19 +19,9 @@ MORNING = 7  # Times with seconds that all stay below this hour are durations.
 
 _PLAIN = r"[-+]?\d[\d.,]*(e[-+]?\d+)?"
 _TWO_TIME_UNITS = r"\d+ ?[dhm][a-z]*\W*\d+ ?[hms].*"  # 1h 5min
-_MONTH, _DAY = r"(19|20)\d\d(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
-_SINCE_1970 = r"([6-9]\d{8}|[1-3]\d{9})(\d{3}){0,3}(\.\d+)?|1\.\d+e\+18"  # 1989 to 2096.
-_SERIAL = r"[2-6]\d{4}(\.\d+)?"  # A spreadsheet's days.
-_POSTCODE = re.compile(r"\b(zip|zip ?code|post ?code|postal|plz|fips)\b")
+COMPACT_MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"  # 202401
+COMPACT_DAY = rf"{COMPACT_MONTH}(0[1-9]|[12]\d|3[01])"
 ID = re.compile(r"\b(id|uuid|guid|key|pid|sku)\b|#$")
-_DATE_NAME = re.compile(
-    r"\b(date|datum|day|month|period|dt|ts|(date)?time|timestamp|epoch|unix\w*|created|updated|"
-    r"modified|start|end|login|signup|seen|when)\b|\b(at|on)$"
-)
-_DURATION_NAME = re.compile(
-    r"\b(duration|elapsed|lap|length|runtime|wait|waiting|pace|spent|taken|delay|worked|total)\b|"
-    r"^(trip|travel|ride|commute|race|session|call|response)( time)?$"
-)
 
 
 def words(name: str) -> str:
@@ -42,15 +32,15 @@ def words(name: str) -> str:
 def possible_types(name: str, sample: list[str], kind: Kind | None) -> Iterator[Column]:
     """Yield the number, duration and date types worth trying on a column, the likeliest first.
 
-    `kind` is the one that the user declared, if any. Codes such as postcodes yield nothing, and so
-    stay labels.
+    `kind` is the one declared or suggested, if any. Codes such as 007 yield nothing, and so stay
+    labels.
     """
     date = Column(name=name, kind="date")
     duration = Column(name=name, kind="number", unit=DURATION)
-    if kind == "date" or (not kind and _are_dates_in_digits(words(name), sample)):
+    if kind == "date" or (not kind and _are_days_in_digits(name, sample)):
         yield date
         return
-    if not kind and (_are_codes_in_digits(words(name), sample) or _are_sizes(sample)):
+    if not kind and (_are_codes_in_digits(sample) or _are_sizes(sample)):
         return
     is_plain = share(sample, _PLAIN) == 1
     units = Counter(filter(None, [] if is_plain else parse_amounts(sample).units.tolist()))
@@ -58,7 +48,7 @@ def possible_types(name: str, sample: list[str], kind: Kind | None) -> Iterator[
     if len(time_units) > 1 or (time_units and _found(sample, _TWO_TIME_UNITS)):
         yield duration
     yield Column(name=name, kind="number", unit=_unit(units, sample))
-    if kind or not _is_time_of_day(words(name), sample):
+    if kind or not _is_time_of_day(sample):
         yield duration
     if not kind and not _lacks_years(sample):
         yield date
@@ -73,24 +63,16 @@ def share(sample: Sequence[str], pattern: str) -> float:
     return len(_found(sample, pattern)) / max(len(sample), 1)
 
 
-def _are_dates_in_digits(name: str, sample: list[str]) -> bool:
-    """Whether digits are dates: by the column's name, or as many days written like 20240131."""
-    if "date" in name.split() and share(sample, _SERIAL) > NEARLY_ALL:
-        return True
-    if _DATE_NAME.search(name):
-        return share(sample, rf"{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|{_SINCE_1970}") > NEARLY_ALL
-    is_varied = len(set(sample)) > FEW
-    return is_varied and not ID.search(name) and share(sample, _MONTH + _DAY) > NEARLY_ALL
+def _are_days_in_digits(name: str, sample: list[str]) -> bool:
+    """Whether too many cells are written like 20240131 for chance, in a column that is no id."""
+    is_varied = len(set(sample)) > FEW and not ID.search(words(name))
+    return is_varied and share(sample, COMPACT_DAY) > NEARLY_ALL
 
 
-def _are_codes_in_digits(name: str, sample: list[str]) -> bool:
-    """Whether digits are postcodes, versions, padded codes, long ids or phone numbers."""
+def _are_codes_in_digits(sample: list[str]) -> bool:
+    """Whether digits are padded codes, long ids or phone numbers."""
     if share(sample, _PLAIN) < 0.5:
         return False
-    if _POSTCODE.search(name) and share(sample, r"\d{3}.*") > NEARLY_ALL:
-        return True
-    if name.endswith("version") and _found(sample, r"\d+\.\d+0"):  # 1.10 is not 1.1.
-        return True
     padded = _found(sample, r"0\d+")
     is_padded = len(padded) > 1 or any(len(n[0]) > 3 for n in padded)  # One 05 is a slip.
     is_long = len(_found(set(sample), r"-?\d{16,}(\.0)?")) > 1  # A float would round them.
@@ -124,12 +106,10 @@ def _unit(found: Counter[str], sample: list[str]) -> str:
     return unit if is_worded and len(found) <= MOST_RIVALS and len(set(sample)) > FEW else ""
 
 
-def _is_time_of_day(name: str, sample: list[str]) -> bool:
+def _is_time_of_day(sample: list[str]) -> bool:
     """Whether cells such as 9:41:00 are times of day. If not, they may be durations."""
     hours = [int(time[1]) for time in _found(sample, r"(\d{1,9}):\d\d(:\d\d(\.\d+)?)?")]
-    if len(hours) <= len(sample) / 2 or max(hours) > 24:
-        return False
-    if _DURATION_NAME.search(name) or _found(sample, r"-?\d+ days?,? .*"):
+    if len(hours) <= len(sample) / 2 or max(hours) > 24 or _found(sample, r"-?\d+ days?,? .*"):
         return False
     return max(hours) >= MORNING or share(sample, r"\d+:\d\d") > 0.5
 

@@ -15,7 +15,8 @@ from fitgate.runtime.cells.styles import StyleEvidence
 from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
 from fitgate.runtime.cells.units import DURATION, is_built_in
 from fitgate.runtime.errors import SettingError, count, quote, some
-from fitgate.tables.inference import SAMPLE, infer_column
+from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
+from fitgate.tables.names import kind_by_name
 from fitgate.tables.table import Table, join, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.zones import find_zone
@@ -49,7 +50,8 @@ def type_table(
     totals = Totals(table, numbers[0])
     totals.add(cells)
     cells = cells.drop(list(totals.found)) if totals.found else cells
-    columns, parsed = _infer_columns(table, cells, {**types, **dict.fromkeys(numbers, "number")})
+    declared: dict[str, Kind] = {**types, **dict.fromkeys(numbers, "number")}
+    columns, parsed, by_name = _infer_columns(table, cells, declared)
 
     reader = Reader(columns, table.form.missing)
     reader.survey(cells, parsed)
@@ -63,6 +65,11 @@ def type_table(
     notices += reader.notices(table.places.locate)
     for column in reader.columns:
         name = column.name
+        if name in by_name and name not in unused:
+            notices.append(
+                f"{quote(name)}: its name suggests the type {column.kind}, and it was read so. "
+                "If that is wrong, give its type in data.types."
+            )
         if column.is_parsed and name not in unused:
             notices += guesses[name] + check_strays(table, column, rows, odd, name in numbers)
         elif column.labels and (merged := _spellings(cells[name]) - {"", *column.labels}):
@@ -73,13 +80,19 @@ def type_table(
 
 def _infer_columns(
     table: Table, cells: pd.DataFrame, types: Mapping[str, Kind]
-) -> tuple[list[Column], dict[str, Parsed]]:
-    """Return each column that has a name or a value, and the cells that were parsed on the way."""
-    columns, parsed = [], {}
+) -> tuple[list[Column], dict[str, Parsed], set[str]]:
+    """Type each column that has a name or a value.
+
+    Returns the columns, the cells that were parsed on the way, and the names that decided a type.
+    """
+    columns, parsed, by_name = [], {}, set()
     for name, header in zip(table.names, table.sheet.header, strict=True):
         if not header.strip() and name not in types and not _spellings(cells[name]) - {""}:
             continue
-        column, found = infer_column(name, cells[name], table.form.missing, types.get(name))
+        sample, kind = sample_cells(cells[name], table.form.missing), types.get(name)
+        if not kind and (kind := kind_by_name(name, sample)):
+            by_name.add(name)
+        column, found = infer_column(name, cells[name], sample, table.form.missing, kind)
         known = {"header": header if tidy(header) == name else ""}
         if found:
             parsed[name] = found
@@ -88,7 +101,7 @@ def _infer_columns(
         elif table.sheet.noun == "row" and "" in _spellings(cells[name]):
             known["null_label"] = ""  # This frame has true nulls, so a later null is no lost label.
         columns.append(column.model_copy(update=known))
-    return columns, parsed
+    return columns, parsed, by_name
 
 
 def _spellings(cells: pd.Series) -> set[str]:

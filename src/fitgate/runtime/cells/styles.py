@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import FitgateError, SettingError, quote
 from .columns import Column
+from .dates import parse_dates
 from .parsing import STYLES, Cell, Parsed
 from .units import COUNT, DURATION, PERCENT, is_money
 
@@ -43,6 +44,7 @@ class StyleEvidence:
     first: dict[int, Cell] = field(default_factory=dict)  # The first cell of each sort.
     units: dict[str, Cell] = field(default_factory=dict)  # The first cell in each unit.
     plain: Cell | None = None  # The first number that lacks a unit and may need one.
+    date: Cell | None = None  # The first date among numbers that could be dates themselves.
     bounds: int = 0  # Rows such as <5.
 
     def add(self, parsed: Parsed, column: Column) -> None:
@@ -58,7 +60,19 @@ class StyleEvidence:
             sizes = np.fmin(*np.abs(parsed.by_style))
             is_plain = (parsed.units == "") & (sizes > _largest_without_unit(column))
             self.plain = parsed.first(is_plain) if is_plain.any() else None
+        self.date = self.date or _date_among_numbers(parsed, column)
         self.bounds += parsed.count(parsed.bounds)
+
+
+def _date_among_numbers(parsed: Parsed, column: Column) -> Cell | None:
+    """Return the first date in a column of numbers that could be dates too, as 45321 could."""
+    if column.kind != "number" or not parsed.strays.any():
+        return None
+    largest = column.largest or np.fmax.reduce(parsed.by_style, axis=None)
+    if np.isnan(parse_dates([f"{largest:.0f}"])[0, 0]):
+        return None
+    strays = parsed.texts(parsed.strays).drop_duplicates()
+    return next(strays[np.isfinite(parse_dates(strays)[:2]).any(axis=0)].items(), None)
 
 
 def _largest_without_unit(column: Column) -> float:
@@ -101,6 +115,12 @@ def settle_styles(
             return f"{where(cell[0])}, column {quote(column.name)}: {quote(cell[1])}"
 
         own, kind = evidence[column.name], column.kind
+        if own.date:
+            raise SettingError(
+                f"{describe(own.date)} is a date, but the column is read as numbers. If those are "
+                "dates too, make it a date in data.types and train again. If not, correct the "
+                "cell or add it to data.missing."
+            )
         _refuse_mixed_units(column, own, describe)
         style = declared.get(kind) or column.style or _shown_style(kind, own.rows, pooled[kind])
         style = style or (implied if kind == "number" else None)
