@@ -39,6 +39,21 @@ def test_trees_whose_masks_would_take_too_much_memory_are_left_to_lightgbm(monke
     assert not isinstance(fit("lightgbm", X, Y, {"n_estimators": 20}).model.model, Masks)
 
 
+@pytest.mark.parametrize(
+    ("spelt", "main"),
+    [
+        ({"boosting": "RF"}, {"boosting": "rf"}),
+        ({"boost": "Random_Forest"}, {"boosting": "rf"}),
+        ({"boosting_type": "DART"}, {"boosting": "dart"}),
+        ({"data_sample_strategy": "GOSS"}, {"data_sample_strategy": "goss"}),
+        ({"loss": "MAE", "force_row_wise": "False"}, {"objective": "l1"}),
+    ],
+)
+def test_a_value_means_the_same_in_capitals_and_by_alias(spelt, main):
+    one, other = (fit("lightgbm", X, Y, {"n_iter": 20, **params}) for params in (spelt, main))
+    assert (one.predict(X) == other.predict(X)).all()
+
+
 def test_each_alias_is_one_of_lightgbms():
     theirs = lightgbm.basic._ConfigAliases._get_all_param_aliases()
     assert {a: main for main in NAMES.values() for a in theirs[main]} == NAMES

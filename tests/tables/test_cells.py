@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from table_files import clean, reread, saved
 
+from fitgate import compare
 from fitgate.runtime.errors import FitgateError
 
 CASES = Path(__file__).parent / "cases"
@@ -82,6 +83,11 @@ def test_a_column_that_could_mislead_stops_the_run(file, message):
         ([f"~{n}" for n in range(30)], range(30)),
         (["3万", "5000", "1.2億"], [30_000, 5000, 1.2e8]),
         (["10K", "20K", "5K"], [10_000, 20_000, 5000]),
+        (["309 K", "311.5 K", "290K"], [309, 311.5, 290]),
+        (["0.5 M", "2 M"], [0.5, 2]),
+        (["309 K", "1.5 M", "950"], [309_000, 1.5e6, 950]),
+        (["$309 K", "$2 M"], [309_000, 2e6]),
+        (["5 MW", "7 MW", "9MW"], [5, 7, 9]),
         (["10", "05", "31", "47"], [10, 5, 31, 47]),
         (["10", "12B", "31", "47"], [10, np.nan, 31, 47]),
         (["10", "10²", "31", "47"], [10, np.nan, 31, 47]),
@@ -127,6 +133,12 @@ def test_codes_stay_labels(path, cells):
         ["70 kg", "80 kg", "150 lbs"],
         ["8 GB", "16 GB", "512MB"],
         ["20°C", "25°C", "70°F"],
+        ["5 MW", "7 MW", "9 mW"],
+        ["5 mV", "7 mV", "9 MV"],
+        ["5 mg", "7 mg", "9 Mg"],
+        ["5 MB", "7 MB", "9 Mb"],
+        ["309 K", "311 K", "20 °C"],
+        ["1.2 K", "3 K", "950"],
         ["5%", "7%", "0.17"],
         ["1h 5m", "2h 10m", "90"],
         ["6 months", "9 months", "2 years"],
@@ -342,6 +354,10 @@ def test_a_declared_date_order_is_enforced_until_another_is_given(path):
     [
         (["$5", "$7"], "1.2K", 1200, "€5"),
         (["5 kg", "7 kg"], "6", 6, "600 g"),
+        (["5 mW", "7 mW"], "6 mW", 6, "6 MW"),
+        (["5 MW", "7 MW"], "6", 6, "6 mW"),
+        (["309 K", "280 K"], "300", 300, "300000"),
+        (["309", "280"], "300", 300, "300 K"),
         (["5%", "70%"], "0.17", 0.17, "17"),
         (["5", "70"], "$17", 17, "17%"),
         (["0.05", "0.7"], "17%", 0.17, None),
@@ -355,6 +371,51 @@ def test_new_rows_must_be_in_trainings_unit(path, trained, fine, value, other):
     if other:
         with pytest.raises(FitgateError, match=r"line 2.*another unit or currency than training's"):
             reread(schema, saved(path, [other]))
+
+
+@pytest.mark.parametrize(("unit", "cell", "value"), [("mw", "5 MW", 5), ("K", "309 K", 309_000)])
+def test_a_unit_as_format_2_stored_it_reads_as_it_did(path, unit, cell, value):
+    schema = clean(saved(path, [1, 400_000])).schema
+    features = (schema.features[0].model_copy(update={"unit": unit}),)
+    assert both_ways(schema.model_copy(update={"features": features}), path, [cell]) == [value]
+
+
+FLAGS = [(0, 1), (0.0, 1.0), (False, True), ("FALSE", "TRUE"), ("no", "yes"), ("N", "Y")]
+
+
+@pytest.mark.parametrize("trained", FLAGS, ids=str)
+def test_a_flag_reads_alike_in_any_spelling(path, trained):
+    cleaned = clean(saved(path, trained))
+    for later in FLAGS:
+        assert both_ways(cleaned.schema, path, later) == cleaned.rows["x"].tolist()
+
+
+def test_a_flag_whose_spelling_changes_in_training_has_two_values(path):
+    saved(path, ["1", "0", "1", "0", "True", "no"])
+    assert clean(path).rows["x"].tolist() == ["1", "0"] * 3
+    assert clean(path, types={"x": "number"}).rows["x"].tolist() == [1, 0] * 3
+
+
+@pytest.mark.parametrize(("trained", "cell"), [(["M", "F"], "0"), (["NO", "SE"], "False")])
+def test_labels_that_are_no_flag_match_no_flag(path, trained, cell):
+    assert both_ways(clean(saved(path, trained)).schema, path, [cell]) == [cell]
+
+
+def test_a_known_flag_may_be_spelt_another_way_in_the_plans():
+    rows = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=67)})
+    rows["promo"] = np.random.default_rng(0).integers(0, 2, 67)
+    rows["y"] = 50 + 30 * rows["promo"] + np.sin(rows.index)
+    settings = {"candidates": {"huber": {"model": "huber"}}, "split": {"folds": 2}}
+    model = compare(rows[:60], "y", forecast={"horizon": 7, "known": ["promo"]}, **settings).model
+    plans = rows[60:].drop(columns="y").astype({"promo": bool})
+    np.testing.assert_allclose(model.forecast(future=plans)["prediction"], rows["y"][60:], atol=8)
+
+
+def test_a_label_is_the_same_in_any_width(path):
+    wide, narrow = "\uff21\uff22\uff11", "\uff76\uff9e\uff7d"
+    cleaned = clean(saved(path, ["AB1", "AB1", wide, "ガス"]))
+    assert cleaned.rows["x"].tolist() == ["AB1", "AB1", "AB1", "ガス"]
+    assert both_ways(cleaned.schema, path, [wide, narrow]) == ["AB1", "ガス"]
 
 
 def test_phrases_are_text_and_codes_are_not(path):

@@ -3,8 +3,10 @@
 import bz2
 import gzip
 import lzma
+import sqlite3
 import tarfile
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+import xlsxwriter
 from table_files import clean, extend, reread
 
 from fitgate.runtime.errors import FitgateError
@@ -99,8 +102,80 @@ def test_a_zip_file_must_hold_one_table(tmp_path):
 def test_a_tar_archive_is_refused(write, tmp_path):
     with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
         archive.add(write(PLAIN), "table.csv")
-    with pytest.raises(FitgateError, match="is a tar archive"):
+    with pytest.raises(FitgateError, match="x-tar, which fitgate does not read"):
         clean(tmp_path / "a.tar.gz")
+
+
+def test_a_database_or_another_binary_file_is_named_as_such(tmp_path):
+    table = pd.DataFrame({"x": range(99), "y": 1.5})
+    with closing(sqlite3.connect(tmp_path / "sqlite")) as database:
+        table.to_sql("sales", database)
+    table.to_feather(tmp_path / "arrow")
+    table.to_pickle(tmp_path / "octet")
+    for name in ("sqlite", "arrow", "octet"):
+        with pytest.raises(FitgateError, match=f"holds .*{name}.*export the table as CSV"):
+            clean(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1251", ["Москва", "Казань"]),
+        ("cp1250", ["Gdańsk", "Wrocław"]),
+        ("cp1253", ["Αθήνα", "Πάτρα"]),
+        ("cp1254", ["Muğla", "İstanbul"]),
+        ("cp932", ["東京", "大阪"]),
+        ("mac-roman", ["Köln", "München"]),
+    ],
+)
+def test_text_that_is_not_cp1252_stops_with_its_encodings_name(write, encoding, labels):
+    path = write("x,y\nBonn,4\n{},1\n{},5\n".format(*labels).encode(encoding))
+    with pytest.raises(FitgateError, match=f'line 3: .* reads "{labels[0]}" in {encoding} and'):
+        clean(path)
+
+
+@pytest.mark.parametrize("label", ["Tromsø", "España", "Genève", "città", "Macy\u2019s", "km²"])
+def test_a_western_word_is_read_as_cp1252(write, label):
+    assert clean(write(f"x,y\n{label},1\na,5\n".encode("cp1252"))).rows["x"].iloc[0] == label
+
+
+def with_formulas(path, results):
+    """A workbook whose column "twice" holds formulas, with results that XlsxWriter is given."""
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("Notes").write("A1", "=1+1")
+        sheet = book.add_worksheet("Data")
+        sheet.write_row(0, 0, ["x", "y", "twice"])
+        for row, (x, result) in enumerate(zip([4, 0, 7], results, strict=True), 1):
+            sheet.write_row(row, 0, [x, row * row])
+            sheet.write_formula(row, 2, f"=2*A{row + 1}", value=result)
+    return path
+
+
+@pytest.mark.parametrize("saved_again", [False, True])  # By openpyxl, which stores no result.
+def test_a_formula_that_was_never_calculated_stops_training_and_predict(tmp_path, saved_again):
+    cleaned = clean(with_formulas(tmp_path / "a.xlsx", [8, 0, 14]))
+    assert cleaned.rows["twice"].tolist() == [8, 0, 14]
+    path = with_formulas(tmp_path / "b.xlsx", [0, 0, 0])
+    if saved_again:
+        openpyxl.load_workbook(path).save(path)
+    for read in (clean, lambda path: reread(cleaned.schema, path)):
+        with pytest.raises(FitgateError, match=r'line 2, column "twice": .*never calculated'):
+            read(path)
+
+
+@pytest.mark.parametrize("pattern", ["", "*/*/*.parquet"])
+def test_the_folders_of_a_partitioned_table_are_columns(tmp_path, pattern):
+    table = pd.DataFrame(
+        {"y": [1, 5, 2], "store": ["a b", "c/d", None], "year": [2023, 2024, 2024]}
+    )
+    folder = tmp_path / "run=1" / "sales"
+    table.to_parquet(folder, partition_cols=["store", "year"])
+    (folder / "_SUCCESS").touch()
+    cleaned = clean(folder / pattern)
+    rows = cleaned.rows.astype(object).where(cleaned.rows.notna(), None)
+    assert sorted(rows.to_numpy().tolist()) == [[1, "a b", 2023], [2, None, 2024], [5, "c/d", 2024]]
+    extend(cleaned.schema, folder / pattern, tmp_path / "out.csv")
+    assert "5,c/d,2024,1.5" in (tmp_path / "out.csv").read_text().splitlines()
 
 
 def test_a_workbook_with_only_hidden_cells_needs_a_sheets_name(tmp_path):

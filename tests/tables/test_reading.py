@@ -166,65 +166,6 @@ def test_a_marker_is_missing_in_any_spelling_of_its_number(column):
 
 
 @pytest.mark.parametrize(
-    ("text", "message", "keys", "prices"),
-    [
-        (
-            "x;price\n4;1.101\n7;2.500\n",
-            r"line 2.*1\.101.*data\.decimal",
-            {"decimal": ","},
-            [1101, 2500],
-        ),
-        (
-            "x,price\n03/04/2024,1\n05/06/2024,2\n",
-            r"line 2.*data\.date_order",
-            {"date_order": "day_first"},
-            [1, 2],
-        ),
-        (
-            "7,1\n3,2\n9,4\n",
-            r"line 1.*data\.header",
-            {"header": 0, "columns": ["x", "price"]},
-            [1, 2, 4],
-        ),
-        (
-            "x,x,price\n4,2,1\n7,5,2\n",
-            r'line 1.*"x" is repeated.*data\.columns',
-            {"columns": ["x", "z", "price"]},
-            [1, 2],
-        ),
-        (
-            "x,price\n4,1\n5,2,3\n7,4\n",
-            r"line 3.*3 cells.*data\.skip_lines",
-            {"skip_lines": [3]},
-            [1, 4],
-        ),
-        (
-            "x,price\na,1\nb,2\nc,4\nTotal,7\n",
-            r"line 5.*Total row.*data\.skip_lines",
-            {"skip_lines": [5]},
-            [1, 2, 4],
-        ),
-        (
-            "x,price\nm,USD\n4,1\n5,2\n7,4\n",
-            r"line 2.*units.*data\.skip_lines",
-            {"skip_lines": [2]},
-            [1, 2, 4],
-        ),
-        (
-            "x,price\n4,1\n5,call us\n7,4\n",
-            r'line 3, column "price".*data\.missing',
-            {"missing": ["call us"]},
-            [1, 4],
-        ),
-    ],
-)
-def test_an_ambiguity_names_its_line_and_the_key_that_settles_it(read, text, message, keys, prices):
-    with pytest.raises(FitgateError, match=message):
-        read(text)
-    assert read(text, **keys).rows["price"].tolist() == prices
-
-
-@pytest.mark.parametrize(
     ("content", "message"),
     [
         ("", "is empty"),

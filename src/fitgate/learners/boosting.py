@@ -35,7 +35,7 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
         weights = task.sample.sample_weight / np.abs(task.y)
         weights /= weights.mean()
     objective = given["objective"]
-    is_forest = given.get("boosting") in ("rf", "random_forest")
+    is_forest = given.get("boosting") == "rf"
     if objective in LOG_LINK:
         refuse_negative(task.y, f"objective {objective}")
         if is_forest:

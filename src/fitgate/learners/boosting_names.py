@@ -42,6 +42,7 @@ OBJECTIVES = _mains("""
     regression_l1=l1=mean_absolute_error=mae mape=mean_absolute_percentage_error
     huber fair quantile poisson gamma tweedie
 """)
+BOOSTERS = _mains("gbdt=gbrt rf=random_forest dart goss")
 _INSTEAD = {
     "weight_column weight": "Set data.weight instead.",
     "monotone_constraints monotone_constraint monotonic_cst mc": "Set data.monotonic instead.",
@@ -61,17 +62,26 @@ NOT_MONOTONIC = ("linear_tree", "path_smooth", "quant_train_renew_leaf", "zero_a
 
 
 def by_main_names(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the parameters, and the objective, under LightGBM's main names for them.
+    """Return the parameters and their values in the main spelling of those that LightGBM takes.
 
-    Raises a ValueError for a parameter that is given twice, or an objective that is unknown.
+    Raises a ValueError for a parameter that is given twice, or an unknown objective or boosting.
     """
     given: dict[str, Any] = {}
     for name, value in params.items():
         if NAMES[name] in given:
             raise ValueError(f"lightgbm is given {NAMES[name]} twice, once as {quote(name)}.")
+        if isinstance(value, str):  # LightGBM ignores the case, and reads "false" as false.
+            value = value.strip().lower()
+            value = {"true": True, "false": False}.get(value, value)
         given[NAMES[name]] = value
     objective = given.get("objective") or "regression"
-    if str(objective).lower() not in OBJECTIVES:
-        hint = suggest(objective, OBJECTIVES)
-        raise ValueError(f"lightgbm has no regression objective {quote(objective)}. {hint}")
-    return given | {"objective": OBJECTIVES[objective.lower()]}
+    given["objective"] = _main_value(objective, OBJECTIVES, "regression objective")
+    if given.get("boosting") is not None:
+        given["boosting"] = _main_value(given["boosting"], BOOSTERS, "boosting")
+    return given
+
+
+def _main_value(value: Any, mains: Mapping[str, str], noun: str) -> str:
+    if str(value) not in mains:
+        raise ValueError(f"lightgbm has no {noun} {quote(value)}. {suggest(value, mains)}")
+    return mains[value]

@@ -10,7 +10,7 @@ from fitgate.files import fingerprint
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import find_column
-from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.records import Document
 from fitgate.tables.digests import Digest
 from fitgate.tables.inference import why_not_a_feature
@@ -64,6 +64,12 @@ def clean_table(
     else:
         raise FitgateError("params.yaml, data.path: this key is required.")
 
+    if len(table.names) == 1 and table.sheet.separator:
+        raise SettingError(
+            f"{table.path} has no feature, as it is read as the one column {quote(table.names[0])}"
+            ". If it has more, set data.separator."
+        )
+
     def find(name: str, setting: str) -> str:
         return find_column(name, table.names, f"{table.path}, {setting}")
 
@@ -110,7 +116,11 @@ def clean_table(
         reasons = some(f"{quote(name)} is {why}" for name, why in left_out.items())
         raise FitgateError(
             f"{table.path} has no feature to predict from. "
-            + (f"{reasons}. Name a column in data.types to keep it." if reasons else "")
+            + (
+                f"{reasons}. To keep one, name it in data.types and not in data.drop."
+                if reasons
+                else ""
+            )
         )
     schema = Schema(
         target=columns[target],
@@ -118,7 +128,7 @@ def clean_table(
         key=columns[key] if key else None,
         weight=columns[weight] if weight else None,
         missing=data.missing,
-        encoding=data.encoding,
+        encoding=None if table.sheet.is_unicode else table.sheet.encoding,
         date_order=data.date_order,
         separator=table.sheet.separator,
     )

@@ -115,6 +115,8 @@ class _NewRows:
         self.rows = 0
         for chunk in table.chunks(self.skipped):
             self.totals.add(chunk.cells)
+            is_data = ~chunk.cells.index.isin(self.totals.found)
+            table.require_calculated(chunk.cells[is_data], self.names.values())
             self.reader.survey(self._select(chunk.cells), {})
         self.reader.settle(table.where, table.declared_styles, table.sheet.decimal)
         self.features = self.reader.columns[: len(schema.features)]

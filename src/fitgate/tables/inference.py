@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,19 @@ from fitgate.runtime.cells.text import (
     MISSING,
     cell_text,
     distinct_texts,
+    flag_value,
     label_key,
+    name_key,
     tidy,
+    usual_width,
 )
 from fitgate.runtime.cells.units import is_built_in, is_measure
-from fitgate.tables.possible_types import FEW, FEW_CLASSES, ID, possible_types, share, words
+from fitgate.tables.possible_types import FEW, ID, NEARLY_ALL, possible_types, share, words
 
 SAMPLE = 1000  # Cells that a guess is made on, so that a long column costs no more.
-VALUES_PER_STRAY = 9  # Up to a tenth of a number column's cells may be words.
 MOST_CLASSES = 120  # More distinct whole numbers than this are a quantity, even beside a 2A.
 MANY_LABELS = 100  # So many are too many to learn one by one, if their words can be learnt.
-# A column is an id only if nearly every row has its own value. Whole numbers must be more so, as
-# prices and counts seldom repeat either.
-UNIQUE_LABELS, UNIQUE_NUMBERS = 0.95, 0.99
+UNIQUE = 0.95  # A column is an id only if this share of the rows have a value of their own.
 _CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
@@ -42,6 +42,8 @@ def infer_column(
     `sample` comes from `sample_cells`, and `markers` are the words of data.missing. `kind` is the
     one that the user declared or the name suggests, if any.
     """
+    if not kind and all(map(flag_value, sample)) and any(map(str.isalpha, sample)):
+        kind = "category"  # They would parse as 0 and 1, but read better as they are.
     if kind not in ("category", "text") and (found := _parsed(name, cells, sample, markers, kind)):
         return found
     column = _category(name, cells)
@@ -75,10 +77,9 @@ def _parsed(
 
 def sample_cells(cells: pd.Series, markers: Sequence[str]) -> list[str]:
     """Return the text of up to SAMPLE cells from all over the column, leaving out missing ones."""
-    if len(cells) > SAMPLE:
-        given = cells.notna() & (cells != "") if cells.dtype == "str" else cells.notna()
-        at = np.flatnonzero(given)
-        cells = cells.iloc[at[:: len(at) // SAMPLE + 1]]
+    given = cells.notna() & (cells != "") if cells.dtype == "str" else cells.notna()
+    at = np.flatnonzero(given)
+    cells = cells.iloc[at[:: len(at) // SAMPLE + 1]]
     blanks = MISSING | {marker.lower() for marker in markers}
     texts = (cell_text(cell).strip() for cell in cells.tolist())
     return [text for text in texts if text.lower() not in blanks]
@@ -88,7 +89,7 @@ def _mostly_read(parsed: Parsed) -> bool:
     """Whether the cells that fail are strays: one word, or at most a tenth of the cells."""
     strays = parsed.count(parsed.strays)
     read = parsed.count(~parsed.missing) - strays
-    return read > strays and strays <= max(1, read / VALUES_PER_STRAY)
+    return read > strays and (strays == 1 or read / (read + strays) >= NEARLY_ALL)
 
 
 def _holds_codes(parsed: Parsed) -> bool:
@@ -106,7 +107,7 @@ def _holds_codes(parsed: Parsed) -> bool:
     if not 0 < len(plain) <= min(MOST_CLASSES, len(parsed.codes) / 2) or (plain % 1).any():
         return False
     strays = parsed.texts(parsed.strays, SAMPLE).tolist()
-    return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= FEW_CLASSES)
+    return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= FEW)
 
 
 def _is_text(labels: Sequence[str], rows: int) -> bool:
@@ -128,7 +129,11 @@ def _category(name: str, cells: pd.Series) -> Column:
         text = text.title() if text.lower() in ("true", "false") else text  # As pandas has them.
         counts[re.sub(r"^(\d+)\.0$", r"\1", tidy(text))] += times
     # "Yes" and "yes" are one label. Where all are short, as in AA, Aa and aa, case has meaning.
-    fold = str.casefold if any(len(label) > 2 for label in counts) else str
+    fold: Callable[[str], str | None] = usual_width
+    if all(flag_value(label) for label in counts if label):
+        fold = flag_value
+    elif any(len(label) > 2 for label in counts):
+        fold = name_key
     commonest = {fold(label): label for label, _ in reversed(counts.most_common()) if label}
     labels = sorted(commonest.values(), key=lambda label: (label_key(label), label))
     null_label = max(LOST_BY_PANDAS, key=lambda label: counts[label])
@@ -143,8 +148,8 @@ def why_not_a_feature(column: Column, values: pd.Series) -> str | None:
     if distinct == 1 and given == len(values):
         return "constant"
     if column.kind == "category":
-        return "an id" if given >= FEW and distinct > UNIQUE_LABELS * given else None
-    is_unique = distinct >= UNIQUE_NUMBERS * len(values)
+        return "an id" if given >= FEW and distinct > UNIQUE * given else None
+    is_unique = distinct >= UNIQUE * len(values)
     if column.kind != "number" or not is_unique or (values.dropna() % 1).any():
         return None
     if ID.search(words(column.name)):

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from fitgate.config import Kind
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.numbers import parse_amounts
-from fitgate.runtime.cells.units import COUNT, DURATION, SECONDS, is_built_in, is_measure
+from fitgate.runtime.cells.units import COUNT, DURATION, LETTERS, SECONDS, is_built_in, is_measure
 
 NEARLY_ALL = 0.9  # Of a sample. The rest may be stray words.
 FEW = 20  # So few distinct cells may well be labels, whatever they look like.
-FEW_CLASSES = 12  # And so few are likely to be classes, such as sizes or grades.
-FEWEST_WITH_WORD, WORD_SHARE = 3, 0.8  # Any word that follows so many numbers is their unit.
+WORD_SHARE = 0.8  # Any word that follows this share of the numbers is their unit.
 MEASURE_SHARE = 0.4  # For known units such as kg and lb, this share of the cells is enough.
 MOST_RIVALS = 3  # Among more words than this, as in "12 Oak", the numbers are part of a name.
 MORNING = 7  # Times with seconds that all stay below this hour are durations.
@@ -83,9 +82,7 @@ def _are_codes_in_digits(sample: list[str]) -> bool:
 def _are_sizes(sample: list[str]) -> bool:
     """Whether a few labels such as 32A, 4G or 5Y fill the column, and not 10K or 2L."""
     is_lettered = share(sample, r"\d\d?[A-Z]") > NEARLY_ALL
-    return (
-        is_lettered and len(set(sample)) <= FEW_CLASSES and share(sample, r"\d+[KML]") < NEARLY_ALL
-    )
+    return is_lettered and len(set(sample)) <= FEW and share(sample, r"\d+[KML]") < NEARLY_ALL
 
 
 def _unit(found: Counter[str], sample: list[str]) -> str:
@@ -94,10 +91,13 @@ def _unit(found: Counter[str], sample: list[str]) -> str:
     A column that mixes units gets its commonest, so that the mix is refused and not read as labels.
     """
     rows = len(sample)
-    if (COUNT in found or found["b"] > rows / 2) and found.keys() <= {COUNT, "m", "b"}:
+    # 309 K alone is in the unit K, but beside 3 M, or outnumbered by 12K, it is 309,000.
+    letters = [found[letter] for letter in LETTERS.values() if letter in found]
+    has_multiples = len(letters) > 1 or found[COUNT] > sum(letters) or found["b"] > rows / 2
+    if has_multiples and found.keys() <= {COUNT, "m", "b", *LETTERS.values()}:
         return COUNT
     unit = max(found.keys() - {COUNT}, key=lambda unit: (found[unit], unit), default="")
-    if is_built_in(unit) or found[unit] >= max(FEWEST_WITH_WORD, WORD_SHARE * rows):
+    if is_built_in(unit) or found[unit] >= WORD_SHARE * rows:
         return unit
     measured = sum(cells for other, cells in found.items() if is_measure(other))
     if is_measure(unit) and measured >= MEASURE_SHARE * rows:

@@ -13,6 +13,7 @@ from functools import partial
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -33,6 +34,7 @@ _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {  # By the bytes that a file s
     rb"\x28\xb5\x2f\xfd": lambda path: BufferedReader(pa.input_stream(path, compression="zstd")),
 }
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # zipfile raises RuntimeError for a password or an unknown method.
 _DAMAGE = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
@@ -53,24 +55,32 @@ def files_of(path: Path) -> list[Path]:
     return sorted(found, key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.as_posix()))
 
 
+def partitions(path: Path, file: Path) -> dict[str, str]:
+    """Return the columns and values that folders such as store=a give to one of a path's files.
+
+    Spark, pandas and DuckDB write a partitioned table so. A folder that `path` names is no column.
+    """
+    folders = (part for part in file.parent.parts if part not in path.parts)
+    pairs = (folder.replace(_NULL_PARTITION, "").partition("=") for folder in folders)
+    return {unquote(name): unquote(value) for name, equals, value in pairs if name and equals}
+
+
 def _is_shown(*parts: str) -> bool:
     """Hidden files, Excel's lock files, Spark's markers and a README are no part of a table."""
     return not any(part.lower().startswith((".", "_", "~", "readme")) for part in parts)
 
 
-def open_file(path: Path, form: Format, wanted: str, usual_encoding: str) -> Sheet:
+def open_file(path: Path, form: Format, wanted: str, usual_encoding: str | None) -> Sheet:
     """Open one file in the format that its first bytes show. See `open_table` for the rest."""
     with reading_file(path):
         opener = _unpacker(path) or (lambda: path.open("rb"))
         with opener() as stream:
-            start = stream.read(262)  # As far as the mark of a tar archive.
+            start = stream.read(4)
         if start.startswith(b"PAR1"):
             return open_parquet(path, opener)
         if start.startswith((_ZIP, _XLS)):
             with opener() as stream:
                 return open_workbook(path, stream, form, wanted)
-        if start[257:] == b"ustar" and start[99:100] == b"\0":
-            raise FitgateError(f"{path} is a tar archive. Unpack it, and name the file or folder.")
         return open_text(path, opener, form, usual_encoding)
 
 
@@ -81,8 +91,8 @@ def reading_file(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise SettingError(
-            f"{path} cannot be read as text ({cause(error)}). Set data.encoding to its encoding, "
-            "or save it as UTF-8 CSV."
+            f"{path} cannot be read as text ({cause(error)}). If all of it is in one encoding, set "
+            "data.encoding to that. If not, save each part as UTF-8."
         ) from None
     except (*_DAMAGE, pa.ArrowException) as error:
         raise FitgateError(f"{path} cannot be read ({cause(error)}). Export it again.") from None

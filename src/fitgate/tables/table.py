@@ -1,20 +1,21 @@
 """Opening any input, be it files or a frame, as named columns that come a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.runtime.cells.text import match_column
-from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.records import Record
+from fitgate.tables.formats.formulas import UNCALCULATED
 from fitgate.tables.formats.frames import open_frame
 from fitgate.tables.formats.sheet import Chunk, Sheet
-from fitgate.tables.sources import files_of, open_file, reading_file
+from fitgate.tables.sources import files_of, open_file, partitions, reading_file
 
 FILE_STEP = 10**10  # A row's index is its line, plus this much for each file before its own.
 
@@ -71,6 +72,17 @@ class Table:
         if not rows:
             raise FitgateError(f"{self.path} has a header but no rows.")
 
+    def require_calculated(self, cells: pd.DataFrame, names: Collection[str]) -> None:
+        """Stop if one of these columns holds a workbook's formula that has no result."""
+        for name in (name for name in names if cells[name].dtype == object):
+            at = [isinstance(cell, str) and cell == UNCALCULATED for cell in cells[name].tolist()]
+            if any(at):
+                raise SettingError(
+                    f"{self.where(cells.index[at][0])}, column {quote(name)}: this formula was "
+                    "never calculated. Open the workbook in a spreadsheet, recalculate all of it "
+                    "and save it. To train without the column, add it to data.drop."
+                )
+
 
 def skip_notices(skipped: Counter[str]) -> list[str]:
     return [f"Skipped {count(rows, sort)}." for sort, rows in skipped.items()]
@@ -91,19 +103,38 @@ def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None
     """Open a file, a folder or a pattern.
 
     `wanted` is a column that the table should have, which picks a workbook's sheet.
-    `usual_encoding` is tried for text that is not Unicode.
+    `usual_encoding` is that of text which is not Unicode.
     """
     files = files_of(path)
-    opened = partial(open_file, form=form, wanted=wanted, usual_encoding=usual_encoding or "cp1252")
-    first = opened(files[0])
-    sheet = replace(first, stream=lambda: _stream(files, first, opened))
+
+    def opened(file: Path) -> Sheet:
+        return _with_columns(open_file(file, form, wanted, usual_encoding), partitions(path, file))
+
+    sheet = opened(files[0])
     if files == [path]:
-        return Table(path.as_posix(), form, sheet, Places(noun=sheet.noun))
-    base = next(p for p in files[0].parents if all(p in file.parents for file in files))
-    names = tuple(file.relative_to(base).as_posix() for file in files)
-    notices = f"Read {count(len(files), 'file')}: {some(names)}.", *sheet.notices
-    sheet = replace(sheet, notices=notices, index=(), metadata=None)
-    return Table(path.as_posix(), form, sheet, Places(files=names))
+        places = Places(noun=sheet.noun)
+    else:
+        base = next(p for p in files[0].parents if all(p in file.parents for file in files))
+        places = Places(files=tuple(file.relative_to(base).as_posix() for file in files))
+        notices = f"Read {count(len(files), 'file')}: {some(places.files)}.", *sheet.notices
+        sheet = replace(sheet, notices=notices, index=(), metadata=None)
+    joined = replace(sheet, stream=lambda: _stream(files, sheet, opened))
+    return Table(path.as_posix(), form, joined, places)
+
+
+def _with_columns(sheet: Sheet, values: Mapping[str, str]) -> Sheet:
+    """Return the sheet with a column of one value for each of these names that it lacks."""
+    added = {name: value for name, value in values.items() if not match_column(name, sheet.names)}
+    width = len(sheet.names)
+
+    def stream() -> Iterator[Chunk]:
+        for chunk in sheet.stream():
+            texts = [pa.repeat(value, len(chunk.cells)) for value in added.values()]
+            original = [*chunk.original[:width], *texts, *chunk.original[width:]]
+            yield Chunk(chunk.cells.assign(**added), original, chunk.skipped)
+
+    header, names = [*sheet.header, *added], [*sheet.names, *added]
+    return replace(sheet, header=header, names=names, stream=stream)
 
 
 def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Chunk]:
@@ -120,8 +151,8 @@ def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) ->
         order = [sheet.names.index(str(name)) for name in found]
         with reading_file(file):
             for chunk in sheet.stream():
-                if len(files) > 1:
-                    cells = chunk.cells[found].set_axis(first.names, axis=1)
-                    cells.index += position * FILE_STEP
-                    chunk = Chunk(cells, [chunk.original[at] for at in order], chunk.skipped)
-                yield chunk
+                cells = chunk.cells[found].set_axis(first.names, axis=1)
+                cells.index += position * FILE_STEP
+                original = [chunk.original[at] for at in order]
+                index = chunk.original[len(order) :][: len(first.index)]
+                yield Chunk(cells, original + index, chunk.skipped)

@@ -13,7 +13,7 @@ from fitgate.runtime.cells.parsing import Parsed
 from fitgate.runtime.cells.reader import Reader, convert_cells
 from fitgate.runtime.cells.styles import StyleEvidence
 from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
-from fitgate.runtime.cells.units import DURATION, is_built_in
+from fitgate.runtime.cells.units import COUNT, DURATION, LETTERS, is_built_in
 from fitgate.runtime.errors import SettingError, count, quote, some
 from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
 from fitgate.tables.names import kind_by_name
@@ -50,6 +50,7 @@ def type_table(
     totals = Totals(table, numbers[0])
     totals.add(cells)
     cells = cells.drop(list(totals.found)) if totals.found else cells
+    table.require_calculated(cells, [name for name in table.names if name not in unused])
     declared: dict[str, Kind] = {**types, **dict.fromkeys(numbers, "number")}
     columns, parsed, by_name = _infer_columns(table, cells, declared)
 
@@ -113,7 +114,9 @@ def _guesses(column: Column, parsed: Parsed) -> list[str]:
     said = []
     if column.unit == DURATION:
         said.append("read as durations in seconds, where 10:41 is 641")
-    elif not is_built_in(column.unit):
+    elif column.unit == COUNT:
+        said.append("read K as thousands and M as millions")
+    elif column.unit in LETTERS.values() or not is_built_in(column.unit):
         said.append(f"read as numbers in {quote(column.unit)}")
     if column.kind == "date":
         is_short = not parsed.texts(~parsed.missing, SAMPLE).str.contains(r"\d{4}").any()

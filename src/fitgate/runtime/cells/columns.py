@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from ..records import Record
-from .text import LOST_BY_PANDAS, distinct_texts, label_key, name_key, tidy
+from .text import LOST_BY_PANDAS, distinct_texts, flag_value, label_key, name_key, tidy, usual_width
 
 
 class Column(Record):
@@ -38,15 +38,23 @@ class Column(Record):
         return f"Unnamed: {int(position) - 1}" if unnamed else self.header or self.name
 
     @cached_property
+    def _is_flag(self) -> bool:
+        return all(map(flag_value, self.labels))
+
+    def _loose_key(self, text: str) -> str:
+        """Return a key that is equal for the spellings of one of this column's labels."""
+        return (self._is_flag and flag_value(text)) or label_key(usual_width(text))
+
+    @cached_property
     def _spellings(self) -> dict[str, str]:
-        """The labels by their exact text after "=", and by their `label_key` after "~"."""
-        loose = {f"~{label_key(label)}": label for label in self.labels}
+        """The labels by their exact text after "=", and by their `_loose_key` after "~"."""
+        loose = {f"~{self._loose_key(label)}": label for label in self.labels}
         return loose | {f"={label}": label for label in self.labels}
 
     def label(self, text: str) -> str:
-        """Return the known label that `text` spells, such as "Yes" for "yes"; or else `text`."""
+        """Return the known label that `text` spells, as "yes" or "1" does "Yes"; or else `text`."""
         known = self._spellings
-        return known.get(f"={text}") or known.get(f"~{label_key(text)}", text)
+        return known.get(f"={text}") or known.get(f"~{self._loose_key(text)}", text)
 
     def seen_in(self, values: pd.Series, fewest_rows: int = 1) -> "Column":
         """Return the column with the labels, blanks and range of these training values.

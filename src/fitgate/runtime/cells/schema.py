@@ -22,8 +22,8 @@ class Schema(Document):
     weight: Column | None = None
     missing: tuple[str, ...] = ()  # data.missing
     separator: str | None = None  # None unless the table was delimited text.
-    encoding: str | None = None  # These two only where the user declared them.
-    date_order: str | None = None
+    encoding: str | None = None  # None if the table was in Unicode, which shows itself.
+    date_order: str | None = None  # Only where the user declared it.
 
     def read(
         self, frame: pd.DataFrame, columns: Sequence[Column] | None = None

@@ -9,7 +9,7 @@ from ..errors import FitgateError, SettingError, quote
 from .columns import Column
 from .dates import parse_dates
 from .parsing import STYLES, Cell, Parsed
-from .units import COUNT, DURATION, PERCENT, is_money
+from .units import COUNT, DURATION, LETTERS, PERCENT, is_money
 
 LONG_DATE_COLUMN = 24  # Among more ambiguous dates than this, a lone clear one may be a slip.
 # To settle a table's decimal mark takes this many clear cells, and one to every so many ambiguous
@@ -19,7 +19,7 @@ LARGEST_FRACTION = 3  # A share may pass 100%, but a 17 beside percentages is no
 
 AMBIGUOUS = 2  # The third sort of cell in StyleEvidence.
 _PLAIN = "plain numbers"  # In place of a unit, for numbers that have none.
-_SCALED = {PERCENT, DURATION}  # Beside these, a plain 17 could mean two things.
+_SCALED = {PERCENT, DURATION, *LETTERS.values()}  # Beside these, a plain 17 could mean two things.
 _KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _QUESTIONS = {
     "number": 'could hold a decimal mark or a thousands separator. Set data.decimal to "." or ","',
@@ -185,6 +185,8 @@ def _refuse_mixed_units(column: Column, own: StyleEvidence, describe: Describe) 
     for unit in in_order:
         if unit == usual or (COUNT in (unit, usual) and (is_money(unit) or is_money(usual))):
             continue  # $950 and 1.2K go together.
+        if is_trained and unit.lower() == usual:
+            continue  # Models of format 2 hold MW as mw.
         like = describe(units[usual]) if usual in units else f"training's {quote(usual)}"
         fix = " Write a duration as 90s or PT90S." if usual == DURATION else ""
         fix += "" if is_trained else " If it holds labels, name it in data.types."

@@ -19,6 +19,9 @@ MISSING = frozenset(
 )
 # The labels that a plain pd.read_csv turns into NaN.
 LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", "#N/A", "<NA>")
+# The two values of a flag, by the `label_key` of each spelling.
+FLAGS = dict.fromkeys(["0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"], "0")
+FLAGS |= dict.fromkeys(["1.0", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui"], "1")
 
 
 def cell_text(cell: Any) -> str:
@@ -65,9 +68,14 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
 
 
+def usual_width(text: str) -> str:
+    """Return the text with full-width letters and half-width kana in their usual forms."""
+    return re.sub("[\uff00-\uffef]+", lambda run: unicodedata.normalize("NFKC", run[0]), text)
+
+
 def name_key(name: str) -> str:
-    """Return a key that is equal for names that differ only in letter case and spacing."""
-    return tidy(name).casefold()
+    """Return a key that is equal for names that differ only in letter case, width and spacing."""
+    return tidy(usual_width(name)).casefold()
 
 
 def label_key(label: str) -> str:
@@ -78,6 +86,11 @@ def label_key(label: str) -> str:
     if re.fullmatch(r"-?[0-9]{1,15}([.,][0-9]+)?", label):
         return repr(float(label.replace(",", ".")))
     return re.sub(r"^(-?[0-9]+)\.0$", r"\1", label).casefold()
+
+
+def flag_value(label: str) -> str | None:
+    """Return "1" for a label such as 1, True or yes, "0" for its opposite, and else None."""
+    return FLAGS.get(label_key(label))
 
 
 def match_column(name: str, names: Iterable[str]) -> str | None:

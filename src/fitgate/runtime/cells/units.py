@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 PERCENT, DURATION = "%", "duration"
 COUNT = "K"  # The unit of 1.2K and 3M, in whose company a small m means million.
+# After a space these may be kelvin, moles a litre or millimetres, so the number stays as it is.
+LETTERS = {"K": "k", "M": "M", "MM": "MM"}
 
 _SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs": "₹"}
 _CODES = (
@@ -48,10 +50,12 @@ _MEASURES = re.compile(
     r"°[cf]|[kmg]?wh?|hp|bhp|[km]?j|k?cal|[kmg]?hz|km/?h|kph|mph|m/s|mpg|kmpl|km/(l|kg)|[hkm]?pa|"
     r"m?bar|psi|pp[mb]|[μm]?g/(d?l|m3)|mmol/l|mo|month|y|yr|year|‰|bp"
 )
+# In these, a letter's case makes another unit: MW and mW, or Mb and MB.
+_CASED = re.compile(r"([Mm](Wh?|J|Pa|Hz|V|A|N|Ω|Sv|Bq)|M[gm]|[KkMGT]b(it|ps)?)\b")
 _AFFIXES = re.compile(
     r"(?P<bound>[<>≤≥~≈]=?)? ?"
     rf"(?P<outer>[-+(]?) ?(?:(?P<before>{_CURRENCY})\.?)? ?(?P<inner>[-+(]?)"  # -$5 or $-5
-    r"\0(?:[.,]-)?(?P<plus>\+?) ?"  # The digits, as in 12,- or 5+
+    r"\0(?:[.,]-)?(?P<plus>\+?)(?P<gap> ?)"  # The digits, as in 12,- or 5+
     rf"(?:(?P<power>{'|'.join(_POWERS | _POWERS_OF_MONEY)})(?:\.|\b)(?![/\w]))?(?P<more>\+?)"
     rf"(?P<closed>\)?) ?(?:(?P<after>{_CURRENCY})\.?)? ?"
     # One or two short words, as in km/h, m2 or sq. ft.
@@ -83,13 +87,15 @@ def parse_affixes(text: str, column_unit: str) -> Affixes:
     if signs not in ("", "+", "-", "()"):
         return Affixes()
     money, unit = max(currencies, key=len, default=""), part["unit"]  # "$5 CAD" is in CAD.
-    power = _POWERS.get(part["power"], 0)
-    if part["power"] in _POWERS_OF_MONEY:
-        if money or column_unit == COUNT or is_money(column_unit):
-            power = _POWERS_OF_MONEY[part["power"]]
-        else:
-            unit = f"{part['power']} {unit}"
-    unit = f"{money} {unit_key(unit)}".strip() or (COUNT if power else "")
+    word, letter = part["power"], LETTERS.get(part["power"])
+    power = _POWERS.get(word, 0)
+    if money or column_unit == COUNT or is_money(column_unit):
+        power, unit = _POWERS_OF_MONEY.get(word, power), unit_key(unit)
+    elif letter and not unit and (part["gap"] or column_unit == letter):
+        power, unit = 0, letter
+    else:
+        unit = unit_key(f"{word} {unit}" if word in _POWERS_OF_MONEY else unit)
+    unit = f"{money} {unit}".strip() or (COUNT if power else "")
     return Affixes(
         sign=-1 if signs in ("-", "()") else 1,
         power=power - 2 if unit == PERCENT else power,
@@ -100,7 +106,8 @@ def parse_affixes(text: str, column_unit: str) -> Affixes:
 
 def unit_key(unit: str) -> str:
     """Return one spelling for a unit's variants, such as kg for Kg and kgs."""
-    return re.sub(r"(?<=[a-z]{2})s$", "", unit.strip().lower().replace(".", ""))
+    unit = unit.strip().replace(".", "")
+    return unit if _CASED.match(unit) else re.sub(r"(?<=[a-z]{2})s$", "", unit.lower())
 
 
 def is_money(unit: str) -> bool:
@@ -109,9 +116,9 @@ def is_money(unit: str) -> bool:
 
 def is_built_in(unit: str) -> bool:
     """Whether any column may have this unit, unlike a word such as kg, which needs evidence."""
-    return unit in ("", PERCENT, COUNT, DURATION) or is_money(unit)
+    return unit in ("", PERCENT, COUNT, DURATION, *LETTERS.values()) or is_money(unit)
 
 
 def is_measure(unit: str) -> bool:
     """Whether this is a known unit of time, length, mass and so on, and not just any word."""
-    return unit in SECONDS or bool(_MEASURES.fullmatch(unit))
+    return unit in SECONDS or bool(_MEASURES.fullmatch(unit.lower()) or _CASED.fullmatch(unit))

@@ -4,31 +4,24 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO
-
-import chardet
 
 from fitgate.config import Format
 from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats.dialect import MAX_CELL_CHARACTERS, Dialect
+from fitgate.tables.formats.encoding import Opener, find_encoding
 from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Sheet
 
 MAX_LINE_CHARACTERS = 20_000_000
 LEAST_AGREEMENT = 0.3  # Of the first records, of which many may be titles and notes.
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-
-Opener = Callable[[], IO[bytes]]
 
 
-def open_text(path: Path, opener: Opener, form: Format, usual: str) -> Sheet:
-    """Open delimited text. `usual` is the encoding to try if the file is not Unicode."""
-    encoding = form.encoding or _encoding(opener, usual)
-    if not encoding:
-        raise UnicodeError(f"it is not in UTF-8, UTF-16 or {usual}")
+def open_text(path: Path, opener: Opener, form: Format, usual: str | None) -> Sheet:
+    """Open delimited text. `usual` is its encoding if it is not Unicode and `form` gives none."""
+    encoding = form.encoding or find_encoding(path, opener, usual)
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     head = list(islice(_lines(path, opener, encoding), 2 * HEAD))
     hint = re.match(r'"?sep=([^"\r\n])"?[\r\n]', "".join(head[:1]))  # Excel's way to name it.
@@ -48,15 +41,6 @@ def open_text(path: Path, opener: Opener, form: Format, usual: str) -> Sheet:
         encoding=encoding,
         notices=header.notices,
     )
-
-
-def _encoding(opener: Opener, usual: str) -> str | None:
-    """Detect the encoding from the first block that is more than ASCII, however far down it is."""
-    with opener() as stream:
-        blocks = iter(lambda: stream.read(2**16) + stream.readline(2**16), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    found = chardet.detect(sample, include_encodings=[*_UNICODE, usual], no_match_encoding=None)
-    return found["encoding"]
 
 
 def _lines(path: Path, opener: Opener, encoding: str) -> Iterator[str]:

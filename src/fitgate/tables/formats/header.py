@@ -16,7 +16,6 @@ from fitgate.tables.formats.sheet import Numbered
 
 MAX_COLUMNS = 10_000
 HEAD = 100  # Records looked at to find the separator, the sheet and the header.
-SAMPLE_ROWS = 20  # Looked at to tell which columns hold numbers.
 HEADER_SHARE = 0.7  # Of the columns in use, a header names more than this, and a title fewer.
 
 Head = Sequence[tuple[int, list[str]]]  # The first records that are not empty, with their lines.
@@ -43,7 +42,8 @@ def find_header(
     line, cells = _locate(path, _with_row_names(head) if row_names else head, form)
     above = sum(number < line for number, _ in head)
     notice = f"Skipped {count(above, 'line')} above the header, which is line {line}."
-    names = column_names(f"{path}, line {line}", cells)
+    advice = "Or list all the names in data.columns or, if the header is another line, set "
+    names = column_names(f"{path}, line {line}", cells, f"{advice}data.header.")
     return Header(line, cells, names, (notice,) if above else ())
 
 
@@ -86,14 +86,17 @@ def _locate(path: Path, head: Head, form: Format) -> tuple[int, list[str]]:
     if len(numeric) > 1 and len(first_row) and np.isnan(first_row).all():
         raise SettingError(
             f"{path}, line {body[0][0]}: words where the rows below have numbers, like a row of "
-            f"units or a second header. Add {body[0][0]} to data.skip_lines or, if it holds the "
-            f"column names, set data.header to {body[0][0]}."
+            f"units or a second header. Add {body[0][0]} to data.skip_lines, unless other files "
+            f"have data on that line. If it holds the names, set data.header to {body[0][0]}."
         )
     return line, list(form.columns) or cells[: max(_filled(cells)) + 1]
 
 
-def column_names(where: str, header: Sequence[str]) -> list[str]:
-    """Return a tidy name for each header cell, and column_3 for a blank third one."""
+def column_names(where: str, header: Sequence[str], advice: str = "") -> list[str]:
+    """Return a tidy name for each header cell, and column_3 for a blank third one.
+
+    A repeated name stops the run, with any `advice` that suits this kind of table.
+    """
     if len(header) > MAX_COLUMNS:
         raise FitgateError(f"{where} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
     names = [tidy(cell) or f"column_{i + 1}" for i, cell in enumerate(header)]
@@ -101,8 +104,7 @@ def column_names(where: str, header: Sequence[str]) -> list[str]:
     repeated = [name for name, times in Counter(names).items() if times > 1]
     if repeated:
         raise SettingError(
-            f"{where}: the column name {quote(repeated[0])} is repeated. Rename one, "
-            "list all the names in data.columns or, if the header is another line, set data.header."
+            f"{where}: the column name {quote(repeated[0])} is repeated. Rename one. {advice}"
         )
     return names
 
@@ -132,7 +134,6 @@ def _values(cells: Sequence[str]) -> np.ndarray:
 
 def _number_columns(rows: Sequence[list[str]]) -> list[int]:
     """Return the positions of the columns that mostly hold numbers."""
-    rows = rows[:SAMPLE_ROWS]
     width = max(map(len, rows), default=0)
     cells = [cell for row in rows for cell in row + [""] * (width - len(row))]
     numbers = np.isfinite(_values(cells)).reshape(len(rows), width).sum(axis=0)

@@ -1,5 +1,6 @@
 """The one shape that every file format is read into, and the way there from rows of cells."""
 
+import codecs
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -41,6 +42,10 @@ class Sheet:
     index: tuple[str, ...] = ()  # Unnamed index columns, which follow the others in `original`.
     metadata: dict[bytes, bytes] | None = None  # By which pandas knows its index again.
 
+    @property
+    def is_unicode(self) -> bool:
+        return codecs.lookup(self.encoding).name.startswith(("utf", "ascii"))
+
 
 def batch_rows(width: int) -> int:
     return max(1, BATCH_CELLS // max(width, 1))
@@ -66,8 +71,8 @@ def to_columns(
         if len(cells) < width or (len(cells) > width and not _is_empty(cells[width:])):
             raise SettingError(
                 f"{path}, line {line}: this row has {count(len(cells), 'cell')} but the header has "
-                f"{width}. Correct the row, or add {line} to data.skip_lines. If all rows are like "
-                "this, set data.separator or data.columns."
+                f"{width}. Correct the row, or add {line} to data.skip_lines unless other files "
+                "have data on that line. If all rows are like this, set data.columns."
             )
         lines.append(line)
         rows.append(cells[:width] if len(cells) > width else cells)

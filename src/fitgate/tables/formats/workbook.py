@@ -22,6 +22,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 from fitgate.config import Format
 from fitgate.runtime.cells.text import cell_text, match_column
 from fitgate.runtime.errors import FitgateError, SettingError, quote, suggest
+from fitgate.tables.formats.formulas import BOOK, UNCALCULATED, uncalculated_cells
 from fitgate.tables.formats.header import HEAD, find_header
 from fitgate.tables.formats.sheet import Chunk, Numbered, Sheet, batch_rows, to_columns
 
@@ -52,6 +53,8 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
     except CalamineError as error:
         raise FitgateError(f"{path} cannot be opened as a workbook: {error}.") from None
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    if any(entry.filename == BOOK for entry in entries):
+        _mark(rows, uncalculated_cells(zipfile.ZipFile(content), name))
 
     def records(after: int) -> Iterator[Numbered]:
         return (r for r in islice(enumerate(rows, 1), after, None) if r[0] not in form.skip_lines)
@@ -100,6 +103,14 @@ def _check_span(path: Path, rows: int, columns: int) -> None:
             f"{path}: a sheet spans {rows:,} rows and {columns:,} columns; the limit is "
             f"{MAX_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
         )
+
+
+def _mark(rows: list[list[Any]], cells: list[tuple[int, int]]) -> None:
+    """Write UNCALCULATED into these cells, which may lie beyond all that have a value."""
+    for row, column in cells:
+        rows.extend([""] * len(rows[0] if rows else []) for _ in range(row + 1 - len(rows)))
+        rows[row].extend([""] * (column + 1 - len(rows[row])))
+        rows[row][column] = UNCALCULATED
 
 
 def _unmerge(rows: list[list[Any]], areas: list[Any]) -> None:
