@@ -33,6 +33,16 @@ def test_a_copy_is_refused_unless_too_few_rows_show_it(parts):
     assert refuse(table[:5]) is None
 
 
+def test_a_leak_that_is_dropped_or_allowed_as_advised_stops_nothing(parts):
+    table = parts[["a", "b"]].assign(y=parts.a * 3)
+    with pytest.raises(LeakError, match=r"data\.drop.*data\.allow_leaks"):
+        refuse(table)
+    for keys, features in [({"drop": ["a"]}, ["b"]), ({"allow_leaks": ["a"]}, ["a", "b"])]:
+        cleaned = clean(table, **keys)
+        refuse_leaks(cleaned.rows, cleaned.schema, keys.get("allow_leaks", []))
+        assert list(cleaned.report.features) == features
+
+
 def test_a_label_that_fixes_the_target_is_refused(parts):
     with pytest.raises(LeakError, match='"grade" alone gives "y"'):
         refuse(
