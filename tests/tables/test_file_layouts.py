@@ -163,6 +163,19 @@ def test_a_formula_that_was_never_calculated_stops_training_and_predict(tmp_path
             read(path)
 
 
+def test_a_total_row_of_uncalculated_formulas_is_a_total_row(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], ["a", 1], ["b", 5], ["a", 2], ["Total", "=SUM(B2:B4)"]]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert clean(tmp_path / "a.xlsx", totals="drop").rows["y"].tolist() == [1, 5, 2]
+
+
+def test_a_file_in_two_encodings_is_refused(write):
+    with pytest.raises(FitgateError, match="save each part as UTF-8"):
+        clean(write("x,y\nKöln,1\nMünchen,2\n".encode() + "José,4\n".encode("cp1252")))
+
+
 @pytest.mark.parametrize("pattern", ["", "*/*/*.parquet"])
 def test_the_folders_of_a_partitioned_table_are_columns(tmp_path, pattern):
     table = pd.DataFrame(

@@ -13,9 +13,10 @@ from fitgate.runtime.cells.parsing import Parsed, parse
 from fitgate.runtime.cells.text import (
     LOST_BY_PANDAS,
     MISSING,
+    are_flags,
     cell_text,
     distinct_texts,
-    flag_value,
+    flag_digit,
     label_key,
     name_key,
     tidy,
@@ -42,7 +43,7 @@ def infer_column(
     `sample` comes from `sample_cells`, and `markers` are the words of data.missing. `kind` is the
     one that the user declared or the name suggests, if any.
     """
-    if not kind and all(map(flag_value, sample)) and any(map(str.isalpha, sample)):
+    if not kind and are_flags(sample) and any(map(str.isalpha, sample)):
         kind = "category"  # They would parse as 0 and 1, but read better as they are.
     if kind not in ("category", "text") and (found := _parsed(name, cells, sample, markers, kind)):
         return found
@@ -128,10 +129,11 @@ def _category(name: str, cells: pd.Series) -> Column:
     for text, times in sorted(zip(texts.tolist(), np.bincount(codes).tolist(), strict=True)):
         text = text.title() if text.lower() in ("true", "false") else text  # As pandas has them.
         counts[re.sub(r"^(\d+)\.0$", r"\1", tidy(text))] += times
-    # "Yes" and "yes" are one label. Where all are short, as in AA, Aa and aa, case has meaning.
-    fold: Callable[[str], str | None] = usual_width
-    if all(flag_value(label) for label in counts if label):
-        fold = flag_value
+    # "Yes" and "yes" are one label, as are a flag's "1" and "True".
+    # Where all are short, as in AA, Aa and aa, case has meaning.
+    fold: Callable[[str], str] = usual_width
+    if are_flags(counts):
+        fold = flag_digit
     elif any(len(label) > 2 for label in counts):
         fold = name_key
     commonest = {fold(label): label for label, _ in reversed(counts.most_common()) if label}

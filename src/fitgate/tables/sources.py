@@ -14,6 +14,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
@@ -94,7 +95,7 @@ def reading_file(path: Path) -> Iterator[None]:
             f"{path} cannot be read as text ({cause(error)}). If all of it is in one encoding, set "
             "data.encoding to that. If not, save each part as UTF-8."
         ) from None
-    except (*_DAMAGE, pa.ArrowException) as error:
+    except (*_DAMAGE, ParseError, pa.ArrowException) as error:
         raise FitgateError(f"{path} cannot be read ({cause(error)}). Export it again.") from None
 
 

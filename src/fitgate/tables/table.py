@@ -72,7 +72,9 @@ class Table:
         if not rows:
             raise FitgateError(f"{self.path} has a header but no rows.")
 
-    def require_calculated(self, cells: pd.DataFrame, names: Collection[str]) -> None:
+    def require_calculated(
+        self, cells: pd.DataFrame, names: Collection[str], advice: str = ""
+    ) -> None:
         """Stop if one of these columns holds a workbook's formula that has no result."""
         for name in (name for name in names if cells[name].dtype == object):
             at = [isinstance(cell, str) and cell == UNCALCULATED for cell in cells[name].tolist()]
@@ -80,7 +82,7 @@ class Table:
                 raise SettingError(
                     f"{self.where(cells.index[at][0])}, column {quote(name)}: this formula was "
                     "never calculated. Open the workbook in a spreadsheet, recalculate all of it "
-                    "and save it. To train without the column, add it to data.drop."
+                    f"and save it. {advice}"
                 )
 
 

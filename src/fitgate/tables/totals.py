@@ -14,6 +14,7 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.parsing import parse
 from fitgate.runtime.cells.text import distinct_texts
 from fitgate.runtime.errors import SettingError, count, some
+from fitgate.tables.formats.formulas import UNCALCULATED
 from fitgate.tables.table import FILE_STEP, Table, join
 
 _TOTAL = (
@@ -131,7 +132,8 @@ def _labelled_totals(cells: pd.DataFrame) -> pd.Index:
         is_proven |= (is_mean & varies).any(axis=1) & may_be_mean
         return np.asarray(is_proven & (fitting >= given / 3))
 
-    filled = [(_texts(c) != "").to_numpy() for _, c in cells.iloc[:, :MOST_GAP_COLUMNS].items()]
+    texts = (_texts(column) for _, column in cells.iloc[:, :MOST_GAP_COLUMNS].items())
+    filled = [~column.isin(["", UNCALCULATED]).to_numpy() for column in texts]
     has_gap = np.any([~is_filled[at] & is_filled[is_data].all() for is_filled in filled], axis=0)
     is_top = (own > FAR_ABOVE * np.fmax.reduce(np.abs(data))).any(axis=1)
     is_grand = sums_up(np.zeros_like(at), np.full_like(at, len(cells))) & ~is_average[at]

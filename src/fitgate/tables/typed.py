@@ -50,7 +50,9 @@ def type_table(
     totals = Totals(table, numbers[0])
     totals.add(cells)
     cells = cells.drop(list(totals.found)) if totals.found else cells
-    table.require_calculated(cells, [name for name in table.names if name not in unused])
+    table.require_calculated(cells, numbers)
+    used = [name for name in table.names if name not in unused]
+    table.require_calculated(cells, used, "If it is a feature that can go, add it to data.drop.")
     declared: dict[str, Kind] = {**types, **dict.fromkeys(numbers, "number")}
     columns, parsed, by_name = _infer_columns(table, cells, declared)
 

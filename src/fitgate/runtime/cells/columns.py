@@ -7,7 +7,16 @@ from typing import Literal
 import pandas as pd
 
 from ..records import Record
-from .text import LOST_BY_PANDAS, distinct_texts, flag_value, label_key, name_key, tidy, usual_width
+from .text import (
+    LOST_BY_PANDAS,
+    are_flags,
+    distinct_texts,
+    flag_digit,
+    label_key,
+    name_key,
+    tidy,
+    usual_width,
+)
 
 
 class Column(Record):
@@ -39,11 +48,11 @@ class Column(Record):
 
     @cached_property
     def _is_flag(self) -> bool:
-        return all(map(flag_value, self.labels))
+        return are_flags(self.labels)
 
     def _loose_key(self, text: str) -> str:
         """Return a key that is equal for the spellings of one of this column's labels."""
-        return (self._is_flag and flag_value(text)) or label_key(usual_width(text))
+        return label_key(flag_digit(text) if self._is_flag else usual_width(text))
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

@@ -13,7 +13,7 @@ from .columns import Column
 from .dates import local_seconds, parse_dates
 from .durations import parse_durations
 from .numbers import Amounts, parse_amounts, plain_numbers
-from .text import MISSING, cell_text, distinct_texts, exact_text, flag_value
+from .text import MISSING, are_flags, cell_text, distinct_texts, exact_text, flag_digit
 from .units import DURATION, is_built_in, is_measure
 
 # The two styles that each parser tries, by the names that params.yaml gives them.
@@ -93,7 +93,9 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     else:
         codes, texts = distinct_texts(cells, exact_text)
         texts, missing = _blanked(texts, markers)
-        texts = _flags_as_digits(texts, column)
+        is_flag = are_flags(texts) if column.largest is None else column.largest in (0, 1)
+        if is_flag:
+            texts = texts.map(flag_digit).astype("str")
         if column.unit == DURATION:
             amounts = parse_durations(texts.tolist())
         else:
@@ -109,15 +111,6 @@ def _blanked(texts: pd.Series, markers: Sequence[str]) -> tuple[pd.Series, np.nd
     texts = texts.str.strip()
     missing = texts.str.lower().isin(MISSING | {marker.strip().lower() for marker in markers})
     return texts.mask(missing, ""), missing.to_numpy()
-
-
-def _flags_as_digits(texts: pd.Series, column: Column) -> pd.Series:
-    """Write True, yes and their like as 1 or 0, in a column that holds no other numbers."""
-    if column.largest is None:
-        is_flag = all(flag_value(text) for text in texts if text)
-    else:
-        is_flag = column.largest in (0, 1)
-    return texts.map(lambda text: flag_value(text) or text).astype("str") if is_flag else texts
 
 
 def _is_unit(word: str, column: Column) -> bool:

@@ -19,9 +19,9 @@ MISSING = frozenset(
 )
 # The labels that a plain pd.read_csv turns into NaN.
 LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", "#N/A", "<NA>")
-# The two values of a flag, by the `label_key` of each spelling.
-FLAGS = dict.fromkeys(["0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"], "0")
-FLAGS |= dict.fromkeys(["1.0", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui"], "1")
+# The two values of a flag, by their spellings in lower case.
+_FLAGS = dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"], "0")
+_FLAGS |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui"], "1")
 
 
 def cell_text(cell: Any) -> str:
@@ -88,9 +88,19 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?[0-9]+)\.0$", r"\1", label).casefold()
 
 
-def flag_value(label: str) -> str | None:
-    """Return "1" for a label such as 1, True or yes, "0" for its opposite, and else None."""
-    return FLAGS.get(label_key(label))
+def flag_digit(text: str) -> str:
+    """Return "1" for a text such as True or yes, "0" for its opposite, and any other as it is."""
+    return _FLAGS.get(text.lower(), text)
+
+
+def are_flags(texts: Iterable[str]) -> bool:
+    """Whether all texts but blanks spell a flag. Y or N beside T or F are the letters of a code."""
+    spellings = set()
+    for text in filter(None, texts):
+        if text.lower() not in _FLAGS:
+            return False
+        spellings.add(text.lower())
+    return not (spellings & {"y", "n"} and spellings & {"t", "f"})
 
 
 def match_column(name: str, names: Iterable[str]) -> str | None:

@@ -39,6 +39,7 @@ def find_encoding(path: Path, opener: Opener, usual: str | None) -> str:
         return found["encoding"]
     if not usual and (doubt := _doubt(sample)):
         word, other = doubt
+        sample.decode(other)  # This fails where files in two encodings were pasted together.
         with opener() as stream:
             line = next(number for number, text in enumerate(stream, 1) if word in text)
         readings = (f"{quote(word.decode(name, 'replace'))} in {name}" for name in (other, WESTERN))

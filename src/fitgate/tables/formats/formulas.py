@@ -6,7 +6,6 @@ formulas cannot work them out: openpyxl stores no result, and XlsxWriter stores 
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -16,15 +15,15 @@ UNCALCULATED = "#UNCALCULATED!"  # Stands in such a cell, so that it is neither 
 BOOK = "xl/workbook.xml"
 
 
-def uncalculated_cells(archive: ZipFile, sheet: str) -> list[tuple[int, int]]:
-    """Return the row and column, from 0, of each formula in a sheet that has no true result.
+def uncalculated_cells(archive: ZipFile, position: int) -> list[tuple[int, int]]:
+    """Return the row and column, from 0, of each formula that has no true result.
 
-    A 0 is no true result if the workbook asks to be calculated when it is opened, and no formula
-    in the column has another.
+    `position` counts the sheets from 0. A 0 is no true result if the workbook asks to be
+    calculated when it is opened, and no formula in the column has another.
     """
     book = ElementTree.fromstring(archive.read(BOOK))
     is_pending = any(e.get("fullCalcOnLoad") in ("1", "true") for e in book.iterfind("{*}calcPr"))
-    results = dict(_results(archive, _sheet_part(archive, book, sheet)))
+    results = dict(_results(archive, _sheet_part(archive, book, position)))
     calculated = {column for (_, column), result in results.items() if result not in (None, "0")}
     return [
         (row, column)
@@ -33,13 +32,14 @@ def uncalculated_cells(archive: ZipFile, sheet: str) -> list[tuple[int, int]]:
     ]
 
 
-def _sheet_part(archive: ZipFile, book: ElementTree.Element, name: str) -> str:
+def _sheet_part(archive: ZipFile, book: ElementTree.Element, position: int) -> str:
     """Return the name, inside the archive, of the file that holds a sheet."""
-    sheet = next(sheet for sheet in book.iterfind("{*}sheets/*") if sheet.get("name") == name)
+    sheet = book.findall("{*}sheets/*")[position]
     link = next(value for key, value in sheet.items() if key.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {entry.get("Id"): entry.attrib["Target"] for entry in links}
-    return str(PurePosixPath("xl", targets[link])).lstrip("/")
+    ending = targets[link].lstrip("./").lower()  # Writers start it from different folders.
+    return next(name for name in archive.namelist() if name.lower().endswith(ending))
 
 
 def _results(archive: ZipFile, part: str) -> Iterator[tuple[tuple[int, int], str | None]]:

@@ -54,7 +54,7 @@ def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> S
         raise FitgateError(f"{path} cannot be opened as a workbook: {error}.") from None
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     if any(entry.filename == BOOK for entry in entries):
-        _mark(rows, uncalculated_cells(zipfile.ZipFile(content), name))
+        _mark(rows, uncalculated_cells(zipfile.ZipFile(content), book.sheet_names.index(name)))
 
     def records(after: int) -> Iterator[Numbered]:
         return (r for r in islice(enumerate(rows, 1), after, None) if r[0] not in form.skip_lines)
