@@ -10,7 +10,7 @@ import chardet
 from fitgate.runtime.errors import FitgateError, SettingError, quote
 
 WESTERN = "cp1252"  # What Excel saves in western Europe and the Americas.
-# cp1252 stands if chardet is at least this share as sure of it as of its first choice. Of 81 short
+# cp1252 stands if chardet is at least this share as sure of it as of its first choice. Of 80 short
 # lists of words in 16 encodings, that stopped 1 of the 48 in cp1252 and passed 2 of the others.
 NEARLY_AS_LIKELY = 0.7
 _IN_USE = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
