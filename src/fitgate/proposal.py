@@ -82,7 +82,9 @@ def propose(
 
     if settings().forecast:
         cleaned, panel = clean_series(settings(), frame)
-        guessed["forecast"] = panel.spec.model_dump(include={"time", "series", "season", "ends"})
+        guessed["forecast"] = panel.spec.model_dump(
+            include={"time", "series", "season", "ends", "zone"}, exclude_none=True
+        )
         guessed["split"] = {"folds": 3}
         guessed["candidates"] = forecast_candidates(len(panel.keys), effort)
         guessed["selection"] = {"metric": "mase"}
@@ -90,9 +92,9 @@ def propose(
 
     if not {"method", "column"} & set(given.get("split", {})):
         splitting, reason = guess_split(cleaned)
-        if reason:
+        notices += filter(None, [reason])
+        if splitting.key:
             guessed["split"] = splitting.model_dump(exclude_defaults=True)
-            notices.append(reason)
             cleaned = clean()
     y = cleaned.rows[cleaned.report.target].to_numpy()
     guessed["candidates"] = default_candidates(len(y), y, effort)

@@ -11,7 +11,6 @@ from fitgate.forecasting.specs import guess_keys, make_panel
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.series import Local
 from fitgate.runtime.series.ahead import ahead
-from fitgate.runtime.series.frequency import Frequency
 from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.training.splits import TEST
 
@@ -20,40 +19,6 @@ def panel_of(table, past=(), **settings):
     rows = typed(table)
     given = guess_keys(rows, "units", Forecast(**{"horizon": 4} | settings))
     return make_panel(rows, "units", list(past), given)
-
-
-@pytest.mark.parametrize(
-    ("freq", "name", "season"),
-    [
-        ("15min", "15 minutes", 96),
-        ("h", "hour", 24),
-        ("D", "day", 7),
-        ("B", "working day", 5),
-        ("W-SUN", "week", 52),
-        ("4W-MON", "4 weeks", 13),
-        ("MS", "month", 12),
-        ("ME", "month", 12),
-        ("QE", "quarter", 4),
-        ("QS-FEB", "quarter", 4),
-        ("YS", "year", None),
-    ],
-)
-def test_the_frequency_carries_a_calendar_on(freq, name, season):
-    times = pd.Series(pd.date_range("2019-11-04", periods=60, freq=freq, unit="us"), name="t")
-    frequency = Frequency.of(times[:40], np.zeros(40))
-    assert (str(frequency), min(frequency.cycles, default=None)) == (name, season)
-    assert (frequency.times(frequency.periods(times[:1]) + np.arange(60)) == times).all()
-
-
-def test_months_written_as_numbers_run_on_into_the_next_year():
-    times = pd.Series([202211.0, 202212, 202301, 202312], name="t")
-    frequency = Frequency.of(times, np.zeros(4))
-    assert frequency.times(frequency.periods(times) + 1).tolist() == [
-        202212,
-        202301,
-        202302,
-        202401,
-    ]
 
 
 def test_keys_are_guessed_past_prices_flags_and_regions():

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from table_files import clean, extend, reread
 
 from fitgate.config import Clean, Data, Splitting
-from fitgate.runtime.cells.dates import parse_dates
 from fitgate.runtime.cells.durations import parse_durations
 from fitgate.runtime.cells.numbers import parse_amounts, plain_numbers
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.times.parsing import parse_dates
 from fitgate.tables.cleaning import clean_table
 from fitgate.tables.formats.dialect import split_plain_lines
 

@@ -1,5 +1,6 @@
 """The sections of params.yaml that say what the rows are and how they are split."""
 
+import zoneinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -121,3 +122,11 @@ class Forecast(Section):
     gaps: Literal["zero", "unknown"] | None = None
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] | None = None
+    zone: str | None = None
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in zoneinfo.available_timezones():
+            raise ValueError("name a time zone, such as Europe/Berlin, America/Chicago or UTC.")
+        return zone

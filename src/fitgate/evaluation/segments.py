@@ -7,7 +7,7 @@ import pandas as pd
 
 from fitgate.runtime.errors import count
 from fitgate.runtime.privacy import MIN_ROWS
-from fitgate.runtime.series.frequency import moment
+from fitgate.runtime.times.frequency import moment
 
 # A bias or a weakness is named only if it is both large and beyond chance.
 LARGE = 0.25  # Of the MAE.

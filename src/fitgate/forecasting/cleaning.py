@@ -8,10 +8,18 @@ import pandas as pd
 from fitgate.config import Data, Forecast, Kind, Params, Splitting
 from fitgate.files import fingerprint
 from fitgate.forecasting.specs import guess_keys, make_panel
+from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import match_column, name_key
 from fitgate.runtime.errors import FitgateError, count, quote, some
-from fitgate.runtime.series.panel import ForecastSpec, Panel
+from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
+from fitgate.runtime.times.zones import (
+    UTC_ZONE,
+    mark_by_order,
+    to_instants,
+    to_local,
+    zone_of_clock_changes,
+)
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.tables.extending import read_rows
 
@@ -37,15 +45,27 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
 
     rows, report = cleaned.rows, cleaned.report
     if report.rows_kept < report.rows_read:
-        rows = _with_blanks(cleaned, [*series, time], params.data, frame)
+        rows = _with_blanks(cleaned, time, params.data, frame)
+    clock = next(column for column in cleaned.schema.features if column.name == time)
+    if clock.zone and keys.zone:
+        rows, clock = _moved_to(keys.zone, rows, clock)
+    elif clock.kind == "date" and not (clock.zone or keys.zone):
+        keys = keys.model_copy(update={"zone": zone_of_clock_changes(rows[time]) or None})
+    zone = (keys.zone or clock.zone) if clock.kind == "date" else ""
+    if zone:
+        marked = mark_by_order(rows[time], number_series(rows, series)[0], zone)
+        rows = rows.assign(**{time: marked})
+    rows = _one_blank_a_period(rows, cleaned.rows.index, [*series, time])
     others = {name: kind for name, kind in report.features.items() if name not in kinds}
     past = [name for name, kind in others.items() if kind in ("number", "category")]
-    panel = make_panel(rows, target, past, keys)
+    panel = make_panel(rows, target, past, keys, zone)
+    rows = panel.spec.align(rows)
 
     unused = {
         name: "a date or text, which a forecast cannot use" for name in others if name not in past
     }
-    features = tuple(c for c in cleaned.schema.features if c.name not in unused)
+    used = (column for column in cleaned.schema.features if column.name not in unused)
+    features = tuple(clock if column.name == time else column for column in used)
     changes = {
         "features": {column.name: column.kind for column in features},
         "left_out": report.left_out | unused,
@@ -71,7 +91,8 @@ def describe(panel: Panel) -> list[str]:
         f"Used only as known when the forecast is made: {some(map(quote, spec.past))}. List "
         "any that you know in advance in forecast.known."
     )
-    return [found, past] if spec.past else [found]
+    clock = f"The times follow the clock changes of {spec.zone}; see forecast.zone."
+    return [found, *([clock] if spec.zone else []), *([past] if spec.past else [])]
 
 
 def known_in_advance(schema: Schema, spec: ForecastSpec) -> Schema:
@@ -96,8 +117,19 @@ def _clean(
     )
 
 
+def _moved_to(zone: str, rows: pd.DataFrame, time: Column) -> tuple[pd.DataFrame, Column]:
+    """Return the rows, and their time column, on another zone's clock.
+
+    Times that came in UTC still go back in UTC.
+    """
+    assert time.form
+    moved = to_local(to_instants(rows[time.name], time.zone), zone)
+    form = time.form.model_copy(update={} if time.zone in ("UTC", UTC_ZONE) else {"zone": zone})
+    return rows.assign(**{time.name: moved}), time.model_copy(update={"zone": zone, "form": form})
+
+
 def _with_blanks(
-    cleaned: Cleaned, cell: list[str], data: Data, frame: pd.DataFrame | None
+    cleaned: Cleaned, time: str, data: Data, frame: pd.DataFrame | None
 ) -> pd.DataFrame:
     """The rows, and those that cleaning dropped, without their targets.
 
@@ -106,9 +138,15 @@ def _with_blanks(
     """
     schema, rows = cleaned.schema, cleaned.rows
     every = read_rows(Path(data.path or "") if frame is None else frame, data, schema)[0]
-    both = pd.concat([rows, every.drop(index=rows.index).dropna(subset=cell[-1:])])
-    both = both[~both.duplicated(cell) | both.index.isin(rows.index)].sort_index()
+    both = pd.concat([rows, every.drop(index=rows.index).dropna(subset=[time])]).sort_index()
     return both.astype(dict.fromkeys(rows.select_dtypes("category"), "category"))
+
+
+def _one_blank_a_period(rows: pd.DataFrame, kept: pd.Index, cell: list[str]) -> pd.DataFrame:
+    """Return the `kept` rows, and one of the others for each series and period that has none."""
+    is_kept = rows.index.isin(kept)
+    is_spare = pd.concat([rows[is_kept], rows[~is_kept]]).duplicated(cell).reindex(rows.index)
+    return rows[is_kept | ~is_spare]
 
 
 def _kind(name: str, known: pd.Series) -> Kind:

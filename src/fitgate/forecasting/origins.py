@@ -12,7 +12,6 @@ import pandas as pd
 
 from fitgate.forecasting.splits import RollingSplit
 from fitgate.runtime.errors import FitgateError, count
-from fitgate.runtime.series.frequency import moment
 from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.rows import ORIGIN, PAST, SERIES, STEP, horizon_rows, make_rows
 from fitgate.runtime.series.smoothing import divide
@@ -126,7 +125,7 @@ def _training_sample(panel: Panel, seed: int) -> tuple[np.ndarray, np.ndarray, n
 
 
 def _empty(panel: Panel) -> FitgateError:
-    last = moment(panel.times(np.array([0]), np.array([panel.present]))[0])
+    last = panel.spec.frequency.label(panel.first[0] + panel.present)
     return FitgateError(
         f"Too few of the periods up to {last} have values to fill the folds and the test. "
         "Correct any stray time, or lower forecast.horizon or split.folds."

@@ -9,9 +9,9 @@ import pandas as pd
 from fitgate.config import Forecast
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, quote
-from fitgate.runtime.series.frequency import Frequency
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
 from fitgate.runtime.series.smoothing import divide, fading_mean
+from fitgate.runtime.times.inference import infer_frequency
 
 USUAL_SEASONS = (4, 7, 12, 24, 52)
 LONGEST_GUESSED_SEASON = 400  # A feature window spans four seasons, so a longer one is slow.
@@ -46,26 +46,31 @@ def guess_keys(rows: pd.DataFrame, target: str, given: Forecast) -> Forecast:
             f"forecast.time: {quote(time)} must hold dates or whole numbers. Name another column, "
             "or correct data.types."
         )
-    if given.series is None and not given.repeats:
+    if given.series is None:
         dated = rows[rows[time].notna()]
         series = guess_series(dated[time], dated.drop(columns=named))
-        for part in (name for name in series if name.lower() in _PARTS_OF_A_TIME):
+        parts = [name for name in series if name.lower() in _PARTS_OF_A_TIME]
+        if parts and not given.repeats:
             raise FitgateError(
-                f"The time seems to be split over {quote(time)} and {quote(part)}. Join them in "
-                "one column, such as 2024-03, or name the series in forecast.series."
+                f"The time seems to be split over {quote(time)} and {quote(parts[0])}. Join them "
+                "in one column, such as 2024-03, or name the series in forecast.series."
             )
+        series = tuple(name for name in series if name not in parts)
     return given.model_copy(update={"time": time, "series": series, "known": known})
 
 
-def make_panel(rows: pd.DataFrame, target: str, past: list[str], given: Forecast) -> Panel:
+def make_panel(
+    rows: pd.DataFrame, target: str, past: list[str], given: Forecast, zone: str = ""
+) -> Panel:
     """Settle the frequency, the season and the ends, and return the rows as a panel.
 
     `given` comes from `guess_keys`. `past` names the columns that are not known in advance.
+    `zone` is the clock that the times are on.
     """
     time, keys = str(given.time), given.series or ()
     valued = rows[rows[target].notna()]
     series = number_series(valued, keys)[0]
-    frequency = Frequency.of(valued[time], series)
+    frequency = infer_frequency(valued[time], series, zone, absent_is_zero=given.gaps == "zero")
     spans = pd.Series(frequency.periods(valued[time])).groupby(series).agg(["min", "max"])
     longest = int((spans["max"] - spans["min"]).max()) + 1
     cycles = [cycle for cycle in frequency.cycles if cycle < longest - given.horizon]
@@ -74,7 +79,7 @@ def make_panel(rows: pd.DataFrame, target: str, past: list[str], given: Forecast
     spec = ForecastSpec(
         **given.model_dump() | settled, target=target, past=past, frequency=frequency, cycles=cycles
     )
-    panel = Panel.of(rows, spec)
+    panel = Panel.of(spec.align(rows), spec)
     season = min(cycles, default=1) if frequency.unit != "number" else _guess_season(panel)
     season = given.season or (season if season <= LONGEST_GUESSED_SEASON else 1)
     return replace(panel, spec=spec.model_copy(update={"season": season}))

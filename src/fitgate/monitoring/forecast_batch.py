@@ -36,7 +36,7 @@ def read_periods(
     rows, notices = read_rows(source, form, keyed, extra=[*columns, *logged])
     if rows[spec.time].hasnans:
         raise FitgateError(f"{quote(spec.time)} has a blank. Correct that row, or remove it.")
-    rows = rows.reindex(columns=rows.columns.union([spec.target], sort=False))
+    rows = spec.align(rows).reindex(columns=rows.columns.union([spec.target], sort=False))
     names = [column.name for column in logged]
     is_logged = names[0] in rows and bool(rows[names[0]].notna().any())
     history = model.history

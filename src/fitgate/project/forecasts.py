@@ -12,7 +12,7 @@ from fitgate.model.model import ForecastModel
 from fitgate.project import paths
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
-from fitgate.runtime.series.forecaster import columns_of
+from fitgate.runtime.series.forecaster import columns_of, with_given_times
 from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells
@@ -51,6 +51,11 @@ def write_forecasts(
             "The model was fitted on an earlier table; this forecast starts from today's."
         )
     forecasts, about = model.forecast_rows(**tables)
+    is_text = not (output and output.suffix.lower() in (".xlsx", ".parquet", ".pq"))
+    forecasts = with_given_times(forecasts, model.spec, model.card.reading, as_written=is_text)
+    if is_text:  # All times in one form, with or without the hour.
+        times = forecasts.select_dtypes(["datetime", "datetimetz"])
+        forecasts = forecasts.astype(dict.fromkeys(times, "str"))
     _write(forecasts, output)
     return len(forecasts), notices + about
 
@@ -68,7 +73,7 @@ def _read(
         raise FitgateError(
             f"The history has no column {quote(target.name)}. For plans, use --future."
         )
-    return rows, notices
+    return model.spec.align(rows), notices
 
 
 def _newer_table(model: ForecastModel) -> pd.DataFrame | None:
@@ -84,9 +89,7 @@ def _newer_table(model: ForecastModel) -> pd.DataFrame | None:
 
 
 def _write(forecasts: pd.DataFrame, output: Path | None) -> None:
-    if not (output and output.suffix.lower() in (".xlsx", ".parquet", ".pq")):
-        # All times in one form, with or without the hour.
-        forecasts = forecasts.astype(dict.fromkeys(forecasts.select_dtypes("datetime"), "str"))
-    columns = [pa.array(column.to_numpy(), from_pandas=True) for _, column in forecasts.items()]
+    table = pa.Table.from_pandas(forecasts, preserve_index=False)
+    columns = [column.combine_chunks() for column in table.columns]
     no_input = Sheet([], [], lambda: iter(()))  # The writer adds columns to a table that was read.
     write_table(Extended(no_input, list(forecasts), [([], columns)], False), output)

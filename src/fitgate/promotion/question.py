@@ -39,8 +39,8 @@ def _surprises(
     if name_key(now.reading.target.name) != name_key(then.reading.target.name):
         other = f"the champion predicts another target, {quote(then.reading.target.name)}"
         yield other, "Check data.target, or give this model a tracking.experiment of its own."
-    series = [c.forecast and (c.forecast.series, c.forecast.frequency) for c in (now, then)]
-    if series[0] != series[1]:
+    ours, theirs = now.forecast, then.forecast
+    if not (ours.has_series_of(theirs) if ours and theirs else ours is theirs):
         yield "the champion does not forecast the same series and periods", "Check `forecast`."
     if not (pairing and (record := champion.track_record)):
         return

@@ -12,10 +12,14 @@ from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.records import Document
+from fitgate.runtime.times.forms import TIME_INDEX
 from fitgate.tables.digests import Digest
+from fitgate.tables.formats.sheet import UNNAMED_INDEX
 from fitgate.tables.inference import why_not_a_feature
 from fitgate.tables.table import Places, Table, frame_table, open_table
 from fitgate.tables.typed import type_table
+
+NAMELESS = "an index without a name"
 
 
 class DataReport(Document):
@@ -111,6 +115,9 @@ def clean_table(
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
     left_out |= _not_features(others, rows, types)
+    is_spare = sum(column.name not in left_out for column in others) > 1
+    if UNNAMED_INDEX in table.sheet.header and TIME_INDEX not in types and is_spare:
+        left_out.setdefault(TIME_INDEX, NAMELESS)  # New rows may well lack it.
     features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
         reasons = some(f"{quote(name)} is {why}" for name, why in left_out.items())

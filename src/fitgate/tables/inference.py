@@ -23,6 +23,7 @@ from fitgate.runtime.cells.text import (
     usual_width,
 )
 from fitgate.runtime.cells.units import is_built_in, is_measure
+from fitgate.runtime.times.forms import as_periods
 from fitgate.tables.possible_types import FEW, ID, NEARLY_ALL, possible_types, share, words
 
 SAMPLE = 1000  # Cells that a guess is made on, so that a long column costs no more.
@@ -45,6 +46,8 @@ def infer_column(
     """
     if not kind and are_flags(sample) and any(map(str.isalpha, sample)):
         kind = "category"  # They would parse as 0 and 1, but read better as they are.
+    if not kind and as_periods(cells) is not None:
+        kind = "date"  # As text, a year would be a number.
     if kind not in ("category", "text") and (found := _parsed(name, cells, sample, markers, kind)):
         return found
     column = _category(name, cells)

@@ -19,7 +19,6 @@ from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
 from fitgate.tables.names import kind_by_name
 from fitgate.tables.table import Table, join, skip_notices
 from fitgate.tables.totals import Totals
-from fitgate.tables.zones import find_zone
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,10 @@ def type_table(
     for name in parsed.keys() & unused:  # Only its clear cells count, towards the table's style.
         reader.evidence[name] = StyleEvidence(reader.evidence[name].rows * [1, 1, 0])
     reader.settle(table.where, table.declared_styles, table.sheet.decimal)
+    reader.columns = [
+        c.model_copy(update={"form": parsed[c.name].form(c)}) if c.kind == "date" else c
+        for c in reader.columns
+    ]
     guesses = {c.name: _guesses(c, parsed[c.name]) for c in reader.columns if c.is_parsed}
     rows, odd = convert_cells(cells, reader.columns, table.form.missing, parsed)
 
@@ -99,7 +102,7 @@ def _infer_columns(
         known = {"header": header if tidy(header) == name else ""}
         if found:
             parsed[name] = found
-            known["zone"] = find_zone(found)
+            known["zone"] = found.zone()
             known["unit"] = column.unit or min(found.units_read, default="")
         elif table.sheet.noun == "row" and "" in _spellings(cells[name]):
             known["null_label"] = ""  # This frame has true nulls, so a later null is no lost label.

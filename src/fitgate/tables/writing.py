@@ -24,7 +24,8 @@ from xlsxwriter.exceptions import FileCreateError
 from fitgate.files import replacing
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import FitgateError
-from fitgate.tables.formats.sheet import Sheet
+from fitgate.runtime.times.forms import TIME_INDEX
+from fitgate.tables.formats.sheet import UNNAMED_INDEX, Sheet
 
 _PACKERS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),
@@ -47,7 +48,8 @@ class Extended:
 
     @property
     def header(self) -> list[str]:
-        return [*self.sheet.header, *("" for _ in self.sheet.index), *self.added]
+        own = [TIME_INDEX if name == UNNAMED_INDEX else name for name in self.sheet.header]
+        return [*own, *("" for _ in self.sheet.index), *self.added]
 
 
 def check_output(path: Path) -> None:
@@ -83,6 +85,8 @@ def write_table(content: Extended, path: Path | None) -> None:
 
 
 def _cells(column: Any) -> Sequence[Any]:
+    if isinstance(column, pa.ExtensionArray):  # Periods, which Arrow would list as ordinals.
+        return list(column.to_pandas())
     return column.to_pylist() if isinstance(column, pa.Array) else column  # type: ignore[no-any-return]
 
 

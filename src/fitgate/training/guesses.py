@@ -7,34 +7,70 @@ import pandas as pd
 
 from fitgate.config import Splitting
 from fitgate.runtime.errors import quote, some
-from fitgate.tables.cleaning import Cleaned
+from fitgate.runtime.times.forms import TIME_INDEX
+from fitgate.runtime.times.inference import calendar_of_numbers
+from fitgate.tables.cleaning import NAMELESS, Cleaned
 from fitgate.tables.possible_types import words
 
 _SUBJECT = re.compile(
     r"(subject|patient|participant|person|customer|user|student|animal)( (id|no|number|code|#))?"
     r"|.*\b(id|uuid)"
 )
+_PERIOD = re.compile(r"week|wk|month|quarter|period|yyyy")
 LEAST_SUBJECTS = 10  # To fill a test set and five folds.
 LEAST_MOMENTS = 20  # Fewer distinct dates are batches or terms more often than a series.
+LEAST_DAYS = 8  # To fill a test set of a fifth, five folds and the rows before them.
 
 
 def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
-    """Return the split that suits the table, and the reason if it is not the random one."""
+    """Return the split that suits the table, with its reason or a doubt, if there is one."""
     rows, features = cleaned.rows, cleaned.schema.features
     for column in features:
         if {label.lower() for label in column.labels} == {"train", "test"} and column.complete:
             reason = f"{quote(column.name)} marks the test rows, so those are the test."
             return Splitting(method="given", column=column.name), reason
-    for name in (column.name for column in features if column.kind == "date"):
-        if _is_time_series(rows[name]):
+    times = _time_columns(cleaned)
+    for name, moments in times.items():
+        if _is_time_series(moments):
             reason = f"{quote(name)} looks like a time series, so the latest rows are the test."
             return Splitting(method="time", column=name), reason
+    doubt = _doubt_about_time(times)
     for name in (column.name for column in features if _SUBJECT.fullmatch(words(column.name))):
         subjects = rows[name].nunique()
         if LEAST_SUBJECTS <= subjects <= len(rows) / 1.5 and rows[name].notna().all():
             reason = f"{quote(name)} names {subjects:,} subjects, so each stays on one side."
-            return Splitting(method="group", column=name), reason
-    return Splitting(), ""
+            return Splitting(method="group", column=name), f"{reason} {doubt}".strip()
+    return Splitting(), doubt
+
+
+def _time_columns(cleaned: Cleaned) -> dict[str, pd.Series]:
+    """Return, as dates, the features and any index that hold times, such as the week 202351."""
+    rows, found = cleaned.rows, {}
+    names = [column.name for column in cleaned.schema.features]
+    if cleaned.report.left_out.get(TIME_INDEX) == NAMELESS:
+        names.append(TIME_INDEX)
+    for name in names:
+        values = rows[name]
+        if values.dtype.kind == "M":
+            found[name] = values
+        elif values.dtype.kind == "f" and _PERIOD.search(words(name)) and values.count():
+            calendar = calendar_of_numbers(values.dropna().drop_duplicates())
+            if calendar.unit != "number":  # Only their order and spacing count, so ranks will do.
+                found[name] = pd.to_datetime(values.rank(method="dense"), unit="D")
+    return found
+
+
+def _doubt_about_time(times: dict[str, pd.Series]) -> str:
+    """Return a notice that the split ignores these dates, if any has enough days to split by."""
+    days = {name: moments.dt.normalize().nunique() for name, moments in times.items()}
+    name = max(days, key=days.__getitem__, default=None)
+    if name is None or days[name] < LEAST_DAYS:
+        return ""
+    return (
+        f"The split ignores {quote(name)}, whose dates do not look like a time series. If the "
+        f"model will predict later rows, its scores are too good: set split.method to time and "
+        f"split.column to {quote(name)}."
+    )
 
 
 def _is_time_series(moments: pd.Series) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from ..records import Record
+from ..times.forms import TimeForm
 from .text import (
     LOST_BY_PANDAS,
     are_flags,
@@ -29,6 +30,7 @@ class Column(Record):
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
     largest: float | None = None  # Training's largest absolute value; None before training.
     zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
+    form: TimeForm | None = None  # How training's dates were given.
     is_early: bool = False  # Whether training had dates before 1971.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,8 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
+from ..times.forms import TimeForm, as_periods, fiscal_starts
+from ..times.parsing import local_seconds, parse_dates
+from ..times.zones import to_local, zone_of_offsets
 from .columns import Column
-from .dates import local_seconds, parse_dates
 from .durations import parse_durations
 from .numbers import Amounts, parse_amounts, plain_numbers
 from .text import MISSING, are_flags, cell_text, distinct_texts, exact_text, flag_digit
@@ -19,6 +22,7 @@ from .units import DURATION, is_built_in, is_measure
 # The two styles that each parser tries, by the names that params.yaml gives them.
 STYLES = {"number": (".", ","), "date": ("day_first", "month_first")}
 _TIME_RANGE = -62_135_596_800, 253_402_300_799  # The years 1 to 9999, which Python can hold.
+FORM_SAMPLE = 200  # The cells that a pattern of dates must write as they are.
 
 Cell = tuple[int, str]  # A row's index, and its text.
 
@@ -77,10 +81,37 @@ class Parsed:
         if column.kind == "date":
             if column.zone and self.offsets is not None:
                 in_utc = pd.Series(_datetimes(values - self.offsets)).dt.tz_localize("UTC")
-                moved = local_seconds(in_utc.dt.tz_convert(column.zone))
+                moved = local_seconds(to_local(in_utc, column.zone))
                 values = np.where(np.isnan(moved), values, moved)
             values = _datetimes(values)
         return pd.Series(values[self.codes], self.cells.index)
+
+    def zone(self) -> str:
+        """Return the dates' time zone, or one that explains their offsets, or "".
+
+        Where there are dates that read alike in both orders, only those count.
+        """
+        if key := getattr(getattr(self.cells.dtype, "tz", None), "key", None):
+            return str(key)
+        if self.offsets is None:
+            return ""
+        in_utc = np.fmax(*self.by_style) - self.offsets
+        given = np.isfinite(in_utc) & (self.by_style[0] == self.by_style[1])
+        given = given if given.any() else np.isfinite(in_utc)
+        return zone_of_offsets(in_utc[given], self.offsets[given])
+
+    def form(self, column: Column) -> TimeForm:
+        """Return the form that the dates came in. The column's style must be settled."""
+        if (periods := as_periods(self.cells)) is not None:
+            return TimeForm(period=periods.array.freqstr)
+        times = self.values(column)
+        at = np.flatnonzero(times.dt.year.between(1800, 2200))  # Leaves out placeholders.
+        at = at[:: len(at) // FORM_SAMPLE + 1]
+        cells = self.cells.iloc[at]
+        if not len(at) or isinstance(cells.iloc[0], date):
+            return TimeForm(zone=column.zone)
+        texts = pd.Series([cell_text(cell).strip() for cell in cells])
+        return TimeForm.of_texts(texts, times.iloc[at], column.zone, column.style != "month_first")
 
 
 def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
@@ -153,17 +184,22 @@ def _plain_amounts(cells: pd.Series, markers: Sequence[str]) -> Amounts | None:
 
 
 def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
-    if types.is_datetime64_any_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype):
-        shown = local_seconds(cells)
+    periods = as_periods(cells)
+    times = cells if periods is None else periods.dt.start_time
+    if types.is_datetime64_any_dtype(times) and not isinstance(times.dtype, pd.ArrowDtype):
+        shown = local_seconds(times)
         codes, missing, by_style = np.arange(len(cells)), np.isnan(shown), np.stack([shown, shown])
         offsets = None
-        if cells.dt.tz:
-            offsets = np.round(shown - local_seconds(cells.dt.tz_convert("UTC")))
+        if times.dt.tz:
+            offsets = np.round(shown - local_seconds(times.dt.tz_convert("UTC")))
     else:
         codes, texts = distinct_texts(cells)
         texts, missing = _blanked(texts, markers)
         read = parse_dates(texts)
         by_style, offsets = read[:2], read[2]
+        if column.form and column.form.period.startswith(("Q", "Y")):
+            starts = local_seconds(fiscal_starts(texts, column.form.period))
+            by_style = np.where(np.isnan(starts), by_style, starts)
         if column.is_early:  # Near 1970, the milliseconds that pandas sends look like seconds.
             days = texts.where(texts.str.fullmatch(r"-?[0-9]{1,10}")).astype(float) / 86_400_000
             is_whole = (days % 1 == 0).to_numpy()

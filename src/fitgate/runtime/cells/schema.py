@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import FitgateError, quote
 from ..records import Document
+from ..times.forms import TIME_INDEX, has_unnamed_times
 from .columns import Column
 from .parsing import Parsed
 from .reader import Converted as Converted
@@ -72,7 +73,11 @@ def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the frame with rows numbered from 1, and each named level of its index as a column."""
+    """Return the frame with rows numbered from 1, and each named level of its index as a column.
+
+    An index of times needs no name.
+    """
+    frame = frame.rename_axis(TIME_INDEX) if has_unnamed_times(frame) else frame
     numbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote
-from .frequency import moment
 from .panel import ForecastSpec, Panel, number_series
 from .rows import SERIES, STEP, horizon_rows
 
@@ -31,10 +30,10 @@ def ahead(
     `stored` is the history that the model carries. The caller's `history` overrides it, and
     `future` gives the columns that are known in advance.
     """
-    table = stored if history is None else _merge_history(spec, stored, history)
+    table = stored if history is None else _merge_history(spec, stored, spec.align(history))
     if future is not None:
         _need_times(spec, future, "future")
-        valued = table[spec.target].notna()
+        valued, future = table[spec.target].notna(), spec.align(future)
         future = future[~_is_among(spec, future, table[valued])]
         table = stack(table[valued | ~_is_among(spec, table, future)], future)
     panel = Panel.of(table, spec)
@@ -67,9 +66,9 @@ def _merge_history(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFra
     valued = both[target].notna().to_numpy()
     given = periods.where(~is_old & valued)
     if spec.ends == "together" and given.min() > (end := periods[is_old & valued].max()) + 1:
-        first, last = spec.frequency.times(np.array([given.min(), end], int))
+        first, last = (spec.frequency.label(int(period)) for period in (given.min(), end))
         raise FitgateError(
-            f"The history begins at {moment(first)}, and the model's own ends at {moment(last)}. "
+            f"The history begins at {first}, and the model's own ends at {last}. "
             "Add the periods between them."
         )
     series = number_series(both, spec.series)[0]

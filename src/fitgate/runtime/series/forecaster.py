@@ -32,16 +32,25 @@ class Forecaster:
     compute: Callable[[pd.DataFrame], pd.DataFrame]  # From rows of features to the outputs.
 
     def answer(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Forecast from MLflow's one table: rows with a target are history, the rest the future."""
-        if not len(table.dropna(how="all")):
-            return self.forecast(None, None)
+        """Forecast from MLflow's one table: rows with a target are history, the rest the future.
+
+        The times are as they were written, since JSON has no Periods.
+        """
         has_target = match_column(self.spec.target, map(str, table.columns))
-        if has_target and self.schema.read(table, [self.schema.target])[0].notna().any(axis=None):
-            return self.forecast(table, None)
-        return self.forecast(None, table)
+        if not len(table.dropna(how="all")):
+            made = self._from_frames(None, None)
+        elif has_target and self.schema.read(table, [self.schema.target])[0].notna().any(axis=None):
+            made = self._from_frames(table, None)
+        else:
+            made = self._from_frames(None, table)
+        return with_given_times(made, self.spec, self.schema, as_written=True)
 
     def forecast(self, history: OptionalFrame, future: OptionalFrame) -> pd.DataFrame:
-        """Return the forecasts from frames of any dtypes, and log any notices."""
+        """Return the forecasts from frames of any dtypes, with times in the form of training's."""
+        return with_given_times(self._from_frames(history, future), self.spec, self.schema)
+
+    def _from_frames(self, history: OptionalFrame, future: OptionalFrame) -> pd.DataFrame:
+        """Return the forecasts with typed times, and log any notices."""
         tables = {"history": history, "future": future}
         notices: list[str] = []
         for name, table in tables.items():
@@ -64,7 +73,9 @@ class Forecaster:
             columns=lambda name: f"{name}_new" if name in coming.index else name
         )
         forecasts = coming.index.assign(**keys).join(outputs)
-        return forecasts.sort_values(list(coming.index), ignore_index=True), coming.notices
+        # Each series is in order already, which its times do not show when the clocks go back.
+        forecasts = forecasts.sort_values(list(keys), kind="stable", ignore_index=True)
+        return forecasts, coming.notices
 
 
 def columns_of(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
@@ -76,6 +87,17 @@ def columns_of(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
         "future": future,
         "history": [*future, *map(blankable.__getitem__, spec.past), schema.target],
     }
+
+
+def with_given_times(
+    forecasts: pd.DataFrame, spec: ForecastSpec, schema: Schema, *, as_written: bool = False
+) -> pd.DataFrame:
+    """Return forecasts with their typed times in the form and zone that training's came in."""
+    column = next(column for column in schema.features if column.name == spec.time)
+    if not column.form:
+        return forecasts
+    restore = column.form.written if as_written else column.form.values
+    return forecasts.assign(**{spec.time: restore(forecasts[spec.time], column.zone)})
 
 
 def _as_typed(key: pd.Series) -> pd.Series:

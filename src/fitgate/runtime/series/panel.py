@@ -10,7 +10,8 @@ from pydantic import ConfigDict, Field
 
 from ..errors import FitgateError, count, quote, some
 from ..records import Record
-from .frequency import Frequency, moment
+from ..times.frequency import Frequency, moment
+from ..times.zones import is_doubled, mark_by_order, unmarked
 
 MOST_CELLS = 50_000_000  # Bounds the memory that a panel takes.
 LEAST_WAIT = 3  # A series has not ended until it has gone this many periods without a value.
@@ -33,6 +34,23 @@ class ForecastSpec(Record):
     gaps: Literal["zero", "unknown"] | None = None
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] = "together"
+    zone: str | None = None  # Only where the times themselves did not give it.
+
+    def has_series_of(self, other: "ForecastSpec") -> bool:
+        """Whether both have the same keys and periods."""
+        return self.series == other.series and self.frequency.has_periods_of(other.frequency)
+
+    def align(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return typed rows in which an hour that the clock showed twice is one period or two.
+
+        It is two where the frequency counts elapsed time. Every table of rows passes through here.
+        """
+        times, zone = rows[self.time], self.frequency.zone
+        if zone:
+            times = mark_by_order(times, number_series(rows, self.series)[0], zone)
+        elif times.dtype.kind == "M":
+            times = unmarked(times)
+        return rows.assign(**{self.time: times})
 
 
 @dataclass(frozen=True)
@@ -91,6 +109,10 @@ class Panel:
 
         values = grid(y, spec.repeats)[:, :length]
         absent = has_no_row[:, :length] & (np.arange(length) >= (starts - first)[:, None])
+        if spec.zone and spec.frequency.zone:  # A local clock's log may hold a doubled hour once.
+            which, column_at = np.nonzero(absent)
+            times = pd.Series(spec.frequency.times(first[which] + column_at))
+            absent[which, column_at] = ~is_doubled(times, spec.zone)
         if spec.gaps == "zero":
             values[absent] = 0
         panel = cls(spec, keys, first, values, columns, labels, places)
@@ -98,15 +120,17 @@ class Panel:
             panel.refuse(
                 np.bincount(cells, minlength=places.size).reshape(shape) > 1,
                 "has more than one row for",
-                "Add the column that tells them apart to forecast.series, or set forecast.repeats "
-                "to sum or mean.",
+                f"{_other_calendar(spec.frequency)}If they are copies, set clean.duplicates to "
+                "drop. If they are of several series, add the column that tells them apart to "
+                "forecast.series. To combine them, set forecast.repeats to sum or mean.",
             )
         if not spec.gaps:
             panel.refuse(
                 absent & (np.arange(length) < (ends - first)[:, None]),
                 "has no row for",
-                "If no row means none, as with sales, set forecast.gaps to zero. If the value was "
-                "not recorded, set it to unknown.",
+                f"{_other_calendar(spec.frequency)}If no row means none, as with sales, set "
+                "forecast.gaps to zero. If there is no value to know, as with a price on a holiday "
+                "or a lost reading, set it to unknown.",
             )
         return panel
 
@@ -168,11 +192,24 @@ class Panel:
         """Raise an error that names the first of the marked grid cells, if there is one."""
         if cells.any():
             series, at = np.argwhere(cells)[:1].T
+            time = self.spec.frequency.label((self.first[series] + at)[0])
             raise FitgateError(
                 f"The series {quote(self.names(series)[0])} {fault} {self.spec.time} "
-                f"{moment(self.times(series, at)[0])} ({count(int(cells.sum()), 'such period')} "
+                f"{time} ({count(int(cells.sum()), 'such period')} "
                 f"in {cells.any(axis=1).sum():,} series). {remedy}"
             )
+
+
+def _other_calendar(frequency: Frequency) -> str:
+    """Return the advice for a gap or a repeat that is none, since the calendar was misread."""
+    if frequency.unit == "number" or frequency.zone:
+        return ""
+    if frequency.is_within_a_day:
+        return "If the clocks changed then, name the time zone in forecast.zone. "
+    return (
+        f"The times were read as coming every {frequency}. If they follow another calendar, "
+        "number the periods 1, 2, 3 and name that column in forecast.time. "
+    )
 
 
 def _refuse_too_large(times: pd.Series, series: int, length: int, spec: ForecastSpec) -> None:

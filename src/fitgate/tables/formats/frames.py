@@ -12,24 +12,33 @@ import pyarrow.parquet as pq
 
 from fitgate.runtime.cells.schema import with_named_index
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.times.forms import TIME_INDEX, has_unnamed_times, is_free
 from fitgate.tables.formats.header import column_names
-from fitgate.tables.formats.sheet import Chunk, Sheet, batch_rows
+from fitgate.tables.formats.sheet import UNNAMED_INDEX, Chunk, Sheet, batch_rows
+
+# Arrow reads Periods as bare ordinals until pandas has registered their type, which this does.
+_PERIODS = type(pa.array(pd.array([], "period[D]")).type)
 
 
 def open_frame(where: str, frame: pd.DataFrame) -> Sheet:
     """Open a frame as one chunk. `where` names it in messages."""
     cells = with_named_index(frame)
     header = [str(name) for name in cells.columns]
+    if has_unnamed_times(frame):
+        header[-1] = UNNAMED_INDEX
     names = _names(where, header)
     chunk = Chunk(cells.set_axis(names, axis=1), [])
     return Sheet(header, names, lambda: iter([chunk]), decimal=".", noun="row")
 
 
 def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
-    """Open a Parquet file, with any named index of pandas as a column."""
+    """Open a Parquet file, with any index of pandas as a column if it has a name or holds times."""
     with opener() as source:
         schema = pq.read_schema(source)
     index = [name for name in schema.names if name.startswith("__index_level_")]
+    if index == [UNNAMED_INDEX] and is_free(TIME_INDEX, schema.names):
+        kind = schema.field(UNNAMED_INDEX).type
+        index = [] if pa.types.is_timestamp(kind) or isinstance(kind, _PERIODS) else index
     stored = [name for name in schema.names if name not in index]
     # pandas stores an index that counts evenly as no more than its start and its step.
     levels = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -53,6 +62,7 @@ def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
 
 
 def _names(where: str, header: list[str]) -> list[str]:
+    header = [TIME_INDEX if name == UNNAMED_INDEX else name for name in header]
     # pd.read_csv makes up a name for a column without one.
     return column_names(where, [re.sub(r"^Unnamed: \d+$", "", name) for name in header])
 
@@ -68,6 +78,8 @@ def _series(column: pa.Array) -> pd.Series:
 
 def as_frame(rows: Any) -> pd.DataFrame:
     """Return a frame of rows from pandas, Polars or Arrow, a list of records, or one record."""
+    if isinstance(rows, pd.Series) and isinstance(rows.index, pd.DatetimeIndex | pd.PeriodIndex):
+        return rows.to_frame()
     cells = dict(rows).values() if isinstance(rows, pd.Series | dict) else [[]]
     is_one_row = not any(map(pd.api.types.is_list_like, cells))
     try:

@@ -13,6 +13,7 @@ from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import SettingError, count
 
 BATCH_CELLS = 1_000_000  # In a chunk, which bounds the memory that `predict` needs.
+UNNAMED_INDEX = "__index_level_0__"  # Arrow's name for it, here the header of an index of times.
 
 Numbered = tuple[int, list[Any]]  # A record: the line that it starts on, and its cells.
 

@@ -41,6 +41,7 @@ _DAY, _NAME = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<m>[^\W\d_]{3,10})\.?"
 _EITHER_ORDER = re.compile(rf"(?P<d>\d\d?)([-/])(?P<m>\d\d?)\2{_YEAR}")  # 03/04/21
 _SPELLINGS = [
     re.compile(r"(?P<y>\d{4})([-/.]) ?(?P<m>\d\d?)\2 ?(?P<d>\d\d?)\.?"),  # 2021/1/31
+    re.compile(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)/\d{4}-\d\d-\d\d"),  # A week, from pandas.
     _EITHER_ORDER,
     re.compile(r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>\d{4})"),  # 31.1.2021
     re.compile(r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)"),  # 31.01.21, but not version 1.2.10
