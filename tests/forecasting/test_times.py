@@ -232,6 +232,24 @@ def test_filling_gaps_fills_the_one_that_the_message_named(times):
     assert filled.tolist() == table.y.mask(table.index == 20, 0).tolist()
 
 
+def test_a_gap_in_newer_history_is_mended_by_a_row_and_not_by_a_setting():
+    table = series(MONDAYS)
+    model = fit(table[:50])
+    with pytest.raises(
+        FitgateError, match=r"in 1 series\)\. Add a row that is missing, with a blank"
+    ):
+        model.forecast(table[50:56].drop(index=52))
+    made = model.forecast(table[50:56].assign(y=table.y.drop(index=52)))
+    assert made.t.tolist() == MONDAYS[56:].tolist()
+
+
+def test_an_unreadable_time_is_named_before_the_gap_that_it_leaves():
+    table = series(MONDAYS.strftime("%Y-%m-%d"))
+    table.loc[20, "t"] = "2020-04-31"
+    with pytest.raises(FitgateError, match=r'^First correct 1 row whose "t" is blank or unread'):
+        panel_of(table)
+
+
 def test_numbering_the_periods_mends_a_calendar_that_is_not_known():
     table = series([year * 100 + week for year in (2020, 2021) for week in range(1, 53)])
     with pytest.raises(FitgateError, match=r"no row for t 202053.*number the periods"):
@@ -252,4 +270,10 @@ def test_irregular_dates_get_a_notice_whose_advice_splits_by_time(days):
 
 def test_week_numbers_in_any_order_are_split_by_time():
     table = meters(MONDAYS.strftime("%G%V").astype(int)).sample(frac=1, random_state=0)
-    assert proposed(table).params.split.key == "t"
+    assert proposed(table.rename(columns={"t": "week"})).params.split.key == "week"
+
+
+def test_less_than_a_year_of_weeks_is_not_reset_by_the_new_year():
+    table = series([*range(202301, 202353), 202401, 202402, 202403])
+    made = fit(table[:-HORIZON]).forecast()
+    assert made.prediction.tolist() == pytest.approx(table.y[-HORIZON:].tolist(), abs=4)

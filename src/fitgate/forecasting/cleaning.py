@@ -20,7 +20,7 @@ from fitgate.runtime.times.zones import (
     to_local,
     zone_of_clock_changes,
 )
-from fitgate.tables.cleaning import Cleaned, clean_table
+from fitgate.tables.cleaning import Cleaned, clean_table, no_key
 from fitgate.tables.extending import read_rows
 
 MOSTLY_ZERO = 0.5  # Above this share of zeros the median is zero, and MAE aims at the median.
@@ -47,18 +47,18 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
     if report.rows_kept < report.rows_read:
         rows = _with_blanks(cleaned, time, params.data, frame)
     clock = next(column for column in cleaned.schema.features if column.name == time)
-    if clock.zone and keys.zone:
-        rows, clock = _moved_to(keys.zone, rows, clock)
-    elif clock.kind == "date" and not (clock.zone or keys.zone):
-        keys = keys.model_copy(update={"zone": zone_of_clock_changes(rows[time]) or None})
-    zone = (keys.zone or clock.zone) if clock.kind == "date" else ""
-    if zone:
-        marked = mark_by_order(rows[time], number_series(rows, series)[0], zone)
-        rows = rows.assign(**{time: marked})
+    rows, clock, keys = _settle_zone(rows, clock, keys)
     rows = _one_blank_a_period(rows, cleaned.rows.index, [*series, time])
     others = {name: kind for name, kind in report.features.items() if name not in kinds}
     past = [name for name, kind in others.items() if kind in ("number", "category")]
-    panel = make_panel(rows, target, past, keys, zone)
+    try:
+        panel = make_panel(rows, target, past, keys, keys.zone or clock.zone)
+    except FitgateError as error:
+        if not (undated := report.rows_dropped.get(no_key(time))):
+            raise
+        # Filling the gaps that these rows leave would put zeros in place of their values.
+        first = f"First correct {count(undated, 'row')} whose {quote(time)} is blank or unreadable."
+        raise FitgateError(f"{first} {error}") from None
     rows = panel.spec.align(rows)
 
     unused = {
@@ -117,15 +117,29 @@ def _clean(
     )
 
 
-def _moved_to(zone: str, rows: pd.DataFrame, time: Column) -> tuple[pd.DataFrame, Column]:
-    """Return the rows, and their time column, on another zone's clock.
+def _settle_zone(
+    rows: pd.DataFrame, time: Column, keys: Forecast
+) -> tuple[pd.DataFrame, Column, Forecast]:
+    """Return the rows, their time column and the section, all on one zone's clock if there is one.
 
-    Times that came in UTC still go back in UTC.
+    Times with a zone are moved to `forecast.zone`, though those in UTC still go back in UTC. For
+    times without one, `forecast.zone` is guessed.
     """
-    assert time.form
-    moved = to_local(to_instants(rows[time.name], time.zone), zone)
-    form = time.form.model_copy(update={} if time.zone in ("UTC", UTC_ZONE) else {"zone": zone})
-    return rows.assign(**{time.name: moved}), time.model_copy(update={"zone": zone, "form": form})
+    if not time.form:
+        if keys.zone:
+            raise FitgateError(f"{quote(time.name)} holds no dates, so remove forecast.zone.")
+        return rows, time, keys
+    local = rows[time.name]
+    if time.zone and keys.zone:
+        local = to_local(to_instants(local, time.zone), keys.zone)
+        given_back = time.zone if time.zone in ("UTC", UTC_ZONE) else keys.zone
+        form = time.form.model_copy(update={"zone": given_back})
+        time = time.model_copy(update={"zone": keys.zone, "form": form})
+    elif not (time.zone or keys.zone):
+        keys = keys.model_copy(update={"zone": zone_of_clock_changes(local) or None})
+    if zone := keys.zone or time.zone:
+        local = mark_by_order(local, number_series(rows, keys.series or ())[0], zone)
+    return rows.assign(**{time.name: local}), time, keys
 
 
 def _with_blanks(

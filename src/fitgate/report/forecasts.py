@@ -65,7 +65,7 @@ def _charts(dataset: SeriesDataset, rows: pd.DataFrame, metric: Metric) -> list[
     """Plot the series of median error and the worst one. `rows` are the test's forecasts."""
     panel, spec, test = dataset.panel, dataset.spec, dataset.split.test
     series = dataset.series[test]
-    rows = rows.set_axis(panel.times(series, dataset.split.groups[test]))
+    rows = rows.set_axis(spec.frequency.positions(panel.first[series] + dataset.split.groups[test]))
     ranked = rows["error"].groupby(series).mean().dropna().sort_values(kind="stable")
     ranks = {"The typical series": (len(ranked) - 1) // 2, "The worst series": -1}
     periods = spec.horizon + min(3 * max(spec.horizon, spec.season), MOST_PAST_PERIODS)
@@ -74,7 +74,9 @@ def _charts(dataset: SeriesDataset, rows: pd.DataFrame, metric: Metric) -> list[
         number, score = ranked.index[rank], metric.show(ranked.iloc[rank])
         name, values = panel.names(np.array([number]))[0], panel.values[number]
         at = np.flatnonzero(~np.isnan(values))[-periods:]
-        actual = pd.Series(values[at], panel.times(np.full(len(at), number), at), name=spec.target)
+        actual = pd.Series(
+            values[at], spec.frequency.positions(panel.first[number] + at), name=spec.target
+        )
         forecasts = rows.loc[series == number, ["predicted", "lower", "upper"]].sort_index()
         caption = f"{title}: {short(name)} ({metric.label} {score})"
         charts.append({"name": name, "plot": drawing.forecast(caption, actual, forecasts)})

@@ -160,6 +160,11 @@ def clean_table(
     return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), schema, report)
 
 
+def no_key(key: str) -> str:
+    """Return the name of the rule that drops rows with a blank in the split's column."""
+    return f"no {key} to split by"
+
+
 def _drop_rows(
     table: Table,
     rows: pd.DataFrame,
@@ -189,7 +194,7 @@ def _drop_rows(
     for name, (low, high) in ranges.items():
         rows = drop(f"{name} out of range", (rows[name] < low) | (rows[name] > high))
     if key:
-        rows = drop(f"no {key} to split by", rows[key].isna())
+        rows = drop(no_key(key), rows[key].isna())
     if rows[target].nunique() < 2:
         lost = some(f"{rule}: {number:,}" for rule, number in dropped.items() if number)
         raise FitgateError(

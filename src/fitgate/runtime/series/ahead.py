@@ -36,7 +36,7 @@ def ahead(
         valued, future = table[spec.target].notna(), spec.align(future)
         future = future[~_is_among(spec, future, table[valued])]
         table = stack(table[valued | ~_is_among(spec, table, future)], future)
-    panel = Panel.of(table, spec)
+    panel = Panel.of(table, spec, is_new=True)
     live, new = panel.live[:, -1], panel.seen[:, -1] == 0
     left_out = {"have no history": new, "have ended": ~live & ~new}
     notices = [

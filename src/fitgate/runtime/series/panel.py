@@ -12,6 +12,7 @@ from ..errors import FitgateError, count, quote, some
 from ..records import Record
 from ..times.frequency import Frequency, moment
 from ..times.zones import is_doubled, mark_by_order, unmarked
+from .advice import on_gaps, on_repeats
 
 MOST_CELLS = 50_000_000  # Bounds the memory that a panel takes.
 LEAST_WAIT = 3  # A series has not ended until it has gone this many periods without a value.
@@ -67,8 +68,11 @@ class Panel:
     places: np.ndarray  # The position of each period's row in the table, or -1.
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, spec: ForecastSpec) -> "Panel":
-        """Lay typed rows out on the grid. Those after the last target give the `known` columns."""
+    def of(cls, rows: pd.DataFrame, spec: ForecastSpec, *, is_new: bool = False) -> "Panel":
+        """Lay typed rows out on the grid. Those after the last target give the `known` columns.
+
+        `is_new` says that the rows came after training, when an error cannot advise a setting.
+        """
         series, keys = number_series(rows, spec.series)
         periods = spec.frequency.periods(rows[spec.time])
         y = rows[spec.target].to_numpy(float)
@@ -117,21 +121,12 @@ class Panel:
             values[absent] = 0
         panel = cls(spec, keys, first, values, columns, labels, places)
         if not spec.repeats:
-            panel.refuse(
-                np.bincount(cells, minlength=places.size).reshape(shape) > 1,
-                "has more than one row for",
-                f"{_other_calendar(spec.frequency)}If they are copies, set clean.duplicates to "
-                "drop. If they are of several series, add the column that tells them apart to "
-                "forecast.series. To combine them, set forecast.repeats to sum or mean.",
-            )
+            repeats = np.bincount(cells, minlength=places.size).reshape(shape) > 1
+            panel.refuse(repeats, "has more than one row for", on_repeats(spec.frequency, is_new))
         if not spec.gaps:
-            panel.refuse(
-                absent & (np.arange(length) < (ends - first)[:, None]),
-                "has no row for",
-                f"{_other_calendar(spec.frequency)}If no row means none, as with sales, set "
-                "forecast.gaps to zero. If there is no value to know, as with a price on a holiday "
-                "or a lost reading, set it to unknown.",
-            )
+            gaps = absent & (np.arange(length) < (ends - first)[:, None])
+            is_shared = not (places[:, gaps.any(axis=0).argmax()] >= 0).any()
+            panel.refuse(gaps, "has no row for", on_gaps(spec.frequency, is_new, is_shared))
         return panel
 
     @property
@@ -198,18 +193,6 @@ class Panel:
                 f"{time} ({count(int(cells.sum()), 'such period')} "
                 f"in {cells.any(axis=1).sum():,} series). {remedy}"
             )
-
-
-def _other_calendar(frequency: Frequency) -> str:
-    """Return the advice for a gap or a repeat that is none, since the calendar was misread."""
-    if frequency.unit == "number" or frequency.zone:
-        return ""
-    if frequency.is_within_a_day:
-        return "If the clocks changed then, name the time zone in forecast.zone. "
-    return (
-        f"The times were read as coming every {frequency}. If they follow another calendar, "
-        "number the periods 1, 2, 3 and name that column in forecast.time. "
-    )
 
 
 def _refuse_too_large(times: pd.Series, series: int, length: int, spec: ForecastSpec) -> None:

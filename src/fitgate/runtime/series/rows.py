@@ -7,6 +7,7 @@ steps ahead for each pair.
 import numpy as np
 import pandas as pd
 
+from ..times.frequency import IN_THE_YEAR
 from .panel import ForecastSpec, Panel
 from .smoothing import by_phase, divide, fading_mean
 from .window import in_scales, window_features, window_length
@@ -94,6 +95,9 @@ def _given_columns(
     targets = origins + steps.ravel()
     periods = panel.first[series] + targets
     calendar = spec.frequency.calendar(periods)
+    if not set(spec.frequency.cycles) <= set(spec.cycles):
+        # Part of a year looks like a trend, which would start again on 1 January.
+        calendar = {name: part for name, part in calendar.items() if name not in IN_THE_YEAR}
     if spec.season > 1 and spec.season not in spec.frequency.cycles:
         calendar["place in season"] = periods % spec.season
     columns: dict[str, object] = {name: key.array.take(series) for name, key in panel.keys.items()}

@@ -14,6 +14,7 @@ HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 MONTH_END = 31
 MONDAY_TO_FRIDAY = "1111100"
+IN_THE_YEAR = ("month", "week", "day of year")  # Of the parts that `calendar` gives.
 Unit = Literal["number", "microsecond", "weekday", "month", "yyyymm", "yyyyww"]
 _SPANS = {"week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND}
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
@@ -125,7 +126,7 @@ class Frequency(Record):
             years, parts = np.divmod(ticks, self.per_year)
             return np.asarray(years * self.year_factor + parts + 1)
         if self.unit == "yyyyww":
-            iso = (_FIRST_MONDAY + pd.to_timedelta(7 * ticks, "D")).isocalendar()
+            iso = pd.DatetimeIndex(self.positions(periods)).isocalendar()
             return np.asarray(100 * iso.year + iso.week, np.int64)
         if self.unit == "microsecond":
             times = ticks.astype("M8[us]")
@@ -137,6 +138,17 @@ class Frequency(Record):
         else:
             days = self._days_of_months(ticks)
         return np.asarray(days + np.timedelta64(self.time_of_day, "us"))
+
+    def positions(self, periods: np.ndarray) -> np.ndarray:
+        """Return times that are evenly spaced on an axis: dates in place of numbers like 202351."""
+        ticks = periods * self.step + self.phase
+        if self.unit == "yyyyww":
+            return np.asarray(_FIRST_MONDAY + pd.to_timedelta(7 * ticks, "D"))
+        if self.unit == "yyyymm":
+            years, parts = np.divmod(ticks, self.per_year)
+            new_year = (years - 1970).astype("M8[Y]").astype("M8[D]")
+            return np.asarray(new_year + parts * 365 // self.per_year)
+        return self.times(periods)
 
     def label(self, period: int) -> str:
         """Return a period's time for a message, with its offset if the clock showed it twice."""

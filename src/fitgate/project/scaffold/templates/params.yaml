@@ -32,6 +32,9 @@ forecast:
   gaps: {{ "%-15s" | format(forecast.gaps | yaml) }} # a period without a row is: zero | unknown
   repeats: {{ "%-12s" | format(forecast.repeats | yaml) }} # rows of one series and period: sum | mean
   ends: {{ "%-15s" | format(forecast.ends) }} # together: a series that stops has ended | apart
+{% if forecast.zone %}
+  zone: {{ forecast.zone | yaml }}
+{% endif %}
 
 split:
   folds: {{ "%-14s" | format(split.folds) }} # rolling origins
