@@ -108,6 +108,7 @@ def test_times_come_back_as_they_came_in_python_in_files_and_as_json(times, tmp_
         MONTHS.strftime("%Y-%m"),
         MONTHS.strftime("%b-%y"),
         MONTHS.strftime("%B %Y"),
+        MONDAYS.strftime("%G-%V"),
         MONDAYS.strftime("Week %V %G"),
         MONDAYS.to_period("W").astype("str"),
         pd.period_range("2012Q1", periods=30, freq="Q").strftime("Q%q %Y"),
@@ -248,6 +249,13 @@ def test_an_unreadable_time_is_named_before_the_gap_that_it_leaves():
     table.loc[20, "t"] = "2020-04-31"
     with pytest.raises(FitgateError, match=r'^First correct 1 row whose "t" is blank or unread'):
         panel_of(table)
+
+
+@pytest.mark.parametrize("named", [{}, {"time": "period"}])
+def test_a_thirteenth_period_is_not_lost_as_a_month_that_does_not_exist(named):
+    table = series([year * 100 + period for year in (2021, 2022, 2023) for period in range(1, 14)])
+    panel = panel_of(table.rename(columns={"t": "period"}), **named)
+    assert panel.values[0].tolist() == table.y.tolist()
 
 
 def test_numbering_the_periods_mends_a_calendar_that_is_not_known():

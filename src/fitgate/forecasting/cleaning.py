@@ -13,6 +13,7 @@ from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import match_column, name_key
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
+from fitgate.runtime.times.forms import TimeForm
 from fitgate.runtime.times.zones import (
     UTC_ZONE,
     mark_by_order,
@@ -37,7 +38,7 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
     target = cleaned.report.target
     keys = guess_keys(cleaned.rows, target, params.forecast)
     time, series = str(keys.time), keys.series or ()
-    kinds: dict[str, Kind] = {time: "date" if cleaned.rows[time].dtype.kind == "M" else "number"}
+    kinds: dict[str, Kind] = {time: _kind_of_time(cleaned, time)}
     kinds |= {name: _kind(name, cleaned.rows[name]) for name in keys.known}
     kinds |= dict.fromkeys(series, "category")
     if not (params.forecast.time and kinds.items() <= cleaned.report.features.items()):
@@ -161,6 +162,15 @@ def _one_blank_a_period(rows: pd.DataFrame, kept: pd.Index, cell: list[str]) -> 
     is_kept = rows.index.isin(kept)
     is_spare = pd.concat([rows[is_kept], rows[~is_kept]]).duplicated(cell).reindex(rows.index)
     return rows[is_kept | ~is_spare]
+
+
+def _kind_of_time(cleaned: Cleaned, time: str) -> Kind:
+    """Return "date" or "number". Digits are numbers if some, such as 202313, are no months."""
+    times = cleaned.rows[time]
+    forms = [column.form for column in cleaned.schema.features if column.name == time]
+    has_others = times.hasnans or cleaned.report.rows_dropped.get(no_key(time))
+    are_periods = forms == [TimeForm(pattern="%Y%m")] and has_others
+    return "date" if times.dtype.kind == "M" and not are_periods else "number"
 
 
 def _kind(name: str, known: pd.Series) -> Kind:

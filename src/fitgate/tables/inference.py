@@ -23,7 +23,7 @@ from fitgate.runtime.cells.text import (
     usual_width,
 )
 from fitgate.runtime.cells.units import is_built_in, is_measure
-from fitgate.runtime.times.forms import as_periods
+from fitgate.runtime.times.forms import BARE_WEEKS, TimeForm, are_bare_weeks, as_periods
 from fitgate.tables.possible_types import FEW, ID, NEARLY_ALL, possible_types, share, words
 
 SAMPLE = 1000  # Cells that a guess is made on, so that a long column costs no more.
@@ -46,14 +46,24 @@ def infer_column(
     """
     if not kind and are_flags(sample) and any(map(str.isalpha, sample)):
         kind = "category"  # They would parse as 0 and 1, but read better as they are.
-    if not kind and as_periods(cells) is not None:
-        kind = "date"  # As text, a year would be a number.
+    if kind in (None, "date") and (form := _form_of_periods(cells, sample)):
+        column = Column(name=name, kind="date", form=form)
+        return column, parse(cells, column, markers)
     if kind not in ("category", "text") and (found := _parsed(name, cells, sample, markers, kind)):
         return found
     column = _category(name, cells)
     if kind == "text" or (kind is None and _is_text(column.labels, len(cells))):
         return Column(name=name, kind="text"), None
     return column, None
+
+
+def _form_of_periods(cells: pd.Series, sample: list[str]) -> TimeForm | None:
+    """Return the form of Periods, or of weeks like 2023-51, which no one cell's text would show."""
+    if (periods := as_periods(cells)) is not None:
+        return TimeForm(period=periods.array.freqstr)
+    if cells.dtype.kind == "O" and are_bare_weeks(set(sample)):
+        return TimeForm(pattern=BARE_WEEKS)
+    return None
 
 
 def _parsed(

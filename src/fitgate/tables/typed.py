@@ -15,6 +15,7 @@ from fitgate.runtime.cells.styles import StyleEvidence
 from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
 from fitgate.runtime.cells.units import COUNT, DURATION, LETTERS, is_built_in
 from fitgate.runtime.errors import SettingError, count, quote, some
+from fitgate.runtime.times.forms import BARE_WEEKS
 from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
 from fitgate.tables.names import kind_by_name
 from fitgate.tables.table import Table, join, skip_notices
@@ -128,6 +129,8 @@ def _guesses(column: Column, parsed: Parsed) -> list[str]:
         # Times without a date fall in 1970, and have no year to guess.
         if is_short and (parsed.values(column).dropna().dt.year != 1970).any():
             said.append("read years of two digits as 1969 to 2068")
+        if column.form and column.form.pattern == BARE_WEEKS:
+            said.append("read as ISO years and weeks")
         if parsed.offsets is not None and np.isfinite(parsed.offsets).any():
             said.append(f"read times on the clock of {column.zone or 'their own offsets'}")
     return [f"{quote(column.name)}: {text}." for text in said]

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from ..times.forms import TimeForm, as_periods, fiscal_starts
+from ..times.forms import TimeForm, as_periods
 from ..times.parsing import local_seconds, parse_dates
 from ..times.zones import to_local, zone_of_offsets
 from .columns import Column
@@ -102,8 +102,8 @@ class Parsed:
 
     def form(self, column: Column) -> TimeForm:
         """Return the form that the dates came in. The column's style must be settled."""
-        if (periods := as_periods(self.cells)) is not None:
-            return TimeForm(period=periods.array.freqstr)
+        if column.form:
+            return column.form
         times = self.values(column)
         at = np.flatnonzero(times.dt.year.between(1800, 2200))  # Leaves out placeholders.
         at = at[:: len(at) // FORM_SAMPLE + 1]
@@ -195,11 +195,8 @@ def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     else:
         codes, texts = distinct_texts(cells)
         texts, missing = _blanked(texts, markers)
-        read = parse_dates(texts)
+        read = parse_dates(column.form.clarify(texts) if column.form else texts)
         by_style, offsets = read[:2], read[2]
-        if column.form and column.form.period.startswith(("Q", "Y")):
-            starts = local_seconds(fiscal_starts(texts, column.form.period))
-            by_style = np.where(np.isnan(starts), by_style, starts)
         if column.is_early:  # Near 1970, the milliseconds that pandas sends look like seconds.
             days = texts.where(texts.str.fullmatch(r"-?[0-9]{1,10}")).astype(float) / 86_400_000
             is_whole = (days % 1 == 0).to_numpy()

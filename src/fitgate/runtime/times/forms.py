@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from typing import Self
 
@@ -14,7 +15,10 @@ from .zones import to_instants, unmarked
 TIME_INDEX = "time"  # The column that an index of times becomes, if it has no name.
 # Those that `guess_datetime_format` does not know.
 _OTHER_PATTERNS = ("%Y%m", "%YM%m", "%b-%y", "%b %y", "%b %Y", "%B %Y", "%d-%b-%y", "%d.%m.%y")
-_PERIOD_OF_A_YEAR = r"\d{4}(Q[1-4])?"
+_PERIOD_OF_A_YEAR = r"[12]\d{3}(Q[1-4])?"
+MOST_PERIODS_A_YEAR = 13  # In an accounting calendar.
+BARE_WEEKS = "%G-%V"  # 2023-51. One cell cannot show it, since 2023-11 is a month too.
+_BARE_WEEK = r"^((?:19|20)\d\d)-(0[1-9]|[1-4]\d|5[0-3])$"
 
 
 class TimeForm(Record):
@@ -33,6 +37,19 @@ class TimeForm(Record):
         wanted = _loosely(texts)
         fitting = (form for form in forms if _loosely(form.written(times, zone)) == wanted)
         return next(fitting, cls(zone=zone))
+
+    def clarify(self, texts: pd.Series) -> pd.Series:
+        """Return the texts with those rewritten whose meaning only this form gives.
+
+        2023-11 may be a week, and 2024Q1 a quarter of a year that ends in any month.
+        """
+        if self.pattern == BARE_WEEKS:
+            return texts.str.replace(_BARE_WEEK, r"\1-W\2", regex=True)
+        if not self.period.startswith(("Q", "Y")):
+            return texts
+        is_period = texts.str.fullmatch(_PERIOD_OF_A_YEAR, case=False)
+        starts = texts.where(is_period).astype(pd.PeriodDtype(self.period)).dt.start_time
+        return texts.mask(is_period, starts.astype("str"))
 
     def values(self, times: pd.Series, zone: str) -> pd.Series:
         """Return typed times, on the clock of `zone`, as a frame should hold them.
@@ -104,13 +121,12 @@ def is_period(values: pd.Series | pd.Index) -> bool:
     return isinstance(values.dtype, pd.PeriodDtype)
 
 
-def fiscal_starts(texts: pd.Series, period: str) -> pd.Series:
-    """Return the start of each text such as 2024Q1 or 2024 as a Period of this frequency, or NaT.
-
-    Only the frequency says in which month such a year ends.
-    """
-    named = texts.where(texts.str.fullmatch(_PERIOD_OF_A_YEAR, case=False))
-    return named.astype(pd.PeriodDtype(period)).dt.start_time
+def are_bare_weeks(texts: set[str]) -> bool:
+    """Whether distinct texts such as 2023-51 are weeks: too many in a year to be anything else."""
+    if not all(re.match(_BARE_WEEK, text) for text in texts):
+        return False
+    in_a_year = Counter(text[:4] for text in texts)
+    return max(in_a_year.values(), default=0) > MOST_PERIODS_A_YEAR
 
 
 def has_unnamed_times(frame: pd.DataFrame) -> bool:
