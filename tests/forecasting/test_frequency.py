@@ -94,6 +94,12 @@ def test_numbers_run_on_into_the_next_year_as_their_calendar_does(numbers, seen,
     assert (str(frequency), carried.tolist()) == (name, list(numbers))
 
 
+def test_week_numbers_are_plotted_at_their_mondays():
+    frequency, weeks = Frequency(unit="yyyyww"), pd.Series([202053, 202101])
+    mondays = frequency.positions(frequency.periods(weeks))
+    assert (mondays == pd.to_datetime(["2020-12-28", "2021-01-04"])).all()
+
+
 @pytest.mark.parametrize("odd", [202353, 202400])
 def test_a_week_of_another_calendar_is_refused_by_name(odd):
     with pytest.raises(FitgateError, match=f"{odd} is not an ISO week.*write the date"):

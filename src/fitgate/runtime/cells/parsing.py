@@ -22,7 +22,7 @@ from .units import DURATION, is_built_in, is_measure
 # The two styles that each parser tries, by the names that params.yaml gives them.
 STYLES = {"number": (".", ","), "date": ("day_first", "month_first")}
 _TIME_RANGE = -62_135_596_800, 253_402_300_799  # The years 1 to 9999, which Python can hold.
-FORM_SAMPLE = 200  # The cells that a pattern of dates must write as they are.
+FORM_SAMPLE = 100  # A pattern of dates is tried on the first so many, and as many from all over.
 
 Cell = tuple[int, str]  # A row's index, and its text.
 
@@ -106,7 +106,7 @@ class Parsed:
             return column.form
         times = self.values(column)
         at = np.flatnonzero(times.dt.year.between(1800, 2200))  # Leaves out placeholders.
-        at = at[:: len(at) // FORM_SAMPLE + 1]
+        at = np.union1d(at[:FORM_SAMPLE], at[:: len(at) // FORM_SAMPLE + 1])
         cells = self.cells.iloc[at]
         if not len(at) or isinstance(cells.iloc[0], date):
             return TimeForm(zone=column.zone)

@@ -35,7 +35,7 @@ class ForecastSpec(Record):
     gaps: Literal["zero", "unknown"] | None = None
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] = "together"
-    zone: str | None = None  # Only where the times themselves did not give it.
+    zone: str | None = None  # As given or guessed. Times may also bring a zone of their own.
 
     def has_series_of(self, other: "ForecastSpec") -> bool:
         """Whether both have the same keys and periods."""
