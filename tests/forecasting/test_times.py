@@ -281,6 +281,10 @@ def test_week_numbers_in_any_order_are_split_by_time():
     assert proposed(table.rename(columns={"t": "week"})).params.split.key == "week"
 
 
+def test_the_first_weeks_of_a_year_are_not_taken_for_mistyped_times():
+    assert fit(series([*range(202310, 202353), 202401])).forecast().t[0] == 202402
+
+
 def test_less_than_a_year_of_weeks_is_not_reset_by_the_new_year():
     table = series([*range(202301, 202353), 202401, 202402, 202403])
     made = fit(table[:-HORIZON]).forecast()

@@ -11,6 +11,7 @@ from fitgate.model.track_record import Accepted, positions
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import count, quote
+from fitgate.runtime.times.inference import without_year_jumps
 from fitgate.training.dataset import Dataset
 
 NAME = "The newest rows are sound"
@@ -55,7 +56,7 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
     given = {column.name for column in dataset.concurrent.features} - {dataset.time}
     inputs = [name for name in challenger.inputs_that_matter if name in given]
     starts, is_sound = _starts(dataset, rows), True
-    if dataset.time and (found := stray_times(positions(dataset)[rows])):
+    if dataset.time and (found := stray_times(without_year_jumps(positions(dataset)[rows]))):
         yield dataset.time, rows[found.start :], found.looks
     for name in (target, *inputs):
         values = dataset.rows[name].iloc[rows]

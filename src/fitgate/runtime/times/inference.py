@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,15 @@ def calendar_of_numbers(distinct: pd.Series) -> Frequency:
         if factor == 100 and last > 0:
             return Frequency(unit="yyyyww" if last > 12 or is_named_week else "yyyymm")
     return Frequency(unit="number")
+
+
+def without_year_jumps(numbers: np.ndarray) -> np.ndarray:
+    """Return numbers such as 202352 and 202401 as a count of periods, and others as they are."""
+    times = pd.Series(numbers)
+    calendar = calendar_of_numbers(times.drop_duplicates())
+    with suppress(FitgateError):  # The weeks are not ISO's.
+        return numbers if calendar.unit == "number" else calendar.ticks(times)
+    return numbers
 
 
 def _calendar_of_dates(distinct: pd.Series, absent_is_zero: bool) -> Frequency:
