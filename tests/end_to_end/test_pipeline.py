@@ -5,7 +5,16 @@ import sys
 
 import numpy as np
 import pytest
-from projects import CANDIDATES, EVERYONE, fitted, skewed_table, stages_run
+from projects import (
+    CANDIDATES,
+    EVERYONE,
+    ROOT,
+    Project,
+    fitted,
+    needs_posix,
+    skewed_table,
+    stages_run,
+)
 
 
 def test_a_first_run_ships_and_a_second_does_nothing(original):
@@ -102,6 +111,7 @@ def test_a_misspelling_stops_the_run_before_any_fit(project, edit, near):
     assert fitted(output) == []
 
 
+@needs_posix
 def test_a_table_outside_data_raw_is_watched_too(project):
     outside = project.path.parent / "outside.csv"
     skewed_table().to_csv(outside, index=False)
@@ -136,3 +146,32 @@ def test_the_test_rows_targets_change_no_fit_and_no_ranking(here):
     for name, after in project.report("metrics").items():
         assert (after["cv"], after["train"]) == (scores[name]["cv"], scores[name]["train"])
         assert after["test"]["mae"] > scores[name]["test"]["mae"]
+
+
+def test_a_clone_that_converts_line_ends_has_nothing_more_to_run(original, tmp_path):
+    def status(autocrlf):
+        clone = tmp_path / autocrlf
+        original.run("git", "clone", "--config", f"core.autocrlf={autocrlf}", ".", clone)
+        return Project(clone).run("dvc", "status", "--json")
+
+    assert status("true") == status("false")
+    assert b"\r\n" in (tmp_path / "true/README.md").read_bytes()
+
+
+def test_another_wheel_makes_every_stage_stale(project):
+    (wheel,) = (project.path / "vendor").iterdir()
+    wheel.write_bytes(wheel.read_bytes() + b"\0")
+    assert project.stale() == ["clean", "split", "train", "evaluate", "select"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("split: {cutoff: 2024-06-01}", "Unsupported value of type 'date'"),
+        ("forecast:", "cannot redefine 'forecast'"),
+    ],
+)
+def test_the_docs_explain_what_dvc_refuses_before_fitgate_runs(project, typed, said):
+    (project.path / "params.yaml").write_text(typed)
+    assert said in project.repro(ok=False)
+    assert f"| `{said}` |" in (ROOT / "docs/team.md").read_text(encoding="utf-8")

@@ -8,11 +8,20 @@ import pandas as pd
 from fitgate.config import Data, Forecast, Kind, Params, Splitting
 from fitgate.files import fingerprint
 from fitgate.forecasting.specs import guess_keys, make_panel
+from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import match_column, name_key
 from fitgate.runtime.errors import FitgateError, count, quote, some
-from fitgate.runtime.series.panel import ForecastSpec, Panel
-from fitgate.tables.cleaning import Cleaned, clean_table
+from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
+from fitgate.runtime.times.forms import TimeForm
+from fitgate.runtime.times.zones import (
+    UTC_ZONE,
+    mark_by_order,
+    to_instants,
+    to_local,
+    zone_of_clock_changes,
+)
+from fitgate.tables.cleaning import Cleaned, clean_table, no_key
 from fitgate.tables.extending import read_rows
 
 MOSTLY_ZERO = 0.5  # Above this share of zeros the median is zero, and MAE aims at the median.
@@ -29,7 +38,7 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
     target = cleaned.report.target
     keys = guess_keys(cleaned.rows, target, params.forecast)
     time, series = str(keys.time), keys.series or ()
-    kinds: dict[str, Kind] = {time: "date" if cleaned.rows[time].dtype.kind == "M" else "number"}
+    kinds: dict[str, Kind] = {time: _kind_of_time(cleaned, time)}
     kinds |= {name: _kind(name, cleaned.rows[name]) for name in keys.known}
     kinds |= dict.fromkeys(series, "category")
     if not (params.forecast.time and kinds.items() <= cleaned.report.features.items()):
@@ -37,15 +46,27 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
 
     rows, report = cleaned.rows, cleaned.report
     if report.rows_kept < report.rows_read:
-        rows = _with_blanks(cleaned, [*series, time], params.data, frame)
+        rows = _with_blanks(cleaned, time, params.data, frame)
+    clock = next(column for column in cleaned.schema.features if column.name == time)
+    rows, clock, keys = _settle_zone(rows, clock, keys)
+    rows = _one_blank_a_period(rows, cleaned.rows.index, [*series, time])
     others = {name: kind for name, kind in report.features.items() if name not in kinds}
     past = [name for name, kind in others.items() if kind in ("number", "category")]
-    panel = make_panel(rows, target, past, keys)
+    try:
+        panel = make_panel(rows, target, past, keys, keys.zone or clock.zone)
+    except FitgateError as error:
+        if not (undated := report.rows_dropped.get(no_key(time))):
+            raise
+        # Filling the gaps that these rows leave would put zeros in place of their values.
+        first = f"First correct {count(undated, 'row')} whose {quote(time)} is blank or unreadable."
+        raise FitgateError(f"{first} {error}") from None
+    rows = panel.spec.align(rows)
 
     unused = {
         name: "a date or text, which a forecast cannot use" for name in others if name not in past
     }
-    features = tuple(c for c in cleaned.schema.features if c.name not in unused)
+    used = (column for column in cleaned.schema.features if column.name not in unused)
+    features = tuple(clock if column.name == time else column for column in used)
     changes = {
         "features": {column.name: column.kind for column in features},
         "left_out": report.left_out | unused,
@@ -71,7 +92,8 @@ def describe(panel: Panel) -> list[str]:
         f"Used only as known when the forecast is made: {some(map(quote, spec.past))}. List "
         "any that you know in advance in forecast.known."
     )
-    return [found, past] if spec.past else [found]
+    clock = f"The times follow the clock changes of {spec.zone}; see forecast.zone."
+    return [found, *([clock] if spec.zone else []), *([past] if spec.past else [])]
 
 
 def known_in_advance(schema: Schema, spec: ForecastSpec) -> Schema:
@@ -96,8 +118,33 @@ def _clean(
     )
 
 
+def _settle_zone(
+    rows: pd.DataFrame, time: Column, keys: Forecast
+) -> tuple[pd.DataFrame, Column, Forecast]:
+    """Return the rows, their time column and the section, all on one zone's clock if there is one.
+
+    Times with a zone are moved to `forecast.zone`, though those in UTC still go back in UTC. For
+    times without one, `forecast.zone` is guessed.
+    """
+    if not time.form:
+        if keys.zone:
+            raise FitgateError(f"{quote(time.name)} holds no dates, so remove forecast.zone.")
+        return rows, time, keys
+    local = rows[time.name]
+    if time.zone and keys.zone:
+        local = to_local(to_instants(local, time.zone), keys.zone)
+        given_back = time.zone if time.zone in ("UTC", UTC_ZONE) else keys.zone
+        form = time.form.model_copy(update={"zone": given_back})
+        time = time.model_copy(update={"zone": keys.zone, "form": form})
+    elif not (time.zone or keys.zone):
+        keys = keys.model_copy(update={"zone": zone_of_clock_changes(local) or None})
+    if zone := keys.zone or time.zone:
+        local = mark_by_order(local, number_series(rows, keys.series or ())[0], zone)
+    return rows.assign(**{time.name: local}), time, keys
+
+
 def _with_blanks(
-    cleaned: Cleaned, cell: list[str], data: Data, frame: pd.DataFrame | None
+    cleaned: Cleaned, time: str, data: Data, frame: pd.DataFrame | None
 ) -> pd.DataFrame:
     """The rows, and those that cleaning dropped, without their targets.
 
@@ -106,9 +153,24 @@ def _with_blanks(
     """
     schema, rows = cleaned.schema, cleaned.rows
     every = read_rows(Path(data.path or "") if frame is None else frame, data, schema)[0]
-    both = pd.concat([rows, every.drop(index=rows.index).dropna(subset=cell[-1:])])
-    both = both[~both.duplicated(cell) | both.index.isin(rows.index)].sort_index()
+    both = pd.concat([rows, every.drop(index=rows.index).dropna(subset=[time])]).sort_index()
     return both.astype(dict.fromkeys(rows.select_dtypes("category"), "category"))
+
+
+def _one_blank_a_period(rows: pd.DataFrame, kept: pd.Index, cell: list[str]) -> pd.DataFrame:
+    """Return the `kept` rows, and one of the others for each series and period that has none."""
+    is_kept = rows.index.isin(kept)
+    is_spare = pd.concat([rows[is_kept], rows[~is_kept]]).duplicated(cell).reindex(rows.index)
+    return rows[is_kept | ~is_spare]
+
+
+def _kind_of_time(cleaned: Cleaned, time: str) -> Kind:
+    """Return "date" or "number". Digits are numbers if some, such as 202313, are no months."""
+    times = cleaned.rows[time]
+    forms = [column.form for column in cleaned.schema.features if column.name == time]
+    has_others = times.hasnans or cleaned.report.rows_dropped.get(no_key(time))
+    are_periods = forms == [TimeForm(pattern="%Y%m")] and has_others
+    return "date" if times.dtype.kind == "M" and not are_periods else "number"
 
 
 def _kind(name: str, known: pd.Series) -> Kind:

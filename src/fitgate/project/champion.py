@@ -26,11 +26,12 @@ from fitgate.tracking.store import Store
 class ChampionFinder:
     """Works out which model is in service, and gets a copy of it.
 
-    `history` and `last` are what git records: every shipment, and the previous decision.
+    `history` and `last` are what git records: every shipment, and the previous decision. With a
+    `comparison`, a model can also be made again from its fits.
     """
 
     store: Store
-    comparison: Comparison
+    comparison: Comparison | None
     selection: Selection
     history: list[Shipment]
     last: Recorded | None
@@ -100,6 +101,8 @@ class ChampionFinder:
 
         The result is that very model only if it has the same id.
         """
+        if self.comparison is None:
+            return None
         fits = self.comparison.fits
         for was in self.history:
             is_fitted = was.candidate in fits and fits[was.candidate] == was.fit
@@ -173,7 +176,7 @@ def _from_dvc(commit: str) -> Model | None:
     def download(to: Path) -> None:
         # No commit, no remote, no credentials or no such files: each storage has its own errors.
         with suppress(Exception), Repo() as repository:
-            inside = paths.SHIPPED.resolve().relative_to(repository.root_dir)
+            inside = paths.SHIPPED.resolve().relative_to(Path(repository.root_dir).resolve())
             today = repository.config
             with repository.switch(commit):
                 repository.config = today  # The remote may have been added or moved since.

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import FitgateError, quote
 from ..records import Document
+from ..times.forms import TIME_INDEX, has_unnamed_times
 from .columns import Column
 from .parsing import Parsed
 from .reader import Converted as Converted
@@ -22,8 +23,8 @@ class Schema(Document):
     weight: Column | None = None
     missing: tuple[str, ...] = ()  # data.missing
     separator: str | None = None  # None unless the table was delimited text.
-    encoding: str | None = None  # These two only where the user declared them.
-    date_order: str | None = None
+    encoding: str | None = None  # None if the table was in Unicode, which shows itself.
+    date_order: str | None = None  # Only where the user declared it.
 
     def read(
         self,
@@ -76,7 +77,11 @@ def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the frame with rows numbered from 1, and each named level of its index as a column."""
+    """Return the frame with rows numbered from 1, and each named level of its index as a column.
+
+    An index of times needs no name.
+    """
+    frame = frame.rename_axis(TIME_INDEX) if has_unnamed_times(frame) else frame
     numbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:

@@ -10,7 +10,9 @@ from pydantic import ConfigDict, Field
 
 from ..errors import FitgateError, count, quote, some
 from ..records import Record
-from .frequency import Frequency, moment
+from ..times.frequency import Frequency, moment
+from ..times.zones import is_doubled, mark_by_order, unmarked
+from .advice import on_gaps, on_repeats
 
 MOST_CELLS = 50_000_000  # Bounds the memory that a panel takes.
 LEAST_WAIT = 3  # A series has not ended until it has gone this many periods without a value.
@@ -33,6 +35,23 @@ class ForecastSpec(Record):
     gaps: Literal["zero", "unknown"] | None = None
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] = "together"
+    zone: str | None = None  # As given or guessed. Times may also bring a zone of their own.
+
+    def has_series_of(self, other: "ForecastSpec") -> bool:
+        """Whether both have the same keys and periods."""
+        return self.series == other.series and self.frequency.has_periods_of(other.frequency)
+
+    def align(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return typed rows in which an hour that the clock showed twice is one period or two.
+
+        It is two where the frequency counts elapsed time. Every table of rows passes through here.
+        """
+        times, zone = rows[self.time], self.frequency.zone
+        if zone:
+            times = mark_by_order(times, number_series(rows, self.series)[0], zone)
+        elif times.dtype.kind == "M":
+            times = unmarked(times)
+        return rows.assign(**{self.time: times})
 
 
 @dataclass(frozen=True)
@@ -49,8 +68,11 @@ class Panel:
     places: np.ndarray  # The position of each period's row in the table, or -1.
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, spec: ForecastSpec) -> "Panel":
-        """Lay typed rows out on the grid. Those after the last target give the `known` columns."""
+    def of(cls, rows: pd.DataFrame, spec: ForecastSpec, *, is_new: bool = False) -> "Panel":
+        """Lay typed rows out on the grid. Those after the last target give the `known` columns.
+
+        `is_new` says that the rows came after training, when an error cannot advise a setting.
+        """
         series, keys = number_series(rows, spec.series)
         periods = spec.frequency.periods(rows[spec.time])
         y = rows[spec.target].to_numpy(float)
@@ -91,23 +113,20 @@ class Panel:
 
         values = grid(y, spec.repeats)[:, :length]
         absent = has_no_row[:, :length] & (np.arange(length) >= (starts - first)[:, None])
+        if spec.zone and spec.frequency.zone:  # A local clock's log may hold a doubled hour once.
+            which, column_at = np.nonzero(absent)
+            times = pd.Series(spec.frequency.times(first[which] + column_at))
+            absent[which, column_at] = ~is_doubled(times, spec.zone)
         if spec.gaps == "zero":
             values[absent] = 0
         panel = cls(spec, keys, first, values, columns, labels, places)
         if not spec.repeats:
-            panel.refuse(
-                np.bincount(cells, minlength=places.size).reshape(shape) > 1,
-                "has more than one row for",
-                "Add the column that tells them apart to forecast.series, or set forecast.repeats "
-                "to sum or mean.",
-            )
+            repeats = np.bincount(cells, minlength=places.size).reshape(shape) > 1
+            panel.refuse(repeats, "has more than one row for", on_repeats(spec.frequency, is_new))
         if not spec.gaps:
-            panel.refuse(
-                absent & (np.arange(length) < (ends - first)[:, None]),
-                "has no row for",
-                "If no row means none, as with sales, set forecast.gaps to zero. If the value was "
-                "not recorded, set it to unknown.",
-            )
+            gaps = absent & (np.arange(length) < (ends - first)[:, None])
+            is_shared = not (places[:, gaps.any(axis=0).argmax()] >= 0).any()
+            panel.refuse(gaps, "has no row for", on_gaps(spec.frequency, is_new, is_shared))
         return panel
 
     @property
@@ -168,9 +187,10 @@ class Panel:
         """Raise an error that names the first of the marked grid cells, if there is one."""
         if cells.any():
             series, at = np.argwhere(cells)[:1].T
+            time = self.spec.frequency.label((self.first[series] + at)[0])
             raise FitgateError(
                 f"The series {quote(self.names(series)[0])} {fault} {self.spec.time} "
-                f"{moment(self.times(series, at)[0])} ({count(int(cells.sum()), 'such period')} "
+                f"{time} ({count(int(cells.sum()), 'such period')} "
                 f"in {cells.any(axis=1).sum():,} series). {remedy}"
             )
 
