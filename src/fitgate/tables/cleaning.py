@@ -10,12 +10,16 @@ from fitgate.files import fingerprint
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import find_column
-from fitgate.runtime.errors import FitgateError, count, quote, some
+from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.records import Document
+from fitgate.runtime.times.forms import TIME_INDEX
 from fitgate.tables.digests import Digest
+from fitgate.tables.formats.sheet import UNNAMED_INDEX
 from fitgate.tables.inference import why_not_a_feature
 from fitgate.tables.table import Places, Table, frame_table, open_table
 from fitgate.tables.typed import type_table
+
+NAMELESS = "an index without a name"
 
 
 class DataReport(Document):
@@ -64,6 +68,12 @@ def clean_table(
     else:
         raise FitgateError("params.yaml, data.path: this key is required.")
 
+    if len(table.names) == 1 and table.sheet.separator:
+        raise SettingError(
+            f"{table.path} has no feature, as it is read as the one column {quote(table.names[0])}"
+            ". If it has more, set data.separator."
+        )
+
     def find(name: str, setting: str) -> str:
         return find_column(name, table.names, f"{table.path}, {setting}")
 
@@ -105,12 +115,19 @@ def clean_table(
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
     left_out |= _not_features(others, rows, types)
+    is_spare = sum(column.name not in left_out for column in others) > 1
+    if UNNAMED_INDEX in table.sheet.header and TIME_INDEX not in types and is_spare:
+        left_out.setdefault(TIME_INDEX, NAMELESS)  # New rows may well lack it.
     features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
         reasons = some(f"{quote(name)} is {why}" for name, why in left_out.items())
         raise FitgateError(
             f"{table.path} has no feature to predict from. "
-            + (f"{reasons}. Name a column in data.types to keep it." if reasons else "")
+            + (
+                f"{reasons}. To keep one, name it in data.types and not in data.drop."
+                if reasons
+                else ""
+            )
         )
     schema = Schema(
         target=columns[target],
@@ -118,7 +135,7 @@ def clean_table(
         key=columns[key] if key else None,
         weight=columns[weight] if weight else None,
         missing=data.missing,
-        encoding=data.encoding,
+        encoding=None if table.sheet.is_unicode else table.sheet.encoding,
         date_order=data.date_order,
         separator=table.sheet.separator,
     )
@@ -141,6 +158,11 @@ def clean_table(
     for name in rows.select_dtypes("category"):
         rows[name] = rows[name].cat.remove_unused_categories()
     return Cleaned(rows.set_axis(pd.Index(rows.index.to_numpy("int64"))), schema, report)
+
+
+def no_key(key: str) -> str:
+    """Return the name of the rule that drops rows with a blank in the split's column."""
+    return f"no {key} to split by"
 
 
 def _drop_rows(
@@ -172,7 +194,7 @@ def _drop_rows(
     for name, (low, high) in ranges.items():
         rows = drop(f"{name} out of range", (rows[name] < low) | (rows[name] > high))
     if key:
-        rows = drop(f"no {key} to split by", rows[key].isna())
+        rows = drop(no_key(key), rows[key].isna())
     if rows[target].nunique() < 2:
         lost = some(f"{rule}: {number:,}" for rule, number in dropped.items() if number)
         raise FitgateError(

@@ -13,12 +13,13 @@ from fitgate.runtime.cells.parsing import Parsed
 from fitgate.runtime.cells.reader import Reader, convert_cells
 from fitgate.runtime.cells.styles import StyleEvidence
 from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
-from fitgate.runtime.cells.units import DURATION, is_built_in
+from fitgate.runtime.cells.units import COUNT, DURATION, LETTERS, is_built_in
 from fitgate.runtime.errors import SettingError, count, quote, some
-from fitgate.tables.inference import SAMPLE, infer_column
+from fitgate.runtime.times.forms import BARE_WEEKS
+from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
+from fitgate.tables.names import kind_by_name
 from fitgate.tables.table import Table, join, skip_notices
 from fitgate.tables.totals import Totals
-from fitgate.tables.zones import find_zone
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,21 @@ def type_table(
     totals = Totals(table, numbers[0])
     totals.add(cells)
     cells = cells.drop(list(totals.found)) if totals.found else cells
-    columns, parsed = _infer_columns(table, cells, {**types, **dict.fromkeys(numbers, "number")})
+    table.require_calculated(cells, numbers)
+    used = [name for name in table.names if name not in unused]
+    table.require_calculated(cells, used, "If it is a feature that can go, add it to data.drop.")
+    declared: dict[str, Kind] = {**types, **dict.fromkeys(numbers, "number")}
+    columns, parsed, by_name = _infer_columns(table, cells, declared)
 
     reader = Reader(columns, table.form.missing)
     reader.survey(cells, parsed)
     for name in parsed.keys() & unused:  # Only its clear cells count, towards the table's style.
         reader.evidence[name] = StyleEvidence(reader.evidence[name].rows * [1, 1, 0])
     reader.settle(table.where, table.declared_styles, table.sheet.decimal)
+    reader.columns = [
+        c.model_copy(update={"form": parsed[c.name].form(c)}) if c.kind == "date" else c
+        for c in reader.columns
+    ]
     guesses = {c.name: _guesses(c, parsed[c.name]) for c in reader.columns if c.is_parsed}
     rows, odd = convert_cells(cells, reader.columns, table.form.missing, parsed)
 
@@ -63,6 +72,11 @@ def type_table(
     notices += reader.notices(table.places.locate)
     for column in reader.columns:
         name = column.name
+        if name in by_name and name not in unused:
+            notices.append(
+                f"{quote(name)}: its name suggests the type {column.kind}, and it was read so. "
+                "If that is wrong, give its type in data.types."
+            )
         if column.is_parsed and name not in unused:
             notices += guesses[name] + check_strays(table, column, rows, odd, name in numbers)
         elif column.labels and (merged := _spellings(cells[name]) - {"", *column.labels}):
@@ -73,22 +87,28 @@ def type_table(
 
 def _infer_columns(
     table: Table, cells: pd.DataFrame, types: Mapping[str, Kind]
-) -> tuple[list[Column], dict[str, Parsed]]:
-    """Return each column that has a name or a value, and the cells that were parsed on the way."""
-    columns, parsed = [], {}
+) -> tuple[list[Column], dict[str, Parsed], set[str]]:
+    """Type each column that has a name or a value.
+
+    Returns the columns, the cells that were parsed on the way, and the names that decided a type.
+    """
+    columns, parsed, by_name = [], {}, set()
     for name, header in zip(table.names, table.sheet.header, strict=True):
         if not header.strip() and name not in types and not _spellings(cells[name]) - {""}:
             continue
-        column, found = infer_column(name, cells[name], table.form.missing, types.get(name))
+        sample, kind = sample_cells(cells[name], table.form.missing), types.get(name)
+        if not kind and (kind := kind_by_name(name, sample)):
+            by_name.add(name)
+        column, found = infer_column(name, cells[name], sample, table.form.missing, kind)
         known = {"header": header if tidy(header) == name else ""}
         if found:
             parsed[name] = found
-            known["zone"] = find_zone(found)
+            known["zone"] = found.zone()
             known["unit"] = column.unit or min(found.units_read, default="")
         elif table.sheet.noun == "row" and "" in _spellings(cells[name]):
             known["null_label"] = ""  # This frame has true nulls, so a later null is no lost label.
         columns.append(column.model_copy(update=known))
-    return columns, parsed
+    return columns, parsed, by_name
 
 
 def _spellings(cells: pd.Series) -> set[str]:
@@ -100,13 +120,17 @@ def _guesses(column: Column, parsed: Parsed) -> list[str]:
     said = []
     if column.unit == DURATION:
         said.append("read as durations in seconds, where 10:41 is 641")
-    elif not is_built_in(column.unit):
+    elif column.unit == COUNT:
+        said.append("read K as thousands and M as millions")
+    elif column.unit in LETTERS.values() or not is_built_in(column.unit):
         said.append(f"read as numbers in {quote(column.unit)}")
     if column.kind == "date":
         is_short = not parsed.texts(~parsed.missing, SAMPLE).str.contains(r"\d{4}").any()
         # Times without a date fall in 1970, and have no year to guess.
         if is_short and (parsed.values(column).dropna().dt.year != 1970).any():
             said.append("read years of two digits as 1969 to 2068")
+        if column.form and column.form.pattern == BARE_WEEKS:
+            said.append("read as ISO years and weeks")
         if parsed.offsets is not None and np.isfinite(parsed.offsets).any():
             said.append(f"read times on the clock of {column.zone or 'their own offsets'}")
     return [f"{quote(column.name)}: {text}." for text in said]

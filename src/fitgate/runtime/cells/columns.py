@@ -7,7 +7,18 @@ from typing import Literal
 import pandas as pd
 
 from ..records import Record
-from .text import LOST_BY_PANDAS, distinct_texts, label_key, name_key, tidy
+from ..times.forms import TimeForm
+from .text import (
+    LOST_BY_PANDAS,
+    are_flags,
+    distinct_texts,
+    flag_digit,
+    label_key,
+    name_key,
+    tidy,
+    usual_width,
+)
+from .typed_labels import restore_labels
 
 
 class Column(Record):
@@ -20,9 +31,11 @@ class Column(Record):
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
     largest: float | None = None  # Training's largest absolute value; None before training.
     zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
+    form: TimeForm | None = None  # How training's dates were given.
     is_early: bool = False  # Whether training had dates before 1971.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
+    na_is_blank: bool = False  # Whether pandas may have made training's blanks from NA or None.
     complete: bool = False  # Never blank in training.
 
     @property
@@ -38,24 +51,35 @@ class Column(Record):
         return f"Unnamed: {int(position) - 1}" if unnamed else self.header or self.name
 
     @cached_property
+    def _is_flag(self) -> bool:
+        return are_flags(self.labels)
+
+    def _loose_key(self, text: str) -> str:
+        """Return a key that is equal for the spellings of one of this column's labels."""
+        return label_key(flag_digit(text) if self._is_flag else usual_width(text))
+
+    @cached_property
     def _spellings(self) -> dict[str, str]:
-        """The labels by their exact text after "=", and by their `label_key` after "~"."""
-        loose = {f"~{label_key(label)}": label for label in self.labels}
+        """The labels by their exact text after "=", and by their `_loose_key` after "~"."""
+        loose = {f"~{self._loose_key(label)}": label for label in self.labels}
         return loose | {f"={label}": label for label in self.labels}
 
     def label(self, text: str) -> str:
-        """Return the known label that `text` spells, such as "Yes" for "yes"; or else `text`."""
+        """Return the known label that `text` spells, as "yes" or "1" does "Yes"; or else `text`."""
         known = self._spellings
-        return known.get(f"={text}") or known.get(f"~{label_key(text)}", text)
+        return known.get(f"={text}") or known.get(f"~{self._loose_key(text)}", text)
 
-    def seen_in(self, values: pd.Series, fewest_rows: int = 1) -> "Column":
+    def seen_in(self, values: pd.Series, fewest_rows: int = 1, was_typed: bool = False) -> "Column":
         """Return the column with the labels, blanks and range of these training values.
 
-        A label that fewer than `fewest_rows` rows have is left out.
+        A label that fewer than `fewest_rows` rows have is left out. `was_typed` says that the
+        table did not come as delimited text, so pandas may have read it first.
         """
         counts = values.value_counts() if self.labels else pd.Series()
         common = set(counts.index[counts >= fewest_rows])
+        hides_na = was_typed and values.hasnans and set(self.labels).isdisjoint(LOST_BY_PANDAS)
         seen = {
+            "na_is_blank": self.kind == "category" and hides_na,
             "labels": tuple(label for label in self.labels if label in common),
             "complete": not values.hasnans,
             "largest": float(values.abs().fillna(0).max()) if self.kind == "number" else None,
@@ -76,6 +100,10 @@ def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.S
     if column.kind == "text":
         kept = [None if t in LOST_BY_PANDAS or label_key(t) in blank else t for t in texts]
         return pd.Series(pd.array(kept, dtype="str")[codes], cells.index)
+    if column.labels and cells.dtype.kind in "biuf":
+        texts = restore_labels(texts, cells.dtype.kind == "f", column.name, column.labels)
+    if column.na_is_blank:
+        texts = ["" if text in LOST_BY_PANDAS else text for text in texts]
     if column.null_label and cells.dtype != "category":
         codes[cells.isna().to_numpy()] = len(texts)
         texts.append(column.null_label)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import FitgateError, quote
 from ..records import Document
+from ..times.forms import TIME_INDEX, has_unnamed_times
 from .columns import Column
 from .parsing import Parsed
 from .reader import Converted as Converted
@@ -22,22 +23,25 @@ class Schema(Document):
     weight: Column | None = None
     missing: tuple[str, ...] = ()  # data.missing
     separator: str | None = None  # None unless the table was delimited text.
-    encoding: str | None = None  # These two only where the user declared them.
-    date_order: str | None = None
+    encoding: str | None = None  # None if the table was in Unicode, which shows itself.
+    date_order: str | None = None  # Only where the user declared it.
 
     def read(
-        self, frame: pd.DataFrame, columns: Sequence[Column] | None = None
+        self,
+        frame: pd.DataFrame,
+        columns: Sequence[Column] | None = None,
+        implied: str | None = ".",
     ) -> tuple[pd.DataFrame, list[str]]:
         """Return a frame's features as typed rows, and notices of what training never had.
 
         The frame may have any dtypes, and the rows keep its index. Give `columns` to read those
-        in place of the features.
+        in place of the features. `implied` is the decimal mark of text where nothing shows one.
         """
         reader = Reader(self.features if columns is None else columns, self.missing)
         cells = _select(with_named_index(frame), reader.columns)
         parsed: dict[str, Parsed] = {}
         reader.survey(cells, parsed)
-        reader.settle("The input, row {}".format, {"date": self.date_order}, implied=".")
+        reader.settle("The input, row {}".format, {"date": self.date_order}, implied)
         rows, odd = convert_cells(cells, reader.columns, self.missing, parsed)
         reader.tally(cells, rows, odd)
         return rows.set_axis(frame.index), reader.notices("row {}".format)
@@ -55,7 +59,8 @@ class Schema(Document):
         It keeps no label of the split's key, and none that fewer than `fewest_rows` rows have.
         """
         key = self.key and self.key.model_copy(update={"labels": ()})
-        features = tuple(c.seen_in(rows[c.name], fewest_rows) for c in self.features)
+        was_typed = self.separator is None
+        features = tuple(c.seen_in(rows[c.name], fewest_rows, was_typed) for c in self.features)
         return self.model_copy(update={"features": features, "key": key})
 
     def identify(self, rows: pd.DataFrame) -> np.ndarray:
@@ -72,7 +77,11 @@ def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the frame with rows numbered from 1, and each named level of its index as a column."""
+    """Return the frame with rows numbered from 1, and each named level of its index as a column.
+
+    An index of times needs no name.
+    """
+    frame = frame.rename_axis(TIME_INDEX) if has_unnamed_times(frame) else frame
     numbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:

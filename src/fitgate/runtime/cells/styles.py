@@ -7,8 +7,9 @@ import numpy as np
 
 from ..errors import FitgateError, SettingError, quote
 from .columns import Column
+from .dates import parse_dates
 from .parsing import STYLES, Cell, Parsed
-from .units import COUNT, DURATION, PERCENT, is_money
+from .units import COUNT, DURATION, LETTERS, PERCENT, is_money
 
 LONG_DATE_COLUMN = 24  # Among more ambiguous dates than this, a lone clear one may be a slip.
 # To settle a table's decimal mark takes this many clear cells, and one to every so many ambiguous
@@ -18,7 +19,7 @@ LARGEST_FRACTION = 3  # A share may pass 100%, but a 17 beside percentages is no
 
 AMBIGUOUS = 2  # The third sort of cell in StyleEvidence.
 _PLAIN = "plain numbers"  # In place of a unit, for numbers that have none.
-_SCALED = {PERCENT, DURATION}  # Beside these, a plain 17 could mean two things.
+_SCALED = {PERCENT, DURATION, *LETTERS.values()}  # Beside these, a plain 17 could mean two things.
 _KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _QUESTIONS = {
     "number": 'could hold a decimal mark or a thousands separator. Set data.decimal to "." or ","',
@@ -43,6 +44,7 @@ class StyleEvidence:
     first: dict[int, Cell] = field(default_factory=dict)  # The first cell of each sort.
     units: dict[str, Cell] = field(default_factory=dict)  # The first cell in each unit.
     plain: Cell | None = None  # The first number that lacks a unit and may need one.
+    date: Cell | None = None  # The first date among numbers that could be dates themselves.
     bounds: int = 0  # Rows such as <5.
 
     def add(self, parsed: Parsed, column: Column) -> None:
@@ -58,7 +60,19 @@ class StyleEvidence:
             sizes = np.fmin(*np.abs(parsed.by_style))
             is_plain = (parsed.units == "") & (sizes > _largest_without_unit(column))
             self.plain = parsed.first(is_plain) if is_plain.any() else None
+        self.date = self.date or _date_among_numbers(parsed, column)
         self.bounds += parsed.count(parsed.bounds)
+
+
+def _date_among_numbers(parsed: Parsed, column: Column) -> Cell | None:
+    """Return the first date in a column of numbers that could be dates too, as 45321 could."""
+    if column.kind != "number" or not parsed.strays.any():
+        return None
+    largest = column.largest or np.fmax.reduce(parsed.by_style, axis=None)
+    if np.isnan(parse_dates([f"{largest:.0f}"])[0, 0]):
+        return None
+    strays = parsed.texts(parsed.strays).drop_duplicates()
+    return next(strays[np.isfinite(parse_dates(strays)[:2]).any(axis=0)].items(), None)
 
 
 def _largest_without_unit(column: Column) -> float:
@@ -69,6 +83,19 @@ def _largest_without_unit(column: Column) -> float:
     if column.largest is None or column.unit == DURATION:
         return 0
     return max(1, LARGEST_FRACTION * column.largest)
+
+
+def without_marks(
+    columns: Sequence[Column], implied: str | None
+) -> tuple[list[Column], str | None]:
+    """Return the columns and the `implied` decimal mark for a file with another separator.
+
+    Training's marks do not hold for a file that was saved another way. But where training had
+    decimal commas, 7.804 may still be thousands, so the cells themselves must show a point.
+    """
+    had_commas = any(column.style == "," for column in columns)
+    unmarked = [c.model_copy(update={"style": None}) if c.kind == "number" else c for c in columns]
+    return unmarked, None if had_commas and implied == "." else implied
 
 
 def settle_styles(
@@ -101,6 +128,12 @@ def settle_styles(
             return f"{where(cell[0])}, column {quote(column.name)}: {quote(cell[1])}"
 
         own, kind = evidence[column.name], column.kind
+        if own.date:
+            raise SettingError(
+                f"{describe(own.date)} is a date, but the column is read as numbers. If those are "
+                "dates too, make it a date in data.types and train again. If not, correct the "
+                "cell or add it to data.missing."
+            )
         _refuse_mixed_units(column, own, describe)
         style = declared.get(kind) or column.style or _shown_style(kind, own.rows, pooled[kind])
         style = style or (implied if kind == "number" else None)
@@ -165,6 +198,8 @@ def _refuse_mixed_units(column: Column, own: StyleEvidence, describe: Describe) 
     for unit in in_order:
         if unit == usual or (COUNT in (unit, usual) and (is_money(unit) or is_money(usual))):
             continue  # $950 and 1.2K go together.
+        if is_trained and unit.lower() == usual:
+            continue  # Models of format 2 hold MW as mw.
         like = describe(units[usual]) if usual in units else f"training's {quote(usual)}"
         fix = " Write a duration as 90s or PT90S." if usual == DURATION else ""
         fix += "" if is_trained else " If it holds labels, name it in data.types."
