@@ -22,6 +22,7 @@ from fitgate.monitoring.reference_metrics import MAE
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.series.panel import ForecastSpec
+from fitgate.runtime.times.inference import without_year_jumps
 
 # A large batch is screened on an even sample and its newest rows, this many of each. Only what
 # looks broken there is examined whole.
@@ -139,7 +140,8 @@ def time_fault(timeline: Timeline, first: float) -> Fault | None:
     if not (batch.time and batch.is_clock):
         return None
     times = measure(batch.rows[batch.time])[timeline.order]
-    found = after(1, stray_times(np.append(first, np.fmax(times, first))))
+    times = np.append(first, np.fmax(times, first))
+    found = after(1, stray_times(without_year_jumps(times)))
     return timeline.fault(batch.time, found) if found and found.start > 0 else None
 
 
