@@ -113,7 +113,6 @@ class Performance(Record):
     scores: dict[str, ComparedScore] = {}
     gates: list[Check] = []
     time: str | None = None  # The column that the periods are of.
-    until: str | None = None  # The latest date among the rows.
     periods: list[Slice] = []
     segments: dict[str, list[Slice]] = {}
 
@@ -172,6 +171,7 @@ class Monitored(Performance):
     target: str
     data: str  # The fingerprint of the rows.
     rows: int
+    until: str | None  # The latest date among them.
     set_aside: int
     left_out: dict[str, int]  # How many other rows were not judged, by the reason.
     logged: bool  # Whether the predictions are the file's own.

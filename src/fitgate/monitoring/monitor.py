@@ -116,6 +116,7 @@ def _findings(
     """Gather the findings, decide on the action, and word them. `found` has further fields."""
     card = model.card
     scores = card.terms.scores if card.terms else {"cv": {}, "test": {}}
+    latest = batch.rows[batch.time].max() if batch.time else None
     gathered = Monitored(
         **dict(performance) | found,
         model=card.fingerprint,
@@ -124,6 +125,7 @@ def _findings(
         target=card.reading.target.name,
         data=fingerprint(np.sort(hash_rows(batch.rows))),
         rows=len(batch.rows),
+        until=latest.isoformat() if isinstance(latest, pd.Timestamp) else None,
         set_aside=int(batch.learnt.sum()),
         logged=batch.is_logged,
     )
@@ -192,9 +194,8 @@ def _assess(reference: ReferenceMetrics, known: Batch, now: Errors) -> Performan
     if not (known.time and (moments := known.rows[known.time]).notna().any()):
         return performance
     periods, since = slices.by_period(now, moments, reference)
-    until = moments.max().isoformat() if moments.dtype.kind == "M" else None
-    timed = {"time": known.time, "until": until, "periods": periods}
-    return performance.model_copy(update=timed | {"since": since if known.is_clock else None})
+    timed = {"time": known.time, "periods": periods, "since": since if known.is_clock else None}
+    return performance.model_copy(update=timed)
 
 
 def _with_predictions(model: ServedRows, known: Batch) -> tuple[Batch, list[str]]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..errors import FitgateError, SettingError, quote
+from ..times.parsing import parse_dates
 from .columns import Column
-from .dates import parse_dates
 from .parsing import STYLES, Cell, Parsed
 from .units import COUNT, DURATION, LETTERS, PERCENT, is_money
 
