@@ -5,8 +5,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from projects import CANDIDATES, free_port, serving, skewed_table
+from series import sales
 
 from fitgate import compare
+from fitgate.report import series_plots
 
 pytestmark = pytest.mark.slow
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -110,3 +112,58 @@ def test_the_report_reads_without_scripts_and_in_the_dark(report, page):
     expect(plain.locator("article:visible")).to_contain_text("The errors of huber")
     expect(plain.locator("select:visible")).to_have_count(0)
     expect(plain.locator("body")).not_to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+MARKUP = '<img src=x onerror="document.title=1"></script>'
+
+
+@pytest.fixture(scope="module")
+def forecast_report(tmp_path_factory):
+    """Of 36 series, with room to draw only some, and a key that is markup."""
+    table = sales(3, 12, 60, "D", 7)[["store", "item", "week", "units"]].replace("s2", MARKUP)
+    result = compare(table, "units", forecast={"horizon": 6}, candidates={"m": {"model": "ridge"}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(series_plots, "MOST_POINTS", 4000)
+        result.report(path := tmp_path_factory.mktemp("forecast") / "report.html")
+    return path.as_uri()
+
+
+def test_the_reader_finds_any_series_with_the_keyboard(forecast_report, page):
+    page.goto(forecast_report)
+    names, picked = page.locator("#series-list button"), page.locator("#series-picked")
+    expect(picked.locator("svg")).to_be_visible()
+    page.get_by_label("Find a series").focus()
+    page.keyboard.type("S1 / 1")
+    expect(names.first).to_have_text("s1 / 1")
+    names.first.focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(picked).to_contain_text(names.nth(1).inner_text())
+    expect(picked).to_contain_text("Forecast for 2021-03-05")
+
+    page.get_by_label("Find a series").fill(MARKUP)
+    expect(page.get_by_role("status")).to_have_text("1 to 10 of 12 series.")
+    page.get_by_role("button", name="Next").press("Enter")
+    expect(names).to_have_count(2)
+    expect(picked).to_contain_text(MARKUP)
+    expect(page.locator("#forecasts img")).to_have_count(0)
+
+    page.get_by_label("Find a series").fill("(")
+    expect(page.get_by_role("status")).to_have_text("No series matches.")
+    page.get_by_label("Find a series").fill("")
+    page.get_by_label("Only those drawn").check()
+    drawn = page.locator("#forecasts template").count()
+    expect(page.get_by_role("status")).to_contain_text(f"of {drawn} series")
+
+
+@pytest.mark.parametrize(("width", "media"), [(390, "screen"), (1280, "screen"), (688, "print")])
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_forecasts_page_fits_and_draws_a_series(forecast_report, page, width, media, scripts):
+    size = {"width": width, "height": 800}
+    page = page.context.browser.new_page(java_script_enabled=scripts, viewport=size)
+    page.emulate_media(media=media)
+    page.goto(forecast_report)
+    expect(page.locator("#forecasts svg:visible").first).to_be_visible()
+    expect(page.get_by_text("On the folds, m misses")).to_be_in_viewport()
+    edges = "cells => Math.max(...cells.map(cell => cell.getBoundingClientRect().right))"
+    assert page.locator("#forecasts :is(td, th, svg, input)").evaluate_all(edges) <= width

@@ -9,7 +9,6 @@ from series import sales
 
 import fitgate
 from fitgate.model.packing import pack
-from fitgate.report.forecasts import section
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import calibrate_in_time
 from fitgate.runtime.series.rows import ORIGIN
@@ -210,14 +209,6 @@ def test_settings_that_a_forecast_cannot_follow_are_refused():
         compare(TABLE, data={"weight": "price"})
     with pytest.raises(FitgateError, match="theta needs a `forecast` section"):
         compare(TABLE, None, {"theta": {"model": "theta"}})
-
-
-def test_the_report_shows_the_worst_series_and_each_step():
-    table = days(0, 60).copy()
-    table.loc[(table.store == "s1") & (table.item == 2) & (table.week > DAYS[56]), "units"] *= 9
-    found = section(compare(table).outcome.comparison, "boost")
-    assert found["charts"][1]["name"] == "s1 / 2"
-    assert [step["steps"] for step in found["steps"]] == list("123456")
 
 
 def test_a_first_fold_that_is_far_out_does_not_set_the_interval():

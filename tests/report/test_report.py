@@ -189,9 +189,7 @@ def test_a_forecast_is_told_in_its_own_terms():
     table = sales(periods=70, freq="D", season=7)
     forecast = {"horizon": 6, "known": ["price", "promo"]}
     result = compare(table, "units", "mae", forecast=forecast, candidates=HUBER)
-    assert re.search(r"On 72 test forecasts, huber misses .*; baseline_\w+ misses", result.verdict)
     page = page_of(result)
-    assert "what huber forecast" in section(page, "forecasts")
     assert "model.forecast()" in section(page, "next")
     assert re.search(
         r"week 2021-\S+ · store s\d · item \d .*? step \d", section(page, "candidates")

@@ -1,13 +1,19 @@
 """Plots of errors as SVG geometry, so that the page can colour them for its theme."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from fitgate.report.date_ticks import date_ticks
+
 # The frame of a plot, in a picture of 340 by 240.
 LEFT, RIGHT, TOP, BOTTOM = 62, 322, 10, 200
+LETTER_WIDTH = 7  # Of a digit in a label.
+# The most steps between round numbers. Labels take less room up an axis than across one.
+STEPS_ACROSS, STEPS_UP = 6, 10
 MARKED = 10  # The most rows that are drawn as the worst.
 
 
@@ -27,12 +33,17 @@ class Axis:
         low, high = float(numbers.min()), float(numbers.max())
         margin = max((high - low) / 30, abs(high) * 1e-9) if high > low else abs(high) / 10 or 1
         span = low - margin, high + margin
-        labels = _dates(values) if values.dtype.kind == "M" else _round_numbers(*span)
-        return cls(title, span, ends, labels)
+        if values.dtype.kind == "M":
+            letters = (ends[1] - ends[0]) * (high - low) / (span[1] - span[0]) / LETTER_WIDTH
+            labels, context = date_ticks(values, letters)
+            return cls(f"{title} ({context})" if context else title, span, ends, labels)
+        steps = STEPS_UP if ends == (BOTTOM, TOP) else STEPS_ACROSS
+        return cls(title, span, ends, _round_numbers(*span, steps))
 
     def place(self, values: np.ndarray) -> list[int]:
         """Return where each value lies in the picture."""
-        return list(np.interp(values.astype(float), self.span, self.ends).round().astype(int))
+        places = np.interp(values.astype(float), self.span, self.ends)
+        return list(places.round().astype(int).tolist())
 
     @property
     def ticks(self) -> list[tuple[int, str]]:
@@ -47,6 +58,17 @@ class Plot:
     x: Axis
     y: Axis
     paths: dict[str, str]  # By the class that styles each.
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Forecasts that are drawn as one line, with a band unless their bounds are NaN."""
+
+    style: str  # The line's classes, of which the first is "predicted".
+    times: np.ndarray
+    predicted: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
 
 
 def dotted_rows(errors: np.ndarray, most: int) -> np.ndarray:
@@ -90,22 +112,40 @@ def distribution(errors: np.ndarray) -> Plot:
 
 def forecast(title: str, actual: pd.Series, forecasts: pd.DataFrame) -> Plot:
     """Plot a series, and its `predicted`, `lower` and `upper` values. Both are indexed by time."""
-    past, ahead = actual.index.to_numpy(), forecasts.index.to_numpy()
-    x = Axis.of("time", np.append(past, ahead), (LEFT, RIGHT))
-    y = Axis.of(str(actual.name), np.append(actual, forecasts), (BOTTOM, TOP))
-    outline = np.append(forecasts["upper"], forecasts["lower"].iloc[::-1])
-    paths = {
-        "band": _line(x, y, np.append(ahead, ahead[::-1]), outline) + "Z",
-        "actual": _line(x, y, past, actual.to_numpy()),
-        "predicted": _line(x, y, ahead, forecasts["predicted"].to_numpy()),
-    }
-    return Plot(title, x, y, paths)
+    ahead = forecasts.index.to_numpy()
+    x = Axis.of("time", np.append(actual.index.to_numpy(), ahead), (LEFT, RIGHT))
+    values = forecasts[["predicted", "lower", "upper"]].to_numpy(float)
+    return series(title, x, actual, [Stretch("predicted", ahead, *values.T)])
+
+
+def series(title: str, x: Axis, actual: pd.Series, stretches: list[Stretch]) -> Plot:
+    """Plot a series, which is indexed by its positions on `x`, and some runs of forecasts."""
+    forecasts = [v for part in stretches for v in (part.predicted, part.lower, part.upper)]
+    values = np.concatenate([actual.to_numpy(float), *forecasts])
+    y = Axis.of(str(actual.name), values[~np.isnan(values)], (BOTTOM, TOP))
+    bands: dict[str, str] = defaultdict(str)
+    lines: dict[str, str] = defaultdict(str)
+    for part in stretches:
+        lines[part.style] += _line(x, y, part.times, part.predicted)
+        if not np.isnan(part.lower).any():
+            around = np.append(part.times, part.times[::-1])
+            outline = _line(x, y, around, np.append(part.upper, part.lower[::-1]))
+            bands[part.style.replace("predicted", "band")] += f"{outline}Z"
+    history = _line(x, y, actual.index.to_numpy(), actual.to_numpy(float))
+    return Plot(title, x, y, {**bands, "actual": history, **lines})
 
 
 def _line(x: Axis, y: Axis, across: np.ndarray, up: np.ndarray) -> str:
-    """Return a path through some points. It ends in a step of no length, so one point shows."""
-    points = (f"{a} {b}" for a, b in zip(x.place(across), y.place(up), strict=True))
-    return f"M{'L'.join(points)}h0"
+    """Return a path through some points, with a break wherever one is NaN.
+
+    Each piece ends in a step of no length, so that a lone point shows.
+    """
+    known = np.flatnonzero(~np.isnan(up))
+    path = ""
+    for piece in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
+        points = zip(x.place(across[piece]), y.place(up[piece]), strict=True)
+        path += f"M{'L'.join(f'{a} {b}' for a, b in points)}h0" if len(piece) else ""
+    return path
 
 
 def _dots(x: Axis, y: Axis, across: np.ndarray, up: np.ndarray, marked: int) -> dict[str, str]:
@@ -115,20 +155,12 @@ def _dots(x: Axis, y: Axis, across: np.ndarray, up: np.ndarray, marked: int) -> 
     return {"dots": "".join(dict.fromkeys(dots[:plain])), "dots marked": "".join(dots[plain:])}
 
 
-def _round_numbers(low: float, high: float) -> dict[float, str]:
-    """Return up to seven round values in a range, each with a short label such as "20k"."""
-    power = 10.0 ** math.floor(math.log10((high - low) / 5))
-    step = next(power * n for n in (1, 2, 5, 10) if (high - low) / (power * n) <= 6)
+def _round_numbers(low: float, high: float, most_steps: int) -> dict[float, str]:
+    """Return evenly spaced round values in a range, each with a short label such as "20k"."""
+    power = 10.0 ** math.floor(math.log10((high - low) / most_steps))
+    step = next(power * n for n in (1, 2, 5, 10, 20) if (high - low) / (power * n) <= most_steps)
     values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
     largest = max(abs(low), abs(high))
     scales = [(1e15, 1, ""), (1e9, 1e9, "bn"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, "")]
     scale, suffix = next((by, suffix) for start, by, suffix in scales if largest >= start)
     return {value: f"{value / scale:,.10g}{suffix if value else ''}" for value in values}
-
-
-def _dates(moments: np.ndarray) -> dict[float, str]:
-    """Return three times spread over a range, labelled by day or, in a short one, by minute."""
-    first, length = moments.min(), moments.max() - moments.min()
-    ticks = [first + length * share for share in (0.1, 0.5, 0.9)]
-    text = slice(10) if length > np.timedelta64(3, "D") else slice(5, 16)
-    return {float(tick.astype(float)): str(tick).replace("T", " ")[text] for tick in ticks}

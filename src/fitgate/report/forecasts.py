@@ -1,83 +1,130 @@
-"""The report's section on a forecast: two series against their actuals, and the error by step."""
+"""The report's section on a forecast: every series ranked by its error, and the error by step."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.metric import figure
 from fitgate.forecasting.dataset import SeriesDataset
-from fitgate.report import drawing
-from fitgate.report.templating import short
-from fitgate.runtime.predictor import floored
-from fitgate.runtime.series.rows import STEP
+from fitgate.model.model import Model
+from fitgate.report import wording
+from fitgate.report.forecast_rows import BOUNDED, backtest_rows, coming_rows
+from fitgate.report.forecast_summary import ForecastSummary, written_times
+from fitgate.report.series_plots import SeriesPlotter
 
 MOST_STEP_GROUPS = 24  # Lines in the table of steps.
-MOST_PAST_PERIODS = 200  # A plot has about as many pixels across.
+ERRORS = ["error", "baseline_error", "test_error"]
 
 
-def section(comparison: Comparison, name: str) -> dict[str, Any] | None:
-    """Return what forecast.html shows of a candidate, or None unless the project is a forecast."""
-    dataset, test = comparison.dataset, comparison.dataset.split.test
-    if not isinstance(dataset, SeriesDataset) or name not in comparison.fits:
-        return None
-    actual, predicted = comparison.actuals[test], comparison.predictions(name).test
-    spread = comparison.fit_cache.spreads(comparison.fits[name]).test
-    lower, upper = comparison.scores.candidates[name].band.around(predicted, spread)
-    lower = floored(lower, comparison.index.floors["tested"])
-    rows = pd.DataFrame({"predicted": predicted, "lower": lower, "upper": upper})
-    rows["inside"] = (lower <= actual.values) & (actual.values <= upper)
-    rows["error"] = np.abs(predicted - actual.values)
-    metric = comparison.metrics["mae"]
-    if comparison.metrics["mase"](actual, predicted) is not None:
-        metric = comparison.metrics["mase"]
-        rows["error"] /= actual.scales
-
-    rivals = {rival: comparison.predictions(rival).test for rival in comparison.scores.baselines}
-    steps = dataset.rows[STEP].to_numpy(int)[test]
-    groups = rows.groupby((steps - 1) // math.ceil(dataset.spec.horizon / MOST_STEP_GROUPS))
-    worst, by_step = groups["error"].mean().max() or 1, []
-    for _, part in groups:
-        at = part.index.to_numpy()
-        first, last = steps[at].min(), steps[at].max()
-        by_step.append(
-            {
-                "steps": f"{first} to {last}" if first < last else str(first),
-                "score": metric.show(metric(actual[at], predicted[at])),
-                "bar": part["error"].mean() / worst,
-                "rivals": [metric.show(metric(actual[at], own[at])) for own in rivals.values()],
-                "inside": f"{part['inside'].mean():.0%}",
-                "width": figure((part["upper"] - part["lower"]).mean()),
-            }
-        )
+def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any]:
+    """Return what forecast.html shows. Series are listed, and numbered, by falling error."""
+    dataset = summary.dataset
+    factor = wording.factor(dataset.schema.target)
+    backtest = backtest_rows(summary)
+    coming, note = coming_rows(dataset, in_service)
+    ranked = _ranked(dataset, backtest)
+    orders = {
+        by: np.argsort(-ranked[by].to_numpy(), kind="stable") for by in ("error", "ratio", "size")
+    }
+    examples = _examples(ranked, orders)
+    plotter = SeriesPlotter(dataset, backtest, coming)
+    drawn = {*_drawn(ranked, orders, plotter.capacity), *examples}
+    names, next_periods = ranked["name"].tolist(), _next_periods(dataset, coming)
+    figures = factor * ranked[[*ERRORS, "size"]].to_numpy()
     return {
-        "name": name,
-        "metric": metric.label,
-        "charts": _charts(dataset, rows, metric),
-        "rivals": list(rivals),
-        "steps": by_step,
+        "summary": summary,
+        "note": note,
+        "has_coming": len(coming) > 0,
+        "level": summary.comparison.evaluate.interval,
+        "unit": wording.with_unit(dataset.schema.target),
+        "series": [
+            [name, *map(_shown, errors), _roughly(size), next_periods.get(number, "")]
+            for number, name, (*errors, size) in zip(ranked.index, names, figures, strict=True)
+        ],
+        "orders": {by: order.tolist() for by, order in orders.items()},
+        "plots": {rank: plotter.plot(ranked.index[rank], names[rank]) for rank in sorted(drawn)},
+        "examples": examples,
+        "steps": _by_step(backtest, dataset.spec.horizon, factor),
     }
 
 
-def _charts(dataset: SeriesDataset, rows: pd.DataFrame, metric: Metric) -> list[dict[str, Any]]:
-    """Plot the series of median error and the worst one. `rows` are the test's forecasts."""
-    panel, spec, test = dataset.panel, dataset.spec, dataset.split.test
-    series = dataset.series[test]
-    rows = rows.set_axis(spec.frequency.positions(panel.first[series] + dataset.split.groups[test]))
-    ranked = rows["error"].groupby(series).mean().dropna().sort_values(kind="stable")
-    ranks = {"The typical series": (len(ranked) - 1) // 2, "The worst series": -1}
-    periods = spec.horizon + min(3 * max(spec.horizon, spec.season), MOST_PAST_PERIODS)
-    charts = []
-    for title, rank in (ranks if len(ranked) > 1 else {"The series": 0}).items():
-        number, score = ranked.index[rank], metric.show(ranked.iloc[rank])
-        name, values = panel.names(np.array([number]))[0], panel.values[number]
-        at = np.flatnonzero(~np.isnan(values))[-periods:]
-        actual = pd.Series(
-            values[at], spec.frequency.positions(panel.first[number] + at), name=spec.target
+def _ranked(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFrame:
+    """Return each series' name, size and mean errors over every origin, the largest error first."""
+    panel = dataset.panel
+    table = backtest.groupby("series")[ERRORS].mean().reindex(range(len(panel.keys)))
+    keys = panel.keys.astype("str").fillna("(blank)").to_numpy()
+    table["name"] = [" / ".join(key) or dataset.spec.target for key in keys]
+    table["ratio"] = table["error"] / table["baseline_error"]
+    table["size"] = pd.DataFrame(np.abs(panel.values)).mean(axis="columns")
+    return table.sort_values("error", ascending=False, kind="stable")
+
+
+def _drawn(ranked: pd.DataFrame, orders: dict[str, np.ndarray], room: int) -> list[int]:
+    """Return the ranks to plot: all that fit, or the first of each order and an even sample."""
+    has_values = ranked["size"].notna().to_numpy()
+    share = room // (len(orders) + 1)
+    leading = (order[has_values[order]][:share] for order in orders.values())
+    chosen = np.unique(list(chain(*leading))).astype(int)
+    rest = np.setdiff1d(np.flatnonzero(has_values), chosen)
+    sample = np.linspace(0, len(rest) - 1, min(room - len(chosen), len(rest))).round().astype(int)
+    return [*chosen.tolist(), *rest[sample].tolist()]
+
+
+def _examples(ranked: pd.DataFrame, orders: dict[str, np.ndarray]) -> dict[int, str]:
+    """Return the ranks of the few series that are plotted without a script, and why each is."""
+    reasons = {
+        "The largest error": 0,
+        "The worst beside the baseline": orders["ratio"][0],
+        "The median error": ranked["error"].count() // 2,
+        "The largest series": orders["size"][0],
+    }
+    examples: dict[int, str] = {}
+    for reason, rank in reasons.items():
+        examples.setdefault(int(rank), reason)
+    return examples
+
+
+def _next_periods(dataset: SeriesDataset, coming: pd.DataFrame) -> dict[int, str]:
+    """Return each series' first coming period as text, such as "2024Q1: 12 (9 to 15)"."""
+    if coming.empty:
+        return {}
+    first = coming.drop_duplicates("series")
+    times = written_times(dataset, first["period"].to_numpy())
+    values = wording.factor(dataset.schema.target) * first[BOUNDED].to_numpy()
+    return {
+        series: f"{time}: {figure(predicted)} ({figure(lower)} to {figure(upper)})"
+        for series, time, (predicted, lower, upper) in zip(
+            first["series"], times, values, strict=True
         )
-        forecasts = rows.loc[series == number, ["predicted", "lower", "upper"]].sort_index()
-        caption = f"{title}: {short(name)} ({metric.label} {score})"
-        charts.append({"name": name, "plot": drawing.forecast(caption, actual, forecasts)})
-    return charts
+    }
+
+
+def _by_step(backtest: pd.DataFrame, horizon: int, factor: int) -> list[dict[str, Any]]:
+    """Return the errors of each step ahead over every origin, and its intervals on the test."""
+    groups = backtest.groupby((backtest["step"] - 1) // math.ceil(horizon / MOST_STEP_GROUPS))
+    worst, lines = groups["error"].mean().max() or 1, []
+    for _, part in groups:
+        first, last, test = part["step"].min(), part["step"].max(), part[part["is_test"]]
+        inside = test["actual"].between(test["lower"], test["upper"])
+        lines.append(
+            {
+                "steps": f"{first} to {last}" if first < last else str(first),
+                **{name: _shown(factor * part[name].mean()) for name in ERRORS},
+                "bar": part["error"].mean() / worst,
+                "inside": f"{inside.mean():.0%}" if len(test) else "n/a",
+                "width": _shown(factor * (test["upper"] - test["lower"]).mean()),
+            }
+        )
+    return lines
+
+
+def _roughly(size: float) -> str:
+    """Return a size to two digits, since the mean of a short series would give its values away."""
+    return "n/a" if math.isnan(size) else f"{float(f'{size:.2g}'):,.13g}"
+
+
+def _shown(value: float) -> str:
+    return "n/a" if math.isnan(value) else figure(value)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from fitgate.evaluation.diagnosis import falls_short
 from fitgate.evaluation.margins import tie_limit
-from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Disagreement
@@ -58,8 +57,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
         "scored": scored,
         "tie_limit": tie_limit(scored),
-        "forecast": verdict.reported.card and forecasts.section(comparison, verdict.reported.name),
-        "series": isinstance(dataset, SeriesDataset),
+        "forecast": verdict.forecast and forecasts.section(verdict.forecast, outcome.model),
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
         "sides": verdict.disagreement and _sides(verdict.disagreement, inspector),

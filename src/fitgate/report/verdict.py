@@ -9,6 +9,7 @@ from fitgate.evaluation.metric import Metric
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.findings import Disagreement, Finding, cautions
+from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import between
 from fitgate.runtime.card import Card
@@ -21,10 +22,12 @@ class Verdict:
 
     Attributes
     ----------
+    forecast
+        What is forecast and how far off it is, which comes first. None for a model of rows.
     what
         What is in service, and why.
     size
-        How far off it is on the test rows.
+        How far off it is on the test rows, unless `forecast` says so.
     rivals
         Who came near, and who would have won by other metrics.
     remedies
@@ -33,6 +36,7 @@ class Verdict:
 
     outcome: Outcome
     reported: ReportedModel
+    forecast: ForecastSummary | None
     what: list[str]
     size: list[str]
     rivals: list[str]
@@ -44,11 +48,14 @@ class Verdict:
     def of(cls, outcome: Outcome) -> "Verdict":
         reported, comparison = ReportedModel.of(outcome), outcome.comparison
         doubts = cautions(reported, comparison) + list(map(Finding, comparison.index.notices))
+        forecast = ForecastSummary.of(outcome, reported)
+        size = _size(reported, comparison, comparison.metrics[outcome.decision.metric])
         return cls(
             outcome,
             reported,
+            forecast,
             what=_what(outcome),
-            size=_size(reported, comparison, comparison.metrics[outcome.decision.metric]),
+            size=[] if forecast and reported.card else size,
             rivals=_margins(outcome) + _other_winners(outcome),
             disagreement=Disagreement.of(outcome),
             cautions=doubts,
@@ -58,7 +65,8 @@ class Verdict:
     @property
     def sentences(self) -> list[str]:
         """All of it in order, for the terminal and summary.md."""
-        lines = [*self.what, *self.remedies, *self.size]
+        lines = self.forecast.sentences if self.forecast else []
+        lines += [*self.what, *self.remedies, *self.size]
         lines += [*(found.text for found in self.cautions), *self.rivals]
         lines += [self.disagreement.finding.text] if self.disagreement else []
         reason = self.outcome.reason

@@ -16,8 +16,19 @@ def amount(value: float, target: Column) -> str:
     """Return an error in the target's unit, such as "$45.60" or "2.500 percentage points"."""
     if target.unit and unicodedata.category(target.unit[-1]) == "Sc":
         return f"{'-' if value < 0 else ''}{target.unit}{figure(abs(value))}"
-    factor, unit = _HELD.get(target.unit, (1, f" {target.unit}"))
-    return figure(factor * value) + unit
+    scale, unit = _HELD.get(target.unit, (1, f" {target.unit}"))
+    return figure(scale * value) + unit
+
+
+def factor(target: Column) -> int:
+    """Return what the target's values are multiplied by to be shown: 100 for a percentage."""
+    return _HELD.get(target.unit, (1, ""))[0]
+
+
+def with_unit(target: Column) -> str:
+    """Return the target's name and any unit, such as "sales ($)", to stand over bare figures."""
+    unit = "%" if target.unit == "%" else _HELD.get(target.unit, (1, target.unit))[1].strip()
+    return f"{target.name} ({unit})" if unit else target.name
 
 
 def score(metric: Metric, value: float | None, target: Column) -> str:

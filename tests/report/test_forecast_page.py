@@ -1,0 +1,211 @@
+"""What a forecast's page and verdict say and draw, and that it is true."""
+
+import html
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from series import sales
+
+from fitgate import compare
+from fitgate.config import Selection
+from fitgate.promotion.outcome import conclude
+from fitgate.report import drawing, pages, series_plots
+
+RIDGE = {"ridge": {"model": "ridge"}}
+HORIZON = 6
+TABLE = sales(periods=70, freq="D", season=7)
+PLAIN = TABLE[["store", "item", "week", "units"]]
+
+
+def forecast(table, **settings):
+    settings = {"horizon": HORIZON} | settings
+    return compare(table, "units", "mae", forecast=settings, candidates=RIDGE)
+
+
+def page_of(result):
+    return pages.render(result.outcome, None)["report.html"]
+
+
+def words(page, tag, name):
+    markup = re.search(rf'<{tag} id="{name}".*?</{tag}>', page, re.DOTALL)[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def listed(page):
+    return json.loads(re.search(r'id="series-data">(.*?)</script>', page)[1])["series"]
+
+
+def number(text):
+    return float(text.replace(",", ""))
+
+
+@pytest.fixture(scope="module")
+def result():
+    return forecast(PLAIN)
+
+
+@pytest.fixture(scope="module")
+def page(result):
+    return page_of(result)
+
+
+def test_every_view_opens_with_what_is_forecast_and_its_errors_beside_last_seasons(result, page):
+    task, errors = result.verdict.splitlines()[:2]
+    assert task.endswith("of units in 12 series by store and item, every day, up to 6 days ahead.")
+    wide, board = PLAIN.units.to_numpy().reshape(12, 70), result.leaderboard
+    last_week = np.abs(wide[:, -6:] - wide[:, -13:-7]).mean()
+    expected = [board.cv_mae.ridge, board.cv_mae.baseline_seasonal, board.test_mae.ridge, last_week]
+    assert list(map(number, re.findall(r"\d+\.\d+", errors))) == pytest.approx(expected, rel=1e-3)
+    assert "repeating last season" in errors
+    assert words(page, "section", "opening").startswith(f"{task} {errors}")
+    assert "2021-03-09 to 2021-03-14" in words(page, "section", "opening")
+    assert page.index('id="opening"') < page.index('id="verdict"')
+    for view in (pages.render(result.outcome, None)["summary.md"], result._repr_html_()):
+        assert view.index(task) < view.index(errors) < view.index("Shipped")
+
+
+def test_a_test_that_last_season_wins_is_said_before_any_check():
+    units = PLAIN.units.to_numpy().reshape(12, 70).copy()
+    units[:, -7:] = units[:, -14:-7]
+    result = forecast(PLAIN.assign(units=units.ravel()))
+    warning = result.verdict.splitlines()[2]
+    assert re.fullmatch(r".* did worse than repeating last season: MAE \S+ against 0\.", warning)
+    assert warning in words(page_of(result), "section", "opening")
+    assert 'class="verdict ship"' not in page_of(result)
+
+
+def test_series_are_ranked_by_their_error_over_every_origin():
+    table = PLAIN.copy()
+    table.loc[(table.store == "s1") & (table.item == 2) & (table.week.dt.day == 20), "units"] = 9e4
+    series = listed(page_of(forecast(table)))
+    errors = [number(row[1]) for row in series]
+    assert series[0][0] == "s1 / 2"
+    assert len(errors) == 12
+    assert errors == sorted(errors, reverse=True)
+
+
+def test_the_error_by_step_uses_every_origin(result, page):
+    lines = np.array(words(page, "table", "series-steps").split("width ")[1].split()).reshape(6, -1)
+    steps, errors, _, on_test = lines[:, :4].astype(float).T
+    split, board = result.outcome.comparison.dataset.split, result.leaderboard
+    rows = [len(split.scored()[0]), len(split.test)]
+    both = np.average([board.cv_mae.ridge, board.test_mae.ridge], weights=rows)
+    assert list(steps) == [1, 2, 3, 4, 5, 6]
+    assert errors.mean() == pytest.approx(both, rel=1e-3)
+    assert on_test.mean() == pytest.approx(board.test_mae.ridge, rel=1e-3)
+
+
+def assert_next_periods(page, made, time):
+    first = made.groupby(["store", "item"]).first()
+    for name, *_, coming in listed(page):
+        store, item = name.split(" / ")
+        shown = re.fullmatch(rf"{time}: (\S+) \((\S+) to (\S+)\)", coming).groups()
+        expected = first.loc[(store, int(item)), ["prediction", "lower", "upper"]]
+        assert list(map(number, shown)) == pytest.approx(list(expected), rel=1e-3)
+
+
+def test_the_coming_periods_are_those_of_the_model_in_service(result, page):
+    assert_next_periods(page, result.model.forecast(), "2021-03-15")
+    for plot in re.findall(r"<template.*?</template>", page, re.DOTALL):
+        paths = dict(re.findall(r'<path class="([^"]+)" d="([^"]*)"', plot))
+        assert {"actual", "predicted fold", "band", "band coming"} <= set(paths)
+        assert paths["predicted"].count("L") == paths["predicted coming"].count("L") == HORIZON - 1
+
+
+def test_an_older_model_in_service_forecasts_from_the_end_of_todays_table(result):
+    newer = pd.concat(
+        [PLAIN, PLAIN[PLAIN.week == "2021-03-08"].assign(week=pd.Timestamp("2021-03-15"))]
+    )
+    pinned = Selection(metric="mae", pin=result.model.card.fingerprint)
+    kept = conclude(forecast(newer).outcome.comparison, pinned, result.model)
+    page = pages.render(kept, None)["report.html"]
+    assert "today's ridge misses" in words(page, "section", "opening")
+    assert_next_periods(page, result.model.forecast(history=newer), "2021-03-16")
+
+
+def test_the_page_says_why_there_are_no_coming_periods(result):
+    unplanned = page_of(forecast(TABLE, known=["promo"]))
+    assert re.match(r'No coming periods .* no "promo" for week', words(unplanned, "p", "coming"))
+    refused = page_of(result.select("mae", gates={"mae": {"max": 0.001}}))
+    assert "no model has shipped" in words(refused, "p", "coming")
+    assert 'class="band coming"' not in unplanned + refused
+
+
+def test_plans_in_the_table_give_the_coming_periods_of_a_known_column():
+    planned = TABLE.assign(units=TABLE.units.mask(TABLE.week > "2021-03-08"))
+    result = forecast(planned.drop(columns=["price", "visits"]), known=["promo"])
+    assert_next_periods(page_of(result), result.model.forecast(), "2021-03-09")
+
+
+def test_a_page_without_room_draws_the_worst_and_the_largest_and_lists_all(result, monkeypatch):
+    monkeypatch.setattr(series_plots, "MOST_POINTS", 1500)
+    page = page_of(result)
+    series = listed(page)
+    drawn = [series[int(rank)][0] for rank in re.findall(r'id="series-plot-(\d+)"', page)]
+    store, item = PLAIN.groupby(["store", "item"]).units.mean().idxmax()
+    assert len(drawn) < len(series) == 12
+    assert {series[0][0], f"{store} / {item}"} <= set(drawn)
+    assert words(page, "p", "drawn").startswith(f"{len(drawn)} of the 12 series are drawn")
+
+
+def test_keys_stay_text_and_times_stay_in_the_tables_form():
+    keys = ["</script><b>", "007", "v1.0"]
+    table = sales(3, 1, 40, "QS", 4)[["store", "week", "units"]]
+    table["store"] = np.repeat(keys, 40)
+    table["week"] = table.week.dt.year.astype(str) + "-Q" + table.week.dt.quarter.astype(str)
+    page = page_of(forecast(table, horizon=2, time="week", series=["store"]))
+    assert sorted(row[0] for row in listed(page)) == sorted(keys)
+    assert keys[0] not in page
+    assert "2030-Q4 to 2031-Q1" in words(page, "section", "opening")
+    assert len(re.findall(r"20\d\d-Q\d", words(page, "template", "series-plot-0"))) >= 4
+
+
+def test_series_that_end_early_begin_late_or_have_blanks_are_all_listed_and_drawn():
+    own = PLAIN.store.eq("s0")
+    ended = own & PLAIN.item.eq(1) & (PLAIN.week > "2021-01-10")
+    unborn = own & PLAIN.item.eq(2) & (PLAIN.week < "2021-03-13")
+    table = PLAIN.assign(units=PLAIN.units.mask(PLAIN.week == "2021-03-01"))[~ended & ~unborn]
+    page = page_of(forecast(table, gaps="unknown"))
+    assert [row[:2] for row in listed(page)[-2:]] == [["s0 / 1", "n/a"], ["s0 / 2", "n/a"]]
+    histories = re.findall(r'<template.*?class="actual" d="([^"]*)"', page, re.DOTALL)
+    assert [line.count("M") for line in histories] == [2] * 10 + [1, 1]
+
+
+def test_a_series_is_drawn_in_whole_pixels_and_no_other_column_is(page):
+    paths = re.findall(
+        r' d="([^"]*)"', page[page.index('id="forecasts"') : page.index('id="steps"')]
+    )
+    assert paths
+    assert all(re.fullmatch(r"[MLHVZh\d ]*", path) for path in paths)
+    noted = page_of(forecast(PLAIN.assign(visits=7_654_321 + np.arange(len(PLAIN)) % 5)))
+    assert not re.search(r"7,?654,?32|visits", words(noted, "section", "forecasts"))
+
+
+@pytest.mark.parametrize("freq", ["s", "min", "15min", "h", "D", "B", "W", "MS", "QS", "YS"])
+def test_both_axes_have_enough_ticks_for_any_span(freq):
+    random = np.random.default_rng(0)
+    for periods in (5, 9, 14, 24, 37, 60, 100, 150, 220):
+        times = pd.date_range("2001-03-07", periods=periods, freq=freq, unit="us")
+        actual = pd.Series(random.normal(size=periods) * random.lognormal(3, 3), times)
+        ahead = pd.DataFrame(dict.fromkeys(["predicted", "lower", "upper"], actual[-1:]))
+        plot = drawing.forecast("", actual, ahead)
+        assert len(plot.x.ticks) >= 3, (periods, plot.x.labels)
+        assert len(plot.y.ticks) >= 4
+
+
+@pytest.mark.parametrize(
+    ("freq", "periods", "title", "labels"),
+    [
+        ("h", 25, "time (1 Oct 2023 to 2 Oct 2023)", "Oct 1,06:00,12:00,18:00,Oct 2"),
+        ("D", 40, "time (Oct 2023 to Nov 2023)", "Oct 2,9,16,23,30,Nov 6"),
+        ("MS", 19, "time (2023 to 2025)", "Oct,2024,Apr,Jul,Oct,2025,Apr"),
+        ("YS", 30, "time", "2025,2030,2035,2040,2045,2050"),
+    ],
+)
+def test_dates_are_labelled_to_suit_their_span(freq, periods, title, labels):
+    times = pd.date_range("2023-10-01", periods=periods, freq=freq).to_numpy()
+    axis = drawing.Axis.of("time", times, (drawing.LEFT, drawing.RIGHT))
+    assert (axis.title, ",".join(axis.labels.values())) == (title, labels)
