@@ -126,6 +126,14 @@ def test_an_older_model_in_service_forecasts_from_the_end_of_todays_table(result
     assert_next_periods(page, result.model.forecast(history=newer), "2021-03-16")
 
 
+def test_a_model_in_service_that_lacks_a_column_does_not_break_the_page(result):
+    older = forecast(TABLE.drop(columns=["price", "visits"]), known=["promo"]).model
+    pinned = Selection(metric="mae", pin=older.card.fingerprint)
+    kept = conclude(result.outcome.comparison, pinned, older)
+    note = words(pages.render(kept, None)["report.html"], "p", "coming")
+    assert re.match("No coming periods .*promo", note)
+
+
 def test_the_page_says_why_there_are_no_coming_periods(result):
     unplanned = page_of(forecast(TABLE, known=["promo"]))
     assert re.match(r'No coming periods .* no "promo" for week', words(unplanned, "p", "coming"))

@@ -14,7 +14,6 @@ from fitgate.runtime.predictor import OUTPUTS, floored
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import number_series
 from fitgate.runtime.series.rows import ORIGIN, STEP
-from fitgate.tables.formats.frames import as_cells
 
 BOUNDED = ["predicted", "lower", "upper"]
 
@@ -93,8 +92,8 @@ def _newer_history(dataset: SeriesDataset, model: ForecastModel) -> pd.DataFrame
     if model.card.data == dataset.report.fingerprint:
         return None
     schema, panel = model.card.reading, dataset.panel
-    cells = as_cells(panel.table(panel.present + 1))
-    return model.convert(cells, columns_of(model.spec, schema)["history"], schema.missing)[0]
+    table = panel.table(panel.present + 1)
+    return schema.read(table, columns_of(model.spec, schema)["history"])[0]
 
 
 def _series_numbers(keys: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
