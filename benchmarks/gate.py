@@ -18,6 +18,7 @@ from measure import print_header, print_row
 from sklearn.linear_model import LinearRegression
 
 import fitgate
+from fitgate.report.verdict import Verdict
 
 SPLITS = {
     "random": {"split": {"method": "random"}},
@@ -214,7 +215,7 @@ def real(path, target, time=None, series=None, horizon=None, effort="quick"):
             tally["sound"] += 1
             if not result.shipped:
                 tally["refused"] += 1
-                print(f"Refused, {name}: {result.verdict.splitlines()[0]}")
+                print(f"Refused, {name}: {Verdict.of(result.outcome).what[0]}")
         retrained = sound["grown"].select(accept=sound["grown"].outcome.refused).model
         usual = max(error(model, rows) for model in (champion, retrained))
         last = moment[rows.index] >= np.quantile(moment[rows.index], 0.99, method="lower")
