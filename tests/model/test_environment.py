@@ -11,7 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fitgate
+from fitgate.config import Selection
 from fitgate.model.packing import pack
+from fitgate.promotion.outcome import conclude
+from fitgate.report import verdict
 
 # As in a notebook. Defined here, it would take this file into the model.
 SQUARE = eval("lambda x: x[['size']] ** 2", {"__name__": "__main__"})
@@ -65,6 +68,18 @@ def test_bytecode_of_another_python_is_refused_and_fitted_again(settings, monkey
     assert here.card.recipe == elsewhere.card.recipe
     assert here.card.fit != elsewhere.card.fit
     assert len(here.predict(skewed_table(5))) == 5
+
+
+def test_a_champion_that_does_not_load_is_replaced_on_a_tie_or_else_named(monkeypatch):
+    elsewhere = train_on_python_3_9(BYTECODE["features"], monkeypatch)
+    settings = BYTECODE["features"] | {"champion": elsewhere, "selection": {"champion": "better"}}
+    result = fitgate.compare(skewed_table(), "price", split={"folds": 2}, **settings)
+    assert result.outcome.action == "ship"
+    assert len(result.outcome.model.predict(skewed_table(5))) == 5
+
+    pinned = conclude(result.outcome.comparison, Selection(metric="mae", pin=1), elsewhere)
+    assert pinned.action == "keep"
+    assert "compiled for Python 3.9" in " ".join(verdict.sentences(pinned))
 
 
 def test_a_pickle_without_bytecode_runs_on_another_python(monkeypatch, tmp_path):

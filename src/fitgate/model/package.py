@@ -178,6 +178,15 @@ class Package:
                 "Install its requirements.txt, or ship it again with `dvc repro --force`."
             ) from None
 
+    @cached_property
+    def load_error(self) -> str | None:
+        """Why the model does not load here, or None if it does."""
+        try:
+            _ = self.core
+        except FitgateError as error:
+            return str(error)
+        return None
+
     def _load(self) -> Any:
         """Import the copy of the runtime that the model carries, and return its predictor."""
         package, _, _ = self._flavor["loader_module"].partition(".")

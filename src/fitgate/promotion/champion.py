@@ -64,6 +64,8 @@ def meet(
             "another way, and its recipe is not among today's candidates",
             f"List {champion.card.candidate} under `candidates` as it was, with its columns.",
         )
+    if policy == "better" and champion.load_error:
+        policy = "not_worse"  # A model that does not load is not worth keeping on a tie.
     decisive = next((standing for standing in found if standing.is_worse), found[0])
     is_reseeded = (card.recipe, card.data) == (champion.card.recipe, champion.card.data)
     passes = decisive.is_better and not is_reseeded if policy == "better" else not decisive.is_worse

@@ -103,6 +103,8 @@ def _what(outcome: Outcome) -> list[str]:
     elif action == "keep" and live and outcome.reason:
         lines.append(f"Kept the champion, {live.candidate}: {outcome.reason.detail}.")
         lines.append(_learnt_from(live, outcome))
+    if action != "ship" and outcome.model and outcome.model.load_error:
+        lines.append(f"The model in service does not load here. {outcome.model.load_error}")
     if winner:
         metric = outcome.comparison.metrics[decision.metric]
         card = outcome.comparison.scores.candidates[winner]
