@@ -247,8 +247,28 @@ def test_a_server_gives_the_forecasts_of_the_file(tmp_path):
             assert_same(forecasts[OUTPUTS], expected[OUTPUTS])
 
 
+@pytest.fixture(scope="module")
+def forecast(tmp_path_factory):
+    """The folder of a model that forecasts two days."""
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40), "y": range(40)})
+    settings = {"forecast": {"horizon": 2}, "candidates": {"a": {"model": "linear"}}}
+    folder = tmp_path_factory.mktemp("forecast") / "model"
+    fitgate.compare(table, "y", split={"folds": 2}, **settings).model.save(folder)
+    return folder
+
+
+def test_a_spark_worker_gets_predictions_but_no_forecast(forecast, served, monkeypatch):
+    forecaster = mlflow.pyfunc.load_model(str(forecast))
+    batch = pd.DataFrame({"day": ["2024-02-10", "2024-02-11"], "y": [40, 41]})
+    assert forecaster.predict(batch).prediction.tolist() == pytest.approx([42, 43], abs=0.5)
+    monkeypatch.setenv("SPARK_PYTHON_RUNTIME", "PYTHON_WORKER")
+    with pytest.raises(ValueError, match="A forecast needs whole series"):
+        forecaster.predict(batch)
+    assert served.predict(CELLS).prediction.tolist() == pytest.approx(TRUTH.tolist(), abs=3)
+
+
 ON_SPARK = """
-import mlflow, pandas
+import sys, mlflow, pandas
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import struct
 
@@ -260,15 +280,21 @@ text = spark.read.csv("new.csv", header=True, escape='"').fillna("")
 for name, rows in {"text": text, "typed": spark.read.parquet("typed.parquet")}.items():
     predicted = rows.withColumn("predicted", predict(struct("*"))).select("predicted.*")
     pandas.DataFrame([row.asDict() for row in predicted.collect()]).to_parquet(f"{name}.out")
+forecast = mlflow.pyfunc.spark_udf(spark, sys.argv[1], result_type="double")
+try:
+    spark.sql("select '2024-02-10' as day, 40 as y").select(forecast(struct("*"))).collect()
+except Exception as error:
+    print(error)
 spark.stop()
 """
 
 
 @pytest.mark.slow
-def test_spark_gives_the_predictions_of_the_file(folder, from_file):
+def test_spark_gives_the_predictions_of_the_file_and_no_forecast(folder, from_file, forecast):
     """It needs Java, and `uv run --group spark`. Without them it fails, and is not skipped."""
     TYPED.to_parquet(folder.parent / "typed.parquet")
     local = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-    run(sys.executable, "-c", ON_SPARK, cwd=folder.parent, **local)
+    said = run(sys.executable, "-c", ON_SPARK, forecast, cwd=folder.parent, **local)
+    assert "A forecast needs whole series" in said
     for name in ("text", "typed"):
         assert_same(pd.read_parquet(folder.parent / f"{name}.out"), from_file)

@@ -3,6 +3,7 @@
 fitgate imports this module with the rest of a model's code, so MLflow is imported on use.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -21,6 +22,8 @@ _NO_SETTINGS = (
     " MLflow passes on no setting, so give numbers as numbers (over HTTP, in JSON) and dates as "
     "2024-12-31."
 )
+# Spark sets these for its Python workers, and a server that `spark_udf` starts inherits them.
+_ON_A_SPARK_WORKER = {"SPARK_PYTHON_RUNTIME", "SPARK_REUSE_WORKER"}
 _CARDS: dict[tuple[str, ...], Card] = {}  # Of the loaded models, by the names of their inputs.
 
 
@@ -35,6 +38,12 @@ class Served:
         if len(model_input) == 1 and all(isinstance(c, list) for c in model_input.iloc[0]):
             model_input = pd.DataFrame(model_input.iloc[0].to_dict())
         with _as_bad_request():
+            if self._model.forecaster and _ON_A_SPARK_WORKER & os.environ.keys():
+                raise FitgateError(
+                    "A forecast needs whole series and gives rows of its own, but Spark passes "
+                    "rows in batches and joins an answer to each. Collect the table, and call "
+                    "fitgate.load(folder).forecast(history)."
+                )
             return self._model.predict(model_input)
 
 
