@@ -195,6 +195,54 @@ def test_naming_the_zone_mends_local_midnights_that_are_given_in_utc():
     pd.testing.assert_series_equal(made.t, table.t[-HORIZON:], check_index=False)
 
 
+@pytest.mark.parametrize(
+    ("order", "pattern"), [("day_first", "%d/%m/%Y"), ("month_first", "%m/%d/%Y")]
+)
+def test_naming_the_date_order_mends_months_that_could_be_days(order, pattern, tmp_path):
+    series(MONTHS.strftime(pattern))[:-HORIZON].to_csv(path := tmp_path / "t.csv", index=False)
+    with pytest.raises(FitgateError, match=rf"data\.date_order to .*{order}"):
+        panel_of(path)
+    panel = proposed(path, data={"date_order": order}, forecast={"horizon": HORIZON}).panel
+    coming = panel.times(0, panel.present + 1 + np.arange(HORIZON))
+    assert list(coming) == list(MONTHS[-HORIZON:])
+
+
+@pytest.mark.parametrize(
+    ("zone", "end", "freq"),
+    [
+        ("America/Sao_Paulo", "2018-11-05", "D"),
+        ("America/Sao_Paulo", "2018-11-20", "D"),
+        ("America/Sao_Paulo", "2018-12-30", "W-SUN"),
+        ("America/Asuncion", "2023-11-01", "MS"),
+    ],
+)
+def test_a_day_whose_midnight_was_skipped_is_one_period(zone, end, freq):
+    days = pd.date_range(end=end, periods=50, freq=freq)
+    table = series(days.tz_localize(zone, nonexistent="shift_forward"))
+    assert set(table.t.dt.hour) == {0, 1}
+    for times in (days, table.t.dt.tz_localize(None)):
+        assert panel_of(series(times), zone=zone).values[0].tolist() == table.y.tolist()
+    model = fit(table[: -2 * HORIZON])
+    made = model.forecast(table[:-HORIZON])
+    assert made.t.tolist() == table.t[-HORIZON:].tolist()
+    assert model.monitor(table).judged >= HORIZON
+
+
+def test_a_series_key_is_the_same_in_any_width():
+    def widened(rows, which):
+        wide = {"a": "\uff41", "b": "\uff42", "c": "\uff43", "d": "\uff44"}
+        return rows.assign(meter=rows.meter.mask(which, rows.meter.map(wide)))
+
+    table = meters(DAYS)
+    early = table[table.t < DAYS[-5]]
+    model = fit(widened(early, early.index % 7 == 0), series=["meter"])
+    assert model.forecast().meter.unique().tolist() == [*"abc"]
+    table = pd.concat([table, series(DAYS).assign(meter="d")], ignore_index=True)
+    made = model.forecast(widened(table, table.t >= DAYS[-5]))
+    assert made.meter.unique().tolist() == [*"abcd"]
+    pd.testing.assert_frame_equal(made, model.forecast(table))
+
+
 def test_a_zone_that_the_times_contradict_is_refused():
     table = series(pd.date_range("2024-03-29", "2024-04-02", freq="h"))
     with pytest.raises(FitgateError, match=r"02:00:00 never was in Europe/Berlin.*UTC"):

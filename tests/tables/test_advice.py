@@ -63,6 +63,24 @@ CASES = {
         ],
         {"date_order": "day_first"},
     ),
+    "another date order than training's": Case(
+        "x,y\n03/04/2024,1\n12/25/2024,2\n",
+        "line 3.*training had the day first",
+        [
+            ({"missing": ["12/25/2024"]}, [T("2024-04-03"), None]),
+            ({"date_order": "month_first"}, [T("2024-03-04"), T("2024-12-25")]),
+        ],
+        trained_on="x,y\n25/12/2023,1\n03/04/2023,2\n",
+    ),
+    "a date order that training never showed": Case(
+        "x,y\n03/04/2024,1\n",
+        "line 2.*day-first or month-first",
+        [
+            ({"date_order": "day_first"}, [T("2024-04-03")]),
+            ({"date_order": "month_first"}, [T("2024-03-04")]),
+        ],
+        trained_on="x,y\n2023-12-25,1\n2023-04-03,2\n",
+    ),
     "two units": Case(
         "x,y\n5 MW,1\n7 MW,2\n9 mW,4\n",
         "line 4.*another unit",

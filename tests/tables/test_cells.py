@@ -8,6 +8,7 @@ import pytest
 from table_files import clean, reread, saved
 
 from fitgate import compare
+from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError
 
 CASES = Path(__file__).parent / "cases"
@@ -359,6 +360,7 @@ def test_a_declared_date_order_is_enforced_until_another_is_given(path):
         (["5 kg", "7 kg"], "6", 6, "600 g"),
         (["5 mW", "7 mW"], "6 mW", 6, "6 MW"),
         (["5 MW", "7 MW"], "6", 6, "6 mW"),
+        (["5 mg", "7 mg"], "6 MG", 6, "6 Mg"),
         (["309 K", "280 K"], "300", 300, "300000"),
         (["309", "280"], "300", 300, "300 K"),
         (["5%", "70%"], "0.17", 0.17, "17"),
@@ -379,8 +381,17 @@ def test_new_rows_must_be_in_trainings_unit(path, trained, fine, value, other):
 @pytest.mark.parametrize(("unit", "cell", "value"), [("mw", "5 MW", 5), ("K", "309 K", 309_000)])
 def test_a_unit_as_format_2_stored_it_reads_as_it_did(path, unit, cell, value):
     schema = clean(saved(path, [1, 400_000])).schema
-    features = (schema.features[0].model_copy(update={"unit": unit}),)
+    features = (Column(name="x", kind="number", unit=unit, largest=400_000),)
     assert both_ways(schema.model_copy(update={"features": features}), path, [cell]) == [value]
+
+
+@pytest.mark.parametrize("other", ["6 Mg", "6 kg"])
+def test_true_values_must_be_in_the_unit_of_trainings_target(other):
+    schema = clean(pd.DataFrame({"x": [4, 9], "y": ["5 mg", "7 mg"]})).schema
+    rows = pd.DataFrame({"x": 4, "y": ["6 mg", "8"]})
+    assert reread(schema, rows, [schema.target])[0]["y"].tolist() == [6, 8]
+    with pytest.raises(FitgateError, match='another unit or currency than training\'s "mg"'):
+        reread(schema, rows.assign(y=other), [schema.target])
 
 
 FLAGS = [(0, 1), (0.0, 1.0), (False, True), ("FALSE", "TRUE"), ("no", "yes"), ("N", "Y")]

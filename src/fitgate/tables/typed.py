@@ -100,7 +100,7 @@ def _infer_columns(
         if not kind and (kind := kind_by_name(name, sample)):
             by_name.add(name)
         column, found = infer_column(name, cells[name], sample, table.form.missing, kind)
-        known = {"header": header if tidy(header) == name else ""}
+        known = {"header": header if tidy(header) == name else "", "unit_has_case": True}
         if found:
             parsed[name] = found
             known["zone"] = found.zone()

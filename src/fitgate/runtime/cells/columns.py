@@ -29,6 +29,7 @@ class Column(Record):
     header: str = ""  # The name as typed in the training file.
     style: str | None = None  # The decimal mark or date order; None if the file never showed it.
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
+    unit_has_case: bool = False  # Formats 1 and 2 hold both MW and mW as mw.
     largest: float | None = None  # Training's largest absolute value; None before training.
     zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
     form: TimeForm | None = None  # How training's dates were given.
@@ -65,9 +66,12 @@ class Column(Record):
         return loose | {f"={label}": label for label in self.labels}
 
     def label(self, text: str) -> str:
-        """Return the known label that `text` spells, as "yes" or "1" does "Yes"; or else `text`."""
+        """Return the known label that `text` spells, as "yes" or "1" does "Yes".
+
+        An unknown one comes back in its usual width, so that it too has one spelling in any table.
+        """
         known = self._spellings
-        return known.get(f"={text}") or known.get(f"~{self._loose_key(text)}", text)
+        return known.get(f"={text}") or known.get(f"~{self._loose_key(text)}", usual_width(text))
 
     def seen_in(self, values: pd.Series, fewest_rows: int = 1, was_typed: bool = False) -> "Column":
         """Return the column with the labels, blanks and range of these training values.

@@ -185,21 +185,18 @@ def _refuse_mixed_units(column: Column, own: StyleEvidence, describe: Describe) 
     units = dict(own.units)
     if own.plain and _SCALED & {column.unit, *units}:
         units[_PLAIN] = own.plain
-    if not units:
-        return
     in_order = sorted(units, key=lambda unit: (unit == COUNT, units[unit]))
     is_trained = column.largest is not None
-    if column.unit and (is_trained or column.unit in units):
+    if column.unit and (is_trained or own.units):
         usual = column.unit
     elif _SCALED & units.keys() and (column.largest or 0) > LARGEST_FRACTION:
         usual = _PLAIN  # Training had 17, so a new 17% must not become 0.17.
     else:
-        usual = in_order[0]
+        usual = next(iter(in_order), "")
     for unit in in_order:
-        if unit == usual or (COUNT in (unit, usual) and (is_money(unit) or is_money(usual))):
+        is_same = unit == usual or (unit.lower() == usual and not column.unit_has_case)
+        if is_same or (COUNT in (unit, usual) and (is_money(unit) or is_money(usual))):
             continue  # $950 and 1.2K go together.
-        if is_trained and unit.lower() == usual:
-            continue  # Models of format 2 hold MW as mw.
         like = describe(units[usual]) if usual in units else f"training's {quote(usual)}"
         fix = " Write a duration as 90s or PT90S." if usual == DURATION else ""
         fix += "" if is_trained else " If it holds labels, name it in data.types."

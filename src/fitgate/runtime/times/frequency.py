@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import FitgateError, quote
 from ..records import Record
-from .zones import is_doubled, is_skipped, to_instants, to_local, unmarked
+from .zones import is_doubled, is_skipped, restore_midnights, to_instants, to_local, unmarked
 
 SECOND = 10**6
 HOUR = 3600 * SECOND
@@ -38,6 +38,7 @@ class Frequency(Record):
     step: int = 1
     phase: int = 0
     zone: str = ""
+    midnight_zone: str = ""  # Set if periods start with the local day, which may be at 01:00.
     time_of_day: int = 0  # In microseconds, for `weekday` and `month`.
     weekdays: str = MONDAY_TO_FRIDAY  # A weekmask of NumPy's.
     day: int = 1  # Of the month.
@@ -85,6 +86,8 @@ class Frequency(Record):
 
     def periods(self, times: pd.Series) -> np.ndarray:
         """Return the number of each time's period, or refuse a time that lies in none."""
+        if self.midnight_zone:
+            times = restore_midnights(times, self.midnight_zone)
         periods, rest = np.divmod(self.ticks(times) - self.phase, self.step)
         astray = rest != 0
         if self.unit == "weekday" or times.dtype.kind != "M":

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote
-from .frequency import DAY, HOUR, MONDAY_TO_FRIDAY, MONTH_END, Frequency
-from .zones import unmarked
+from .frequency import DAY, MONDAY_TO_FRIDAY, MONTH_END, Frequency
+from .zones import restore_midnights, unmarked
 
 # Where most periods have no row, the commonest step is a multiple of the true one. So a finer
 # step wins if it is at least this common beside it; a rarer one is a stray time.
@@ -39,13 +39,14 @@ def infer_frequency(
     distinct = pd.Series(np.unique(times), name=times.name)
     if times.dtype.kind != "M":
         return _with_step(calendar_of_numbers(distinct), times, series)
+    if zone and restore_midnights(distinct, zone).equals(distinct.dt.normalize()):
+        days = infer_frequency(times.dt.normalize(), series, absent_is_zero=absent_is_zero)
+        return days.model_copy(update={"midnight_zone": zone})
     on_the_clock = _with_step(_calendar_of_dates(distinct, absent_is_zero), times, series)
     if on_the_clock.unit != "microsecond" or not zone or zone.startswith("UTC"):
         return on_the_clock
     # Hours run on through a clock change, and days keep their local hour, unless the times differ.
     elapsed = _with_step(Frequency(unit="microsecond", zone=zone), times, series)
-    if elapsed.step <= HOUR:
-        return elapsed
     choices = [elapsed, on_the_clock] if elapsed.step < DAY else [on_the_clock, elapsed]
     return max(choices, key=lambda choice: (choice.step, _share_in_step(choice, distinct)))
 

@@ -55,6 +55,12 @@ def is_doubled(local: pd.Series, zone: str) -> np.ndarray:
     return np.asarray(instants.isna() & local.notna())
 
 
+def restore_midnights(local: pd.Series, zone: str) -> pd.Series:
+    """Return typed times with each day's first instant as midnight, even if clocks skipped that."""
+    midnights = local.dt.normalize()
+    return local.mask(to_instants(local, zone) == to_instants(midnights, zone), midnights)
+
+
 def mark_by_order(local: pd.Series, series: np.ndarray, zone: str) -> pd.Series:
     """Mark the later of a series' two rows for a doubled time, where no offset told them apart.
 
