@@ -208,16 +208,16 @@ def test_naming_the_date_order_mends_months_that_could_be_days(order, pattern, t
 
 
 @pytest.mark.parametrize(
-    ("zone", "end", "freq"),
+    ("zone", "end", "freq", "periods"),
     [
-        ("America/Sao_Paulo", "2018-11-05", "D"),
-        ("America/Sao_Paulo", "2018-11-20", "D"),
-        ("America/Sao_Paulo", "2018-12-30", "W-SUN"),
-        ("America/Asuncion", "2023-11-01", "MS"),
+        ("America/Sao_Paulo", "2018-11-05", "D", 80),
+        ("America/Sao_Paulo", "2018-11-20", "D", 80),
+        ("America/Sao_Paulo", "2018-12-30", "W-SUN", 50),
+        ("America/Asuncion", "2023-11-01", "MS", 80),
     ],
 )
-def test_a_day_whose_midnight_was_skipped_is_one_period(zone, end, freq):
-    days = pd.date_range(end=end, periods=50, freq=freq)
+def test_a_day_whose_midnight_was_skipped_is_one_period(zone, end, freq, periods):
+    days = pd.date_range(end=end, periods=periods, freq=freq)
     table = series(days.tz_localize(zone, nonexistent="shift_forward"))
     assert set(table.t.dt.hour) == {0, 1}
     for times in (days, table.t.dt.tz_localize(None)):

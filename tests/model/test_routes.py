@@ -15,6 +15,7 @@ from projects import free_port, run, serving, skewed_table
 from tricky import tricky_cells, tricky_model
 
 import fitgate
+from fitgate.model.packing import pack
 
 OUTPUTS = ["prediction", "lower", "upper"]
 CELLS, TRUTH = tricky_cells(30)
@@ -253,7 +254,8 @@ def forecast(tmp_path_factory):
     table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40), "y": range(40)})
     settings = {"forecast": {"horizon": 2}, "candidates": {"a": {"model": "linear"}}}
     folder = tmp_path_factory.mktemp("forecast") / "model"
-    fitgate.compare(table, "y", split={"folds": 2}, **settings).model.save(folder)
+    outcome = fitgate.compare(table, "y", split={"folds": 2}, **settings).outcome
+    pack(outcome.comparison, "a", "tested", outcome.selection).save(folder)
     return folder
 
 
