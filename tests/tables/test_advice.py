@@ -146,7 +146,6 @@ CASES = {
         "x,y\na,1\nb,2\nc,4\nTotal,7\n",
         "line 5.*Total row",
         [
-            ({"skip_lines": [5]}, [*"abc"]),
             ({"totals": "drop"}, [*"abc"]),
             ({"totals": "keep"}, [*"abc", "Total"]),
         ],

@@ -191,8 +191,8 @@ def test_bad_input_gets_a_clear_error(read, content, message):
     [
         ({"drop": ["price"]}, '"price" is the target, so'),
         ({"types": {"price": "category"}}, '"price" is the target, so'),
-        ({"weight": "price"}, "data.weight: .* cannot be the target"),
-        ({"id": "price"}, "data.id: .* is the target"),
+        ({"weight": "price"}, r"is the target, so .* data\.weight"),
+        ({"id": "price"}, r"is the target, so .* data\.id"),
         ({"header": 9}, "line 9: data.header points here"),
         ({"rules": Clean(ranges={"town": {"min": 0}})}, '"town" is not a number column'),
     ],
@@ -200,6 +200,13 @@ def test_bad_input_gets_a_clear_error(read, content, message):
 def test_a_setting_that_cannot_apply_is_named(read, keys, message):
     with pytest.raises(FitgateError, match=message):
         read(PLAIN, **keys)
+
+
+def test_the_weight_cannot_be_the_column_to_split_by():
+    rows = pd.DataFrame({"x": [4, 9], "w": [1, 2], "y": [1, 5]})
+    by_weight = Splitting(method="group", column="w")
+    with pytest.raises(FitgateError, match=r'data\.weight: "w" cannot be split\.column'):
+        clean_table(Data(target="y", weight="w"), Clean(), by_weight, rows)
 
 
 def test_a_table_needs_a_path():

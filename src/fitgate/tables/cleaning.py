@@ -82,21 +82,19 @@ def clean_table(
     types = {find(name, "data.types"): kind for name, kind in data.types.items()}
     ranges = {find(name, "clean.ranges"): bounds.ends for name, bounds in rules.ranges.items()}
     left_out = {find(name, "data.drop"): "in data.drop" for name in data.drop}
-    if target in left_out or target == key or types.get(target, "number") != "number":
+    weight = data.weight and find(data.weight, "data.weight")
+    row_id = data.id and find(data.id, "data.id")
+    if target in (*left_out, key, weight, row_id) or types.get(target, "number") != "number":
         raise FitgateError(
             f"params.yaml: {quote(target)} is the target, so it must be a number and cannot be "
-            "in data.drop or be split.column."
+            "in data.drop, data.weight, data.id or split.column."
         )
     if key and splitting.method != "time":
         left_out[key] = "split.column"
-    weight = data.weight and find(data.weight, "data.weight")
-    if weight in (target, key) and weight:
-        raise FitgateError(f"data.weight: {quote(weight)} cannot be the target or split.column.")
+    if weight and weight == key:
+        raise FitgateError(f"data.weight: {quote(weight)} cannot be split.column too.")
     if weight:
         left_out[weight] = "data.weight"
-    row_id = data.id and find(data.id, "data.id")
-    if row_id == target:
-        raise FitgateError(f"params.yaml, data.id: {quote(target)} is the target.")
     if row_id and row_id not in (key, weight, *ranges, *types):
         left_out[row_id] = "data.id"
         types[row_id] = "category"  # As labels, 007 stays 007.
@@ -120,14 +118,11 @@ def clean_table(
         left_out.setdefault(TIME_INDEX, NAMELESS)  # New rows may well lack it.
     features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
-        reasons = some(f"{quote(name)} is {why}" for name, why in left_out.items())
+        roles = {target: "the target"} | left_out
+        reasons = some(f"{quote(name)} is {why}" for name, why in roles.items())
         raise FitgateError(
-            f"{table.path} has no feature to predict from. "
-            + (
-                f"{reasons}. To keep one, name it in data.types and not in data.drop."
-                if reasons
-                else ""
-            )
+            f"{table.path} has no feature to predict from: {reasons}. Add a column or, to keep "
+            "one that is left out, name it in data.types and not in data.drop."
         )
     schema = Schema(
         target=columns[target],
@@ -179,7 +174,7 @@ def _drop_rows(
 
     def drop(rule: str, unwanted: pd.Series) -> pd.DataFrame:
         dropped[rule] = int(unwanted.sum())
-        return rows[~unwanted] if dropped[rule] else rows
+        return rows[~unwanted]
 
     rows = drop("no target", rows[target].isna())
     if weight:

@@ -140,7 +140,7 @@ class _NewRows:
             extra, odd = convert_cells(cells, self.extra, self.reader.markers)
             for column in self.extra:
                 check_strays(self.table, column, extra, odd, is_strict=True)
-            yield original, rows.join(extra) if self.extra else rows
+            yield original, rows.join(extra)
 
     def notices(self) -> list[str]:
         findings = self.reader.notices(self.table.places.locate)

@@ -71,7 +71,7 @@ def _parsed(
 ) -> tuple[Column, Parsed] | None:
     """Return the first possible type that reads the cells or, for a declared kind, the best one."""
     # A sample is tried first, which spares parsing a long column of labels.
-    trial = cells if len(cells) <= SAMPLE else pd.Series(sample, dtype="str")
+    trial = pd.Series(sample, dtype="str")
     tried = []
     for column in possible_types(name, sample, kind):
         parsed = parse(trial, column, markers)
@@ -79,7 +79,7 @@ def _parsed(
         tried.append((strays, column))
         if strays > len(sample) / 2:
             continue
-        parsed = parsed if trial is cells else parse(cells, column, markers)
+        parsed = parse(cells, column, markers)
         may_be_labels = not kind and column.kind == "number"
         if _mostly_read(parsed) and not (may_be_labels and _holds_codes(parsed)):
             return column, parsed

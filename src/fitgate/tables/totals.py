@@ -61,19 +61,20 @@ class Totals:
                 self.found.update(_unlabelled_totals(others))
             self._previous = {file: part}
         if self.found and self.table.form.totals == "stop":
-            first, *others = sorted(self.found)
-            more = f" So do {some(map(self.table.places.locate, others), 5)}." if others else ""
-            has_lines = self.table.places.noun == "line" and not self.table.places.files
-            skip = f", add {some([first, *others])} to data.skip_lines" if has_lines else ""
             raise SettingError(
-                f"{self.table.where(first)}: this looks like a Total row, not data.{more} Delete "
-                f"such rows{skip} or set data.totals to drop. If they are data, set it to keep."
+                f"{self.table.where(min(self.found))}: this looks like a Total row, not data. "
+                f"Delete such rows ({self._places}) or set data.totals to drop. If they are data, "
+                "set it to keep."
             )
 
     @property
+    def _places(self) -> str:
+        return some(map(self.table.places.locate, sorted(self.found)), 5)
+
+    @property
     def notices(self) -> list[str]:
-        where = some(map(self.table.places.locate, sorted(self.found)), 5)
-        return [f"Skipped {count(len(self.found), 'Total row')}: {where}."] if self.found else []
+        notice = f"Skipped {count(len(self.found), 'Total row')}: {self._places}."
+        return [notice] if self.found else []
 
 
 def _labels(cells: pd.DataFrame) -> np.ndarray:
@@ -84,15 +85,15 @@ def _labels(cells: pd.DataFrame) -> np.ndarray:
         starts_with_digit = str(column.iloc[0]).lstrip("-")[:1].isdigit()
         if column.dtype.kind in "biufmM" or (starts_with_digit and position > 2):
             continue
-        texts = _texts(column)
-        if (has_word := texts.str.contains(f"{_AMONG_WORDS}|{_GROUP_MEAN}").to_numpy()).any():
-            is_labelled |= has_word & (texts.str.len() <= LONGEST_LABEL).to_numpy()
-            is_alone |= texts.str.fullmatch(_ALONE).to_numpy()
-            is_average |= texts.str.contains(_GROUP_MEAN).to_numpy()
-        for row in range(len(texts))[-FOOTER_ROWS:]:
-            text = texts.iloc[row]
-            if _MEAN.fullmatch(text) and (texts == text).sum() == 1:  # Not Good, Average and Poor.
-                is_alone[row] = True
+        codes, texts = distinct_texts(column)
+        if (has_word := texts.str.contains(f"{_AMONG_WORDS}|{_GROUP_MEAN}")).any():
+            is_labelled |= (has_word & (texts.str.len() <= LONGEST_LABEL)).to_numpy()[codes]
+            is_alone |= texts.str.fullmatch(_ALONE).to_numpy()[codes]
+            is_average |= texts.str.contains(_GROUP_MEAN).to_numpy()[codes]
+        footer = codes[-FOOTER_ROWS:]
+        is_mean = [bool(_MEAN.fullmatch(text)) for text in texts.iloc[footer]]
+        is_once = np.bincount(codes)[footer] == 1  # Not Good, Average and Poor.
+        is_alone[-FOOTER_ROWS:] |= is_once & is_mean
     return np.stack([is_labelled | is_alone, is_alone, is_average])
 
 
@@ -132,8 +133,8 @@ def _labelled_totals(cells: pd.DataFrame) -> pd.Index:
         is_proven |= (is_mean & varies).any(axis=1) & may_be_mean
         return np.asarray(is_proven & (fitting >= given / 3))
 
-    texts = (_texts(column) for _, column in cells.iloc[:, :MOST_GAP_COLUMNS].items())
-    filled = [~column.isin(["", UNCALCULATED]).to_numpy() for column in texts]
+    distinct = (distinct_texts(column) for _, column in cells.iloc[:, :MOST_GAP_COLUMNS].items())
+    filled = [~texts.isin(["", UNCALCULATED]).to_numpy()[codes] for codes, texts in distinct]
     has_gap = np.any([~is_filled[at] & is_filled[is_data].all() for is_filled in filled], axis=0)
     is_top = (own > FAR_ABOVE * np.fmax.reduce(np.abs(data))).any(axis=1)
     is_grand = sums_up(np.zeros_like(at), np.full_like(at, len(cells))) & ~is_average[at]
@@ -178,13 +179,6 @@ def _closing_sums(values: np.ndarray) -> list[int]:
     if start == last and _is_near(values[last], values[found].sum(), UNLABELLED_ROUNDING):
         return [*found, last]
     return found if start > last else []
-
-
-def _texts(column: pd.Series) -> pd.Series:
-    if column.dtype == "str":
-        return column.fillna("")
-    codes, texts = distinct_texts(column)
-    return texts.iloc[codes]
 
 
 def _numbers(cells: pd.Series) -> list[np.ndarray]:

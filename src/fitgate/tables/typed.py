@@ -49,7 +49,7 @@ def type_table(
     cells = join([chunk.cells for chunk in table.chunks(skipped)])
     totals = Totals(table, numbers[0])
     totals.add(cells)
-    cells = cells.drop(list(totals.found)) if totals.found else cells
+    cells = cells[~cells.index.isin(totals.found)]
     table.require_calculated(cells, numbers)
     used = [name for name in table.names if name not in unused]
     table.require_calculated(cells, used, "If it is a feature that can go, add it to data.drop.")

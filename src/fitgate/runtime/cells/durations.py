@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from ..times.parsing import LONGEST
 from .numbers import Amounts, parse_amounts
 from .units import DURATION, SECONDS, unit_key
 
-LONGEST = 60  # Characters. Longer text is prose, on which the patterns would be slow.
 _SPAN = re.compile(r"(\d+(?:[.,]\d+)?) ?([a-z]+)\.?(?:,? and |,? |:)?")  # 2 hours,
 _WITH_COLONS = re.compile(
     r"(?!-\d+[.:])"  # The minus of "-1 days +23:00:00" is the days' alone; that of -1:30 is not.

@@ -109,9 +109,8 @@ def _parse_digits(cells: Any, powers: Any = None) -> np.ndarray:
 
 def _parse_with_affixes(cells: Any, unit: str) -> Amounts:
     """Parse cells that hold more than digits, by reading the digits and the affixes apart."""
-    if not pc.all(pc.string_is_ascii(cells)).as_py():
-        # NFKC mends full-width digits and no-break spaces, but would make 102 of 10².
-        cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\d\p{No}", "?"), "NFKC")
+    # NFKC mends full-width digits and no-break spaces, but would make 102 of 10².
+    cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\d\p{No}", "?"), "NFKC")
     for pattern, replacement in _RESPELT:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     digits = pc.extract_regex(cells, f"(?P<digits>{_DIGITS})").flatten()[0].fill_null("")

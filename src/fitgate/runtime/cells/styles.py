@@ -56,10 +56,10 @@ class StyleEvidence:
                 self.first[sort] = parsed.first(cells)
         for unit in set(parsed.units_read) - self.units.keys():
             self.units[unit] = parsed.first((parsed.units == unit) & (one | other))
-        if not self.plain:
-            sizes = np.fmin(*np.abs(parsed.by_style))
-            is_plain = (parsed.units == "") & (sizes > _largest_without_unit(column))
-            self.plain = parsed.first(is_plain) if is_plain.any() else None
+        sizes = np.fmin(*np.abs(parsed.by_style))
+        is_plain = (parsed.units == "") & (sizes > _largest_without_unit(column))
+        if not self.plain and is_plain.any():
+            self.plain = parsed.first(is_plain)
         self.date = self.date or _date_among_numbers(parsed, column)
         self.bounds += parsed.count(parsed.bounds)
 

@@ -110,15 +110,9 @@ def _loosely(texts: pd.Series) -> list[str]:
 
 def as_periods(cells: pd.Series) -> pd.Series | None:
     """Return cells with a dtype of Periods if they are Periods, also as objects or categories."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells.astype(object).infer_objects() if is_period(cells.cat.categories) else None
-    cells = cells.infer_objects() if cells.dtype == object else cells
-    return cells if is_period(cells) else None
-
-
-def is_period(values: pd.Series | pd.Index) -> bool:
-    """Whether the values have a dtype of Periods."""
-    return isinstance(values.dtype, pd.PeriodDtype)
+    values = getattr(cells.dtype, "categories", cells)
+    is_periods = pd.api.types.infer_dtype(values) == "period"
+    return pd.Series(pd.PeriodIndex(cells), cells.index) if is_periods else None
 
 
 def are_bare_weeks(texts: set[str]) -> bool:
