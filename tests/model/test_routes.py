@@ -282,11 +282,12 @@ text = spark.read.csv("new.csv", header=True, escape='"').fillna("")
 for name, rows in {"text": text, "typed": spark.read.parquet("typed.parquet")}.items():
     predicted = rows.withColumn("predicted", predict(struct("*"))).select("predicted.*")
     pandas.DataFrame([row.asDict() for row in predicted.collect()]).to_parquet(f"{name}.out")
+spark.sparkContext.setLogLevel("OFF")
 forecast = mlflow.pyfunc.spark_udf(spark, sys.argv[1], result_type="double")
 try:
     spark.sql("select '2024-02-10' as day, 40 as y").select(forecast(struct("*"))).collect()
 except Exception as error:
-    print(error)
+    print(str(error).rpartition("FitgateError:")[2].splitlines()[0])
 spark.stop()
 """
 
