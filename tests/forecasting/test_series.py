@@ -11,7 +11,7 @@ from fitgate.forecasting.specs import guess_keys, make_panel
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.series import Local
 from fitgate.runtime.series.ahead import ahead
-from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
+from fitgate.runtime.series.rows import NAIVE, ORIGIN, PANEL, SEASONAL, SERIES, STEP, history_needed
 from fitgate.training.splits import TEST
 
 
@@ -138,7 +138,9 @@ def test_newer_history_gives_the_rows_that_the_whole_table_would():
     coming = ahead(old.spec, stored, typed(newer), typed(plans.drop(columns=["units", "visits"])))
     expected = ahead(whole.spec, whole.table(400), None, None)
     pd.testing.assert_frame_equal(coming.index, expected.index)
-    pd.testing.assert_frame_equal(*(c.rows.drop(columns=ORIGIN) for c in (coming, expected)))
+    pd.testing.assert_frame_equal(
+        *(c.rows.drop(columns=[ORIGIN, PANEL]) for c in (coming, expected))
+    )
 
     with pytest.raises(FitgateError, match=r'has no "promo" for week.*--future'):
         ahead(old.spec, stored, typed(newer), None)

@@ -17,7 +17,11 @@ def forecast_candidates(series: int, effort: Effort) -> dict[str, dict[str, Any]
     boost |= {"min_child_samples": 30, "extra_trees": True, "colsample_bytree": 0.5}
     boost |= {"max_bin": 63, "early_stopping_round": 0}
     one_by_one = ("theta", "ets") if series <= MOST_SERIES_ONE_BY_ONE[effort] else ()
-    return {name: {"model": name} for name in one_by_one} | {
+    singles: dict[str, dict[str, Any]] = {name: {"model": name} for name in one_by_one}
+    if effort == "best":
+        singles["chronos"] = {"model": "chronos"}
+        singles["chronos_mean"] = {"model": "chronos", "params": {"objective": "mean"}}
+    return singles | {
         "huber": {"model": "huber"},
         "boost": {"model": "lightgbm", "params": boost},
         "boost_quantile": {"model": "lightgbm", "params": {"objective": "quantile"} | boost},

@@ -12,6 +12,7 @@ from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.forecasting.origins import backtest
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
+from fitgate.runtime.series.history import with_panel
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
 from fitgate.runtime.series.rows import NAIVE, SEASONAL, SERIES, STEP, history_needed
 from fitgate.tables.cleaning import Cleaned
@@ -66,7 +67,8 @@ class SeriesDataset(Dataset):
     def features(self) -> pd.DataFrame:
         # A key that only names its series has a learner repeat each one's past luck.
         lone = self.spec.series if len(self.spec.series) == 1 else ()
-        return self.rows.drop(columns=[self.spec.target, self.spec.time, *lone])
+        rows = self.rows.drop(columns=[self.spec.target, self.spec.time, *lone])
+        return with_panel(rows, self.panel)
 
     @property
     def time(self) -> str:
@@ -101,9 +103,7 @@ class SeriesDataset(Dataset):
             for (name,) in fields["inputs"]
         ]
         table = self.report.fingerprint
-        return ForecastProblem(
-            **fields, season=self.spec.season, mase_scales=self.scales, table=table
-        )
+        return ForecastProblem(**fields, panel=self.panel, mase_scales=self.scales, table=table)
 
     def rows_learnt(self, scope: Scope) -> int:
         panel = self.panel
@@ -133,10 +133,11 @@ class SeriesDataset(Dataset):
         keys = keys.iloc[self.split.held_out()].sort_values(["period", SERIES, STEP])
         return np.asarray(keys.drop_duplicates(["period", SERIES]).index)
 
-    def history(self) -> bytes:
+    def history(self, at_least: int) -> bytes:
         """Return, as Parquet, the recent periods that a model must carry to forecast."""
         stream = io.BytesIO()
-        self.panel.table(history_needed(self.spec)).to_parquet(stream, compression="zstd")
+        periods = max(history_needed(self.spec), at_least)
+        self.panel.table(periods).to_parquet(stream, compression="zstd")
         return stream.getvalue()
 
 

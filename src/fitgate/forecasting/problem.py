@@ -9,15 +9,19 @@ import numpy as np
 
 from fitgate.config import Loss
 from fitgate.files import fingerprint
+from fitgate.learners.chronos import CHRONOS, make_chronos, refuse_too_much
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import Widening
+from fitgate.runtime.learners.chronos import Chronos
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import Local, QuantileOffset, Relative
-from fitgate.runtime.series.rows import BASE, SCALE, STEP, learner_columns
+from fitgate.runtime.series.panel import Panel
+from fitgate.runtime.series.rows import BASE, ORIGIN, PAST, SCALE, SERIES, STEP, learner_columns
 from fitgate.runtime.series.window import in_scales
 from fitgate.training.candidates import aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.problem import Problem
+from fitgate.training.subsets import probe_rows
 
 STRETCHES = 6  # Of time, dealt to two halves in turn, so that each half spans the whole history.
 
@@ -26,7 +30,7 @@ STRETCHES = 6  # Of time, dealt to two halves in turn, so that each half spans t
 class ForecastProblem(Problem):
     """A problem in which targets, offsets and intervals are measured in each series' scale."""
 
-    season: int
+    panel: Panel
     mase_scales: np.ndarray
     table: str  # Its fingerprint. A forecast ships with its history, which is part of the fit.
 
@@ -48,13 +52,32 @@ class ForecastProblem(Problem):
         if transform:
             raise FitgateError("a forecast scales each series itself. Remove target_transform.")
         if is_local(model):
-            return Local(model, self.season)
+            return Local(model, self.panel.spec.season)
+        if model == CHRONOS:
+            known = len(self.panel.spec.known)
+            refuse_too_much(self._forecast_lengths(params["context"]), known)
+            return make_chronos(params, known)
         x = sample.x
         y = in_scales(sample.y - x[BASE].to_numpy(), x[SCALE].to_numpy())
         sample = replace(sample, x=learner_columns(x), y=y)
         fit = partial(super().fit, model, params, None)
         quantile = self.cost.quantile if aims_at_quantile(params.values()) else 0.5
         return Relative(fit(sample), _quantile_shift(fit, sample, quantile))
+
+    def _forecast_lengths(self, context: int) -> np.ndarray:
+        """Return the periods of history and horizon in each forecast that a backtest asks for."""
+        spec, pairs = self.panel.spec, self.x[[SERIES, ORIGIN]]
+        scored = pairs[self.x[PAST].notna()].drop_duplicates()
+        probed = pairs.iloc[probe_rows(self.split, len(self.inputs))].drop_duplicates()
+        series, origins = np.vstack([scored, *[probed] * len(spec.known)]).T
+        first_values = (self.panel.seen > 0).argmax(axis=1)
+        return np.asarray((origins + 1 - first_values[series]).clip(max=context) + spec.horizon)
+
+    def to_time(self, learner: Any, rows: np.ndarray) -> tuple[Any, np.ndarray]:
+        if isinstance(learner, Chronos):  # One forecast, made afresh, is long enough to time.
+            last_forecast = self.split.scored()[0][-self.panel.spec.horizon :]
+            return replace(learner, remembers=False), last_forecast
+        return learner, rows
 
     def first_blend_weights(self, members: int, loss: Loss) -> np.ndarray:
         if loss == "cost":  # A mean would be far off, and the quantile model is listed last.

@@ -31,7 +31,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     data[TRACK_RECORD] = TrackRecord.of(comparison, name).encode()
     if isinstance(dataset, SeriesDataset):
         schema, spec = dataset.schema, dataset.spec  # It forecasts every series, learnt or not.
-        data[HISTORY] = dataset.history()
+        data[HISTORY] = dataset.history(entry.history)
         data[PROFILE] = profile_of_series(comparison, spec.series).encode()
     else:
         learnt = dataset.rows.iloc[dataset.split.train] if scope == "tested" else dataset.rows

@@ -27,6 +27,7 @@ from .errors import FitgateError
 from .features import derive
 from .intervals import Spread, Widening
 from .isolation import Carried
+from .learners.chronos import Chronos
 from .series.forecaster import HISTORY, Forecaster
 
 OUTPUTS = ("prediction", "lower", "upper")
@@ -49,6 +50,8 @@ class Predictor:
                 (storage.loads(files[name], pickles=card.pickled), weight)
                 for name, weight in card.members.items()
             ]
+        for weights in {m.weights for m, _ in self._members if isinstance(m, Chronos)}:
+            weights.locate()  # So that a machine which lacks them says so before any forecast.
         self._spread: Spread | Widening | None = None
         self.forecaster = None
         if card.forecast and card.spread:

@@ -65,6 +65,7 @@ class CacheWriter:
             requirements=tuple(
                 sorted({*plan.dependencies.requirements, *self.function.requirements})
             ),
+            history=plan.dependencies.history,
             code=code,
         )
         self._store(plan, entry, predictions, files)
@@ -98,6 +99,7 @@ class CacheWriter:
             pickled=any(member.pickled for member in entries),
             chosen=dict(zip(members, learnt.weights.round(3).tolist(), strict=True)),
             requirements=tuple(sorted({pin for member in entries for pin in member.requirements})),
+            history=max(member.history for member in entries),
             code={name: file for member in entries for name, file in member.code.items()},
         )
         self._store(plan, entry, predictions, files)

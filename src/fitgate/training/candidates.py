@@ -12,6 +12,7 @@ from typing import Any
 from fitgate.config import Candidate, Cost, plain
 from fitgate.files import fingerprint
 from fitgate.learners import built_in
+from fitgate.learners.chronos import CHRONOS, complete_params, installed_pins
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.environment import python_version
 from fitgate.runtime.errors import FitgateError, quote, some, suggest
@@ -58,6 +59,8 @@ def plan_candidates(
     for name, candidate in everyone.items():
         if candidate.model == "blend":
             continue
+        if candidate.model == CHRONOS:
+            candidate = _completed_chronos(name, candidate, problem)
         model = candidate.model if name in baselines else _checked(name, candidate, problem)
         dependencies = _dependencies(model, candidate)
         settings: dict[str, Any] = plain(candidate)
@@ -87,11 +90,11 @@ def plan_candidates(
 def resolve_model(model: Any, where: str = "candidates") -> Any:
     """Return a built-in model's name, or import a class, estimator or function that builds one."""
     if isinstance(model, str) and "." not in model and ":" not in model:
-        if model in built_in.BUILT_IN or model in (*METHODS, COLUMN):
+        if model in built_in.BUILT_IN or model in (*METHODS, CHRONOS, COLUMN):
             return model
         raise FitgateError(
             f"params.yaml, {where}: there is no built-in model {quote(model)}. "
-            + suggest(model, [*built_in.BUILT_IN, *METHODS, "blend"])
+            + suggest(model, [*built_in.BUILT_IN, *METHODS, CHRONOS, "blend"])
         )
     found = import_object(model, where)
     if not hasattr(found, "fit") and (isinstance(found, type) or not callable(found)):
@@ -107,6 +110,9 @@ def _dependencies(model: Any, candidate: Candidate) -> Dependencies:
     if is_local(model):
         pin = f"statsmodels=={metadata.version('statsmodels')}"
         return Dependencies(requirements=(pin,), fingerprint=pin)
+    if model == CHRONOS:
+        pins = installed_pins()
+        return Dependencies({}, pins, fingerprint(pins), candidate.params["context"])
     objects = [value for value in _parameter_values(candidate) if not _is_json(value)]
     if isinstance(model, str) and not objects:
         return Dependencies()
@@ -177,12 +183,24 @@ def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
                 "no params or search."
             )
         return model
+    if model == CHRONOS:
+        return model
     searched = {key: s[0] if isinstance(s, list) else s.min for key, s in candidate.space.items()}
     try:
         built_in.check_model(model, candidate.params | searched)
     except ValueError as error:
         raise FitgateError(f"params.yaml, candidates.{name}: {error}") from None
     return model
+
+
+def _completed_chronos(name: str, candidate: Candidate, problem: Problem) -> Candidate:
+    """Return the candidate with its weights' revision among its params, and so in its key."""
+    try:
+        if candidate.search or not problem.has_series:
+            raise FitgateError("chronos needs a `forecast` section, and takes no search.")
+        return candidate.model_copy(update={"params": complete_params(candidate.params)})
+    except FitgateError as error:
+        raise FitgateError(f"params.yaml, candidates.{name}: {error}") from None
 
 
 def _price(candidate: Candidate, cost: Cost) -> float | None:

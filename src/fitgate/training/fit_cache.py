@@ -47,6 +47,7 @@ class CacheEntry(Document):
     chosen: dict[str, Any] = {}  # What a search picked, or a blend's weights.
     warnings: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
+    history: int = 0  # As in Dependencies.
     code: dict[str, str] = {}  # The user's modules that ship with it, and their files here.
     function: str | None = None  # The file of the user's feature function.
     checksums: dict[str, str] = {}

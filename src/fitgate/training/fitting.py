@@ -6,7 +6,6 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -108,7 +107,7 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
     if not len(split.test):  # It learnt from all rows, so it can be timed but never scored.
         result.expense = Expense(
             fit_seconds=seconds,
-            predict_us=_microseconds_a_row(partial(predict, learner), problem),
+            predict_us=_microseconds_a_row(predict, learner, problem),
             size_mb=len(result.model or b"") / 1e6,
         )
         checked = problem.checked
@@ -124,13 +123,15 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
     return result
 
 
-def _microseconds_a_row(predict: Callable[[np.ndarray], np.ndarray], problem: Problem) -> float:
+def _microseconds_a_row(
+    predict: Callable[[Any, np.ndarray], np.ndarray], learner: Any, problem: Problem
+) -> float:
     batch = int(np.clip(TIMED_CELLS // problem.x.shape[1], 200, 5000))
-    rows = np.resize(train_score_rows(problem.split), batch)
-    predict(rows[:1])  # The first call may build tables.
+    learner, rows = problem.to_time(learner, np.resize(train_score_rows(problem.split), batch))
+    predict(learner, rows[:1])  # The first call may build tables.
     start = time.process_time()
-    predict(rows)
-    return 1e6 * (time.process_time() - start) / batch
+    predict(learner, rows)
+    return 1e6 * (time.process_time() - start) / len(rows)
 
 
 def _checked(learner: Any, x: pd.DataFrame, problem: Problem) -> np.ndarray:

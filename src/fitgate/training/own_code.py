@@ -51,6 +51,7 @@ class Dependencies:
     files: dict[str, bytes] = field(default_factory=dict)  # Modules that no installer put here.
     requirements: tuple[str, ...] = ()
     fingerprint: str = ""
+    history: int = 0  # The periods of each series that it reads, beyond its rows of features.
 
 
 def dependencies_of(thing: Any, path: Any) -> Dependencies:

@@ -76,6 +76,10 @@ class Problem:
             quantile=self.cost.quantile,
         )
 
+    def to_time(self, learner: Any, rows: np.ndarray) -> tuple[Any, np.ndarray]:
+        """Return the learner and the rows by which to measure speed, given the usual ones."""
+        return learner, rows
+
     def first_blend_weights(self, members: int, loss: Loss) -> np.ndarray:
         """Return a blend's weights for the first fold in time, which has no errors before it."""
         return np.full(members, 1 / members)

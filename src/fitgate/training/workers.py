@@ -20,6 +20,7 @@ import joblib
 from joblib.externals import loky
 
 from fitgate.config import Candidate
+from fitgate.learners.chronos import CHRONOS
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError, cause, quote
 from fitgate.training.fitting import FitPart, FitResult, fit_part
@@ -37,6 +38,7 @@ class WorkerInputs:
 
 
 Assignment = tuple[str, FitPart]  # A candidate's fingerprint, and which of its fits to make.
+Batch = list[Assignment]  # What one worker does at a stretch.
 Results = Iterator[tuple[Assignment, FitResult]]
 
 _inputs: WorkerInputs  # In a worker on this machine.
@@ -47,21 +49,38 @@ def run_fits(inputs: WorkerInputs, assignments: Sequence[Assignment]) -> Results
     jobs = os.environ.get("FITGATE_JOBS") or str(joblib.cpu_count())
     if not jobs.isdecimal() or int(jobs) < 1:
         raise FitgateError(f"FITGATE_JOBS must be 1 or more, not {quote(jobs)}.")
-    if assignments and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
-        return _on_cluster(inputs, assignments, address)
+    batches = _batches(inputs, assignments)
+    if batches and (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
+        return _on_cluster(inputs, batches, address)
     if (
-        workers := min(int(jobs), len(assignments))
+        workers := min(int(jobs), len(batches))
     ) > 1 and not multiprocessing.current_process().daemon:
-        return _in_processes(inputs, assignments, workers)
-    return (_run(inputs, assignment) for assignment in assignments)
+        return _in_processes(inputs, batches, workers)
+    return (result for batch in batches for result in _run(inputs, batch))
 
 
-def _run(inputs: WorkerInputs, assignment: Assignment) -> tuple[Assignment, FitResult]:
-    fit, (scope, fold) = assignment
-    return assignment, fit_part(inputs.problems[scope], inputs.candidates[fit], fold)
+def _batches(inputs: WorkerInputs, assignments: Sequence[Assignment]) -> list[Batch]:
+    """Give each fit a batch of its own, but put all those of chronos in one, which starts first.
+
+    They ask for the same forecasts, so one process loads the weights and makes each just once.
+    """
+    shared = [one for one in assignments if inputs.candidates[one[0]].model == CHRONOS]
+    return ([shared] if shared else []) + [[one] for one in assignments if one not in shared]
 
 
-def _in_processes(inputs: WorkerInputs, assignments: Sequence[Assignment], workers: int) -> Results:
+def _run(inputs: WorkerInputs, batch: Batch) -> list[tuple[Assignment, FitResult]]:
+    """Make a batch's fits in turn. Once a candidate has failed, it is not tried again."""
+    results = []
+    failures: dict[str, FitResult] = {}
+    for fit, (scope, fold) in batch:
+        result = failures.get(fit) or fit_part(inputs.problems[scope], inputs.candidates[fit], fold)
+        if result.error:
+            failures[fit] = result
+        results.append(((fit, (scope, fold)), result))
+    return results
+
+
+def _in_processes(inputs: WorkerInputs, batches: list[Batch], workers: int) -> Results:
     # Forks share the table and need not import the libraries again. But a user's code that has run
     # in this process may have started threads, and a fork would wait for those for ever.
     has_run = inputs.problems["tested"].function or any(
@@ -75,9 +94,9 @@ def _in_processes(inputs: WorkerInputs, assignments: Sequence[Assignment], worke
         pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(inputs,))
     futures = []
     try:
-        futures = [pool.submit(_run_in_worker, assignment) for assignment in assignments]
+        futures = [pool.submit(_run_in_worker, batch) for batch in batches]
         for done in as_completed(futures):
-            yield done.result()
+            yield from done.result()
     except (BrokenExecutor, MemoryError):
         raise FitgateError(
             "A worker died, most likely for lack of memory. Finished candidates are kept. Run "
@@ -108,11 +127,11 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _run_in_worker(assignment: Assignment) -> tuple[Assignment, FitResult]:
-    return _run(_inputs, assignment)
+def _run_in_worker(batch: Batch) -> list[tuple[Assignment, FitResult]]:
+    return _run(_inputs, batch)
 
 
-def _on_cluster(inputs: WorkerInputs, assignments: Sequence[Assignment], address: str) -> Results:
+def _on_cluster(inputs: WorkerInputs, batches: list[Batch], address: str) -> Results:
     try:
         import distributed
     except ImportError:
@@ -128,10 +147,10 @@ def _on_cluster(inputs: WorkerInputs, assignments: Sequence[Assignment], address
             # After a task is in, since a cluster that scales on demand has no worker before.
             client.wait_for_workers(1, timeout=CLUSTER_SECONDS)
             fits = distributed.as_completed(
-                [client.submit(_run, table, assignment, pure=False) for assignment in assignments]
+                [client.submit(_run, table, batch, pure=False) for batch in batches]
             )
             for done in fits:
-                yield done.result()
+                yield from done.result()
     except (OSError, TimeoutError, distributed.KilledWorker, distributed.CancelledError) as error:
         raise FitgateError(
             f"The Dask cluster at {address} failed ({cause(error)}). Finished candidates are kept. "

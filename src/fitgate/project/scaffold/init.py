@@ -97,7 +97,7 @@ def _context(proposal: Proposal) -> dict[str, Any]:
         "candidates": {n: plain(c, exclude_unset=True) for n, c in params.candidates.items()},
         "metric": params.selection.metric,
         "wheel": requirements.wheel_path(),
-        "pins": requirements.pins(),
+        "pins": requirements.pins() + requirements.of_candidates(params.candidates.values()),
         "python": requirements.PYTHON,
     }
 

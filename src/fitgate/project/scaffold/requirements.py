@@ -9,10 +9,14 @@ import io
 import re
 import sys
 import zipfile
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
+from fitgate.config import Candidate
 from fitgate.files import files_under
+from fitgate.learners.chronos import CHRONOS, installed_pins
+from fitgate.runtime.learners.weights import REQUIREMENT
 
 USUAL = "requirements.txt"
 BESIDE_OWN = "requirements-fitgate.txt"  # In a folder that had requirements of its own.
@@ -32,6 +36,13 @@ def pins() -> list[str]:
     needed = [line for line in metadata.requires("fitgate") or () if "extra ==" not in line]
     names = sorted(re.split(r"[^\w.-]", line)[0] for line in needed)
     return [f"{name}=={metadata.version(name)}" for name in names]
+
+
+def of_candidates(candidates: Iterable[Candidate]) -> list[str]:
+    """Return what these candidates need beyond fitgate's own libraries, pinned if installed."""
+    if any(candidate.model == CHRONOS for candidate in candidates):
+        return list(installed_pins()) or [REQUIREMENT]
+    return []
 
 
 def repin(listed: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote
+from .history import with_panel
 from .panel import ForecastSpec, Panel, number_series
 from .rows import SERIES, STEP, horizon_rows
 
@@ -51,7 +52,7 @@ def ahead(
     series = np.flatnonzero(live)
     rows = horizon_rows(panel, series, np.full(len(series), panel.present))
     index = panel.index(rows[SERIES].to_numpy(), panel.present + rows[STEP].to_numpy(int))
-    return Ahead(index, rows, notices)
+    return Ahead(index, with_panel(rows, panel), notices)
 
 
 def _merge_history(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,7 @@ SCALE = "fitgate:scale"
 NAIVE = "fitgate:naive"  # The two baselines' forecasts.
 SEASONAL = "fitgate:seasonal"
 PAST = "fitgate:past"  # The values up to the origin, as bytes.
+PANEL = "fitgate:panel"  # Where a learner finds the whole history; see history.py.
 
 CHUNK_CELLS = 500_000  # Bounds the memory that the windows take.
 RECENT = 12  # The periods over which another column's usual value is taken.
@@ -28,7 +29,7 @@ RECENT = 12  # The periods over which another column's usual value is taken.
 
 def learner_columns(rows: pd.DataFrame) -> pd.DataFrame:
     """Return the rows with only the columns that a learner may see."""
-    hidden = [SERIES, ORIGIN, BASE, SCALE, NAIVE, SEASONAL, PAST]
+    hidden = [SERIES, ORIGIN, BASE, SCALE, NAIVE, SEASONAL, PAST, PANEL]
     return rows.drop(columns=hidden, errors="ignore")
 
 
