@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ import pandas as pd
 from fitgate.config import Cost, Selection, validate
 from fitgate.evaluation.comparison import Comparison, Fitted
 from fitgate.evaluation.given_predictions import score_predictions
+from fitgate.evaluation.held_out import prediction_table
 from fitgate.evaluation.project_metrics import check_selection, project_metrics
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
@@ -22,6 +24,7 @@ from fitgate.promotion.outcome import Outcome, conclude
 from fitgate.proposal import propose
 from fitgate.report import board, pages, verdict
 from fitgate.report.reading import about_reading
+from fitgate.report.reported_model import best_candidate
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.tables.formats.frames import as_frame
 from fitgate.training.efforts import Effort
@@ -56,6 +59,7 @@ class Result:
     outcome: Outcome
     champion: Model | None
     notices: list[str]
+    _index: pd.Index | None = None  # That of the frame that was compared.
 
     @property
     def winner(self) -> str | None:
@@ -133,14 +137,36 @@ class Result:
         Returns
         -------
         DataFrame
-            By candidate: `cv_` and `test_` scores for every metric, `fit_seconds`, `predict_us`,
-            `size_mb` and `status`.
+            By candidate: `cv_` and `test_` scores for every metric, `test_pinball`, `fit_seconds`,
+            `predict_us`, `size_mb` and `status`.
 
         Examples
         --------
         >>> result.leaderboard[["cv_mae", "cv_rmse"]]
         """
         return board.frame(self.outcome)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every candidate's predictions of the rows that its fit had not seen.
+
+        Returns
+        -------
+        DataFrame
+            `part` ("cv" or "test"), `fold`, `actual` and a column for each candidate, on the rows'
+            own index or, from a file, their lines. For a forecast it is the backtest, and also has
+            the keys, the time, `origin`, `step` and the winner's `prediction`, `lower` and `upper`.
+
+        Examples
+        --------
+        >>> test = result.predictions.query("part == 'test'")
+        >>> (test[result.winner] - test["actual"]).abs().nlargest(5)
+        """
+        comparison = self.outcome.comparison
+        table = prediction_table(comparison, best_candidate(self.outcome))
+        if self._index is None or isinstance(comparison.dataset, SeriesDataset):
+            return table
+        return table.set_axis(self._index[table.index - 1])  # A frame's rows are counted from 1.
 
     def select(self, metric: str | None = None, **keys: Any) -> "Result":
         """Decide again, by another metric or other rules. This fits nothing.
@@ -165,7 +191,7 @@ class Result:
         given = before.model_dump(exclude_unset=True) | keys | _given(metric=metric)
         selection = validate(Selection, given, "select")
         _check(selection, comparison.metrics)
-        return Result(conclude(comparison, selection, self.champion), self.champion, self.notices)
+        return replace(self, outcome=conclude(comparison, selection, self.champion))
 
     def report(self, path: Place) -> None:
         """Write the page that `dvc repro` writes to reports/report.html.
@@ -256,7 +282,8 @@ def compare(
         with open_store(params.tracking, paths.origin()) as store:
             log_runs(store, comparison)
     notices = [*about_reading(cleaned.report, params), *proposal.guesses, *about_split]
-    return Result(conclude(comparison, params.selection, rival), rival, notices)
+    index = None if frame is None else frame.index
+    return Result(conclude(comparison, params.selection, rival), rival, notices, index)
 
 
 def load(source: Place) -> Model:

@@ -10,8 +10,8 @@ from series import sales
 import fitgate
 from fitgate.model.packing import pack
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.intervals import calibrate_in_time
 from fitgate.runtime.series.rows import ORIGIN
+from fitgate.training.calibration import calibrate_in_time
 
 FORECAST = {"horizon": 6, "known": ["price", "promo"]}
 TREES = {"n_estimators": 40, "learning_rate": 0.2, "early_stopping_round": 0}
@@ -215,8 +215,9 @@ def test_a_first_fold_that_is_far_out_does_not_set_the_interval():
     folds, ones = np.repeat(np.arange(4), 200), np.ones(800)
     noise = np.random.default_rng(0).normal(size=800)
     for sizes, worst in (([50, 1, 2, 1], 2), ([3, 1, 2, 1], 3)):
-        band = calibrate_in_time(noise * np.repeat(sizes, 200), 0 * ones, ones, 0.9, folds, 1)
-        assert band.above[0] == -band.below[0] == pytest.approx(1.645 * worst, rel=0.15)
+        band = calibrate_in_time(noise * np.repeat(sizes, 200), 0 * ones, ones, 0.9, folds)
+        lower, upper = band.around(np.zeros(1), np.ones(1))
+        assert upper[0] == -lower[0] == pytest.approx(1.645 * worst, rel=0.15)
 
 
 def test_under_a_plain_time_split_mase_is_scaled_by_series():

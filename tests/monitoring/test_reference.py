@@ -31,7 +31,7 @@ def test_groups_of_equal_rows_count_as_one_row_each():
     ("held", "rows", "verdict"), [(0.9, 500, "fine"), (0.5, 500, "degraded"), (0, 0, "unknown")]
 )
 def test_a_model_without_scores_is_judged_by_how_often_its_intervals_hold(held, rows, verdict):
-    band = Band(level=0.9, centres=(0, 1), below=(-1, -1), above=(1, 1))
+    band = Band(level=0.9, centres=(0, 1))
     errors = Errors(Actuals(np.ones(rows)), np.zeros(rows))
     found = assess_coverage(band, errors, 1.0 * (np.arange(rows) < held * rows))
     assert (found.overall, found.metric, found.judged) == (verdict, "coverage", rows)

@@ -25,6 +25,25 @@ model = click.option(
 )
 
 
+def _levels(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> list[float] | None:
+    """Read --quantiles, which may be given several times, each with a list."""
+    try:
+        return [float(level) for text in given for level in text.split(",")] or None
+    except ValueError:
+        raise click.BadParameter("give numbers between 0 and 1, as in 0.1,0.9.") from None
+
+
+quantiles = click.option(
+    "--quantiles",
+    multiple=True,
+    callback=_levels,
+    metavar="LEVELS",
+    help="Add a column for each quantile: 0.1,0.9 adds `q0.1` and `q0.9`.",
+)
+
+
 def file_format(given: tuple[str, ...]) -> Format:
     """Return the way to read a file that the --set options give."""
     return validate(Format, parse_settings(given, Format), "--set")

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 @click.argument("table", type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, help="A .csv, .tsv, .xlsx or .parquet file.")
 @click.option("--explain", is_flag=True, help="Add `why_base` and each column's `why_<column>`.")
+@options.quantiles
 @options.model
 @options.settings
 def command(
     table: Path,
     output: Path | None,
     explain: bool,
+    quantiles: list[float] | None,
     reference: str | None,
     settings: tuple[str, ...],
 ) -> None:
@@ -42,7 +44,7 @@ def command(
     outside = Counter[str]()
 
     def compute(rows: "pd.DataFrame") -> "pd.DataFrame":
-        added = model.predict_rows(rows)
+        added = model.predict_rows(rows, quantiles)
         if profile.columns:
             marks = profile.outside(model.card.reading, rows)
             added["outside"] = marks.sum(axis=1)

@@ -1,10 +1,12 @@
 """Scoring stored predictions: each metric on each part of the split, with its interval."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.uncertainty import Bootstrap, Interval, fold_interval
-from fitgate.runtime.intervals import Band, bins_of, calibrate, calibrate_in_time
+from fitgate.runtime.intervals import Band, bins_of
 from fitgate.runtime.predictor import floored
 from fitgate.runtime.records import Document, Record
 from fitgate.training.dataset import Dataset
@@ -12,6 +14,8 @@ from fitgate.training.fit_cache import Expense, Predictions, Spreads
 from fitgate.training.subsets import train_score_rows
 
 RESAMPLES, RESAMPLED_ROWS = 200, 1000  # Every metric of every candidate is computed on each.
+PINBALL = "pinball"
+DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 Values = dict[str, float | None]
 
@@ -97,7 +101,10 @@ class Scorer:
             for part, interval in (("cv", around_cv), ("test", around_test)):
                 intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
 
-        band = self._band(predictions.cv, spreads.cv)
+        band = self._dataset.band(predictions.cv, spreads.cv, self._level)
+        deciles = floored(band.quantiles(predictions.test, spreads.test, DECILES), self._floor)
+        # It judges the band, which is fitted to the folds. A user's metric may have taken the name.
+        values["test"].setdefault(PINBALL, pinball_loss(test, deciles, DECILES))
         lower, upper = band.around(predictions.test, spreads.test)
         return Scorecard(
             values=values,
@@ -115,12 +122,6 @@ class Scorer:
         pairs = [(y[rows], predicted[rows]) for rows in subsets]
         return {name: [metric(*pair) for pair in pairs] for name, metric in self._metrics.items()}
 
-    def _band(self, predicted: np.ndarray, spread: np.ndarray) -> Band:
-        given = self._actual["cv"].values, predicted, spread, self._level
-        if self._dataset.split.forward:
-            return calibrate_in_time(*given, self._folds, self._dataset.interval_bins)
-        return calibrate(*given)
-
 
 def score_all(
     metrics: dict[str, Metric], actual: Actuals, predicted: np.ndarray
@@ -129,6 +130,12 @@ def score_all(
     judged = {name: metric.judge(actual, predicted) for name, metric in metrics.items()}
     reasons = {name: reason for name, (_, reason) in judged.items() if reason}
     return {name: value for name, (value, _) in judged.items()}, reasons
+
+
+def pinball_loss(y: Actuals, quantiles: np.ndarray, levels: Sequence[float]) -> float:
+    """Return the mean pinball loss of quantiles that have a column for each level."""
+    shortfall, shares = y.values[:, None] - quantiles, np.array(levels)
+    return float(y.mean(np.maximum(shares * shortfall, (shares - 1) * shortfall).mean(axis=1)))
 
 
 def _coverage(y: Actuals, p: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> list[Coverage]:

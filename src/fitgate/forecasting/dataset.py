@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
+from fitgate.forecasting.calibration import backtest_band
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.forecasting.origins import backtest
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
+from fitgate.runtime.intervals import Band
 from fitgate.runtime.series.history import with_panel
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
-from fitgate.runtime.series.rows import NAIVE, SEASONAL, SERIES, STEP, history_needed
+from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.tables.cleaning import Cleaned
 from fitgate.training.dataset import Dataset
 
@@ -33,7 +35,6 @@ class SeriesDataset(Dataset):
     mase_scales: np.ndarray
 
     noun: ClassVar[str] = "forecast"
-    interval_bins: ClassVar[int] = 1  # A forecast's spread already follows its series' size.
 
     @classmethod
     def of(cls, cleaned: Cleaned, panel: Panel, how: Splitting) -> Self:
@@ -104,6 +105,18 @@ class SeriesDataset(Dataset):
         ]
         table = self.report.fingerprint
         return ForecastProblem(**fields, panel=self.panel, mase_scales=self.scales, table=table)
+
+    def band(self, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
+        return backtest_band(self.errors(self.split.scored()[0], predicted, spread), level)
+
+    def errors(self, rows: np.ndarray, predicted: np.ndarray, spread: np.ndarray) -> pd.DataFrame:
+        """Return the series, origin, step, error and spread of each forecast that has a spread."""
+        places = {"series": SERIES, "origin": ORIGIN, "step": STEP}
+        errors = pd.DataFrame(
+            {name: self.rows[c].to_numpy(int)[rows] for name, c in places.items()}
+        )
+        errors = errors.assign(error=self.target.to_numpy()[rows] - predicted, spread=spread)
+        return errors[spread > 0]
 
     def rows_learnt(self, scope: Scope) -> int:
         panel = self.panel

@@ -11,12 +11,12 @@ from fitgate.config import Loss
 from fitgate.files import fingerprint
 from fitgate.learners.chronos import CHRONOS, make_chronos, refuse_too_much
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.intervals import Widening
 from fitgate.runtime.learners.chronos import Chronos
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import Local, QuantileOffset, Relative
 from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.rows import BASE, ORIGIN, PAST, SCALE, SERIES, STEP, learner_columns
+from fitgate.runtime.series.spread import SeriesSpread, step_power
 from fitgate.runtime.series.window import in_scales
 from fitgate.training.candidates import aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
@@ -93,16 +93,16 @@ class ForecastProblem(Problem):
             return None
         x = self.x[[STEP, SCALE]].iloc[rows[has_scale]]
         errors = (self.y[rows] - predicted)[has_scale]
-        power = Widening.fit(x, errors).power
+        power = step_power(x[STEP], errors, x[SCALE].to_numpy())
         in_spreads = errors / QuantileOffset(1, power).predict(x)
         return QuantileOffset(float(np.quantile(in_spreads, self.cost.quantile)), power)
 
-    def spread(self, predictions: Predictions, is_baseline: bool) -> tuple[Widening, Spreads]:
+    def spread(self, predictions: Predictions, is_baseline: bool) -> tuple[SeriesSpread, Spreads]:
         rows = self.split.scored()[0]
-        x = self.x[[STEP, SCALE]]
-        widening = Widening.fit(x.iloc[rows], self.y[rows] - predictions.cv)
-        cv = widening.predict(x.iloc[rows], predictions.cv)
-        return widening, Spreads(cv, widening.predict(x.iloc[self.split.test], predictions.test))
+        x = self.x[[STEP, SCALE, PAST]]
+        model = SeriesSpread.fit(x.iloc[rows], self.y[rows] - predictions.cv, self.season)
+        cv = model.predict(x.iloc[rows], predictions.cv)
+        return model, Spreads(cv, model.predict(x.iloc[self.split.test], predictions.test))
 
 
 def _quantile_shift(fit: Callable[[Sample], Any], sample: Sample, quantile: float) -> float:

@@ -16,7 +16,7 @@ from fitgate import runtime
 from fitgate.files import Folder, fingerprint
 from fitgate.runtime.card import Card
 from fitgate.runtime.environment import python_version
-from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.serving import input_columns
 
 MLMODEL = "MLmodel"
@@ -112,7 +112,7 @@ def _yaml(content: Any) -> bytes:
     return str(yaml.safe_dump(content)).encode()
 
 
-def _signature(card: Card) -> dict[str, str | None]:
+def _signature(card: Card) -> dict[str, str]:
     # Any type: MLflow's own refuse an int for a double and a blank for an int, and the model
     # types its columns itself.
     spec = card.forecast
@@ -123,4 +123,11 @@ def _signature(card: Card) -> dict[str, str | None]:
     outputs = [{"type": "double", "name": name, "required": True} for name in OUTPUTS]
     keys = (*spec.series, spec.time) if spec else ()
     outputs = [{"type": "any", "name": name, "required": True} for name in keys] + outputs
-    return {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs), "params": None}
+    params: list[dict[str, Any]] = [
+        {"name": "quantiles", "type": "double", "default": [], "shape": [-1]}
+    ]
+    if spec:
+        params.append({"name": "by", "type": "string", "default": [], "shape": [-1]})
+        params.append({"name": "total", "type": "boolean", "default": False, "shape": None})
+    parts = {"inputs": inputs, "outputs": outputs, "params": params}
+    return {name: json.dumps(part) for name, part in parts.items()}

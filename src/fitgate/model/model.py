@@ -3,7 +3,7 @@
 import io
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -19,13 +19,14 @@ from fitgate.monitoring.findings import Monitored
 from fitgate.monitoring.monitor import monitor_forecasts, monitor_rows
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.digests import share_rows, sketch
 from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells, as_frame
 
 M = TypeVar("M", bound="Model")
+Quantiles = Sequence[float] | None
 
 
 class WrongKindError(FitgateError, AttributeError):
@@ -65,6 +66,16 @@ class Model(Package):
             raise WrongKindError(self._advice)
         _ = self.core
         return self
+
+    def _asking(self, **options: Any) -> dict[str, Any]:
+        """Return the options that are given, or refuse them if the model is too old."""
+        given = {name: value for name, value in options.items() if value is not None}
+        if given and not self.card.band.levels:
+            raise FitgateError(
+                "This model was made by an earlier fitgate, and holds what one interval needs but "
+                "no quantiles or totals. Train it again, with `dvc repro` or `fitgate.compare`."
+            )
+        return given
 
     def monitor(
         self,
@@ -113,25 +124,28 @@ class RowModel(Model):
         "`fitgate init --horizon N`."
     )
 
-    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, rows: pd.DataFrame, *, quantiles: Quantiles = None) -> pd.DataFrame:
         """Predict the target, with an interval.
 
         Parameters
         ----------
         rows : DataFrame
             The model's features, in any order and of any dtypes. Other columns are ignored.
+        quantiles : list of float, optional
+            Levels between 0 and 1. The share 0.9 of actual values is to be at or below `q0.9`.
 
         Returns
         -------
         DataFrame
-            `prediction`, `lower` and `upper`, on the rows' own index.
+            `prediction`, `lower`, `upper` and any quantiles, on the rows' own index.
 
         Examples
         --------
         >>> model.predict(new_rows)["prediction"]
+        >>> model.predict(new_rows, quantiles=[0.1, 0.9])["q0.9"]
         """
         with self.running() as core:
-            return core.predict(as_frame(rows))
+            return core.predict(as_frame(rows), self._asking(quantiles=quantiles))
 
     def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Predict the target, and say what each feature adds to each prediction (Shapley values).
@@ -166,10 +180,10 @@ class RowModel(Model):
         _ = self.core  # A damaged model fails here, with advice.
         return Explainer(self.card.reading.features, self.profile, self.predict_rows)
 
-    def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def predict_rows(self, rows: pd.DataFrame, quantiles: Quantiles = None) -> pd.DataFrame:
         """As `predict`, for rows that `convert` has typed."""
         with self.running() as core:
-            return core.predict_rows(rows)
+            return core.predict_rows(rows, **self._asking(quantiles=quantiles))
 
     def training_rows(self, rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
         """Mark the typed rows that are from the model's own table: by time, or as whole runs."""
@@ -201,7 +215,12 @@ class ForecastModel(Model):
     )
 
     def forecast(
-        self, history: pd.DataFrame | None = None, future: pd.DataFrame | None = None
+        self,
+        history: pd.DataFrame | None = None,
+        future: pd.DataFrame | None = None,
+        *,
+        quantiles: Quantiles = None,
+        by: Sequence[str] | None = None,
     ) -> pd.DataFrame:
         """Forecast the next periods of each series, with no refit.
 
@@ -211,26 +230,33 @@ class ForecastModel(Model):
             Newer rows to start from, with the columns of the training table.
         future : DataFrame, optional
             The keys, the time and the `forecast.known` columns of the coming periods.
+        quantiles : list of float, optional
+            Levels between 0 and 1. The share 0.9 of actual values is to be at or below `q0.9`.
+        by : list of str, optional
+            Return totals by these keys, summed over the others. `[]` gives the grand total.
 
         Returns
         -------
         DataFrame
-            The series' keys, the time, `prediction`, `lower` and `upper`.
+            The series' keys, the time, `prediction`, `lower`, `upper` and any quantiles.
 
         Examples
         --------
         >>> model.forecast(history=last_week, future=planned_prices)
+        >>> model.forecast(by=["region"], quantiles=[0.5, 0.9])
         """
         tables = (None if table is None else as_frame(table) for table in (history, future))
         with self.running() as core:
-            return core.forecaster.forecast(*tables)
+            return core.forecaster.forecast(*tables, **self._asking(quantiles=quantiles, by=by))
 
     def forecast_rows(
-        self, history: pd.DataFrame | None, future: pd.DataFrame | None
+        self, history: pd.DataFrame | None, future: pd.DataFrame | None, **asked: Any
     ) -> tuple[pd.DataFrame, list[str]]:
         """As `forecast`, for typed rows; with notices."""
         with self.running() as core:
-            forecasts, notices = core.forecaster.forecast_rows(history, future)
+            forecasts, notices = core.forecaster.forecast_rows(
+                history, future, **self._asking(**asked)
+            )
         return forecasts, notices
 
     @property

@@ -16,7 +16,7 @@ from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
-from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.intervals import OUTPUTS
 from fitgate.tables.extending import read_rows
 
 

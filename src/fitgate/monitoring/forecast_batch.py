@@ -11,7 +11,7 @@ from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.served import ServedForecasts
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count, quote, some
-from fitgate.runtime.predictor import OUTPUTS
+from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.series.ahead import stack
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import ForecastSpec

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -27,11 +28,13 @@ def write_forecasts(
     output: Path | None,
     form: Format,
     is_own: bool,
+    **asked: Any,
 ) -> tuple[int, list[str]]:
     """Write a model's forecasts to a file or standard output. Return their number, and notices.
 
     `sources` has the files for "history" and "future". `is_own` says that the model is the
-    project's, whose table is then the history if it is newer than the model.
+    project's, whose table is then the history if it is newer than the model. `asked` may hold
+    the `quantiles` and `by` of `ForecastModel.forecast`.
     """
     columns = columns_of(model.spec, model.card.reading)
     if output:
@@ -50,7 +53,7 @@ def write_forecasts(
         notices.append(
             "The model was fitted on an earlier table; this forecast starts from today's."
         )
-    forecasts, about = model.forecast_rows(**tables)
+    forecasts, about = model.forecast_rows(**tables, **asked)
     is_text = not (output and output.suffix.lower() in (".xlsx", ".parquet", ".pq"))
     forecasts = with_given_times(forecasts, model.spec, model.card.reading, as_written=is_text)
     if is_text:  # All times in one form, with or without the hour.

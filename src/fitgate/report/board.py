@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fitgate.evaluation.scores import Scorecard
+from fitgate.evaluation.scores import PINBALL, Scorecard
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.reported_model import candidate_in_service
 
@@ -61,6 +61,7 @@ def frame(outcome: Outcome) -> pd.DataFrame:
     keys = dict.fromkeys([outcome.decision.metric, "mae", "rmse", "r2", "gap", *comparison.metrics])
     rows = {
         name: {f"{part}_{key}": card.values[part][key] for key in keys for part in ("cv", "test")}
+        | {f"test_{PINBALL}": card.test.get(PINBALL)}
         | dict(card.expense)
         for name, card in comparison.scores.candidates.items()
     }

@@ -18,6 +18,11 @@ def candidate_in_service(outcome: Outcome) -> str | None:
     return next((name for name, fit in outcome.comparison.fits.items() if fit == in_service), None)
 
 
+def best_candidate(outcome: Outcome) -> str:
+    """Return the winner or, where no candidate is eligible, the best of them."""
+    return outcome.decision.winner or [*outcome.decision.ranking, *outcome.comparison.fits][0]
+
+
 @dataclass(frozen=True)
 class ReportedModel:
     """A candidate or an earlier champion, with what the report knows of its errors."""
@@ -44,15 +49,13 @@ class ReportedModel:
     @classmethod
     def of(cls, outcome: Outcome) -> "ReportedModel":
         """Return the model in service or, where the run stops, the best candidate."""
-        comparison, decision = outcome.comparison, outcome.decision
+        comparison = outcome.comparison
         if outcome.action == "keep" and outcome.model:
             name = candidate_in_service(outcome)
             return (
                 cls.candidate(comparison, name) if name else cls._earlier(comparison, outcome.model)
             )
-        return cls.candidate(
-            comparison, decision.winner or [*decision.ranking, *comparison.fits][0]
-        )
+        return cls.candidate(comparison, best_candidate(outcome))
 
     @classmethod
     def _earlier(cls, comparison: Comparison, model: Model) -> "ReportedModel":

@@ -1,126 +1,106 @@
-"""Prediction intervals, calibrated on out-of-fold errors.
+"""Prediction intervals and quantiles, from the distribution of a model's held-out errors.
 
-A small model of the errors' size (the spread) says which rows are hard. Errors it has not seen,
-divided by their spread, then give quantiles in bins of the prediction, so that the level holds
-for small and large predictions alike.
+The *spread* says how large a row's error is likely to be. The *band* holds the quantiles of the
+errors in spreads, so any quantile of a target is its prediction plus a multiple of its spread.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from . import storage
+from .errors import FitgateError
 from .learners.encoding import Encoder
 from .learners.sample import Sample
-from .records import Document, Record
-from .series.rows import SCALE, STEP
+from .records import Record
 
-ROWS_PER_BIN = 100  # Leaves five errors beyond each end of a 90% interval.
-MOST_BINS = 10
-FAR_OUT = 2.5  # A first fold whose errors are this many times any other's is passed over.
+OUTPUTS = ("prediction", "lower", "upper")
 LEAST_ROOT_SPREAD = 0.2  # Beside a mean of 1. No row's interval may shrink to nothing.
 
 
 class Band(Record):
-    """How many spreads an interval reaches below and above each of some predictions (`centres`)."""
+    """Quantiles of the errors in spreads, for small to large predictions.
+
+    Attributes:
+        level: The share of actual values that `lower` and `upper` are to hold.
+        centres: The predictions that the quantiles were measured around.
+        levels: The levels that they were measured at. The card of an earlier format has none.
+        errors: For each centre, the quantile at each level.
+    """
 
     level: float
     centres: tuple[float, ...]
-    below: tuple[float, ...]
-    above: tuple[float, ...]
+    levels: tuple[float, ...] = ()
+    errors: tuple[tuple[float, ...], ...] = ()
 
     def around(self, predicted: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the lower and upper bounds, interpolating between the centres."""
-        below, above = (np.interp(predicted, self.centres, q) for q in (self.below, self.above))
-        return predicted + spread * below, predicted + spread * above
+        """Return the lower and upper bounds."""
+        lower, upper = self.quantiles(predicted, spread, ends_of(self.level)).T
+        return lower, upper
+
+    def quantiles(
+        self,
+        predicted: np.ndarray,
+        spread: np.ndarray,
+        levels: Sequence[float],
+        shift: np.ndarray | float = 0,
+    ) -> np.ndarray:
+        """Return a column of the target's quantiles for each level, which never cross.
+
+        `shift` moves them all. The interval still holds its prediction.
+        """
+        rising, places = np.unique(levels, return_inverse=True)
+        by_centre = np.array([at_levels(rising, self.levels, own) for own in self.errors])
+        errors = np.array([np.interp(predicted, self.centres, own) for own in by_centre.T])
+        values = predicted + shift + spread * errors
+        low, high = ends_of(self.level)
+        values[rising <= low] = np.minimum(values[rising <= low], predicted)
+        values[rising >= high] = np.maximum(values[rising >= high], predicted)
+        return np.asarray(np.maximum.accumulate(values)[places].T)
 
 
-def calibrate(actual: np.ndarray, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
-    """Return the band that holds the share `level` of these errors in each bin of the prediction.
+def ends_of(level: float) -> tuple[float, float]:
+    """Return the levels of the two quantiles that bound an interval: 0.05 and 0.95 for 0.9."""
+    return round(0.5 - level / 2, 12), round(0.5 + level / 2, 12)
 
-    This is split conformal prediction, normalised by the spread. Rows whose spread is NaN were
-    used up in learning it, and do not count.
+
+def at_levels(wanted: Any, levels: Any, quantiles: Any) -> np.ndarray:
+    """Return the quantiles at the `wanted` levels, from those at some rising `levels`.
+
+    They are linear in the log odds of the level. Beyond the outermost, they go on at the mean slope
+    from the middle to there, which makes a tail exponential.
     """
-    usable = np.isfinite(spread)
-    errors = ((actual - predicted) / spread)[usable]
-    bins, centres = _prediction_bins(predicted[usable], MOST_BINS)
-    below = _quantiles(errors, bins, 0.5 - level / 2).clip(max=0)
-    above = _quantiles(errors, bins, 0.5 + level / 2).clip(min=0)
-    return Band(level=level, centres=tuple(centres), below=tuple(below), above=tuple(above))
+    wanted, known = logit(wanted), logit(levels)
+    inside = wanted.clip(known[0], known[-1])
+    values = np.interp(inside, known, quantiles)
+    middle = (known[0] + known[-1]) / 2
+    slopes = np.abs(values - np.interp(middle, known, quantiles)) / (known[-1] - middle)
+    return np.asarray(values + slopes * (wanted - inside))
 
 
-def calibrate_in_time(
-    actual: np.ndarray,
-    predicted: np.ndarray,
-    spread: np.ndarray,
-    level: float,
-    folds: np.ndarray,
-    most_bins: int,
-) -> Band:
-    """Return a band for rows that are split by time, where the future need not be like the past.
-
-    A stretch of time runs high or low as a whole, and the next may do the opposite. So the band is
-    as wide on both sides, never narrows as predictions grow, and holds in the worst fold.
-    """
-    usable = spread > 0
-    if not usable.any():
-        return Band(level=level, centres=(0,), below=(0,), above=(0,))
-    predicted, folds = predicted[usable], folds[usable]
-    sizes = np.abs(actual[usable] - predicted) / spread[usable]
-
-    # The first fit had the least to learn from. Where it is far out, it says nothing of the last.
-    first, *others = _quantiles(sizes, folds, level)
-    if len(others) > 1 and first > FAR_OUT * max(others):
-        later = folds > folds.min()
-        predicted, folds, sizes = predicted[later], folds[later], sizes[later]
-
-    # The shape: a half-width for each bin, which never falls and is not zero beside any error.
-    bins, centres = _prediction_bins(predicted, most_bins)
-    widths = np.maximum.accumulate(_quantiles(sizes, bins, level)).clip(min=sizes.mean() / 100)
-    # The size: stretch that shape until it reaches the level in every fold.
-    if widths.all():
-        relative = sizes / np.interp(predicted, centres, widths)
-        widths *= _quantiles(relative, folds, level).max()
-    return Band(level=level, centres=tuple(centres), below=tuple(-widths), above=tuple(widths))
-
-
-def _prediction_bins(predicted: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each prediction's bin, and the median prediction of each bin."""
-    bins = bins_of(predicted, int(np.clip(len(predicted) // ROWS_PER_BIN, 1, most)))
-    return bins, _quantiles(predicted, bins, 0.5)
-
-
-def _quantiles(values: np.ndarray, groups: np.ndarray, level: float) -> np.ndarray:
-    """Return each group's quantile at the positions i / (n + 1), whose coverage is unbiased."""
-    parts = (values[groups == group] for group in np.unique(groups))
-    return np.array([np.quantile(part, level, method="weibull") for part in parts])
+def quantile_columns(quantiles: Any) -> dict[str, float]:
+    """Return the levels that a user asked for by their columns' names, such as q0.1, in order."""
+    if quantiles is None:
+        return {}
+    is_list = isinstance(quantiles, Iterable) and not isinstance(quantiles, str)
+    levels = set()
+    for level in quantiles if is_list else [quantiles]:
+        if not (isinstance(level, Real) and 0 < round(float(level), 12) < 1):
+            raise FitgateError(
+                f"A quantile is a number between 0 and 1, such as 0.9 for 90%, but got {level}."
+            )
+        levels.add(round(float(str(level)), 12))  # As typed, also for a float32 or 0.1 * 3.
+    return {f"q{np.format_float_positional(level)}": level for level in sorted(levels)}
 
 
 def bins_of(values: np.ndarray, bins: int) -> np.ndarray:
     """Return a bin number for each value. Bins have about equal counts; equal values share one."""
     return np.searchsorted(np.quantile(values, np.arange(1, bins) / bins), values, side="right")
-
-
-class Widening(Document):
-    """A forecast's spread: its series' scale, times the step ahead to a power."""
-
-    power: float
-
-    @classmethod
-    def fit(cls, x: pd.DataFrame, errors: np.ndarray) -> "Widening":
-        """Find the power as the slope of log error on log step. A random walk's is 0.5."""
-        scaled = np.abs(errors) / x[SCALE].where(x[SCALE] > 0)
-        # Square roots, so that a few huge errors do not decide the shape.
-        roots = np.sqrt(scaled).groupby(x[STEP].to_numpy()).mean()
-        roots = roots[roots > 0]
-        slope = np.polyfit(np.log(roots.index), np.log(roots), 1)[0] if len(roots) > 1 else 0
-        # An interval always widens a little, and never faster than a wrong trend would make it.
-        return cls(power=round(float(np.clip(2 * slope, 0.05, 1)), 3))
-
-    def predict(self, x: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
-        return np.asarray(x[SCALE] * x[STEP] ** self.power)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The fitted object inside a model: typed rows in, numbers out.
 
 Later versions of fitgate call `_load_pyfunc`, `card.reading.convert`, `predict_rows` and `predict`
-on the copy that a model carries, so those never change their form.
+on the copy that a model carries, so those only ever gain optional arguments.
 """
 
 import importlib
@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +26,13 @@ from .card import Card
 from .environment import explaining_openmp, require_python
 from .errors import FitgateError
 from .features import derive
-from .intervals import Spread, Widening
+from .intervals import OUTPUTS, Spread, ends_of, quantile_columns
 from .isolation import Carried
 from .learners.chronos import Chronos
 from .series.forecaster import HISTORY, Forecaster
+from .series.spread import SeriesSpread
+from .series.totals import TOTALS, Totals
 
-OUTPUTS = ("prediction", "lower", "upper")
 CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
 CHUNK_CELLS = 250_000  # Bounds the memory, and gives each thread a share of a large batch.
 FEW_ROWS = 100  # Up to here, limiting BLAS's threads would take longer than it saves.
@@ -52,42 +54,53 @@ class Predictor:
             ]
         for weights in {m.weights for m, _ in self._members if isinstance(m, Chronos)}:
             weights.locate()  # So that a machine which lacks them says so before any forecast.
-        self._spread: Spread | Widening | None = None
+        self._spread: Spread | SeriesSpread | None = None
         self.forecaster = None
         if card.forecast and card.spread:
-            self._spread = Widening.decode(files[card.spread], card.spread)
-            self.forecaster = Forecaster(card.forecast, card.reading, files[HISTORY], self._outputs)
+            self._spread = spread = SeriesSpread.decode(files[card.spread], card.spread)
+            totals = Totals(files[TOTALS], spread, card.floor)
+            self.forecaster = Forecaster(
+                card.forecast, card.reading, files[HISTORY], self._outputs, totals
+            )
         elif card.spread:
             self._spread = Spread.decode(files[card.spread])
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        """Predictions and their interval for a frame of any dtypes."""
+        """Predictions and their interval for a frame of any dtypes.
+
+        `params` may hold `quantiles` and, for a forecast, `by`.
+        """
+        asked = params or {}
         if self.forecaster:
-            return self.forecaster.answer(model_input)
+            return self.forecaster.answer(model_input, **asked)
         if not len(model_input):
-            return pd.DataFrame(index=model_input.index, columns=list(OUTPUTS), dtype=float)
+            names = [*OUTPUTS, *quantile_columns(asked.get("quantiles"))]
+            return pd.DataFrame(index=model_input.index, columns=names, dtype=float)
         rows, notices = self.card.reading.read(model_input)
         for notice in notices:
             logging.getLogger("fitgate").warning(notice)
-        return self.predict_rows(rows).set_axis(model_input.index)
+        return self.predict_rows(rows, **asked).set_axis(model_input.index)
 
-    def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Return predictions and their interval for rows that are already typed."""
-        return self._outputs(rows[[column.name for column in self.card.reading.features]])
+    def predict_rows(self, rows: pd.DataFrame, quantiles: Any = None) -> pd.DataFrame:
+        """Return predictions, their interval and any quantiles for rows that are already typed."""
+        features = rows[[column.name for column in self.card.reading.features]]
+        return self._outputs(features, quantile_columns(quantiles))
 
-    def _outputs(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _outputs(self, rows: pd.DataFrame, quantiles: Mapping[str, float]) -> pd.DataFrame:
         """Predict from columns of features in chunks, refusing a result that is not finite."""
+        names = [*OUTPUTS, *quantiles]
+        predict = partial(self._predict, [*ends_of(self.card.band.level), *quantiles.values()])
         step = max(500, CHUNK_CELLS // rows.shape[1])
         chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
         # On a busy machine BLAS's own threads slow it down.
         with self._isolated(), threadpool_limits(1) if len(rows) > FEW_ROWS else nullcontext():
             # A user's code, or statsmodels, may not bear threads.
             if len(chunks) < 2 or self.card.pickled or self.forecaster:
-                parts = list(map(self._predict, chunks))
+                parts = list(map(predict, chunks))
             else:
                 with ThreadPoolExecutor(_threads()) as pool:
-                    parts = list(pool.map(self._predict, chunks))
-        values = np.concatenate([np.empty((0, len(OUTPUTS))), *parts])
+                    parts = list(pool.map(predict, chunks))
+        values = np.concatenate([np.empty((0, len(names))), *parts])
         if (lost := ~np.isfinite(values).all(axis=1)).any():
             raise FitgateError(
                 f"The model has no finite prediction for row {rows.index[lost][0]}, which lies "
@@ -95,9 +108,9 @@ class Predictor:
             )
         # Twelve digits: beyond them, the size of a batch shows in BLAS's rounding.
         scale = 10.0 ** (11 - np.floor(np.log10(np.maximum(np.abs(values), 1e-100))))
-        return pd.DataFrame(np.round(values * scale) / scale, rows.index, list(OUTPUTS))
+        return pd.DataFrame(np.round(values * scale) / scale, rows.index, names)
 
-    def _predict(self, rows: pd.DataFrame) -> np.ndarray:
+    def _predict(self, levels: list[float], rows: pd.DataFrame) -> np.ndarray:
         x = derive(self._function, rows)
         floor = self.card.floor
         predicted = np.zeros(len(x))
@@ -105,8 +118,8 @@ class Predictor:
             predicted += weight * floored(learner.predict(x), floor)
         predicted = floored(predicted, floor)
         spread = self._spread.predict(x, predicted) if self._spread else np.ones(len(x))
-        lower, upper = self.card.band.around(predicted, spread)
-        return np.column_stack([predicted, floored(lower, floor), upper])
+        quantiles = self.card.band.quantiles(predicted, spread, levels)
+        return np.column_stack([predicted, floored(quantiles, floor)])
 
     def _isolated(self) -> AbstractContextManager[None]:
         return self._own_code.active() if self._own_code else nullcontext()

@@ -37,6 +37,10 @@ class Served:
         # MLflow makes one row of lists from {"inputs": {column: [...]}}, if every value is text.
         if len(model_input) == 1 and all(isinstance(c, list) for c in model_input.iloc[0]):
             model_input = pd.DataFrame(model_input.iloc[0].to_dict())
+        # MLflow has no None, and fills in every param. So an empty `by` asks for no totals.
+        asked = dict(params or {})
+        if not asked.pop("total", False) and not len(asked.get("by", ())):
+            asked.pop("by", None)
         with _as_bad_request():
             if self._model.forecaster and _ON_A_SPARK_WORKER & os.environ.keys():
                 raise FitgateError(
@@ -44,7 +48,7 @@ class Served:
                     "rows in batches and joins an answer to each. Collect the table, and call "
                     "fitgate.load(folder).forecast(history)."
                 )
-            return self._model.predict(model_input)
+            return self._model.predict(model_input, asked)
 
 
 def input_columns(card: Card) -> dict[str, Column]:

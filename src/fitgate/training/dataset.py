@@ -9,8 +9,9 @@ import pandas as pd
 from fitgate.config import BASELINES, Splitting
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
-from fitgate.runtime.intervals import MOST_BINS
+from fitgate.runtime.intervals import Band
 from fitgate.tables.cleaning import DataReport
+from fitgate.training.calibration import calibrate, calibrate_in_time
 from fitgate.training.splits import Split
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ class Dataset:
     splitting: Splitting
 
     noun: ClassVar[str] = "row"  # What a message calls one of `rows`.
-    interval_bins: ClassVar[int] = MOST_BINS  # Of the prediction, each with its own interval.
 
     @property
     def table(self) -> pd.DataFrame:
@@ -85,6 +85,12 @@ class Dataset:
         from fitgate.training.problem import Problem  # It imports every learner, which is slow.
 
         return Problem(**fields)
+
+    def band(self, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
+        """Return the band that a candidate's out-of-fold predictions and their spreads give."""
+        rows, folds = self.split.scored()
+        given = self.target.to_numpy()[rows], predicted, spread, level
+        return calibrate_in_time(*given, folds) if self.split.forward else calibrate(*given)
 
     def rows_learnt(self, scope: Scope) -> int:
         """Return how many of the table's rows a fit learns from."""

@@ -15,6 +15,7 @@ from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import QuantileOffset
+from fitgate.runtime.series.spread import SeriesSpread
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 
@@ -92,7 +93,7 @@ class Problem:
 
     def spread(
         self, predictions: Predictions, is_baseline: bool
-    ) -> tuple[intervals.Spread | intervals.Widening | None, Spreads]:
+    ) -> tuple[intervals.Spread | SeriesSpread | None, Spreads]:
         """Return a model of the size of a candidate's errors, if any, and each row's spread.
 
         It learns from the odd folds of the first repeat, which leaves the even ones to calibrate

@@ -1,22 +1,24 @@
 """The part of a model that forecasts: its series' recent history, and the way to carry them on.
 
 Later versions of fitgate call `forecast` and `forecast_rows` on the copy that a model carries, so
-those two never change their form.
+those two only ever gain optional arguments.
 """
 
 import io
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from ..cells.columns import Column
 from ..cells.schema import Schema
 from ..cells.text import match_column
+from ..intervals import quantile_columns
 from .ahead import ahead
 from .panel import ForecastSpec
+from .totals import Totals, total_keys
 
 HISTORY = "history.parquet"
 OptionalFrame: TypeAlias = pd.DataFrame | None
@@ -29,27 +31,34 @@ class Forecaster:
     spec: ForecastSpec
     schema: Schema
     stored: bytes  # The recent history, as Parquet.
-    compute: Callable[[pd.DataFrame], pd.DataFrame]  # From rows of features to the outputs.
+    # From rows of features, and the quantiles by their columns' names, to the outputs.
+    compute: Callable[[pd.DataFrame, Mapping[str, float]], pd.DataFrame]
+    totals: Totals
 
-    def answer(self, table: pd.DataFrame) -> pd.DataFrame:
+    def answer(self, table: pd.DataFrame, **asked: Any) -> pd.DataFrame:
         """Forecast from MLflow's one table: rows with a target are history, the rest the future.
 
         The times are as they were written, since JSON has no Periods.
         """
         has_target = match_column(self.spec.target, map(str, table.columns))
         if not len(table.dropna(how="all")):
-            made = self._from_frames(None, None)
+            made = self._from_frames(None, None, **asked)
         elif has_target and self.schema.read(table, [self.schema.target])[0].notna().any(axis=None):
-            made = self._from_frames(table, None)
+            made = self._from_frames(table, None, **asked)
         else:
-            made = self._from_frames(None, table)
+            made = self._from_frames(None, table, **asked)
         return with_given_times(made, self.spec, self.schema, as_written=True)
 
-    def forecast(self, history: OptionalFrame, future: OptionalFrame) -> pd.DataFrame:
-        """Return the forecasts from frames of any dtypes, with times in the form of training's."""
-        return with_given_times(self._from_frames(history, future), self.spec, self.schema)
+    def forecast(self, history: OptionalFrame, future: OptionalFrame, **asked: Any) -> pd.DataFrame:
+        """Return the forecasts from frames of any dtypes, with times in the form of training's.
 
-    def _from_frames(self, history: OptionalFrame, future: OptionalFrame) -> pd.DataFrame:
+        `asked` may hold the `quantiles` and `by` of `forecast_rows`.
+        """
+        return with_given_times(self._from_frames(history, future, **asked), self.spec, self.schema)
+
+    def _from_frames(
+        self, history: OptionalFrame, future: OptionalFrame, **asked: Any
+    ) -> pd.DataFrame:
         """Return the forecasts with typed times, and log any notices."""
         tables = {"history": history, "future": future}
         notices: list[str] = []
@@ -58,21 +67,26 @@ class Forecaster:
                 columns = columns_of(self.spec, self.schema)[name]
                 tables[name], about = self.schema.read(table, columns)
                 notices += about
-        forecasts, about = self.forecast_rows(**tables)
+        forecasts, about = self.forecast_rows(**tables, **asked)
         for notice in notices + about:
             logging.getLogger("fitgate").warning(notice)
         return forecasts
 
     def forecast_rows(
-        self, history: OptionalFrame, future: OptionalFrame
+        self,
+        history: OptionalFrame,
+        future: OptionalFrame,
+        quantiles: Any = None,
+        by: Sequence[str] | None = None,
     ) -> tuple[pd.DataFrame, list[str]]:
-        """Return the forecasts from typed rows, and notices about the series left out."""
+        """Return the forecasts from typed rows, or their totals, and notices of series left out."""
+        levels = quantile_columns(quantiles)
+        keys = self.spec.series if by is None else total_keys(self.spec, by)
         coming = ahead(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
-        keys = {name: _as_typed(coming.index[name]) for name in self.spec.series}
-        outputs = self.compute(coming.rows).rename(
-            columns=lambda name: f"{name}_new" if name in coming.index else name
-        )
-        forecasts = coming.index.assign(**keys).join(outputs)
+        index, outputs = coming.index, self.compute(coming.rows, levels)
+        if keys != self.spec.series:
+            index, outputs = self.totals.add_up(coming, outputs, keys, levels)
+        forecasts = beside(with_given_keys(index, keys), outputs)
         # Each series is in order already, which its times do not show when the clocks go back.
         forecasts = forecasts.sort_values(list(keys), kind="stable", ignore_index=True)
         return forecasts, coming.notices
@@ -98,6 +112,21 @@ def with_given_times(
         return forecasts
     restore = column.form.written if as_written else column.form.values
     return forecasts.assign(**{spec.time: restore(forecasts[spec.time], column.zone)})
+
+
+def beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Join columns to a table's, row by row. One whose name is taken gets the suffix `_new`."""
+    for name, column in added.items():
+        free = str(name)
+        while free in table:
+            free += "_new"
+        table = table.assign(**{free: column.set_axis(table.index)})
+    return table
+
+
+def with_given_keys(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Return a table with its keys as numbers or text, as the caller's table has them."""
+    return table.assign(**{name: _as_typed(table[name]) for name in keys})
 
 
 def _as_typed(key: pd.Series) -> pd.Series:

@@ -1,0 +1,65 @@
+"""Every candidate's held-out predictions as one table, for a user to look into."""
+
+import numpy as np
+import pandas as pd
+
+from fitgate.evaluation.comparison import Comparison
+from fitgate.forecasting.dataset import SeriesDataset
+from fitgate.runtime.predictor import floored
+from fitgate.runtime.series.forecaster import beside, with_given_keys, with_given_times
+from fitgate.runtime.series.rows import ORIGIN, STEP
+from fitgate.training.splits import TEST
+
+
+def prediction_table(comparison: Comparison, name: str) -> pd.DataFrame:
+    """Return each held-out row's scored values, then a column for each candidate.
+
+    A table's rows keep their places in the file as the index. A forecast's are its backtest, with
+    the bounds of the candidate `name`.
+    """
+    dataset = comparison.dataset
+    rows = np.sort(dataset.split.held_out())
+    if isinstance(dataset, SeriesDataset):
+        table = backtest_table(comparison, name)
+    else:
+        table = _parts(comparison, rows).set_axis(dataset.rows.index[rows])
+    candidates = {own: comparison.held_out(own)[rows] for own in comparison.fits}
+    return beside(table, pd.DataFrame(candidates))
+
+
+def backtest_table(comparison: Comparison, name: str, *, as_written: bool = False) -> pd.DataFrame:
+    """Return a candidate's forecasts of the folds and the test, by series, origin and step.
+
+    The times have the table's own form: as a frame holds them or, `as_written`, as a file does.
+    """
+    dataset = comparison.dataset
+    assert isinstance(dataset, SeriesDataset)
+    spec, panel, held_out = dataset.spec, dataset.panel, dataset.split.held_out()
+    order = np.argsort(held_out)
+    rows = held_out[order]
+    series = dataset.series[rows]
+    origins, steps = (dataset.rows[column].to_numpy(int)[rows] for column in (ORIGIN, STEP))
+
+    def named(periods: np.ndarray) -> pd.DataFrame:
+        index = panel.index(series, periods)
+        return with_given_times(index, spec, dataset.schema, as_written=as_written)
+
+    predicted = comparison.held_out(name)[rows]
+    spreads = comparison.fit_cache.spreads(comparison.fits[name])
+    spread = np.append(spreads.cv, spreads.test)[order]
+    lower, upper = (
+        floored(bound, comparison.index.floors["tested"])
+        for bound in comparison.scores.candidates[name].band.around(predicted, spread)
+    )
+    added = pd.DataFrame({"origin": named(origins)[spec.time], "step": steps})
+    added = added.join(_parts(comparison, rows))
+    added = added.assign(prediction=predicted, lower=lower, upper=upper)
+    return beside(with_given_keys(named(origins + steps), spec.series), added)
+
+
+def _parts(comparison: Comparison, rows: np.ndarray) -> pd.DataFrame:
+    """Return these rows' `part`, their `fold`, which is blank in the test, and `actual`."""
+    folds = pd.Series(comparison.dataset.split.folds[0][rows], dtype="Int64")
+    is_test = (folds == TEST).to_numpy(bool)
+    parts = {"part": np.where(is_test, "test", "cv"), "fold": folds.mask(is_test)}
+    return pd.DataFrame(parts).assign(actual=comparison.actuals.values[rows])
