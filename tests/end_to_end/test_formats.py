@@ -69,6 +69,8 @@ def test_each_model_predicts_the_same_beside_the_others(released, tmp_path):
             "fitgate", "predict", "data/raw/table.csv", "--model", folders[version], "-o", output
         )
         assert pd.read_csv(output)[OUTPUTS].equals(expected(released, version))
+        with pytest.raises(fitgate.FitgateError, match="made by an earlier fitgate"):
+            model.predict(rows, quantiles=[0.5])
     assert "estimators" not in sys.modules or "released" not in sys.modules["estimators"].__file__
 
 
@@ -158,6 +160,8 @@ model.forecast().to_parquet("forecast.parquet")
     model = fitgate.load(tmp_path / "model")
     assert model.card.format == 2
     assert model.forecast().equals(pd.read_parquet(tmp_path / "forecast.parquet"))
+    with pytest.raises(fitgate.FitgateError, match="made by an earlier fitgate"):
+        model.forecast(by=[])
     assert (model.monitor(rows).verdict, model.monitor(rows).judged) == ("fine", 360)
     result = fitgate.compare(rows, "units", champion=model, **settings)
     assert result.shipped

@@ -48,7 +48,7 @@ def test_forecasts_join_to_the_callers_table_and_use_the_plans(result):
     assert len(joined) == len(made) == 12 * 6
     assert (joined.prediction / joined.units - 1).abs().median() < 0.12
     assert joined.units.between(joined.lower, joined.upper).mean() >= 0.85
-    assert (made.upper - made.prediction).groupby([made.store, made.item]).diff().min() > 0
+    assert made.prediction.between(made.lower, made.upper, inclusive="neither").all()
 
 
 def test_a_winner_is_held_against_naive_forecasts(result):

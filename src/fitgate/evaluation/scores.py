@@ -101,7 +101,7 @@ class Scorer:
             for part, interval in (("cv", around_cv), ("test", around_test)):
                 intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
 
-        band = self._dataset.band(predictions.cv, spreads.cv, self._level)
+        band = self._dataset.band(self._dataset.errors(predictions, spreads, "tested"), self._level)
         deciles = floored(band.quantiles(predictions.test, spreads.test, DECILES), self._floor)
         # It judges the band, which is fitted to the folds. A user's metric may have taken the name.
         values["test"].setdefault(PINBALL, pinball_loss(test, deciles, DECILES))

@@ -11,7 +11,8 @@ from fitgate.runtime.intervals import Band
 from fitgate.training.calibration import make_band, pooled_quantiles, stored_levels, zero_band
 
 # The weight of the oldest origin's errors beside the newest's. Its fit had less to learn from, and
-# its time was less like the future. With equal weights, 5 of 21 sets missed 85 to 95%; so, 3 did.
+# its time was less like the future. On 21 sets, coverage was 4.0 points from 90% (root mean
+# square), and 4.4 with equal weights.
 OLDEST_WEIGHT = 0.2
 FEWEST_DEGREES = 3  # Below this, Student's t has no variance.
 
@@ -37,12 +38,6 @@ class Origins:
         """Return as much of the origins' mean shift as chance does not explain (James-Stein)."""
         mean, chance = shifts.mean(), shifts.var() / self.independent
         return float(mean - chance / mean) if mean**2 > chance else 0.0
-
-
-def backtest_band(backtest: pd.DataFrame, level: float) -> Band:
-    """Return the band for single series, from the table that `SeriesDataset.errors` gives."""
-    at = Origins(backtest["origin"].to_numpy(), backtest["step"].to_numpy())
-    return calibrate_forecasts((backtest["error"] / backtest["spread"]).to_numpy(), at, level)
 
 
 def calibrate_forecasts(errors: np.ndarray, at: Origins, level: float) -> Band:

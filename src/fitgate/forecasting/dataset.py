@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Splitting
-from fitgate.forecasting.calibration import backtest_band
+from fitgate.forecasting.calibration import Origins, calibrate_forecasts
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.forecasting.origins import backtest
 from fitgate.runtime.card import Scope
@@ -19,6 +19,7 @@ from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
 from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.tables.cleaning import Cleaned
 from fitgate.training.dataset import Dataset
+from fitgate.training.fit_cache import Predictions, Spreads
 
 if TYPE_CHECKING:
     from fitgate.forecasting.problem import ForecastProblem
@@ -106,17 +107,16 @@ class SeriesDataset(Dataset):
         table = self.report.fingerprint
         return ForecastProblem(**fields, panel=self.panel, mase_scales=self.scales, table=table)
 
-    def band(self, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
-        return backtest_band(self.errors(self.split.scored()[0], predicted, spread), level)
+    def band(self, errors: pd.DataFrame, level: float) -> Band:
+        in_spreads = (errors["actual"] - errors["predicted"]) / errors["spread"]
+        at = Origins(errors["origin"].to_numpy(), errors["step"].to_numpy())
+        return calibrate_forecasts(in_spreads.to_numpy(), at, level)
 
-    def errors(self, rows: np.ndarray, predicted: np.ndarray, spread: np.ndarray) -> pd.DataFrame:
-        """Return the series, origin, step, error and spread of each forecast that has a spread."""
-        places = {"series": SERIES, "origin": ORIGIN, "step": STEP}
-        errors = pd.DataFrame(
-            {name: self.rows[c].to_numpy(int)[rows] for name, c in places.items()}
-        )
-        errors = errors.assign(error=self.target.to_numpy()[rows] - predicted, spread=spread)
-        return errors[spread > 0]
+    def errors(self, predictions: Predictions, spreads: Spreads, scope: Scope) -> pd.DataFrame:
+        """Each forecast also has its `series`, `origin` and `step`."""
+        errors = super().errors(predictions, spreads, scope)
+        places = self.rows[[SERIES, ORIGIN, STEP]].to_numpy(int)[errors.index]
+        return errors.assign(series=places[:, 0], origin=places[:, 1], step=places[:, 2])
 
     def rows_learnt(self, scope: Scope) -> int:
         panel = self.panel

@@ -31,7 +31,7 @@ def learn_totals(keys: pd.DataFrame, backtest: pd.DataFrame, band: Band) -> Grou
 
 def _grouping(keys: pd.DataFrame, by: tuple[str, ...], rows: pd.DataFrame, band: Band) -> Grouping:
     total_of, labels = number_series(keys, by)
-    error, spread = rows["error"].to_numpy(), rows["spread"].to_numpy()
+    error, spread = (rows["actual"] - rows["predicted"]).to_numpy(), rows["spread"].to_numpy()
     cells = [total_of[rows["series"]], rows["origin"].to_numpy(), rows["step"].to_numpy()]
     sums = summed(cells, spread, error=error, square=error**2, product=error * spread)
     sums = sums[sums["members"] > 1]

@@ -1,12 +1,10 @@
 """Packing a candidate as a model. No learner is fitted here."""
 
 import numpy as np
-import pandas as pd
 
 from fitgate.config import Selection, plain
 from fitgate.evaluation.comparison import Comparison
 from fitgate.files import checksums
-from fitgate.forecasting.calibration import backtest_band
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.forecasting.totals import learn_totals
 from fitgate.model.mlmodel import carried, identity, wrap
@@ -33,11 +31,11 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     data = {inside: comparison.fit_cache.files[file] for inside, file in stored.items()}
     data |= Reference.of(comparison, name).encode()
     data[TRACK_RECORD] = TrackRecord.of(comparison, name).encode()
-    band = scores.band
+    spreads = comparison.fit_cache.spreads(trained.fit)
+    errors = dataset.errors(comparison.predictions(name), spreads, scope)
+    band = dataset.band(errors, scores.band.level)
     if isinstance(dataset, SeriesDataset):
-        backtest = _backtest_errors(comparison, dataset, name, scope)
-        band = backtest_band(backtest, band.level)
-        data[TOTALS] = learn_totals(dataset.panel.keys, backtest, band).encode()
+        data[TOTALS] = learn_totals(dataset.panel.keys, errors, band).encode()
         schema, spec = dataset.schema, dataset.spec  # It forecasts every series, learnt or not.
         data[HISTORY] = dataset.history(entry.history)
         data[PROFILE] = profile_of_series(comparison, spec.series).encode()
@@ -77,21 +75,6 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     if entry.code and isinstance(model, RowModel):
         _check_own_code(model, comparison, name)
     return model
-
-
-def _backtest_errors(
-    comparison: Comparison, dataset: SeriesDataset, name: str, scope: Scope
-) -> pd.DataFrame:
-    """Return the errors to calibrate a forecast on. A fit on all rows also has the test's.
-
-    There are few origins, and the test's is the most like the future.
-    """
-    predictions = comparison.predictions(name)
-    spreads = comparison.fit_cache.spreads(comparison.fits[name])
-    parts = [dataset.errors(dataset.split.scored()[0], predictions.cv, spreads.cv)]
-    if scope == "all_rows":
-        parts.append(dataset.errors(dataset.split.test, predictions.test, spreads.test))
-    return pd.concat(parts, ignore_index=True)
 
 
 def _check_own_code(model: RowModel, comparison: Comparison, name: str) -> None:

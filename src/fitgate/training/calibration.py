@@ -14,12 +14,10 @@ _LOWER_LEVELS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4
 def calibrate(actual: np.ndarray, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
     """Return the band of these errors in each bin of the prediction.
 
-    With bins, a level holds for small and large predictions alike. Rows whose spread is NaN were
-    used up in learning it, and do not count.
+    With bins, a level holds for small and large predictions alike.
     """
-    usable = np.isfinite(spread)
-    errors = ((actual - predicted) / spread)[usable]
-    bins, centres = _prediction_bins(predicted[usable])
+    errors = (actual - predicted) / spread
+    bins, centres = _prediction_bins(predicted)
     levels = stored_levels(level)
     by_bin = [pooled_quantiles(errors[bins == own], levels) for own in np.unique(bins)]
     return make_band(level, centres, np.array(by_bin))
@@ -33,9 +31,7 @@ def calibrate_in_time(
     A stretch of time runs high or low as a whole, and the next may do the opposite. So the band is
     as wide on both sides, never narrows as predictions grow, and holds in the worst fold.
     """
-    usable = spread > 0
-    predicted, folds = predicted[usable], folds[usable]
-    sizes = np.abs(actual[usable] - predicted) / spread[usable]
+    sizes = np.abs(actual - predicted) / spread
 
     # The first fit had the least to learn from. Where it is far out, it says nothing of the last.
     first, *others = _by_group(sizes, folds, level)

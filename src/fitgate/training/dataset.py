@@ -12,6 +12,7 @@ from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
 from fitgate.tables.cleaning import DataReport
 from fitgate.training.calibration import calibrate, calibrate_in_time
+from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 
 if TYPE_CHECKING:
@@ -86,11 +87,32 @@ class Dataset:
 
         return Problem(**fields)
 
-    def band(self, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
-        """Return the band that a candidate's out-of-fold predictions and their spreads give."""
+    def band(self, errors: pd.DataFrame, level: float) -> Band:
+        """Return the band that a candidate's errors give, as `Dataset.errors` lists them."""
+        actual, predicted, spread, folds = (
+            errors[name].to_numpy() for name in ("actual", "predicted", "spread", "fold")
+        )
+        if self.split.forward:
+            return calibrate_in_time(actual, predicted, spread, level, folds)
+        return calibrate(actual, predicted, spread, level)
+
+    def errors(self, predictions: Predictions, spreads: Spreads, scope: Scope) -> pd.DataFrame:
+        """Return the held-out predictions that a fit's band is made from, indexed by row.
+
+        The tested fit has those of the folds, so that the test can judge its band. The fit on all
+        rows has the test's as one more fold. A row that has no spread does not count.
+        """
         rows, folds = self.split.scored()
-        given = self.target.to_numpy()[rows], predicted, spread, level
-        return calibrate_in_time(*given, folds) if self.split.forward else calibrate(*given)
+        tested = self.split.test
+        columns = {
+            "predicted": np.append(predictions.cv, predictions.test),
+            "spread": np.append(spreads.cv, spreads.test),
+            "fold": np.append(folds, np.full(len(tested), len(self.split))),
+        }
+        errors = pd.DataFrame(columns, np.append(rows, tested))
+        errors = errors.assign(actual=self.target.to_numpy()[errors.index])
+        errors = errors if scope == "all_rows" else errors.iloc[: len(rows)]
+        return errors[errors["spread"] > 0]
 
     def rows_learnt(self, scope: Scope) -> int:
         """Return how many of the table's rows a fit learns from."""

@@ -8,7 +8,7 @@ from .rows import PAST, SCALE, STEP
 
 # A series' own scale counts for half when this many of its errors are known, and a new series is
 # taken to vary as much as the upper quartile of the others. On 16 sets, cut to between one value
-# and two seasons, 90% intervals then held 88 to 94% on average; with the median, from 80%.
+# and two seasons, 90% intervals held 88 to 94% on average by length; with the median, 80 to 92%.
 HALF_TRUSTED = 4
 CAUTION = 0.75
 FEWEST_RECENT = 4  # The values over which variation is measured where the season is shorter.
