@@ -10,7 +10,8 @@ from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import ForecastModel, Model
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.predictor import OUTPUTS, floored
+from fitgate.runtime.intervals import OUTPUTS
+from fitgate.runtime.predictor import floored
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import number_series
 from fitgate.runtime.series.rows import ORIGIN, STEP

@@ -10,6 +10,7 @@ import pandas as pd
 from fitgate.evaluation.diagnosis import falls_short
 from fitgate.evaluation.held_out import backtest_table
 from fitgate.evaluation.margins import tie_limit
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Disagreement
