@@ -71,8 +71,8 @@ def _factors(sizes: np.ndarray, totals: np.ndarray, at: Origins) -> tuple[pd.Ser
     A total's own mean counts as far as totals differ by more than chance. The second result has
     each error's factor as the other origins alone give it, so that the band is not too narrow.
     """
-    logs = pd.Series(sizes).groupby([totals, at.numbers]).mean()
-    logs = np.log(logs.clip(lower=(sizes.mean() or 1) / 100))  # A size of zero has no logarithm.
+    means = pd.Series(sizes).groupby([totals, at.numbers]).mean()
+    logs = np.log(means.clip(lower=(sizes.mean() or 1) / 100))  # A size of zero has no logarithm.
     logs -= logs.groupby(level=1).transform("mean")  # An origin may be hard for all.
     by_total = logs.groupby(level=0)
     chance, found = by_total.var().mean() / at.independent, by_total.mean().var()
