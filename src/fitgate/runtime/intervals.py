@@ -5,22 +5,16 @@ errors in spreads, so any quantile of a target is its prediction plus a multiple
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
-from . import storage
 from .errors import FitgateError
-from .learners.encoding import Encoder
-from .learners.sample import Sample
 from .records import Record
 
 OUTPUTS = ("prediction", "lower", "upper")
-LEAST_ROOT_SPREAD = 0.2  # Beside a mean of 1. No row's interval may shrink to nothing.
 
 
 class Band(Record):
@@ -101,41 +95,3 @@ def quantile_columns(quantiles: Any) -> dict[str, float]:
 def bins_of(values: np.ndarray, bins: int) -> np.ndarray:
     """Return a bin number for each value. Bins have about equal counts; equal values share one."""
     return np.searchsorted(np.quantile(values, np.arange(1, bins) / bins), values, side="right")
-
-
-@dataclass(frozen=True)
-class Spread:
-    """A small LightGBM model of how large a row's error will be, beside the usual one."""
-
-    encoder: Encoder
-    booster: Any
-
-    @classmethod
-    def fit(cls, sample: Sample, predicted: np.ndarray) -> "Spread | None":
-        """Fit it to the errors of out-of-fold predictions. Return None if they are all zero."""
-        import lightgbm
-
-        # Square roots, so that a few huge errors do not decide the shape.
-        size = np.sqrt(np.abs(sample.y - predicted))
-        if not size.mean() > 0:
-            return None
-        settings = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_rate": 0.1}
-        settings |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
-        encoder = Encoder.plain().fit(sample)
-        x = np.column_stack([encoder.transform(sample.x), predicted])
-        return cls(encoder, lightgbm.train(settings, lightgbm.Dataset(x, size / size.mean()), 40))
-
-    def predict(self, x: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
-        matrix = np.column_stack([self.encoder.transform(x), predicted])
-        roots = self.booster.predict(matrix, num_threads=1)
-        return np.asarray(np.maximum(roots, LEAST_ROOT_SPREAD) ** 2)
-
-    def encode(self) -> bytes:
-        return b"\0".join([self.booster.model_to_string().encode(), storage.dumps(self.encoder)])
-
-    @classmethod
-    def decode(cls, content: bytes) -> "Spread":
-        import lightgbm
-
-        text, _, encoder = content.partition(b"\0")
-        return cls(storage.loads(encoder, pickles=False), lightgbm.Booster(model_str=text.decode()))

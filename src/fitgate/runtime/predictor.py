@@ -26,9 +26,10 @@ from .card import Card
 from .environment import explaining_openmp, require_python
 from .errors import FitgateError
 from .features import derive
-from .intervals import OUTPUTS, Spread, ends_of, quantile_columns
+from .intervals import OUTPUTS, ends_of, quantile_columns
 from .isolation import Carried
 from .learners.chronos import Chronos
+from .row_spread import Spread
 from .series.forecaster import HISTORY, Forecaster
 from .series.spread import SeriesSpread
 from .series.totals import TOTALS, Totals

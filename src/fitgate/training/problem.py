@@ -10,11 +10,11 @@ import pandas as pd
 from fitgate.config import Cost, Loss
 from fitgate.files import fingerprint
 from fitgate.learners.built_in import fit_model
-from fitgate.runtime import intervals
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import QuantileOffset
+from fitgate.runtime.row_spread import Spread
 from fitgate.runtime.series.spread import SeriesSpread
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
@@ -93,7 +93,7 @@ class Problem:
 
     def spread(
         self, predictions: Predictions, is_baseline: bool
-    ) -> tuple[intervals.Spread | SeriesSpread | None, Spreads]:
+    ) -> tuple[Spread | SeriesSpread | None, Spreads]:
         """Return a model of the size of a candidate's errors, if any, and each row's spread.
 
         It learns from the odd folds of the first repeat, which leaves the even ones to calibrate
@@ -107,7 +107,7 @@ class Problem:
         most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
         odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)
         even = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 0)), 2 * most)
-        model = intervals.Spread.fit(self.sample(rows[odd]), predictions.cv[odd])
+        model = Spread.fit(self.sample(rows[odd]), predictions.cv[odd])
         if model is None:
             return None, constant
         cv = np.full(len(rows), np.nan)
