@@ -25,7 +25,7 @@ def amounts(rows, seed):
 
 @pytest.fixture(scope="module")
 def table():
-    rows = amounts(1400, 0).set_axis([f"order {n}" for n in range(1400)])
+    rows = amounts(5000, 0).set_axis([f"order {n}" for n in range(5000)])
     return rows.assign(y=rows.y.mask(rows.index == "order 3"))
 
 
