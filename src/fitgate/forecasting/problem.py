@@ -99,8 +99,8 @@ class ForecastProblem(Problem):
 
     def spread(self, predictions: Predictions, is_baseline: bool) -> tuple[SeriesSpread, Spreads]:
         rows = self.split.scored()[0]
-        x = self.x[[STEP, SCALE, PAST]]
-        model = SeriesSpread.fit(x.iloc[rows], self.y[rows] - predictions.cv, self.season)
+        x, season = self.x[[STEP, SCALE, PAST]], self.panel.spec.season
+        model = SeriesSpread.fit(x.iloc[rows], self.y[rows] - predictions.cv, season)
         cv = model.predict(x.iloc[rows], predictions.cv)
         return model, Spreads(cv, model.predict(x.iloc[self.split.test], predictions.test))
 
