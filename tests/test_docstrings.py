@@ -7,8 +7,10 @@ from functools import cached_property
 import pytest
 
 import fitgate
+from fitgate.model.fitted_regressor import FittedRegressor
 from fitgate.model.model import ForecastModel, RowModel
 from fitgate.monitoring.findings import Monitored
+from fitgate.report.gallery import Picture
 
 EXPORTED = [getattr(fitgate, name) for name in fitgate.__all__]
 # A model has other members too, which the pipeline uses and the manual does not name.
@@ -17,6 +19,7 @@ OF_MODELS = [
     fitgate.Model.save,
     RowModel.predict,
     RowModel.explain,
+    RowModel.as_estimator,
     ForecastModel.forecast,
 ]
 
@@ -49,6 +52,8 @@ def names_in(section):
         *members(fitgate.Result),
         *members(fitgate.Regressor),
         *members(Monitored),
+        *members(FittedRegressor),
+        *members(Picture),
     ],
     ids=lambda function: function.__qualname__,
 )
@@ -59,7 +64,9 @@ def test_a_public_function_has_its_parameters_what_it_returns_and_an_example(fun
     assert ">>> " in found.get("Examples", "")
 
 
-@pytest.mark.parametrize("cls", [*filter(inspect.isclass, EXPORTED), Monitored])
+@pytest.mark.parametrize(
+    "cls", [*filter(inspect.isclass, EXPORTED), Monitored, FittedRegressor, Picture]
+)
 def test_a_public_class_has_an_example(cls):
     assert ">>> " in sections(cls).get("Examples", "")
 

@@ -21,8 +21,9 @@ from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
 from fitgate.promotion.outcome import Outcome, conclude
-from fitgate.proposal import propose
+from fitgate.proposal import add_candidates, propose
 from fitgate.report import board, pages, verdict
+from fitgate.report.gallery import Gallery, Picture
 from fitgate.report.reading import about_reading
 from fitgate.report.reported_model import best_candidate
 from fitgate.runtime.errors import FitgateError, count
@@ -193,6 +194,43 @@ class Result:
         _check(selection, comparison.metrics)
         return replace(self, outcome=conclude(comparison, selection, self.champion))
 
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """How much the winner leans on each feature: the report's permutation importances.
+
+        Returns
+        -------
+        DataFrame
+            By feature, the most important first. `importance` is how much the MAE of held-out rows
+            grows when the feature is shuffled. Chance can put a useless one a little below 0.
+            In a forecast, the target's own past is not shuffled, and has no row.
+
+        Examples
+        --------
+        >>> result.importance.head(10)
+        """
+        return self.outcome.comparison.importances(self._best).to_frame()
+
+    @cached_property
+    def plots(self) -> Mapping[str, Picture]:
+        """The report's plots of the winner. Each shows in a notebook, and so do all together.
+
+        Returns
+        -------
+        mapping of str to Picture
+            "predicted", "errors", "histogram" and, if any feature matters, "importance". A forecast
+            also has one for each series, such as "series north", the largest error first.
+
+        Examples
+        --------
+        >>> result.plots["errors"].save("errors.svg")
+        """
+        return Gallery(self.outcome, self._best)
+
+    @property
+    def _best(self) -> str:
+        return self.winner or [*self.outcome.decision.ranking, *self.outcome.comparison.fits][0]
+
     def report(self, path: Place) -> None:
         """Write the page that `dvc repro` writes to reports/report.html.
 
@@ -222,6 +260,7 @@ def compare(
     metric: str | None = None,
     *,
     effort: Effort = "default",
+    extra_candidates: Mapping[str, Any] | None = None,
     champion: Model | Result | Place | None = None,
     **sections: Mapping[str, Any],
 ) -> Result:
@@ -239,6 +278,9 @@ def compare(
         The metric to rank by, such as "mae" or "rmse". By default, as `fitgate init` chooses.
     effort : {"quick", "default", "best"}
         Which candidates to compare, unless `candidates` lists them.
+    extra_candidates : dict, optional
+        More candidates by name, which join the others and their blends. As in `candidates`, each
+        is an estimator, or settings such as {"model": "lightgbm", "target_transform": "log"}.
     champion : Model, Result or path, optional
         A model in service, which the winner replaces only if it stands up to it.
     **sections : dict
@@ -265,8 +307,11 @@ def compare(
             sections[name] = {**section, **keys}
     champion = champion.model if isinstance(champion, Result) else champion
     rival = champion if champion is None or isinstance(champion, Model) else load(champion)
+    sections |= _given(candidates=_as_settings(sections.get("candidates")))
     proposal = propose(sections, frame, effort, "compare")
     params, cleaned = proposal.params, proposal.cleaned
+    if extra_candidates is not None:
+        params = add_candidates(params, _as_settings(extra_candidates), "compare")
     _check(params.selection, project_metrics(params.evaluate))
 
     dataset, about_split = proposal.dataset()
@@ -385,6 +430,16 @@ def _numbers(name: str, values: Any, like: Any = None) -> np.ndarray:
     except (TypeError, ValueError):
         raise FitgateError(f"score: `{name}` must be one column of numbers.") from None
     return np.asarray(np.where(np.isfinite(column), column, np.nan))
+
+
+def _as_settings(candidates: Any) -> Any:
+    """Return candidates as params.yaml holds them, where some are given as bare estimators."""
+    if not isinstance(candidates, Mapping):
+        return candidates  # Their validation will say what is wrong.
+    return {
+        name: {"model": given} if hasattr(given, "fit") or callable(given) else given
+        for name, given in candidates.items()
+    }
 
 
 def _check(selection: Selection, metrics: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ from fitgate.tables.formats.frames import as_frame
 from fitgate.training.efforts import Effort
 
 OptionalSettings = dict[str, Any] | None
-_SECTIONS = ("data", "clean", "split", "candidates", "evaluate", "selection")
+_SECTIONS = ("data", "clean", "split", "candidates", "extra_candidates", "evaluate", "selection")
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,6 +39,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The metric to rank by, such as "mae" or "rmse".
     effort : {"quick", "default", "best"}
         Which candidates to compare, unless `candidates` lists them.
+    extra_candidates : dict, optional
+        More candidates by name, which join the others and their blends, as for `compare`.
     data, clean, split, candidates, evaluate, selection : dict, optional
         The sections of params.yaml, as for `compare`. For weights, name a column in `data`.
 
@@ -61,6 +63,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         metric: str | None = None,
         *,
         effort: Effort = "default",
+        extra_candidates: OptionalSettings = None,
         data: OptionalSettings = None,
         clean: OptionalSettings = None,
         split: OptionalSettings = None,
@@ -70,6 +73,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.metric = metric
         self.effort = effort
+        self.extra_candidates = extra_candidates
         self.data = data
         self.clean = clean
         self.split = split

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from fitgate.config import Params, validate
+from fitgate.config import Candidate, Params, Section, validate
 from fitgate.forecasting.candidates import forecast_candidates
 from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.forecasting.dataset import SeriesDataset
@@ -100,3 +100,22 @@ def propose(
     guessed["candidates"] = default_candidates(len(y), y, effort)
     guessed["selection"] = {"metric": default_metric(y)}
     return Proposal(settings(), cleaned, notices)
+
+
+class _Extra(Section):
+    extra_candidates: dict[str, Candidate]
+
+
+def add_candidates(params: Params, extra: Any, source: str) -> Params:
+    """Return the settings with more candidates, which join each blend that names no members.
+
+    They go before the blends, since of two that score the same the earlier one wins.
+    """
+    added = validate(_Extra, {"extra_candidates": extra}, source).extra_candidates
+    if taken := [name for name in added if name in params.candidates]:
+        raise FitgateError(
+            f"{source}, extra_candidates: there is already a candidate {quote(taken[0])}. "
+            "Give yours another name."
+        )
+    everyone = sorted((params.candidates | added).items(), key=lambda c: c[1].model == "blend")
+    return validate(Params, dict(params) | {"candidates": dict(everyone)}, source)

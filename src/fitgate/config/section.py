@@ -78,7 +78,7 @@ def _explain(problem: ErrorDetails) -> str:
         case "tuple_type" | "frozen_set_type":
             return f"expected a list, as in [{given}]."
         case "model_type" | "dict_type":
-            is_candidate = problem["loc"][:-1] == ("candidates",)
+            is_candidate = problem["loc"][:-1] in (("candidates",), ("extra_candidates",))
             key = "model" if is_candidate else "key"
             return f"expected keys and values, as in {{{key}: value}}, but got {quote(given)}."
         case "too_long":

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from fitgate.config import Evaluate
 from fitgate.evaluation.metric import Actuals, Metric
@@ -13,6 +14,9 @@ from fitgate.evaluation.scores import Scorer, Scores
 from fitgate.files import fingerprint
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import CacheIndex, Expense, FitCache, Predictions
+from fitgate.training.subsets import probe_rows
+
+ROUNDING = 1e-12  # Of a prediction's size. A model keeps twelve digits, since later ones are noise.
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,19 @@ class Fitted:
         predicted = np.full(len(self.dataset.rows), np.nan)
         predicted[rows] = np.concatenate([stored.cv[: len(rows) - len(stored.test)], stored.test])
         return predicted
+
+    def importances(self, name: str) -> pd.Series:
+        """Return how much a candidate's MAE grows when each feature is shuffled, the most first.
+
+        These are permutation importances on held-out rows. By RMSE, one odd row would decide.
+        """
+        features, probe = list(self.dataset.report.features), self.predictions(name).probe
+        actual = self.actuals[probe_rows(self.dataset.split, len(features))]
+        maes = np.average(np.abs(probe - actual.values), axis=1, weights=actual.weights)
+        rises = maes[1:] - maes[0]
+        rises[np.abs(rises) <= ROUNDING * np.abs(probe[0]).mean()] = 0
+        by_feature = pd.Series(rises, pd.Index(features, name="feature"), name="importance")
+        return by_feature.sort_values(ascending=False, kind="stable")
 
 
 @dataclass(frozen=True)

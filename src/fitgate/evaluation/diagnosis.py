@@ -65,15 +65,6 @@ def growth(actual: Actuals, predicted: np.ndarray) -> tuple[float, float] | None
     return (small, large) if min(map(np.sum, ends)) >= 10 and large > 2 * small else None
 
 
-def importances(actual: Actuals, probe: np.ndarray) -> np.ndarray:
-    """Return permutation importances: how much MAE grows when each feature is shuffled.
-
-    `probe` is as in `Predictions`. By RMSE, one odd row would decide.
-    """
-    maes = np.average(np.abs(probe - actual.values), axis=1, weights=actual.weights)
-    return np.asarray(maes[1:] - maes[0])
-
-
 @dataclass(frozen=True)
 class Blame:
     """Why the model with the lower MAE has the higher RMSE."""

@@ -11,7 +11,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from fitgate.learners.text import fit_text
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Foreign, Frame, Learner
 from fitgate.runtime.learners.sample import Sample
@@ -28,7 +28,17 @@ def fit_foreign(model: Any, params: Mapping[str, Any], sample: Sample, seed: int
         encoder = Frame(tuple((name, _labels(values)) for name, values in sample.x.items()))
         x = encoder.transform(sample.x)
     weights = {} if sample.weights is None else {_weight_key(estimator): sample.weights}
-    estimator.fit(x, np.array(sample.y), **weights)
+    try:
+        estimator.fit(x, np.array(sample.y), **weights)
+    except (TypeError, ValueError) as error:
+        is_lone_object = _is_instance(model) and not isinstance(model, Pipeline)
+        if not is_lone_object or _are_all_numbers(sample.x):
+            raise
+        raise FitgateError(
+            f"{cause(error).rstrip('.')}. An estimator object gets labels, dates and blanks as "
+            f"they are. To have them encoded, give the class {type(model).__name__} as `model`, "
+            "and its settings as `params`."
+        ) from error
     return Learner(encoder, Foreign(estimator))
 
 
@@ -41,6 +51,10 @@ def parameter_names(model: Any) -> set[str] | None:
 
 def _is_instance(model: Any) -> bool:
     return hasattr(model, "fit") and not isinstance(model, type)
+
+
+def _are_all_numbers(x: pd.DataFrame) -> bool:
+    return all(values.dtype.kind == "f" and not values.hasnans for _, values in x.items())
 
 
 def _takes_any(function: Any) -> bool:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,9 @@ from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.digests import share_rows, sketch
 from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells, as_frame
+
+if TYPE_CHECKING:
+    from fitgate.model.fitted_regressor import FittedRegressor
 
 M = TypeVar("M", bound="Model")
 Quantiles = Sequence[float] | None
@@ -56,6 +59,8 @@ class Model(Package):
         return super().__new__(ForecastModel if Package(files).card.forecast else RowModel)
 
     def __getattr__(self, name: str) -> Any:
+        if name == "as_estimator":
+            raise WrongKindError(f"A forecast has no scikit-learn estimator. {self._advice}")
         if name in ("predict", "explain", "forecast"):
             raise WrongKindError(self._advice)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
@@ -174,6 +179,22 @@ class RowModel(Model):
         for notice in notices:
             logging.getLogger("fitgate").warning(notice)
         return self.predict_rows(typed).join(explainer.why(typed)).set_axis(frame.index)
+
+    def as_estimator(self) -> "FittedRegressor":
+        """Return this model as a fitted scikit-learn regressor, for `sklearn.inspection`.
+
+        Returns
+        -------
+        FittedRegressor
+            Its `predict` takes a DataFrame or an array, and returns an array. It fits nothing.
+
+        Examples
+        --------
+        >>> PartialDependenceDisplay.from_estimator(model.as_estimator(), homes, ["area"])
+        """
+        from fitgate.model.fitted_regressor import FittedRegressor  # scikit-learn imports slowly.
+
+        return FittedRegressor(self)
 
     def explainer(self) -> Explainer:
         """Return an explainer, which serves for any number of batches of typed rows."""

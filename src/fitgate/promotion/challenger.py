@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fitgate.config import Selection
-from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import rank
 from fitgate.evaluation.metric import Metric
@@ -12,7 +11,6 @@ from fitgate.evaluation.periods import HeldOut
 from fitgate.model.model import Model
 from fitgate.model.packing import pack
 from fitgate.model.track_record import held_out
-from fitgate.training.subsets import probe_rows
 
 # An input matters if shuffling it adds this share to the MAE, or if alone it explains this share
 # of the variance of the target's ranks. A fault in any other input cannot harm a model.
@@ -46,13 +44,13 @@ class Challenger:
 
     @cached_property
     def inputs_that_matter(self) -> list[str]:
-        comparison, dataset = self.comparison, self.comparison.dataset
-        probed = comparison.actuals[probe_rows(dataset.split, len(dataset.schema.features))]
-        losses = diagnosis.importances(probed, comparison.predictions(self.most_accurate).probe)
+        comparison = self.comparison
+        rises = comparison.importances(self.most_accurate)
         mae = comparison.scores.candidates[self.most_accurate].cv["mae"] or 0
         summaries = self.model.profile.columns
         return [
             name
-            for name, loss in zip(dataset.report.features, losses, strict=True)
-            if loss > MATTERS * mae or (name in summaries and summaries[name].signal > MATTERS)
+            for name in comparison.dataset.report.features
+            if rises[name] > MATTERS * mae
+            or (name in summaries and summaries[name].signal > MATTERS)
         ]

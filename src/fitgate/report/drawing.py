@@ -14,6 +14,7 @@ LEFT, RIGHT, TOP, BOTTOM = 62, 322, 10, 200
 LETTER_WIDTH = 7  # Of a digit in a label.
 # The most steps between round numbers. Labels take less room up an axis than across one.
 STEPS_ACROSS, STEPS_UP = 6, 10
+NAME_LETTERS = 16  # Of a bar's label, which then takes a third of the picture.
 MARKED = 10  # The most rows that are drawn as the worst.
 
 
@@ -108,6 +109,20 @@ def distribution(errors: np.ndarray) -> Plot:
     guide = f"M{x.place(np.zeros(1))[0]} {TOP}V{BOTTOM}"
     paths = {"area": f"M{start} {floor}{steps}V{floor}Z", "guide": guide}
     return Plot("Errors, the outer 1% in the end bars", x, y, paths)
+
+
+def importances(features: list[tuple[str, float]]) -> Plot:
+    """Plot a bar for each feature's importance, from the top down."""
+    names, rises = zip(*features, strict=True)
+    left = LETTER_WIDTH * (min(max(map(len, names)), NAME_LETTERS) + 2)
+    x = Axis.of("rise in MAE when shuffled", np.array([0, *rises]), (left, RIGHT))
+    labels = [n if len(n) <= NAME_LETTERS else f"{n[: NAME_LETTERS - 1]}…" for n in names]
+    heights = np.arange(len(names))[::-1]
+    y = Axis("", (-0.5, len(names) - 0.5), (BOTTOM, TOP), dict(zip(heights, labels, strict=True)))
+    start, *ends = x.place(np.array([0, *rises]))
+    middles = y.place(heights)
+    bars = (f"M{start} {at - 5}H{end}v10H{start}Z" for at, end in zip(middles, ends, strict=True))
+    return Plot("Which features matter", x, y, {"area": "".join(bars)})
 
 
 def forecast(title: str, actual: pd.Series, forecasts: pd.DataFrame) -> Plot:

@@ -25,7 +25,7 @@ def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any
     factor = wording.factor(dataset.schema.target)
     backtest = backtest_rows(summary)
     coming, note = coming_rows(dataset, in_service)
-    ranked = _ranked(dataset, backtest)
+    ranked = ranked_series(dataset, backtest)
     orders = {
         by: np.argsort(-ranked[by].to_numpy(), kind="stable") for by in ("error", "ratio", "size")
     }
@@ -51,7 +51,7 @@ def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any
     }
 
 
-def _ranked(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFrame:
+def ranked_series(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFrame:
     """Return each series' name, size and mean errors over every origin, the largest error first."""
     panel = dataset.panel
     table = backtest.groupby("series")[ERRORS].mean().reindex(range(len(panel.keys)))

@@ -14,9 +14,9 @@ from fitgate.report import drawing, findings
 from fitgate.report.findings import Finding
 from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.cells.text import cell_text, find_column
-from fitgate.training.subsets import probe_rows
 
 WORST_ROWS = 10
+DOTS, RIVALS_DOTS = 2000, 600  # In one plot. They keep the page small for any number of rows.
 MOST_FEATURES = 12
 MOST_SEGMENT_COLUMNS = 200  # Searched for a weak segment, on about this many rows:
 SEARCHED_ROWS = 20_000
@@ -41,7 +41,7 @@ class Inspection:
     reported: ReportedModel
     held_out: int = 0
     findings: list[Finding] = field(default_factory=list)
-    plots: list[drawing.Plot] = field(default_factory=list)
+    plots: dict[str, drawing.Plot] = field(default_factory=dict)
     worst: list[dict[str, Any]] = field(default_factory=list)
     segments: dict[str, list[Segment]] = field(default_factory=dict)
     importances: list[tuple[str, float]] = field(default_factory=list)
@@ -68,15 +68,7 @@ class Inspector:
         rows = np.flatnonzero(~np.isnan(reported.predicted))
         if not len(rows):
             return Inspection(reported)
-        actual, predicted = comparison.actuals[rows], reported.predicted[rows]
-        errors, most = predicted - actual.values, min(WORST_ROWS, 1 + len(rows) // 10)
-        worst = diagnosis.worst_rows(
-            pd.Series(actual.values, rows), predicted, most, actual.weights
-        )
-        shown, marked = drawing.dotted_rows(errors, dots), len(worst)
-        along = ("Errors against the prediction", "predicted", predicted[shown])
-        if key := dataset.time:
-            along = ("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])
+        worst = self._worst_rows(reported, rows)
         judged = reported.representative_rows(dataset.split)
         missed = reported.predicted[judged] - comparison.actuals.values[judged]
         weights = comparison.actuals[judged].weights
@@ -85,24 +77,38 @@ class Inspector:
             held_out=len(rows),
             findings=findings.cautions(reported, comparison)
             + findings.patterns(reported, comparison),
-            plots=[
-                drawing.against_actual(actual.values[shown], predicted[shown], marked),
-                drawing.errors_along(*along, errors[shown], marked),
-                drawing.distribution(errors),
-            ],
+            plots=self.plots(reported, dots),
             worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
             segments={
                 name: grouping.segments(missed, weights, judged)
                 for name, grouping in self._groupings.items()
                 if len(judged)
             },
-            importances=[
-                pair for pair in self._importances(reported)[:MOST_FEATURES] if pair[1] > 0
-            ],
+            importances=self.leading_features(reported),
             chosen=comparison.fit_cache.entry(comparison.fits[reported.name]).chosen
             if reported.card
             else {},
         )
+
+    def plots(self, reported: ReportedModel, dots: int) -> dict[str, drawing.Plot]:
+        """Return the plots of a model's held-out errors by name, with about `dots` rows in each."""
+        dataset, rows = self.comparison.dataset, np.flatnonzero(~np.isnan(reported.predicted))
+        actual, predicted = self.comparison.actuals.values[rows], reported.predicted[rows]
+        errors = predicted - actual
+        shown, marked = drawing.dotted_rows(errors, dots), len(self._worst_rows(reported, rows))
+        along = ("Errors against the prediction", "predicted", predicted[shown])
+        if key := dataset.time:
+            along = ("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])
+        return {
+            "predicted": drawing.against_actual(actual[shown], predicted[shown], marked),
+            "errors": drawing.errors_along(*along, errors[shown], marked),
+            "histogram": drawing.distribution(errors),
+        }
+
+    def leading_features(self, reported: ReportedModel) -> list[tuple[str, float]]:
+        """Return the few features that a model leans on most, with their importances."""
+        rises = self._importances(reported)
+        return list(rises[rises > 0].head(MOST_FEATURES).items())
 
     def describe(self, position: int) -> dict[str, Any]:
         """Name a row by its line and by `data.id`, or a forecast by its series, time and step."""
@@ -111,21 +117,21 @@ class Inspector:
         cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
         return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
 
-    def _importances(self, reported: ReportedModel) -> list[tuple[str, float]]:
+    def _worst_rows(self, reported: ReportedModel, rows: np.ndarray) -> pd.DataFrame:
+        actual, most = self.comparison.actuals[rows], min(WORST_ROWS, 1 + len(rows) // 10)
+        values = pd.Series(actual.values, rows)
+        return diagnosis.worst_rows(values, reported.predicted[rows], most, actual.weights)
+
+    def _importances(self, reported: ReportedModel) -> pd.Series:
+        """A champion that is not among today's fits has none."""
         if reported.card is None:
-            return []
-        dataset = self.comparison.dataset
-        probed = self.comparison.actuals[probe_rows(dataset.split, len(dataset.schema.features))]
-        losses = diagnosis.importances(probed, self.comparison.predictions(reported.name).probe)
-        return sorted(zip(dataset.report.features, losses, strict=True), key=lambda pair: -pair[1])
+            return pd.Series(dtype=float)
+        return self.comparison.importances(reported.name)
 
     @cached_property
     def _features(self) -> list[str]:
         """The columns that errors can be broken down by, the most important first."""
-        columns, ranked = (
-            self.comparison.dataset.segment_columns,
-            dict(self._importances(self.main)),
-        )
+        columns, ranked = self.comparison.dataset.segment_columns, self._importances(self.main)
         return sorted(columns, key=lambda name: -ranked.get(name, 0))
 
     @cached_property

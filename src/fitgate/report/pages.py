@@ -14,7 +14,7 @@ from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Disagreement
-from fitgate.report.inspection import WORST_ROWS, Inspection, Inspector
+from fitgate.report.inspection import DOTS, RIVALS_DOTS, WORST_ROWS, Inspection, Inspector
 from fitgate.report.reported_model import ReportedModel, best_candidate
 from fitgate.report.templating import environment
 from fitgate.report.verdict import Verdict
@@ -24,7 +24,6 @@ from fitgate.runtime.series.forecaster import beside
 PLOT_DATA_ROWS = 2000  # In the predictions.csv of a table.
 # These keep the page small and quick for any number of candidates and rows.
 MOST_DRAWN, DRAWN_ROWS = 20, 4_000_000
-DOTS, RIVALS_DOTS = 2000, 600
 
 
 class Stamp(Record):
