@@ -165,8 +165,10 @@ class Result:
         """
         comparison = self.outcome.comparison
         table = prediction_table(comparison, best_candidate(self.outcome))
-        if self._index is None or isinstance(comparison.dataset, SeriesDataset):
+        if isinstance(comparison.dataset, SeriesDataset):
             return table
+        if self._index is None:
+            return table.set_axis(comparison.dataset.report.places.as_index(table.index))
         return table.set_axis(self._index[table.index - 1])  # A frame's rows are counted from 1.
 
     def select(self, metric: str | None = None, **keys: Any) -> "Result":
@@ -209,7 +211,7 @@ class Result:
         --------
         >>> result.importance.head(10)
         """
-        return self.outcome.comparison.importances(self._best).to_frame()
+        return self.outcome.comparison.importances(best_candidate(self.outcome)).to_frame()
 
     @cached_property
     def plots(self) -> Mapping[str, Picture]:
@@ -225,11 +227,7 @@ class Result:
         --------
         >>> result.plots["errors"].save("errors.svg")
         """
-        return Gallery(self.outcome, self._best)
-
-    @property
-    def _best(self) -> str:
-        return self.winner or [*self.outcome.decision.ranking, *self.outcome.comparison.fits][0]
+        return Gallery(self.outcome, best_candidate(self.outcome))
 
     def report(self, path: Place) -> None:
         """Write the page that `dvc repro` writes to reports/report.html.

@@ -8,22 +8,23 @@ from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.runtime.predictor import floored
 from fitgate.runtime.series.forecaster import beside, with_given_keys, with_given_times
 from fitgate.runtime.series.rows import ORIGIN, STEP
-from fitgate.training.splits import TEST
+from fitgate.training.splits import TEST, Split
 
 
 def prediction_table(comparison: Comparison, name: str) -> pd.DataFrame:
     """Return each held-out row's scored values, then a column for each candidate.
 
-    A table's rows keep their places in the file as the index. A forecast's are its backtest, with
-    the bounds of the candidate `name`.
+    A table's rows keep their places in the file as the index, and come once for each repeat of
+    the folds. A forecast's are its backtest, with the bounds of the candidate `name`.
     """
     dataset = comparison.dataset
-    rows = np.sort(dataset.split.held_out())
+    rows, order = _scored_rows(dataset.split)
     if isinstance(dataset, SeriesDataset):
         table = backtest_table(comparison, name)
     else:
-        table = _parts(comparison, rows).set_axis(dataset.rows.index[rows])
-    candidates = {own: comparison.held_out(own)[rows] for own in comparison.fits}
+        table = _parts(comparison).set_axis(dataset.rows.index[rows])
+    stored = {own: comparison.predictions(own) for own in comparison.fits}
+    candidates = {own: np.append(p.cv, p.test)[order] for own, p in stored.items()}
     return beside(table, pd.DataFrame(candidates))
 
 
@@ -34,9 +35,8 @@ def backtest_table(comparison: Comparison, name: str, *, as_written: bool = Fals
     """
     dataset = comparison.dataset
     assert isinstance(dataset, SeriesDataset)
-    spec, panel, held_out = dataset.spec, dataset.panel, dataset.split.held_out()
-    order = np.argsort(held_out)
-    rows = held_out[order]
+    spec, panel = dataset.spec, dataset.panel
+    rows, order = _scored_rows(dataset.split)
     series = dataset.series[rows]
     origins, steps = (dataset.rows[column].to_numpy(int)[rows] for column in (ORIGIN, STEP))
 
@@ -52,14 +52,24 @@ def backtest_table(comparison: Comparison, name: str, *, as_written: bool = Fals
         for bound in comparison.scores.candidates[name].band.around(predicted, spread)
     )
     added = pd.DataFrame({"origin": named(origins)[spec.time], "step": steps})
-    added = added.join(_parts(comparison, rows))
+    added = added.join(_parts(comparison))
     added = added.assign(prediction=predicted, lower=lower, upper=upper)
     return beside(with_given_keys(named(origins + steps), spec.series), added)
 
 
-def _parts(comparison: Comparison, rows: np.ndarray) -> pd.DataFrame:
-    """Return these rows' `part`, their `fold`, which is blank in the test, and `actual`."""
-    folds = pd.Series(comparison.dataset.split.folds[0][rows], dtype="Int64")
+def _scored_rows(split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row of each held-out prediction in the table's order, and its stored position."""
+    rows = np.append(split.scored()[0], split.test)
+    order = np.argsort(rows, kind="stable")
+    return rows[order], order
+
+
+def _parts(comparison: Comparison) -> pd.DataFrame:
+    """Return each prediction's `part`, its `fold`, which is blank in the test, and `actual`."""
+    split = comparison.dataset.split
+    rows, order = _scored_rows(split)
+    numbers = np.append(split.scored()[1] + 1, np.full(len(split.test), TEST))
+    folds = pd.Series(numbers[order], dtype="Int64")
     is_test = (folds == TEST).to_numpy(bool)
     parts = {"part": np.where(is_test, "test", "cv"), "fold": folds.mask(is_test)}
     return pd.DataFrame(parts).assign(actual=comparison.actuals.values[rows])

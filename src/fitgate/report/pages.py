@@ -5,23 +5,19 @@ from importlib import metadata
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fitgate.evaluation.diagnosis import falls_short
-from fitgate.evaluation.held_out import backtest_table
 from fitgate.evaluation.margins import tie_limit
-from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.findings import Disagreement
 from fitgate.report.inspection import DOTS, RIVALS_DOTS, WORST_ROWS, Inspection, Inspector
-from fitgate.report.reported_model import ReportedModel, best_candidate
+from fitgate.report.predictions_file import predictions_csv
+from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import environment
 from fitgate.report.verdict import Verdict
 from fitgate.runtime.records import Record
-from fitgate.runtime.series.forecaster import beside
 
-PLOT_DATA_ROWS = 2000  # In the predictions.csv of a table.
 # These keep the page small and quick for any number of candidates and rows.
 MOST_DRAWN, DRAWN_ROWS = 20, 4_000_000
 
@@ -136,27 +132,5 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     headline = {"best": reported.name} | rounded
     return {
         "headline.json": json.dumps(headline, indent=2, ensure_ascii=False) + "\n",
-        "predictions.csv": _predictions_csv(reported, outcome),
+        "predictions.csv": predictions_csv(reported, outcome),
     }
-
-
-def _predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
-    """Return a forecast's whole backtest, or a sample of a table's test rows.
-
-    Both have the columns that dvc.yaml plots: `actual`, `predicted` and `error`.
-    """
-    comparison = outcome.comparison
-    if isinstance(comparison.dataset, SeriesDataset):
-        name = reported.name if reported.card else best_candidate(outcome)
-        rows = backtest_table(comparison, name, as_written=True)
-        actual, predicted = (rows.iloc[:, at] for at in (-4, -3))  # A key may have their names.
-        rows = rows.rename(columns={predicted.name: "predicted"})
-        rows = beside(rows, pd.DataFrame({"error": predicted - actual}))
-        return str(rows.to_csv(index=False, float_format="%.12g", lineterminator="\n"))
-    test = comparison.dataset.split.test
-    actual, predicted = comparison.actuals.values[test], reported.predicted[test]
-    rows = pd.DataFrame(
-        {"actual": actual, "predicted": predicted, "error": predicted - actual}
-    ).dropna()
-    shown = rows.iloc[np.linspace(0, len(rows) - 1, min(len(rows), PLOT_DATA_ROWS), dtype=int)]
-    return str(shown.to_csv(index=False, float_format="%.6g", lineterminator="\n"))

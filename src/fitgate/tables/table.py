@@ -34,6 +34,15 @@ class Places(Record):
         name = self.files[file]
         return f"{name}, {'row' if name.endswith(('.parquet', '.pq')) else 'line'} {line}"
 
+    def as_index(self, indices: pd.Index) -> pd.Index:
+        """Return these rows' places as an index of `line`, and of `file` if there are several."""
+        files, lines = divmod(indices.to_numpy(), FILE_STEP)
+        if not self.files:
+            return pd.Index(lines, name="line")
+        return pd.MultiIndex.from_arrays(
+            [pd.Index(self.files)[files], lines], names=["file", "line"]
+        )
+
 
 @dataclass(frozen=True)
 class Table:

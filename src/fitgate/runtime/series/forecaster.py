@@ -116,12 +116,15 @@ def with_given_times(
 
 def beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """Join columns to a table's, row by row. One whose name is taken gets the suffix `_new`."""
-    for name, column in added.items():
-        free = str(name)
-        while free in table:
+    names, taken = [], {*table, *added}
+    for name in added:
+        free = name
+        while free in taken and name in table:
             free += "_new"
-        table = table.assign(**{free: column.set_axis(table.index)})
-    return table
+        taken.add(free)
+        names.append(free)
+    columns = added.set_axis(names, axis="columns").set_axis(table.index)
+    return pd.concat([table, columns], axis="columns")
 
 
 def with_given_keys(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:

@@ -1,0 +1,54 @@
+"""reports/predictions.csv, which `dvc plots show` draws and a person looks rows up in."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from fitgate.evaluation.held_out import backtest_table
+from fitgate.forecasting.dataset import SeriesDataset
+from fitgate.promotion.outcome import Outcome
+from fitgate.report.reported_model import ReportedModel, best_candidate
+from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.series.forecaster import beside
+from fitgate.training.dataset import Dataset
+
+PLOT_DATA_ROWS = 2000  # Of a table. DVC puts every one into its page.
+# The start of a text that a spreadsheet would calculate. An apostrophe before it keeps it text.
+_FORMULA = re.compile(r"[=+@\t\r-](?![0-9.]*$)")
+
+
+def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
+    """Return a forecast's whole backtest, or a sample of a table's test rows.
+
+    Both have the columns that dvc.yaml plots: `actual`, `predicted` and `error`.
+    """
+    comparison = outcome.comparison
+    if isinstance(comparison.dataset, SeriesDataset):
+        name = reported.name if reported.card else best_candidate(outcome)
+        rows = backtest_table(comparison, name, as_written=True)
+        actual, predicted = (rows.iloc[:, at] for at in (-4, -3))  # A key may have their names.
+        rows = rows.rename(columns={predicted.name: "predicted"})
+        rows = beside(rows, pd.DataFrame({"error": predicted - actual}))
+        return str(rows.to_csv(index=False, float_format="%.12g", lineterminator="\n"))
+    test = comparison.dataset.split.test
+    actual, predicted = comparison.actuals.values[test], reported.predicted[test]
+    rows = pd.DataFrame(
+        {"actual": actual, "predicted": predicted, "error": predicted - actual}, index=test
+    ).dropna()
+    shown = rows.iloc[np.linspace(0, len(rows) - 1, min(len(rows), PLOT_DATA_ROWS), dtype=int)]
+    shown = shown.join(_row_names(comparison.dataset, shown.index))
+    return str(shown.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+
+
+def _row_names(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
+    """Return the `file`, the `line` and any `id` of the rows at these positions."""
+    report = dataset.report
+    names = report.places.as_index(dataset.rows.index[rows]).to_frame().set_axis(rows)
+    if "file" not in names:
+        names.insert(0, "file", report.path)
+    if report.id:
+        names["id"] = [cell_text(cell) for cell in dataset.rows[report.id].iloc[rows]]
+    for column in names.columns.drop("line"):
+        names[column] = [f"'{t}" if _FORMULA.match(t) else t for t in names[column]]
+    return names
