@@ -4,13 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fitgate.api import Result, compare, load, score
+    from fitgate.api import compare, load, score
     from fitgate.estimator import Regressor
     from fitgate.model.model import Model
+    from fitgate.result import Result
     from fitgate.runtime.errors import FitgateError
 
 __all__ = ["FitgateError", "Model", "Regressor", "Result", "compare", "load", "score"]
-_HOMES = {"FitgateError": "runtime.errors", "Model": "model.model", "Regressor": "estimator"}
+_HOMES = {
+    "FitgateError": "runtime.errors",
+    "Model": "model.model",
+    "Regressor": "estimator",
+    "Result": "result",
+}
 
 
 def __getattr__(name: str) -> Any:

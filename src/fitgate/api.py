@@ -3,253 +3,27 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Cost, Selection, validate
+from fitgate.config import Cost, validate
 from fitgate.evaluation.comparison import Comparison, Fitted
 from fitgate.evaluation.given_predictions import score_predictions
-from fitgate.evaluation.held_out import prediction_table
-from fitgate.evaluation.project_metrics import check_selection, project_metrics
-from fitgate.forecasting.dataset import SeriesDataset
+from fitgate.evaluation.project_metrics import project_metrics
 from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
-from fitgate.promotion.outcome import Outcome, conclude
+from fitgate.promotion.outcome import conclude
 from fitgate.proposal import add_candidates, propose
-from fitgate.report import board, pages, verdict
-from fitgate.report.gallery import Gallery, Picture
 from fitgate.report.reading import about_reading
-from fitgate.report.reported_model import best_candidate
+from fitgate.result import Place, Result, check_outside_project
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.tables.formats.frames import as_frame
 from fitgate.training.efforts import Effort
 from fitgate.training.fit_cache import FitCache
 from fitgate.training.training import Training
-
-Place = str | os.PathLike[str]
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Result:
-    """What `compare` returns: every candidate's scores, the verdict, and the model to use.
-
-    Print it, or show it in a notebook, for the leaderboard and the verdict.
-
-    Attributes
-    ----------
-    notices : list of str
-        What was guessed, dropped or converted on the way.
-    champion : Model or None
-        The model that the winner had to stand up to.
-    outcome : Outcome
-        The whole comparison and decision, in fitgate's internal form.
-
-    Examples
-    --------
-    >>> result = fitgate.compare(homes, "price", "mae")
-    >>> print(result.verdict)
-    >>> result.model.predict(new_homes)
-    """
-
-    outcome: Outcome
-    champion: Model | None
-    notices: list[str]
-    _index: pd.Index | None = None  # That of the frame that was compared.
-
-    @property
-    def winner(self) -> str | None:
-        """The name of the candidate that the metric picked, whether or not it shipped.
-
-        Returns
-        -------
-        str or None
-            None if no candidate is eligible.
-
-        Examples
-        --------
-        >>> result.winner
-        'lightgbm'
-        """
-        return self.outcome.decision.winner
-
-    @property
-    def shipped(self) -> bool:
-        """Whether the winner passed every check.
-
-        Returns
-        -------
-        bool
-            If not, `verdict` says which check failed and what to do.
-
-        Examples
-        --------
-        >>> result.shipped
-        True
-        """
-        return self.outcome.action == "ship"
-
-    @property
-    def verdict(self) -> str:
-        """The decision in words.
-
-        Returns
-        -------
-        str
-            A sentence on each line: what shipped, how far off it is, and who came near.
-
-        Examples
-        --------
-        >>> print(result.verdict)
-        """
-        return "\n".join(verdict.sentences(self.outcome))
-
-    @property
-    def model(self) -> Model:
-        """The model to use.
-
-        Returns
-        -------
-        Model
-            The winner or, where it could not replace the champion, the champion.
-
-        Raises
-        ------
-        FitgateError
-            With the verdict, if nothing shipped and there is no champion.
-
-        Examples
-        --------
-        >>> result.model.save("price_model")
-        """
-        if self.outcome.model is None:
-            raise FitgateError(self.verdict)
-        return self.outcome.model
-
-    @cached_property
-    def leaderboard(self) -> pd.DataFrame:
-        """Every score of every candidate, best first.
-
-        Returns
-        -------
-        DataFrame
-            By candidate: `cv_` and `test_` scores for every metric, `test_pinball`, `fit_seconds`,
-            `predict_us`, `size_mb` and `status`.
-
-        Examples
-        --------
-        >>> result.leaderboard[["cv_mae", "cv_rmse"]]
-        """
-        return board.frame(self.outcome)
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """Every candidate's predictions of the rows that its fit had not seen.
-
-        Returns
-        -------
-        DataFrame
-            `part` ("cv" or "test"), `fold`, `actual` and a column for each candidate, on the rows'
-            own index or, from a file, their lines. For a forecast it is the backtest, and also has
-            the keys, the time, `origin`, `step` and the winner's `prediction`, `lower` and `upper`.
-
-        Examples
-        --------
-        >>> test = result.predictions.query("part == 'test'")
-        >>> (test[result.winner] - test["actual"]).abs().nlargest(5)
-        """
-        comparison = self.outcome.comparison
-        table = prediction_table(comparison, best_candidate(self.outcome))
-        if isinstance(comparison.dataset, SeriesDataset):
-            return table
-        if self._index is None:
-            return table.set_axis(comparison.dataset.report.places.as_index(table.index))
-        return table.set_axis(self._index[table.index - 1])  # A frame's rows are counted from 1.
-
-    def select(self, metric: str | None = None, **keys: Any) -> "Result":
-        """Decide again, by another metric or other rules. This fits nothing.
-
-        Parameters
-        ----------
-        metric : str, optional
-            The metric to rank by. By default, the same as before.
-        **keys
-            Other keys of the section `selection` in params.yaml, such as `gates`.
-
-        Returns
-        -------
-        Result
-            A new result. This one stays as it is.
-
-        Examples
-        --------
-        >>> result.select("rmse", gates={"r2": {"min": 0.8}}).winner
-        """
-        comparison, before = self.outcome.comparison, self.outcome.selection
-        given = before.model_dump(exclude_unset=True) | keys | _given(metric=metric)
-        selection = validate(Selection, given, "select")
-        _check(selection, comparison.metrics)
-        return replace(self, outcome=conclude(comparison, selection, self.champion))
-
-    @cached_property
-    def importance(self) -> pd.DataFrame:
-        """How much the winner leans on each feature: the report's permutation importances.
-
-        Returns
-        -------
-        DataFrame
-            By feature, the most important first. `importance` is how much the MAE of held-out rows
-            grows when the feature is shuffled. Chance can put a useless one a little below 0.
-            In a forecast, the target's own past is not shuffled, and has no row.
-
-        Examples
-        --------
-        >>> result.importance.head(10)
-        """
-        return self.outcome.comparison.importances(best_candidate(self.outcome)).to_frame()
-
-    @cached_property
-    def plots(self) -> Mapping[str, Picture]:
-        """The report's plots of the winner. Each shows in a notebook, and so do all together.
-
-        Returns
-        -------
-        mapping of str to Picture
-            "predicted", "errors", "histogram" and, if any feature matters, "importance". A forecast
-            also has one for each series, such as "series north", the largest error first.
-
-        Examples
-        --------
-        >>> result.plots["errors"].save("errors.svg")
-        """
-        return Gallery(self.outcome, best_candidate(self.outcome))
-
-    def report(self, path: Place) -> None:
-        """Write the page that `dvc repro` writes to reports/report.html.
-
-        Parameters
-        ----------
-        path : path
-            The HTML file to write or replace.
-
-        Examples
-        --------
-        >>> result.report("report.html")
-        """
-        Path(path).write_text(pages.render(self.outcome, None)["report.html"], "utf-8", newline="")
-
-    def __repr__(self) -> str:
-        shown = board.leaderboard(self.outcome)
-        table = pd.DataFrame(shown.rows, columns=shown.header).to_string(index=False)
-        return "\n\n".join(filter(None, [table, self.verdict, "\n".join(self.notices)]))
-
-    def _repr_html_(self) -> str:
-        return pages.render_notebook(self.outcome, self.notices)
 
 
 def compare(
@@ -310,7 +84,7 @@ def compare(
     params, cleaned = proposal.params, proposal.cleaned
     if extra_candidates is not None:
         params = add_candidates(params, _as_settings(extra_candidates), "compare")
-    _check(params.selection, project_metrics(params.evaluate))
+    check_outside_project(params.selection, project_metrics(params.evaluate))
 
     dataset, about_split = proposal.dataset()
     training = Training(dataset, params, fit_cache := FitCache({}), {})
@@ -438,12 +212,6 @@ def _as_settings(candidates: Any) -> Any:
         name: {"model": given} if hasattr(given, "fit") or callable(given) else given
         for name, given in candidates.items()
     }
-
-
-def _check(selection: Selection, metrics: dict[str, Any]) -> None:
-    check_selection(selection, metrics)
-    if selection.pin:
-        raise FitgateError("selection.pin belongs to a project. Here, use fitgate.load(folder).")
 
 
 def _given(**values: Any) -> dict[str, Any]:
