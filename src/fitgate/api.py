@@ -97,7 +97,7 @@ def compare(
         from fitgate.tracking.store import open_store
 
         with open_store(params.tracking, paths.origin()) as store:
-            log_runs(store, comparison)
+            log_runs(store, comparison, params, "fitgate.compare")
     notices = [*about_reading(cleaned.report, params), *proposal.guesses, *about_split]
     index = None if frame is None else frame.index
     return Result(conclude(comparison, params.selection, rival), rival, notices, index)

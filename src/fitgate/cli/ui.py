@@ -21,7 +21,7 @@ def command(port: int, browse: bool) -> None:
     """Start a lean MLflow UI, opened on the leaderboard."""
     from fitgate.project.sync import sync
     from fitgate.tracking.leaderboard import address, start_server
-    from fitgate.tracking.runs import has_current
+    from fitgate.tracking.standings import has_current
     from fitgate.tracking.store import open_store, without_secrets
 
     paths.enter()

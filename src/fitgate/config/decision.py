@@ -118,3 +118,4 @@ class Origin:
     commit: str | None
     is_trial: bool  # The run is in a copy of it, and so must leave the champion alone.
     is_dirty: bool = False  # Its inputs differ from the commit's.
+    committed_params: str = ""  # The text of the commit's params.yaml.

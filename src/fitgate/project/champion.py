@@ -57,7 +57,7 @@ class ChampionFinder:
         if named:
             which = f"{named.candidate} ({named.fingerprint})"
             return self._find(named.fingerprint) or _lost(which, self._refit(named.fingerprint))
-        outputs = [out["path"] for out in records.locked_select().get("outs", ())]
+        outputs = [out["path"] for out in records.locked("select").get("outs", ())]
         if paths.SHIPPED.as_posix() in outputs:
             return _from_dvc("HEAD") or _lost(f"which {paths.LOCK} names")
         return None

@@ -112,5 +112,5 @@ def _pin_of(last: Recorded) -> int | str | None:
     """Return the pin of the previous run, which format 1 recorded in dvc.lock alone."""
     if last.format > 1:
         return last.pin
-    params = records.locked_select().get("params", {}).get(str(paths.PARAMS), {})
+    params = records.locked_params("select")
     return params.get("selection", {}).get("pin")  # type: ignore[no-any-return]

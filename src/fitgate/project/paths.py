@@ -71,7 +71,8 @@ def origin() -> Origin:
     home = real / here.relative_to(repository) if here.is_relative_to(repository) else here
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD")
     changed = git("-C", here, "status", "--porcelain", "--", *INPUTS)
-    return Origin(home, commit or None, is_trial=home != here, is_dirty=bool(commit and changed))
+    committed = git("-C", here, "show", f"{commit}:./{PARAMS}") if commit else ""
+    return Origin(home, commit or None, home != here, bool(commit and changed), committed)
 
 
 def git(*arguments: str | Path) -> str:

@@ -85,7 +85,12 @@ def read(kind: type[D], path: Path) -> D | None:
         ) from None
 
 
-def locked_select() -> dict[str, Any]:
-    """Return dvc.lock's entry for the last `select` that succeeded, or an empty dict."""
+def locked(stage: str) -> dict[str, Any]:
+    """Return dvc.lock's entry for the last run of a stage that succeeded, or an empty dict."""
     lock = parse_yaml(paths.LOCK.read_bytes(), str(paths.LOCK)) if paths.LOCK.exists() else None
-    return dict((lock or {}).get("stages", {}).get("select", {}))
+    return dict((lock or {}).get("stages", {}).get(stage, {}))
+
+
+def locked_params(stage: str) -> dict[str, Any]:
+    """Return the sections of params.yaml that a stage depends on, as it last ran with them."""
+    return dict(locked(stage).get("params", {}).get(str(paths.PARAMS), {}))

@@ -1,9 +1,12 @@
 """Bringing the MLflow store in line with DVC's outputs, without a new decision."""
 
+from fitgate.config import Params, validate
+from fitgate.files import read_document
 from fitgate.model.model import Model
 from fitgate.project import loading, paths, records
 from fitgate.project.champion import shipped
-from fitgate.project.records import Selected
+from fitgate.project.pipeline import STAGES
+from fitgate.project.records import History, Selected
 from fitgate.runtime.errors import count
 from fitgate.tracking import registry
 from fitgate.tracking.mirror import mirror_outputs
@@ -14,19 +17,40 @@ from fitgate.tracking.store import open_store
 def sync() -> str:
     """Log whatever the store lacks, and return a sentence on what it then holds."""
     paths.enter()
-    params = loading.checked_params()
+    params = _as_last_run(loading.checked_params())
     comparison = loading.comparison(params)
     last = records.read(Selected, paths.SELECTION)
     model = _recorded_champion(last)
     with open_store(params.tracking, paths.origin()) as store:
         theirs = registry.aliased(store) if store.shared else None
         is_displaced = model and theirs and theirs.fingerprint != model.card.fingerprint
-        version = mirror_outputs(store, comparison, last, None if is_displaced else model)
+        champion = None if is_displaced else model
+        version = mirror_outputs(store, comparison, params, last, champion, _recorded_reason())
     state = f"{ALIAS} is version {version}" if version else "no shipped model is here"
     if is_displaced:
         state = f"its {ALIAS} is another model, which `dvc repro -fs select` would challenge"
     runs = count(len(comparison.index.candidates), "run")
     return f"The MLflow experiment {store.name} holds this pipeline's {runs}; {state}."
+
+
+def _as_last_run(params: Params) -> Params:
+    """Return the settings that made DVC's outputs, since params.yaml may have been edited since.
+
+    dvc.lock records each stage's sections, and `clean` stores the section `forecast`.
+    """
+    sections = {name: getattr(params, name) for name in params.model_fields_set}
+    for stage in STAGES:
+        sections |= records.locked_params(stage)
+    sections["tracking"], sections["forecast"] = params.tracking, None
+    if paths.FORECAST_SPEC.exists():
+        sections["forecast"] = read_document(loading.StoredSpec, paths.FORECAST_SPEC).asked
+    return validate(Params, sections, str(paths.LOCK))
+
+
+def _recorded_reason() -> str:
+    """Return why the latest model shipped, as the history has it."""
+    history = records.read(History, paths.HISTORY)
+    return history.shipments[-1].reason if history and history.shipments else "git records it"
 
 
 def _recorded_champion(last: Selected | None) -> Model | None:

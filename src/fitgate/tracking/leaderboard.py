@@ -8,7 +8,7 @@ import sys
 
 from fitgate.evaluation.metric import Metric
 from fitgate.tracking import sqlite
-from fitgate.tracking.runs import CURRENT
+from fitgate.tracking.standings import CURRENT, RANK
 from fitgate.tracking.store import Store
 
 # The tag and its JSON are internals of MLflow's UI; tests/end_to_end/test_browser.py holds them.
@@ -27,7 +27,8 @@ def save_view(store: Store, metric: Metric, note: str) -> None:
     # The first three must be in sight on a laptop's screen.
     widths = {"tags.`status`": 145, scores[0]: 100, "tags.`why`": 380}
     columns = list(dict.fromkeys([*widths, *scores, "tags.`data`", "tags.`split`"]))
-    order = {"orderByKey": scores[0], "orderByAsc": metric.direction == "lower"}
+    # A reload keeps the name of the column that it sorts by, so that must suit every metric.
+    order = {"orderByKey": f"tags.`{RANK}`", "orderByAsc": True}
     _save(store, _LEADERBOARD, f"tags.{CURRENT} = 'true'", columns, widths, order)
     _describe(store, note)
 

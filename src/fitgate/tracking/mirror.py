@@ -1,20 +1,27 @@
 """Bringing the whole store in line with the files: runs, version, alias, tags and view."""
 
+from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.model.model import Model
-from fitgate.tracking import leaderboard, notes, registry, runs
+from fitgate.tracking import leaderboard, notes, registry, runs, standings
 from fitgate.tracking.store import Store
 
 
 def mirror_outputs(
-    store: Store, comparison: Comparison, decision: Decision | None, champion: Model | None
+    store: Store,
+    comparison: Comparison,
+    params: Params,
+    decision: Decision | None,
+    champion: Model | None,
+    reason: str,
 ) -> int | None:
     """Log the runs, register the champion, and return its version. Only what differs is written.
 
-    A trial, such as `dvc exp run --temp`, logs its runs and leaves the registry alone.
+    `params` are the settings that made the comparison, and `reason` says why the champion is in
+    service. A trial, such as `dvc exp run --temp`, logs its runs and leaves the registry alone.
     """
-    ids = runs.log_runs(store, comparison)
+    ids = runs.log_runs(store, comparison, params)
     if store.origin.is_trial:
         return None
     registry.migrate(store)
@@ -23,7 +30,7 @@ def mirror_outputs(
         name = champion.card.candidate
         is_current = comparison.fits.get(name) == champion.card.fit
         version = registry.register(store, champion, ids[name] if is_current else None)
-        registry.set_alias(store, version)
+        registry.set_alias(store, version, reason)
     if decision and decision.metric in comparison.metrics:
         _label_runs(store, comparison, decision, ids, champion)
     return version
@@ -46,11 +53,12 @@ def _label_runs(
     twins = [name for name, own in comparison.fits.items() if own == fit]
     twin = live.candidate if live and live.candidate in twins else next(iter(twins), None)
     tags = notes.about_runs(comparison, decision, twin, live.number if live else None)
-    tags_by_run = {ids[name]: found for name, found in tags.items()}
+    ranks = standings.rank_tags(decision.ranking)
+    tags_by_run = {ids[name]: found | ranks.get(name, {}) for name, found in tags.items()}
     if live and live.run and twin is None:
         earlier = notes.about_earlier_champion(live.number)
         tags_by_run[live.run] = tags_by_run.get(live.run, {}) | earlier
-    runs.set_decision_tags(store, tags_by_run)
+    standings.set_standings(store, tags_by_run)
     metric = comparison.metrics[decision.metric]
     in_service = (live.candidate, live.number) if live else None
     leaderboard.save_view(store, metric, notes.about_experiment(decision, metric, in_service))

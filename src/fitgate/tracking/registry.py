@@ -1,5 +1,6 @@
 """The model registry: one version for each distinct model, and the alias `champion`."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -133,6 +134,7 @@ def register(store: Store, model: Model, run_id: str | None) -> int:
     # The files go first, so that a version never points at half a model.
     source, run_id, model_id = _log_model(store, model, run_id)
     tags = {"fingerprint": card.fingerprint, "candidate": card.candidate, "format": str(FORMAT)}
+    tags |= {"data": card.data[:8]} if card.data else {}
     tags |= {"commit": store.origin.commit} if store.origin.commit else {}
     tags |= {"uncommitted_changes": "true"} if store.origin.is_dirty else {}
     scores, description = notes.about_version(card)
@@ -176,11 +178,36 @@ def migrate(store: Store) -> None:
             )
 
 
-def set_alias(store: Store, number: int) -> None:
-    """Put the alias on this version, unless it is there."""
+def set_alias(store: Store, number: int, reason: str) -> None:
+    """Put the alias on this version, unless it is there. `reason` says why it ships."""
     current = aliased(store)
-    if current is None or current.number != number:
-        store.client.set_registered_model_alias(store.name, ALIAS, str(number))
+    if current and current.number == number:
+        return
+    if current:
+        _record_succession(store, current.number, number, reason)
+    store.client.set_registered_model_alias(store.name, ALIAS, str(number))
+
+
+def _record_succession(store: Store, old: int, new: int, reason: str) -> None:
+    """Tag a version as `replaced_N`, and its successor as `shipped_again_N` if it served before.
+
+    MLflow keeps no history of an alias. Each N follows from the version's tags of the other kind,
+    so a call that is repeated after a kill writes the same tags.
+    """
+
+    def latest(number: int, event: str) -> int:
+        tags = store.client.get_model_version(store.name, str(number)).tags
+        found = (re.fullmatch(rf"{event}_(\d+)", key) for key in tags)
+        return max((int(match[1]) for match in found if match), default=0)
+
+    now = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    key = f"replaced_{latest(old, 'shipped_again') + 1}"
+    store.client.set_model_version_tag(store.name, str(old), key, f"{now}, by version {new}")
+    replacements = latest(new, "replaced")
+    if replacements or new < old:  # Formats 1 and 2 did not tag a version that they replaced.
+        key = f"shipped_again_{max(1, replacements)}"
+        told = f"{now}, in place of version {old}: {reason}"[: notes.LONGEST]
+        store.client.set_model_version_tag(store.name, str(new), key, told)
 
 
 def _upload(repository: ArtifactRepository, files: Mapping[str, bytes]) -> None:

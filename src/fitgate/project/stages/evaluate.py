@@ -26,5 +26,5 @@ def run(params: Params, out: Terminal) -> None:
     )
 
     with open_store(params.tracking, paths.origin()) as store:
-        runs = log_runs(store, comparison)
+        runs = log_runs(store, comparison, params)
     out.say(f"The MLflow experiment {store.name} holds this pipeline's {count(len(runs), 'run')}.")

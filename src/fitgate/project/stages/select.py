@@ -34,7 +34,8 @@ def run(params: Params, out: Terminal) -> None:
         model = outcome.model if outcome.model and outcome.model.is_intact else None
         if model:
             Folder(paths.SHIPPED).become(model.files, last=MLMODEL)
-        version = mirror_outputs(store, comparison, outcome.decision, model)
+        why = _why_in_service(outcome)
+        version = mirror_outputs(store, comparison, params, outcome.decision, model, why)
 
     is_lost = isinstance(champion, Lost) and not model  # The record must go on naming it.
     now = Recorded(
