@@ -51,6 +51,8 @@ def test_the_leaderboard_shows_the_champion_and_follows_each_run(project, page):
         page.reload()
         expect(page.get_by_text("linear won by CV R²").first).to_be_visible(timeout=60_000)
         expect(page.get_by_text(f"{len(ranking)} matching runs")).to_be_visible(timeout=60_000)
+        for row, name in enumerate(ranking):
+            expect(link(row)).to_have_text(name, timeout=60_000)
         page.goto(start.evaluate("link => link.href"))  # A reload drops a saved view's columns.
         for row, name in enumerate(ranking):
             expect(link(row)).to_have_text(name, timeout=60_000)
@@ -64,6 +66,34 @@ def test_the_leaderboard_shows_the_champion_and_follows_each_run(project, page):
             page.locator(f'[row-index="{row}"] input[type=checkbox]').first.check()
         page.get_by_role("button", name="Compare", exact=True).click()
         expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible(timeout=30_000)
+        expect(page.get_by_text("clean.duplicates").first).to_be_attached()
+
+
+def test_the_experiment_and_the_version_link_to_the_monitors_run(project, page, tmp_path):
+    rows = skewed_table(seed=1)
+    rows.assign(price=rows.price + 200).to_csv(tmp_path / "new.csv", index=False)
+    project.run("fitgate", "monitor", tmp_path / "new.csv", ok=False)
+    port = free_port()
+
+    def follow_link(place):
+        page.goto(f"http://127.0.0.1:{port}/#/{place}")
+        with page.expect_popup(timeout=60_000) as opened:
+            page.get_by_role("link", name="Monitoring").click(timeout=60_000)
+        return opened.value
+
+    with serving("fitgate", "ui", "--no-browser", "--port", port, cwd=project.path, port=port):
+        page.set_viewport_size({"width": 1280, "height": 720})
+        view = follow_link("experiments/1/runs?workflowType=machine_learning")
+        expect(view.locator('[row-index] a[href*="/runs/"]')).to_have_text(
+            ["monitor v1"], timeout=60_000
+        )
+        action = view.locator('[row-index="0"] [col-id*="action"]').first
+        expect(action).to_have_text("retrain")
+        expect(action).to_be_in_viewport(ratio=1)
+
+        run = follow_link("models/shop/versions/1")
+        expect(run.get_by_role("heading", name="monitor v1")).to_be_visible(timeout=60_000)
+        expect(run.get_by_role("link", name="Model registry")).to_be_visible()
 
 
 @pytest.fixture(scope="module")

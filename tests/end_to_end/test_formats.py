@@ -79,6 +79,11 @@ def test_the_store_keeps_its_runs_and_each_version_loads_beside_fitgate(upgraded
     assert "than the champion" in upgraded.repro()
     upgraded.assert_in_agreement(upgraded.report("selection")["winner"])
     assert before < {run.info.run_id for run in upgraded.runs()}
+    tags = {run.info.run_id: run.data.tags for run in upgraded.runs()}
+    for version in ("1", "2", "3"):
+        earlier = tags[upgraded.client.get_model_version("shop", version).run_id]
+        assert earlier["status"].startswith(("was champion", "was winner"))
+    assert [key for key in tags if "champion" in tags[key]] == [upgraded.champion.run_id]
     assert [s["version"] for s in upgraded.report("history")["shipments"]] == [1, 2, 3, 4]
     script = """
 import fitgate.config, mlflow, pandas

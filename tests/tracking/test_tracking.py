@@ -10,10 +10,11 @@ import sqlalchemy
 from alembic import command
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base
-from projects import CANDIDATES, skewed_table
+from projects import CANDIDATES, EVERYONE, skewed_table
 
 from fitgate.config import Origin, Tracking
 from fitgate.runtime.errors import FitgateError
+from fitgate.tracking.standings import rank_tags
 from fitgate.tracking.store import open_store, registry_address
 from fitgate.training.defaults import in_effect
 
@@ -55,16 +56,55 @@ def test_the_tags_follow_each_decision_and_a_refused_model_is_no_winner(here):
     project.edit(selection={"champion": "ignore"})
     project.stages("select")
     assert "huber" not in current(project, "status")
+    earlier = {run.info.run_name: run.data.tags for run in project.runs()}
+    assert earlier["huber"]["status"] == "was champion"
+    assert earlier["huber"]["why"].startswith("until 20")
+    assert earlier["tree"]["status"] == "was not eligible"
+    assert {"champion", "winner", "rank"}.isdisjoint({*earlier["huber"], *earlier["tree"]})
     assert current(project, "champion") == current(project, "winner") != {}
     assert experiment(project).tags["mlflow.note.content"] == "Ours"
+
+
+def test_the_ranks_follow_the_metric_and_the_registry_shows_each_return(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+
+    def events(number):
+        tags = project.client.get_model_version(project.name, number).tags
+        return {key: told for key, told in tags.items() if key.startswith(("replaced", "shipped"))}
+
+    for metric, first, second in [("rmse", "linear", "huber"), ("mae", "huber", "linear")]:
+        project.edit(selection={"metric": metric})
+        project.stages("select")
+        ranks = current(project, "rank")
+        assert (ranks[first], ranks[second], ranks["tree"]) == ("1", "2", "3")
+    assert sorted(events("1")) == ["replaced_1", "shipped_again_1"]
+    assert "in place of version 2" in events("1")["shipped_again_1"]
+    assert list(events("2")) == ["replaced_1"]
+
+    project.edit(selection={"pin": 2})
+    project.stages("select", "select")
+    assert sorted(events("2")) == ["replaced_1", "shipped_again_1"]
+    assert "selection.pin" in events("2")["shipped_again_1"]
+    assert events("1")["replaced_2"].endswith("by version 2")
+    assert len(project.runs()) == len(EVERYONE)
+
+
+def test_ranks_sort_as_text_in_the_order_of_their_numbers():
+    names = [f"candidate {number}" for number in range(120)]
+    tags = rank_tags(names)
+    assert sorted(names, key=lambda name: tags[name]["rank"]) == names
 
 
 def test_a_version_says_what_it_was_chosen_by_and_a_run_how_it_was_fitted(original):
     version, scores = original.champion, original.report("metrics")["huber"]
     assert version.tags["metric"] == "mae"
+    assert version.tags["data"] == original.report("data")["fingerprint"][:8]
     assert float(version.tags["test_mae"]) == pytest.approx(scores["test"]["mae"], rel=1e-5)
     assert version.description.startswith(f"huber, chosen by mae: CV MAE {scores['cv']['mae']:.2f}")
     run = original.client.get_run(version.run_id)
+    (output,) = run.outputs.model_outputs
+    registered = original.client.get_logged_model(output.model_id).tags["mlflow.modelVersions"]
+    assert json.loads(registered) == [{"name": "shop", "version": 1}]
     assert run.data.params["epsilon"] == "1.35"
     lasted = (run.info.end_time - run.info.start_time) / 1000
     assert lasted == pytest.approx(run.data.metrics["fit_seconds"], abs=0.001)

@@ -14,6 +14,7 @@ from fitgate.tracking.store import Store
 # The tag and its JSON are internals of MLflow's UI; tests/end_to_end/test_browser.py holds them.
 _TAG = "mlflow.sharedViewState."
 _NOTE = "mlflow.note.content"
+_WORKFLOW = "workflowType=machine_learning"  # Without it, the UI shows its menus for GenAI.
 _LEADERBOARD, _MONITORING = "leaderboard", "monitoring"
 
 
@@ -78,10 +79,13 @@ def _describe(store: Store, note: str) -> None:
 
 def address(server: str, store: Store, view: str = _LEADERBOARD) -> str:
     """Return the address of a saved view on a server."""
-    return (
-        f"{server.rstrip('/')}/#/experiments/{store.experiment}/runs"
-        f"?workflowType=machine_learning&viewStateShareKey={view}"
-    )
+    runs = f"{server.rstrip('/')}/#/experiments/{store.experiment}/runs"
+    return f"{runs}?{_WORKFLOW}&viewStateShareKey={view}"
+
+
+def run_link(store: Store, run_id: str) -> str:
+    """Return the address of a run, for a link within the UI."""
+    return f"#/experiments/{store.experiment}/runs/{run_id}?{_WORKFLOW}"
 
 
 def start_server(store: Store, port: int, log: int) -> subprocess.Popen[bytes]:

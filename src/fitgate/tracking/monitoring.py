@@ -9,7 +9,7 @@ from mlflow.entities import Metric, Run, RunTag
 from fitgate.monitoring.findings import Monitored
 from fitgate.report.templating import markdown
 from fitgate.tracking import notes, registry
-from fitgate.tracking.leaderboard import save_monitoring_view
+from fitgate.tracking.leaderboard import run_link, save_monitoring_view
 from fitgate.tracking.store import Store
 
 _NOTE = "mlflow.note.content"
@@ -83,7 +83,7 @@ def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
         client.set_model_version_tag(store.name, number, "monitor_action", found.action)
         described = client.get_model_version(store.name, number).description or ""
         if run_id not in described:
-            link = f"[Monitoring](#/experiments/{store.experiment}/runs/{run_id})"
+            link = f"[Monitoring]({run_link(store, run_id)})"
             client.update_model_version(store.name, number, f"{described} {link}".strip())
 
 

@@ -98,12 +98,12 @@ def _metric_code(params: Params) -> dict[str, str]:
     return checksums(files, files)
 
 
-def _by_kind(kinds: Mapping[str, str]) -> dict[str, list[str]]:
+def _by_kind(kinds: Mapping[str, str]) -> dict[str, str]:
     """Return the names of the columns of each kind, in alphabetical order."""
-    columns: dict[str, list[str]] = {}
-    for column, kind in sorted(kinds.items()):
-        columns.setdefault(kind, []).append(column)
-    return columns
+    return {
+        kind: ", ".join(sorted(column for column in kinds if kinds[column] == kind))
+        for kind in set(kinds.values())
+    }
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

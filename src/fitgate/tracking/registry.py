@@ -1,5 +1,6 @@
 """The model registry: one version for each distinct model, and the alias `champion`."""
 
+import json
 import re
 import tempfile
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from mlflow.entities import LoggedModelOutput
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
@@ -141,6 +143,9 @@ def register(store: Store, model: Model, run_id: str | None) -> int:
     created = client.create_model_version(
         store.name, source, run_id, tags | scores, description=description, model_id=model_id
     )
+    if model_id:  # Or the UI's list of models says that it is not registered.
+        listed = json.dumps([{"name": store.name, "version": int(created.version)}])
+        client.set_logged_model_tags(model_id, {"mlflow.modelVersions": listed})
     return int(created.version)
 
 
@@ -163,6 +168,8 @@ def _log_model(
         return source, run_id, None
     _upload(get_artifact_repository(logged.artifact_location, store.uri), model.files)
     client.finalize_logged_model(logged.model_id, "READY")
+    if run_id:
+        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
     return logged.artifact_location, run_id, logged.model_id
 
 
