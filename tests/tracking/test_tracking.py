@@ -13,6 +13,7 @@ from mlflow.store.tracking.dbmodels.initial_models import Base
 from projects import CANDIDATES, EVERYONE, skewed_table
 
 from fitgate.config import Origin, Tracking
+from fitgate.project.sync import sync
 from fitgate.runtime.errors import FitgateError
 from fitgate.tracking.standings import rank_tags
 from fitgate.tracking.store import open_store, registry_address
@@ -87,6 +88,24 @@ def test_the_ranks_follow_the_metric_and_the_registry_shows_each_return(project,
     assert "selection.pin" in events("2")["shipped_again_1"]
     assert events("1")["replaced_2"].endswith("by version 2")
     assert len(project.runs()) == len(EVERYONE)
+
+
+def test_a_shipped_run_that_has_no_status_was_champion(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    first = project.champion.run_id
+    for key in ("status", "why", "rank", "champion", "winner", "current"):  # As format 2 left it.
+        project.client.delete_tag(first, key)
+    project.edit(evaluate={"segments": ["zone"]})
+    project.stages("evaluate", "select")
+    assert project.client.get_run(first).data.tags["status"] == "was champion"
+
+
+def test_sync_names_the_way_on_from_outputs_of_an_earlier_format(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    scores = project.report("scores") | {"format": 2}
+    (project.path / "reports/scores.json").write_text(json.dumps(scores))
+    with pytest.raises(FitgateError, match="fitgate upgrade"):
+        sync()
 
 
 def test_ranks_sort_as_text_in_the_order_of_their_numbers():

@@ -5,9 +5,10 @@ from fitgate.files import read_document
 from fitgate.model.model import Model
 from fitgate.project import loading, paths, records
 from fitgate.project.champion import shipped
-from fitgate.project.pipeline import STAGES
+from fitgate.project.pipeline import STAGES, output_format
 from fitgate.project.records import History, Selected
-from fitgate.runtime.errors import count
+from fitgate.runtime.errors import FitgateError, count
+from fitgate.runtime.records import FORMAT
 from fitgate.tracking import registry
 from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.registry import ALIAS
@@ -17,6 +18,11 @@ from fitgate.tracking.store import open_store
 def sync() -> str:
     """Log whatever the store lacks, and return a sentence on what it then holds."""
     paths.enter()
+    if any(output_format(stage) < FORMAT for stage in STAGES if stage != "select"):
+        raise FitgateError(
+            "An earlier fitgate made this project's outputs. Run `fitgate upgrade` and then "
+            "`dvc repro`, which also brings the MLflow store up to date."
+        )
     params = _as_last_run(loading.checked_params())
     comparison = loading.comparison(params)
     last = records.read(Selected, paths.SELECTION)
