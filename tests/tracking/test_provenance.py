@@ -109,7 +109,7 @@ def test_a_forecast_from_python_claims_neither_dvc_nor_the_commit(project, monke
     settings = {"forecast": {"horizon": 3}, "candidates": {"notebook": {"model": "ridge"}}}
     fitgate.compare(rows, "units", tracking={"experiment": project.name}, **settings)
     run = latest(project, "notebook")
-    assert run.data.params["forecast.horizon"] == "3"
+    assert (run.data.params["forecast.horizon"], run.data.params["split.method"]) == ("3", "time")
     assert run.data.tags["mlflow.source.name"] == "fitgate.compare"
     assert run.data.tags["commit_has_settings"] == "false"
     assert yaml.safe_load(attached(project, run, tmp_path).read_text())["forecast"]["horizon"] == 3

@@ -59,6 +59,7 @@ def run_params(comparison: Comparison, params: Params, name: str) -> list[Param]
     report = comparison.dataset.report
     values = in_effect(comparison.index.candidates[name].settings, len(comparison.dataset.rows))
     sections = shared_settings(params)
+    sections["split"] = plain(comparison.dataset.splitting)  # A forecast settles its own.
     # By kind, since a parameter for each column of a wide table would bury all the others.
     sections["data"]["types"] = _by_kind(params.data.types)
     sections["data"] |= {"fingerprint": report.fingerprint, "rows": report.rows_kept}
@@ -108,7 +109,7 @@ def _by_kind(kinds: Mapping[str, str]) -> dict[str, str]:
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Return nested settings under dotted keys, without the empty lists."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")
