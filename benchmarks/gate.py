@@ -215,7 +215,7 @@ def real(path, target, time=None, series=None, horizon=None, effort="quick"):
             tally["sound"] += 1
             if not result.shipped:
                 tally["refused"] += 1
-                print(f"Refused, {name}: {Verdict.of(result.outcome).what[0]}")
+                print(f"Refused, {name}: {Verdict.of(result.outcome).in_brief[0]}")
         retrained = sound["grown"].select(accept=sound["grown"].outcome.refused).model
         usual = max(error(model, rows) for model in (champion, retrained))
         last = moment[rows.index] >= np.quantile(moment[rows.index], 0.99, method="lower")

@@ -89,7 +89,7 @@ class Result:
         Returns
         -------
         str
-            A sentence on each line: what shipped, how far off it is, and who came near.
+            At most five sentences, one a line: what shipped, how far off it is, and who came near.
 
         Examples
         --------
@@ -167,7 +167,8 @@ class Result:
         metric : str, optional
             The metric to rank by. By default, the same as before.
         **keys
-            Other keys of the section `selection` in params.yaml, such as `gates`.
+            Other keys of the section `selection` in params.yaml, such as `gates`, or
+            `candidate` to choose one by name. None takes a key out.
 
         Returns
         -------
@@ -231,12 +232,14 @@ class Result:
         --------
         >>> result.report("report.html")
         """
-        Path(path).write_text(pages.render(self.outcome, None)["report.html"], "utf-8", newline="")
+        page = pages.render(self.outcome, None, pages.now())["report.html"]
+        Path(path).write_text(page, "utf-8", newline="")
 
     def __repr__(self) -> str:
         shown = board.leaderboard(self.outcome)
         table = pd.DataFrame(shown.rows, columns=shown.header).to_string(index=False)
-        return "\n\n".join(filter(None, [table, self.verdict, "\n".join(self.notices)]))
+        notes = verdict.Verdict.of(self.outcome).notes + self.notices
+        return "\n\n".join(filter(None, [table, self.verdict, "\n".join(notes)]))
 
     def _repr_html_(self) -> str:
         return pages.render_notebook(self.outcome, self.notices)

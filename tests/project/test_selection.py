@@ -138,3 +138,31 @@ def test_a_leak_stops_the_run_before_any_fit(here):
     with pytest.raises(FitgateError, match='"tax" alone gives "price"'):
         project.stages()
     assert not (project.path / "models").exists()
+
+
+def test_a_run_that_stops_early_leaves_no_old_verdict(here):
+    project = here(skewed_table(), candidates=LINEAR)
+    project.stages()
+    pages = {name: project.text(f"reports/{name}") for name in ("report.html", "summary.md")}
+    for edit, undo in [
+        ({"data": {"target": "prize"}}, {"data": {"target": "price"}}),
+        ({"selection": {"metric": "mea"}}, {"selection": {"metric": "mae"}}),
+    ]:
+        project.edit(**edit)
+        with pytest.raises(FitgateError, match="Did you mean"):
+            project.stages("clean")
+        for name in pages:
+            assert "No verdict" in project.text(f"reports/{name}")
+            assert "Shipped" not in project.text(f"reports/{name}")
+        project.edit(**undo)
+        project.stages("select")
+        assert {name: project.text(f"reports/{name}") for name in pages} == pages
+
+
+def test_a_candidate_is_chosen_by_name_in_select_alone(here):
+    project = here(skewed_table(), selection={"champion": "ignore"})
+    project.stages()
+    project.edit(selection={"candidate": "baseline_median"})
+    project.stages("select")
+    project.assert_in_agreement("baseline_median")
+    assert project.report("history")["shipments"][-1]["reason"].startswith("chosen by hand")

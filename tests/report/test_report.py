@@ -182,7 +182,7 @@ def test_under_a_pin_every_page_is_of_the_model_in_service(skewed):
     assert json.loads(made["headline.json"])["best"] == "huber"
     assert "How far off is huber?" in made["report.html"]
     assert "test rows, huber scores" in made["summary.md"]
-    assert [row[-1] for row in leaderboard(pinned).rows[:2]] == ["winner", "champion"]
+    assert [row[-1] for row in leaderboard(pinned).rows[:2]] == ["winner", "pinned"]
 
 
 def test_a_forecast_is_told_in_its_own_terms():

@@ -223,7 +223,7 @@ def test_the_id_column_keeps_its_spelling_and_is_no_feature(read):
 def test_columns_for_scoring_take_the_decimal_mark_that_the_others_show(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("x;y\n1,5;1.101\n2,5;2.500\n3,25;7\n")
-    rows = read_numbers(open_table(path, Format(), "y"), ["Y"])
+    rows, _ = read_numbers(open_table(path, Format(), "y"), ["Y"])
     assert rows.to_dict("list") == {"y": [1101, 2500, 7]}
 
 

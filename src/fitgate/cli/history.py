@@ -33,7 +33,7 @@ def _line(shipment: "Shipment", is_serving: bool) -> str:
     from fitgate.tracking.notes import display
 
     name = shipment.metric or "mae"  # The registry alone does not say what a model was chosen by.
-    label, show = display(name)
+    label, show = display(name, shipment.unit)
     chosen_by = "by " if shipment.metric else ""
     scores = [
         f"{title} {show(value)}"

@@ -38,12 +38,12 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
     """Judge predictions made anywhere, by every metric."""
     cost = validate(Cost, {side: given[side] for side in ("under", "over")}, "The prices")
     form = options.file_format(given["settings"])
-    rows, locate = _complete_rows(table, [actual, *given["predicted"], *given["more"]], form)
+    rows, unit, locate = _complete_rows(table, [actual, *given["predicted"], *given["more"]], form)
     if rows.shape[1] < 2:
         raise FitgateError(f"--predicted names the same column as --actual, {quote(actual)}.")
     truth, guesses = rows.iloc[:, 0], rows.iloc[:, 1:]
     past = _complete_rows(history, [actual], form)[0].iloc[:, 0].to_numpy() if history else None
-    judged = score_predictions(truth, guesses, cost, past, given["season"])
+    judged = score_predictions(truth, guesses, cost, past, given["season"], unit=unit)
     metrics, scores, misleading = judged.metrics, judged.scores, judged.misleading
     reasons = dict(judged.undefined)
     if not history:
@@ -59,18 +59,18 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
         ]
         console.table(["", *scores, "Best" if len(scores) > 1 else ""], lines, (0, len(scores) + 1))
         for name, values in guesses.items():
-            _show_worst(name, truth, values.to_numpy(), locate)
+            _show_worst(name, truth, values.to_numpy(), unit, locate)
         if "mape" in misleading and "mape" not in reasons:
             console.warn(f"MAPE misleads here: {misleading['mape']}.")
     for key, reason in reasons.items():
         console.warn(f"{metrics[key].label} is undefined: {reason}.")
 
 
-def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataFrame, Locate]:
-    """Return the rows that have a number in each named column, and a way to say where one is."""
+def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataFrame, str, Locate]:
+    """Return the rows that have a number in each named column, the first's unit, and a locator."""
     with options.reading_a_file():
         table = open_table(path, form, names[0])
-        rows = read_numbers(table, names)
+        rows, unit = read_numbers(table, names)
     complete = rows.dropna()
     if complete.empty:
         raise FitgateError(f"{path} has no row with a number in each of those columns.")
@@ -79,7 +79,7 @@ def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataF
     if left_out := len(rows) - len(complete):
         first = table.places.locate(rows.index.difference(complete.index)[0])
         console.warn(f"Left out {count(left_out, 'row')} with a blank, first on {first}.")
-    return complete, table.places.locate
+    return complete, unit, table.places.locate
 
 
 def _best(metric: Metric, scores: dict[str, dict[str, float | None]]) -> str:
@@ -91,7 +91,9 @@ def _best(metric: Metric, scores: dict[str, dict[str, float | None]]) -> str:
     return best[0] if len(best) == 1 else f"tie: {', '.join(best)}"
 
 
-def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray, locate: Locate) -> None:
+def _show_worst(
+    name: str, actual: pd.Series, predicted: np.ndarray, unit: str, locate: Locate
+) -> None:
     """Print the rows with the largest shares of the squared error."""
     worst = worst_rows(actual, predicted, WORST_ROWS)
     worst = worst[worst["share"] > STANDS_OUT / len(actual)]
@@ -100,6 +102,6 @@ def _show_worst(name: str, actual: pd.Series, predicted: np.ndarray, locate: Loc
     console.say(f"{name}: {title}")
     for row in worst.itertuples():
         console.say(
-            f"  {locate(row.Index)}: actual {figure(row.actual)}, "
-            f"predicted {figure(row.predicted)}, {row.share:.0%} of the squared error"
+            f"  {locate(row.Index)}: actual {figure(row.actual, unit)}, "
+            f"predicted {figure(row.predicted, unit)}, {row.share:.0%} of the squared error"
         )

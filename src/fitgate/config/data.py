@@ -1,5 +1,6 @@
 """The sections of params.yaml that say what the rows are and how they are split."""
 
+import re
 import zoneinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -57,6 +58,13 @@ class Bounds(Section):
 
     min: float | None = None
     max: float | None = None
+
+    @field_validator("min", "max", mode="before")
+    @classmethod
+    def _may_be_in_percent(cls, limit: Any) -> Any:
+        """Read 2% as 0.02, as in a cell of the table."""
+        percent = re.fullmatch(r"(-?\d*\.?\d+) ?%", str(limit))
+        return float(f"{percent[1]}e-2") if percent else limit
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -48,6 +48,7 @@ class Selection(Section):
     """The section `selection`: what wins, and what may ship. No fit depends on it."""
 
     metric: str
+    candidate: str | None = None
     gates: dict[str, Bounds] = {}
     champion: Literal["not_worse", "better", "ignore"] = "not_worse"
     tolerance: float = Field(0.1, ge=0)
@@ -65,6 +66,11 @@ class Selection(Section):
         if isinstance(share, int | float) and share > 1:
             raise ValueError(f"give a share of the error, such as 0.1, or write {share}%.")
         return share
+
+    @field_validator("candidate", mode="before")
+    @classmethod
+    def _may_be_digits(cls, name: Any) -> Any:
+        return str(name) if isinstance(name, int) else name
 
     @field_validator("accept", mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """The result of one check, and the user's own checks: the limits in `selection.gates`."""
 
 from collections.abc import Callable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Literal
 
 from fitgate.config import Bounds, Selection
@@ -27,21 +28,49 @@ def gates(
         if metric := metrics.get(name):
             subject = f"{'CV' if part == 'cv' else part} {metric.label}"
             value, why = card.values[part][name], card.undefined[part].get(name, "")
-            checks.append(gate(name, subject, value, why, bounds, metric.show))
+            checks.append(gate(subject, value, why, bounds, metric.show))
         elif part == "cv":
-            checks.append(gate(name, name, getattr(card.expense, name), "", bounds, figure))
+            checks.append(gate(name, getattr(card.expense, name), "", bounds, figure))
     return checks
 
 
+def loosening(card: Scorecard, metrics: dict[str, Metric], selection: Selection) -> str:
+    """Return the edits by which a candidate would pass every gate, on CV and on test.
+
+    For example: "set `selection.gates.r2.min` to 0.69".
+    """
+    edits = []
+    for name, bounds in selection.gates.items():
+        if metric := metrics.get(name):
+            scores = [card.cv[name], card.test[name]]
+        else:
+            scores = [getattr(card.expense, name)]
+        values, key = [score for score in scores if score is not None], f"selection.gates.{name}"
+        if len(values) < len(scores):
+            edits.append(f"remove `{key}`")
+            continue
+        low, high = bounds.ends
+        if min(values) < low:
+            edits.append(f"set `{key}.min` to {_limit(min(values), metric, ROUND_FLOOR)}")
+        if max(values) > high:
+            edits.append(f"set `{key}.max` to {_limit(max(values), metric, ROUND_CEILING)}")
+    return " and ".join(edits)
+
+
+def _limit(value: float, metric: Metric | None, rounding: str) -> str:
+    """Round a score to three digits in one direction, and write it as params.yaml takes it."""
+    limit = Context(prec=3, rounding=rounding).create_decimal(str(value))
+    return f"{limit.scaleb(2):f}%" if metric and metric.is_in_percent else f"{limit:f}"
+
+
 def gate(
-    key: str,
     subject: str,
     value: float | None,
     why: str,
     bounds: Bounds,
     show: Callable[[float], str],
 ) -> Check:
-    """Check one value against the bounds of `selection.gates.<key>`.
+    """Check one value against the bounds of a gate.
 
     `subject` names the value in a sentence. A value of None fails, and `why` is its reason.
     """
@@ -49,10 +78,11 @@ def gate(
     ends = {"at least": bounds.min, "at most": bounds.max}
     rule = " and ".join(f"{word} {show(end)}" for word, end in ends.items() if end is not None)
     shown = f"undefined ({why})" if value is None else show(value)
+    passes = value is not None and low <= value <= high
+    if value is not None and not passes and shown == show(low if value < low else high):
+        shown = f"just {'under' if value < low else 'over'} {shown}"
     return Check(
         name=f"Gate on {subject}",
-        status="passed" if value is not None and low <= value <= high else "failed",
+        status="passed" if passes else "failed",
         detail=f"{subject} is {shown} and must be {rule}",
-        remedy=f"Check the rows with the largest errors and add features that explain them or, if "
-        f"this score will do, loosen selection.gates.{key}.",
     )

@@ -47,7 +47,7 @@ class Fitted:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return project_metrics(self.evaluate)
+        return project_metrics(self.evaluate, self.dataset.schema.target.unit)
 
     @cached_property
     def actuals(self) -> Actuals:

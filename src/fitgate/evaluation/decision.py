@@ -1,32 +1,87 @@
 """Ranking candidates on cross-validation, and the checks that the winner must then pass."""
 
 from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
 
 from fitgate.config import Selection
-from fitgate.evaluation.checks import Check, gates
+from fitgate.evaluation.checks import Check, gates, loosening
 from fitgate.evaluation.margins import Margin, is_better, largest_tie, margin, rank
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.scores import Scores
+from fitgate.runtime.cells.units import PERCENT
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Record
 
+Choice = Literal["best", "simplest", "by hand"]
+State = Literal["shipped", "renewed", "stayed", "kept", "pinned", "refused"]
+Status = Literal[
+    "shipped",
+    "champion",
+    "pinned",
+    "refused",
+    "winner",
+    "ahead",
+    "tied",
+    "behind",
+    "not eligible",
+    "baseline",
+    "failed",
+]
+
+
+class Placing(Record):
+    """Where one candidate stands after the decision, and a clause that says why."""
+
+    status: Status
+    reason: str
+
 
 class Decision(Record):
-    """Which candidate won by one metric, how far behind the others are, and the gates' results."""
+    """What was decided and why. The terminal, the pages and MLflow all word this one value.
+
+    `decide` ranks the candidates. The gate then adds its checks, the state and the placings.
+
+    Attributes
+    ----------
+    winner, choice
+        The candidate that is put forward, and how it was picked.
+    best
+        The best eligible candidate, which is the winner if the choice is "best".
+    ranking
+        Best first, with baselines and candidates that are not eligible.
+    tied, ties_by_metric
+        The eligible candidates that are too close to the winner to call.
+    ineligible, barred_ahead
+        Why each may not win, and those of them that score better than the best eligible one.
+    state
+        The winner "shipped" or was "refused"; it is in service already, and "stayed" or was
+        "renewed" as a version with other terms; or the champion was "kept" or is "pinned".
+    """
 
     metric: str
     winner: str | None
-    ranking: list[str]  # Best first, with baselines and candidates that are not eligible.
-    tied: list[str]  # Eligible, and too close to the winner to call.
-    best: str | None  # Differs from the winner under `prefer: simplest`.
+    choice: Choice = "best"
+    ranking: list[str]
+    tied: list[str]
+    best: str | None
     margins: dict[str, Margin]
-    ineligible: dict[str, str]  # With the reasons.
+    ineligible: dict[str, str]
+    barred_ahead: list[str] = []
     winners_by_metric: dict[str, str | None]
+    ties_by_metric: dict[str, list[str]] = {}
     checks: list[Check]
+    state: State = "shipped"
+    placings: dict[str, Placing] = {}
 
     @property
     def refusals(self) -> list[Check]:
         return [check for check in self.checks if check.status == "failed"]
+
+    @property
+    def accepted(self) -> list[Check]:
+        return [check for check in self.checks if check.status == "accepted"]
 
 
 def decide(
@@ -38,22 +93,18 @@ def decide(
 ) -> Decision:
     """Pick the winner by `selection.metric` among the candidates that pass the gates on CV.
 
+    `selection.candidate` names a winner in place of that, which meets the gates as checks.
     `order` lists the candidates as params.yaml does, which settles exact ties. `scored` holds the
     targets of the rows that cross-validation scores.
     """
-    for name in [selection.metric, *selection.gates]:
-        if reason := scores.unsuitable.get(name):
-            raise FitgateError(
-                f"params.yaml, selection: {metrics[name].label} cannot judge this data: {reason}. "
-                f"Use {metrics[name].instead} instead; changing it fits nothing."
-            )
+    _refuse_unusable(scores, metrics, selection, scored)
     metric = metrics[selection.metric]
     cards = {name: scores.candidates[name] for name in order if name in scores.candidates}
     baselines = [name for name in scores.baselines if name in cards]
     excluded = dict(scores.barred)
     for name, card in cards.items():
         if failed := [c for c in gates(card, "cv", metrics, selection) if c.status == "failed"]:
-            excluded[name] = failed[0].detail
+            excluded.setdefault(name, failed[0].detail)
     eligible = {n: card for n, card in cards.items() if n not in excluded and n not in baselines}
     comparisons = max(1, len(cards) - len(baselines) - 1)
 
@@ -84,6 +135,17 @@ def decide(
         name = pick(by)
         return name if name and beats_baselines(name, by) else None
 
+    def ties(by: Metric, leader: str | None) -> list[str]:
+        if leader is None:
+            return []
+        limit = largest_tie(cards[leader], by, scored)
+        return [
+            name
+            for name, found in margins(by, leader).items()
+            if not found.is_clear and abs(found.behind) <= limit
+            if name in eligible and beats_baselines(name, by)
+        ]
+
     ranking = rank(cards, metric)
     for name, card in cards.items():
         if reason := card.undefined["cv"].get(metric.name):
@@ -91,40 +153,79 @@ def decide(
     best_first = (name for name in [*ranking, *cards] if name not in baselines)
     ineligible = {name: excluded[name] for name in best_first if name in excluded}
 
-    if winner := pick(metric):
-        card = cards[winner]
-        checks = gates(card, "cv", metrics, selection) + gates(card, "test", metrics, selection)
-        behind = margins(metric, winner)
-        limit = largest_tie(card, metric, scored)
-        tied = [n for n, found in behind.items() if not found.is_clear and found.behind <= limit]
-    else:
-        checks, behind, tied = [_no_winner(ineligible)], {}, []
+    best, winner = next(iter(rank(eligible, metric)), None), selection.candidate or pick(metric)
+    choice: Choice = "by hand" if selection.candidate else "best" if winner == best else "simplest"
+    ahead = ranking[: ranking.index(best)] if best and not selection.candidate else []
+    usable = {n: by for n, by in metrics.items() if by.direction and n not in scores.unsuitable}
+    winners = {name: would_win(by) for name, by in usable.items()}
     return Decision(
         metric=metric.name,
         winner=winner,
+        choice=choice,
         ranking=ranking,
-        tied=[name for name in tied if name in eligible and beats_baselines(name, metric)],
-        best=next(iter(rank(eligible, metric)), None),
-        margins=behind,
+        tied=ties(metric, winner),
+        best=best,
+        margins=margins(metric, winner) if winner else {},
         ineligible=ineligible,
-        winners_by_metric={
-            name: would_win(other)
-            for name, other in metrics.items()
-            if other.direction and name not in scores.unsuitable
-        },
-        checks=checks,
+        barred_ahead=[n for n in ahead if n in ineligible and beats_baselines(n, metric)],
+        winners_by_metric=winners,
+        ties_by_metric={name: ties(usable[name], leader) for name, leader in winners.items()},
+        checks=_own_checks(winner, scores, metrics, selection)
+        if winner
+        else [_no_winner(ineligible, scores, metrics, selection)],
     )
 
 
-def _no_winner(ineligible: dict[str, str]) -> Check:
+def _refuse_unusable(
+    scores: Scores, metrics: dict[str, Metric], selection: Selection, scored: Actuals
+) -> None:
+    """Stop at a metric that cannot judge these targets, and at a limit on the wrong scale."""
+    for name in [selection.metric, *selection.gates]:
+        if reason := scores.unsuitable.get(name):
+            raise FitgateError(
+                f"params.yaml, selection: {metrics[name].label} cannot judge this data: {reason}. "
+                f"Use {metrics[name].instead} instead; changing it fits nothing."
+            )
+    for name, bounds in selection.gates.items():
+        metric = metrics.get(name)
+        if not (metric and metric.is_distance and metric.target_unit == PERCENT):
+            continue
+        for limit in filter(None, [bounds.min, bounds.max]):
+            if abs(limit) > np.ptp(scored.values):
+                raise FitgateError(
+                    f"params.yaml, selection.gates.{name}: {limit:g} is {metric.show(limit)}, "
+                    f"more than the target spans. For {limit:g} points, write {limit:g}%."
+                )
+
+
+def _own_checks(
+    winner: str, scores: Scores, metrics: dict[str, Metric], selection: Selection
+) -> list[Check]:
+    """Return the checks of the user's own limits. One chosen by hand may break any of them."""
+    card = scores.candidates[winner]
+    checks = gates(card, "cv", metrics, selection) + gates(card, "test", metrics, selection)
+    remedy = f"If that will do, {loosening(card, metrics, selection)}."
+    checks = [
+        c.model_copy(update={"remedy": remedy}) if c.status == "failed" else c for c in checks
+    ]
+    if reason := scores.barred.get(winner):
+        checks.append(Check(name="Keeps to data.monotonic", status="failed", detail=reason))
+    return checks
+
+
+def _no_winner(
+    ineligible: dict[str, str], scores: Scores, metrics: dict[str, Metric], selection: Selection
+) -> Check:
+    detail = "every candidate failed to fit"
+    remedy = "Correct the candidates in params.yaml; each one's error is given."
     if ineligible:
         best, reason = next(iter(ineligible.items()))
-        detail = f"no candidate is eligible. For the best, {best}, {reason}"
-        remedy = (
-            "Loosen selection.gates or data.monotonic, choose a metric that is defined, or add "
-            "features or candidates that can meet them."
-        )
-    else:
-        detail = "every candidate failed to fit"
-        remedy = "Correct the candidates in params.yaml; each one's error is given."
+        detail = f"no candidate is eligible, and for the best, {best}, {reason}"
+        metric, card = metrics[selection.metric], scores.candidates[best]
+        if best in scores.barred:
+            remedy = "Add a candidate that can keep to `data.monotonic`, such as lightgbm."
+        elif card.cv[metric.name] is None:
+            remedy = f"Set `selection.metric` to {metric.instead}."
+        else:
+            remedy = f"To admit {best}, {loosening(card, metrics, selection)}."
     return Check(name="An eligible candidate", status="failed", detail=detail, remedy=remedy)

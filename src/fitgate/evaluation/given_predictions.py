@@ -30,8 +30,12 @@ def score_predictions(
     history: np.ndarray | None,
     season: int | None,
     weights: pd.Series | None = None,
+    unit: str = "",
 ) -> ScoredColumns:
-    """Score each column of `predicted`. MASE needs `history`, the training rows' targets."""
+    """Score each column of `predicted`. MASE needs `history`, the training rows' targets.
+
+    `unit` is that of the actual values, in which the metrics write their scores.
+    """
     scale = None
     if history is not None and len(history):
         scale = naive_error(
@@ -39,7 +43,7 @@ def score_predictions(
         )
     scales = None if scale is None else np.full(len(actual), scale)
     y = Actuals(actual.to_numpy(), None if weights is None else weights.to_numpy(), scales)
-    metrics = metric_table(cost)
+    metrics = metric_table(cost, unit)
     scores = {}
     undefined: dict[str, str] = {}
     for name, values in predicted.items():

@@ -1,11 +1,14 @@
-"""What a metric is, and the true values that it judges predictions by."""
+"""What a metric is, the true values that it judges predictions by, and how a figure is written."""
 
 import math
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+
+from fitgate.runtime.cells.units import COUNT, DURATION, PERCENT
 
 Array = np.ndarray
 
@@ -66,6 +69,7 @@ class Metric:
             of all their rows: 1 for a plain mean, 2 for a mean of squares, infinity for a maximum.
         outlier_led: One wild row can decide it, so monitoring also asks MAE.
         in_verdict: The verdict says who would have won by it. False if it ranks as another does.
+        target_unit: The unit of the target that it scores, such as "$", to write its scores in.
     """
 
     name: str
@@ -82,6 +86,7 @@ class Metric:
     pooling_power: float = 1
     outlier_led: bool = False
     in_verdict: bool = True
+    target_unit: str = ""
 
     def judge(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:
         """Return the score and an empty string, or None and the reason why it is undefined."""
@@ -105,19 +110,60 @@ class Metric:
         """1 or -1, such that a lower `sign * score` is always better."""
         return -1 if self.direction == "higher" else 1
 
-    def show(self, value: float | None) -> str:
-        """Format a score for people to read."""
+    @property
+    def is_in_percent(self) -> bool:
+        """Whether a score of 0.01 is written as 1 percent, or as 1 percentage point."""
+        return self.unit == "fraction" or (self.is_distance and self.target_unit == PERCENT)
+
+    def show(self, value: float | None, *, brief: bool = False) -> str:
+        """Write a score for people to read; with `brief`, for a cell of a table."""
         if value is None:
             return "n/a"
+        if self.is_distance:
+            return figure(value, self.target_unit, is_difference=True, brief=brief)
         if self.unit == "fraction":
             return f"{value:.2%}" if abs(value) < 1e4 else f"{value:.3g}"
-        if self.unit == "ratio" and abs(value) < 100:
-            return f"{value:.3f}"
-        return figure(value)
+        if self.unit == "ratio":
+            return f"{value:.3f}" if abs(value) < 100 else figure(value)
+        power = 2 if self.unit == "target²" else 1
+        return figure(value * scale_of(self.target_unit) ** power)
+
+    def between(self, interval: tuple[float, float] | None, *, brief: bool = False) -> str:
+        """Write an interval, with any words of its unit once: "1.2 to 3.4 kg", or "$1 to $3"."""
+        if interval is None:
+            return "n/a"
+        low, high = (self.show(end, brief=brief) for end in interval)
+        return f"{low.partition(' ')[0]} to {high}"
 
 
-def figure(value: float) -> str:
-    """Format a number to four significant digits, or in whole units from a thousand."""
-    if value == 0 or not 1e-4 <= abs(value) < 1e13:
-        return f"{value:.4g}"
-    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
+def scale_of(unit: str) -> int:
+    """Return what values in a column's unit are multiplied by when shown: 12% is held as 0.12."""
+    return 100 if unit == PERCENT else 1
+
+
+def unit_name(unit: str) -> str:
+    """Return a column's unit as a reader knows it. A duration is held in seconds, 2K as 2000."""
+    return {DURATION: "s", COUNT: ""}.get(unit, unit)
+
+
+def figure(
+    value: float, unit: str = "", *, is_difference: bool = False, brief: bool = False
+) -> str:
+    """Write a number with its unit, as in "$45.60", "12.50%" or "1,200 kg".
+
+    It has four significant digits, or whole units from a thousand. A difference of percentages,
+    such as an error, is in "percentage points", which `brief` shortens to "pp".
+    """
+    size = abs(value) * scale_of(unit)
+    if 1e-4 <= size < 1e13:
+        digits = f"{size:,.{max(0, 3 - math.floor(math.log10(size)))}f}"
+    else:
+        digits = f"{size:.4g}"
+    sign = "-" if value < 0 else ""
+    if unit == PERCENT:
+        points = " pp" if brief else " percentage points"
+        return f"{sign}{digits}{points if is_difference else PERCENT}"
+    currency, _, per = unit.partition(" ")
+    if currency and unicodedata.category(currency[-1]) == "Sc":
+        return f"{sign}{currency}{digits} {per}".rstrip()
+    return f"{sign}{digits} {unit_name(unit)}".rstrip()

@@ -5,6 +5,7 @@ with `y.mean`, so that weights count.
 """
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -76,8 +77,8 @@ def _deviance(y: Actuals, p: Array, power: float) -> Any:
     return y.mean(deviances(y.values, p, power))
 
 
-def metric_table(cost: Cost) -> dict[str, Metric]:
-    """Return the built-in metrics by name, with `cost` at the given prices."""
+def metric_table(cost: Cost, unit: str = "") -> dict[str, Metric]:
+    """Return the built-in metrics by name, with `cost` at these prices, for a target in `unit`."""
     no_deviance = "a value is negative, or a prediction is zero where the target is not"
     # fmt: off
     table = [
@@ -126,4 +127,4 @@ def metric_table(cost: Cost) -> dict[str, Metric]:
                squared=True, pooling_power=2, in_verdict=False),
     ]
     # fmt: on
-    return {metric.name: metric for metric in table}
+    return {metric.name: replace(metric, target_unit=unit) for metric in table}

@@ -17,9 +17,9 @@ from fitgate.training.own_code import import_object
 ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
 
 
-def project_metrics(evaluate: Evaluate) -> dict[str, Metric]:
-    """Return the built-in metrics and the user's own, by name."""
-    metrics = metric_table(evaluate.cost)
+def project_metrics(evaluate: Evaluate, unit: str = "") -> dict[str, Metric]:
+    """Return the built-in metrics and the user's own, by name, for a target in `unit`."""
+    metrics = metric_table(evaluate.cost, unit)
     for name, own in evaluate.metrics.items():
         if name in ALWAYS_REPORTED:
             raise FitgateError(f"params.yaml, evaluate.metrics: {name} is built in. Rename yours.")

@@ -83,17 +83,18 @@ class Stretch:
 
 
 def target_break(
-    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, in_time: bool
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, in_time: bool, unit: str = ""
 ) -> Break | None:
     """Test the newest targets against their held-out predictions.
 
     Rows are oldest first, and `starts` lists the positions at which a stretch may begin. `in_time`
     says that models know that order, so that the newest rows weigh most on their future.
+    `unit` is the target's.
     """
     return (
         _other_level(actual, predicted, starts, OFTEN if in_time else 0)
         or new_zeros(actual, starts)
-        or _gross_misses(actual, predicted, starts)
+        or _gross_misses(actual, predicted, starts, unit)
         or _unrelated(actual, predicted, starts)
     )
 
@@ -160,7 +161,9 @@ def new_zeros(actual: np.ndarray, starts: np.ndarray) -> Break | None:
     return None
 
 
-def _gross_misses(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) -> Break | None:
+def _gross_misses(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, unit: str
+) -> Break | None:
     """Find some targets so far off that they outweigh all other errors, as never before."""
     errors, sizes = np.abs(actual - predicted), np.abs([actual, predicted])
     is_gross = (sizes.max(axis=0) > GROSS * sizes.min(axis=0)) | (actual * predicted < 0)
@@ -172,7 +175,7 @@ def _gross_misses(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray)
             worst = stretch.start + int(stretch.signal[stretch.start :].argmax())
             looks = (
                 f"include {is_gross[stretch.start :].sum():,} far from the prediction, such as "
-                f"{figure(actual[worst])} for {figure(predicted[worst])}"
+                f"{figure(actual[worst], unit)} for {figure(predicted[worst], unit)}"
             )
             return Break(stretch.start, "outliers", looks)
     return None

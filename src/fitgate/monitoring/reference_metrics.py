@@ -145,7 +145,7 @@ class ReferenceMetrics:
         for name, bounds in self.selection.gates.items():
             if (metric := self.metrics.get(name)) and len(now) >= LEAST_ROWS:
                 value, why = metric.judge(now.actual, now.predicted)
-                checks.append(gate(name, metric.label, value, why, bounds, metric.show))
+                checks.append(gate(metric.label, value, why, bounds, metric.show))
             elif metric or name not in Expense.model_fields:
                 why = "there are too few rows" if metric else "its metric cannot be imported"
                 subject = f"Gate on {metric.label if metric else name}"

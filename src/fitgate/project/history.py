@@ -72,6 +72,7 @@ def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str)
             reason=reason,
             fit=card.fit,
             scope=card.scope,
+            unit=card.reading.target.unit,
             gates=terms.selection["gates"] if terms else {},
         )
         before = [*before, shipment]

@@ -3,6 +3,7 @@
 import importlib
 import json
 
+from fitgate.files import write_text
 from fitgate.project import paths
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError
@@ -26,6 +27,7 @@ def run_stage(name: str, out: Terminal) -> None:
     from fitgate.project.loading import checked_params  # A second's import, which --help skips.
 
     paths.enter()
+    withdraw_pages(name)
     params = checked_params()
     if params.forecast:
         refuse_old_pipeline()
@@ -35,6 +37,18 @@ def run_stage(name: str, out: Terminal) -> None:
         out.say(f"An older fitgate ran {first}, so the pipeline runs again from there.")
     for stage in names[names.index(first) :]:
         importlib.import_module(f"fitgate.project.stages.{stage}").run(params, out)
+
+
+def withdraw_pages(stage: str) -> None:
+    """Replace the last run's pages with a notice, which stands until select writes new ones.
+
+    It is done before a stage's work, so that not even a kill leaves the old verdict in sight.
+    """
+    from fitgate.report import no_verdict
+
+    for name, text in no_verdict.render(stage).items():
+        if (paths.REPORTS / name).exists():
+            write_text(paths.REPORTS / name, text)
 
 
 def refuse_old_pipeline(remedy: str = "Run `fitgate upgrade`.") -> None:

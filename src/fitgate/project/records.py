@@ -48,6 +48,10 @@ class Selected(Recorded, Decision):
     failed: dict[str, str]
     verdict: list[str]
 
+    @property
+    def decision(self) -> Decision:
+        return Decision(**{field: getattr(self, field) for field in Decision.model_fields})
+
 
 class Shipment(Champion):
     """One entry of the history: a model, and when and why it went into service."""
@@ -64,6 +68,7 @@ class Shipment(Champion):
     fit: str | None = None
     scope: Scope = "all_rows"
     gates: dict[str, Any] = {}
+    unit: str = ""  # The target's, which its scores are written in.
 
 
 class History(Document):

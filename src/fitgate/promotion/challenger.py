@@ -22,6 +22,9 @@ class Challenger:
     comparison: Comparison
     name: str
     selection: Selection
+    # A setting keeps a better candidate out. That, and not the data, is then the first thing to
+    # change if this one scores too badly.
+    is_held_back: bool = False
 
     @cached_property
     def model(self) -> Model:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 from fitgate.evaluation.checks import Check
 from fitgate.model.model import Model
@@ -27,6 +28,7 @@ class Meeting:
     check: Check
     loss: float | None = None  # Against the best champion so far; None if they were not compared.
     keeps_champion: bool = False  # The winner failed only in not being better.
+    is_clear: bool = False  # One of the two is clearly the better.
 
 
 def meet(
@@ -69,13 +71,23 @@ def meet(
     decisive = next((standing for standing in found if standing.is_worse), found[0])
     is_reseeded = (card.recipe, card.data) == (champion.card.recipe, champion.card.data)
     passes = decisive.is_better and not is_reseeded if policy == "better" else not decisive.is_worse
-    check = Check(
-        name=NAMES[policy],
-        status="passed" if passes else "failed",
-        detail=str(decisive),
-        remedy="Look for a change in the candidates, the features or the rows since the champion.",
-    )
-    return Meeting(check, found[0].loss, keeps_champion=policy == "better")
+    detail = decisive.describe(must_be_better=policy == "better")
+    if policy == "better" and is_reseeded and decisive.is_better:
+        detail = "it differs from the champion in its seed or split alone, so its lead is luck"
+    remedy = ""
+    if decisive.is_worse and not challenger.is_held_back:
+        remedy = _remedy_for_loss(challenger, champion)
+    status: Literal["passed", "failed"] = "passed" if passes else "failed"
+    check = Check(name=NAMES[policy], status=status, detail=detail, remedy=remedy)
+    is_clear = decisive.is_worse or (decisive.is_better and not is_reseeded)
+    return Meeting(check, found[0].loss, policy == "better", is_clear)
+
+
+def _remedy_for_loss(challenger: Challenger, champion: Model) -> str:
+    recipes = {trained.recipe for trained in challenger.comparison.index.candidates.values()}
+    if champion.card.recipe not in recipes:
+        return f"List the champion, {champion.card.candidate}, under `candidates` as it was."
+    return "Look for a change in the features or the rows since the champion."
 
 
 def not_applicable(why: str) -> Check:

@@ -68,9 +68,8 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
         predicted = comparison.held_out(challenger.most_accurate)
         rows = rows[~np.isnan(predicted[rows])]
         actual = comparison.actuals.values[rows]
-        if found := target_break(
-            actual, predicted[rows], _starts(dataset, rows), dataset.split.forward
-        ):
+        starts, unit = _starts(dataset, rows), dataset.schema.target.unit
+        if found := target_break(actual, predicted[rows], starts, dataset.split.forward, unit):
             yield target, rows[found.start :], found.looks
 
 

@@ -7,32 +7,41 @@ from typing import Literal
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Decision, decide
+from fitgate.evaluation.decision import Decision, State, decide
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Accepted, Lineage
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.champion import Lost, Meeting, meet, not_applicable
 from fitgate.promotion.newest_rows import check_newest_rows
+from fitgate.promotion.placings import placings
 from fitgate.promotion.todays_fits import check_baselines, check_retrained_fit
 from fitgate.runtime.card import Card
+from fitgate.runtime.errors import FitgateError, quote
+from fitgate.training.baselines import COLUMN
 
 Action = Literal["ship", "keep", "stop"]
+ACTIONS: dict[State, Action] = {
+    "shipped": "ship",
+    "renewed": "ship",
+    "stayed": "ship",
+    "kept": "keep",
+    "pinned": "keep",
+    "refused": "stop",
+}
 
 
 @dataclass(frozen=True)
 class Outcome:
     comparison: Comparison
     selection: Selection
-    decision: Decision  # With every check.
-    action: Action
+    decision: Decision  # With every check, the state and the placings.
     reason: Check | None  # The comparison with the champion, which is also the last check.
     model: Model | None  # What is in service afterwards.
     refused: str | None = None  # The id of the model that `selection.accept` would ship.
 
-    def as_recorded(self, checks: list[Check], reason: Check | None) -> "Outcome":
-        """Return the same outcome in the words of the run that first reached it."""
-        decision = self.decision.model_copy(update={"checks": checks})
-        return replace(self, decision=decision, reason=reason)
+    @property
+    def action(self) -> Action:
+        return ACTIONS[self.decision.state]
 
 
 def conclude(
@@ -46,6 +55,8 @@ def conclude(
     Under `selection.pin`, `champion` is the pinned model. `superseded` holds the ids of models
     that may not come back, since the champion replaced them without this clone's knowledge.
     """
+    if selection.candidate:
+        _check_choice(comparison, selection.candidate)
     order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
     decision = decide(
         comparison.scores, order, comparison.metrics, selection, comparison.actuals[scored]
@@ -53,35 +64,80 @@ def conclude(
     in_service = champion if isinstance(champion, Model) else None
     rival = champion.stand_in if isinstance(champion, Lost) else champion
 
-    def outcome(action: Action, checks: list[Check], reason: Check | None) -> Outcome:
-        checked = decision.model_copy(update={"checks": checks + ([reason] if reason else [])})
-        return Outcome(comparison, selection, checked, action, reason, in_service)
+    def outcome(
+        state: State, checks: list[Check], reason: Check | None, model: Model | None = in_service
+    ) -> Outcome:
+        checks = checks + ([reason] if reason else [])
+        checked = decision.model_copy(update={"state": state, "checks": checks})
+        placed = placings(comparison, checked, model.card if model else None)
+        final = checked.model_copy(update={"placings": placed})
+        return Outcome(comparison, selection, final, reason, model)
 
     pinned = (
         not_applicable(f"selection.pin holds {selection.pin} in place") if selection.pin else None
     )
     if not decision.winner:
-        return outcome("keep" if pinned else "stop", decision.checks, pinned)
+        return outcome("pinned" if pinned else "refused", decision.checks, pinned)
 
-    challenger = Challenger(comparison, decision.winner, selection)
+    best = decision.best if decision.best != decision.winner else None
+    is_held_back = bool(decision.barred_ahead or (best and decision.margins[best].behind < 0))
+    challenger = Challenger(comparison, decision.winner, selection, is_held_back)
     newest_rows, accepted = check_newest_rows(challenger, rival.lineage.accepted if rival else ())
     checks = [newest_rows, check_baselines(challenger), *decision.checks]
     checks += filter(None, [check_retrained_fit(challenger)])
     if pinned:
-        return outcome("keep", checks, pinned)
+        return outcome("pinned", checks, pinned)
 
     meeting, model = meet(challenger, champion, superseded), challenger.model
     if in_service and in_service.is_intact and _same_inputs(in_service.card, model.card):
         # A user's own estimator may fit differently each time, so the original stays.
-        return outcome("ship", list(map(_accept, checks)), meeting.check)
+        return outcome("stayed", list(map(_accept, checks)), meeting.check)
+    if newest_rows.status == "failed" and meeting.check.status == "passed":
+        why = "the champion's errors say nothing of newest rows that are unlike all before them"
+        meeting = replace(meeting, check=not_applicable(why))
+    if meeting.is_clear and rival:  # The gate has more rows than the folds, and settles their tie.
+        tied = [name for name in decision.tied if name != rival.card.candidate]
+        decision = decision.model_copy(update={"tied": tied})
     is_refused = any(check.status == "failed" for check in checks)
     if selection.accept == model.card.fingerprint:
         checks, meeting = list(map(_accept, checks)), _accept_meeting(meeting)
     elif is_refused or meeting.check.status == "failed":
-        action: Action = "keep" if meeting.keeps_champion and not is_refused else "stop"
-        return replace(outcome(action, checks, meeting.check), refused=model.card.fingerprint)
-    lineage = _lineage(model, rival, meeting, accepted)
-    return replace(outcome("ship", checks, meeting.check), model=model.with_lineage(lineage))
+        state: State = "kept" if meeting.keeps_champion and not is_refused else "refused"
+        return replace(outcome(state, checks, meeting.check), refused=model.card.fingerprint)
+    model = model.with_lineage(_lineage(model, rival, meeting, accepted))
+    return outcome(_state_on_shipping(model, in_service), checks, meeting.check, model)
+
+
+def _check_choice(comparison: Comparison, name: str) -> None:
+    """Refuse a `selection.candidate` that names nothing that could be put into service."""
+    where, candidates = f"selection.candidate: {quote(name)}", comparison.index.candidates
+    if name not in candidates:
+        raise FitgateError(f"{where} is no candidate. Choose from: {', '.join(candidates)}.")
+    if cause := comparison.failures.get(name):
+        raise FitgateError(f"{where} cannot ship, as it failed to fit: {cause}")
+    settings, dataset = candidates[name].settings, comparison.dataset
+    if settings["model"] != COLUMN:
+        return
+    column = settings["params"]["name"]
+    if column in dataset.baselines()[1].values():
+        return
+    if column not in [feature.name for feature in dataset.concurrent.features]:
+        raise FitgateError(
+            f"{where} repeats the column {quote(column)}, which a model is not given. Make it a "
+            "feature: take it out of data.drop and, in a forecast, list it in forecast.known."
+        )
+    if comparison.fit_cache.entry(candidates[name].fit).function:
+        raise FitgateError(
+            f"{where} repeats the column {quote(column)}, which data.features could change. "
+            "Remove data.features, of which this baseline has no need."
+        )
+
+
+def _state_on_shipping(model: Model, before: Model | None) -> State:
+    """Tell a new model from the fit that is in service already."""
+    if not before or (before.card.fit, before.card.scope) != (model.card.fit, model.card.scope):
+        return "shipped"
+    return "stayed" if before.card.fingerprint == model.card.fingerprint else "renewed"
 
 
 def _accept(check: Check) -> Check:

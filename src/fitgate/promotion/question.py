@@ -50,7 +50,7 @@ def _surprises(
             "Unless you took rows out on purpose, update the table: `git pull`, `dvc pull`.",
         )
     mend = "Mend that column where the table is made."
-    if moved := _target_moved(pairing):
+    if moved := _target_moved(pairing, now.reading.target.unit, then.reading.target.unit):
         yield f"{quote(now.reading.target.name)} {moved}", mend
     for changed in _changed_inputs(challenger, champion, record, pairing):
         yield changed, mend
@@ -75,7 +75,7 @@ def _older(
     return None
 
 
-def _target_moved(pairing: Pairing) -> str | None:
+def _target_moved(pairing: Pairing, unit: str, old_unit: str) -> str | None:
     """Say how the target's level or spread differs in the typical period, if by a surprise."""
     (means, spreads), (old_means, old_spreads) = (
         np.array([(period.mean, period.deviation) for period in periods]).T
@@ -95,9 +95,10 @@ def _target_moved(pairing: Pairing) -> str | None:
         return None
     where = "over the same rows" if pairing.is_same_stretch else "in its table"
     return (
-        f"has another scale: its mean is {figure(means.mean())}, give or take "
-        f"{figure(spreads.mean())}, where the champion had {figure(old_means.mean())}, give or "
-        f"take {figure(old_spreads.mean())}, {where}"
+        f"has another scale: its mean is {figure(means.mean(), unit)}, give or take "
+        f"{figure(spreads.mean(), unit)}, where the champion had "
+        f"{figure(old_means.mean(), old_unit)}, give or take "
+        f"{figure(old_spreads.mean(), old_unit)}, {where}"
     )
 
 

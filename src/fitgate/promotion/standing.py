@@ -46,13 +46,15 @@ class Standing:
     def is_better(self) -> bool:
         return 1 - self.ratio.value > max(LEAST_GAIN, self.ratio.chance)
 
-    def __str__(self) -> str:
+    def describe(self, *, must_be_better: bool) -> str:
+        """Return the comparison as a clause, which says whether it met what was asked."""
         ratio, metric = self.ratio, self.metric
         is_score = not metric.squared and metric.direction == "lower"
         show = metric.show if is_score else figure
         label = metric.label if is_score else f"error by {metric.label}"
-        call = "clearly better" if self.is_better else "not clearly worse"
-        call = "clearly worse" if self.is_worse else call
+        call = "not clearly better" if must_be_better else "not clearly worse"
+        if self.is_worse or self.is_better:
+            call = "clearly worse" if self.is_worse else "clearly better"
         total = f", or {self.loss:+.1%} with earlier losses" if self.earlier_loss >= 0.001 else ""
         return (
             f"the winner is {call} than the champion {self.where}: {label} "
@@ -103,7 +105,10 @@ def _by_record(
     if found and not is_redefined:
         ratio, pairing = min(found, key=lambda pair: pair[0].value)
         rows = count(sum(period.rows for period in pairing.now), "held-out row")
-        return ratio, f"on the same {rows}" if pairing.is_same_stretch else f"on {rows} of its own"
+        if not pairing.is_same_stretch:
+            return ratio, f"on {rows} of its own"
+        newer = int((challenger.held_out.positions > then.last).sum())
+        return ratio, f"on the same {rows}" + (f", leaving out {newer:,} newer" if newer else "")
     # The champion was never scored by this metric, so its summary of errors is scored now.
     sides = [model.reference.summary.rows()[:2] for model in (challenger.model, champion)]
     ours, theirs = (error_size(metric, *side) for side in sides)

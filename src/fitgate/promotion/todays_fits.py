@@ -13,23 +13,35 @@ from fitgate.training.subsets import checked_rows
 
 
 def check_baselines(challenger: Challenger) -> Check:
-    """Refuse a winner that does not beat every baseline over the folds and the test together."""
+    """Refuse a winner that does not beat every baseline over the folds and the test together.
+
+    A baseline that is chosen by hand is not asked to beat itself, nor the others.
+    """
     comparison, ours = challenger.comparison, challenger.held_out
     metric, baselines = comparison.metrics[challenger.selection.metric], comparison.scores.baselines
+    title = f"Beats {'both' if len(baselines) == 2 else 'all'} baselines"
+    if challenger.name in baselines:
+        return Check(name=title, status="not applicable", detail="it is itself a baseline")
     scores = {name: metric(ours.actual, held_out(comparison, name).predicted) for name in baselines}
     score, why = metric.judge(ours.actual, ours.predicted)
     unbeaten = [name for name in baselines if not is_better(metric, score, scores[name])]
     rivals = " and ".join(
         f"{metric.show(scores[name])} for {name}" for name in unbeaten or baselines
     )
+    best = min(
+        baselines, key=lambda name: (scores[name] is None, metric.sign * (scores[name] or 0))
+    )
+    remedy = (
+        "Add columns that bear on the target, or more rows; or, to do without a model, set "
+        f"`selection.candidate` to {best}."
+    )
     return Check(
-        name=f"Beats {'both' if len(baselines) == 2 else 'all'} baselines",
+        name=title,
         status="failed" if unbeaten else "passed",
-        detail=f"on the folds and the test, its {metric.label} "
+        detail=f"on the folds and the test together, its {metric.label} "
         f"{f'is undefined ({why}) and' if why else metric.show(score)} "
         f"{'does not beat' if unbeaten else 'beats'} {rivals}",
-        remedy="These features predict no better than a baseline does. Add columns that bear on "
-        "the target, or more rows; or do without a model.",
+        remedy="" if challenger.is_held_back else remedy,
     )
 
 
@@ -58,6 +70,6 @@ def check_retrained_fit(challenger: Challenger) -> Check | None:
         status="failed" if after > SURPRISE * before + shift + rounding else "passed",
         detail=f"retrained with the test rows, its MAE on the other rows is {mae.show(after)}, "
         f"against {mae.show(before)} in cross-validation",
-        remedy=f"Look for wrong targets among the test rows, first on {some(places)}. To ship "
-        "the fit that did not learn from them, set selection.ship to tested.",
+        remedy=f"Look for wrong targets among the test rows, first on {some(places)}; or set "
+        "`selection.ship` to tested, for the fit that did not learn from them.",
     )

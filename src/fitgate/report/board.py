@@ -1,13 +1,11 @@
 """The leaderboard: as rows of text, and as a frame of numbers."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
 
 from fitgate.evaluation.scores import PINBALL, Scorecard
 from fitgate.promotion.outcome import Outcome
-from fitgate.report.reported_model import candidate_in_service
 
 EXPENSES = ["Fit s", "µs/row", "MB"]
 
@@ -34,7 +32,9 @@ def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
 
     def row(name: str, note: str) -> list[str]:
         card = cards.get(name)
-        figures = [m.show(card.values[part][m.name] if card else None) for part, m in columns]
+        figures = [
+            m.show(card.values[part][m.name] if card else None, brief=True) for part, m in columns
+        ]
         return [name, *figures, *expenses(card), note]
 
     titles = [
@@ -71,17 +71,8 @@ def frame(outcome: Outcome) -> pd.DataFrame:
 
 def notes(outcome: Outcome) -> dict[str, str]:
     """Return each candidate, best first, with its status, such as "shipped" or "tied"."""
-    decision, comparison = outcome.decision, outcome.comparison
-    groups: dict[str, Collection[str | None]] = {
-        "shipped": [decision.winner] if outcome.action == "ship" else [],
-        "refused": [decision.winner] if decision.refusals else [],
-        "champion": [] if outcome.action == "ship" else [candidate_in_service(outcome)],
-        "winner": [decision.winner],
-        "failed": comparison.failures,
-        "not eligible": decision.ineligible,
-        "tied": decision.tied,
-    }
+    unremarkable = ("behind", "baseline")  # The order and the name say so.
     return {
-        name: next((note for note, names in groups.items() if name in names), "")
-        for name in [*decision.ranking, *comparison.index.candidates]
+        name: "" if placing.status in unremarkable else placing.status
+        for name, placing in outcome.decision.placings.items()
     }

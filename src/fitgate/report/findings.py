@@ -7,10 +7,12 @@ import numpy as np
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import figure
+from fitgate.evaluation.segments import Segment
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.wording import amount
+from fitgate.training.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,15 @@ class Finding:
     remedy: str = ""
 
 
-def cautions(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
-    """Return what makes a model misleading to use: intervals that fall short, and bias."""
-    return [found for found in (_coverage(reported), _bias(reported, comparison)) if found]
+def cautions(
+    reported: ReportedModel, comparison: Comparison, outcome: Outcome | None = None
+) -> list[Finding]:
+    """Return what makes a model misleading to use: intervals that fall short, and bias.
+
+    With the `outcome`, a remedy can name a setting to change.
+    """
+    found = _coverage(reported), _bias(reported, comparison, outcome)
+    return list(filter(None, found))
 
 
 def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
@@ -44,6 +52,15 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     return list(map(Finding, found))
 
 
+def describe_segment(reported: ReportedModel, dataset: Dataset, column: str, part: Segment) -> str:
+    """Return a sentence on a weak segment or, where none is weak, on the one that is worst."""
+    rows = wording.rows(part.rows, dataset, "test" if dataset.split.forward else "")
+    told = f"{column} is {part.label} ({rows}), it is off by {amount(part.mae, reported.target)}"
+    if part.is_weak:
+        return f"Where {told} on average."
+    return f"No segment is clearly weaker than the rest; at most, where {told} on average."
+
+
 def _coverage(reported: ReportedModel) -> Finding | None:
     if reported.card is None:
         return None
@@ -51,21 +68,26 @@ def _coverage(reported: ReportedModel) -> Finding | None:
     short = [part for part in fifths if diagnosis.falls_short(part, level)]
     if not short and not diagnosis.falls_short(whole, level):
         return None
-    text = (
-        f"The {100 * level:g}% prediction interval falls short: it held {whole.covered:.1%} of "
-        "the actual values on test"
+    text = f"The {100 * level:g}% prediction interval falls short"
+    worst = min(short, key=lambda part: part.covered, default=None)
+    ends = (
+        " to ".join(figure(end, reported.target.unit) for end in worst.predictions) if worst else ""
     )
-    if worst := min(short, key=lambda part: part.covered, default=None):
-        low, high = map(figure, worst.predictions)
-        text += f", and {worst.covered:.1%} of those predicted at {low} to {high}"
-    return Finding(
-        f"{text}.",
-        "Treat the ranges as too narrow. Raise evaluate.interval, or add rows like the "
-        "ones that it missed.",
-    )
+    if worst and not diagnosis.falls_short(whole, level):
+        return Finding(
+            f"{text} for predictions of {ends}: it held {worst.covered:.1%} of those test rows' "
+            "actual values.",
+            f"Treat the ranges of predictions from {ends} as too narrow.",
+        )
+    text += f": it held {whole.covered:.1%} of the actual values on test"
+    if worst:
+        text += f", and {worst.covered:.1%} of those predicted at {ends}"
+    return Finding(f"{text}.", f"Count on the ranges to hold about {whole.covered:.0%} of values.")
 
 
-def _bias(reported: ReportedModel, comparison: Comparison) -> Finding | None:
+def _bias(
+    reported: ReportedModel, comparison: Comparison, outcome: Outcome | None
+) -> Finding | None:
     split = comparison.dataset.split
     rows = reported.representative_rows(split)
     actual, predicted = comparison.actuals[rows], reported.predicted[rows]
@@ -80,11 +102,21 @@ def _bias(reported: ReportedModel, comparison: Comparison) -> Finding | None:
     )
     if actual.values.min() >= 0 < mean and abs(bias) >= mean / 100:  # Less would read as 100%.
         text += f", and sum to {1 + bias / mean:.0%} of the true total"
-    return Finding(
-        f"{text}.",
-        "Before adding predictions up, put a gate on bias. Selecting by rmse aims at the mean"
-        + (", and retraining often follows a drift." if split.forward else "."),
-    )
+    remedy = "Allow for the bias before you add predictions up."
+    if outcome and (other := _winner_by(outcome, "rmse")):
+        theirs = comparison.held_out(other)[rows]
+        if other != reported.name and not diagnosis.is_biased(actual, theirs):
+            remedy = f"For totals, set `selection.metric` to rmse: {other} wins, and is unbiased."
+    return Finding(f"{text}.", remedy)
+
+
+def _winner_by(outcome: Outcome, metric: str) -> str | None:
+    """Return who would go forward under another metric, or None if that edit would not matter."""
+    selection = outcome.selection
+    is_settled = selection.candidate or selection.pin or outcome.action != "ship"
+    if is_settled or selection.metric == metric:
+        return None
+    return outcome.decision.winners_by_metric.get(metric)
 
 
 @dataclass(frozen=True)
@@ -114,15 +146,21 @@ class Disagreement:
         predicted = (comparison.predictions(name).cv for name in (first, second))
         blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
         missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]
-        average, them = ("", "it") if len(blame.rows) == 1 else (" on average", "them")
+        average = "" if len(blame.rows) == 1 else " on average"
         few = wording.rows(len(blame.rows), comparison.dataset)
         text = (
             f"MAE picks {first} and RMSE picks {second} because of {few} "
             f"of {len(np.unique(rows)):,}, which {first} misses by {missed[0]}{average} "
-            f"and {second} by {missed[1]}. Without {them}, RMSE too prefers {first}."
+            f"and {second} by {missed[1]}."
         )
-        remedy = (
-            f"Decide what a large miss costs. If one miss of ten is worse than ten misses of one, "
-            f"selection.metric should be rmse, for {second}; if not, mae, for {first}."
-        )
+        remedy = ""
+        if outcome.decision.metric in ("mae", "rmse"):
+            other, verb = (
+                ("rmse", "more") if outcome.decision.metric == "mae" else ("mae", "no more")
+            )
+            if name := _winner_by(outcome, other):
+                remedy = (
+                    f"If one miss of ten costs you {verb} than ten misses of one, set "
+                    f"`selection.metric` to {other}, for {name}."
+                )
         return cls(first, second, blame, Finding(text, remedy))

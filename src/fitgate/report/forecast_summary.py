@@ -9,7 +9,6 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.scores import Scorecard
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
-from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.errors import count
 from fitgate.runtime.series.forecaster import with_given_times
@@ -85,7 +84,7 @@ class ForecastSummary:
         (cv, their_cv), (test, their_test) = (self.scores(part, "mae") for part in ("cv", "test"))
         return (
             f"On the folds, {self.label} misses by {cv} on average, against {their_cv} for "
-            f"{self.guess}. On the test, it misses by {test}, against {their_test}."
+            f"{self.guess}; on the test, it misses by {test}, against {their_test}."
         )
 
     @property
@@ -124,8 +123,8 @@ class ForecastSummary:
 
     def scores(self, part: str, name: str) -> list[str]:
         """Return the candidate's score and the baseline's on "cv" or "test", as text."""
-        metric, target = self.comparison.metrics[name], self.dataset.schema.target
-        return [wording.score(metric, card.values[part][name], target) for card in self._cards]
+        metric = self.comparison.metrics[name]
+        return [metric.show(card.values[part][name]) for card in self._cards]
 
     @property
     def _cards(self) -> list[Scorecard]:

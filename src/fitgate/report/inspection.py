@@ -10,14 +10,16 @@ import pandas as pd
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.segments import Grouping, Segment
-from fitgate.report import drawing, findings
+from fitgate.report import drawing, findings, wording
 from fitgate.report.findings import Finding
 from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.cells.text import cell_text, find_column
+from fitgate.tables.table import FRAME
 
 WORST_ROWS = 10
 DOTS, RIVALS_DOTS = 2000, 600  # In one plot. They keep the page small for any number of rows.
 MOST_FEATURES = 12
+ROUNDING = 1e-7  # Of the target's size: a change in the error that float32 cannot tell from none.
 MOST_SEGMENT_COLUMNS = 200  # Searched for a weak segment, on about this many rows:
 SEARCHED_ROWS = 20_000
 
@@ -49,10 +51,19 @@ class Inspection:
 
     @property
     def weakest(self) -> list[tuple[str, Segment]]:
-        """Each column's weak segment that holds the most error, the worst column first."""
-        weak = [(c, part) for c, parts in self.segments.items() for part in parts if part.is_weak]
-        weak.sort(key=lambda pair: pair[1].excess)
-        return sorted(dict(weak).items(), key=lambda pair: -pair[1].excess)
+        """The weak segment with the highest MAE, then each other column's that holds most error.
+
+        If none is weak, it is just the segment with the highest MAE.
+        """
+        split = {column: parts for column, parts in self.segments.items() if len(parts) > 1}
+        every = [(column, part) for column, parts in split.items() for part in parts]
+        weak = sorted((pair for pair in every if pair[1].is_weak), key=lambda p: p[1].excess)
+        named = [pair for pair in weak or every if not pair[1].is_merged] or weak
+        if not named:
+            return []
+        first = max(named, key=lambda pair: pair[1].mae)
+        others = [pair for pair in dict(weak).items() if pair[0] != first[0]]
+        return [first, *sorted(others, key=lambda pair: -pair[1].excess)]
 
 
 @dataclass(frozen=True)
@@ -93,7 +104,9 @@ class Inspector:
     def plots(self, reported: ReportedModel, dots: int) -> dict[str, drawing.Plot]:
         """Return the plots of a model's held-out errors by name, with about `dots` rows in each."""
         dataset, rows = self.comparison.dataset, np.flatnonzero(~np.isnan(reported.predicted))
-        actual, predicted = self.comparison.actuals.values[rows], reported.predicted[rows]
+        scale = wording.factor(reported.target)
+        actual = scale * self.comparison.actuals.values[rows]
+        predicted = scale * reported.predicted[rows]
         errors = predicted - actual
         shown, marked = drawing.dotted_rows(errors, dots), len(self._worst_rows(reported, rows))
         along = ("Errors against the prediction", "predicted", predicted[shown])
@@ -108,14 +121,19 @@ class Inspector:
     def leading_features(self, reported: ReportedModel) -> list[tuple[str, float]]:
         """Return the few features that a model leans on most, with their importances."""
         rises = self._importances(reported)
-        return list(rises[rises > 0].head(MOST_FEATURES).items())
+        least = ROUNDING * np.abs(self.comparison.actuals.values).mean()
+        return list(rises[rises > least].head(MOST_FEATURES).items())
 
     def describe(self, position: int) -> dict[str, Any]:
         """Name a row by its line and by `data.id`, or a forecast by its series, time and step."""
         dataset = self.comparison.dataset
         names = dataset.row_labels
         cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
-        return {"place": dataset.report.locate(dataset.rows.index[position]), "cells": cells}
+        index = dataset.rows.index[position]
+        place = dataset.report.locate(index)
+        if dataset.report.path == FRAME:  # Rows count from 1, and pandas from 0.
+            place += f" (iloc[{index - 1}])"
+        return {"place": place, "cells": cells}
 
     def _worst_rows(self, reported: ReportedModel, rows: np.ndarray) -> pd.DataFrame:
         actual, most = self.comparison.actuals[rows], min(WORST_ROWS, 1 + len(rows) // 10)
@@ -140,7 +158,15 @@ class Inspector:
         rows, asked = self.comparison.dataset.rows, self.comparison.evaluate.segments
         names = [find_column(name, rows.columns, "evaluate.segments") for name in asked]
         names = names or [*self._features[:3], *self._weak_columns(self._features[3:])[:2]]
-        return {name: Grouping.of(rows[name]) for name in names}
+        return {name: self._grouping(name) for name in names}
+
+    def _grouping(self, name: str) -> Grouping:
+        """Group by a column. A time split judges only its test rows, so times are cut there."""
+        dataset = self.comparison.dataset
+        values = dataset.rows[name]
+        if dataset.split.forward and (values.dtype.kind == "M" or name == dataset.time):
+            values = values.where(np.isin(np.arange(len(values)), dataset.split.test))
+        return Grouping.of(values)
 
     def _weak_columns(self, names: list[str]) -> list[str]:
         """Return those of these columns that have a weak segment, the worst first."""

@@ -1,6 +1,8 @@
 """The outcome as pages: for a person, for a pull request, and for DVC's tables and plots."""
 
 import json
+from datetime import UTC, datetime
+from functools import partial
 from importlib import metadata
 from typing import Any
 
@@ -8,9 +10,10 @@ import numpy as np
 
 from fitgate.evaluation.diagnosis import falls_short
 from fitgate.evaluation.margins import tie_limit
+from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
-from fitgate.report.findings import Disagreement
+from fitgate.report.findings import Disagreement, describe_segment
 from fitgate.report.inspection import DOTS, RIVALS_DOTS, WORST_ROWS, Inspection, Inspector
 from fitgate.report.predictions_file import predictions_csv
 from fitgate.report.reported_model import ReportedModel
@@ -31,8 +34,16 @@ class Stamp(Record):
     is_dirty: bool = False  # The run's inputs differed from the commit's.
 
 
-def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
-    """Return each page by its file's name. The same outcome and stamp give the same text."""
+def now() -> str:
+    """Return the present minute, as pages and records give it."""
+    return f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, str]:
+    """Return each page by its file's name. The same arguments give the same text.
+
+    Outside a project there is no stamp, and a page has only the `date` on which it is written.
+    """
     comparison, decision, verdict = outcome.comparison, outcome.decision, Verdict.of(outcome)
     metrics, dataset = comparison.metrics, comparison.dataset
     by = [metrics[name] for name in dict.fromkeys([decision.metric, *decision.winners_by_metric])]
@@ -43,6 +54,9 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "decision": decision,
         "verdict": verdict,
         "stamp": stamp,
+        "date": stamp.date if stamp else date,
+        "value": partial(figure, unit=dataset.schema.target.unit),
+        "error": partial(metrics["mae"].show, brief=True),
         "data": dataset.report,
         "split": dataset.split,
         "splitting": dataset.splitting,
@@ -60,6 +74,7 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
         "lines": charts.rank_lines(outcome, by),
         "sides": verdict.disagreement and _sides(verdict.disagreement, inspector),
         "inspections": _inspections(outcome, inspector),
+        "weak_spot": partial(describe_segment, verdict.reported, dataset),
         "falls_short": falls_short,
         "wording": wording,
         "versions": {"fitgate": metadata.version("fitgate")} | comparison.index.versions,
@@ -73,8 +88,10 @@ def render(outcome: Outcome, stamp: Stamp | None) -> dict[str, str]:
 
 def render_notebook(outcome: Outcome, notices: list[str]) -> str:
     """Return the verdict and the leaderboard as HTML for a notebook's cell."""
-    context = {"verdict": Verdict.of(outcome).sentences, "board": board.leaderboard(outcome)}
-    return environment().get_template("notebook.html").render(context, notices=notices)
+    verdict = Verdict.of(outcome)
+    context = {"verdict": verdict.sentences, "board": board.leaderboard(outcome)}
+    page = environment().get_template("notebook.html")
+    return page.render(context, notices=verdict.notes + notices)
 
 
 def _inspections(outcome: Outcome, inspector: Inspector) -> list[Inspection]:

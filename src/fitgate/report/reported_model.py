@@ -1,21 +1,17 @@
 """The model that a report is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scorecard
 from fitgate.model.model import Model, predict_unseen
 from fitgate.promotion.outcome import Outcome
+from fitgate.promotion.placings import candidate_in_service
 from fitgate.runtime.cells.columns import Column
 from fitgate.training.splits import Split
-
-
-def candidate_in_service(outcome: Outcome) -> str | None:
-    """Return the candidate of this run whose fit is the model in service, if there is one."""
-    in_service = outcome.model.card.fit if outcome.model else None
-    return next((name for name, fit in outcome.comparison.fits.items() if fit == in_service), None)
 
 
 def best_candidate(outcome: Outcome) -> str:
@@ -32,6 +28,10 @@ class ReportedModel:
     predicted: np.ndarray  # For each of today's rows, a held-out prediction or NaN.
     scores: dict[str, dict[str, float | None]]
     target: Column
+
+    def show(self, metric: Metric, value: float | None, *, brief: bool = False) -> str:
+        """Write one of its errors in its target's unit, which may not be today's."""
+        return replace(metric, target_unit=self.target.unit).show(value, brief=brief)
 
     def representative_rows(self, split: Split) -> np.ndarray:
         """Return the held-out rows to judge bias and segments on.
@@ -51,7 +51,7 @@ class ReportedModel:
         """Return the model in service or, where the run stops, the best candidate."""
         comparison = outcome.comparison
         if outcome.action == "keep" and outcome.model:
-            name = candidate_in_service(outcome)
+            name = candidate_in_service(comparison, outcome.model.card)
             return (
                 cls.candidate(comparison, name) if name else cls._earlier(comparison, outcome.model)
             )

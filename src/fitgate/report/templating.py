@@ -1,17 +1,21 @@
 """The Jinja environment of every page. It escapes users' text."""
 
+import html
 import re
 from functools import cache
 
 import jinja2
 
-from fitgate.evaluation.metric import Metric, figure
-from fitgate.evaluation.uncertainty import Interval
+from fitgate.evaluation.metric import figure
 from fitgate.runtime.errors import count
 
+# A command or a setting of ours in backticks. Other backticks may be users' text, and stay.
+CODE = re.compile(r"`((?:git|dvc|fitgate|selection|data|candidates|forecast|accept)[\w .-]*)`")
 
-def between(metric: Metric, interval: Interval | None) -> str:
-    return f"{metric.show(interval[0])} to {metric.show(interval[1])}" if interval else "n/a"
+
+def prose(text: str) -> str:
+    """Escape a sentence for a page, with its commands and settings as code."""
+    return CODE.sub(r"<code>\1</code>", html.escape(text))
 
 
 def short(text: str) -> str:
@@ -19,10 +23,14 @@ def short(text: str) -> str:
 
 
 def markdown(text: object) -> str:
+    """Escape a sentence for GitHub, with its commands and settings as code."""
+    parts = CODE.split(" ".join(str(text).split()))
+    return "".join(f"`{part}`" if at % 2 else _as_text(part) for at, part in enumerate(parts))
+
+
+def _as_text(text: str) -> str:
     """Escape text so that GitHub shows it as it is: no markup, no link, and nobody mentioned."""
-    escaped = re.sub(
-        r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(text).split())
-    )
+    escaped = re.sub(r"[\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
     escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     # Mentions, references and bare addresses are found after unescaping; a word joiner stops them.
     return re.sub(r"[@#]|:(?=//)|www(?=\.)", r"\g<0>&#8288;", escaped)
@@ -38,7 +46,6 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     made.filters |= {"figure": figure, "md": markdown, "percent": "{:.0%}".format}
-    made.filters |= {"commas": "{:,}".format, "counted": count, "short": short}
+    made.filters |= {"commas": "{:,}".format, "counted": count, "short": short, "prose": prose}
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    made.globals["between"] = between
     return made

@@ -1,191 +1,257 @@
-"""The decision in sentences that can be read aloud."""
+"""The decision in at most five sentences that can be read aloud."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.margins import Margin
 from fitgate.evaluation.metric import Metric
+from fitgate.evaluation.uncertainty import Interval
 from fitgate.promotion.outcome import Outcome
-from fitgate.report import wording
+from fitgate.promotion.placings import why_put_forward
+from fitgate.report import advice, wording
 from fitgate.report.findings import Disagreement, Finding, cautions
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.report.reported_model import ReportedModel
-from fitgate.report.templating import between
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import some
+
+MOST_SENTENCES = 5
+
+
+class Topic(IntEnum):
+    """What a sentence is about. Where there are too many, the earlier topics are told."""
+
+    DECISION = auto()
+    REMEDY = auto()
+    FORECAST = auto()
+    IN_SERVICE = auto()
+    SIZE = auto()
+    CAUTION = auto()  # What is left out down to here becomes a note; the rest is on the page.
+    CHAMPION = auto()
+    DISAGREEMENT = auto()
+    RIVALS = auto()
+    METRICS = auto()
+
+
+Line = tuple[Topic, str]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The outcome in sentences, grouped so that a page can set each group in its own place.
+    """The outcome in words, for the terminal, the page, the summary and a notebook.
 
     Attributes
     ----------
     forecast
         What is forecast and how far off it is, which comes first. None for a model of rows.
-    what
-        What is in service, and why.
     size
-        How far off it is on the test rows, unless `forecast` says so.
-    rivals
-        Who came near, and who would have won by other metrics.
-    remedies
-        What to do about the checks that failed.
+        How far off the reported model is on the test rows, unless `forecast` says so.
+    steps
+        All that can be done about the decision and the cautions.
+    lines
+        All that could be said, in the order of telling.
     """
 
     outcome: Outcome
     reported: ReportedModel
     forecast: ForecastSummary | None
-    what: list[str]
     size: list[str]
-    rivals: list[str]
     disagreement: Disagreement | None
     cautions: list[Finding]
-    remedies: list[str]
+    steps: list[str]
+    lines: list[Line]
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Verdict":
         reported, comparison = ReportedModel.of(outcome), outcome.comparison
-        doubts = cautions(reported, comparison) + list(map(Finding, comparison.index.notices))
-        forecast = ForecastSummary.of(outcome, reported)
-        size = _size(reported, comparison, comparison.metrics[outcome.decision.metric])
-        return cls(
-            outcome,
-            reported,
-            forecast,
-            what=_what(outcome),
-            size=[] if forecast and reported.card else size,
-            rivals=_margins(outcome) + _other_winners(outcome),
-            disagreement=Disagreement.of(outcome),
-            cautions=doubts,
-            remedies=_remedies(outcome),
-        )
+        doubts = list(map(Finding, comparison.index.notices))
+        doubts += cautions(reported, comparison, outcome)
+        forecast, disagreement = ForecastSummary.of(outcome, reported), Disagreement.of(outcome)
+        size = [] if forecast and reported.card else _size(reported, outcome)
+        passed_over, remedies = advice.passed_over(outcome), advice.remedies(outcome)
+        override, split = advice.override(outcome), [disagreement.finding] if disagreement else []
+        failures = [f"{name} failed to fit: {why}" for name, why in comparison.failures.items()]
+        sections = [
+            (Topic.FORECAST, forecast.sentences if forecast else []),
+            (Topic.DECISION, _what(outcome)),
+            (Topic.IN_SERVICE, _in_service(outcome)),
+            (Topic.REMEDY, passed_over + remedies),
+            (Topic.DECISION, override),
+            (Topic.SIZE, size),
+            (Topic.CAUTION, [found.text for found in doubts] + failures),
+            (Topic.CHAMPION, _against_champion(outcome)),
+            (Topic.RIVALS, _nearest_rival(outcome)),
+            (Topic.DISAGREEMENT, [found.text for found in split]),
+            (Topic.METRICS, _other_winners(outcome)),
+        ]
+        lines = [(topic, text) for topic, texts in sections for text in texts]
+        steps = passed_over if outcome.decision.refusals else []
+        steps = [*steps, *remedies, *override, *(f.remedy for f in doubts + split if f.remedy)]
+        return cls(outcome, reported, forecast, size, disagreement, doubts, steps, lines)
 
     @property
     def sentences(self) -> list[str]:
-        """All of it in order, for the terminal and summary.md."""
-        lines = self.forecast.sentences if self.forecast else []
-        lines += [*self.what, *self.remedies, *self.size]
-        lines += [*(found.text for found in self.cautions), *self.rivals]
-        lines += [self.disagreement.finding.text] if self.disagreement else []
-        reason = self.outcome.reason
-        if self.outcome.action == "ship" and reason and reason.status != "accepted":
-            compared = "Checked:" if reason.status == "passed" else f"{reason.name} not applicable:"
-            lines.append(f"{compared} {reason.detail}.")
-        failures = self.outcome.comparison.failures.items()
-        return lines + [f"{name} failed to fit: {why}" for name, why in failures]
+        """The verdict: the sentences that matter most, in the order of telling."""
+        return _most_important(self.lines)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must not miss, and the verdict had no room for."""
+        told = self.sentences
+        return [text for topic, text in self.lines if topic <= Topic.CAUTION and text not in told]
+
+    @property
+    def in_brief(self) -> list[str]:
+        """The verdict without what has a section of its own on the page."""
+        apart = (Topic.FORECAST, Topic.SIZE, Topic.CAUTION)
+        return _most_important([(topic, text) for topic, text in self.lines if topic not in apart])
 
 
 def sentences(outcome: Outcome) -> list[str]:
-    """Return the whole verdict on an outcome."""
+    """Return the verdict on an outcome."""
     return Verdict.of(outcome).sentences
 
 
-def _remedies(outcome: Outcome) -> list[str]:
-    remedies = list(dict.fromkeys(c.remedy for c in outcome.decision.refusals if c.remedy))
-    if outcome.refused:
-        remedies.append(
-            "To ship this one model all the same, add this line under `selection` in params.yaml: "
-            f'accept: "{outcome.refused}"'
-        )
-    return remedies
+def _most_important(lines: list[Line]) -> list[str]:
+    """Return the lines that fit into MOST_SENTENCES, in their order. The decision always does."""
+    room, told = MOST_SENTENCES, []
+    for topic, text in sorted(lines, key=lambda line: line[0]):
+        length = len(re.split(r"\. [A-Z]", text))  # A message from elsewhere may have several.
+        if length <= room or topic == Topic.DECISION:
+            room -= length
+            told.append(text)
+    return [text for _, text in lines if text in told]
 
 
 def _what(outcome: Outcome) -> list[str]:
-    """Say what shipped, was kept or was refused, and by what score."""
-    decision, action, live = outcome.decision, outcome.action, outcome.model and outcome.model.card
-    winner, lines = decision.winner, []
-    if action == "stop":
-        reasons = "; ".join(check.detail for check in decision.refusals)
-        lines.append(f"Nothing shipped: {f'{winner} won, but ' if winner else ''}{reasons}.")
-        lines += [f"The model shipped before, {live.candidate}, stays in place."] if live else []
-    elif action == "keep" and live and outcome.reason:
-        lines.append(f"Kept the champion, {live.candidate}: {outcome.reason.detail}.")
-        lines.append(_learnt_from(live, outcome))
-    if action != "ship" and outcome.model and outcome.model.load_error:
-        lines.append(f"The model in service does not load here. {outcome.model.load_error}")
-    if winner:
-        metric = outcome.comparison.metrics[decision.metric]
-        card = outcome.comparison.scores.candidates[winner]
-        target = outcome.comparison.dataset.schema.target
-        simpler = f"listed first among those close to {decision.best}, with a"
-        lines.append(
-            f"{f'Shipped {winner}' if action == 'ship' else f'The winner is {winner}'}: "
-            f"{'best' if winner == decision.best else simpler} cross-validated {metric.label}, "
-            f"{wording.score(metric, card.cv[metric.name], target)} "
-            f"(95% interval {between(metric, card.intervals['cv'][metric.name])})."
-        )
-    if accepted := [check.detail for check in decision.checks if check.status == "accepted"]:
-        lines.append(f"Accepted by selection.accept: {'; '.join(accepted)}.")
-    return lines + ([_learnt_from(live, outcome)] if live and action == "ship" else [])
-
-
-def _learnt_from(card: Card, outcome: Outcome) -> str:
-    rows = "" if card.rows is None else f"{card.rows:,} "
-    if card.scope == "tested":
-        learnt = f"trained on the {rows}training rows, and not on the test rows"
-    else:
-        learnt = f"retrained on all {rows}rows, the test rows included"
-    is_older = card.data not in ("", outcome.comparison.dataset.report.fingerprint)
-    older = " of an earlier table" if is_older else ""
-    return f"The model in service, {card.fingerprint}{older}, is {learnt}."
-
-
-def _size(reported: ReportedModel, comparison: Comparison, metric: Metric) -> list[str]:
-    """Say how far off a model is on the test rows, beside the best baseline."""
-    test, cards = reported.scores.get("test", {}), comparison.scores.candidates
-    if test.get("mae") is None:
-        return []
-
-    def show(key: str, scores: dict[str, float | None] = test) -> str:
-        return wording.score(comparison.metrics[key], scores.get(key), reported.target)
-
-    misses = f"{reported.target.name} by {show('mae')} on average"
-    misses += "" if metric.name == "rmse" and reported.card else f" (RMSE {show('rmse')})"
-    if reported.card is None:
-        return [f"On the test rows that it was judged on, {reported.name} missed {misses}."]
-    scored = {name: cards[name].test[metric.name] for name in comparison.scores.baselines}
-    rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
-    guess, theirs = wording.guess(rival), show(metric.name, cards[rival].test)
-    dataset = comparison.dataset
-    start = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {reported.name}"
-    if metric.name == "mae":
-        return [f"{start} misses {misses}; {guess} misses by {theirs}."]
-    return [
-        f"{start} scores {metric.label} {show(metric.name)}, against {theirs} for {guess}. "
-        f"It misses {misses}."
-    ]
-
-
-def _margins(outcome: Outcome) -> list[str]:
-    """Say how far behind the runner-up is, and who is tied with the winner."""
-    decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
-    barred = {*outcome.comparison.scores.baselines, *decision.ineligible}
-    name = next((rival for rival in decision.margins if rival not in barred), None)
-    if name is None or outcome.action == "stop":
-        return []
-    nearest, is_tied = decision.margins[name], name in decision.tied
-    lines = [
-        f"{name} is {metric.show(abs(nearest.behind))} "
-        f"{'ahead of' if nearest.behind < 0 else 'behind'} {decision.winner} "
-        f"(95% interval {between(metric, nearest.interval)}): {_call(nearest, is_tied)}."
-    ]
-    if others := [other for other in decision.tied if other != name]:
-        lines.append(f"{'Also too' if is_tied else 'Too'} close to call: {some(others)}.")
+    """Say what shipped, stayed or was refused, and why."""
+    decision, winner = outcome.decision, outcome.decision.winner
+    refusals = "; ".join(check.detail for check in decision.refusals)
+    won = f"{winner} {'was chosen by hand' if decision.choice == 'by hand' else 'won'}"
+    refused = f"{won}, but {refusals}" if winner else refusals
+    if decision.state == "refused" or not outcome.model:
+        return [f"Nothing shipped: {refused}."]
+    live = outcome.model.card
+    if decision.state == "kept":
+        return [f"Kept the champion, {live.candidate}: {refused}."]
+    if decision.state == "pinned":
+        pinned = f"Pinned: selection.pin holds {live.candidate} ({live.fingerprint}) in service"
+        today = refused if refusals else f"the winner is {winner}: {_merit(outcome)}"
+        return [f"{pinned}, whichever candidate wins.", f"Today, {today}."]
+    opening = {
+        "shipped": f"Shipped {winner}",
+        "renewed": f"{winner} stays in service, as a new version for the changed settings",
+        "stayed": f"{winner} stays in service",
+    }
+    lines = [f"{opening[decision.state]}: {_merit(outcome)}; it was {_learnt_from(live)}."]
+    if decision.accepted:
+        accepted = "; ".join(check.detail for check in decision.accepted)
+        lines.append(f"Accepted by selection.accept: {accepted}.")
     return lines
 
 
-def _call(margin: Margin, is_tied: bool) -> str:
-    if is_tied:
-        return "too close to call"
-    if margin.is_clear:
-        return "a clear margin"
-    return "too large a gap for a tie, though the folds vary too much to prove it"
+def _merit(outcome: Outcome) -> str:
+    """Return how the winner was picked, with its score."""
+    decision, comparison = outcome.decision, outcome.comparison
+    assert decision.winner
+    metric, card = (
+        comparison.metrics[decision.metric],
+        comparison.scores.candidates[decision.winner],
+    )
+    score = metric.show(card.cv[metric.name]) + _doubt(metric, card.intervals["cv"][metric.name])
+    joint = "," if decision.choice == "best" else " of"
+    return f"{why_put_forward(comparison, decision)}{joint} {score}"
+
+
+def _doubt(metric: Metric, interval: Interval | None) -> str:
+    return f" (95% interval {metric.between(interval)})" if interval else ""
+
+
+def _learnt_from(card: Card) -> str:
+    rows = "" if card.rows is None else f"{card.rows:,} "
+    if card.scope == "tested":
+        return f"trained on the {rows}training rows alone"
+    return f"retrained on all {rows}rows"
+
+
+def _in_service(outcome: Outcome) -> list[str]:
+    """Say what there is to know of a model that the winner did not replace."""
+    if outcome.action == "ship" or not outcome.model:
+        return []
+    live, lines = outcome.model.card, []
+    if outcome.action == "stop":
+        lines.append(f"The model shipped before, {live.candidate}, stays in place.")
+    elif live.data not in ("", outcome.comparison.dataset.report.fingerprint):
+        lines.append(f"The model in service was {_learnt_from(live)}, in an earlier table.")
+    if outcome.model.load_error:
+        lines.insert(0, f"The model in service does not load here: {outcome.model.load_error}")
+    return lines
+
+
+def _size(reported: ReportedModel, outcome: Outcome) -> list[str]:
+    """Say how far off a model is on the test rows, beside the best baseline."""
+    comparison, test = outcome.comparison, reported.scores.get("test", {})
+    if test.get("mae") is None:
+        return []
+    metric, mae, rmse = (comparison.metrics[k] for k in (outcome.decision.metric, "mae", "rmse"))
+    misses = f"{reported.target.name} by {reported.show(mae, test['mae'])} on average"
+    if metric.name != "rmse" or not reported.card:
+        misses += f" (RMSE {reported.show(rmse, test.get('rmse'))})"
+    if reported.card is None:
+        return [f"On the test rows that it was judged on, {reported.name} missed {misses}."]
+    dataset = comparison.dataset
+    told = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {reported.name} "
+    if metric.name != "mae":
+        told += f"scores {metric.label} {metric.show(test[metric.name])}, and "
+    return [f"{told}misses {misses}{_best_baseline(comparison, metric, reported.name)}."]
+
+
+def _best_baseline(comparison: Comparison, metric: Metric, name: str) -> str:
+    """Return a clause with the best baseline's test score, or "" if `name` is a baseline."""
+    cards, baselines = comparison.scores.candidates, comparison.scores.baselines
+    if name in baselines:
+        return ""
+    scored = {baseline: cards[baseline].test[metric.name] for baseline in baselines}
+    rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
+    verb = "misses by" if metric.name == "mae" else f"scores {metric.label}"
+    return f"; {wording.guess(rival)} {verb} {metric.show(scored[rival])}"
+
+
+def _against_champion(outcome: Outcome) -> list[str]:
+    reason = outcome.reason
+    is_compared = outcome.action == "ship" and reason and reason.status == "passed"
+    return [f"Checked: {reason.detail}."] if reason and is_compared else []
+
+
+def _nearest_rival(outcome: Outcome) -> list[str]:
+    """Say how far behind the runner-up is, and who else is tied with the winner."""
+    decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
+    barred = {*outcome.comparison.scores.baselines, *decision.ineligible}
+    name = next((rival for rival in decision.margins if rival not in barred), None)
+    if name is None or outcome.action == "stop" or decision.margins[name].behind < 0:
+        return []  # The cost of passing over a better candidate is told with the decision.
+    margin = decision.margins[name]
+    if name in decision.tied:
+        call = "too close to call"
+    else:
+        call = "a clear margin" if margin.is_clear else "no tie, though the folds alone leave doubt"
+    if others := some(other for other in decision.tied if other != name):
+        call += (
+            f", and the same goes for {others}" if name in decision.tied else f"; tied: {others}"
+        )
+    return [
+        f"{name} is {metric.show(margin.behind)} behind {decision.winner}"
+        f"{_doubt(metric, margin.interval)}: {call}."
+    ]
 
 
 def _other_winners(outcome: Outcome) -> list[str]:
+    """Say who would have won by other metrics, unless no metric could have changed the outcome."""
     decision, comparison, labels = outcome.decision, outcome.comparison, defaultdict(list)
+    if outcome.action != "ship" or decision.choice == "by hand":
+        return []
     for name, winner in decision.winners_by_metric.items():
         if winner and name != decision.metric and comparison.metrics[name].in_verdict:
             labels[winner].append(comparison.metrics[name].label)

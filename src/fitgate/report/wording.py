@@ -1,41 +1,48 @@
-"""Figures in the target's own unit, and names as a reader would say them."""
+"""Names, counts and the target's errors as a reader would say them."""
 
-import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import takewhile
 
 from fitgate.config import BASELINES
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.metric import figure, scale_of, unit_name
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
 from fitgate.training.dataset import Dataset
 
-# How the reader holds these units: the factor to show them by, and the words that follow.
-_HELD = {"": (1, ""), "K": (1, ""), "%": (100, " percentage points"), "duration": (1, " s")}
-
 
 def amount(value: float, target: Column) -> str:
     """Return an error in the target's unit, such as "$45.60" or "2.500 percentage points"."""
-    if target.unit and unicodedata.category(target.unit[-1]) == "Sc":
-        return f"{'-' if value < 0 else ''}{target.unit}{figure(abs(value))}"
-    scale, unit = _HELD.get(target.unit, (1, f" {target.unit}"))
-    return figure(scale * value) + unit
+    return figure(value, target.unit, is_difference=True)
 
 
 def factor(target: Column) -> int:
     """Return what the target's values are multiplied by to be shown: 100 for a percentage."""
-    return _HELD.get(target.unit, (1, ""))[0]
+    return scale_of(target.unit)
 
 
 def with_unit(target: Column) -> str:
     """Return the target's name and any unit, such as "sales ($)", to stand over bare figures."""
-    unit = "%" if target.unit == "%" else _HELD.get(target.unit, (1, target.unit))[1].strip()
+    unit = unit_name(target.unit)
     return f"{target.name} ({unit})" if unit else target.name
 
 
-def score(metric: Metric, value: float | None, target: Column) -> str:
-    """Return a score as text, in the target's unit if the metric is in that unit."""
-    if value is None or not metric.is_distance:
-        return metric.show(value)
-    return amount(value, target)
+def shortened(names: Iterable[str], width: int) -> dict[str, str]:
+    """Return each name cut to about `width` letters, keeping the part that tells it from others."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[name if len(name) <= width else f"{name[: width - 1]}…"].append(name)
+    found = {}
+    for cut, group in alike.items():
+        if len(group) == 1:
+            found[group[0]] = cut
+            continue
+        letters = zip(*group, strict=False)
+        shared = len(list(takewhile(lambda column: len(set(column)) == 1, letters)))
+        half = width // 2
+        ends = shortened((name[shared - 2 :] for name in group), max(half, 6))
+        found |= {name: f"{name[: half - 1]}…{ends[name[shared - 2 :]]}" for name in group}
+    return found
 
 
 def rows(number: int, dataset: Dataset, kind: str = "") -> str:

@@ -18,6 +18,7 @@ from fitgate.tables.formats.sheet import Chunk, Sheet
 from fitgate.tables.sources import files_of, open_file, partitions, reading_file
 
 FILE_STEP = 10**10  # A row's index is its line, plus this much for each file before its own.
+FRAME = "the table"  # The path of a table that came as a data frame.
 
 
 class Places(Record):
@@ -107,7 +108,7 @@ def join(parts: list[pd.DataFrame]) -> pd.DataFrame:
 
 def frame_table(frame: pd.DataFrame, form: Format) -> Table:
     """Open a data frame, whose rows count from 1."""
-    return Table("the table", form, open_frame("the table", frame), Places(noun="row"))
+    return Table(FRAME, form, open_frame(FRAME, frame), Places(noun="row"))
 
 
 def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None = None) -> Table:

@@ -31,10 +31,14 @@ class Typed:
     notices: list[str]
 
 
-def read_numbers(table: Table, names: Sequence[str]) -> pd.DataFrame:
-    """Return these columns, which must hold numbers. The others only help show the decimal mark."""
+def read_numbers(table: Table, names: Sequence[str]) -> tuple[pd.DataFrame, str]:
+    """Return these columns, which must hold numbers, and the unit of the first.
+
+    The table's other columns only help show the decimal mark.
+    """
     wanted = list(dict.fromkeys(find_column(name, table.names, table.path) for name in names))
-    return type_table(table, {}, wanted, set(table.names) - set(wanted)).rows[wanted]
+    typed = type_table(table, {}, wanted, set(table.names) - set(wanted))
+    return typed.rows[wanted], typed.columns[wanted[0]].unit
 
 
 def type_table(

@@ -4,6 +4,7 @@ from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.model.model import Model
+from fitgate.promotion.placings import candidate_in_service
 from fitgate.tracking import leaderboard, notes, registry, runs, standings
 from fitgate.tracking.store import Store
 
@@ -48,10 +49,7 @@ def _label_runs(
     `ids` has the id of each candidate's run.
     """
     live = registry.aliased(store)
-    fit = champion and champion.card.fit
-    # Of two candidates with one fit, the champion is the one whose name it has.
-    twins = [name for name, own in comparison.fits.items() if own == fit]
-    twin = live.candidate if live and live.candidate in twins else next(iter(twins), None)
+    twin = candidate_in_service(comparison, champion.card if champion else None)
     tags = notes.about_runs(comparison, decision, twin, live.number if live else None)
     ranks = standings.rank_tags(decision.ranking)
     tags_by_run = {ids[name]: found | ranks.get(name, {}) for name, found in tags.items()}

@@ -17,14 +17,17 @@ def about_runs(
     comparison: Comparison, decision: Decision, champion: str | None, version: int | None
 ) -> dict[str, dict[str, str]]:
     """Return the tags of each candidate's run. One that a check refused gets no `winner`."""
-    metric = comparison.metrics[decision.metric]
     found = {}
     for name in comparison.index.candidates:
-        status, why = _status(name, comparison, decision, metric)
-        tags = {"winner": "true"} if name == decision.winner and not decision.refusals else {}
+        placing = decision.placings.get(name)  # A decision of format 1 or 2 has none.
+        status, why = (placing.status, placing.reason) if placing else ("", "")
+        is_winner = name == decision.winner and not decision.refusals
+        tags = {"winner": "true"} if is_winner else {}
+        if is_winner and status != "pinned":
+            status = "winner"
         if name == champion:
             tags["champion"] = "true"
-            status = ", ".join(filter(None, ["champion", status]))
+            status = ", ".join(dict.fromkeys(filter(None, ["champion", status])))
             why = f"version {version}; {why}"
         found[name] = tags | {"status": status or "behind", "why": why[:LONGEST]}
     return found
@@ -39,7 +42,12 @@ def about_earlier_champion(version: int) -> dict[str, str]:
 def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, int] | None) -> str:
     """Return a line of Markdown on the champion and the winner, gist first: the UI cuts it off."""
     live = f"Champion: {champion[0]}, version {champion[1]}." if champion else "No champion."
+    if decision.state == "pinned":
+        live += " selection.pin holds it in service."
     won = f"{decision.winner or 'Nothing'} won by CV {metric.label}"
+    if decision.choice != "best":
+        how = "by hand" if decision.choice == "by hand" else "as the simplest"
+        won = f"{decision.winner} was chosen {how}"
     refused = ", but was refused" if decision.winner and decision.refusals else ""
     refusals = "; ".join(check.detail for check in decision.refusals)[:LONGEST]
     return markdown(f"{live} {won}{refused}{f': {refusals}' if refusals else ''}.")
@@ -58,7 +66,7 @@ def about_version(card: Card) -> tuple[dict[str, str], str | None]:
     for part, scores in card.terms.scores.items():
         for key in dict.fromkeys([chosen, "mae", "rmse"]):
             if (value := scores.get(key)) is not None:
-                label, show = display(key)
+                label, show = display(key, card.reading.target.unit)
                 told.append(f"{'CV' if part == 'cv' else part} {label} {show(value)}")
                 if key == chosen:
                     tags[f"{part}_{key}"] = f"{value:.6g}"
@@ -66,30 +74,10 @@ def about_version(card: Card) -> tuple[dict[str, str], str | None]:
     return tags, markdown(text + (f" It learnt from {card.rows:,} rows." if card.rows else ""))
 
 
-def display(name: str) -> tuple[str, Callable[[float], str]]:
-    """Return a stored metric's label and the function that formats its values.
+def display(name: str, unit: str) -> tuple[str, Callable[[float], str]]:
+    """Return a stored metric's label and the function that writes its values in `unit`.
 
     One of the user's own may no longer be defined, so it gets its name and plain figures.
     """
-    metric = metric_table(Cost()).get(name)
+    metric = metric_table(Cost(), unit).get(name)
     return (metric.label, metric.show) if metric else (name, figure)
-
-
-def _status(
-    name: str, comparison: Comparison, decision: Decision, metric: Metric
-) -> tuple[str, str]:
-    """Return a candidate's status and the reason. The status is "" if it is merely behind."""
-    if name == decision.winner:
-        if decision.refusals:
-            return "refused", f"won, but {'; '.join(c.detail for c in decision.refusals)}"
-        how = "best" if name == decision.best else "simplest near the best"
-        return "winner", f"{how} CV {metric.label}, and no check failed"
-    if name in comparison.failures:
-        return "failed", comparison.failures[name]
-    if name in decision.ineligible:
-        return "not eligible", decision.ineligible[name]
-    if name in comparison.scores.baselines:
-        return "baseline", "a guess that needs no model"
-    margin = decision.margins.get(name)
-    why = f"{metric.show(margin.behind)} behind the winner" if margin else "not ranked"
-    return ("tied", f"{why}: too close to call") if name in decision.tied else ("", why)

@@ -12,17 +12,20 @@ COLUMN = "column"  # The model that reads its predictions from `Problem.given`.
 
 
 def baselines(dataset: Dataset, params: Params) -> tuple[dict[str, Candidate], pd.DataFrame]:
-    """Return each baseline by name, and a column of predictions for each that needs no fit."""
+    """Return each baseline by name, and the columns that those which need no fit read."""
     fitted, columns = dataset.baselines()
-    given = {name: dataset.rows[column].to_numpy() for name, column in columns.items()}
+    given = {column: dataset.rows[column].to_numpy() for column in columns.values()}
     for asked in params.evaluate.baselines:
         column = find_column(asked, dataset.table.columns, "params.yaml, evaluate.baselines")
         name = f"baseline_{column}"
         if name in fitted | columns:
             name += "_column"
-        given[name] = _predictions(dataset, column)
+        columns = columns | {name: column}
+        given[column] = _predictions(dataset, column)
     found = {name: Candidate(model=model) for name, model in fitted.items()}
-    found |= {name: Candidate(model=COLUMN, params={"name": name}) for name in given}
+    found |= {
+        name: Candidate(model=COLUMN, params={"name": read}) for name, read in columns.items()
+    }
     for name in found.keys() & params.candidates:
         raise FitgateError(
             f"params.yaml, candidates: {name} is a baseline. Give yours another name."

@@ -71,7 +71,7 @@ def plan_candidates(
         unseeded = {key: value for key, value in settings["params"].items() if key not in _SEEDS}
         recipe = fingerprint(settings | {"params": unseeded}, problem.monotonic)
         own_files = src if dependencies.files else ""
-        reads = problem.given[name].to_numpy() if model == COLUMN else own_files
+        reads = problem.given[candidate.params["name"]].to_numpy() if model == COLUMN else own_files
         # A pickle may hold bytecode, which runs on one version of Python alone.
         is_pickled = bool(problem.function) or not isinstance(model, str)
         fit = fingerprint(settings, data, _code(), reads, python_version() if is_pickled else "")

@@ -1,9 +1,9 @@
 """select: rank, apply the checks, ship, set the alias and write the report."""
 
-from datetime import UTC, datetime
+from dataclasses import replace
 
 from fitgate.config import Params, plain
-from fitgate.files import Folder, fingerprint, write_document, write_text
+from fitgate.files import Folder, fingerprint, read_document, write_document, write_text
 from fitgate.model.mlmodel import MLMODEL
 from fitgate.model.model import Model
 from fitgate.model.track_record import Lineage
@@ -14,9 +14,10 @@ from fitgate.project.terminal import Terminal
 from fitgate.project.watching import watch_store
 from fitgate.promotion.champion import Lost
 from fitgate.promotion.outcome import Outcome, conclude
-from fitgate.report import pages, verdict
+from fitgate.report import pages
 from fitgate.report.board import leaderboard
 from fitgate.report.pages import Stamp
+from fitgate.report.verdict import Verdict
 from fitgate.runtime.errors import FitgateError
 from fitgate.tracking.mirror import mirror_outputs
 from fitgate.tracking.registry import ALIAS
@@ -47,20 +48,22 @@ def run(params: Params, out: Terminal) -> None:
         checks=outcome.decision.checks,
         lineage=outcome.model.lineage if outcome.model else last.lineage if last else Lineage(),
         stamp=Stamp(
-            date=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+            date=pages.now(),
             commit=store.origin.commit,
             version=version,
             is_dirty=store.origin.is_dirty,
         ),
     )
     met = champion.card.fingerprint if isinstance(champion, Model) else None
+    today = outcome
     if last and _is_repeat(now, last, met):
         # A clone or another branch reaches the same decision again. It keeps the first one's
         # words and date, so that no file that git holds changes.
         now = last
-        outcome = outcome.as_recorded(last.checks, last.reason)
+        recorded = read_document(Selected, paths.SELECTION).decision
+        outcome = replace(outcome, decision=recorded, reason=last.reason)
     assert now.stamp
-    sentences = verdict.sentences(outcome)
+    sentences = Verdict.of(outcome).sentences
     history.extend(shipments, model.card if model else None, now.stamp, _why_in_service(outcome))
     fields = dict(outcome.decision) | dict(now)
     is_shipped = outcome.action == "ship"
@@ -70,17 +73,25 @@ def run(params: Params, out: Terminal) -> None:
         write_text(paths.REPORTS / name, text)
     watch_store(fingerprint(now.inputs, now.champion and dict(now.champion)))
 
-    board = leaderboard(outcome, narrow=True)
-    out.table(board.header, board.rows, words=(0, len(board.header) - 1))
-    out.say()
-    for position, sentence in enumerate(sentences):
-        out.say(sentence, "" if position else "bold")
+    _tell(today, out)
     if now is last:
         out.say(f"This is the decision of {now.stamp.date}; nothing has changed since.")
     registered = f" models:/{store.name}@{ALIAS} is version {version}." if version else ""
     out.say(f"The report is {paths.REPORTS / 'report.html'}.{registered}")
     if outcome.action == "stop":
         raise FitgateError("Nothing shipped; the verdict above says why.")
+
+
+def _tell(outcome: Outcome, out: Terminal) -> None:
+    """Print the leaderboard and the verdict, and then any cautions that it had no room for."""
+    board, verdict = leaderboard(outcome, narrow=True), Verdict.of(outcome)
+    out.table(board.header, board.rows, words=(0, len(board.header) - 1))
+    out.say()
+    for position, sentence in enumerate(verdict.sentences):
+        out.say(sentence, "" if position else "bold")
+    out.say()
+    for note in verdict.notes:
+        out.warn(note)
 
 
 def _named(outcome: Outcome) -> Champion | None:
@@ -91,10 +102,15 @@ def _named(outcome: Outcome) -> Champion | None:
 
 def _why_in_service(outcome: Outcome) -> str:
     """Return the reason that the history gives for the model, should it be new there."""
+    decision = outcome.decision
     if outcome.action == "stop" or not outcome.reason:
         return "it was the registry's champion"
-    accepted = [check.detail for check in outcome.decision.checks if check.status == "accepted"]
-    return f"accepted: {'; '.join(accepted)}" if accepted else outcome.reason.detail
+    if decision.accepted and outcome.action == "ship":
+        return f"accepted: {'; '.join(check.detail for check in decision.accepted)}"
+    by_hand = (
+        "chosen by hand; " if decision.choice == "by hand" and outcome.action == "ship" else ""
+    )
+    return by_hand + outcome.reason.detail
 
 
 def _inputs(outcome: Outcome, params: Params) -> str:

@@ -1,0 +1,70 @@
+"""Where each candidate stands once the gate has decided, and why."""
+
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.decision import Decision, Placing, Status
+from fitgate.runtime.card import Card
+
+
+def placings(comparison: Comparison, decision: Decision, live: Card | None) -> dict[str, Placing]:
+    """Return every candidate's placing, best first. `live` is the model in service afterwards."""
+    serving = candidate_in_service(comparison, live)
+    found = {}
+    for name in dict.fromkeys([*decision.ranking, *comparison.index.candidates]):
+        if name == decision.winner:
+            status, reason = _of_winner(comparison, decision, name == serving)
+        else:
+            status, reason = _of_rival(comparison, decision, name)
+        if name == serving and decision.state == "pinned":
+            status, reason = "pinned", f"selection.pin holds it in service; {reason}"
+        elif name == serving and name != decision.winner:
+            status, reason = "champion", f"it stays in service; {reason}"
+        found[name] = Placing(status=status, reason=reason)
+    return found
+
+
+def candidate_in_service(comparison: Comparison, live: Card | None) -> str | None:
+    """Return the candidate whose fit is in service. Of two such, the one with the model's name."""
+    twins = [name for name, fit in comparison.fits.items() if live and fit == live.fit]
+    return live.candidate if live and live.candidate in twins else next(iter(twins), None)
+
+
+def why_put_forward(comparison: Comparison, decision: Decision) -> str:
+    """Return how the winner was picked, in words that its CV score can follow."""
+    score = f"cross-validated {comparison.metrics[decision.metric].label}"
+    if decision.choice == "by hand":
+        return f"chosen by hand (selection.candidate), with a {score}"
+    if decision.choice == "simplest":
+        return f"the simplest candidate close to the best (selection.prefer), with a {score}"
+    return f"best {'eligible ' if decision.barred_ahead else ''}{score}"
+
+
+def _of_winner(comparison: Comparison, decision: Decision, is_serving: bool) -> tuple[Status, str]:
+    assert decision.winner
+    metric = comparison.metrics[decision.metric]
+    score = metric.show(comparison.scores.candidates[decision.winner].cv[metric.name])
+    why = f"{why_put_forward(comparison, decision)} of {score}"
+    if decision.refusals:
+        return "refused", f"{why}, but {'; '.join(check.detail for check in decision.refusals)}"
+    if decision.state == "pinned":
+        held_back = "" if is_serving else ", but selection.pin holds another model in service"
+        return "winner", why + held_back
+    if accepted := "; ".join(check.detail for check in decision.accepted):
+        why += f", and accepted by selection.accept although {accepted}"
+    return "shipped" if decision.state == "shipped" else "champion", why
+
+
+def _of_rival(comparison: Comparison, decision: Decision, name: str) -> tuple[Status, str]:
+    if name in comparison.failures:
+        return "failed", comparison.failures[name]
+    if name in decision.ineligible:
+        return "not eligible", decision.ineligible[name]
+    if name in comparison.scores.baselines:
+        return "baseline", "a guess that needs no model"
+    if not (margin := decision.margins.get(name)):
+        return "behind", "not ranked"
+    gap = comparison.metrics[decision.metric].show(abs(margin.behind))
+    is_ahead = margin.behind < 0
+    reason = f"{gap} {'ahead of' if is_ahead else 'behind'} {decision.winner}"
+    if name in decision.tied:
+        return "tied", f"{reason}: too close to call"
+    return "ahead" if is_ahead else "behind", reason
