@@ -16,7 +16,7 @@ from fitgate import FitgateError, compare
 from fitgate.config import Selection
 from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import conclude
-from fitgate.report import pages, wording
+from fitgate.report import monitoring, pages, wording
 from fitgate.report.templating import markdown, prose
 from fitgate.tracking.notes import about_runs, about_version
 
@@ -93,6 +93,16 @@ def test_a_percentage_has_one_scale_in_every_view(percent, skewed):
         assert re.search(rf"{points} (percentage points|pp)", view)
         assert not re.search(r"\b0\.00[4-6]\d+", re.sub(r"\S+ (pp|percentage points)", "", view))
     assert "must be at most 0.9000 percentage points" in made["summary.md"]
+
+
+def test_the_monitor_writes_a_percentage_on_the_verdicts_scale(percent):
+    rows = skewed_table(300, seed=1)
+    points = (percent.model.predict(rows).prediction * 100 - rows.price / 100).abs().mean()
+    found = percent.model.monitor(rows.assign(price=(rows.price / 100).map("{:.4f}%".format)))
+    assert f"MAE is {points:.4f} percentage points" in " ".join(found.summary)
+    shown = [part.score.shown[0] for parts in found.segments.values() for part in parts]
+    assert {text.partition(" ")[2] for text in shown} == {"pp"}
+    assert not re.search(r"\b0\.00[4-6]\d+\b(?! pp)", words(monitoring.render(found, "new")))
 
 
 def test_a_limit_in_points_without_its_percent_sign_is_refused(percent):
@@ -266,7 +276,7 @@ def test_a_champion_is_kept_because_the_winner_is_not_clearly_better():
 
 
 def test_a_champion_that_is_clearly_beaten_is_not_too_close_to_call():
-    rows, shrunk = table(0, 600), {"shrunk": {"model": "ridge", "params": {"alpha": 25}}}
+    rows, shrunk = table(0, 600), {"shrunk": {"model": "ridge", "params": {"alpha": 40}}}
     halves = {"folds": {"folds": 2}}
     assert retrain(rows, shrunk | GOOD, **halves).outcome.decision.tied == ["shrunk"]
     result = retrain(rows, shrunk | GOOD, retrain(rows, shrunk, **halves), **halves)

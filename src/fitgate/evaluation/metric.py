@@ -11,6 +11,7 @@ import numpy as np
 from fitgate.runtime.cells.units import COUNT, DURATION, PERCENT
 
 Array = np.ndarray
+POINTS = (" pp", " percentage points")  # In a table, and in a sentence.
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def figure(
         digits = f"{size:.4g}"
     sign = "-" if value < 0 else ""
     if unit == PERCENT:
-        points = " pp" if brief else " percentage points"
+        points = POINTS[0] if brief else POINTS[1]
         return f"{sign}{digits}{points if is_difference else PERCENT}"
     currency, _, per = unit.partition(" ")
     if currency and unicodedata.category(currency[-1]) == "Sc":

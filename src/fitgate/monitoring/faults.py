@@ -20,6 +20,7 @@ from fitgate.monitoring.findings import Fault, Slice
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference_metrics import MAE
 from fitgate.monitoring.summaries import measure
+from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.runtime.times.inference import without_year_jumps
@@ -101,7 +102,7 @@ def in_swings(values: np.ndarray, effective_size: float) -> np.ndarray:
 
 
 def target_fault(
-    timeline: Timeline, target: str, now: Errors, then: Errors, zeros: float, swing_size: float
+    timeline: Timeline, target: Column, now: Errors, then: Errors, zeros: float, swing_size: float
 ) -> Fault | None:
     """Test the true values against their predictions, after rows like the held-out errors `then`.
 
@@ -121,6 +122,7 @@ def target_fault(
             np.append(predicted[order], now.predicted[rows]),
             starts + length,
             timeline.batch.is_clock,
+            target.unit,
         )
         return after(length, found)
 
@@ -131,7 +133,7 @@ def target_fault(
         errors = now[timeline.order[found.start :]]
         if not Rise(MAE, errors, then.expectation(MAE)).is_significant():
             return None
-    return timeline.fault(target, found)
+    return timeline.fault(target.name, found)
 
 
 def time_fault(timeline: Timeline, first: float) -> Fault | None:

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.metric import Metric
+from fitgate.evaluation.metric import POINTS, Metric
 from fitgate.evaluation.soundness import BreakKind
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.monitoring.degradation import Health
@@ -20,7 +20,7 @@ Action = Literal["none", "wait", "retrain", "mend"]
 class ComparedScore(Record):
     """One metric on the new rows: its `value` and 95% `interval`, and the reference score.
 
-    `promised` is that reference score, and `shown` has all three as text.
+    `promised` is that reference score, and `shown` has all three as text for a table.
     """
 
     label: str
@@ -33,11 +33,17 @@ class ComparedScore(Record):
     def of(
         cls, metric: Metric, value: float | None, interval: Interval | None, promised: float | None
     ) -> "ComparedScore":
-        between = " to ".join(map(metric.show, interval or ()))
-        shown = (metric.show(value), between, metric.show(promised))
+        between = metric.between(interval, brief=True) if interval else ""
+        shown = (metric.show(value, brief=True), between, metric.show(promised, brief=True))
         return cls(
             label=metric.label, value=value, interval=interval, promised=promised, shown=shown
         )
+
+    @property
+    def in_words(self) -> tuple[str, str]:
+        """The value and the reference score for a sentence, with their unit spelt out."""
+        value, _, promised = (text.replace(*POINTS) for text in self.shown)
+        return value, promised
 
 
 class Slice(Record):
@@ -169,6 +175,7 @@ class Monitored(Performance):
     candidate: str
     shipped: dict[str, float | None]  # The metric as the report had it: for `cv` and `test`.
     target: str
+    unit: str = ""  # The target's, such as "$". Numbers hold 12% as 0.12.
     data: str  # The fingerprint of the rows.
     rows: int
     until: str | None  # The latest date among them.
@@ -207,7 +214,7 @@ class Monitored(Performance):
         --------
         >>> print(model.monitor(next_month).table)
         """
-        shown = {figure.label: figure.shown for figure in self.scores.values()}
+        shown = {score.label: score.shown for score in self.scores.values()}
         return pd.DataFrame.from_dict(shown, "index", columns=["Now", "95% interval", "Promised"])
 
     def to_dict(self) -> dict[str, Any]:

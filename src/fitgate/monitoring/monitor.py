@@ -51,7 +51,7 @@ def monitor_rows(
     if not model.card.terms:
         now = _errors(model, known, Dependence())
         found["notices"].append(FORMAT_1)
-        return _findings(model, batch, assess_coverage(model.card.band, now, known.covered), found)
+        return _findings(model, batch, assess_coverage(model.card, now, known.covered), found)
 
     errors = model.reference.errors(profile.dependence, profile.group_size)
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
@@ -100,7 +100,7 @@ def monitor_forecasts(
 
     now = _errors(model, known, errors.dependence)
     reference, about_errors = reference.adapted_to(now)
-    series = SeriesErrors(spec, known, now, model.reference)
+    series = SeriesErrors(spec, known, now, model.reference, reference.metrics["mae"])
     failed = {key: part for key, part in series.worst.items() if part.is_worse}
     faults = list(forecast_faults(spec, history, new, failed))
     found["notices"] += about_errors
@@ -123,6 +123,7 @@ def _findings(
         candidate=card.candidate,
         shipped={part: values.get(performance.metric) for part, values in scores.items()},
         target=card.reading.target.name,
+        unit=card.reading.target.unit,
         data=fingerprint(np.sort(hash_rows(batch.rows))),
         rows=len(batch.rows),
         until=latest.isoformat() if isinstance(latest, pd.Timestamp) else None,
@@ -151,7 +152,7 @@ def _check_inputs(
 
 def _target_faults(model: Served, known: Batch, now: Errors, then: Errors) -> list[Fault]:
     swings = model.profile.bias_dependence.effective_size(len(now), now.group_size)
-    target, zeros = model.card.reading.target.name, model.reference.statistics.zeros
+    target, zeros = model.card.reading.target, model.reference.statistics.zeros
     size = min(swings, now.effective_size)
     fault = target_fault(Timeline(known), target, now, then, zeros, size)
     return [fault] if fault else []
@@ -211,7 +212,8 @@ def _with_predictions(model: ServedRows, known: Batch) -> tuple[Batch, list[str]
     filled = replace(known, logged=known.logged.fillna(own.mask(differs, axis=0)))
     if not differs.any():
         return filled, []
+    shown = figure(mae, model.card.reading.target.unit, is_difference=True)
     return filled, [
         f"In {count(int(differs.sum()), 'row')}, the logged prediction is not this model's. "
-        f"Its own MAE on the new rows is {figure(mae)}."
+        f"Its own MAE on the new rows is {shown}."
     ]

@@ -24,8 +24,8 @@ from fitgate.monitoring.degradation import (
 )
 from fitgate.monitoring.findings import ComparedScore, Performance
 from fitgate.monitoring.served import Served
+from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.intervals import Band
 from fitgate.training.fit_cache import Expense
 
 Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
@@ -68,7 +68,7 @@ class ReferenceMetrics:
         terms = model.card.terms
         assert terms
         evaluate, selection = Evaluate(**terms.evaluate), Selection(**terms.selection)
-        metrics, notices = metric_table(evaluate.cost), []
+        metrics, notices = metric_table(evaluate.cost, model.card.reading.target.unit), []
         for name in sorted(evaluate.metrics.keys() & {selection.metric, *selection.gates}):
             own = evaluate.metrics[name]
             own = own.model_copy(update={"function": functions.get(name, own.function)})
@@ -104,7 +104,7 @@ class ReferenceMetrics:
         wild row can decide.
         """
         if self.metric.pooling_power == math.inf:
-            return [MAE]
+            return [self.metrics["mae"]]
         first = self.metrics["rmse"] if self.metric.name == "r2" else self.metric
         return [first, MAE] if first.outlier_led else [first]
 
@@ -153,14 +153,14 @@ class ReferenceMetrics:
         return checks
 
 
-def assess_coverage(band: Band, now: Errors, covered: np.ndarray) -> Performance:
+def assess_coverage(card: Card, now: Errors, covered: np.ndarray) -> Performance:
     """Judge a model of format 1, which stores no scores, by how often its intervals hold.
 
     That is all the evidence there is, so they are allowed half the usual shortfall.
     """
     if not len(now):
         return Performance(metric=_COVERAGE.name)
-    metrics = metric_table(Cost())
+    metrics, band = metric_table(Cost(), card.reading.target.unit), card.band
     scores = _coverage(now, covered, band.level)
     scores |= {name: _score(metrics[name], now, None) for name in _ALWAYS_SHOWN}
     overall = _judge_intervals(now, covered, 1 - band.level + SHORTFALL / 2)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fitgate.evaluation.metric import Metric
 from fitgate.monitoring.batch import Batch
 from fitgate.monitoring.degradation import FACT, LEVEL, Errors, Expectation, Rise
 from fitgate.monitoring.findings import Slice, Track
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference import Reference
-from fitgate.monitoring.reference_metrics import MAE
 from fitgate.monitoring.slices import MATTERS, MOST_SLICES, added_share, as_slice, surprise
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.series.panel import LEAST_WAIT, ForecastSpec
@@ -30,6 +30,7 @@ class SeriesErrors:
     known: Batch
     now: Errors
     reference: Reference
+    mae: Metric  # In the target's unit.
 
     @cached_property
     def worst(self) -> dict[int, Slice]:
@@ -54,7 +55,7 @@ class SeriesErrors:
         new = pd.Series(self._sizes).groupby(self._series).mean()
         risen = (new - promised).drop(list(parts)).nlargest(max(MOST_SLICES - len(parts), 0))
         for key in risen.dropna().index:
-            rise = Rise(MAE, self._errors_of(self._rows[key]), self._expected[key])
+            rise = Rise(self.mae, self._errors_of(self._rows[key]), self._expected[key])
             parts[key] = as_slice(self._label(key), rise, rise.expected.size, False)
         return parts
 
@@ -87,10 +88,13 @@ class SeriesErrors:
             errors, expected = self._errors_of(rows), self._expected[key]
             # A backtest with no error, as of a series that seldom sells, was one error from this.
             size = max(expected.size, self._sizes[rows].max() / (expected.rows + 1))
-            rise = Rise(MAE, errors, replace(expected, size=size * common))
+            rise = Rise(self.mae, errors, replace(expected, size=size * common))
             if rise.ratio >= FACT and rise.is_significant(LEVEL / tests):
                 rows = self._trimmed(key, rise)
-                failures[key] = rows, Rise(MAE, self._errors_of(rows), replace(expected, size=size))
+                failures[key] = (
+                    rows,
+                    Rise(self.mae, self._errors_of(rows), replace(expected, size=size)),
+                )
         return failures
 
     def _trimmed(self, key: int, rise: Rise) -> np.ndarray:

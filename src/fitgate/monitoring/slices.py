@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from fitgate.evaluation.metric import Metric
 from fitgate.monitoring.degradation import FACT, LEAST_ROWS, LEVEL, Errors, Expectation, Rise
 from fitgate.monitoring.findings import ComparedScore, Slice
 from fitgate.monitoring.profile import Profile
-from fitgate.monitoring.reference_metrics import MAE, ReferenceMetrics
+from fitgate.monitoring.reference_metrics import ReferenceMetrics
 from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary
 from fitgate.runtime.errors import quote
 from fitgate.runtime.privacy import MIN_ROWS
@@ -69,7 +70,8 @@ def by_segment(
     names = [name for name in profile.segments or _by_interest(profile, moved) if name in rows]
     summaries = [profile.columns[name] for name in names]
     tests = sum(summary.bin_count + len(summary.rarer) for summary in summaries)
-    segments = Segments(now, rows, then, then.expectation(MAE), LEVEL / max(tests, 1))
+    mae = reference.metrics["mae"]
+    segments = Segments(now, rows, then, then.expectation(mae), LEVEL / max(tests, 1), mae)
     if not profile.segments:
         every = np.arange(0, len(now), 1 + len(now) // SEARCHED_ROWS)
         sample = replace(segments, now=now[every], rows=rows.iloc[every])
@@ -89,6 +91,7 @@ class Segments:
     then: Errors
     whole: Expectation
     level: float
+    mae: Metric  # In the target's unit.
 
     def surprise(self, summary: Summary) -> float:
         """Return how much has failed. It is most for a column that holds a failure in one bin."""
@@ -126,11 +129,11 @@ class Segments:
         for at in [BELOW, *range(OWN, summary.bin_count), BEYOND, BLANK]:
             if len(rows := np.flatnonzero(bins == at)):
                 expected = self._expected(summary.errors[at], summary.shares[at])
-                yield summary.bin_name(at), rows, Rise(MAE, now[rows], expected)
+                yield summary.bin_name(at), rows, Rise(self.mae, now[rows], expected)
         by_label = values.groupby(values, observed=True).indices if summary.rarer else {}
         for label, rows in by_label.items():
             if known := summary.rarer.get(label):
-                yield quote(label), rows, Rise(MAE, now[rows], self._expected(*known))
+                yield quote(label), rows, Rise(self.mae, now[rows], self._expected(*known))
 
     def _expected(self, mae: float | None, share: float) -> Expectation:
         """Return a bin's expectation. It rests on 0 rows where too few were held out to tell."""

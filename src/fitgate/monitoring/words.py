@@ -125,7 +125,7 @@ def _verdict(found: Monitored) -> list[str]:
     if not found.judged:
         return []
     score = found.scores[found.metric]
-    now, _, promised = score.shown
+    now, promised = score.in_words
     lead = found.verdict.capitalize()
     if found.verdict == "degraded" and found.overall != "degraded":
         lead = "Degraded in part. On the whole"
@@ -134,7 +134,7 @@ def _verdict(found: Monitored) -> list[str]:
         "when the model shipped."
     ]
     if found.metric == "r2":
-        now, _, promised = found.scores["rmse"].shown
+        now, promised = found.scores["rmse"].in_words
         sentences.append(
             f"R² also moves with the targets' spread, so RMSE decides: {now} against {promised}."
         )
@@ -150,7 +150,7 @@ def _where(found: Monitored) -> list[str]:
     series = [part for parts in found.segments.values() for part in parts if part.since]
     sentences += [
         f"{quote(part.label)} failed from {part.since} to {part.until}: its MAE was "
-        f"{part.score.shown[0]}, against {part.score.shown[2]} in the backtest."
+        f"{part.score.in_words[0]}, against {part.score.in_words[1]} in the backtest."
         for part in series[:MOST_NAMED]
     ]
     if more := series[MOST_NAMED:]:
@@ -193,7 +193,8 @@ def _calibration(found: Monitored) -> list[str]:
         allowed = BIAS * (found.scores["mae"].promised or 0)
         if low > max(bias.promised, 0) + allowed or high < min(bias.promised, 0) - allowed:
             side = "high" if bias.value > 0 else "low"
-            sentences.append(f"Predictions run too {side} by {figure(abs(bias.value))} on average.")
+            size = _amount(abs(bias.value), found)
+            sentences.append(f"Predictions run too {side} by {size} on average.")
     if (
         coverage
         and coverage.interval
@@ -204,12 +205,17 @@ def _calibration(found: Monitored) -> list[str]:
     return sentences
 
 
+def _amount(size: float, found: Monitored) -> str:
+    return figure(size, found.unit, is_difference=True)
+
+
 def _inputs(found: Monitored) -> list[str]:
     broken = {fault.column for fault in found.faults}
     others = [one for one in found.inputs if one.name not in broken]
     moved = [one for one in others if one.matters]
     sentences = [
-        f"{quote(one.name)} has moved predictions by {figure(one.effect)} on average: {one.detail}."
+        f"{quote(one.name)} has moved predictions by {_amount(one.effect, found)} on average: "
+        f"{one.detail}."
         for one in moved[:MOST_NAMED]
     ]
     if more := moved[MOST_NAMED:]:

@@ -57,7 +57,7 @@ class Standing:
             call = "clearly worse" if self.is_worse else "clearly better"
         total = f", or {self.loss:+.1%} with earlier losses" if self.earlier_loss >= 0.001 else ""
         return (
-            f"the winner is {call} than the champion {self.where}: {label} "
+            f"it is {call} than the champion {self.where}: {label} "
             f"{show(ratio.ours)} against {show(ratio.theirs)} ({ratio.value - 1:+.1%}{total}; "
             f"the tolerance is {100 * self.tolerance:g}% and chance {ratio.chance:.1%})"
         )

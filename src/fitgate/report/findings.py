@@ -136,7 +136,7 @@ class Disagreement:
         """Return None unless each of the two winners is better by its own metric."""
         comparison, winners = outcome.comparison, outcome.decision.winners_by_metric
         first, second = winners.get("mae"), winners.get("rmse")
-        if not first or not second:
+        if not first or not second or outcome.decision.barred_ahead:  # Then no metric picked.
             return None
         ours, theirs = (comparison.scores.candidates[name].cv for name in (first, second))
         mae, rmse = ((ours[key] or 0) - (theirs[key] or 0) for key in ("mae", "rmse"))

@@ -1,9 +1,13 @@
 """What monitoring found, as one page."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
+from fitgate.config import Cost
+from fitgate.evaluation.metric import figure, scale_of
+from fitgate.evaluation.metrics import metric_table
 from fitgate.monitoring.findings import Monitored, Slice, Track
 from fitgate.report import drawing
 from fitgate.report.templating import environment
@@ -14,18 +18,27 @@ MOST_PARTS = 60  # Rows in one table of segments or series.
 def render(found: Monitored, table: str) -> str:
     """Return the page. `table` is the name of the file that was monitored."""
     template = environment().get_template("monitor.html")
-    plots = [_plot(track, found.target) for track in found.tracks]
+    plots = [_plot(track, found) for track in found.tracks]
+    metrics = metric_table(Cost(), found.unit)
     return template.render(
-        found=found, table=table, places=_places, plots=plots, most_parts=MOST_PARTS
+        error=partial(metrics["mae"].show, brief=True),
+        show=metrics[found.metric].show if found.metric in metrics else figure,
+        found=found,
+        table=table,
+        places=_places,
+        plots=plots,
+        most_parts=MOST_PARTS,
     )
 
 
-def _plot(track: Track, target: str) -> drawing.Plot:
+def _plot(track: Track, found: Monitored) -> drawing.Plot:
     """Plot a series against its forecasts. One that was logged without an interval has no band."""
-    rows = pd.DataFrame(track.values, index=track.times)
+    rows = scale_of(found.unit) * pd.DataFrame(track.values, index=track.times)
     forecasts = rows.drop(columns="actual").dropna(subset="predicted")
     bounds = dict.fromkeys(["lower", "upper"], forecasts["predicted"])
-    return drawing.forecast(track.label, rows["actual"].rename(target), forecasts.fillna(bounds))
+    return drawing.forecast(
+        track.label, rows["actual"].rename(found.target), forecasts.fillna(bounds)
+    )
 
 
 def _places(parts: Sequence[Slice]) -> list[list[float | None]]:

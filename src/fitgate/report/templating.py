@@ -10,7 +10,7 @@ from fitgate.evaluation.metric import figure
 from fitgate.runtime.errors import count
 
 # A command or a setting of ours in backticks. Other backticks may be users' text, and stay.
-CODE = re.compile(r"`((?:git|dvc|fitgate|selection|data|candidates|forecast|accept)[\w .-]*)`")
+CODE = re.compile(r"`((?:git|dvc|fitgate|selection|data|candidates|forecast|champion)[\w .=-]*)`")
 
 
 def prose(text: str) -> str:

@@ -73,6 +73,7 @@ class Verdict:
         passed_over, remedies = advice.passed_over(outcome), advice.remedies(outcome)
         override, split = advice.override(outcome), [disagreement.finding] if disagreement else []
         failures = [f"{name} failed to fit: {why}" for name, why in comparison.failures.items()]
+        is_by_metric = outcome.action == "ship" and outcome.decision.choice != "by hand"
         sections = [
             (Topic.FORECAST, forecast.sentences if forecast else []),
             (Topic.DECISION, _what(outcome)),
@@ -83,8 +84,8 @@ class Verdict:
             (Topic.CAUTION, [found.text for found in doubts] + failures),
             (Topic.CHAMPION, _against_champion(outcome)),
             (Topic.RIVALS, _nearest_rival(outcome)),
-            (Topic.DISAGREEMENT, [found.text for found in split]),
-            (Topic.METRICS, _other_winners(outcome)),
+            (Topic.DISAGREEMENT, [found.text for found in split if is_by_metric]),
+            (Topic.METRICS, _other_winners(outcome) if is_by_metric else []),
         ]
         lines = [(topic, text) for topic, texts in sections for text in texts]
         steps = passed_over if outcome.decision.refusals else []
@@ -248,10 +249,7 @@ def _nearest_rival(outcome: Outcome) -> list[str]:
 
 
 def _other_winners(outcome: Outcome) -> list[str]:
-    """Say who would have won by other metrics, unless no metric could have changed the outcome."""
     decision, comparison, labels = outcome.decision, outcome.comparison, defaultdict(list)
-    if outcome.action != "ship" or decision.choice == "by hand":
-        return []
     for name, winner in decision.winners_by_metric.items():
         if winner and name != decision.metric and comparison.metrics[name].in_verdict:
             labels[winner].append(comparison.metrics[name].label)

@@ -53,7 +53,7 @@ def near_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> li
         if column.name not in known and column.kind in ("number", "category")
     }
     return [
-        f"{quote(name)} {how}. If it is not known at the time of a prediction, add it to "
+        f"{quote(name)} {how}: if it is not known at the time of a prediction, add it to "
         "data.drop; if it is, to data.allow_leaks."
         for name, how in found.items()
         if how and not _knows_only_the_past(rows[name].sort_index(), rows[target].sort_index())

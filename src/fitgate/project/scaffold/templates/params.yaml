@@ -65,6 +65,7 @@ evaluate:
 selection:              # changing anything here fits nothing
   metric: {{ "%-13s" | format(metric) }} # mae | rmse | r2 | mape | smape | wape | mase | rmsle | median_ae | max_error | cost
   gates: {}             # limits that the winner must keep: {r2: {min: 0.5}, gap: {max: 20000}}
+  candidate: null       # a candidate or baseline to put forward in place of the best
   champion: not_worse   # not_worse | better | ignore
   tolerance: 0.1        # the share of error beyond the champion's that may still ship
   ship: all_rows        # all_rows: the winner retrained on every row | tested
