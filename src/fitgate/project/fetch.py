@@ -5,7 +5,7 @@ import sys
 
 from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
-from fitgate.files import Folder
+from fitgate.files import Folder, write_text
 from fitgate.model.mlmodel import MLMODEL
 from fitgate.model.model import Model
 from fitgate.project import history, loading, paths, records
@@ -27,8 +27,7 @@ def fetch(may_refit: bool, out: Terminal) -> None:
     found = _champion(params, None)
     if isinstance(found, Lost) and may_refit:
         out.say("No copy of the champion can be had, so the pipeline runs to fit it again.")
-        if subprocess.run([sys.executable, "-m", "dvc", "repro", "evaluate"]).returncode:
-            raise FitgateError("The champion could not be fitted again; the lines above say why.")
+        _run_until_select()
         found = _champion(params, loading.comparison(params))
     if found is None:
         out.warn("There is no champion yet.")
@@ -43,6 +42,15 @@ def fetch(may_refit: bool, out: Terminal) -> None:
         raise FitgateError(f"Nothing was fetched: each copy of the champion, {named}, is damaged.")
     Folder(paths.SHIPPED).become(found.files, last=MLMODEL)
     out.say(f"The champion, {named}, is in {paths.SHIPPED}.")
+
+
+def _run_until_select() -> None:
+    """Run the stages that fit and score. They decide nothing, so the last verdict's pages stand."""
+    pages = {path: path.read_text("utf-8") for path in paths.PAGES if path.exists()}
+    if subprocess.run([sys.executable, "-m", "dvc", "repro", "evaluate"]).returncode:
+        raise FitgateError("The champion could not be fitted again; the lines above say why.")
+    for path, text in pages.items():
+        write_text(path, text)
 
 
 def _champion(params: Params, comparison: Comparison | None) -> Model | Lost | None:

@@ -29,6 +29,7 @@ SCORES = REPORTS / "scores.json"
 HEADLINE = REPORTS / "headline.json"
 SELECTION = REPORTS / "selection.json"
 HISTORY = REPORTS / "history.json"
+PAGES = (REPORTS / "report.html", REPORTS / "summary.md")
 HOME_MARK = Path("mlruns/.home/mark")
 # What a run starts from, as patterns for git.
 INPUTS = (PARAMS, PIPELINE, OWN_CODE, RAW, "data/raw.dvc", "requirements*.txt", "vendor", "uv.lock")

@@ -46,9 +46,10 @@ def withdraw_pages(stage: str) -> None:
     """
     from fitgate.report import no_verdict
 
-    for name, text in no_verdict.render(stage).items():
-        if (paths.REPORTS / name).exists():
-            write_text(paths.REPORTS / name, text)
+    notices = no_verdict.render(stage)
+    for path in paths.PAGES:
+        if path.exists():
+            write_text(path, notices[path.name])
 
 
 def refuse_old_pipeline(remedy: str = "Run `fitgate upgrade`.") -> None:
