@@ -31,7 +31,7 @@ class Segment:
     is_biased: bool
     is_weak: bool  # Its MAE is well above that of all rows.
     excess: float  # The share of all error that would go, were it as good as the average.
-    is_merged: bool = False  # It gathers labels that are not listed.
+    is_merged: bool  # It gathers labels that are not listed.
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,8 @@ class Grouping:
             codes = merged[codes]
         summary = _summarise(codes, errors, weights)
         own = set(self.labels)
-        return [
-            Segment(labels[code], *row, is_merged=labels[code] not in own)
-            for code, *row in summary.itertuples()
-        ]
+        summary["is_merged"] = [labels[code] not in own for code in summary.index]
+        return [Segment(labels[code], *row) for code, *row in summary.itertuples()]
 
     def _merge_labels(self, summary: pd.DataFrame) -> tuple[list[str], np.ndarray]:
         """Return the labels to show, and for each of the column's codes its position in those."""
