@@ -21,6 +21,13 @@ def test_mae_ties_where_rmse_does_not():
     assert line(output, "RMSE") == ["RMSE", "10,000", "22,361", "steady"]
 
 
+def test_scores_are_in_the_unit_of_the_actual_values(tmp_path):
+    (tmp_path / "rates.csv").write_text("rate,guess\n10%,11%\n20%,17%\n30%,32%\n")
+    output = score(tmp_path / "rates.csv", "--actual", "rate", "--predicted", "guess")
+    assert line(output, "MAE") == ["MAE", "2.000", "percentage", "points"]
+    assert "actual 20.00%, predicted 17.00%" in output
+
+
 def test_it_points_at_the_row_that_drives_the_gap():
     output = score("demand_forecast.csv", "--actual", "actual_demand", "--predicted", "forecast")
     assert line(output, "MAE")[1] == "46.25"

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from fitgate.promotion.outcome import Outcome
-from fitgate.report import drawing
+from fitgate.report import drawing, wording
 from fitgate.report.forecast_rows import backtest_rows, coming_rows
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.report.forecasts import ranked_series
@@ -71,7 +71,8 @@ class Gallery(Mapping[str, Picture]):
         inspector = Inspector(outcome.comparison, reported)
         plots = inspector.plots(reported, DOTS)
         if leading := inspector.leading_features(reported):
-            plots["importance"] = drawing.importances(leading)
+            scale = wording.factor(reported.target)
+            plots["importance"] = drawing.importances([(n, scale * rise) for n, rise in leading])
         self._draw: dict[str, Callable[[], Picture]] = {
             name: partial(_picture, plot, candidate) for name, plot in plots.items()
         }
