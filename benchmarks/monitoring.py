@@ -81,7 +81,7 @@ def alarms(noise, metric, cases, models):
     return {case: np.mean(failed) for case, failed in found.items()}
 
 
-def tables(models=20):
+def tables(models=10):
     cases = [(30, 1, 5), (200, 1, 5), (5000, 1, 2), (500, 1.25, 2), (500, 1.7, 2)]
     print("rows x rise:", *(f"{rows} x {rise}" for rows, rise, _ in cases), sep=" | ")
     for noise in NOISES:

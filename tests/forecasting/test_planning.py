@@ -198,3 +198,9 @@ def test_a_key_keeps_its_name_in_the_backtest():
     backtest = compare(table, series=["origin", "shop"]).predictions
     assert set(backtest.origin) == {"north", "south"}
     assert set(backtest.origin_new) < set(MONTHS)
+
+
+def test_a_key_that_looks_like_a_formula_stays_text_in_the_backtests_file():
+    table = shops().query("shop < 2").replace({"region": {"north": "=1+1"}})
+    written = pages.render(compare(table).outcome, None)["predictions.csv"]
+    assert set(pd.read_csv(io.StringIO(written)).region) == {"'=1+1", "south"}

@@ -30,6 +30,9 @@ def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
         actual, predicted = (rows.iloc[:, at] for at in (-4, -3))  # A key may have their names.
         rows = rows.rename(columns={predicted.name: "predicted"})
         rows = beside(rows, pd.DataFrame({"error": predicted - actual}))
+        for key in comparison.dataset.spec.series:
+            rows[key] = _as_text(rows[key].astype("category"))
+        rows.columns = _as_text(pd.Series(rows.columns))
         return str(rows.to_csv(index=False, float_format="%.12g", lineterminator="\n"))
     test = comparison.dataset.split.test
     actual, predicted = comparison.actuals.values[test], reported.predicted[test]
@@ -50,5 +53,10 @@ def _row_names(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
     if report.id:
         names["id"] = [cell_text(cell) for cell in dataset.rows[report.id].iloc[rows]]
     for column in names.columns.drop("line"):
-        names[column] = [f"'{t}" if _FORMULA.match(t) else t for t in names[column]]
+        names[column] = _as_text(names[column])
     return names
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """Return the cells with an apostrophe before each that a spreadsheet would calculate."""
+    return cells.map(lambda cell: f"'{cell}" if _FORMULA.match(str(cell)) else cell)
