@@ -86,7 +86,7 @@ def propose(
             include={"time", "series", "season", "ends", "zone"}, exclude_none=True
         )
         guessed["split"] = {"folds": 3}
-        guessed["candidates"] = forecast_candidates(len(panel.keys), effort)
+        guessed["candidates"] = forecast_candidates(panel, effort)
         guessed["selection"] = {"metric": "mase"}
         return Proposal(settings(), cleaned, notices + describe(panel), panel)
 

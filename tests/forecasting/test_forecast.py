@@ -169,7 +169,10 @@ def test_a_retrain_on_newer_periods_ships_and_a_worse_one_does_not(result):
 
 
 def test_a_harder_stretch_alone_does_not_refuse_a_retrain():
-    table, one = sales(1, 2, 66, "D", 7).astype({"units": float}), {"huber": {"model": "huber"}}
+    table, one = (
+        sales(1, 2, 66, "D", 7).astype({"units": float}),
+        {"m": {"model": "combined_median"}},
+    )
     champion = compare(table[table.week < DAYS[60]], candidates=one).model
     table.loc[table.week >= DAYS[60], "units"] *= 1.3
     assert compare(table, candidates=one, champion=champion).shipped

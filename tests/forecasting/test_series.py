@@ -107,9 +107,19 @@ def test_series_that_end_apart_are_each_tested_on_their_own_last_periods():
     table = sales().groupby(["store", "item"]).head(90)
     number = table.groupby(["store", "item"]).ngroup()
     table = table[table.groupby(["store", "item"]).cumcount() < 90 - 3 * number]
-    made = backtest(panel_of(table), 3, 0)
+    made = backtest(panel_of(table, ends="apart"), 3, 0)
     last = table.groupby(["store", "item"]).tail(4).units
     assert made.rows.units[made.split.folds[0] == TEST].tolist() == last.tolist()
+
+
+def test_stores_that_closed_are_neither_tested_on_earlier_dates_nor_forecast():
+    table = sales()
+    table = table[(table.store == "s0") | (table.week < "2022-01-01")]
+    panel = panel_of(table)
+    made = backtest(panel, 3, 0)
+    tested = panel.times(made.rows[SERIES].to_numpy(), made.split.groups)[made.split.test]
+    assert set(tested) == set(table.week.unique()[-4:].to_numpy())
+    assert set(ahead(panel.spec, panel.table(200), None, None).index.store) == {"s0"}
 
 
 @pytest.mark.parametrize("method", ["theta", "ets"])
@@ -122,7 +132,7 @@ def test_a_statistical_model_carries_a_season_on_and_bears_odd_series(method):
     ]
     panel = panel_of(pd.concat(parts), season=4)
     coming = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None)
-    predicted = pd.Series(Local(method, 4).predict(coming.rows), coming.index.id)
+    predicted = pd.Series(Local(method, 4, 96).predict(coming.rows), coming.index.id)
     assert predicted["wave"].tolist() == pytest.approx([10, 20, 30, 15], rel=0.02)
     assert (predicted["flat"] == 0).all()
     assert predicted.between(-1, 31).all()
@@ -153,7 +163,7 @@ def test_a_daily_series_is_told_of_last_years_peak():
     table.loc[500 - 364 + 1, "units"] *= 10  # 52 weeks before the second day ahead.
     panel = panel_of(table)
     rows = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None).rows
-    assert (rows["units: 364 periods back"] > 10).tolist() == [False, True, False, False]
+    assert (rows["units: weekday last year"] > 10).tolist() == [False, True, False, False]
 
 
 def test_a_series_that_newer_history_does_not_name_had_zeros_or_is_left_out():

@@ -4,15 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fitgate.runtime.series.smoothing import Seasonality, fit_line, smooth
+from fitgate.runtime.series.smoothing import Seasonality, fit_line, levels_of, quantile
 
 WALK = np.random.default_rng(0).normal(size=96).cumsum()
 
 
 def test_the_level_is_the_exponentially_weighted_mean_and_skips_blanks():
     values = np.where(np.arange(96) % 7 == 3, np.nan, WALK)
-    level, _ = smooth(values[None], memory=0.75)
-    assert level[0] == pytest.approx(pd.Series(values).ewm(alpha=0.25).mean().iloc[-1])
+    expected = pd.Series(values).ewm(alpha=0.25).mean()
+    assert levels_of(values[None], memory=0.75)[0] == pytest.approx(expected.to_numpy())
+
+
+def test_a_quantile_skips_blanks():
+    values = np.where(np.arange(96) % 5 == 0, np.nan, WALK).reshape(2, 48)
+    assert quantile(values, 0.75) == pytest.approx(np.nanquantile(values, 0.75, axis=1))
 
 
 def test_the_line_is_that_of_weighted_least_squares():

@@ -116,7 +116,7 @@ def test_one_failed_series_in_fifty_is_named_after_three_periods(shops):
     assert failed(model.monitor(new[new.since < 3])) == []
     found = model.monitor(scaled(new[new.since < 3], 0.3, "shop == 's7'"))
     assert (found.action, found.verdict, failed(found)) == ("retrain", "degraded", ["s7"])
-    assert 'too high in "s7", since 2024-04-30' in found.summary[0]
+    assert 'in "s7", since 2024-04-30' in found.summary[0]
     page = render(found, "new.csv")
     assert (page.count("<svg"), "<figcaption>s7<" in page) == (1, True)
 

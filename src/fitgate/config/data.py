@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from fitgate.config.section import Section
 from fitgate.runtime.errors import quote
+from fitgate.runtime.series.public_holidays import holidays_in
 
 Kind = Literal["number", "category", "date", "text"]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -131,6 +132,20 @@ class Forecast(Section):
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] | None = None
     zone: str | None = None
+    holidays: str | None = None
+
+    @field_validator("holidays", mode="before")
+    @classmethod
+    def _known_place(cls, place: object) -> str | None:
+        if place is None:
+            return None
+        if isinstance(place, bool):
+            raise ValueError(
+                'name a country, such as US, or remove the key. Norway is "NO", in quotes.'
+            )
+        code = str(place).strip().upper()
+        holidays_in(code, 2020)  # For the error that it raises.
+        return code
 
     @field_validator("zone")
     @classmethod

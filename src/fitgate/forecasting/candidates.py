@@ -2,30 +2,65 @@
 
 from typing import Any
 
+import numpy as np
+
+from fitgate.runtime.series.panel import Panel
 from fitgate.training.efforts import Effort
 
-# theta and ets are fitted again for each series and origin, so their time grows with the series.
-MOST_SERIES_ONE_BY_ONE = {"quick": 0, "default": 3000, "best": 30_000}
+# With hundreds of series, models of all of them are well ahead of theta and ets. Folds hide that,
+# since they leave those models less to learn from, so a blend would lean on the wrong ones.
+MOST_SERIES_ONE_BY_ONE = 100
 TREES = {"quick": 150, "default": 400, "best": 1200}
+NETWORKS = {"default": 1, "best": 4}
+NETWORK_NEEDS_VALUES = 1000  # On the benchmark's sets with fewer, it was well behind.
 
 
-def forecast_candidates(series: int, effort: Effort) -> dict[str, dict[str, Any]]:
-    """Return the default candidates for this many series, as params.yaml holds them."""
-    trees = TREES[effort]
-    # Rows from one origin are much alike, so random splits do better here than stopping early.
-    boost = {"n_estimators": trees, "learning_rate": round(1.4 / trees**0.5, 2), "num_leaves": 31}
-    boost |= {"min_child_samples": 30, "extra_trees": True, "colsample_bytree": 0.5}
-    boost |= {"max_bin": 63, "early_stopping_round": 0}
-    one_by_one = ("theta", "ets") if series <= MOST_SERIES_ONE_BY_ONE[effort] else ()
-    singles: dict[str, dict[str, Any]] = {name: {"model": name} for name in one_by_one}
+def forecast_candidates(panel: Panel, effort: Effort) -> dict[str, dict[str, Any]]:
+    """Return the default candidates for these series, as params.yaml holds them."""
+    spec = panel.spec
+    names = ["combined_mean", "combined_median"]
+    # With a week, these three are well behind the combinations, unless there are known columns.
+    if not spec.week and len(panel.keys) <= MOST_SERIES_ONE_BY_ONE:
+        names = ["theta", "ets", *names]
+    if not spec.week or spec.known:
+        names.append("huber")
+    singles: dict[str, dict[str, Any]] = {name: {"model": name} for name in names}
+    # The hours of a day move together, so they count for the root of their number.
+    values = panel.seen[:, -1].sum() / max(spec.frequency.per_day, 1) ** 0.5
+    if spec.week and effort != "quick" and values >= NETWORK_NEEDS_VALUES:
+        network = {"loss": "mae", "epochs": 3, "members": NETWORKS[effort], "frequency": 1}
+        singles["network"] = {"model": "network", "params": network}
     if effort == "best":
         singles["chronos"] = {"model": "chronos"}
         singles["chronos_mean"] = {"model": "chronos", "params": {"objective": "mean"}}
+    boost = _boosting(values, TREES[effort])
     return singles | {
-        "huber": {"model": "huber"},
         "boost": {"model": "lightgbm", "params": boost},
         "boost_quantile": {"model": "lightgbm", "params": {"objective": "quantile"} | boost},
         "blend_rmse": {"model": "blend", "loss": "rmse"},
         "blend_mase": {"model": "blend", "loss": "mase"},
         "blend_cost": {"model": "blend", "loss": "cost"},
+    }
+
+
+def _boosting(values: float, most_trees: int) -> dict[str, Any]:
+    """Return LightGBM's parameters for a table with this many values of the target.
+
+    Up to ten rows share each value, so a small table has many rows but supports a small model.
+    """
+
+    def by_size(*settings: float) -> float:
+        """Interpolate between the settings for 300, 10,000 and 100,000 values."""
+        return float(np.interp(np.log10(values), [2.5, 4, 5], settings))
+
+    return {
+        "n_estimators": round(most_trees * by_size(0.15, 0.4, 1)),
+        "learning_rate": round(by_size(1.4, 2, 1.4) / most_trees**0.5, 2),
+        "num_leaves": round(by_size(8, 31, 31)),
+        "min_child_samples": round(by_size(100, 60, 30)),
+        # Rows from one origin are much alike, so random splits do better than stopping early.
+        "extra_trees": True,
+        "colsample_bytree": 0.5,
+        "max_bin": 63,
+        "early_stopping_round": 0,
     }

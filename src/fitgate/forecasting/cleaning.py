@@ -93,7 +93,9 @@ def describe(panel: Panel) -> list[str]:
         "any that you know in advance in forecast.known."
     )
     clock = f"The times follow the clock changes of {spec.zone}; see forecast.zone."
-    return [found, *([clock] if spec.zone else []), *([past] if spec.past else [])]
+    holidays = "If public holidays matter, name the country in forecast.holidays, such as US."
+    wanted = {clock: spec.zone, past: spec.past, holidays: spec.week and not spec.holidays}
+    return [found, *(sentence for sentence, applies in wanted.items() if applies)]
 
 
 def known_in_advance(schema: Schema, spec: ForecastSpec) -> Schema:
@@ -198,5 +200,10 @@ def _notices(panel: Panel) -> list[str]:
         notices.append(
             "The series end at different times, so each is tested on and forecast from its own "
             "last period. If those that stop early have ended, set forecast.ends to together."
+        )
+    elif live.sum() < (seen > 0).sum() / 2:
+        notices.append(
+            "Most series have ended. If they share no calendar, and each is to be forecast from "
+            "its own last period, set forecast.ends to apart."
         )
     return notices

@@ -36,6 +36,8 @@ class SeriesDataset(Dataset):
     mase_scales: np.ndarray
 
     noun: ClassVar[str] = "forecast"
+    # Nothing beats these on a random walk or a fixed timetable, yet a forecast is still wanted.
+    sound_baselines: ClassVar[tuple[str, ...]] = ("baseline_naive", "baseline_seasonal")
 
     @classmethod
     def of(cls, cleaned: Cleaned, panel: Panel, how: Splitting) -> Self:

@@ -20,8 +20,10 @@ from fitgate.training.splits import TEST
 
 # These bound the time and the memory that a fit takes. A pair is a series and an origin.
 MOST_TRAINING_ROWS = 200_000
+MOST_ROWS_WITH_WEEK = 80_000  # Trees only correct a linear model there, and need fewer.
 MOST_TRAINING_PAIRS = 60_000
-MOST_WINDOW_CELLS = 20_000_000
+MOST_WINDOW_CELLS = 8_000_000
+MOST_ROWS_A_VALUE = 10  # Neighbouring origins give much the same rows for one target.
 MOST_SCORED_ROWS = 3_000_000
 SCORED_PAIRS = 40  # A fold of fewer series than this forecasts them from several origins.
 
@@ -114,12 +116,14 @@ def _training_sample(panel: Panel, seed: int) -> tuple[np.ndarray, np.ndarray, n
     horizon = panel.spec.horizon
     random = np.random.default_rng(seed)
     pairs = np.flatnonzero(panel.live[:, :-1])
-    most = min(MOST_TRAINING_PAIRS, MOST_WINDOW_CELLS // window_length(panel.spec.season))
+    most_rows = MOST_ROWS_WITH_WEEK if panel.spec.week else MOST_TRAINING_ROWS
+    rows = min(most_rows, MOST_ROWS_A_VALUE * len(pairs))
+    most = min(rows // 2, MOST_TRAINING_PAIRS, MOST_WINDOW_CELLS // window_length(panel.spec))
     if len(pairs) > most:
         pairs = np.sort(random.choice(pairs, most, replace=False))
     series, origins = np.divmod(pairs, panel.present)
     # Systematic sampling: each pair's steps are evenly spaced, from a random start.
-    each = int(np.clip(MOST_TRAINING_ROWS // len(pairs), 1, horizon))
+    each = int(np.clip(rows // len(pairs), 1, horizon))
     steps = (np.arange(each) + random.random((len(pairs), 1))) * horizon / each
     return series, origins, steps.astype(int) + 1
 

@@ -9,21 +9,33 @@ import numpy as np
 
 from fitgate.config import Loss
 from fitgate.files import fingerprint
+from fitgate.forecasting.combining import fit_combination
 from fitgate.learners.chronos import CHRONOS, make_chronos, refuse_too_much
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.chronos import Chronos
 from fitgate.runtime.learners.sample import Sample
-from fitgate.runtime.learners.series import Local, QuantileOffset, Relative
+from fitgate.runtime.learners.series import COMBINATIONS, Local, QuantileOffset, Relative
 from fitgate.runtime.series.panel import Panel
-from fitgate.runtime.series.rows import BASE, ORIGIN, PAST, SCALE, SERIES, STEP, learner_columns
+from fitgate.runtime.series.rows import (
+    BASE,
+    ORIGIN,
+    PAST,
+    SCALE,
+    SERIES,
+    STEP,
+    distance_columns,
+    learner_columns,
+)
 from fitgate.runtime.series.spread import SeriesSpread, step_power
-from fitgate.runtime.series.window import in_scales
+from fitgate.runtime.series.window import in_scales, window_length
 from fitgate.training.candidates import aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.problem import Problem
 from fitgate.training.subsets import probe_rows
 
 STRETCHES = 6  # Of time, dealt to two halves in turn, so that each half spans the whole history.
+WEIGHT_DEVIATION = 0.3  # How far a blend's weight is expected to lie from an equal share.
+MOST_BIAS = 0.15  # As a share of the total, beyond the bias of the least biased member.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,18 +63,27 @@ class ForecastProblem(Problem):
         """Fit a model of each target's distance from the base forecast, in its series' scale."""
         if transform:
             raise FitgateError("a forecast scales each series itself. Remove target_transform.")
+        spec = self.panel.spec
         if is_local(model):
-            return Local(model, self.panel.spec.season)
+            return Local(model, spec.week or spec.season, window_length(spec), spec.week > 0)
         if model == CHRONOS:
             known = len(self.panel.spec.known)
             refuse_too_much(self._forecast_lengths(params["context"]), known)
             return make_chronos(params, known)
         x = sample.x
         y = in_scales(sample.y - x[BASE].to_numpy(), x[SCALE].to_numpy())
+        values = _distinct_targets(x[SERIES].to_numpy(), sample.groups)
+        combine = partial(fit_combination, x[distance_columns(x, spec)], y, values)
+        if model in COMBINATIONS:
+            return Relative(combine(median=model == "combined_median"), 0.0)
+        is_quantile, start = aims_at_quantile(params.values()), None
+        if spec.week:  # Here a combination is far ahead of the base, and hard for trees to learn.
+            start = combine(median=is_quantile or params.get("loss") == "mae")
+            y = y - start.predict(x)
         sample = replace(sample, x=learner_columns(x), y=y)
         fit = partial(super().fit, model, params, None)
-        quantile = self.cost.quantile if aims_at_quantile(params.values()) else 0.5
-        return Relative(fit(sample), _quantile_shift(fit, sample, quantile))
+        quantile = self.cost.quantile if is_quantile else 0.5
+        return Relative(fit(sample), _quantile_shift(fit, sample, quantile), start)
 
     def _forecast_lengths(self, context: int) -> np.ndarray:
         """Return the periods of history and horizon in each forecast that a backtest asks for."""
@@ -84,6 +105,27 @@ class ForecastProblem(Problem):
             return np.asarray(np.eye(members)[-1])
         return super().first_blend_weights(members, loss)
 
+    def blend_members(self, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> np.ndarray:
+        """A blend for the mean leaves out the members whose totals are biased.
+
+        On sparse demand a median is near zero, and squared errors are too noisy to rule it out.
+        """
+        if loss != "rmse":
+            return super().blend_members(rows, predicted, loss)
+        bias = np.abs((predicted - self.y[rows]).sum(axis=1))
+        return np.asarray(bias <= bias.min() + MOST_BIAS * np.abs(self.y[rows]).sum())
+
+    def blend_shrinkage(self, rows: np.ndarray) -> float:
+        """Return a prior's pull, which weakens with the number of independent errors.
+
+        The steps of one forecast move together, and so do the series of one period. Each counts
+        for the root of its number.
+        """
+        periods = self.split.groups[rows]
+        values = _distinct_targets(self.x[SERIES].to_numpy()[rows], periods)
+        independent = np.sqrt(values * len(np.unique(periods)) / self.panel.spec.horizon)
+        return float(1 / (independent * WEIGHT_DEVIATION**2))
+
     def blend_offset(
         self, rows: np.ndarray, predicted: np.ndarray, loss: Loss
     ) -> QuantileOffset | None:
@@ -103,6 +145,11 @@ class ForecastProblem(Problem):
         model = SeriesSpread.fit(x.iloc[rows], self.y[rows] - predictions.cv, season)
         cv = model.predict(x.iloc[rows], predictions.cv)
         return model, Spreads(cv, model.predict(x.iloc[self.split.test], predictions.test))
+
+
+def _distinct_targets(series: np.ndarray, periods: np.ndarray) -> int:
+    """Count the pairs of a series and a period. Many rows forecast the same one."""
+    return len(np.unique(series * (periods.max() + 1) + periods))
 
 
 def _quantile_shift(fit: Callable[[Sample], Any], sample: Sample, quantile: float) -> float:

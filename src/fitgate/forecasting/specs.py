@@ -62,7 +62,7 @@ def guess_keys(rows: pd.DataFrame, target: str, given: Forecast) -> Forecast:
 def make_panel(
     rows: pd.DataFrame, target: str, past: list[str], given: Forecast, zone: str = ""
 ) -> Panel:
-    """Settle the frequency, the season and the ends, and return the rows as a panel.
+    """Settle the frequency and the season, and return the rows as a panel.
 
     `given` comes from `guess_keys`. `past` names the columns that are not known in advance.
     `zone` is the clock that the times are on.
@@ -74,11 +74,16 @@ def make_panel(
     spans = pd.Series(frequency.periods(valued[time])).groupby(series).agg(["min", "max"])
     longest = int((spans["max"] - spans["min"]).max()) + 1
     cycles = [cycle for cycle in frequency.cycles if cycle < longest - given.horizon]
-    settled = {"time": time, "series": keys, "season": 1}
-    settled["ends"] = given.ends or ("together" if given.gaps == "zero" else _guess_ends(spans))
+    # `apart` is never guessed: it lets a fit learn from dates that are in another series' test.
+    settled = {"time": time, "series": keys, "season": 1, "ends": given.ends or "together"}
     spec = ForecastSpec(
         **given.model_dump() | settled, target=target, past=past, frequency=frequency, cycles=cycles
     )
+    if given.holidays and frequency.unit == "number":
+        raise FitgateError(
+            f"forecast.holidays needs dates, and {quote(time)} holds period numbers. Name a column "
+            "of dates in forecast.time, or remove forecast.holidays."
+        )
     panel = Panel.of(spec.align(rows), spec)
     season = min(cycles, default=1) if frequency.unit != "number" else _guess_season(panel)
     season = given.season or (season if season <= LONGEST_GUESSED_SEASON else 1)
@@ -150,13 +155,6 @@ def occupancy(series: np.ndarray, periods: np.ndarray) -> tuple[int, float]:
     """Count the distinct pairs of a series and a period, and the share that follow another pair."""
     cells = np.unique(series * (periods.max() + 2) + periods)
     return len(cells), float((np.diff(cells) == 1).sum() / len(cells))
-
-
-def _guess_ends(spans: pd.DataFrame) -> str:
-    """Series end apart where stopping early is the rule, or all are counted from one start."""
-    early = spans["max"] < spans["max"].max()
-    from_one_start = spans["min"].nunique() == 1 and early.sum() >= 10
-    return "apart" if early.mean() > (0.2 if from_one_start else 0.5) else "together"
 
 
 def _guess_season(panel: Panel) -> int:

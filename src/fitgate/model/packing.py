@@ -1,5 +1,7 @@
 """Packing a candidate as a model. No learner is fitted here."""
 
+from importlib import metadata
+
 import numpy as np
 
 from fitgate.config import Selection, plain
@@ -71,7 +73,8 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         ),
     )
     card = card.model_copy(update={"fingerprint": identity(card.encode(), carried()[0])})
-    model = Model(wrap(card, data | {CARD: card.encode()}, entry.requirements))
+    calendar = [f"holidays=={metadata.version('holidays')}"] if spec and spec.holidays else []
+    model = Model(wrap(card, data | {CARD: card.encode()}, [*entry.requirements, *calendar]))
     if entry.code and isinstance(model, RowModel):
         _check_own_code(model, comparison, name)
     return model

@@ -11,10 +11,14 @@ from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.errors import some
 from fitgate.training.subsets import checked_rows
 
+# As a share of the baseline's error. A model that has nothing to learn loses a little by trying.
+BASELINE_TIE = 0.1
+
 
 def check_baselines(challenger: Challenger) -> Check:
     """Refuse a winner that does not beat every baseline over the folds and the test together.
 
+    With a forecast's built-in baselines, a tie is enough.
     A baseline that is chosen by hand is not asked to beat itself, nor the others.
     """
     comparison, ours = challenger.comparison, challenger.held_out
@@ -25,8 +29,17 @@ def check_baselines(challenger: Challenger) -> Check:
     scores = {name: metric(ours.actual, held_out(comparison, name).predicted) for name in baselines}
     score, why = metric.judge(ours.actual, ours.predicted)
     unbeaten = [name for name in baselines if not is_better(metric, score, scores[name])]
+    perfect = metric(ours.actual, ours.actual.values) or 0
+
+    def is_tied(name: str) -> bool:
+        theirs = scores[name]
+        if name not in comparison.dataset.sound_baselines or score is None or theirs is None:
+            return False
+        return abs(score - perfect) <= (1 + BASELINE_TIE) * abs(theirs - perfect)
+
+    ahead = [name for name in unbeaten if not is_tied(name)]
     rivals = " and ".join(
-        f"{metric.show(scores[name])} for {name}" for name in unbeaten or baselines
+        f"{metric.show(scores[name])} for {name}" for name in ahead or unbeaten or baselines
     )
     best = min(
         baselines, key=lambda name: (scores[name] is None, metric.sign * (scores[name] or 0))
@@ -35,12 +48,13 @@ def check_baselines(challenger: Challenger) -> Check:
         "Add columns that bear on the target, or more rows; or, to do without a model, set "
         f"`selection.candidate` to {best}."
     )
+    verb = "does not beat" if ahead else "ties with" if unbeaten else "beats"
     return Check(
-        name=title,
-        status="failed" if unbeaten else "passed",
+        name=title.replace("Beats", "Matches") if unbeaten and not ahead else title,
+        status="failed" if ahead else "passed",
         detail=f"on the folds and the test together, its {metric.label} "
         f"{f'is undefined ({why}) and' if why else metric.show(score)} "
-        f"{'does not beat' if unbeaten else 'beats'} {rivals}",
+        f"{verb} {rivals}",
         remedy="" if challenger.is_held_back else remedy,
     )
 

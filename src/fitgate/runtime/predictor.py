@@ -95,7 +95,7 @@ class Predictor:
         chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
         # On a busy machine BLAS's own threads slow it down.
         with self._isolated(), threadpool_limits(1) if len(rows) > FEW_ROWS else nullcontext():
-            # A user's code, or statsmodels, may not bear threads.
+            # A user's code, or a forecast's, may not bear threads.
             if len(chunks) < 2 or self.card.pickled or self.forecaster:
                 parts = list(map(predict, chunks))
             else:

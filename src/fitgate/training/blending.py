@@ -52,7 +52,15 @@ def blend(
         if not seen.any():
             return Blend(problem.first_blend_weights(len(members), loss), None)
         at, predicted = rows[seen], stacked[:, seen]
-        weights = _weights(problem.y[at], predicted.T, sample_weight[at], loss, problem.cost)
+        used, weights = problem.blend_members(at, predicted, loss), np.zeros(len(members))
+        weights[used] = _weights(
+            problem.y[at],
+            predicted[used].T,
+            sample_weight[at],
+            loss,
+            problem.cost,
+            problem.blend_shrinkage(at),
+        )
         return Blend(weights, problem.blend_offset(at, weights @ predicted, loss))
 
     cv = np.empty(len(rows))
@@ -75,7 +83,12 @@ def blend(
 
 
 def _weights(
-    y: np.ndarray, predicted: np.ndarray, sample_weight: np.ndarray, loss: Loss, cost: Cost
+    y: np.ndarray,
+    predicted: np.ndarray,
+    sample_weight: np.ndarray,
+    loss: Loss,
+    cost: Cost,
+    shrinkage: float,
 ) -> np.ndarray:
     """Return the weights of least loss for the columns of `predicted`: non-negative, summing to 1.
 
@@ -90,7 +103,7 @@ def _weights(
 
     row_weights = sample_weight
     for _ in range(1 if loss == "rmse" else REWEIGHTINGS):
-        weights = _least_squares_weights(errors, row_weights)
+        weights = _least_squares_weights(errors, row_weights, shrinkage)
         error = errors @ weights
         if loss in POWERS:
             row_weights = sample_weight / np.maximum(y + error, LEAST_MEAN) ** POWERS[loss]
@@ -101,14 +114,18 @@ def _weights(
     return np.asarray(weights / weights.sum())
 
 
-def _least_squares_weights(errors: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
-    """Return the w that minimises |Ew|² where w >= 0 and sum(w) = 1.
+def _least_squares_weights(
+    errors: np.ndarray, row_weights: np.ndarray, shrinkage: float
+) -> np.ndarray:
+    """Return the w that minimises |Ew|² + penalty |w|² where w >= 0 and sum(w) = 1.
 
-    Non-negative least squares on |Ew|² + (sum(w) - 1)² gives that w times a constant.
+    The penalty, which pulls towards equal weights, is `shrinkage` times the best member's squared
+    error. Non-negative least squares, with (sum(w) - 1)² added, gives that w times a constant.
     """
     members = errors.shape[1]
     weighted = errors * np.sqrt(row_weights / row_weights.sum())[:, None]
-    design = np.vstack([weighted, np.ones(members)])
-    target = np.append(np.zeros(len(errors)), 1)
+    penalty = shrinkage * (weighted**2).sum(axis=0).min()
+    design = np.vstack([weighted, np.sqrt(penalty) * np.eye(members), np.ones(members)])
+    target = np.append(np.zeros(len(errors) + members), 1)
     weights = nnls(design, target, maxiter=100 * members)[0]
     return np.asarray(weights / weights.sum())

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from fitgate.learners.chronos import CHRONOS, complete_params, installed_pins
 from fitgate.runtime.card import library_versions
 from fitgate.runtime.environment import python_version
 from fitgate.runtime.errors import FitgateError, quote, some, suggest
-from fitgate.runtime.learners.series import METHODS
+from fitgate.runtime.learners.series import COMBINATIONS, METHODS
 from fitgate.training.baselines import COLUMN
 from fitgate.training.own_code import Dependencies, dependencies_of, import_object
 from fitgate.training.problem import Problem
@@ -90,11 +89,11 @@ def plan_candidates(
 def resolve_model(model: Any, where: str = "candidates") -> Any:
     """Return a built-in model's name, or import a class, estimator or function that builds one."""
     if isinstance(model, str) and "." not in model and ":" not in model:
-        if model in built_in.BUILT_IN or model in (*METHODS, CHRONOS, COLUMN):
+        if model in built_in.BUILT_IN or model in (*METHODS, *COMBINATIONS, CHRONOS, COLUMN):
             return model
         raise FitgateError(
             f"params.yaml, {where}: there is no built-in model {quote(model)}. "
-            + suggest(model, [*built_in.BUILT_IN, *METHODS, CHRONOS, "blend"])
+            + suggest(model, [*built_in.BUILT_IN, *METHODS, *COMBINATIONS, CHRONOS, "blend"])
         )
     found = import_object(model, where)
     if not hasattr(found, "fit") and (isinstance(found, type) or not callable(found)):
@@ -107,9 +106,6 @@ def resolve_model(model: Any, where: str = "candidates") -> Any:
 
 def _dependencies(model: Any, candidate: Candidate) -> Dependencies:
     """Return what must ship with a candidate. In Python, a parameter may be an object too."""
-    if is_local(model):
-        pin = f"statsmodels=={metadata.version('statsmodels')}"
-        return Dependencies(requirements=(pin,), fingerprint=pin)
     if model == CHRONOS:
         pins = installed_pins()
         return Dependencies({}, pins, fingerprint(pins), candidate.params["context"])
@@ -176,7 +172,7 @@ def _checked(name: str, candidate: Candidate, problem: Problem) -> Any:
     model = resolve_model(candidate.model, f"candidates.{name}.model")
     if candidate.model == COLUMN:
         raise FitgateError(f"params.yaml, candidates.{name}: name a column in evaluate.baselines.")
-    if is_local(model):
+    if is_local(model) or model in COMBINATIONS:
         if candidate.params or candidate.search or not problem.has_series:
             raise FitgateError(
                 f"params.yaml, candidates.{name}: {model} needs a `forecast` section, and takes "

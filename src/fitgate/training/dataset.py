@@ -34,6 +34,8 @@ class Dataset:
     splitting: Splitting
 
     noun: ClassVar[str] = "row"  # What a message calls one of `rows`.
+    # The built-in baselines that a winner need only tie with, and not beat.
+    sound_baselines: ClassVar[tuple[str, ...]] = ()
 
     @property
     def table(self) -> pd.DataFrame:

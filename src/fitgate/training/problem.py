@@ -85,6 +85,14 @@ class Problem:
         """Return a blend's weights for the first fold in time, which has no errors before it."""
         return np.full(members, 1 / members)
 
+    def blend_members(self, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> np.ndarray:
+        """Return whether a blend may use each member, given their predictions of these rows."""
+        return np.ones(len(predicted), bool)
+
+    def blend_shrinkage(self, rows: np.ndarray) -> float:
+        """Return the pull towards equal weights in a blend that is learnt from these rows."""
+        return 0.0
+
     def blend_offset(
         self, rows: np.ndarray, predicted: np.ndarray, loss: Loss
     ) -> QuantileOffset | None:

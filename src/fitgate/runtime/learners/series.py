@@ -1,41 +1,20 @@
 """Learners for forecasts: one model for all series, or a statistical one for each."""
 
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..series.outliers import without_outliers
 from ..series.rows import BASE, PAST, SCALE, STEP, learner_columns
+from ..series.smoothing import fading_mean
+from ..series.statistical import holt_winters, theta
 
-FEWEST_VALUES = 10  # statsmodels needs this many to find a starting level and trend.
-
-
-def _theta(past: np.ndarray, season: int, steps: int) -> np.ndarray:
-    from statsmodels.tsa.forecasting.theta import ThetaModel
-
-    model = ThetaModel(past, period=season, deseasonalize=season > 1)
-    return np.asarray(model.fit().forecast(steps))
-
-
-def _ets(past: np.ndarray, season: int, steps: int) -> np.ndarray:
-    """A damped trend, with a season that grows with the level where every value is positive."""
-    from statsmodels.tsa.holtwinters import ExponentialSmoothing
-
-    model = ExponentialSmoothing(
-        past,
-        trend="add",
-        damped_trend=True,
-        seasonal=None if season == 1 else "mul" if past.min() > 0 else "add",
-        seasonal_periods=season,
-        initialization_method="heuristic",
-    )
-    return np.asarray(model.fit(use_brute=False).forecast(steps))
-
-
-METHODS: dict[str, Callable[[np.ndarray, int, int], np.ndarray]] = {"theta": _theta, "ets": _ets}
+FEWEST_VALUES = 10  # With fewer, a starting level and trend are mostly noise.
+BATCH_CELLS = 20_000  # Series times their season and horizon, which bounds the memory.
+METHODS = {"theta": theta, "ets": holt_winters}
+COMBINATIONS = ("combined_mean", "combined_median")
 
 
 @dataclass(frozen=True)
@@ -54,11 +33,24 @@ class Relative:
 
     learner: Any
     shift: float
+    start: "Combination | None" = None  # What the learner corrects, if not the base forecast.
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        return np.asarray(
-            x[BASE] + x[SCALE] * (self.learner.predict(learner_columns(x)) + self.shift)
-        )
+        distance = self.learner.predict(learner_columns(x)) + self.shift
+        if self.start:
+            distance = distance + self.start.predict(x)
+        return np.asarray(x[BASE] + x[SCALE] * distance)
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A weighted sum of some columns."""
+
+    columns: tuple[str, ...]
+    weights: np.ndarray
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        return np.asarray((x[list(self.columns)].to_numpy(float) * self.weights).sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -78,19 +70,37 @@ class Local:
 
     method: str
     season: int
+    window: int  # The periods that it looks at: whole seasons.
+    is_week: bool = False  # If the season is a week, outliers are replaced first.
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
-        predicted, steps = x[BASE].to_numpy(copy=True), x[STEP].to_numpy(int)
-        for packed, rows in x.groupby(PAST, observed=True).indices.items():
-            past = pd.Series(np.frombuffer(packed)).interpolate().to_numpy()
-            if len(past) < FEWEST_VALUES or past.min() == past.max():
-                continue  # The base forecast stands.
-            size = np.abs(past).mean()
-            shows_season = len(past) >= self.season + max(self.season, FEWEST_VALUES)
-            season = self.season if shows_season else 1
-            # One series' slow convergence is no news; the scores say how good the forecasts are.
-            with warnings.catch_warnings(record=True, action="ignore"), np.errstate(all="ignore"):
-                ahead = METHODS[self.method](past / size, season, steps[rows].max()) * size
-            if np.isfinite(ahead).all():
-                predicted[rows] = ahead[steps[rows] - 1]
-        return np.asarray(predicted)
+        which, packed = x[PAST].factorize()
+        steps = x[STEP].to_numpy(int)
+        horizon = int(steps.max(initial=1))
+        ahead = np.full((len(packed), horizon), np.nan)
+        size = 1 + BATCH_CELLS // (self.season + horizon)
+        for start in range(0, len(packed), size):
+            past = np.array([self._unpack(values) for values in packed[start : start + size]])
+            ahead[start : start + size] = self._forecast(past, horizon)
+        predicted = ahead[which, steps - 1]
+        return np.asarray(np.where(np.isfinite(predicted), predicted, x[BASE]))
+
+    def _unpack(self, packed: bytes) -> np.ndarray:
+        values = np.frombuffer(packed)[-self.window :]
+        return np.concatenate([np.full(self.window - len(values), np.nan), values])
+
+    def _forecast(self, past: np.ndarray, horizon: int) -> np.ndarray:
+        """Return each series' forecasts, or NaN where it has too few values."""
+        if self.is_week:
+            past = without_outliers(past, self.season)
+        size = fading_mean(np.abs(past))[:, None]
+        seen = (~np.isnan(past)).sum(axis=1)
+        is_enough = (seen >= FEWEST_VALUES) & (size[:, 0] > 0)
+        shows_season = seen >= self.season + max(self.season, FEWEST_VALUES)
+        ahead = np.full((len(past), horizon), np.nan)
+        for season, has_it in ((self.season, shows_season), (1, ~shows_season)):
+            if (own := is_enough & has_it).any():
+                with np.errstate(all="ignore"):  # A forecast that overflows is not used.
+                    made = METHODS[self.method](past[own] / size[own], season, horizon)
+                    ahead[own] = made * size[own]
+        return ahead

@@ -13,6 +13,7 @@ from ..records import Record
 from ..times.frequency import Frequency, moment
 from ..times.zones import is_doubled, mark_by_order, unmarked
 from .advice import on_gaps, on_repeats
+from .public_holidays import Holidays
 
 MOST_CELLS = 50_000_000  # Bounds the memory that a panel takes.
 LEAST_WAIT = 3  # A series has not ended until it has gone this many periods without a value.
@@ -36,6 +37,14 @@ class ForecastSpec(Record):
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] = "together"
     zone: str | None = None  # As given or guessed. Times may also bring a zone of their own.
+    holidays: str | None = None  # A country, or a country and region.
+
+    @property
+    def week(self) -> int:
+        """The periods in a week, if the history spans one and the season is it or a day; or 0."""
+        week = self.frequency.per_week
+        has_season = self.season > 1 and self.season in (week, self.frequency.per_day)
+        return week if has_season and week in self.cycles else 0
 
     def has_series_of(self, other: "ForecastSpec") -> bool:
         """Whether both have the same keys and periods."""
@@ -146,6 +155,14 @@ class Panel:
         recent = self.seen.copy()
         recent[:, wait:] -= self.seen[:, :-wait]
         return recent > 0
+
+    @cached_property
+    def holidays(self) -> Holidays | None:
+        """The public holidays of the grid's periods, the horizon and a period on either side."""
+        if not self.spec.holidays:
+            return None
+        last = self.first.max() + self.present + self.spec.horizon + 1
+        return Holidays.of(self.spec.holidays, self.spec.frequency, self.first.min() - 1, last)
 
     def times(self, series: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the time of each pair of a series and a grid column."""

@@ -10,7 +10,9 @@ import pandas as pd
 from ..times.frequency import IN_THE_YEAR
 from .panel import ForecastSpec, Panel
 from .smoothing import by_phase, divide, fading_mean
-from .window import in_scales, window_features, window_length
+from .weeks import week_features
+from .window import TRAITS, Features, in_scales, window_features, window_length
+from .years import WEEKS_BACK, EarlierYears
 
 STEP = "fitgate:step"
 # The other columns named here go with the features, but no learner sees them.
@@ -33,17 +35,27 @@ def learner_columns(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns=hidden, errors="ignore")
 
 
+def distance_columns(rows: pd.DataFrame, spec: ForecastSpec) -> list[str]:
+    """Return the features that are distances: from the base forecast, or a column's usual value."""
+    traits = [f"{spec.target}: {trait}" for trait in TRAITS]
+    starts = (f"{spec.target}: ", *(f"{name}: change" for name in spec.known + spec.past))
+    others = {*traits, *spec.series, *spec.known, *spec.past}
+    return [name for name in rows if name.startswith(starts) and name not in others]
+
+
 def history_needed(spec: ForecastSpec) -> int:
     """Return how many periods of history a forecast looks at."""
+    if spec.week:
+        return WEEKS_BACK * spec.week if _has_year(spec) or spec.holidays else window_length(spec)
     longest = max(spec.cycles, default=0)
-    return max(window_length(spec.season), 2 * longest + spec.horizon + RECENT)
+    return max(window_length(spec), 2 * longest + spec.horizon + RECENT)
 
 
 def make_rows(
     panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
 ) -> pd.DataFrame:
     """Return a row of features for each pair and step."""
-    width = window_length(panel.spec.season) + 4 * steps.shape[1]
+    width = window_length(panel.spec) + 4 * steps.shape[1]
     chunks = np.array_split(np.arange(len(series)), 1 + len(series) * width // CHUNK_CELLS)
     parts = [_rows(panel, series[at], origins[at], steps[at]) for at in chunks if len(at)]
     return pd.concat(parts, ignore_index=True)
@@ -53,7 +65,7 @@ def horizon_rows(panel: Panel, series: np.ndarray, origins: np.ndarray) -> pd.Da
     """Return the rows for every step of the horizon, with PAST for the models of one series."""
     horizon = panel.spec.horizon
     rows = make_rows(panel, series, origins, np.tile(np.arange(1, horizon + 1), (len(series), 1)))
-    windows = _window(panel.values, series, origins, window_length(panel.spec.season))
+    windows = _window(panel.values, series, origins, window_length(panel.spec))
     from_first_value = [values[np.isnan(values).argmin() :].tobytes() for values in windows]
     rows[PAST] = pd.Categorical(from_first_value).repeat(horizon)
     return rows
@@ -61,11 +73,9 @@ def horizon_rows(panel: Panel, series: np.ndarray, origins: np.ndarray) -> pd.Da
 
 def _rows(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray) -> pd.DataFrame:
     spec = panel.spec
-    past = _window(panel.values, series, origins, window_length(spec.season))
-    base, scale, of_target = window_features(past, spec.season, steps)
-    for cycle in spec.cycles:
-        if cycle != spec.season:
-            of_target |= _earlier_moves(panel, series, origins, steps, cycle, scale)
+    past = _window(panel.values, series, origins, window_length(spec))
+    features = _features_with_week if spec.week else _features_without_week
+    base, scale, of_target = features(panel, series, origins, steps, past)
     computed = {STEP: steps} | {f"{spec.target}: {name}": v for name, v in of_target.items()}
     computed |= _column_changes(panel, series, origins, steps)
 
@@ -86,6 +96,57 @@ def _rows(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarr
     return pd.DataFrame(columns)
 
 
+def _has_year(spec: ForecastSpec) -> bool:
+    """Whether the history of a series that has a week spans a year."""
+    return max(spec.cycles, default=0) > spec.week
+
+
+def _features_with_week(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray, past: np.ndarray
+) -> Features:
+    spec, holidays = panel.spec, panel.holidays
+    if holidays:
+        at = (panel.first[series] + origins - holidays.first)[:, None]
+        since = holidays.distances()[0][(at + np.arange(1 - past.shape[1], 1)).clip(0)]
+        ordinary = np.where(since == 0, np.nan, past)
+        past = np.where(np.isnan(ordinary).all(axis=1, keepdims=True), past, ordinary)
+    base, scale, features = week_features(past, spec.frequency.per_day, spec.week, steps)
+
+    parts = series[:, None], origins[:, None], origins[:, None] + steps, base, scale
+    earlier = EarlierYears(panel, *(np.broadcast_to(part, steps.shape).ravel() for part in parts))
+    moves = earlier.moves() if _has_year(spec) else {}
+    if holidays:
+        effect, of_holidays = earlier.holiday_moves(holidays)
+        base, moves = base + effect.reshape(steps.shape), moves | of_holidays
+    features |= {name: in_scales(move.reshape(steps.shape), scale) for name, move in moves.items()}
+    return base, scale, features
+
+
+def _features_without_week(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray, past: np.ndarray
+) -> Features:
+    base, scale, features = window_features(past, panel.spec.season, steps)
+    for cycle in panel.spec.cycles:
+        if cycle != panel.spec.season:
+            features |= _earlier_moves(panel, series, origins, steps, cycle, scale)
+    return base, scale, features
+
+
+def _holiday_calendar(panel: Panel, periods: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the days to the nearest holidays or, for longer periods, how many they hold."""
+    if not (holidays := panel.holidays):
+        return {}
+    at = periods - holidays.first
+    if panel.spec.frequency.per_day:
+        since, until = holidays.distances()
+        return {"days since holiday": since[at], "days until holiday": until[at]}
+    # A week or a month may be named for its first day or for its last.
+    return {
+        "holidays from": np.diff(holidays.so_far("left"))[at],
+        "holidays up to": np.diff(holidays.so_far("right"))[at - 1],
+    }
+
+
 def _given_columns(
     panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
 ) -> dict[str, object]:
@@ -99,8 +160,11 @@ def _given_columns(
     if not set(spec.frequency.cycles) <= set(spec.cycles):
         # Part of a year looks like a trend, which would start again on 1 January.
         calendar = {name: part for name, part in calendar.items() if name not in IN_THE_YEAR}
+    if spec.frequency.is_within_a_day:  # A date would let a learner memorise each day's weather.
+        calendar = {name: part for name, part in calendar.items() if not name.startswith("day of")}
     if spec.season > 1 and spec.season not in spec.frequency.cycles:
         calendar["place in season"] = periods % spec.season
+    calendar |= _holiday_calendar(panel, periods)
     columns: dict[str, object] = {name: key.array.take(series) for name, key in panel.keys.items()}
     columns |= {f"{spec.time}: {name}": part.astype(float) for name, part in calendar.items()}
     for name in panel.columns:
@@ -142,7 +206,7 @@ def _earlier_moves(
 ) -> dict[str, np.ndarray]:
     """Return how far the series moved over the same steps one and two cycles ago, in scales.
 
-    This is how a daily series with a weekly season learns of last year's Christmas.
+    This is how a series learns of a cycle that is not its season.
     """
     series = series.repeat(steps.shape[1])
     level_periods = min(max(panel.spec.season, 3), RECENT)

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import convolve1d
 from scipy.signal import lfilter
 
 STEADY_MEMORY, LATEST_MEMORY = 0.85, 0.5  # From one season to the next.
-ERROR_MEMORY = 0.98
 WHOLE_SEASON = 0.95  # A moving average that has this share of its values counts as complete.
 LEAST_FACTOR = 0.05  # Dividing by a smaller seasonal factor would blow up the noise.
 
@@ -27,19 +25,32 @@ def fading_mean(values: np.ndarray, memory: float = 1.0, otherwise: float = 0.0)
     """Return the exponentially weighted mean along the last axis; `otherwise` if all are blank."""
     weights = memory ** np.arange(values.shape[-1])[::-1]
     known = ~np.isnan(values)
-    total = (np.where(known, values, 0) * weights).sum(axis=-1)
-    return divide(total, (known * weights).sum(axis=-1), otherwise)
+    total = np.einsum("...i,i", np.where(known, values, 0), weights)
+    return divide(total, np.einsum("...i,i", known.astype(float), weights), otherwise)
 
 
-def smooth(values: np.ndarray, memory: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return simple exponential smoothing's last level, and its mean error one step ahead."""
+def quantile(values: np.ndarray, share: float) -> np.ndarray:
+    """Return `np.nanquantile` along the last axis, without its loop over the series."""
+    ordered = np.sort(values, axis=-1)  # Blanks go last.
+    place = share * ((~np.isnan(values)).sum(axis=-1, keepdims=True) - 1).clip(0)
+    below = np.take_along_axis(ordered, np.floor(place).astype(int), -1)
+    above = np.take_along_axis(ordered, np.ceil(place).astype(int), -1)
+    return np.asarray(below + (above - below) * (place % 1))[..., 0]
+
+
+def median(values: np.ndarray) -> np.ndarray:
+    """Return the median along the last axis of what is not blank; NaN if all are."""
+    return quantile(values, 0.5)
+
+
+def levels_of(values: np.ndarray, memory: float) -> np.ndarray:
+    """Return simple exponential smoothing's level after each period."""
     known = ~np.isnan(values)
     total = lfilter([1], [1, -memory], np.where(known, values, 0))
-    weight = lfilter([1], [1, -memory], known)
-    levels = divide(total, weight, np.nan)
-    error = fading_mean(np.abs(values[:, 1:] - levels[:, :-1]), ERROR_MEMORY)
+    levels = divide(total, lfilter([1], [1, -memory], known), np.nan)
     # Over a long gap a short memory's weights round to nothing.
-    return np.where(np.isnan(levels[:, -1]), fading_mean(values), levels[:, -1]), error
+    levels[:, -1] = np.where(np.isnan(levels[:, -1]), fading_mean(values), levels[:, -1])
+    return levels
 
 
 def fit_line(values: np.ndarray, memory: float) -> tuple[np.ndarray, np.ndarray]:
@@ -71,7 +82,7 @@ class Seasonality:
     def of(cls, past: np.ndarray, season: int) -> Self:
         known = ~np.isnan(past)
         is_multiplicative = np.nanmin(past, axis=1, keepdims=True) > 0
-        trend = _moving_average(past, season)
+        trend = moving_average(past, season)
         detrended = np.where(is_multiplicative, divide(past, trend, 1) - 1, past - trend)
         detrended = by_phase(np.where(known, detrended, np.nan), season)
 
@@ -101,16 +112,23 @@ class Seasonality:
         return np.asarray(level + at_steps * np.where(self.is_multiplicative, level, 1))
 
 
-def _moving_average(past: np.ndarray, season: int) -> np.ndarray:
+def moving_average(past: np.ndarray, season: int) -> np.ndarray:
     """Return the centred mean over one season; towards either end, the nearest complete one."""
     known = ~np.isnan(past)
-    # An even season has no middle period, so it takes one more and halves both ends.
-    kernel = np.ones(season) if season % 2 else np.convolve(np.ones(season), np.ones(2))
-    kernel /= kernel.sum()
-    total = convolve1d(np.where(known, past, 0), kernel, mode="constant")
-    coverage = convolve1d(known.astype(float), kernel, mode="constant")
+    total, coverage = (_centred_sums(part, season) for part in (np.where(known, past, 0), known))
     is_complete = coverage >= coverage.max(axis=1, keepdims=True) * WHOLE_SEASON
     first = is_complete.argmax(axis=1, keepdims=True)
     last = past.shape[1] - 1 - is_complete[:, ::-1].argmax(axis=1, keepdims=True)
     nearest = np.arange(past.shape[1]).clip(first, last)
     return np.take_along_axis(divide(total, coverage), nearest, axis=1)
+
+
+def _centred_sums(values: np.ndarray, season: int) -> np.ndarray:
+    """Return the sum over the season around each period, in time that does not grow with it."""
+    half, length = season // 2, values.shape[1]
+    running = np.pad(values, [(0, 0), (half + 1, half + 1)]).cumsum(axis=1, dtype=float)
+    sums = running[:, season:] - running[:, :-season]
+    if season % 2:
+        return np.asarray(sums[:, :length])
+    # An even season has no middle period, so it takes one more and halves both ends.
+    return np.asarray((sums[:, :length] + sums[:, 1 : length + 1]) / 2)

@@ -11,7 +11,8 @@ import math
 
 import numpy as np
 
-from .smoothing import Seasonality, divide, fading_mean, fit_line, smooth
+from .panel import ForecastSpec
+from .smoothing import Seasonality, divide, fading_mean, fit_line, levels_of
 
 LEVEL_MEMORIES = (0.02, 0.5, 0.75, 0.9, 0.97)
 TREND_MEMORIES = (0.8, 0.93, 0.99)
@@ -19,11 +20,27 @@ SHARPNESS = 12  # A level's weight falls as this power of its error: to a third 
 DAMPING = 0.9
 LAGS = (2, 3)  # Lag 1 is much the same as the level with the shortest memory.
 FURTHEST = 30  # In scales. A jump beyond it would drown what the other rows teach.
+ERROR_MEMORY = 0.98
+MANY_ZEROS = 0.25  # Past this share, absolute errors favour a level that drops to zero at once.
+# The features that describe a series. Every other one is a distance from the base forecast.
+TRAITS = (
+    "history",
+    "season strength",
+    "memory",
+    "noise",
+    "roughness",
+    "recent roughness",
+    "rises",
+    "zeros",
+)
+
+Features = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]
 
 
-def window_length(season: int) -> int:
-    """Return the periods of past to look at: at least 96, and 8 short or 4 long seasons."""
-    return season * max(math.ceil(96 / season), 8 if season <= 24 else 4)
+def window_length(spec: ForecastSpec) -> int:
+    """Return the periods to look at: at least 96, and 8 weeks, 8 short seasons or 4 long ones."""
+    cycle = spec.week or spec.season
+    return cycle * max(math.ceil(96 / cycle), 8 if spec.week or cycle <= 24 else 4)
 
 
 def in_scales(distance: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -31,29 +48,46 @@ def in_scales(distance: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.asarray(np.nan_to_num(divide(distance, scale)).clip(-FURTHEST, FURTHEST))
 
 
-def window_features(
-    past: np.ndarray, season: int, steps: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+def weights_by_error(errors: np.ndarray) -> np.ndarray:
+    """Return weights that sum to 1 along the first axis, and fall steeply with the error."""
+    weights = divide(errors.min(axis=0), errors, 1) ** SHARPNESS
+    return np.asarray(weights / weights.sum(axis=0))
+
+
+def skew(base: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Return about how far the mean may lie above the median: all of a sparse series' base."""
+    return np.asarray(base * divide(scale, np.abs(base), 1).clip(max=1) ** 2)
+
+
+def share_of_zeros(past: np.ndarray, memory: float) -> np.ndarray:
+    """Return the fading share of the known values that are zero."""
+    return fading_mean(np.where(np.isnan(past), np.nan, past == 0), memory)
+
+
+def window_features(past: np.ndarray, season: int, steps: np.ndarray) -> Features:
     """Return the base forecast, the scale and the features, each broadcastable to `steps`."""
     seasonality = Seasonality.of(past, season)
     adjusted = seasonality.remove(past)
 
     # The level is a mean over several memories, weighted by how well each has forecast.
-    levels, errors = np.stack([smooth(adjusted, memory) for memory in LEVEL_MEMORIES], axis=1)
-    least_error = errors.min(axis=0)
-    weights = divide(least_error, errors, 1) ** SHARPNESS
-    weights /= weights.sum(axis=0)
+    paths = np.array([levels_of(adjusted, memory) for memory in LEVEL_MEMORIES])
+    levels, misses = paths[..., -1], adjusted[:, 1:] - paths[..., :-1]
+    errors = fading_mean(np.abs(misses), ERROR_MEMORY)
+    least_error, zeros = errors.min(axis=0), share_of_zeros(past, 0.95)
+    squared_errors = fading_mean(misses**2, ERROR_MEMORY)
+    weights = weights_by_error(np.where(zeros > MANY_ZEROS, squared_errors, errors))
     level = (weights * levels).sum(axis=0)[:, None]
     base = seasonality.add(level, steps)
 
     seen = (~np.isnan(past)).sum(axis=1)
     size = fading_mean(np.abs(past), 0.95)
-    scale = _scale(past, season, least_error, size, seen)
+    scale = usual_error(past, season, least_error, size, seen)
 
     plain = _adjusted_forecasts(adjusted, levels, level, steps)
     forecasts = {name: seasonality.add(forecast, steps) for name, forecast in plain.items()}
     if season > 1:
         forecasts |= _seasonal_forecasts(past, seasonality, level, steps)
+    forecasts["skew"] = base + skew(base, scale[:, None])
     features = {name: in_scales(value - base, scale[:, None]) for name, value in forecasts.items()}
 
     moves = np.diff(adjusted)
@@ -65,13 +99,13 @@ def window_features(
         "roughness": divide(least_error, scale),
         "recent roughness": divide(fading_mean(np.abs(moves), 0.8), scale),
         "rises": fading_mean(np.sign(moves), 0.95),
-        "zeros": fading_mean(np.where(np.isnan(past), np.nan, past == 0), 0.95),
+        "zeros": zeros,
     }
     features |= {name: trait[:, None] for name, trait in traits.items()}
     return base, scale[:, None], features
 
 
-def _scale(
+def usual_error(
     past: np.ndarray, season: int, smoothing_error: np.ndarray, size: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
     """Return each series' usual error: the mean of smoothing's and of seasonal naive's."""

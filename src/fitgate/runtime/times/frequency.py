@@ -80,6 +80,18 @@ class Frequency(Record):
         return [n // self.step for n in lengths if n % self.step == 0 and n > self.step]
 
     @property
+    def per_day(self) -> int:
+        """The periods in a day, or 0 if that is no whole number."""
+        if self.unit == "weekday":
+            return int(self.step == 1)
+        return DAY // self.step if self.unit == "microsecond" and DAY % self.step == 0 else 0
+
+    @property
+    def per_week(self) -> int:
+        """The periods in a week, or 0 if a day has no whole number of them."""
+        return self.per_day * (self.weekdays.count("1") if self.unit == "weekday" else 7)
+
+    @property
     def is_within_a_day(self) -> bool:
         """Whether a day has several periods."""
         return self.unit == "microsecond" and self.step < DAY

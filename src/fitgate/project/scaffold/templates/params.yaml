@@ -32,6 +32,7 @@ forecast:
   gaps: {{ "%-15s" | format(forecast.gaps | yaml) }} # a period without a row is: zero | unknown
   repeats: {{ "%-12s" | format(forecast.repeats | yaml) }} # rows of one series and period: sum | mean
   ends: {{ "%-15s" | format(forecast.ends) }} # together: a series that stops has ended | apart
+  holidays: {{ "%-11s" | format(forecast.holidays | yaml) }} # a country, such as US, or a region: DE-BY
 {% if forecast.zone %}
   zone: {{ forecast.zone | yaml }}
 {% endif %}

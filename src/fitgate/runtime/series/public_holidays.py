@@ -1,0 +1,83 @@
+"""Which periods are public holidays, from the package `holidays`."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..errors import FitgateError, quote, suggest
+from ..times.frequency import Frequency
+
+FAR = 4  # Days. A holiday that is further off counts as this far.
+
+
+@cache
+def holidays_in(place: str, year: int) -> dict[np.datetime64, str]:
+    """Return the holidays' names by day, for a country such as US or a region such as DE-BY."""
+    import holidays
+
+    country, _, region = place.partition("-")
+    countries = holidays.list_supported_countries()
+    if country not in countries:
+        raise FitgateError(
+            f"there are no holidays for {quote(country)}. Give a country's ISO code, such as US, "
+            "or add a region, as in DE-BY."
+        )
+    regions = {name.upper(): name for name in countries[country]}
+    if region and region not in regions:
+        raise FitgateError(f"{country} has no region {quote(region)}. {suggest(region, regions)}")
+    # Left open, the language of the names would follow the machine's locale.
+    language = holidays.country_holidays(country).default_language
+    found = holidays.country_holidays(country, regions.get(region), year, language=language)
+    return {np.datetime64(day): name for day, name in found.items()}
+
+
+@dataclass(frozen=True)
+class Holidays:
+    """The holidays of a run of periods. Each array has an entry for each period."""
+
+    first: int  # The number of the first period.
+    days: np.ndarray  # The day on which the period begins.
+    dates: pd.Series  # The name of every holiday in and around the periods, by day.
+
+    @classmethod
+    def of(cls, place: str, frequency: Frequency, first: int, last: int) -> Self:
+        days = frequency.positions(np.arange(first, last + 1)).astype("M8[D]")
+        years = range(days[0].item().year - 1, days[-1].item().year + 2)
+        names = {day: name for year in years for day, name in holidays_in(place, year).items()}
+        return cls(first, days, pd.Series(names, dtype=object).sort_index())
+
+    def so_far(self, side: str = "left") -> np.ndarray:
+        """Return how many holidays came before each period's day, or with "right" up to it."""
+        return np.asarray(pd.Index(self._days).searchsorted(self.days, side))
+
+    def distances(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the days since the last holiday, and until the next. Both are 0 on a holiday."""
+        days = np.concatenate([self.days[:1] - FAR, self._days, self.days[-1:] + FAR])
+        since = self.days - days[self.so_far("right")]
+        until = days[self.so_far() + 1] - self.days
+        return since.astype(int).clip(max=FAR), until.astype(int).clip(max=FAR)
+
+    def earlier(self, most: int, *, same_name: bool) -> np.ndarray:
+        """Return, for each period on or next to a holiday, the last periods that were so too.
+
+        They are at the same time of day and on the same side of their holiday. Each row has
+        `most` distances back in periods, with NaN where there is none.
+        """
+        since, until = self.distances()
+        offset = np.select([since == 0, since == 1, until == 1], [0, 1, -1], FAR)
+        table = pd.DataFrame({"offset": offset, "period": np.arange(len(offset))})
+        table["time of day"] = table.groupby(self.days).cumcount()
+        table["name"] = self.dates.reindex(self.days - offset).to_numpy() if same_name else ""
+        near = table[offset != FAR]
+        alike = near.groupby(["offset", "time of day", "name"])["period"]
+        back = np.full((len(table), most), np.nan)
+        for turn in range(most):
+            back[near.index, turn] = alike.diff(turn + 1)
+        return back
+
+    @property
+    def _days(self) -> np.ndarray:
+        return np.array(list(self.dates.index), "M8[D]")

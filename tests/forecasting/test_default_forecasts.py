@@ -1,0 +1,30 @@
+"""What the default candidates make of series that are hard to forecast."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fitgate
+
+
+def table_of(values, step):
+    times = pd.date_range("2022-01-03", periods=values.shape[1], freq=step)
+    keys = [[f"p{number}" for number in range(len(values))], times]
+    rows = pd.MultiIndex.from_product(keys, names=["part", "time"]).to_frame(index=False)
+    return rows.assign(y=values.ravel())
+
+
+@pytest.mark.parametrize(("step", "effort"), [("W-MON", "quick"), ("D", "default")])
+def test_sparse_demand_selected_by_rmse_keeps_its_total(step, effort):
+    random = np.random.default_rng(3)
+    demand = (random.random((30, 80)) < 0.25) * random.integers(1, 9, (30, 80))
+    table = table_of(demand, step)
+    model = fitgate.compare(table, "y", "rmse", forecast={"horizon": 4}, effort=effort).model
+    assert model.forecast().prediction.mean() == pytest.approx(0.25 * 4.5, rel=0.15)
+
+
+def test_a_random_walk_gets_a_forecast_though_nothing_beats_its_last_value():
+    walks = 100 + np.random.default_rng(0).normal(size=(3, 200)).cumsum(axis=1)
+    result = fitgate.compare(table_of(walks, "D"), "y", forecast={"horizon": 5}, effort="quick")
+    first_steps = result.model.forecast().groupby("part").prediction.first()
+    assert first_steps.to_numpy() == pytest.approx(walks[:, -1], abs=1.5)
