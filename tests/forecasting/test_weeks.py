@@ -12,7 +12,7 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.series.ahead import ahead
 from fitgate.runtime.series.outliers import without_outliers
 from fitgate.runtime.series.public_holidays import holidays_in
-from fitgate.runtime.series.rows import BASE, ORIGIN, history_needed
+from fitgate.runtime.series.rows import BASE, ORIGIN, PANEL, history_needed
 
 WEEK = np.array([100.0, 104, 106, 104, 98, 40, 30])  # From Monday.
 
@@ -80,7 +80,9 @@ def test_the_stored_history_gives_the_rows_that_the_whole_table_would():
     panel = panel_of(table, holidays="US")
     whole = ahead(panel.spec, panel.table(len(table)), None, None).rows
     stored = coming(table, holidays="US").reset_index(drop=True)
-    pd.testing.assert_frame_equal(whole.drop(columns=ORIGIN), stored.drop(columns=ORIGIN))
+    pd.testing.assert_frame_equal(
+        whole.drop(columns=[ORIGIN, PANEL]), stored.drop(columns=[ORIGIN, PANEL])
+    )
 
 
 def test_a_moving_holiday_is_forecast_and_its_package_is_required(tmp_path):
