@@ -11,7 +11,7 @@ import pandas as pd
 from fitgate.config import Cost, validate
 from fitgate.evaluation.comparison import Comparison, Fitted
 from fitgate.evaluation.given_predictions import score_predictions
-from fitgate.evaluation.project_metrics import project_metrics
+from fitgate.evaluation.project_metrics import check_suits_target, project_metrics
 from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
@@ -85,6 +85,7 @@ def compare(
     if extra_candidates is not None:
         params = add_candidates(params, _as_settings(extra_candidates), "compare")
     check_outside_project(params.selection, project_metrics(params.evaluate))
+    check_suits_target(params.selection, params.evaluate, cleaned.schema.target)
 
     dataset, about_split = proposal.dataset()
     training = Training(dataset, params, fit_cache := FitCache({}), {})

@@ -96,6 +96,8 @@ def propose(
         if splitting.key:
             guessed["split"] = splitting.model_dump(exclude_defaults=True)
             cleaned = clean()
+    if outcomes := cleaned.schema.target.outcomes:  # Written down, so that it cannot flip.
+        guessed["data"] = guessed.get("data", {}) | {"positive": outcomes[1]}
     y = cleaned.rows[cleaned.report.target].to_numpy()
     guessed["candidates"] = default_candidates(len(y), y, effort)
     guessed["selection"] = {"metric": default_metric(y)}

@@ -213,6 +213,7 @@ class Result:
         mapping of str to Picture
             "predicted", "errors", "histogram" and, if any feature matters, "importance". A forecast
             also has one for each series, such as "series north", the largest error first.
+            A yes/no target has "calibration" in place of the first three.
 
         Examples
         --------

@@ -21,7 +21,7 @@ TARGETS = {
     "prices, some free": (PRICES * (RANDOM.random(2000) < 0.95), "mae"),
     "stars": (RANDOM.choice(6, 2000, p=[0.05, 0.05, 0.1, 0.2, 0.3, 0.3]), "mae"),
     "low ratings": (RANDOM.choice(5, 2000, p=[0.4, 0.25, 0.15, 0.1, 0.1]), "mae"),
-    "yes or no": (RANDOM.random(2000) < 0.1, "mae"),
+    "yes or no": (RANDOM.random(2000) < 0.1, "log_loss"),
     "differences": (RANDOM.poisson(1, 2000) - 1, "mae"),
 }
 

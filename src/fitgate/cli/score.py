@@ -28,6 +28,7 @@ Locate = Callable[[int], str]  # From a row's index to its place in the file, su
 @click.argument("more", nargs=-1, metavar="")
 @click.option("--actual", required=True, metavar="COLUMN", help="The true values.")
 @click.option("--predicted", required=True, multiple=True, metavar="COLUMN...", help="One or more.")
+@click.option("--positive", metavar="LABEL", help="Of two labels, the one that counts as yes.")
 @click.option("--under", default=1.0, help="For `cost`: the price of a unit too low.")
 @click.option("--over", default=1.0, help="For `cost`: the price of a unit too high.")
 @click.option("--history", type=options.PATH, help="For `mase`: a table of the training rows.")
@@ -38,11 +39,14 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
     """Judge predictions made anywhere, by every metric."""
     cost = validate(Cost, {side: given[side] for side in ("under", "over")}, "The prices")
     form = options.file_format(given["settings"])
-    rows, unit, locate = _complete_rows(table, [actual, *given["predicted"], *given["more"]], form)
+    names, positive = [actual, *given["predicted"], *given["more"]], given["positive"]
+    rows, unit, locate = _complete_rows(table, names, form, positive)
     if rows.shape[1] < 2:
         raise FitgateError(f"--predicted names the same column as --actual, {quote(actual)}.")
     truth, guesses = rows.iloc[:, 0], rows.iloc[:, 1:]
-    past = _complete_rows(history, [actual], form)[0].iloc[:, 0].to_numpy() if history else None
+    past = None
+    if history:
+        past = _complete_rows(history, [actual], form, positive)[0].iloc[:, 0].to_numpy()
     judged = score_predictions(truth, guesses, cost, past, given["season"], unit=unit)
     metrics, scores, misleading = judged.metrics, judged.scores, judged.misleading
     reasons = dict(judged.undefined)
@@ -66,11 +70,13 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
         console.warn(f"{metrics[key].label} is undefined: {reason}.")
 
 
-def _complete_rows(path: Path, names: list[str], form: Format) -> tuple[pd.DataFrame, str, Locate]:
+def _complete_rows(
+    path: Path, names: list[str], form: Format, positive: str | None
+) -> tuple[pd.DataFrame, str, Locate]:
     """Return the rows that have a number in each named column, the first's unit, and a locator."""
     with options.reading_a_file():
         table = open_table(path, form, names[0])
-        rows, unit = read_numbers(table, names)
+        rows, unit = read_numbers(table, names, positive)
     complete = rows.dropna()
     if complete.empty:
         raise FitgateError(f"{path} has no row with a number in each of those columns.")

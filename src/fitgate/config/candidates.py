@@ -9,7 +9,7 @@ from fitgate.config.section import Section
 MAX_CANDIDATES = 200
 BASELINES = {"baseline_mean": "mean", "baseline_median": "median"}
 
-Loss = Literal["mae", "rmse", "cost", "mase", "poisson", "tweedie"]
+Loss = Literal["mae", "rmse", "cost", "mase", "poisson", "tweedie", "log_loss"]
 
 
 class Span(Section):

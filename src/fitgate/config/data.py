@@ -44,6 +44,7 @@ class Data(Format):
 
     path: Path | None = None  # Only a data frame needs none.
     target: str
+    positive: str | None = None  # The label of a yes/no target that counts as yes.
     id: str | None = None
     weight: str | None = None
     features: Any = None  # A function's import path or, in Python, the function.
@@ -52,6 +53,11 @@ class Data(Format):
     drop: tuple[str, ...] = ()
     types: dict[str, Kind] = {}
     allow_leaks: tuple[str, ...] = ()
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_text(cls, label: Any) -> str | None:
+        return None if label is None else str(label)  # YAML reads true and 1 as no text.
 
 
 class Bounds(Section):

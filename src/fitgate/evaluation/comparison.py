@@ -47,7 +47,8 @@ class Fitted:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return project_metrics(self.evaluate, self.dataset.schema.target.unit)
+        target = self.dataset.schema.target
+        return project_metrics(self.evaluate, target.unit, self.dataset.is_yes_no)
 
     @cached_property
     def actuals(self) -> Actuals:
@@ -104,7 +105,7 @@ class Comparison(Fitted):
                 )
                 for name, fit in fitted.fits.items()
             },
-            unsuitable=unsuitable(fitted.metrics, fitted.actuals),
+            unsuitable=unsuitable(fitted.metrics, fitted.actuals, fitted.dataset.is_yes_no),
             ratio=scorer.ratio,
             baselines=[name for name in fitted.fits if index.candidates[name].baseline],
             barred={name: c.barred for name, c in index.candidates.items() if c.barred},

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
+from scipy.special import bdtr, betaincinv
 
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
@@ -16,6 +16,9 @@ from fitgate.evaluation.segments import (
     Segment,
 )
 from fitgate.runtime.intervals import bins_of
+from fitgate.runtime.privacy import MIN_ROWS
+
+CALIBRATION_BINS, ROWS_PER_BIN = 10, 20
 
 
 def worst_rows(
@@ -63,6 +66,26 @@ def growth(actual: Actuals, predicted: np.ndarray) -> tuple[float, float] | None
     ends = [fifths == end for end in (fifths.min(), fifths.max())]
     small, large = (float(actual[rows].mean(sizes[rows])) for rows in ends)
     return (small, large) if min(map(np.sum, ends)) >= 10 and large > 2 * small else None
+
+
+def calibration(actual: Actuals, predicted: np.ndarray) -> pd.DataFrame:
+    """Return bins of rows by their probability of yes, none with fewer than MIN_ROWS rows.
+
+    Each has its `rows`, its mean `predicted`, the share `observed`, and that share's 95% Jeffreys
+    interval from `low` to `high`.
+    """
+    bins = bins_of(predicted, int(np.clip(len(actual) // ROWS_PER_BIN, 1, CALIBRATION_BINS)))
+    sizes = np.bincount(bins)
+    if len(large := np.flatnonzero(sizes >= MIN_ROWS)):  # Ties may leave a few rows by themselves.
+        bins = large[np.searchsorted(large, bins).clip(max=len(large) - 1)]
+    found = []
+    for number in large:
+        part = actual[bins == number]
+        observed = part.mean(part.values)
+        yes = observed * len(part)
+        low, high = betaincinv(yes + 0.5, len(part) - yes + 0.5, [0.025, 0.975])
+        found.append([len(part), part.mean(predicted[bins == number]), observed, low, high])
+    return pd.DataFrame(found, columns=["rows", "predicted", "observed", "low", "high"])
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,10 @@ class Actuals:
         weights, scales = (None if a is None else a[rows] for a in (self.weights, self.scales))
         return Actuals(self.values[rows], weights, scales)
 
+    @property
+    def is_yes_no(self) -> bool:
+        return bool(((self.values == 0) | (self.values == 1)).all())
+
     def mean(self, of: Array) -> Any:
         """Return the weighted mean of an array that has one value for each row."""
         return of.mean() if self.weights is None else (of * self.weights).sum() / self.weights.sum()
@@ -61,6 +65,7 @@ class Metric:
         meaning: One sentence for the docs and the report.
         direction: Which way is better. None if it can be gated but cannot rank, as with bias.
         unit: How it changes with the target's unit. A fraction is shown as a percentage.
+            A score is of probabilities, which have no unit.
         limits: The lowest and highest possible score, to which its intervals are cut.
         undefined_when: For the docs: the cases in which the formula raises `Undefined`.
         instead: The metrics to suggest in those cases.
@@ -70,6 +75,7 @@ class Metric:
             of all their rows: 1 for a plain mean, 2 for a mean of squares, infinity for a maximum.
         outlier_led: One wild row can decide it, so monitoring also asks MAE.
         in_verdict: The verdict says who would have won by it. False if it ranks as another does.
+        is_proper: The true probability scores best by it, so it can judge a yes/no target.
         target_unit: The unit of the target that it scores, such as "$", to write its scores in.
     """
 
@@ -78,7 +84,7 @@ class Metric:
     formula: Callable[[Actuals, Array], Any]
     meaning: str
     direction: Literal["lower", "higher"] | None = "lower"
-    unit: Literal["target", "target²", "fraction", "ratio"] = "target"
+    unit: Literal["target", "target²", "fraction", "ratio", "score"] = "target"
     limits: tuple[float, float] = (0, math.inf)
     undefined_when: str = ""
     instead: str = "mae"
@@ -87,6 +93,7 @@ class Metric:
     pooling_power: float = 1
     outlier_led: bool = False
     in_verdict: bool = True
+    is_proper: bool = False
     target_unit: str = ""
 
     def judge(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:

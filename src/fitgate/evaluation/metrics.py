@@ -13,7 +13,7 @@ import numpy as np
 
 from fitgate.config import Cost
 from fitgate.evaluation.metric import Actuals, Array, Metric, Undefined
-from fitgate.training.losses import POWERS, deviances, row_losses
+from fitgate.training.losses import POWERS, deviances, log_losses, row_losses
 
 
 def _mae(y: Actuals, p: Array) -> Any:
@@ -77,20 +77,50 @@ def _deviance(y: Actuals, p: Array, power: float) -> Any:
     return y.mean(deviances(y.values, p, power))
 
 
-def metric_table(cost: Cost, unit: str = "") -> dict[str, Metric]:
-    """Return the built-in metrics by name, with `cost` at these prices, for a target in `unit`."""
+def _refuse_non_probabilities(y: Actuals, p: Array) -> None:
+    if not y.is_yes_no:
+        raise Undefined("a target is neither 0 nor 1")
+    if p.min() < 0 or p.max() > 1:
+        raise Undefined("a prediction is below 0 or above 1")
+
+
+def _log_loss(y: Actuals, p: Array) -> Any:
+    _refuse_non_probabilities(y, p)
+    return y.mean(log_losses(y.values, p))
+
+
+def _brier(y: Actuals, p: Array) -> Any:
+    _refuse_non_probabilities(y, p)
+    return _mse(y, p)
+
+
+def metric_table(cost: Cost, unit: str = "", is_yes_no: bool = False) -> dict[str, Metric]:
+    """Return the built-in metrics by name, with `cost` at these prices, for a target in `unit`.
+
+    With `is_yes_no`, those of probabilities come first.
+    """
+    no_probability = "the target is not yes or no, or a prediction is no probability"
     no_deviance = "a value is negative, or a prediction is zero where the target is not"
     # fmt: off
+    of_probabilities = [
+        Metric("log_loss", "Log loss", _log_loss,
+               "Minus the log of the probability given to what happened. Sure misses cost most.",
+               unit="score", undefined_when=no_probability, is_proper=True),
+        Metric("brier", "Brier score", _brier, "The mean squared error of a probability.",
+               unit="score", limits=(0, 1), undefined_when=no_probability,
+               squared=True, pooling_power=2, is_proper=True),
+    ] if is_yes_no else []
     table = [
         Metric("mae", "MAE", _mae, "How far off a prediction is on average.", is_distance=True),
         Metric("mse", "MSE", _mse, "The mean squared error. Ranks as RMSE does.",
-               unit="target²", squared=True, pooling_power=2, outlier_led=True, in_verdict=False),
+               unit="target²", squared=True, pooling_power=2, outlier_led=True, in_verdict=False,
+               is_proper=True),
         Metric("rmse", "RMSE", _rmse, "The root of MSE. Large errors count for more.",
-               is_distance=True, pooling_power=2, outlier_led=True),
+               is_distance=True, pooling_power=2, outlier_led=True, is_proper=True),
         Metric("r2", "R²", _r2, "The share of squared error saved over guessing the mean.",
                direction="higher", unit="ratio", limits=(-math.inf, 1),
                undefined_when="the target is constant, or there is one row",
-               squared=True, pooling_power=2, outlier_led=True),
+               squared=True, pooling_power=2, outlier_led=True, is_proper=True),
         Metric("gap", "Gap", lambda y, p: max(_rmse(y, p) - _mae(y, p), 0),
                "RMSE minus MAE. It grows as the errors become uneven.",
                direction=None, is_distance=True),
@@ -127,4 +157,4 @@ def metric_table(cost: Cost, unit: str = "") -> dict[str, Metric]:
                squared=True, pooling_power=2, in_verdict=False),
     ]
     # fmt: on
-    return {metric.name: replace(metric, target_unit=unit) for metric in table}
+    return {each.name: replace(each, target_unit=unit) for each in (*of_probabilities, *table)}

@@ -9,6 +9,7 @@ import numpy as np
 from fitgate.config import Evaluate, Selection, plain
 from fitgate.evaluation.metric import Actuals, Array, Metric, Undefined
 from fitgate.evaluation.metrics import metric_table
+from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, cause, quote, suggest
 from fitgate.training.fit_cache import Expense
 from fitgate.training.own_code import import_object
@@ -17,15 +18,22 @@ from fitgate.training.own_code import import_object
 ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
 
 
-def project_metrics(evaluate: Evaluate, unit: str = "") -> dict[str, Metric]:
-    """Return the built-in metrics and the user's own, by name, for a target in `unit`."""
-    metrics = metric_table(evaluate.cost, unit)
+def project_metrics(
+    evaluate: Evaluate, unit: str = "", is_yes_no: bool = True
+) -> dict[str, Metric]:
+    """Return the built-in metrics and the user's own, by name, for a target in `unit`.
+
+    Those of probabilities are among them unless the target is known not to be yes or no.
+    """
+    metrics = metric_table(evaluate.cost, unit, is_yes_no)
     for name, own in evaluate.metrics.items():
         if name in ALWAYS_REPORTED:
             raise FitgateError(f"params.yaml, evaluate.metrics: {name} is built in. Rename yours.")
         formula = _guarded(import_object(own.function, f"evaluate.metrics.{name}"))
         meaning, limits = plain(own)["function"], (-math.inf, math.inf)
-        metrics[name] = Metric(name, name, formula, meaning, own.direction, limits=limits)
+        metrics[name] = Metric(
+            name, name, formula, meaning, own.direction, limits=limits, is_proper=True
+        )
     return metrics
 
 
@@ -59,8 +67,33 @@ def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
         )
 
 
-def unsuitable(metrics: dict[str, Metric], actual: Actuals) -> dict[str, str]:
+def check_suits_target(selection: Selection, evaluate: Evaluate, target: Column) -> None:
+    """Refuse a metric of quantities for a yes/no target, and the other way round."""
+    metrics = project_metrics(evaluate, target.unit, bool(target.outcomes))
+    for name in (selection.metric, *selection.gates):
+        key = "metric" if name == selection.metric else "gates"
+        where = f"params.yaml, selection.{key}"
+        if name not in metrics and name not in Expense.model_fields:
+            raise FitgateError(
+                f"{where}: {name} judges probabilities, and {quote(target.name)} is a quantity. "
+                "If it should hold two outcomes, name the one to predict in data.positive. "
+                "Otherwise use mae or rmse."
+            )
+    if target.outcomes and not metrics[selection.metric].is_proper:
+        raise FitgateError(
+            f"params.yaml, selection.metric: {quote(target.name)} is a yes/no target, and "
+            f"{metrics[selection.metric].label} favours wrong probabilities over the true ones. "
+            "Set `metric: log_loss`, or `metric: brier`."
+        )
+
+
+def unsuitable(
+    metrics: dict[str, Metric], actual: Actuals, is_yes_no: bool = False
+) -> dict[str, str]:
     """Return the metrics that cannot judge any model on these targets, with the reasons."""
+    if is_yes_no:
+        improper = (name for name, m in metrics.items() if not m.is_proper and name != "bias")
+        return dict.fromkeys(improper, "it does not suit probabilities")
     sizes = np.abs(actual.values)
     guess = sizes * 1.1 + sizes.mean()  # Positive, and it varies as models do.
     reasons = {name: metric.judge(actual, guess)[1] for name, metric in metrics.items()}

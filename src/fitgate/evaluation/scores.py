@@ -37,7 +37,7 @@ class Scorecard(Record):
     intervals: dict[str, dict[str, Interval | None]]  # For cv and test.
     folds: dict[str, list[float | None]]
     band: Band
-    coverage: list[Coverage]  # All test rows, then each fifth of them by prediction.
+    coverage: list[Coverage]  # All test rows, then each fifth by prediction. Empty for yes/no.
     expense: Expense
 
     @property
@@ -102,17 +102,20 @@ class Scorer:
                 intervals[part][name] = interval and tuple(np.clip(interval, *metric.limits))
 
         band = self._dataset.band(self._dataset.errors(predictions, spreads, "tested"), self._level)
-        deciles = floored(band.quantiles(predictions.test, spreads.test, DECILES), self._floor)
-        # It judges the band, which is fitted to the folds. A user's metric may have taken the name.
-        values["test"].setdefault(PINBALL, pinball_loss(test, deciles, DECILES))
-        lower, upper = band.around(predictions.test, spreads.test)
+        coverage = []
+        if not self._dataset.is_yes_no:
+            deciles = floored(band.quantiles(predictions.test, spreads.test, DECILES), self._floor)
+            # It judges the band, which is fitted to the folds. A user's metric may have its name.
+            values["test"].setdefault(PINBALL, pinball_loss(test, deciles, DECILES))
+            lower, upper = band.around(predictions.test, spreads.test)
+            coverage = _coverage(test, predictions.test, floored(lower, self._floor), upper)
         return Scorecard(
             values=values,
             undefined=undefined,
             intervals=intervals,
             folds=folds,
             band=band,
-            coverage=_coverage(test, predictions.test, floored(lower, self._floor), upper),
+            coverage=coverage,
             expense=expense,
         )
 

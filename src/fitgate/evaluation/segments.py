@@ -1,6 +1,6 @@
 """A model's errors by the values of one column, so that its weak spots can be named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,19 @@ class Segment:
     is_weak: bool  # Its MAE is well above that of all rows.
     excess: float  # The share of all error that would go, were it as good as the average.
     is_merged: bool  # It gathers labels that are not listed.
+
+    def of_probabilities(self) -> "Segment":
+        """Return it as weak only if it is biased, since true probabilities near a half err most."""
+        is_off = self.is_biased and is_beyond_binomial_chance(self.bias, self.mae, self.rows)
+        return replace(self, is_biased=is_off, is_weak=is_off)
+
+
+def is_beyond_binomial_chance(bias: float, mae: float, rows: int) -> bool:
+    """Whether the bias of some probabilities is beyond chance, also if no row was a yes.
+
+    Such rows' errors hardly vary, so their MAE stands in for the variance, which it bounds.
+    """
+    return bool(abs(bias) > STANDARD_ERRORS * np.sqrt(mae / rows))
 
 
 @dataclass(frozen=True)

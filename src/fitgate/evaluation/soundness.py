@@ -13,7 +13,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+from scipy.special import bdtr, bdtrc, ndtr
 
 from fitgate.evaluation.metric import figure
 
@@ -25,7 +25,10 @@ STANDARD_ERRORS = 4  # Many stretches are looked at, so chance must be ruled out
 RARE_ZEROS = 0.001  # The chance of so many zeros, at their earlier rate, that is a surprise.
 EDGE_ROWS = 20  # On each side of a change, enough for a steady mean.
 SHORTEST_RUN = 5  # Fewer blank or equal cells in a row are found in sound tables.
-
+_OUT_OF_STEP = (
+    "no longer follow the predictions (correlation {:.2f}, usually {:.2f}), "
+    "as if a column were out of step"
+)
 
 BreakKind = Literal["unit", "blanks", "zeros", "constant", "outliers", "labels", "unrelated"]
 
@@ -96,6 +99,15 @@ def target_break(
         or new_zeros(actual, starts)
         or _gross_misses(actual, predicted, starts, unit)
         or _unrelated(actual, predicted, starts)
+    )
+
+
+def outcome_break(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, in_time: bool
+) -> Break | None:
+    """As `target_break`, for a yes/no target, in which zeros and gross misses are the rule."""
+    return _other_rate(actual, predicted, starts, OFTEN if in_time else 0) or _unrelated_outcomes(
+        actual, predicted, starts
     )
 
 
@@ -197,11 +209,52 @@ def _unrelated(actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray) ->
         usual = float(np.median(earlier))
         is_lost = now < min(usual / 2, *earlier)
         if is_lost and (usual - now) * math.sqrt(stretch.rows) > STANDARD_ERRORS:
-            looks = (
-                f"no longer follow the predictions (correlation {now:.2f}, usually {usual:.2f}), "
-                "as if a column were out of step"
-            )
+            looks = _OUT_OF_STEP.format(now, usual)
             return constant(actual, stretch.start) or Break(stretch.start, "unrelated", looks)
+    return None
+
+
+def _other_rate(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray, often: float
+) -> Break | None:
+    """Find a count of yes, or of no, that has stepped away from its predictions by SURPRISE."""
+    for stretch in _stretches(actual - predicted, starts):
+        now, before = slice(stretch.start, None), slice(stretch.start - stretch.rows, stretch.start)
+        for happened, probability in (actual, predicted), (1 - actual, 1 - predicted):
+            seen, expected = int(happened[now].sum()), probability[now].sum()
+            # One is added to each count, since a rare outcome may have none.
+            level = (seen + 1) / (expected + 1)
+            level_before = (happened[before].sum() + 1) / (probability[before].sum() + 1)
+            # A fit that learnt from these rows has come up to half of the way, hence the square.
+            moves = [level**2, level / level_before]
+            # Where the count is as ever, it is the predictions that have moved.
+            moves.append((seen + 1) / (happened[: stretch.start].mean() * stretch.rows + 1))
+            has_moved = min(moves) > SURPRISE or max(moves) < 1 / SURPRISE
+            rate = min(expected / stretch.rows, 1)
+            by_chance = min(bdtr(seen, stretch.rows, rate), bdtrc(seen - 1, stretch.rows, rate))
+            if has_moved and by_chance < ndtr(-STANDARD_ERRORS) and stretch.gap(often):
+                looks = (
+                    f"count as yes in {actual[now].sum():,.0f} rows, where the predictions add up "
+                    f"to {figure(predicted[now].sum())}"
+                )
+                kind: BreakKind = "labels" if np.ptp(actual[now]) else "constant"
+                return Break(stretch.start, kind, looks)
+    return None
+
+
+def _unrelated_outcomes(
+    actual: np.ndarray, predicted: np.ndarray, starts: np.ndarray
+) -> Break | None:
+    """Find yes/no targets that have lost their correlation with the predictions, or reversed it."""
+    pairs = np.column_stack([actual, pd.Series(predicted).rank()])
+    # Its mean is 0 while the probabilities are true, and negative once they tell less.
+    agreement = (actual - predicted) * (predicted - predicted.mean())
+    for stretch in _stretches(agreement, starts):
+        if not np.ptp(actual[stretch.start :]) or stretch.gap() >= 0:
+            continue
+        now, usual = (_correlation(part) for part in np.split(pairs, [stretch.start])[::-1])
+        if now < usual / 2 and (usual - now) * math.sqrt(stretch.rows) > STANDARD_ERRORS:
+            return Break(stretch.start, "unrelated", _OUT_OF_STEP.format(now, usual))
     return None
 
 

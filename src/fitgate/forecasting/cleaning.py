@@ -115,9 +115,8 @@ def _clean(
         n: kind for n, kind in params.data.types.items() if name_key(n) not in map(name_key, kinds)
     }
     by_time = Splitting(method="time", column=keys.time) if keys.time else Splitting()
-    return clean_table(
-        params.data.model_copy(update={"types": types | kinds}), params.clean, by_time, frame
-    )
+    data = params.data.model_copy(update={"types": types | kinds})
+    return clean_table(data, params.clean, by_time, frame, is_series=True)
 
 
 def _settle_zone(

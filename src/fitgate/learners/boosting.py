@@ -15,7 +15,8 @@ from fitgate.runtime.learners.learner import Linked
 from fitgate.runtime.privacy import MIN_ROWS
 
 LOG_LINK = {"poisson", "gamma", "tweedie"}  # These model the logarithm of the mean.
-SQUARED = {"regression", *LOG_LINK}  # Their gradients grow with the error.
+LINKED = {"binary", *LOG_LINK}  # And `binary` that of the odds.
+SQUARED = {"regression", *LINKED}  # Their gradients grow with the error.
 # LightGBM sets these objectives' leaves after growing a tree, which would undo a constraint.
 RESETS_LEAVES = {"regression_l1", "quantile"}
 MOST_SEARCH_RATE = 0.35  # A higher rate is too coarse to stand for a lower one.
@@ -40,12 +41,14 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
     is_forest = given.get("boosting") == "rf"
     if objective in LOG_LINK:
         refuse_negative(task.y, f"objective {objective}")
-        if is_forest:
-            raise FitgateError(f"boosting rf cannot take objective {objective}.")
+    if objective == "binary" and not np.isin(task.y, (0, 1)).all():
+        raise FitgateError("objective binary needs a yes/no target.")
+    if is_forest and objective in LINKED:
+        raise FitgateError(f"boosting rf cannot take objective {objective}.")
     settings = _task_defaults(task, objective) | boosting_defaults(len(task.y), given)
-    centre = 0.0 if objective in LOG_LINK else median(task.y, weights)
+    centre = 0.0 if objective in LINKED else median(task.y, weights)
     scale = float(np.average(np.abs(task.y - centre), weights=weights)) or 1.0
-    y = (task.y - centre) / scale
+    y = task.y if objective == "binary" else (task.y - centre) / scale
     if task.signs.any():
         settings["monotone_constraints"] = task.signs.tolist()
         if objective in RESETS_LEAVES:
@@ -65,6 +68,8 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
         trees = _count_trees(settings, data, task.sample.stop, trees, patience)
     booster = lightgbm.train(settings, data, trees, keep_training_booster=True)
     model = export(booster.model_to_string())
+    if objective == "binary":
+        return Linked(model, "logit")
     if objective in LOG_LINK:
         return Linked(model, "log", np.log(2 * y.max()), scale)
     return Linked(model, scale=scale / booster.num_trees() if is_forest else scale, centre=centre)
@@ -139,6 +144,9 @@ def boosting_defaults(rows: int, params: Mapping[str, Any]) -> dict[str, Any]:
     }
     if given["objective"] == "huber":
         settings |= {"boost_from_average": False, "learning_rate": 1.2 * by_size(*rates)}
+    if given["objective"] == "binary":
+        # LightGBM estimates a leaf's rows from their Hessians, of which none is over a quarter.
+        settings["min_sum_hessian_in_leaf"] = MIN_ROWS / 4
     if "goss" in (given.get("boosting"), given.get("data_sample_strategy")):
         settings["bagging_freq"] = 0  # LightGBM refuses both at once.
     if given.get("boosting") == "dart":  # It rewrites earlier trees, so it cannot stop early.

@@ -40,7 +40,7 @@ NAMES = _mains("""
 OBJECTIVES = _mains("""
     regression=regression_l2=l2=mean_squared_error=mse=l2_root=root_mean_squared_error=rmse
     regression_l1=l1=mean_absolute_error=mae mape=mean_absolute_percentage_error
-    huber fair quantile poisson gamma tweedie
+    huber fair quantile poisson gamma tweedie binary
 """)
 BOOSTERS = _mains("gbdt=gbrt rf=random_forest dart goss")
 _INSTEAD = {

@@ -79,6 +79,7 @@ BUILT_IN: Mapping[str, Recipe] = {
     "huber": Recipe(partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed"), monotonic=True),
     "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed"), monotonic=True),
     "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed"), monotonic=True),
+    "logistic": Recipe(linear.fit_logistic, Encoder("unskewed"), monotonic=True),
     "kernel": Recipe(fit_kernel, Encoder("unskewed", one_hot=12, local=True)),
     "network": Recipe(fit_network, Encoder("unskewed", one_hot=30, local=True)),
     "tree": _trees(DecisionTreeRegressor, one_hot=100),

@@ -4,21 +4,24 @@ scikit-learn's linear models are not used because they cannot hold single slopes
 `data.monotonic` needs, and its Huber and Tweedie models do not choose their own penalty.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import lsq_linear
+from scipy.special import expit, logit
 
 from fitgate.learners.task import Task, median, refuse_negative
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.learner import Linear, Linked, blocks
+from fitgate.runtime.privacy import MIN_ROWS
 
 BLOCK_ROWS = 1_000  # Centred at a time, so that the matrix is never copied whole.
 PENALTIES = np.logspace(-4, 6, 41)  # Those tried when no `alpha` is given.
 PARAMETER_COST = 1.4  # At 1, generalised cross-validation tends to penalise too little.
 INDEPENDENT_PERIODS = 12  # Errors close in time are alike, so a series counts as this many rows.
 MAD_TO_DEVIATION = 1.4826  # The standard deviation of normal errors over their median size.
-LEAST_LOG = -15  # Of a mean over the overall mean. It keeps a group of zeros from diverging.
+LEAST_LOG = -15  # Of the odds, or a mean over the overall mean. It keeps zeros from diverging.
 
 
 def fit_mean(task: Task) -> Linear:
@@ -68,28 +71,64 @@ def fit_ridge(task: Task, *, alpha: float | None = None, epsilon: float | None =
 
 
 def fit_tweedie(task: Task, *, alpha: float | None = None, power: float = 1.5) -> Linked:
-    """Fit a generalised linear model with a log link, whose variance is the mean to `power`.
-
-    The method is Fisher scoring: each pass is a least squares fit to the target, linearised around
-    the present means. A whole step from afar overshoots, so a step is shortened until it moves no
-    row's logarithm by more than 2.
-    """
+    """Fit a generalised linear model with a log link, whose variance is the mean to `power`."""
     refuse_negative(task.y, "A Poisson or Tweedie model")
     y = task.y / task.sample.mean
     ceiling = np.log(2 * y.max())
-    model = Linear(np.zeros(task.x.shape[1]), 0.0)
+
+    def linearise(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        means = np.exp(logs)
+        return logs + y / means - 1, means ** (2 - power)
+
+    model = _fisher_scoring(task, linearise, 0.0, ceiling, alpha)
+    return Linked(model, "log", ceiling, task.sample.mean)
+
+
+def fit_logistic(task: Task, *, alpha: float | None = None) -> Linked:
+    """Fit logistic regression. A target that goes beyond 0 and 1 is first scaled to its range."""
+    low, span, in_order = 0.0, 1.0, np.sort(task.y)
+    if in_order[0] < 0 or in_order[-1] > 1:  # Each end is a mean, so that it shows no row.
+        low = float(in_order[:MIN_ROWS].mean())
+        span = float(in_order[-MIN_ROWS:].mean()) - low
+    y = ((task.y - low) / (span or 1)).clip(0, 1)
+
+    def linearise(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        means = expit(log_odds)
+        variances = means * (1 - means)
+        return log_odds + (y - means) / variances, variances
+
+    start = logit(np.average(y, weights=task.sample.weights)).clip(LEAST_LOG, -LEAST_LOG)
+    model = _fisher_scoring(task, linearise, start, -LEAST_LOG, alpha, unit_variance=True)
+    return Linked(model, "logit", scale=span, centre=low)
+
+
+def _fisher_scoring(
+    task: Task,
+    linearise: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    start: float,
+    ceiling: float,
+    alpha: float | None,
+    unit_variance: bool = False,
+) -> Linear:
+    """Return the linear part of a generalised linear model, from the constant `start`.
+
+    Each pass is a least squares fit to the working target and weights that `linearise` makes of the
+    present fit. A whole step from afar overshoots, so a step is shortened until it moves no row's
+    logarithm by more than 2.
+    """
+    model = Linear(np.zeros(task.x.shape[1]), start)
     for _ in range(40):
         logs = model.predict(task.x).clip(LEAST_LOG, ceiling)
-        means = np.exp(logs)
-        working_weights = task.sample.sample_weight * means ** (2 - power)
-        proposal = _least_squares(task, logs + y / means - 1, working_weights, alpha)
+        working, weights = linearise(logs)
+        weights = task.sample.sample_weight * weights
+        proposal = _least_squares(task, working, weights, alpha, unit_variance=unit_variance)
         change = np.abs(proposal.predict(task.x).clip(LEAST_LOG, ceiling) - logs)
         step = 2 / max(change.max(), 2)
         slopes = (1 - step) * model.slopes + step * proposal.slopes
         model = Linear(slopes, (1 - step) * model.level + step * proposal.level)
         if change.mean() < 1e-3:
             break
-    return Linked(model, "log", ceiling, task.sample.mean)
+    return model
 
 
 def _least_squares(
@@ -99,6 +138,7 @@ def _least_squares(
     alpha: float | None,
     intercept: bool = True,
     tol: float = 1e-6,
+    unit_variance: bool = False,
 ) -> Linear:
     """Solve one weighted ridge regression of `y` on `task.x`, through its Gram matrix.
 
@@ -113,16 +153,21 @@ def _least_squares(
         block = np.column_stack([task.x[rows] - x_mean, y[rows] - y_mean])
         block *= np.sqrt(weights[rows, None])
         gram += block.T @ block
-    slopes, unexplained = _slopes(gram, len(y), alpha, tol, task.signs)
+    slopes, unexplained = _slopes(gram, len(y), alpha, tol, task.signs, unit_variance)
     if task.sample.forward and task.dated.any():
         dated = np.flatnonzero(task.dated)
         gram[dated, dated] += weights.sum() * unexplained / INDEPENDENT_PERIODS
-        slopes, _ = _slopes(gram, len(y), alpha, tol, task.signs)
+        slopes, _ = _slopes(gram, len(y), alpha, tol, task.signs, unit_variance)
     return Linear(slopes, float(y_mean - x_mean @ slopes))
 
 
 def _slopes(
-    gram: np.ndarray, rows: int, alpha: float | None, tol: float, signs: np.ndarray
+    gram: np.ndarray,
+    rows: int,
+    alpha: float | None,
+    tol: float,
+    signs: np.ndarray,
+    unit_variance: bool,
 ) -> tuple[np.ndarray, float]:
     """Return the ridge slopes, and the share of the target's variance that they leave.
 
@@ -130,6 +175,9 @@ def _slopes(
     without an `alpha` all are tried, and generalised cross-validation picks one: the residual sum
     of squares over the square of the residual degrees of freedom. If a slope then has the wrong
     sign, the same problem is solved again by bounded-variable least squares.
+
+    With `unit_variance`, the weighted errors are known to have a variance of 1, and the marginal
+    likelihood picks the penalty. Cross-validation would let a few yes rows be fitted exactly.
     """
     xx, xy, yy = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1]
     values, vectors = np.linalg.eigh(xx)
@@ -142,7 +190,10 @@ def _slopes(
     inverses = 1 / (values + alphas[:, None])
     residual_squares = yy - (inverses * (2 - values * inverses)) @ rotated_xy**2
     freedom = (rows - 1 - PARAMETER_COST * inverses @ values).clip(min=1e-9)
-    best = np.argmin(residual_squares / freedom**2)
+    if unit_variance and alpha is None:
+        best = np.argmin(np.log1p(values / alphas[:, None]).sum(axis=1) - inverses @ rotated_xy**2)
+    else:
+        best = np.argmin(residual_squares / freedom**2)
     slopes = vectors @ (rotated_xy * inverses[best])
 
     if (slopes * signs < 0).any():

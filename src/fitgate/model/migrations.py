@@ -33,9 +33,11 @@ from fitgate.tables.digests import Digest
 def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, bytes]:
     """Return the files of summaries that this model would have been given today."""
     assert card.terms
-    metrics = list(metric_table(Evaluate(**card.terms.evaluate).cost).values())
     stored = unpack_arrays(data["backtest.npz" if card.forecast else "memory.npz"])
     actual = Actuals(stored["actual"], stored.get("weights"), stored.get("scales"))
+    metrics = list(
+        metric_table(Evaluate(**card.terms.evaluate).cost, is_yes_no=actual.is_yes_no).values()
+    )
     predicted, time, rows = stored["predicted"], None, len(actual)
     if spec := card.forecast:
         history = pd.read_parquet(io.BytesIO(data[HISTORY])).dropna(subset=spec.target)

@@ -16,7 +16,6 @@ from fitgate import runtime
 from fitgate.files import Folder, fingerprint
 from fitgate.runtime.card import Card
 from fitgate.runtime.environment import python_version
-from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.serving import input_columns
 
 MLMODEL = "MLmodel"
@@ -120,7 +119,7 @@ def _signature(card: Card) -> dict[str, str]:
         {"type": "any", "name": name, "required": column.header == column.name and not spec}
         for name, column in input_columns(card).items()
     ]
-    outputs = [{"type": "double", "name": name, "required": True} for name in OUTPUTS]
+    outputs = [{"type": "double", "name": name, "required": True} for name in card.outputs]
     keys = (*spec.series, spec.time) if spec else ()
     outputs = [{"type": "any", "name": name, "required": True} for name in keys] + outputs
     params: list[dict[str, Any]] = [

@@ -19,7 +19,6 @@ from fitgate.monitoring.findings import Monitored
 from fitgate.monitoring.monitor import monitor_forecasts, monitor_rows
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.digests import share_rows, sketch
 from fitgate.tables.extending import read_rows
@@ -142,7 +141,8 @@ class RowModel(Model):
         Returns
         -------
         DataFrame
-            `prediction`, `lower`, `upper` and any quantiles, on the rows' own index.
+            `prediction`, `lower`, `upper` and any quantiles, on the rows' own index. For a yes/no
+            target there is only `prediction`, the probability of yes.
 
         Examples
         --------
@@ -173,7 +173,7 @@ class RowModel(Model):
         frame, explainer = pd.DataFrame(as_frame(rows)), self.explainer()
         if not len(frame):
             return pd.DataFrame(
-                index=frame.index, columns=[*OUTPUTS, *explainer.names], dtype=float
+                index=frame.index, columns=[*self.card.outputs, *explainer.names], dtype=float
             )
         typed, notices = read_rows(frame, Format(), self.card.reading, self.convert)
         for notice in notices:

@@ -69,7 +69,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
             evaluate=plain(comparison.evaluate),
             split=plain(dataset.splitting),
             scores={part: scores.values[part] for part in ("cv", "test")},
-            coverage=scores.coverage[0].covered,
+            coverage=scores.coverage[0].covered if scores.coverage else None,
         ),
     )
     card = card.model_copy(update={"fingerprint": identity(card.encode(), carried()[0])})

@@ -164,7 +164,7 @@ class Rise:
     @property
     def is_fact(self) -> bool:
         """Whether the rise is so large, on so many rows, that its cause makes no difference."""
-        return len(self.now) >= FACT_ROWS and self.ratio >= FACT
+        return self._telling_rows >= FACT_ROWS and self.ratio >= FACT
 
     def is_significant(self, level: float = LEVEL) -> bool:
         """Whether the errors are over HARMLESS times those expected, beyond chance."""
@@ -180,8 +180,8 @@ class Rise:
         """About how many rows would prove a rise of this size; None if no number would."""
         for times in (1.5, 2, 3, 5, 10, 20, 50, 100):
             rows = math.ceil(times * len(self.now))
-            if rows >= FACT_ROWS and self.ratio >= FACT:
-                return FACT_ROWS
+            if times * self._telling_rows >= FACT_ROWS and self.ratio >= FACT:
+                return math.ceil(FACT_ROWS * len(self.now) / self._telling_rows)
             effective = self.now.dependence.effective_size(rows, self.now.group_size)
             if self._chance_above(HARMLESS, effective) < LEVEL:
                 return rows
@@ -205,6 +205,14 @@ class Rise:
         sizes = np.array([rows or self.now.effective_size, self.expected.rows])
         losses = np.power(self._capped_ratio / allowed, self.metric.pooling_power)
         return float(fdtrc(*(2 * sizes / self._variation), losses))
+
+    @cached_property
+    def _telling_rows(self) -> int:
+        """The rows or, for a yes/no target, as many as an even mix with its rarer outcome has."""
+        actual = self.now.actual
+        if not (actual.is_yes_no and np.ptp(actual.values)):
+            return len(actual)
+        return 2 * int(min(actual.values.sum(), (1 - actual.values).sum()))
 
     @cached_property
     def _capped(self) -> Errors:

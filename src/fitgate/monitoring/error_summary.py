@@ -34,14 +34,17 @@ class ErrorSummary:
 
     @classmethod
     def of(cls, actual: Actuals, predicted: np.ndarray, series: np.ndarray | None = None) -> Self:
-        """Cut rows into strata, by series or by prediction, and each into groups by error."""
+        """Cut rows into strata, by series or by prediction, and each into groups by error.
+
+        Yes/no rows are cut by outcome and keep no deviation, so that `rows` makes probabilities.
+        """
         columns = {"actual": actual.values, "error": predicted - actual.values}
         others = {"weights": actual.weights, "scales": actual.scales}
         columns |= {name: values for name, values in others.items() if values is not None}
         strata = int(np.clip(len(actual) // ROWS_PER_STRATUM, 1, MOST_STRATA))
-        rows = pd.DataFrame(columns).assign(
-            stratum=bins_of(predicted, strata) if series is None else series
-        )
+        is_yes_no = series is None and actual.is_yes_no
+        by_row = actual.values if is_yes_no else bins_of(predicted, strata)
+        rows = pd.DataFrame(columns).assign(stratum=by_row if series is None else series)
         if series is None:
             rows = rows.sample(min(len(rows), MOST_ROWS), random_state=0)
         rows = rows.sort_values(["stratum", "error"], kind="stable")
@@ -53,7 +56,7 @@ class ErrorSummary:
         means = groups.mean()
         return cls(
             counts=groups.size().to_numpy(),
-            deviation=groups["error"].std(ddof=0).to_numpy(),
+            deviation=groups["error"].std(ddof=0).to_numpy() * (not is_yes_no),
             series=None if series is None else means.index.get_level_values(0).to_numpy(),
             **{name: means[name].to_numpy() for name in columns},
         )
@@ -77,7 +80,7 @@ class ErrorSummary:
         outward = np.where(is_first, root, -1 / root) * self.deviation[group]
         errors = self.error[group] + np.where(self.error[group] < 0, -outward, outward)
         actual = self.actual[group]
-        if (np.minimum(self.actual, self.actual + self.error) >= 0).all():
+        if self.deviation.any() and (np.minimum(self.actual, self.actual + self.error) >= 0).all():
             # Keep the predictions above zero, or a metric such as RMSLE would become undefined.
             actual = np.maximum(actual, -errors * (1 + 1e-3))
         by_row = Actuals(self.actual, self.weights, self.scales)[group]

@@ -13,7 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from fitgate.evaluation.soundness import Break, column_break, new_zeros, stray_times, target_break
+from fitgate.evaluation.soundness import (
+    Break,
+    column_break,
+    new_zeros,
+    outcome_break,
+    stray_times,
+    target_break,
+)
 from fitgate.monitoring.batch import Batch
 from fitgate.monitoring.degradation import Errors, Rise
 from fitgate.monitoring.findings import Fault, Slice
@@ -134,6 +141,29 @@ def target_fault(
         if not Rise(MAE, errors, then.expectation(MAE)).is_significant():
             return None
     return timeline.fault(target.name, found)
+
+
+def outcome_fault(timeline: Timeline, target: str, now: Errors, then: Errors) -> Fault | None:
+    """As `target_fault`, for a yes/no target."""
+
+    def test(rows: np.ndarray, starts: np.ndarray) -> Break | None:
+        length = max(len(rows), min(len(then), SCREENED_ROWS))
+        drawn = np.resize(np.random.default_rng(0).permutation(len(then)), length)
+        found = outcome_break(
+            np.append(then.actual.values[drawn], now.actual.values[rows]),
+            np.append(then.predicted[drawn], now.predicted[rows]),
+            starts + length,
+            timeline.batch.is_clock,
+        )
+        return after(length, found)
+
+    # A batch that is sorted by its outcome does not show which rows are newest.
+    is_sorted = np.count_nonzero(np.diff(now.actual.values[timeline.order])) == 1
+    if is_sorted and not timeline.batch.is_clock:
+        found = test(timeline.order, timeline.starts[:1])
+    else:
+        found = timeline.screen(test)
+    return timeline.fault(target, found) if found else None
 
 
 def time_fault(timeline: Timeline, first: float) -> Fault | None:

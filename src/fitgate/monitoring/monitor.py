@@ -16,7 +16,13 @@ from fitgate.monitoring.batch import Batch, read_batch
 from fitgate.monitoring.broken_inputs import broken_inputs
 from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.dependence import Dependence
-from fitgate.monitoring.faults import Timeline, forecast_faults, target_fault, time_fault
+from fitgate.monitoring.faults import (
+    Timeline,
+    forecast_faults,
+    outcome_fault,
+    target_fault,
+    time_fault,
+)
 from fitgate.monitoring.findings import Fault, Input, Monitored, Performance
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.inputs import examine
@@ -154,7 +160,10 @@ def _target_faults(model: Served, known: Batch, now: Errors, then: Errors) -> li
     swings = model.profile.bias_dependence.effective_size(len(now), now.group_size)
     target, zeros = model.card.reading.target, model.reference.statistics.zeros
     size = min(swings, now.effective_size)
-    fault = target_fault(Timeline(known), target, now, then, zeros, size)
+    if model.card.reading.target.outcomes:
+        fault = outcome_fault(Timeline(known), target.name, now, then)
+    else:
+        fault = target_fault(Timeline(known), target, now, then, zeros, size)
     return [fault] if fault else []
 
 

@@ -68,7 +68,8 @@ class ReferenceMetrics:
         terms = model.card.terms
         assert terms
         evaluate, selection = Evaluate(**terms.evaluate), Selection(**terms.selection)
-        metrics, notices = metric_table(evaluate.cost, model.card.reading.target.unit), []
+        target = model.card.reading.target
+        metrics, notices = metric_table(evaluate.cost, target.unit, bool(target.outcomes)), []
         for name in sorted(evaluate.metrics.keys() & {selection.metric, *selection.gates}):
             own = evaluate.metrics[name]
             own = own.model_copy(update={"function": functions.get(name, own.function)})

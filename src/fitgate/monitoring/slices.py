@@ -129,11 +129,21 @@ class Segments:
         for at in [BELOW, *range(OWN, summary.bin_count), BEYOND, BLANK]:
             if len(rows := np.flatnonzero(bins == at)):
                 expected = self._expected(summary.errors[at], summary.shares[at])
-                yield summary.bin_name(at), rows, Rise(self.mae, now[rows], expected)
+                yield summary.bin_name(at), rows, self._rise(now[rows], expected)
         by_label = values.groupby(values, observed=True).indices if summary.rarer else {}
         for label, rows in by_label.items():
             if known := summary.rarer.get(label):
-                yield quote(label), rows, Rise(self.mae, now[rows], self._expected(*known))
+                yield quote(label), rows, self._rise(now[rows], self._expected(*known))
+
+    def _rise(self, now: Errors, expected: Expectation) -> Rise:
+        """Return a bin's errors beside those expected, which for probabilities have a floor.
+
+        A bin may have held no yes by luck, and true probabilities p miss by 2p(1 - p) on average.
+        """
+        if self.then.actual.is_yes_no:
+            least = float(np.mean(2 * now.predicted * (1 - now.predicted)))
+            expected = replace(expected, size=max(expected.size, least))
+        return Rise(self.mae, now, expected)
 
     def _expected(self, mae: float | None, share: float) -> Expectation:
         """Return a bin's expectation. It rests on 0 rows where too few were held out to tell."""

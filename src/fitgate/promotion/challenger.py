@@ -42,8 +42,12 @@ class Challenger:
 
     @cached_property
     def most_accurate(self) -> str:
-        """The best candidate by MAE. It judges the data, so that no change of metric does."""
-        return rank(self.comparison.scores.candidates, self.comparison.metrics["mae"])[0]
+        """The best candidate by MAE or, for probabilities, by MSE.
+
+        It judges the data, so that no change of metric does.
+        """
+        name = "mse" if self.comparison.dataset.is_yes_no else "mae"
+        return rank(self.comparison.scores.candidates, self.comparison.metrics[name])[0]
 
     @cached_property
     def inputs_that_matter(self) -> list[str]:

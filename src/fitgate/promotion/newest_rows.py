@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.soundness import column_break, stray_times, target_break
+from fitgate.evaluation.soundness import column_break, outcome_break, stray_times, target_break
 from fitgate.model.track_record import Accepted, positions
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.cells.text import cell_text
@@ -68,8 +68,9 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
         predicted = comparison.held_out(challenger.most_accurate)
         rows = rows[~np.isnan(predicted[rows])]
         actual = comparison.actuals.values[rows]
-        starts, unit = _starts(dataset, rows), dataset.schema.target.unit
-        if found := target_break(actual, predicted[rows], starts, dataset.split.forward, unit):
+        series = actual, predicted[rows], _starts(dataset, rows), dataset.split.forward
+        unit = dataset.schema.target.unit
+        if found := outcome_break(*series) if dataset.is_yes_no else target_break(*series, unit):
             yield target, rows[found.start :], found.looks
 
 

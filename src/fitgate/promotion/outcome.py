@@ -8,6 +8,7 @@ from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision, State, decide
+from fitgate.evaluation.project_metrics import check_suits_target
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Accepted, Lineage
 from fitgate.promotion.challenger import Challenger
@@ -55,6 +56,7 @@ def conclude(
     Under `selection.pin`, `champion` is the pinned model. `superseded` holds the ids of models
     that may not come back, since the champion replaced them without this clone's knowledge.
     """
+    check_suits_target(selection, comparison.evaluate, comparison.dataset.schema.target)
     if selection.candidate:
         _check_choice(comparison, selection.candidate)
     order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0

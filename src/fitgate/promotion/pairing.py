@@ -44,6 +44,14 @@ class Pairing:
         return cls(periods, [record.periods[place] for place in at], False)
 
     @property
+    def means(self) -> np.ndarray:
+        """The mean of today's targets and that of the champion's, over all the periods."""
+        sides = (self.now, self.then)
+        return np.array(
+            [np.average([p.mean for p in s], weights=[p.rows for p in s]) for s in sides]
+        )
+
+    @property
     def has_same_rows(self) -> bool:
         """Whether most periods hold the champion's own targets, perhaps in another unit."""
         deviations = np.array([[p.deviation for p in side] for side in (self.now, self.then)])

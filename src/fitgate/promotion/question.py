@@ -15,7 +15,7 @@ from fitgate.monitoring import drift
 from fitgate.monitoring.summaries import BEYOND, Summary, kind_of, measure
 from fitgate.promotion.challenger import MATTERS, Challenger
 from fitgate.promotion.pairing import Pairing
-from fitgate.runtime.cells.text import cell_text, name_key
+from fitgate.runtime.cells.text import cell_text, name_key, outcome_key
 from fitgate.runtime.errors import count, quote, some
 
 NAME = "The same question as the champion's"
@@ -39,6 +39,14 @@ def _surprises(
     if name_key(now.reading.target.name) != name_key(then.reading.target.name):
         other = f"the champion predicts another target, {quote(then.reading.target.name)}"
         yield other, "Check data.target, or give this model a tracking.experiment of its own."
+    if (labels := now.reading.target.outcomes) and (old := then.reading.target.outcomes):
+        (no, yes), (old_no, old_yes) = (map(outcome_key, pair) for pair in (labels, old))
+        if yes == old_no or no == old_yes:
+            yield (
+                f"it predicts the probability of {quote(labels[1])}, and the champion that of "
+                f"{quote(old[1])}",
+                f"Set data.positive to {quote(labels[0])}.",
+            )
     ours, theirs = now.forecast, then.forecast
     if not (ours.has_series_of(theirs) if ours and theirs else ours is theirs):
         yield "the champion does not forecast the same series and periods", "Check `forecast`."
@@ -50,7 +58,8 @@ def _surprises(
             "Unless you took rows out on purpose, update the table: `git pull`, `dvc pull`.",
         )
     mend = "Mend that column where the table is made."
-    if moved := _target_moved(pairing, now.reading.target.unit, then.reading.target.unit):
+    units = now.reading.target.unit, then.reading.target.unit
+    if moved := _rate_moved(pairing) if labels else _target_moved(pairing, *units):
         yield f"{quote(now.reading.target.name)} {moved}", mend
     for changed in _changed_inputs(challenger, champion, record, pairing):
         yield changed, mend
@@ -100,6 +109,23 @@ def _target_moved(pairing: Pairing, unit: str, old_unit: str) -> str | None:
         f"{figure(old_means.mean(), old_unit)}, give or take "
         f"{figure(old_spreads.mean(), old_unit)}, {where}"
     )
+
+
+def _rate_moved(pairing: Pairing) -> str | None:
+    """As `_target_moved`, for a yes/no target: its labels are swapped, or its rate has moved."""
+    (rates, rows), (old_rates, old_rows) = (
+        np.array([(period.mean, period.rows) for period in periods]).T
+        for periods in (pairing.now, pairing.then)
+    )
+    is_swapped = np.isclose(rates, 1 - old_rates) & ~np.isclose(rates, old_rates)
+    if pairing.is_same_stretch and is_swapped.mean() > 0.5:
+        return "has yes and no the other way round than in the same rows of the champion's table"
+    both = pairing.means
+    variance = both.mean() * (1 - both.mean()) * (1 / rows.sum() + 1 / old_rows.sum())
+    is_large = any(shares.max() > SURPRISE * shares.min() for shares in (both, 1 - both))
+    if not is_large or np.ptp(both) <= STANDARD_ERRORS * math.sqrt(variance):
+        return None
+    return "counts as yes in {:.1%} of the rows, and did in {:.1%} of the champion's".format(*both)
 
 
 def _changed_inputs(

@@ -1,6 +1,6 @@
 """The winner's errors against the champion's: by its track record, and by its recipe today."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -104,6 +104,11 @@ def _by_record(
     found = [(r, p) for p in pairings if (r := Ratio.of(metric, p.now, p.then))]
     if found and not is_redefined:
         ratio, pairing = min(found, key=lambda pair: pair[0].value)
+        if challenger.comparison.dataset.is_yes_no:
+            # A few more rows of a rare outcome raise the loss of any model in proportion.
+            variance, old_variance = pairing.means * (1 - pairing.means)
+            if variance > old_variance > 0:
+                ratio = replace(ratio, chance=(1 + ratio.chance) * variance / old_variance - 1)
         rows = count(sum(period.rows for period in pairing.now), "held-out row")
         if not pairing.is_same_stretch:
             return ratio, f"on {rows} of its own"

@@ -19,14 +19,14 @@ class Board:
 
 
 def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
-    """Return the scores as text: the primary metric, then MAE, RMSE and the gap.
+    """Return the scores as text: the primary metric, then those `beside` it.
 
     With `narrow`, it has only the columns that fit a terminal.
     """
     metrics, cards = outcome.comparison.metrics, outcome.comparison.scores.candidates
     primary = outcome.decision.metric
-    cv = list(dict.fromkeys([primary, "mae", "rmse", "gap", "r2"]))
-    test = list(dict.fromkeys([primary, "mae", "rmse"]))
+    cv = list(dict.fromkeys([primary, *beside(outcome)]))
+    test = list(dict.fromkeys([primary, *beside(outcome)[:2]]))
     cv, test = (cv[:4], test[:1]) if narrow else (cv, test)
     columns = [("cv", metrics[key]) for key in cv] + [("test", metrics[key]) for key in test]
 
@@ -43,6 +43,13 @@ def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
     ]
     header = ["Candidate", *titles, *EXPENSES, ""]
     return Board(header, [row(name, note) for name, note in notes(outcome).items()])
+
+
+def beside(outcome: Outcome) -> list[str]:
+    """Return the metrics that a leaderboard shows whichever one ranks it."""
+    if outcome.comparison.dataset.is_yes_no:
+        return ["log_loss", "brier", "r2"]
+    return ["mae", "rmse", "gap", "r2"]
 
 
 def expenses(card: Scorecard | None) -> list[str]:

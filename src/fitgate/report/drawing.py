@@ -125,6 +125,21 @@ def importances(features: list[tuple[str, float]]) -> Plot:
     return Plot("Which features matter", x, y, {"area": "".join(bars)})
 
 
+def calibration(bins: pd.DataFrame) -> Plot:
+    """Plot each bin's share of yes against its mean prediction, from `diagnosis.calibration`."""
+    predicted, observed, low, high = bins[["predicted", "observed", "low", "high"]].to_numpy().T
+    both = np.concatenate([[0], predicted, high])
+    x = Axis.of("predicted probability", both, (LEFT, RIGHT))
+    y = Axis.of("share that were yes", both, (BOTTOM, TOP))
+    ends = zip(x.place(predicted), y.place(low), y.place(high), strict=True)
+    paths = {
+        "guide": f"M{LEFT} {BOTTOM}L{RIGHT} {TOP}",
+        "band": "".join(f"M{across} {bottom}V{top}" for across, bottom, top in ends),
+        "dots bins": _dots(x, y, predicted, observed, 0)["dots"],
+    }
+    return Plot("Calibration, with 95% intervals", x, y, paths)
+
+
 def forecast(title: str, actual: pd.Series, forecasts: pd.DataFrame) -> Plot:
     """Plot a series, and its `predicted`, `lower` and `upper` values. Both are indexed by time."""
     ahead = forecasts.index.to_numpy()

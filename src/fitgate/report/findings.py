@@ -7,7 +7,7 @@ import numpy as np
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import figure
-from fitgate.evaluation.segments import Segment
+from fitgate.evaluation.segments import Segment, is_beyond_binomial_chance
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
@@ -36,6 +36,8 @@ def cautions(
 
 def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     """Return common traits that tell how to read the scores: growing errors, and overfitting."""
+    if reported.target.outcomes:  # Its errors grow towards a probability of a half, as they should.
+        return []
     rows, found = np.flatnonzero(~np.isnan(reported.predicted)), []
     if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], reported.predicted[rows])):
         small, large = (amount(end, reported.target) for end in ends)
@@ -55,14 +57,19 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
 def describe_segment(reported: ReportedModel, dataset: Dataset, column: str, part: Segment) -> str:
     """Return a sentence on a weak segment or, where none is weak, on the one that is worst."""
     rows = wording.rows(part.rows, dataset, "test" if dataset.split.forward else "")
-    told = f"{column} is {part.label} ({rows}), it is off by {amount(part.mae, reported.target)}"
+    where = f"{column} is {part.label} ({rows})"
+    if reported.target.outcomes:
+        off = f"too {'high' if part.bias > 0 else 'low'} by {figure(abs(part.bias))}"
+        weak = f"Where {where}, its probabilities run {off} on average."
+        return weak if part.is_weak else "In no segment are its probabilities clearly off."
+    told = f"{where}, it is off by {amount(part.mae, reported.target)}"
     if part.is_weak:
         return f"Where {told} on average."
     return f"No segment is clearly weaker than the rest; at most, where {told} on average."
 
 
 def _coverage(reported: ReportedModel) -> Finding | None:
-    if reported.card is None:
+    if reported.card is None or not reported.card.coverage:
         return None
     level, (whole, *fifths) = reported.card.band.level, reported.card.coverage
     short = [part for part in fifths if diagnosis.falls_short(part, level)]
@@ -95,6 +102,9 @@ def _bias(
         return None
     kind = "test" if split.forward else "held-out"
     bias, mean = float(actual.mean(predicted - actual.values)), actual.mean(actual.values)
+    mae = actual.mean(np.abs(predicted - actual.values))
+    if reported.target.outcomes and not is_beyond_binomial_chance(bias, mae, len(rows)):
+        return None
     text = (
         f"Bias: on {wording.rows(len(rows), comparison.dataset, kind)}, "
         f"predictions run too {'high' if bias > 0 else 'low'} by "

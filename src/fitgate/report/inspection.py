@@ -91,7 +91,7 @@ class Inspector:
             plots=self.plots(reported, dots),
             worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
             segments={
-                name: grouping.segments(missed, weights, judged)
+                name: self._judged(grouping.segments(missed, weights, judged))
                 for name, grouping in self._groupings.items()
                 if len(judged)
             },
@@ -107,6 +107,9 @@ class Inspector:
         scale = wording.factor(reported.target)
         actual = scale * self.comparison.actuals.values[rows]
         predicted = scale * reported.predicted[rows]
+        if dataset.is_yes_no:
+            bins = diagnosis.calibration(self.comparison.actuals[rows], predicted)
+            return {"calibration": drawing.calibration(bins)} if len(bins) else {}
         errors = predicted - actual
         shown, marked = drawing.dotted_rows(errors, dots), len(self._worst_rows(reported, rows))
         along = ("Errors against the prediction", "predicted", predicted[shown])
@@ -134,6 +137,10 @@ class Inspector:
         if dataset.report.path == FRAME:  # Rows count from 1, and pandas from 0.
             place += f" (iloc[{index - 1}])"
         return {"place": place, "cells": cells}
+
+    def _judged(self, parts: list[Segment]) -> list[Segment]:
+        is_yes_no = self.comparison.dataset.is_yes_no
+        return [part.of_probabilities() for part in parts] if is_yes_no else parts
 
     def _worst_rows(self, reported: ReportedModel, rows: np.ndarray) -> pd.DataFrame:
         actual, most = self.comparison.actuals[rows], min(WORST_ROWS, 1 + len(rows) // 10)
@@ -175,6 +182,6 @@ class Inspector:
         actual, table, found = self.comparison.actuals[rows], self.comparison.dataset.rows, {}
         errors = self.main.predicted[rows] - actual.values
         for name in names[:MOST_SEGMENT_COLUMNS]:
-            parts = diagnosis.segments(table[name].iloc[rows], errors, actual.weights)
+            parts = self._judged(diagnosis.segments(table[name].iloc[rows], errors, actual.weights))
             found[name] = max((part.excess for part in parts if part.is_weak), default=0)
         return sorted(filter(found.get, found), key=lambda name: -found[name])

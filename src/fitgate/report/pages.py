@@ -65,6 +65,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "by": by,
         "scores": comparison.scores,
         "board": board.leaderboard(outcome),
+        "beside": board.beside(outcome),
         "expenses": board.expenses,
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
         "scored": scored,
@@ -143,7 +144,8 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
 
     The first makes a column of every value, so the headline holds only a few.
     """
-    wanted = [("cv", outcome.decision.metric), ("test", "mae"), ("test", "rmse"), ("test", "r2")]
+    tested = [*board.beside(outcome)[:2], "r2"]
+    wanted = [("cv", outcome.decision.metric), *(("test", key) for key in tested)]
     scores = {f"{part}_{key}": reported.scores.get(part, {}).get(key) for part, key in wanted}
     rounded = {key: value and float(f"{value:.5g}") for key, value in scores.items()}
     headline = {"best": reported.name} | rounded

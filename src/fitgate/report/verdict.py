@@ -15,7 +15,7 @@ from fitgate.report.findings import Disagreement, Finding, cautions
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.card import Card
-from fitgate.runtime.errors import some
+from fitgate.runtime.errors import quote, some
 
 MOST_SENTENCES = 5
 
@@ -197,16 +197,21 @@ def _size(reported: ReportedModel, outcome: Outcome) -> list[str]:
     if test.get("mae") is None:
         return []
     metric, mae, rmse = (comparison.metrics[k] for k in (outcome.decision.metric, "mae", "rmse"))
+    dataset, against = comparison.dataset, _best_baseline(comparison, metric, reported.name)
+    told = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {reported.name} "
+    if outcomes := reported.target.outcomes:
+        score = f"{metric.label} {metric.show(test.get(metric.name))}"
+        if reported.card is None:
+            return [f"On the test rows that it was judged on, {reported.name} scored {score}."]
+        return [f"{told}gives the probability of {quote(outcomes[1])} with {score}{against}."]
     misses = f"{reported.target.name} by {reported.show(mae, test['mae'])} on average"
     if metric.name != "rmse" or not reported.card:
         misses += f" (RMSE {reported.show(rmse, test.get('rmse'))})"
     if reported.card is None:
         return [f"On the test rows that it was judged on, {reported.name} missed {misses}."]
-    dataset = comparison.dataset
-    told = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {reported.name} "
     if metric.name != "mae":
         told += f"scores {metric.label} {metric.show(test[metric.name])}, and "
-    return [f"{told}misses {misses}{_best_baseline(comparison, metric, reported.name)}."]
+    return [f"{told}misses {misses}{against}."]
 
 
 def _best_baseline(comparison: Comparison, metric: Metric, name: str) -> str:

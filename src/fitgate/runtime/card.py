@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from .cells.schema import Schema
 from .errors import some
-from .intervals import Band
+from .intervals import OUTPUTS, Band
 from .records import Document, Record
 from .series.panel import ForecastSpec
 
@@ -23,7 +23,7 @@ class Terms(Record):
     evaluate: dict[str, Any]
     split: dict[str, Any]
     scores: dict[str, dict[str, float | None]]  # By part (cv, test), then metric.
-    coverage: float
+    coverage: float | None  # A probability has no interval.
 
 
 class Card(Document):
@@ -47,6 +47,11 @@ class Card(Document):
     python: str | None = None  # The version that pickled those.
     terms: Terms | None = None
     forecast: ForecastSpec | None = None
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The columns that the model returns. A probability has no `lower` and `upper`."""
+        return OUTPUTS[:1] if self.reading.target.outcomes else OUTPUTS
 
     @property
     def version_changes(self) -> str:

@@ -26,7 +26,7 @@ from .card import Card
 from .environment import explaining_openmp, require_python
 from .errors import FitgateError
 from .features import derive
-from .intervals import OUTPUTS, ends_of, quantile_columns
+from .intervals import ends_of, quantile_columns
 from .isolation import Carried
 from .learners.chronos import Chronos
 from .row_spread import Spread
@@ -75,7 +75,7 @@ class Predictor:
         if self.forecaster:
             return self.forecaster.answer(model_input, **asked)
         if not len(model_input):
-            names = [*OUTPUTS, *quantile_columns(asked.get("quantiles"))]
+            names = self._names(quantile_columns(asked.get("quantiles")))
             return pd.DataFrame(index=model_input.index, columns=names, dtype=float)
         rows, notices = self.card.reading.read(model_input)
         for notice in notices:
@@ -87,9 +87,18 @@ class Predictor:
         features = rows[[column.name for column in self.card.reading.features]]
         return self._outputs(features, quantile_columns(quantiles))
 
+    def _names(self, quantiles: Mapping[str, float]) -> list[str]:
+        """Return the names of the columns to return, or refuse quantiles of a yes/no target."""
+        if quantiles and self.card.reading.target.outcomes:
+            raise FitgateError(
+                "This model predicts the probability of a yes/no target, which has no quantiles. "
+                "Ask without them."
+            )
+        return [*self.card.outputs, *quantiles]
+
     def _outputs(self, rows: pd.DataFrame, quantiles: Mapping[str, float]) -> pd.DataFrame:
         """Predict from columns of features in chunks, refusing a result that is not finite."""
-        names = [*OUTPUTS, *quantiles]
+        names = self._names(quantiles)
         predict = partial(self._predict, [*ends_of(self.card.band.level), *quantiles.values()])
         step = max(500, CHUNK_CELLS // rows.shape[1])
         chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
@@ -118,6 +127,8 @@ class Predictor:
         for learner, weight in self._members:
             predicted += weight * floored(learner.predict(x), floor)
         predicted = floored(predicted, floor)
+        if self.card.reading.target.outcomes:
+            return predicted[:, None]
         spread = self._spread.predict(x, predicted) if self._spread else np.ones(len(x))
         quantiles = self.card.band.quantiles(predicted, spread, levels)
         return np.column_stack([predicted, floored(quantiles, floor)])

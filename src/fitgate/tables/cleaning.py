@@ -9,7 +9,7 @@ from fitgate.config import Clean, Data, Kind, Splitting
 from fitgate.files import fingerprint
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema, hash_rows
-from fitgate.runtime.cells.text import find_column
+from fitgate.runtime.cells.text import find_column, flag_digit
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.records import Document
 from fitgate.runtime.times.forms import TIME_INDEX
@@ -18,6 +18,7 @@ from fitgate.tables.formats.sheet import UNNAMED_INDEX
 from fitgate.tables.inference import why_not_a_feature
 from fitgate.tables.table import Places, Table, frame_table, open_table
 from fitgate.tables.typed import type_table
+from fitgate.tables.yes_no import describe_outcomes
 
 NAMELESS = "an index without a name"
 
@@ -54,12 +55,18 @@ class Cleaned:
 
 
 def clean_table(
-    data: Data, rules: Clean, splitting: Splitting, frame: pd.DataFrame | None = None
+    data: Data,
+    rules: Clean,
+    splitting: Splitting,
+    frame: pd.DataFrame | None = None,
+    *,
+    is_series: bool = False,
 ) -> Cleaned:
     """Read `frame`, or else the files of data.path, drop unusable rows and choose the features.
 
     `rules` is the section `clean` of params.yaml. `splitting` names the column to split by, which
-    must not be blank and is a feature only if it is the time.
+    must not be blank and is a feature only if it is the time. With `is_series`, a target of 0 and 1
+    is a quantity like any other.
     """
     if frame is not None:
         table = frame_table(frame, data)
@@ -86,8 +93,8 @@ def clean_table(
     row_id = data.id and find(data.id, "data.id")
     if target in (*left_out, key, weight, row_id) or types.get(target, "number") != "number":
         raise FitgateError(
-            f"params.yaml: {quote(target)} is the target, so it must be a number and cannot be "
-            "in data.drop, data.weight, data.id or split.column."
+            f"params.yaml: {quote(target)} is the target, so it cannot be in data.types, "
+            "data.drop, data.weight, data.id or split.column."
         )
     if key and splitting.method != "time":
         left_out[key] = "split.column"
@@ -100,7 +107,9 @@ def clean_table(
         types[row_id] = "category"  # As labels, 007 stays 007.
 
     unused = left_out.keys() - ranges.keys() - {key, weight}
-    typed = type_table(table, types, [target, weight] if weight else [target], unused)
+    typed = type_table(
+        table, types, [target, weight] if weight else [target], unused, data.positive
+    )
     rows, columns = typed.rows, typed.columns
     if key and columns[key].kind == "text":  # However wordy, each is one group.
         rows = rows.astype({key: "category"})
@@ -110,6 +119,7 @@ def clean_table(
         if columns[name].kind != "number":
             raise FitgateError(f"params.yaml, clean.ranges: {quote(name)} is not a number column.")
     rows, dropped = _drop_rows(table, rows, target, weight, key, rules.duplicates, ranges)
+    columns[target] = _settle_outcomes(columns[target], rows[target], is_series)
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
     left_out |= _not_features(others, rows, types)
@@ -145,7 +155,7 @@ def clean_table(
         features={column.name: column.kind for column in features},
         left_out=left_out,
         blanks={name: number for name, number in blanks.items() if number},
-        notices=typed.notices,
+        notices=describe_outcomes(schema.target, rows[target]) + typed.notices,
         places=table.places,
         id=row_id,
         digest=Digest.of(typed.rows[target].dropna().to_numpy()),
@@ -197,6 +207,20 @@ def _drop_rows(
             "so there is nothing to predict." + (f" Rows dropped: {lost}." if lost else "")
         )
     return rows, dropped
+
+
+def _settle_outcomes(target: Column, values: pd.Series, is_series: bool) -> Column:
+    """Return the target as yes/no if the rows kept hold 0 and 1, but for series as a quantity."""
+    if is_series:
+        if target.outcomes and [*map(flag_digit, target.outcomes)] != ["0", "1"]:
+            raise FitgateError(
+                f"A forecast needs numbers in {quote(target.name)}, and takes no data.positive. "
+                f"Write {quote(target.outcomes[1])} as 1 and {quote(target.outcomes[0])} as 0."
+            )
+        return target.model_copy(update={"outcomes": None})
+    if not (target.outcomes or target.unit) and values.isin([0, 1]).all():
+        return target.model_copy(update={"outcomes": ("0", "1")})
+    return target
 
 
 def _not_features(

@@ -20,6 +20,7 @@ NEARLY = 0.1  # Of a constant's error. Carat leaves 0.3 of it in the price of di
 AGREEING = 0.95  # Of the rows, so that a few mistyped ones do not hide a leak.
 FEW_VALUES = 20  # With no more, such as ratings, an honest feature often equals the target.
 SMOOTH = 0.3  # A series is smooth if its usual step is below this share of its spread.
+YES_NO_SAMPLE = 50_000  # Rows, so that a rare outcome has some.
 IN_STEP = 0.8  # A leak's steps go the target's way, or all the other way, at least this clearly.
 
 
@@ -32,11 +33,16 @@ def refuse_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> 
         return
     for column in schema.features:
         values = rows[column.name]
-        if column.name not in known and (
-            (column.kind == "number" and _is_rescaled(values, target))
-            or (column.kind == "category" and _is_label_for(values, target))
-        ):
+        if column.name in known or column.kind not in ("number", "category"):
+            continue
+        if schema.target.outcomes:
+            gives = _misplaced(values, target) == 0
+        else:
+            gives = (_is_rescaled if column.kind == "number" else _is_label_for)(values, target)
+        if gives:
             raise _leak(f"{quote(column.name)} alone gives {quote(target.name)}", [column.name])
+    if schema.target.outcomes:  # The rows that a sum may miss could hold every yes.
+        return
     parts = _plain_sum(rows[[c.name for c in schema.features if c.kind == "number"]], target)
     if parts and not parts.keys() <= set(known):
         terms = " ".join(f"{'+' if sign > 0 else '-'} {name}" for name, sign in parts.items())
@@ -47,8 +53,9 @@ def near_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> li
     """Return a warning for each feature, other than the `allowed`, that nearly gives the target."""
     known = {match_column(name, rows.columns) for name in allowed}
     sample, target = _sample(rows, schema), schema.target.name
+    nearly_gives = _nearly_separates if schema.target.outcomes else _nearly_gives
     found = {
-        column.name: _nearly_gives(sample[column.name], sample[target])
+        column.name: nearly_gives(sample[column.name], sample[target])
         for column in schema.features
         if column.name not in known and column.kind in ("number", "category")
     }
@@ -56,7 +63,11 @@ def near_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> li
         f"{quote(name)} {how}: if it is not known at the time of a prediction, add it to "
         "data.drop; if it is, to data.allow_leaks."
         for name, how in found.items()
-        if how and not _knows_only_the_past(rows[name].sort_index(), rows[target].sort_index())
+        if how
+        and (
+            schema.target.outcomes
+            or not _knows_only_the_past(rows[name].sort_index(), rows[target].sort_index())
+        )
     ]
 
 
@@ -87,6 +98,35 @@ def _nearly_gives(values: pd.Series, target: pd.Series) -> str | None:
     return f"alone predicts {quote(target.name)} with {1 - share:.1%} less error than a constant"
 
 
+def _nearly_separates(values: pd.Series, target: pd.Series) -> str | None:
+    """As `_nearly_gives`, for a yes/no target."""
+    share = _misplaced(values, target)
+    if share > NEARLY:
+        return None
+    return f"alone predicts {quote(target.name)} with {1 - share:.1%} fewer misses than a constant"
+
+
+def _misplaced(values: pd.Series, target: pd.Series) -> float:
+    """Return the yes/no rows that one feature gets wrong, over those that a constant does.
+
+    A number is cut at its best threshold, with its blanks apart. A label predicts each row by the
+    other rows that have it. The result is 1 if an outcome is too rare to rule out chance.
+    """
+    is_rare = target != round(target.mean())
+    if is_rare.sum() < FEWEST_FOR_LINE:
+        return 1
+    counts = is_rare.groupby(values, observed=True, dropna=False).agg(["sum", "size"])
+    rare, common = counts["sum"].to_numpy(), (counts["size"] - counts["sum"]).to_numpy()
+    if values.dtype == "category":
+        wrong = rare[rare - 1 <= common].sum() + common[rare > common - 1].sum()
+    else:
+        is_blank = counts.index.isna()
+        wrong = min(rare[is_blank].sum(), common[is_blank].sum())
+        rare, common = (np.append(0, rows[~is_blank].cumsum()) for rows in (rare, common))
+        wrong += np.minimum(rare + common[-1] - common, common + rare[-1] - rare).min()
+    return float(wrong / is_rare.sum())
+
+
 def _knows_only_the_past(values: pd.Series, target: pd.Series) -> bool:
     """Whether a feature, such as a lag, knows no more of a smooth series than its past tells.
 
@@ -103,8 +143,9 @@ def _knows_only_the_past(values: pd.Series, target: pd.Series) -> bool:
 
 
 def _sample(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """Return up to SAMPLE rows without copies, which would agree with each other for free."""
-    rows = rows.sample(min(SAMPLE, len(rows)), random_state=0)
+    """Return a sample of rows without copies, which would agree with each other for free."""
+    most = YES_NO_SAMPLE if schema.target.outcomes else SAMPLE
+    rows = rows.sample(min(most, len(rows)), random_state=0)
     return rows[~pd.Series(schema.identify(rows), rows.index).duplicated()]
 
 

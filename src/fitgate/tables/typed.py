@@ -9,17 +9,18 @@ import pandas as pd
 
 from fitgate.config import Kind
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.parsing import Parsed
+from fitgate.runtime.cells.parsing import Parsed, parse
 from fitgate.runtime.cells.reader import Reader, convert_cells
 from fitgate.runtime.cells.styles import StyleEvidence
-from fitgate.runtime.cells.text import distinct_texts, find_column, tidy
+from fitgate.runtime.cells.text import are_flags, distinct_texts, find_column, tidy
 from fitgate.runtime.cells.units import COUNT, DURATION, LETTERS, is_built_in
-from fitgate.runtime.errors import SettingError, count, quote, some
+from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.times.forms import BARE_WEEKS
 from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
 from fitgate.tables.names import kind_by_name
 from fitgate.tables.table import Table, join, skip_notices
 from fitgate.tables.totals import Totals
+from fitgate.tables.yes_no import find_outcomes
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,37 @@ class Typed:
     notices: list[str]
 
 
-def read_numbers(table: Table, names: Sequence[str]) -> tuple[pd.DataFrame, str]:
+def read_numbers(
+    table: Table, names: Sequence[str], positive: str | None = None
+) -> tuple[pd.DataFrame, str]:
     """Return these columns, which must hold numbers, and the unit of the first.
 
-    The table's other columns only help show the decimal mark.
+    The first may hold two labels, if they spell yes and no or `positive` names one. The table's
+    other columns only help show the decimal mark.
     """
     wanted = list(dict.fromkeys(find_column(name, table.names, table.path) for name in names))
-    typed = type_table(table, {}, wanted, set(table.names) - set(wanted))
+    typed = type_table(table, {}, wanted, set(table.names) - set(wanted), positive)
+    labels = typed.columns[wanted[0]].outcomes
+    if labels and positive is None and not are_flags(labels):
+        raise FitgateError(
+            f"{quote(wanted[0])} holds {some(map(quote, labels))}. Say with --positive which of "
+            "them the predictions are probabilities of."
+        )
     return typed.rows[wanted], typed.columns[wanted[0]].unit
 
 
 def type_table(
-    table: Table, types: Mapping[str, Kind], numbers: Sequence[str], unused: Collection[str]
+    table: Table,
+    types: Mapping[str, Kind],
+    numbers: Sequence[str],
+    unused: Collection[str],
+    positive: str | None = None,
 ) -> Typed:
     """Read a whole table, and infer the type of each column that `types` does not declare.
 
     The columns in `numbers`, of which the first is the target, may hold only numbers and blanks.
     Elsewhere a stray word is read as a blank. No cell of an `unused` column stops the run.
+    A target of two labels is read as 1 for yes, which `positive` may name, and 0 for no.
     """
     skipped = Counter[str]()
     cells = join([chunk.cells for chunk in table.chunks(skipped)])
@@ -59,6 +74,12 @@ def type_table(
     table.require_calculated(cells, used, "If it is a feature that can go, add it to data.drop.")
     declared: dict[str, Kind] = {**types, **dict.fromkeys(numbers, "number")}
     columns, parsed, by_name = _infer_columns(table, cells, declared)
+    target, markers = numbers[0], table.form.missing
+    sample = sample_cells(cells[target], markers)
+    if outcomes := find_outcomes(target, parsed[target], sample, markers, positive):
+        at = [column.name for column in columns].index(target)
+        columns[at] = columns[at].model_copy(update={"outcomes": outcomes, "unit": ""})
+        parsed[target] = parse(cells[target], columns[at], markers)
 
     reader = Reader(columns, table.form.missing)
     reader.survey(cells, parsed)
@@ -151,7 +172,8 @@ def check_strays(
         return []
     strays = odd[column.name]
     place = f"{table.where(strays.index[0])}, column {quote(column.name)}"
-    problem = f"{place}: {quote(strays.iloc[0])} is not a {column.kind}."
+    expected = " or ".join(map(quote, column.outcomes or ())) or f"a {column.kind}"
+    problem = f"{place}: {quote(strays.iloc[0])} is not {expected}."
     if is_strict or len(strays) > rows[column.name].count():
         fix = "" if is_strict else " If the column holds labels, correct data.types."
         raise SettingError(f"{problem} Correct the cell, or add it to data.missing.{fix}")

@@ -79,5 +79,5 @@ def display(name: str, unit: str) -> tuple[str, Callable[[float], str]]:
 
     One of the user's own may no longer be defined, so it gets its name and plain figures.
     """
-    metric = metric_table(Cost(), unit).get(name)
+    metric = metric_table(Cost(), unit, is_yes_no=True).get(name)
     return (metric.label, metric.show) if metric else (name, figure)

@@ -144,7 +144,7 @@ def _log_values(
             (f"{p}_{m}", v, 0) for p, values in card.values.items() for m, v in values.items()
         ]
         points += [(f"fold_{m}", v, i) for m, by in card.folds.items() for i, v in enumerate(by, 1)]
-        points.append(("test_coverage", card.coverage[0].covered, 0))
+        points += [("test_coverage", whole.covered, 0) for whole in card.coverage[:1]]
         points += [(key, value, 0) for key, value in card.expense]
         metrics = [
             Metric(key, value, now, step) for key, value, step in points if value is not None

@@ -93,7 +93,7 @@ def _weights(
     """Return the weights of least loss for the columns of `predicted`: non-negative, summing to 1.
 
     The method is iteratively reweighted least squares. Each round weights a row by its loss over
-    its squared error or, for a deviance, by the inverse of its variance.
+    its squared error or, for a deviance or the log loss, by the inverse of its variance.
     """
     thinned = slice(None, None, 1 + len(y) // MOST_ROWS)
     y, sample_weight = y[thinned], sample_weight[thinned]
@@ -107,6 +107,9 @@ def _weights(
         error = errors @ weights
         if loss in POWERS:
             row_weights = sample_weight / np.maximum(y + error, LEAST_MEAN) ** POWERS[loss]
+        elif loss == "log_loss":
+            probabilities = (y + error) * best_mae
+            row_weights = sample_weight / (probabilities * (1 - probabilities))
         else:
             error = np.where(error < 0, -1, 1) * np.maximum(np.abs(error), LEAST_ERROR)
             row_weights = sample_weight * row_losses(loss, np.zeros(len(y)), error, cost) / error**2

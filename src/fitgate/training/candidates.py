@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from fitgate.config import Candidate, Cost, plain
+from fitgate.config import Candidate, Cost, Loss, plain
 from fitgate.files import fingerprint
 from fitgate.learners import built_in
 from fitgate.learners.chronos import CHRONOS, complete_params, installed_pins
@@ -54,6 +54,9 @@ def plan_candidates(
     user's code may read. `function` holds the dependencies of the user's feature function.
     """
     everyone = {**candidates, **baselines}
+    for name, candidate in candidates.items():
+        if _loss(candidate) == "log_loss" and not problem.is_yes_no:
+            raise FitgateError(f"params.yaml, candidates.{name}: log_loss needs a yes/no target.")
     plans = {}
     for name, candidate in everyone.items():
         if candidate.model == "blend":
@@ -199,10 +202,14 @@ def _completed_chronos(name: str, candidate: Candidate, problem: Problem) -> Can
         raise FitgateError(f"params.yaml, candidates.{name}: {error}") from None
 
 
+def _loss(candidate: Candidate) -> Loss:
+    """Return what its search or, for a blend, its weights minimise."""
+    return candidate.search.loss if candidate.search else candidate.loss
+
+
 def _price(candidate: Candidate, cost: Cost) -> float | None:
     """Return the quantile that `evaluate.cost` implies, if the fit depends on it."""
-    loss = candidate.search.loss if candidate.search else candidate.loss
-    uses_cost = loss == "cost" or aims_at_quantile(_parameter_values(candidate))
+    uses_cost = _loss(candidate) == "cost" or aims_at_quantile(_parameter_values(candidate))
     return cost.quantile if uses_cost else None
 
 

@@ -11,7 +11,7 @@ from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
 from fitgate.tables.cleaning import DataReport
-from fitgate.training.calibration import calibrate, calibrate_in_time
+from fitgate.training.calibration import calibrate, calibrate_in_time, zero_band
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 
@@ -51,6 +51,11 @@ class Dataset:
         return self.rows[self.schema.target.name]
 
     @property
+    def is_yes_no(self) -> bool:
+        """Whether the target has two outcomes, held as 0 and 1, to give probabilities of."""
+        return self.schema.target.outcomes is not None
+
+    @property
     def weights(self) -> np.ndarray | None:
         return self.rows[self.schema.weight.name].to_numpy() if self.schema.weight else None
 
@@ -81,6 +86,8 @@ class Dataset:
 
     def baselines(self) -> tuple[dict[str, str], dict[str, str]]:
         """Return the baselines by name: the models to fit, and the columns that hold the others."""
+        if self.is_yes_no:  # The base rate. The median would be certain of one outcome.
+            return {name: model for name, model in BASELINES.items() if model == "mean"}, {}
         return BASELINES, {}
 
     def problem(self, **fields: Any) -> "Problem":
@@ -91,6 +98,8 @@ class Dataset:
 
     def band(self, errors: pd.DataFrame, level: float) -> Band:
         """Return the band that a candidate's errors give, as `Dataset.errors` lists them."""
+        if self.is_yes_no:  # A probability says all that is known of the outcome.
+            return zero_band(level)
         actual, predicted, spread, folds = (
             errors[name].to_numpy() for name in ("actual", "predicted", "spread", "fold")
         )

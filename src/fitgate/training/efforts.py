@@ -10,13 +10,17 @@ Effort = Literal["quick", "default", "best"]
 Candidates = dict[str, dict[str, Any]]
 
 QUICK = {"linear", "kernel", "boost", "boost_quantile"}
-QUICK |= {"poisson", "tweedie", "boost_poisson", "boost_tweedie"}
+QUICK |= {"poisson", "tweedie", "boost_poisson", "boost_tweedie", "logistic"}
+# Logistic regression replaces the first, and the others aim at or near the median.
+NOT_FOR_YES_NO = {"linear", "huber", "boost_quantile", "network_mae"}
 # These learn from a sample, so on a larger table they add little but time.
 MOST_ROWS = {"log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
 
 
 def default_metric(y: np.ndarray) -> str:
     """Return "mae", or a deviance where MAE would favour predicting too little or nothing."""
+    if np.isin(y, (0, 1)).all():
+        return "log_loss"
     positive = y[y > 0]
     distinct = len(np.unique(positive))
     if y.min() < 0 or distinct < 2:
@@ -42,13 +46,25 @@ def default_candidates(rows: int, y: np.ndarray, effort: Effort = "default") -> 
     log = None if y.min() < 0 else "log1p" if y.min() == 0 else "log"
     metric = default_metric(y)
     deviance = None if metric == "mae" else metric
-    singles = _singles(rows, effort == "best", log, deviance)
+    losses: tuple[str, ...] = ("rmse", "mae", metric)
+    if metric == "log_loss":
+        singles, losses = _for_probabilities(rows, effort == "best"), ("rmse", metric)
+    else:
+        singles = _singles(rows, effort == "best", log, deviance)
     if effort == "quick":
         singles = {name: single for name, single in singles.items() if name in QUICK}
     if effort != "best":
         singles = {n: single for n, single in singles.items() if rows <= MOST_ROWS.get(n, rows)}
-    blends = {f"blend_{loss}": {"model": "blend", "loss": loss} for loss in ("rmse", "mae", metric)}
+    blends = {f"blend_{loss}": {"model": "blend", "loss": loss} for loss in losses}
     return singles | blends
+
+
+def _for_probabilities(rows: int, best: bool) -> Candidates:
+    """Return logistic regression and the candidates that aim at the mean, the probability."""
+    singles = _singles(rows, best, None, None)
+    singles["boost"]["params"] = {"objective": "binary"} | singles["boost"].get("params", {})
+    others = {name: single for name, single in singles.items() if name not in NOT_FOR_YES_NO}
+    return {"logistic": _candidate("logistic")} | others
 
 
 def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Candidates:

@@ -12,10 +12,18 @@ def row_losses(loss: Loss, actual: np.ndarray, predicted: np.ndarray, cost: Cost
     errors = predicted - actual
     if loss in POWERS:
         return deviances(actual, predicted, POWERS[loss])
+    if loss == "log_loss":
+        return log_losses(actual, predicted)
     if loss == "rmse":
         return np.asarray(errors**2)
     prices = np.where(errors < 0, cost.under, cost.over) if loss == "cost" else 1
     return np.asarray(prices * np.abs(errors))
+
+
+def log_losses(y: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """Return each row's log loss. As in scikit-learn, even that of a sure miss is finite."""
+    tiny = np.finfo(float).eps
+    return np.asarray(-np.log(np.where(y == 1, p, 1 - p).clip(tiny, 1)))
 
 
 def deviances(y: np.ndarray, p: np.ndarray, power: float) -> np.ndarray:

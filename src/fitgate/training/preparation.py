@@ -57,6 +57,7 @@ def make_problems(
         inputs=[[column.name] for column in dataset.schema.features],
         given=given,
         checked=checked_rows(split),
+        is_yes_no=dataset.is_yes_no,
     )
     all_rows = replace(tested, y=y, split=split.with_test(tested.seed), floor=floor(y))
     return {"tested": tested, "all_rows": all_rows}

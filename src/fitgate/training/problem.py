@@ -1,7 +1,7 @@
 """All that a fit may see, and the steps of training that a forecast does in its own way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from fitgate.files import fingerprint
 from fitgate.learners.built_in import fit_model
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
+from fitgate.runtime.learners.learner import Probability
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import QuantileOffset
 from fitgate.runtime.row_spread import Spread
@@ -41,6 +42,7 @@ class Problem:
     inputs: list[list[str]]  # For each of the table's features, the columns that come from it.
     given: pd.DataFrame  # The predictions of the baselines that need no fit.
     checked: np.ndarray  # The rows that the fit on all rows predicts, though it has seen them.
+    is_yes_no: bool = False  # Whether predictions are probabilities.
 
     has_series: ClassVar[bool] = False  # Whether models of one series at a time can be fitted.
 
@@ -48,9 +50,8 @@ class Problem:
         """Return a hash of everything here that could change a fit."""
         arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
-        return fingerprint(
-            *arrays, kinds, self.split.forward, self.seed, self.monotonic, self.floor
-        )
+        settings = (self.split.forward, self.seed, self.monotonic, self.floor, self.is_yes_no)
+        return fingerprint(*arrays, kinds, *settings)
 
     def sample_weight(self, loss: Loss) -> np.ndarray:
         """Return what each row's error counts for when a search or a blend minimises this loss."""
@@ -67,7 +68,7 @@ class Problem:
         self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
     ) -> Any:
         """Return a learner that is fitted to the sample, and predicts from rows of `x`."""
-        return fit_model(
+        learner = fit_model(
             model,
             params,
             transform,
@@ -76,6 +77,10 @@ class Problem:
             monotonic=self.monotonic,
             quantile=self.cost.quantile,
         )
+        if not self.is_yes_no:
+            return learner
+        # No table can show that an outcome is rarer than half a row among all of its own.
+        return replace(learner, model=Probability(learner.model, 0.5 / (len(sample.y) + 1)))
 
     def to_time(self, learner: Any, rows: np.ndarray) -> tuple[Any, np.ndarray]:
         """Return the learner and the rows by which to measure speed, given the usual ones."""
@@ -110,7 +115,7 @@ class Problem:
         rows, folds = self.split.scored()
         first_repeat = folds < self.split.per_repeat
         constant = Spreads(np.where(first_repeat, 1.0, np.nan), np.ones(len(predictions.test)))
-        if first_repeat.sum() < SPREAD_NEEDS_ROWS or is_baseline:
+        if first_repeat.sum() < SPREAD_NEEDS_ROWS or is_baseline or self.is_yes_no:
             return None, constant
         most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
         odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)

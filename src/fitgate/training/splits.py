@@ -105,8 +105,11 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
     forward = how.method == "time"
     groups, keys, notices = _groups(rows, schema, how)
     total = int(groups.max()) + 1
+    target = rows[schema.target.name].to_numpy()
     if how.method == "stable":
         folds = _by_hash(keys, how)
+    elif schema.target.outcomes and how.method in ("random", "group"):
+        folds = _stratified(np.bincount(groups, target) / np.bincount(groups), how)
     else:
         if how.method == "given":
             train = np.flatnonzero(~keys)
@@ -128,6 +131,14 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
             f"Too few rows: {count(total, what)} in {count(len(rows), 'row')} cannot fill a test "
             f"set and {how.folds} folds. Add rows, or lower split.folds in params.yaml."
         )
+    for digit, label in enumerate(schema.target.outcomes or ()):
+        if digit not in target[split.train]:
+            raise FitgateError(
+                f"No training row has {quote(label)} in {quote(schema.target.name)}, so there is "
+                "nothing to learn it from. Add rows that have it, or split in another way."
+            )
+        if digit not in target[split.test]:
+            notices.append(f"No test row has {quote(label)}, so the test scores say little.")
     return split, notices
 
 
@@ -197,6 +208,26 @@ def _deal(groups: int, folds: int, seed: int, forward: bool) -> np.ndarray:
     for number, members in zip(numbers, np.array_split(order, len(numbers)), strict=True):
         dealt[members] = number
     return dealt
+
+
+def _stratified(shares: np.ndarray, how: Splitting) -> np.ndarray:
+    """Return folds in which the test and each fold have the same share of yes, as near as can be.
+
+    `shares` is each group's share of yes. The groups are put in that order, and dealt in turn.
+    """
+
+    def in_order(groups: np.ndarray, seed: int) -> np.ndarray:
+        shuffled = np.random.RandomState(seed).permutation(groups)
+        return shuffled[np.argsort(shares[shuffled], kind="stable")]
+
+    total = len(shares)
+    tested = math.ceil(how.test_size * total)
+    evenly = ((np.arange(tested) + 0.5) * total / tested).astype(int)
+    train = np.delete(in_order(np.arange(total), how.seed), evenly)
+    folds = np.full((how.repeats, total), TEST, np.int8)
+    for repeat in range(how.repeats):
+        folds[repeat, in_order(train, how.seed + repeat)] = 1 + np.arange(len(train)) % how.folds
+    return folds
 
 
 def _by_hash(keys: pd.Index, how: Splitting) -> np.ndarray:

@@ -38,6 +38,7 @@ class Column(Record):
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...
     na_is_blank: bool = False  # Whether pandas may have made training's blanks from NA or None.
     complete: bool = False  # Never blank in training.
+    outcomes: tuple[str, str] | None = None  # Of a yes/no target: the labels read as 0 and as 1.
 
     @property
     def is_parsed(self) -> bool:

@@ -16,7 +16,7 @@ from ..times.zones import to_local, zone_of_offsets
 from .columns import Column
 from .durations import parse_durations
 from .numbers import Amounts, parse_amounts, plain_numbers
-from .text import MISSING, are_flags, cell_text, distinct_texts, exact_text, flag_digit
+from .text import MISSING, are_flags, cell_text, distinct_texts, exact_text, flag_digit, outcome_key
 from .units import DURATION, is_built_in, is_measure
 
 # The two styles that each parser tries, by the names that params.yaml gives them.
@@ -118,6 +118,8 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     """Parse cells as the column's kind and unit. `markers` are the words of data.missing."""
     if column.kind == "date":
         return _dates(cells, column, markers)
+    if column.outcomes:
+        return _outcomes(cells, column.outcomes, markers)
     numbers = _numbers_among(tuple(markers))
     if amounts := _plain_amounts(cells, markers):
         codes, missing = np.arange(len(cells)), np.isnan(amounts.by_style).all(axis=0)
@@ -135,6 +137,15 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         amounts.by_style[:, np.isin(amounts.units, words)] = np.nan
     missing = missing | _blank_markers(amounts.by_style, numbers)
     return Parsed(cells, codes, missing, numbers, *amounts)
+
+
+def _outcomes(cells: pd.Series, outcomes: tuple[str, str], markers: Sequence[str]) -> Parsed:
+    """Parse a yes/no target's two labels as 0 and 1. Any other value is a stray."""
+    codes, texts = distinct_texts(cells)
+    digits = {outcome_key(label): digit for digit, label in enumerate(outcomes)}
+    values = np.array([digits.get(outcome_key(text), np.nan) for text in texts.tolist()], float)
+    missing = _blanked(texts, markers)[1] & np.isnan(values)
+    return Parsed(cells, codes, missing, np.empty(0), *Amounts.bare(np.stack([values, values])))
 
 
 def _blanked(texts: pd.Series, markers: Sequence[str]) -> tuple[pd.Series, np.ndarray]:

@@ -93,6 +93,11 @@ def flag_digit(text: str) -> str:
     return _FLAGS.get(text.lower(), text)
 
 
+def outcome_key(text: str) -> str:
+    """Return a key that is equal for spellings of a yes/no target's label: Yes, TRUE and 1."""
+    return label_key(flag_digit(name_key(text)))
+
+
 def are_flags(texts: Iterable[str]) -> bool:
     """Whether all texts but blanks spell a flag. Y or N beside T or F are the letters of a code."""
     spellings = set()

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from .scales import LARGEST
 
@@ -15,6 +16,7 @@ INVERSES: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     None: lambda values: values,
     "log": lambda logs: np.exp(logs.clip(min=-700)),
     "log1p": lambda logs: np.expm1(logs.clip(min=0)),
+    "logit": expit,
 }
 
 
@@ -65,6 +67,17 @@ class Linked:
 
 
 @dataclass(frozen=True)
+class Probability:
+    """A model of a yes/no target, whose predictions stay `margin` away from 0 and from 1."""
+
+    model: MatrixModel
+    margin: float
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.model.predict(x).clip(self.margin, 1 - self.margin)
+
+
+@dataclass(frozen=True)
 class Mean:
     """Predicts the mean of several models."""
 
@@ -91,11 +104,17 @@ class Linear:
 
 @dataclass(frozen=True)
 class Foreign:
-    """A user's own estimator: the one thing that is stored as a pickle."""
+    """A user's own estimator: the one thing that is stored as a pickle.
+
+    A classifier of 0 and 1 gives its probability of 1.
+    """
 
     estimator: Any
 
     def predict(self, x: np.ndarray) -> np.ndarray:
+        classes = list(getattr(self.estimator, "classes_", ()))
+        if classes == [0, 1] and hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(x), float)[:, 1]
         return np.asarray(self.estimator.predict(x), float).reshape(len(x))
 
 
