@@ -82,13 +82,13 @@ def test_it_is_refused_for_a_table_that_is_no_forecast():
         fitgate.compare(daily(), "units", candidates={"net": chronos()})
 
 
-def test_without_the_extra_the_others_go_on_and_the_verdict_says_why(monkeypatch):
+def test_without_the_extra_the_others_go_on_and_the_result_says_why(monkeypatch):
     monkeypatch.setitem(sys.modules, "chronos", None)
     load_network.cache_clear()
     candidates = {"chronos": chronos(), "huber": {"model": "huber"}, "blend": {"model": "blend"}}
     result = compare(daily(), candidates)
     assert list(result.outcome.comparison.failures) == ["chronos"]
-    assert 'pip install "chronos-forecasting' in result.verdict
+    assert 'pip install "chronos-forecasting' in repr(result)
     assert len(result.model.forecast()) == 2 * HORIZON
 
 

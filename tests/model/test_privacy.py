@@ -111,7 +111,7 @@ def test_a_page_names_a_row_by_its_line_or_by_data_id_and_shows_no_other_cell(tm
         return (tmp_path / "page.html").read_text(encoding="utf-8")
 
     plain, named = page(), page(id="badge", drop=["name"])
-    assert "<b>row 8</b>" in plain
+    assert "<b>row 8 (iloc[7])</b>" in plain
     cells = ("Person", "Bloggs", "00007", str(staff().years[7])[:6])
     assert [cell for cell in cells if cell in plain] == []
     assert [cell for cell in cells if cell in named] == ["00007"]

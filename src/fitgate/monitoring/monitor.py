@@ -57,7 +57,8 @@ def monitor_rows(
     if not model.card.terms:
         now = _errors(model, known, Dependence())
         found["notices"].append(FORMAT_1)
-        return _findings(model, batch, assess_coverage(model.card, now, known.covered), found)
+        band, unit = model.card.band, model.card.reading.target.unit
+        return _findings(model, batch, assess_coverage(band, now, known.covered, unit), found)
 
     errors = model.reference.errors(profile.dependence, profile.group_size)
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)

@@ -24,8 +24,8 @@ from fitgate.monitoring.degradation import (
 )
 from fitgate.monitoring.findings import ComparedScore, Performance
 from fitgate.monitoring.served import Served
-from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.intervals import Band
 from fitgate.training.fit_cache import Expense
 
 Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
@@ -154,14 +154,14 @@ class ReferenceMetrics:
         return checks
 
 
-def assess_coverage(card: Card, now: Errors, covered: np.ndarray) -> Performance:
+def assess_coverage(band: Band, now: Errors, covered: np.ndarray, unit: str = "") -> Performance:
     """Judge a model of format 1, which stores no scores, by how often its intervals hold.
 
     That is all the evidence there is, so they are allowed half the usual shortfall.
     """
     if not len(now):
         return Performance(metric=_COVERAGE.name)
-    metrics, band = metric_table(Cost(), card.reading.target.unit), card.band
+    metrics = metric_table(Cost(), unit)
     scores = _coverage(now, covered, band.level)
     scores |= {name: _score(metrics[name], now, None) for name in _ALWAYS_SHOWN}
     overall = _judge_intervals(now, covered, 1 - band.level + SHORTFALL / 2)
