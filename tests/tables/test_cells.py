@@ -422,7 +422,7 @@ def test_a_known_flag_may_be_spelt_another_way_in_the_plans():
     settings = {"candidates": {"huber": {"model": "huber"}}, "split": {"folds": 2}}
     model = compare(rows[:60], "y", forecast={"horizon": 7, "known": ["promo"]}, **settings).model
     plans = rows[60:].drop(columns="y").astype({"promo": bool})
-    np.testing.assert_allclose(model.forecast(future=plans)["prediction"], rows["y"][60:], atol=8)
+    np.testing.assert_allclose(model.forecast(future=plans)["prediction"], rows["y"][60:], atol=3)
 
 
 def test_a_label_is_the_same_in_any_width(path):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..times.frequency import IN_THE_YEAR
+from .known_effects import departures, known_effects
 from .panel import ForecastSpec, Panel
 from .smoothing import by_phase, divide, fading_mean
 from .weeks import week_features
@@ -55,7 +56,7 @@ def make_rows(
     panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
 ) -> pd.DataFrame:
     """Return a row of features for each pair and step."""
-    width = window_length(panel.spec) + 4 * steps.shape[1]
+    width = window_length(panel.spec) * (1 + len(panel.spec.known) // 4) + 4 * steps.shape[1]
     chunks = np.array_split(np.arange(len(series)), 1 + len(series) * width // CHUNK_CELLS)
     parts = [_rows(panel, series[at], origins[at], steps[at]) for at in chunks if len(at)]
     return pd.concat(parts, ignore_index=True)
@@ -75,7 +76,12 @@ def _rows(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarr
     spec = panel.spec
     past = _window(panel.values, series, origins, window_length(spec))
     features = _features_with_week if spec.week else _features_without_week
-    base, scale, of_target = features(panel, series, origins, steps, past)
+    if spec.known:
+        before, ahead = _known_effects(panel, series, origins, steps, past)
+        base, scale, of_target = features(panel, series, origins, steps, past - before)
+        base, of_target["known effect"] = base + ahead, in_scales(ahead, scale)
+    else:
+        base, scale, of_target = features(panel, series, origins, steps, past)
     computed = {STEP: steps} | {f"{spec.target}: {name}": v for name, v in of_target.items()}
     computed |= _column_changes(panel, series, origins, steps)
 
@@ -94,6 +100,20 @@ def _rows(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarr
     for name, values in hidden.items():
         columns[name] = np.broadcast_to(values, steps.shape).ravel()
     return pd.DataFrame(columns)
+
+
+def _known_effects(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray, past: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the effect of the `known` columns on the periods of `past`, and on the steps ahead."""
+    spec, length, columns = panel.spec, past.shape[1], []
+    for name in spec.known:
+        grid = panel.columns[name]
+        planned = grid[series[:, None], origins[:, None] + steps]
+        values = np.hstack([_window(grid, series, origins, length), planned])
+        columns.append(departures(values, ~np.isnan(past), are_labels=name in panel.labels))
+    effects = known_effects(past, np.array(columns), spec.week or spec.season)
+    return effects[:, :length], effects[:, length:]
 
 
 def _has_year(spec: ForecastSpec) -> bool:
