@@ -28,3 +28,15 @@ def test_a_random_walk_gets_a_forecast_though_nothing_beats_its_last_value():
     result = fitgate.compare(table_of(walks, "D"), "y", forecast={"horizon": 5}, effort="quick")
     first_steps = result.model.forecast().groupby("part").prediction.first()
     assert first_steps.to_numpy() == pytest.approx(walks[:, -1], abs=1.5)
+
+
+def test_a_blend_for_the_median_starts_from_the_members_that_aim_at_it():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=120)})
+    rows["y"] = random.lognormal(3, 1, 120)
+    candidates = {name: {"model": name} for name in ("combined_mean", "combined_median")}
+    candidates["mase"] = {"model": "blend", "loss": "mase"}
+    result = fitgate.compare(rows, "y", forecast={"horizon": 7}, candidates=candidates)
+    first = result.predictions.query("fold == 1")
+    np.testing.assert_allclose(first["mase"], first["combined_median"])
+    assert not np.allclose(first["combined_mean"], first["combined_median"])

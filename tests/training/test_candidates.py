@@ -99,11 +99,11 @@ def test_a_blend_finds_the_weights_and_scores_rows_that_they_did_not_see(loss):
     problem = problem_of(y[:, None], y)
     rows, folds = problem.split.scored()
     members = [Predictions(y[rows] + e, *np.zeros((3, 1))) for e in errors]
-    learnt, blended = blend(problem, members, loss)
+    learnt, blended = blend(problem, members, loss, np.full(3, 1 / 3))
     assert learnt.weights == pytest.approx([0.8, 0.2, 0], abs=0.03)  # The inverse of each variance.
 
     problem.y[rows[folds == 0]] += errors[1, folds == 0]
-    again = blend(problem, members, loss)[1]
+    again = blend(problem, members, loss, np.full(3, 1 / 3))[1]
     assert (again.cv == blended.cv)[folds == 0].all()
     assert (again.cv != blended.cv)[folds == 1].all()
 

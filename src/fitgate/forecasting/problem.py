@@ -1,13 +1,14 @@
 """Fitting, blending and intervals where the rows are forecasts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from fitgate.config import Loss
+from fitgate.config import Candidate, Loss
 from fitgate.files import fingerprint
 from fitgate.forecasting.combining import fit_combination
 from fitgate.learners.chronos import CHRONOS, make_chronos, refuse_too_much
@@ -26,15 +27,17 @@ from fitgate.runtime.series.rows import (
     distance_columns,
     learner_columns,
 )
+from fitgate.runtime.series.smoothing import LEAST_FACTOR, divide
 from fitgate.runtime.series.spread import SeriesSpread, step_power
 from fitgate.runtime.series.window import in_scales, window_length
-from fitgate.training.candidates import aims_at_quantile, is_local
+from fitgate.training.candidates import aims_at_median, aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.problem import Problem
 from fitgate.training.subsets import probe_rows
 
 STRETCHES = 6  # Of time, dealt to two halves in turn, so that each half spans the whole history.
 WEIGHT_DEVIATION = 0.3  # How far a blend's weight is expected to lie from an equal share.
+OLDEST_WEIGHT = 0.25  # Of the oldest period's rows, beside 1 for the newest one's.
 MOST_BIAS = 0.15  # As a share of the total, beyond the bias of the least biased member.
 
 
@@ -73,16 +76,19 @@ class ForecastProblem(Problem):
         x = sample.x
         y = in_scales(sample.y - x[BASE].to_numpy(), x[SCALE].to_numpy())
         values = _distinct_targets(x[SERIES].to_numpy(), sample.groups)
-        combine = partial(fit_combination, x[distance_columns(x, spec)], y, values)
+        if spec.week and isinstance(model, str):  # A user's own model may take no weights.
+            sample = replace(sample, weights=_row_weights(x, sample.groups))
+        distances = replace(sample, x=x[distance_columns(x, spec)], y=y)
+        combine = partial(fit_combination, distances, values)
         if model in COMBINATIONS:
-            return Relative(combine(median=model == "combined_median"), 0.0)
-        is_quantile, start = aims_at_quantile(params.values()), None
+            return Relative(combine(median=aims_at_median(model, params)), 0.0)
+        start = None
         if spec.week:  # Here a combination is far ahead of the base, and hard for trees to learn.
-            start = combine(median=is_quantile or params.get("loss") == "mae")
+            start = combine(median=aims_at_median(model, params))
             y = y - start.predict(x)
         sample = replace(sample, x=learner_columns(x), y=y)
         fit = partial(super().fit, model, params, None)
-        quantile = self.cost.quantile if is_quantile else 0.5
+        quantile = self.cost.quantile if aims_at_quantile(params.values()) else 0.5
         return Relative(fit(sample), _quantile_shift(fit, sample, quantile), start)
 
     def _forecast_lengths(self, context: int) -> np.ndarray:
@@ -100,10 +106,19 @@ class ForecastProblem(Problem):
             return replace(learner, remembers=False), last_forecast
         return learner, rows
 
-    def first_blend_weights(self, members: int, loss: Loss) -> np.ndarray:
-        if loss == "cost":  # A mean would be far off, and the quantile model is listed last.
-            return np.asarray(np.eye(members)[-1])
-        return super().first_blend_weights(members, loss)
+    def first_blend_weights(self, members: Sequence[Candidate], loss: Loss) -> np.ndarray:
+        """Share the weight among the members that aim at what the loss asks for, if any do."""
+        suits = [
+            aims_at_quantile(member.params.values())
+            if loss == "cost"
+            else loss in ("mae", "mase") and aims_at_median(member.model, member.params)
+            for member in members
+        ]
+        return (
+            np.array(suits) / sum(suits)
+            if any(suits)
+            else super().first_blend_weights(members, loss)
+        )
 
     def blend_members(self, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> np.ndarray:
         """A blend for the mean leaves out the members whose totals are biased.
@@ -145,6 +160,17 @@ class ForecastProblem(Problem):
         model = SeriesSpread.fit(x.iloc[rows], self.y[rows] - predictions.cv, season)
         cv = model.predict(x.iloc[rows], predictions.cv)
         return model, Spreads(cv, model.predict(x.iloc[self.split.test], predictions.test))
+
+
+def _row_weights(x: pd.DataFrame, periods: np.ndarray) -> np.ndarray:
+    """Return weights that favour newer periods, and undo the drift of each series' scale.
+
+    A score counts an error the same whether or not its series was calm at the time.
+    """
+    usual_scale = x.groupby(SERIES)[SCALE].transform("mean")
+    weights = divide(x[SCALE].to_numpy(), usual_scale.to_numpy(), 1).clip(LEAST_FACTOR)
+    weights *= np.interp(periods, [periods.min(), periods.max()], [OLDEST_WEIGHT, 1])
+    return np.asarray(weights / weights.mean())
 
 
 def _distinct_targets(series: np.ndarray, periods: np.ndarray) -> int:

@@ -37,11 +37,12 @@ class Blend:
 
 
 def blend(
-    problem: Problem, members: Sequence[Predictions], loss: Loss
+    problem: Problem, members: Sequence[Predictions], loss: Loss, first_weights: np.ndarray
 ) -> tuple[Blend, Predictions]:
     """Return the blend that ships, and its predictions.
 
     Each fold is blended with weights that were learnt without it, so the CV score stays honest.
+    A fold that has no others to learn from, the first in time, gets `first_weights`.
     """
     split = problem.split
     rows, folds = split.scored()
@@ -50,7 +51,7 @@ def blend(
 
     def learn(seen: np.ndarray) -> Blend:
         if not seen.any():
-            return Blend(problem.first_blend_weights(len(members), loss), None)
+            return Blend(first_weights, None)
         at, predicted = rows[seen], stacked[:, seen]
         used, weights = problem.blend_members(at, predicted, loss), np.zeros(len(members))
         weights[used] = _weights(

@@ -72,17 +72,19 @@ class CacheWriter:
         return _total([r.expense for r in results.values() if r.expense])
 
     def store_blend(
-        self, plan: FitPlan, members: dict[str, str], expenses: dict[str, Expense]
+        self, plan: FitPlan, members: dict[str, FitPlan], expenses: dict[str, Expense]
     ) -> Expense:
         """Learn a blend, store it as weights on its members' files, and return their total expense.
 
-        `members` gives the fingerprint of each member's fit, by name.
+        `members` gives each member's plan, by name.
         """
-        by_member = [self.fit_cache.predictions(fit) for fit in members.values()]
-        learnt, predictions = blend(self.problem, by_member, plan.candidate.loss)
+        fits, loss = [member.fit for member in members.values()], plan.candidate.loss
+        first = self.problem.first_blend_weights([m.candidate for m in members.values()], loss)
+        by_member = [self.fit_cache.predictions(fit) for fit in fits]
+        learnt, predictions = blend(self.problem, by_member, loss, first)
         entries = []
         weights: dict[Scope, dict[str, float]] = {scope: defaultdict(float) for scope in SCOPES}
-        used = [(fit, w) for fit, w in zip(members.values(), learnt.weights, strict=True) if w]
+        used = [(fit, w) for fit, w in zip(fits, learnt.weights, strict=True) if w]
         for fit, weight in used:
             entries.append(member := self.fit_cache.entry(fit))
             for scope in SCOPES:

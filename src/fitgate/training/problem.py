@@ -1,13 +1,13 @@
 """All that a fit may see, and the steps of training that a forecast does in its own way."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from fitgate.config import Cost, Loss
+from fitgate.config import Candidate, Cost, Loss
 from fitgate.files import fingerprint
 from fitgate.learners.built_in import fit_model
 from fitgate.runtime.cells.schema import hash_rows
@@ -86,9 +86,9 @@ class Problem:
         """Return the learner and the rows by which to measure speed, given the usual ones."""
         return learner, rows
 
-    def first_blend_weights(self, members: int, loss: Loss) -> np.ndarray:
+    def first_blend_weights(self, members: Sequence[Candidate], loss: Loss) -> np.ndarray:
         """Return a blend's weights for the first fold in time, which has no errors before it."""
-        return np.full(members, 1 / members)
+        return np.full(len(members), 1 / len(members))
 
     def blend_members(self, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> np.ndarray:
         """Return whether a blend may use each member, given their predictions of these rows."""

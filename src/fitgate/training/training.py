@@ -118,8 +118,8 @@ class Training:
 
     def _fit_blends(self, errors: dict[str, str]) -> Iterator[str]:
         for plan in filter(lambda plan: plan.is_blend, self.plans.values()):
-            fits = {name: self.plans[name].fit for name in plan.candidate.of}
-            members = {name: fit for name, fit in fits.items() if fit not in errors}
+            listed = {name: self.plans[name] for name in plan.candidate.of}
+            members = {name: one for name, one in listed.items() if one.fit not in errors}
             if not members:
                 errors[plan.fit] = "every candidate in the blend failed"
                 continue

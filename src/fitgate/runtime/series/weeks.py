@@ -38,7 +38,6 @@ class Profile:
 
     values: np.ndarray
     loads: np.ndarray  # What a departure that is a share comes to at each place. Their mean is 1.
-    strength: np.ndarray  # From 0 to 1: the share of the weekdays' variance that is not noise.
 
     @classmethod
     def of(cls, past: np.ndarray, trend: np.ndarray, day: int, week: int, memory: float) -> Self:
@@ -67,7 +66,7 @@ class Profile:
         strength = (1 - divide(chance_variance, (weekly - daily).var(axis=1), np.inf)).clip(0, 1)
         values = daily + strength[:, None] * (weekly - daily)
         loads = np.where(is_signed, 1, divide(values, values.mean(axis=1, keepdims=True), 1))
-        return cls(values, loads, strength)
+        return cls(values, loads)
 
 
 def week_features(past: np.ndarray, day: int, week: int, steps: np.ndarray) -> Features:
@@ -102,14 +101,9 @@ def week_features(past: np.ndarray, day: int, week: int, steps: np.ndarray) -> F
     if day > 1:
         moves |= _day_shapes(departures, day, steps)
 
-    traits = {
-        "season strength": profile.strength,
-        "noise": np.log(divide(scale[:, 0], size, 1)),
-        "roughness": divide(errors[0], errors[-1]),
-        "zeros": share_of_zeros(recent, 0.95 ** (1 / day)),
-    }
     features = {name: in_scales(move, scale) for name, move in moves.items()}
-    return base, scale, features | {name: trait[:, None] for name, trait in traits.items()}
+    # Traits that drift slowly, such as the noise, would let trees memorise stretches of time.
+    return base, scale, features | {"zeros": share_of_zeros(recent, 0.95 ** (1 / day))[:, None]}
 
 
 def _ahead(cycle: np.ndarray, steps: np.ndarray) -> np.ndarray:
