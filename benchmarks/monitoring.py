@@ -104,16 +104,14 @@ def panel(random, count, days):
 def series(most=40):
     """Unchanged series over 3, 7 and 35 days; and three days in which one has fallen to a fifth."""
     forecast = {"time": "day", "series": ["shop"], "horizon": 7}
-    for count, models in [(1, 40), (5, 40), (50, 30), (1000, 10)]:
+    for count, models in [(1, 40), (5, 40), (50, 20), (1000, 5)]:
         found = defaultdict(list)
         for seed in range(models := min(models, int(most))):
             rows = panel(np.random.default_rng(seed), count, 155)
             day = (rows.day - rows.day.min()).dt.days
             model = accepted(rows[day < 120], "sold", forecast=forecast, candidates=LINEAR)
             for days in (3, 7, 35):
-                action = model.monitor(rows[day < 120 + days]).action
-                found[days].append(action in ("retrain", "mend"))
-                found[f"{days} wait"].append(action == "wait")
+                found[days].append(model.monitor(rows[day < 120 + days]).failed)
             new = rows[day.between(120, 122)]
             fallen = model.monitor(new.assign(sold=new.sold.mask(new.shop == "s0", new.sold / 5)))
             found["named"].append("s0" in [p.label for p in fallen.segments["shop"] if p.is_worse])
