@@ -119,7 +119,7 @@ def series(most=40):
         print(f"{count} series, {models} models", *shares, sep=" | ", flush=True)
 
 
-def size(trials=5):
+def size(trials=3):
     """A million rows by 20 columns: the action, and the time beside that of predicting them."""
     for name, candidates in [("linear", LINEAR), ("boosting", {"boost": {"model": "lightgbm"}})]:
         for seed in range(int(trials)):
