@@ -113,10 +113,12 @@ def by_chronos(past: np.ndarray, horizon: int) -> tuple[np.ndarray, float]:
     return np.array([one[0].numpy() for one in made]), time.process_time() - start
 
 
-def by_fitgate(past: pd.DataFrame, settings: dict, metric: str) -> tuple[np.ndarray, float]:
+def by_fitgate(
+    past: pd.DataFrame, settings: dict, metric: str, effort: str
+) -> tuple[np.ndarray, float]:
     """As `by_chronos`. A refusal by the gate is printed, and the refused model is scored."""
     start = time.process_time()
-    outcome = fitgate.compare(past, "y", metric, forecast=settings).outcome
+    outcome = fitgate.compare(past, "y", metric, effort=effort, forecast=settings).outcome
     if outcome.action != "ship":
         failed = [check.detail for check in outcome.decision.checks if check.status == "failed"]
         print(f"Refused up to {past['time'].max()}: {'; '.join(failed)}", flush=True)
@@ -146,7 +148,7 @@ def run_real(name: str, options: argparse.Namespace) -> float:
         forecasts = {
             "naive": (naive, 0.0),
             "chronos": cached_chronos(y, found.horizon),
-            "fitgate": by_fitgate(past, settings, options.metric),
+            "fitgate": by_fitgate(past, settings, options.metric, options.effort),
         }
         is_known = ~np.isnan(actual)
         for model, (made, seconds) in forecasts.items():
@@ -172,6 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=["tourism-monthly", "m3-monthly", "wide"])
     parser.add_argument("--metric", default="mase", help="What selects the winner on a real set.")
+    parser.add_argument("--effort", default="default", help="With `best`, chronos is a candidate.")
     parser.add_argument("--holidays", action="store_true", help="Name each real set's country.")
     parser.add_argument("--cache", help="A folder that keeps Chronos-2's forecasts between runs.")
     options = parser.parse_args()
