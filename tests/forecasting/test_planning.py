@@ -204,3 +204,9 @@ def test_a_key_that_looks_like_a_formula_stays_text_in_the_backtests_file():
     table = shops().query("shop < 2").replace({"region": {"north": "=1+1"}})
     written = pages.render(compare(table).outcome, None)["predictions.csv"]
     assert set(pd.read_csv(io.StringIO(written)).region) == {"'=1+1", "south"}
+
+
+def test_a_message_names_a_series_as_its_key_is_written():
+    rows = pd.DataFrame({"app": "v2.0", "t": [*range(20), *range(21, 40)], "y": range(39)})
+    with pytest.raises(FitgateError, match=r'The series "v2\.0" has no row'):
+        fitgate.compare(rows, "y", forecast={"horizon": 2, "time": "t", "series": ["app"]})

@@ -217,3 +217,16 @@ def test_dates_are_labelled_to_suit_their_span(freq, periods, title, labels):
     times = pd.date_range("2023-10-01", periods=periods, freq=freq).to_numpy()
     axis = drawing.Axis.of("time", times, (drawing.LEFT, drawing.RIGHT))
     assert (axis.title, ",".join(axis.labels.values())) == (title, labels)
+
+
+@pytest.mark.parametrize(
+    ("written", "error", "value"),
+    [("${}", r"\$[\d.,]+", r"\$[\d.,]+"), ("{}%", r"[\d.,]+ pp", r"[\d.,]+%")],
+)
+def test_the_tables_have_the_targets_unit(written, error, value):
+    page = page_of(forecast(PLAIN.assign(units=PLAIN.units.map(written.format))))
+    _, *errors, size, coming = listed(page)[0]
+    assert all(re.fullmatch(error, shown) for shown in errors)
+    assert re.fullmatch(value, size)
+    assert re.fullmatch(rf"\S+: {value} \({value} to {value}\)", coming)
+    assert len(re.findall(error, words(page, "table", "series-steps"))) == 4 * HORIZON

@@ -45,16 +45,21 @@ def backtest_table(comparison: Comparison, name: str, *, as_written: bool = Fals
         return with_given_times(index, spec, dataset.schema, as_written=as_written)
 
     predicted = comparison.held_out(name)[rows]
-    spreads = comparison.fit_cache.spreads(comparison.fits[name])
-    spread = np.append(spreads.cv, spreads.test)[order]
-    lower, upper = (
-        floored(bound, comparison.index.floors["tested"])
-        for bound in comparison.scores.candidates[name].band.around(predicted, spread)
-    )
+    lower, upper = held_out_bounds(comparison, name)[:, order]
     added = pd.DataFrame({"origin": named(origins)[spec.time], "step": steps})
     added = added.join(_parts(comparison))
     added = added.assign(prediction=predicted, lower=lower, upper=upper)
     return beside(with_given_keys(named(origins + steps), spec.series), added)
+
+
+def held_out_bounds(comparison: Comparison, name: str) -> np.ndarray:
+    """Return a candidate's lower and upper bounds, each for the folds and then for the test."""
+    predicted = comparison.predictions(name)
+    spreads = comparison.fit_cache.spreads(comparison.fits[name])
+    bounds = comparison.scores.candidates[name].band.around(
+        np.append(predicted.cv, predicted.test), np.append(spreads.cv, spreads.test)
+    )
+    return floored(np.array(bounds), comparison.index.floors["tested"])
 
 
 def _scored_rows(split: Split) -> tuple[np.ndarray, np.ndarray]:

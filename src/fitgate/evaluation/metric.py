@@ -155,18 +155,24 @@ def unit_name(unit: str) -> str:
 
 
 def figure(
-    value: float, unit: str = "", *, is_difference: bool = False, brief: bool = False
+    value: float,
+    unit: str = "",
+    *,
+    is_difference: bool = False,
+    brief: bool = False,
+    significant: int = 4,
 ) -> str:
     """Write a number with its unit, as in "$45.60", "12.50%" or "1,200 kg".
 
-    It has four significant digits, or whole units from a thousand. A difference of percentages,
+    It has `significant` digits, or whole units if those are more. A difference of percentages,
     such as an error, is in "percentage points", which `brief` shortens to "pp".
     """
     size = abs(value) * scale_of(unit)
     if 1e-4 <= size < 1e13:
-        digits = f"{size:,.{max(0, 3 - math.floor(math.log10(size)))}f}"
+        decimals = max(0, significant - 1 - math.floor(math.log10(size)))
+        digits = f"{size:,.{decimals}f}"
     else:
-        digits = f"{size:.4g}"
+        digits = f"{size:.{significant}g}"
     sign = "-" if value < 0 else ""
     if unit == PERCENT:
         points = POINTS[0] if brief else POINTS[1]

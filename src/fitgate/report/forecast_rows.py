@@ -6,12 +6,12 @@ Both are tables with the number of each row's `series`, its `period`, and the co
 import numpy as np
 import pandas as pd
 
+from fitgate.evaluation.held_out import held_out_bounds
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import ForecastModel, Model
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import OUTPUTS
-from fitgate.runtime.predictor import floored
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import number_series
 from fitgate.runtime.series.rows import ORIGIN, STEP
@@ -43,10 +43,9 @@ def backtest_rows(summary: ForecastSummary) -> pd.DataFrame:
             "baseline_error": np.abs(np.concatenate([theirs.cv, theirs.test]) - actual),
         }
     )
-    spread = comparison.fit_cache.spreads(comparison.fits[name]).test
-    lower, upper = comparison.scores.candidates[name].band.around(ours.test, spread)
-    rows.loc[rows["is_test"], "lower"] = floored(lower, comparison.index.floors["tested"])
-    rows.loc[rows["is_test"], "upper"] = upper
+    rows["lower"], rows["upper"] = np.where(
+        rows["is_test"], held_out_bounds(comparison, name), np.nan
+    )
     rows["test_error"] = rows["error"].where(rows["is_test"])
     return rows
 

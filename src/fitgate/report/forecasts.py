@@ -10,7 +10,6 @@ import pandas as pd
 from fitgate.evaluation.metric import figure
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import Model
-from fitgate.report import wording
 from fitgate.report.forecast_rows import BOUNDED, backtest_rows, coming_rows
 from fitgate.report.forecast_summary import ForecastSummary, written_times
 from fitgate.report.series_plots import SeriesPlotter
@@ -22,7 +21,7 @@ ERRORS = ["error", "baseline_error", "test_error"]
 def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any]:
     """Return what forecast.html shows. Series are listed, and numbered, by falling error."""
     dataset = summary.dataset
-    factor = wording.factor(dataset.schema.target)
+    unit = dataset.schema.target.unit
     backtest = backtest_rows(summary)
     coming, note = coming_rows(dataset, in_service)
     ranked = ranked_series(dataset, backtest)
@@ -33,21 +32,26 @@ def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any
     plotter = SeriesPlotter(dataset, backtest, coming)
     drawn = {*_drawn(ranked, orders, plotter.capacity), *examples}
     names, next_periods = ranked["name"].tolist(), _next_periods(dataset, coming)
-    figures = factor * ranked[[*ERRORS, "size"]].to_numpy()
+    figures = ranked[[*ERRORS, "size"]].to_numpy()
     return {
         "summary": summary,
         "note": note,
         "has_coming": len(coming) > 0,
         "level": summary.comparison.evaluate.interval,
-        "unit": wording.with_unit(dataset.schema.target),
+        "unit": unit,
         "series": [
-            [name, *map(_shown, errors), _roughly(size), next_periods.get(number, "")]
+            [
+                name,
+                *(_error(e, unit) for e in errors),
+                _roughly(size, unit),
+                next_periods.get(number, ""),
+            ]
             for number, name, (*errors, size) in zip(ranked.index, names, figures, strict=True)
         ],
         "orders": {by: order.tolist() for by, order in orders.items()},
         "plots": {rank: plotter.plot(ranked.index[rank], names[rank]) for rank in sorted(drawn)},
         "examples": examples,
-        "steps": _by_step(backtest, dataset.spec.horizon, factor),
+        "steps": _by_step(backtest, dataset.spec.horizon, unit),
     }
 
 
@@ -55,8 +59,7 @@ def ranked_series(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFram
     """Return each series' name, size and mean errors over every origin, the largest error first."""
     panel = dataset.panel
     table = backtest.groupby("series")[ERRORS].mean().reindex(range(len(panel.keys)))
-    keys = panel.keys.astype("str").fillna("(blank)").to_numpy()
-    table["name"] = [" / ".join(key) or dataset.spec.target for key in keys]
+    table["name"] = dataset.spec.series_names(panel.keys)
     table["ratio"] = table["error"] / table["baseline_error"]
     table["size"] = pd.DataFrame(np.abs(panel.values)).mean(axis="columns")
     return table.sort_values("error", ascending=False, kind="stable")
@@ -93,16 +96,16 @@ def _next_periods(dataset: SeriesDataset, coming: pd.DataFrame) -> dict[int, str
         return {}
     first = coming.drop_duplicates("series")
     times = written_times(dataset, first["period"].to_numpy())
-    values = wording.factor(dataset.schema.target) * first[BOUNDED].to_numpy()
+    values = first[BOUNDED].map(figure, unit=dataset.schema.target.unit).to_numpy()
     return {
-        series: f"{time}: {figure(predicted)} ({figure(lower)} to {figure(upper)})"
+        series: f"{time}: {predicted} ({lower} to {upper})"
         for series, time, (predicted, lower, upper) in zip(
             first["series"], times, values, strict=True
         )
     }
 
 
-def _by_step(backtest: pd.DataFrame, horizon: int, factor: int) -> list[dict[str, Any]]:
+def _by_step(backtest: pd.DataFrame, horizon: int, unit: str) -> list[dict[str, Any]]:
     """Return the errors of each step ahead over every origin, and its intervals on the test."""
     groups = backtest.groupby((backtest["step"] - 1) // math.ceil(horizon / MOST_STEP_GROUPS))
     worst, lines = groups["error"].mean().max() or 1, []
@@ -112,19 +115,19 @@ def _by_step(backtest: pd.DataFrame, horizon: int, factor: int) -> list[dict[str
         lines.append(
             {
                 "steps": f"{first} to {last}" if first < last else str(first),
-                **{name: _shown(factor * part[name].mean()) for name in ERRORS},
+                **{name: _error(part[name].mean(), unit) for name in ERRORS},
                 "bar": part["error"].mean() / worst,
                 "inside": f"{inside.mean():.0%}" if len(test) else "n/a",
-                "width": _shown(factor * (test["upper"] - test["lower"]).mean()),
+                "width": _error((test["upper"] - test["lower"]).mean(), unit),
             }
         )
     return lines
 
 
-def _roughly(size: float) -> str:
+def _roughly(size: float, unit: str) -> str:
     """Return a size to two digits, since the mean of a short series would give its values away."""
-    return "n/a" if math.isnan(size) else f"{float(f'{size:.2g}'):,.13g}"
+    return "n/a" if math.isnan(size) else figure(float(f"{size:.2g}"), unit, significant=2)
 
 
-def _shown(value: float) -> str:
-    return "n/a" if math.isnan(value) else figure(value)
+def _error(value: float, unit: str) -> str:
+    return "n/a" if math.isnan(value) else figure(value, unit, is_difference=True, brief=True)

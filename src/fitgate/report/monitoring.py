@@ -9,8 +9,9 @@ from fitgate.config import Cost
 from fitgate.evaluation.metric import figure, scale_of
 from fitgate.evaluation.metrics import metric_table
 from fitgate.monitoring.findings import Monitored, Slice, Track
-from fitgate.report import drawing
+from fitgate.report import drawing, wording
 from fitgate.report.templating import environment
+from fitgate.runtime.cells.columns import Column
 
 MOST_PARTS = 60  # Rows in one table of segments or series.
 
@@ -36,9 +37,8 @@ def _plot(track: Track, found: Monitored) -> drawing.Plot:
     rows = scale_of(found.unit) * pd.DataFrame(track.values, index=track.times)
     forecasts = rows.drop(columns="actual").dropna(subset="predicted")
     bounds = dict.fromkeys(["lower", "upper"], forecasts["predicted"])
-    return drawing.forecast(
-        track.label, rows["actual"].rename(found.target), forecasts.fillna(bounds)
-    )
+    axis = wording.with_unit(Column(name=found.target, kind="number", unit=found.unit))
+    return drawing.forecast(track.label, rows["actual"].rename(axis), forecasts.fillna(bounds))
 
 
 def _places(parts: Sequence[Slice]) -> list[list[float | None]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
 
+from ..cells.text import cell_text
 from ..errors import FitgateError, count, quote, some
 from ..records import Record
 from ..times.frequency import Frequency, moment
@@ -49,6 +50,19 @@ class ForecastSpec(Record):
     def has_series_of(self, other: "ForecastSpec") -> bool:
         """Whether both have the same keys and periods."""
         return self.series == other.series and self.frequency.has_periods_of(other.frequency)
+
+    def series_names(self, rows: pd.DataFrame) -> list[str]:
+        """Return the name of each row's series, such as "north / 12"."""
+        keys = rows[list(self.series)].astype(object).fillna("(blank)").to_numpy()
+        return [" / ".join(map(cell_text, key)) or self.target for key in keys]
+
+    def on_holiday(self, times: pd.Series) -> np.ndarray:
+        """Return whether each typed time is on a public holiday. A week or a month never is."""
+        if not (self.holidays and self.frequency.per_day and len(times)):
+            return np.zeros(len(times), bool)
+        periods = self.frequency.periods(times)
+        holidays = Holidays.of(self.holidays, self.frequency, periods.min(), periods.max())
+        return np.asarray(holidays.distances()[0][periods - holidays.first] == 0)
 
     def align(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return typed rows in which an hour that the clock showed twice is one period or two.
@@ -170,8 +184,7 @@ class Panel:
 
     def names(self, series: np.ndarray) -> list[str]:
         """Return these series' names for a message, such as "north / 12"."""
-        keys = self.keys.iloc[series].astype(object).fillna("(blank)").to_numpy()
-        return [" / ".join(map(moment, key)) or self.spec.target for key in keys]
+        return self.spec.series_names(self.keys.iloc[series])
 
     def listed(self, which: np.ndarray) -> str:
         """A count of some series, with the first few names."""
