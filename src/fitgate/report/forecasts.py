@@ -38,7 +38,6 @@ def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any
         "note": note,
         "has_coming": len(coming) > 0,
         "level": summary.comparison.evaluate.interval,
-        "unit": unit,
         "series": [
             [
                 name,
