@@ -190,3 +190,30 @@ def test_a_trip_through_float32_is_no_drift():
 def test_periods_may_be_numbers_in_a_column_that_the_model_never_saw(model):
     found = model.monitor(NEW.assign(batch=NEW.index // 300), time="batch")
     assert [part.label for part in found.periods] == ["0", "1"]
+
+
+@pytest.mark.parametrize("factor", [60, 1 / 60, 0])
+def test_a_target_that_is_broken_in_one_segment_gets_the_factor_of_those_rows(model, factor):
+    is_broken = (NEW.zone != "west") & (NEW.day >= "2024-02-01")
+    (fault,) = model.monitor(NEW.assign(price=NEW.price.mask(is_broken, NEW.price * factor))).faults
+    assert fault.factor == (pytest.approx(factor, rel=0.05) if factor else None)
+    assert f"in {is_broken[NEW.day >= '2024-02-01'].mean():.0%} of the rows" in fault.detail
+
+
+def test_a_few_large_misses_are_no_fact_of_rmse_but_a_rise_in_all_rows_is():
+    random = np.random.default_rng(0)
+    old, new = (simulation["table"](random, rows, "heavy tails") for rows in (1000, 300))
+    model = simulation["ship"](old, metric="rmse")
+    predicted = model.predict(new)["prediction"]
+    errors, promised = random.normal(size=300), model.monitor(new).scores
+    errors *= 0.9 * promised["mae"].promised / np.abs(errors).mean()
+    errors[50] = 25 * promised["rmse"].promised
+    found = model.monitor(new.assign(y=predicted + errors))
+    assert found.scores["rmse"].value > 1.5 * promised["rmse"].promised
+    assert (found.action, "a few large misses" in found.summary[0]) == ("wait", True)
+    assert model.monitor(new.assign(y=predicted + 1.6 * errors)).action == "retrain"
+
+
+def test_a_rise_does_not_start_before_the_first_row(model):
+    rows = dated(sales(600, 1, noise=2), "2024-01-03")  # A Wednesday.
+    assert model.monitor(rows).since == "2024-01-03"

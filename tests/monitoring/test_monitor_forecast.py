@@ -1,3 +1,6 @@
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,7 +119,7 @@ def test_one_failed_series_in_fifty_is_named_after_three_periods(shops):
     assert failed(model.monitor(new[new.since < 3])) == []
     found = model.monitor(scaled(new[new.since < 3], 0.3, "shop == 's7'"))
     assert (found.action, found.verdict, failed(found)) == ("retrain", "degraded", ["s7"])
-    assert 'in "s7", since 2024-04-30' in found.summary[0]
+    assert re.search('since 2024-04-30.* in "s7"', found.summary[0])
     page = render(found, "new.csv")
     assert (page.count("<svg"), "<figcaption>s7<" in page) == (1, True)
 
@@ -166,3 +169,68 @@ def test_a_row_without_a_time_is_refused(model):
 def test_a_forecast_is_not_explained(model):
     with pytest.raises(FitgateError, match="forecasts series"):
         model.explain(days(100, 101))
+
+
+@pytest.mark.parametrize("freq", ["D", "6h"])
+def test_a_public_holiday_is_no_fault_to_the_monitor_or_the_gate(freq):
+    times = pd.date_range("2024-09-10", "2024-11-28 23:00", freq=freq)  # Up to Thanksgiving.
+    rows = pd.MultiIndex.from_product([list("abcdef"), times], names=["shop", "day"])
+    rows = rows.to_frame(index=False)
+    rows["sold"] = np.random.default_rng(0).normal(100, 5, len(rows)) + 9 * rows.day.dt.day_of_week
+    closed, in_cents = (scaled(rows, factor, "day >= '2024-11-28'") for factor in (0, 100))
+    settings = {"horizon": 7, "series": ["shop"], "holidays": "US"}
+    model = ship(rows[rows.day < "2024-11-20"], "sold", **settings)
+    assert model.monitor(closed).faults == []
+    assert model.monitor(closed[closed.day >= "2024-11-28"]).faults == []
+    assert model.monitor(in_cents).action == "mend"
+    assert model.monitor(scaled(rows, 0, "day >= '2024-11-27'")).action == "mend"
+    assert ship(closed, "sold", **settings)
+    for table, country in [(in_cents, "US"), (closed, "DE")]:
+        with pytest.raises(FitgateError, match="Mend those rows"):
+            ship(table, "sold", **settings | {"holidays": country})
+
+
+@pytest.mark.parametrize("change", ["a row is missing", "a row is doubled"])
+def test_good_first_periods_are_no_all_clear_for_those_that_cannot_be_forecast(shops, change):
+    model, new = shops
+    rows = new.drop(new.index[3]) if "missing" in change else pd.concat([new, new.iloc[[3]]])
+    found = model.monitor(rows)
+    assert (found.action, found.verdict, found.overall) == ("wait", "unknown", "fine")
+    assert "2024-05-03" in found.obstacle
+    assert found.obstacle in found.summary
+
+
+def test_findings_are_json_when_large_series_have_failed(shops):
+    model, new = shops
+    found = model.monitor(scaled(new[new.since < 7], 100, "shop < 's2'"))
+    assert json.loads(json.dumps(found.to_dict()))["segments"]["shop"][0]["matters"] is True
+
+
+def test_week_numbers_are_drawn_as_dates_and_the_axis_has_the_unit():
+    rows = sales(stores=1, items=1, periods=110)[["week", "units"]]
+    rows = rows.assign(
+        week=rows.week.dt.strftime("%G%V").astype(int), units="$" + rows.units.map(str)
+    )
+    model = simulation["accepted"](rows[:100], "units", forecast={"horizon": 4}, candidates=HUBER)
+    found = model.monitor(rows[100:])
+    assert set(np.diff(found.tracks[0].times)) == {np.timedelta64(7, "D")}
+    assert ">units ($)<" in render(found, "new.csv")
+
+
+@pytest.mark.parametrize("gaps", [None, "zero"])
+def test_a_mistyped_year_is_to_be_mended(gaps):
+    model = ship(days(0, 100), horizon=6, gaps=gaps, series=["store", "item"])
+    rows = days(100, 106).reset_index(drop=True)
+    rows.loc[5, "week"] += pd.DateOffset(years=10)
+    found = model.monitor(rows)
+    assert (found.action, found.faults[0].column, found.faults[0].rows) == ("mend", "week", 1)
+    assert found.rows <= len(rows) + 1
+
+
+def test_keys_that_were_renamed_are_to_be_mended_and_a_new_series_is_not(shops):
+    model, new = shops
+    new = new[new.since < 14]
+    renamed = new.assign(shop=new.shop.mask(new.since >= 4, "shop " + new.shop))
+    fault = model.monitor(renamed).faults[0]
+    assert (fault.column, fault.kind, fault.since) == ("shop", "labels", "2024-05-04")
+    assert model.monitor(new.replace({"shop": {"s1": "opened"}})).faults == []

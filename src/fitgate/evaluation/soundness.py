@@ -124,6 +124,15 @@ def column_break(values: pd.Series, starts: np.ndarray) -> Break | None:
     return _other_unit(numbers, starts)
 
 
+def holiday_excuses(on_holiday: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """Return which rows to leave out of these tests, since a shop may close on a public holiday.
+
+    No holiday explains a target that is GROSS times the largest of the other days.
+    """
+    sizes = np.nan_to_num(np.abs(actual))
+    return np.asarray(on_holiday & (sizes <= GROSS * sizes[~on_holiday].max(initial=0)))
+
+
 def stray_times(times: np.ndarray) -> Break | None:
     """Test whether a few last times, in order, lie further on than all the others span."""
     start = int(np.diff(times, prepend=times[0]).argmax())
@@ -154,10 +163,29 @@ def _other_level(
         way = 1 if level > level_before else -1
         is_off = level**2 > SURPRISE if way > 0 else level**2 * SURPRISE < 1  # And not a recovery.
         if is_off and way * stretch.gap(often) > 0 and way * stretch.step > math.log(SURPRISE):
-            factor = _rounded(level)
-            looks = f"are about {factor:,g} times their predictions"
-            return constant(actual, stretch.start) or Break(stretch.start, "unit", looks, factor)
+            return constant(actual, stretch.start) or _level_break(sizes, stretch.start, way)
     return None
+
+
+def _level_break(sizes: np.ndarray, start: int, way: int) -> Break:
+    """Describe targets that stepped up or, if `way` is -1, down, by a factor that rows have.
+
+    `sizes` holds the absolute targets and predictions. Where new gross misses explain the step, as
+    those of one store do, the factor is theirs, and not a blend with that of the sound rows.
+    """
+    larger, smaller = sizes[::way]
+    before, is_gross = np.split(larger > GROSS * smaller, [start])
+    gross, others = (sizes[:, start:][:, rows].sum(axis=1) for rows in (is_gross, ~is_gross))
+    others_are_sound = others.max() < SURPRISE * others.min()
+    if others_are_sound and before.mean() < OFTEN < is_gross.mean() and gross[1] > 0:
+        actual, predicted = gross
+        share = f" in {is_gross.mean():.0%} of the rows" if is_gross.mean() < 1 - OFTEN else ""
+    else:
+        (actual, predicted), share = gross + others, ""
+    if not actual:
+        return Break(start, "zeros", f"are 0{share}")
+    factor = _rounded(actual / predicted)
+    return Break(start, "unit", f"are about {factor:,g} times their predictions{share}", factor)
 
 
 def new_zeros(actual: np.ndarray, starts: np.ndarray) -> Break | None:

@@ -142,6 +142,9 @@ class SeriesDataset(Dataset):
         stretches = self.split.blocks(rows)
         return np.asarray(series * (stretches.max() + 1) + stretches)
 
+    def on_holiday(self, rows: np.ndarray) -> np.ndarray:
+        return self.spec.on_holiday(self.rows[self.time].iloc[rows])
+
     def oldest_first(self) -> np.ndarray:
         """Return the held-out forecast of each series and period that looked least far ahead."""
         keys = self.rows[[SERIES, STEP]].reset_index(drop=True).assign(period=self.split.groups)

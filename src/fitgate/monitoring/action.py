@@ -16,8 +16,8 @@ def _verdict(found: Monitored) -> Health:
     has_failed_part = any(part.matters for parts in found.segments.values() for part in parts)
     if found.overall == "degraded" or has_risen_lately or found.intervals_fail or has_failed_part:
         return "degraded"
-    # Low errors prove nothing of training rows, nor of broken rows whose true values are to come.
-    return "unknown" if found.has_training_rows or found.faults else found.overall
+    # Low errors prove nothing of training rows, nor of rows that are broken or were not forecast.
+    return "unknown" if found.has_training_rows or found.faults or found.obstacle else found.overall
 
 
 def _action(found: Monitored, verdict: Health) -> Action:

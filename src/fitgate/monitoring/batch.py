@@ -41,6 +41,8 @@ class Batch:
         does not.
     steps
         In a forecast, the most periods ahead.
+    obstacle
+        In a forecast, why the later rows could not be forecast, if they could not.
     """
 
     rows: pd.DataFrame
@@ -53,6 +55,7 @@ class Batch:
     is_clock: bool
     group_size: float
     steps: int = 0
+    obstacle: str | None = None
 
     @property
     def covered(self) -> np.ndarray:

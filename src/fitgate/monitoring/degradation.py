@@ -180,7 +180,7 @@ class Rise:
         """About how many rows would prove a rise of this size; None if no number would."""
         for times in (1.5, 2, 3, 5, 10, 20, 50, 100):
             rows = math.ceil(times * len(self.now))
-            if times * self._telling_rows >= FACT_ROWS and self.ratio >= FACT:
+            if self._telling_rows < FACT_ROWS <= times * self._telling_rows and self.ratio >= FACT:
                 return math.ceil(FACT_ROWS * len(self.now) / self._telling_rows)
             effective = self.now.dependence.effective_size(rows, self.now.group_size)
             if self._chance_above(HARMLESS, effective) < LEVEL:
@@ -235,6 +235,17 @@ class Rise:
         return size / max(self.expected.size, ROUNDING * size) if size else 0
 
 
+def is_too_high(rises: Sequence[Rise], level: float = LEVEL) -> bool:
+    """Whether the errors are up beyond chance, or as a fact, by one of some metrics.
+
+    With heavy tails, a few rows put an unchanged RMSE over FACT in one trial of seven. So a fact
+    must show, as a LARGE rise, in each metric.
+    """
+    if any(rise.is_fact for rise in rises) and all(rise.ratio > LARGE for rise in rises):
+        return True
+    return any(rise.is_significant(level / len(rises)) for rise in rises)
+
+
 def judge(rises: Sequence[Rise]) -> Health:
     """Return the verdict on some rows. The first rise is by the metric that the user chose.
 
@@ -244,6 +255,6 @@ def judge(rises: Sequence[Rise]) -> Health:
         return "unknown"
     if rises[0].ratio <= HARMLESS:
         return "fine"
-    if rises[0].is_fact or any(rise.is_significant(LEVEL / len(rises)) for rise in rises):
+    if is_too_high(rises):
         return "degraded"
-    return "unknown" if any(rise.is_doubtful for rise in rises) else "fine"
+    return "unknown" if any(rise.is_fact or rise.is_doubtful for rise in rises) else "fine"

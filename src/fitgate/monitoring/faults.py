@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from fitgate.evaluation.soundness import (
     Break,
     column_break,
+    holiday_excuses,
     new_zeros,
     outcome_break,
     stray_times,
@@ -29,6 +30,7 @@ from fitgate.monitoring.reference_metrics import MAE
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.errors import quote, some
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.runtime.times.inference import without_year_jumps
 
@@ -166,15 +168,22 @@ def outcome_fault(timeline: Timeline, target: str, now: Errors, then: Errors) ->
     return timeline.fault(target, found) if found else None
 
 
-def time_fault(timeline: Timeline, first: float) -> Fault | None:
-    """Test whether the last few times are mistyped. The model's own table began at `first`."""
+def time_fault(timeline: Timeline, earlier: np.ndarray) -> Fault | None:
+    """Test whether the last few times are mistyped, after sorted times of the model's table."""
     batch = timeline.batch
     if not (batch.time and batch.is_clock):
         return None
     times = measure(batch.rows[batch.time])[timeline.order]
-    times = np.append(first, np.fmax(times, first))
-    found = after(1, stray_times(without_year_jumps(times)))
+    times = np.append(earlier, np.fmax(times, earlier[-1]))
+    found = after(len(earlier), stray_times(without_year_jumps(times)))
     return timeline.fault(batch.time, found) if found and found.start > 0 else None
+
+
+def is_ordinary(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
+    """Return which of a forecast's rows no public holiday excuses from the tests of soundness."""
+    on_holiday = np.concatenate([spec.on_holiday(part[spec.time]) for part in (history, rows)])
+    actual = np.append(history[spec.target], rows[spec.target])
+    return ~holiday_excuses(on_holiday, actual)[len(history) :]
 
 
 def forecast_faults(
@@ -182,7 +191,11 @@ def forecast_faults(
 ) -> Iterator[Fault]:
     """Test the target and the other columns after their history, and each failed series alone."""
     past = history[history[spec.target].notna()].sort_values(spec.time, kind="stable")
+    past, new = past[is_ordinary(spec, history, past)], new[is_ordinary(spec, history, new.rows)]
     valued = new[~np.isnan(new.actual)]
+    if fault := time_fault(Timeline(valued), np.unique(measure(past[spec.time]))):
+        yield fault
+    yield from _renamed_keys(spec, past, Timeline(valued))
     for name in (*spec.known, *spec.past):
         # The periods to come have no value yet of a column that is known only afterwards.
         timeline = Timeline(new if name in spec.known else valued)
@@ -199,6 +212,22 @@ def forecast_faults(
         if found := _after_history(earlier, timeline, spec.target, with_zeros=True):
             own = {"series": [part.label] if spec.series else []}
             yield timeline.fault(spec.target, found).model_copy(update=own)
+
+
+def _renamed_keys(spec: ForecastSpec, past: pd.DataFrame, timeline: Timeline) -> Iterator[Fault]:
+    """Find a key in which new labels have replaced most of the known ones."""
+    if not len(timeline.order):
+        return
+    for name in spec.series:
+        labels = timeline.batch.rows[name].iloc[timeline.order].astype("str").fillna("")
+        known = past[name].astype("str").fillna("").drop_duplicates()
+        is_new = ~labels.isin(known).to_numpy()
+        start = int(timeline.starts[timeline.starts <= is_new.argmax()][-1])
+        gone = known[~known.isin(labels.iloc[start:])]
+        if is_new[start:].mean() > 0.5 and 2 * len(gone) > len(known):
+            now, then = (some(map(quote, own), 3) for own in (labels[is_new].unique(), gone))
+            looks = f"are new labels ({now}), in place of {then}"
+            yield timeline.fault(name, Break(start, "labels", looks))
 
 
 def _after_history(

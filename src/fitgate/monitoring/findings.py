@@ -114,6 +114,7 @@ class Performance(Record):
     has_training_rows: bool = False  # Many that could not be set aside, and would hide a rise.
     overall: Health = "unknown"  # The verdict on the score of all the rows together.
     rows_to_settle: int | None = None  # About how many would prove a rise that is in doubt.
+    rests_on_few_rows: bool = False  # RMSE is 50% up on 200 rows, and MAE far less.
     intervals_fail: bool = False  # They hold far too few of the true values.
     since: str | None = None  # The period from which the errors have been too high.
     scores: dict[str, ComparedScore] = {}
@@ -147,6 +148,8 @@ class Monitored(Performance):
         segments are its series.
     missing_series : list of str
         The series that a forecast knows, and that have no true value in the newest periods.
+    obstacle : str or None
+        Why a forecast's later rows could not be judged, such as a period with no row.
     moved : list of str
         The inputs whose drift changes the predictions much, the largest first.
     inputs : list
@@ -167,6 +170,7 @@ class Monitored(Performance):
     verdict: Health = "unknown"
     faults: list[Fault] = []
     missing_series: list[str] = []
+    obstacle: str | None = None
     tracks: list[Track] = Field([], exclude=True)
     inputs_checked: bool = False
     moved: list[str] = []

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
+from fitgate.evaluation.soundness import stray_times
 from fitgate.monitoring.batch import Batch, logged_columns
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.served import ServedForecasts
@@ -42,11 +43,13 @@ def read_periods(
     history = model.history
     rows = _fill_zeros(spec, history, _combine_repeats(spec, rows), is_logged)
     steps = _steps_ahead(spec, history, rows)
+    last_step = steps[rows[spec.target].notna()].max(initial=0)
     if is_logged:
-        made = rows.reindex(columns=names).set_axis(list(OUTPUTS), axis=1)
+        made, obstacle = rows.reindex(columns=names).set_axis(list(OUTPUTS), axis=1), None
     else:
-        made, about = _replay(model, history, rows, steps)
-        notices += about
+        made, obstacle = _replay(model, history, rows, steps)
+        if last_step > MOST_ORIGINS * spec.horizon:
+            notices.append(f"Forecasts are made again for the last {MOST_ORIGINS} horizons only.")
     periods = len(np.unique(steps[steps > 0]))
     batch = Batch(
         rows=rows,
@@ -58,7 +61,8 @@ def read_periods(
         time=spec.time,
         is_clock=True,
         group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
-        steps=spec.horizon if is_logged else steps[rows[spec.target].notna()].max(initial=0),
+        steps=spec.horizon if is_logged else last_step,
+        obstacle=obstacle,
     )
     return batch, notices
 
@@ -87,8 +91,11 @@ def _fill_zeros(
     periods = spec.frequency.periods(rows[spec.time])[rows[spec.target].notna()]
     if spec.gaps != "zero" or is_logged or not len(periods):
         return rows
-    end = spec.frequency.periods(history[spec.time])[history[spec.target].notna()].max()
-    grid = _grid(spec, history, 0, np.arange(max(periods.min(), end + 1), periods.max() + 1))
+    past = np.unique(spec.frequency.periods(history[spec.time])[history[spec.target].notna()])
+    every = np.sort(np.append(past, periods))
+    stray = stray_times(every)  # Zeros up to a mistyped year would hide it.
+    last = every[stray.start - 1 if stray else -1]
+    grid = _grid(spec, history, 0, np.arange(max(periods.min(), past[-1] + 1), last + 1))
     zeros = grid[~np.isin(hash_periods(grid, spec), hash_periods(rows, spec))]
     return stack(rows, zeros.assign(**{spec.target: 0.0}))
 
@@ -110,8 +117,8 @@ def _steps_ahead(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) 
 
 def _replay(
     model: ServedForecasts, history: pd.DataFrame, rows: pd.DataFrame, steps: np.ndarray
-) -> tuple[pd.DataFrame, list[str]]:
-    """Return the forecast that the model would have given for each row, and any notices.
+) -> tuple[pd.DataFrame, str | None]:
+    """Return the forecast that the model would have given for each row, and what stopped it.
 
     It forecasts a horizon at a time, each from the true values before it, with no refit.
     """
@@ -122,11 +129,9 @@ def _replay(
             f"The table has no logged `prediction`, and lacks columns that a forecast needs: "
             f"{some(map(quote, absent))}."
         )
-    table, notices = stack(history[:0], rows)[history.columns], []
-    origins = range(0, steps[has_actual].max(initial=0), spec.horizon)
-    if len(origins) > MOST_ORIGINS:
-        notices.append(f"Forecasts are made again for the last {MOST_ORIGINS} horizons only.")
-    for origin in origins[-MOST_ORIGINS:]:
+    table, obstacle = stack(history[:0], rows)[history.columns], None
+    origins = np.unique((steps[has_actual & (steps > 0)] - 1) // spec.horizon) * spec.horizon
+    for origin in origins[-MOST_ORIGINS:].tolist():
         earlier = (steps > 0) & (steps <= origin)
         wanted = (steps > origin) & (steps <= origin + spec.horizon)
         try:
@@ -135,12 +140,12 @@ def _replay(
             future = _future_rows(spec, history, table[steps <= origin + spec.horizon], origin)
             ahead = model.forecast_rows(table[earlier] if origin else None, future)[0]
         except FitgateError as error:
-            notices.append(f"No forecast can be made after {count(origin, 'new period')}. {error}")
+            obstacle = f"No forecast can be made after {count(origin, 'new period')}. {error}"
             break
         at = pd.Index(hash_periods(ahead, spec)).get_indexer(cells)
         wanted &= at >= 0
         made[wanted] = ahead.iloc[at[wanted], -len(OUTPUTS) :]
-    return pd.DataFrame(made, rows.index, list(OUTPUTS)), notices
+    return pd.DataFrame(made, rows.index, list(OUTPUTS)), obstacle
 
 
 def _future_rows(

@@ -19,6 +19,7 @@ from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.faults import (
     Timeline,
     forecast_faults,
+    is_ordinary,
     outcome_fault,
     target_fault,
     time_fault,
@@ -100,6 +101,7 @@ def monitor_forecasts(
         "left_out": left_out,
         "notices": notices + about_metrics,
         "missing_series": missing_series(spec, history, new),
+        "obstacle": batch.obstacle,
     }
     if not len(known.rows):
         found["faults"] = list(forecast_faults(spec, history, new, {}))
@@ -111,7 +113,9 @@ def monitor_forecasts(
     failed = {key: part for key, part in series.worst.items() if part.is_worse}
     faults = list(forecast_faults(spec, history, new, failed))
     found["notices"] += about_errors
-    found["faults"] = faults or _target_faults(model, known, now, errors)
+    if not faults and (ordinary := is_ordinary(spec, history, known.rows)).any():
+        faults = _target_faults(model, known[ordinary], now[ordinary], errors)
+    found["faults"] = faults
     found["segments"] = {" / ".join(spec.series) or "series": list(series.worst.values())}
     found["tracks"] = series.tracks(history, list(failed or series.worst))
     return _findings(model, batch, _assess(reference, known, now), found)
@@ -152,7 +156,7 @@ def _check_inputs(
         if matters:
             faults.append(broken[name])
     summary = model.profile.columns.get(new.time or "")
-    if summary and (mistyped := time_fault(timeline, summary.low)):
+    if summary and (mistyped := time_fault(timeline, np.array([summary.low]))):
         faults.append(mistyped)
     return faults, examine(model, new.rows, new.group_size, expected.size, broken)
 

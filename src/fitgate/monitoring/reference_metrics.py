@@ -129,6 +129,7 @@ class ReferenceMetrics:
         return Performance(
             overall=overall,
             rows_to_settle=min(filter(None, settling), default=None),
+            rests_on_few_rows=overall == "unknown" and rises[0].is_fact,
             # Intervals are calibrated without weights, but rows of little weight must not decide.
             intervals_fail=all(
                 _judge_intervals(errors, covered, allowed) == "degraded"

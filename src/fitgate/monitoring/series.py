@@ -49,7 +49,7 @@ class SeriesErrors:
             since, until = map(cell_text, self._times.iloc[rows].agg(["min", "max"]))
             part = as_slice(self._label(key), rise, self._expected[key].size, True)
             parts[key] = part.model_copy(
-                update={"matters": added >= MATTERS, "since": since, "until": until}
+                update={"matters": bool(added >= MATTERS), "since": since, "until": until}
             )
         promised = pd.Series({key: self._expected[key].size for key in self._promised}, dtype=float)
         new = pd.Series(self._sizes).groupby(self._series).mean()
@@ -70,8 +70,9 @@ class SeriesErrors:
             past = history[past_series == key].set_index(spec.time)[spec.target].dropna()
             past = past.sort_index().iloc[-max(len(rows), 4 * spec.horizon) :]
             both = pd.concat([past.to_frame("actual"), new.sort_index()])
+            times = spec.frequency.positions(spec.frequency.periods(both.index.to_series()))
             values = both.to_dict("list")
-            tracks.append(Track(label=self._label(key), times=list(both.index), values=values))
+            tracks.append(Track(label=self._label(key), times=list(times), values=values))
         return tracks
 
     def _failures(self) -> dict[int, tuple[np.ndarray, Rise]]:
@@ -159,7 +160,7 @@ class SeriesErrors:
         return int(self._rows_by_period[np.unique(self._periods[rows])].sum())
 
     def _label(self, key: int) -> str:
-        return label_of(self.known.rows.iloc[self._rows[key][0]], self.spec)
+        return self.spec.series_names(self.known.rows.iloc[self._rows[key][:1]])[0]
 
     @cached_property
     def _expected(self) -> dict[int, Expectation]:
@@ -209,12 +210,7 @@ def missing_series(spec: ForecastSpec, history: pd.DataFrame, new: Batch) -> lis
 
     then, now = running(history, LEAST_WAIT), running(new.rows, LEAST_WAIT)
     absent = then[~then.index.duplicated() & ~then.index.isin(now.index)]
-    return sorted(label_of(row, spec) for _, row in absent.iterrows()) if len(now) else []
-
-
-def label_of(row: pd.Series, spec: ForecastSpec) -> str:
-    """Return the name of a row's series, such as "north / 12"."""
-    return " / ".join(cell_text(row[key]) for key in spec.series) or spec.target
+    return sorted(spec.series_names(absent)) if len(now) else []
 
 
 def _lengths(periods: int) -> list[int]:

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import Metric
-from fitgate.monitoring.degradation import FACT, LEAST_ROWS, LEVEL, Errors, Expectation, Rise
+from fitgate.monitoring.degradation import (
+    FACT,
+    LEAST_ROWS,
+    LEVEL,
+    Errors,
+    Expectation,
+    Rise,
+    is_too_high,
+)
 from fitgate.monitoring.findings import ComparedScore, Slice
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.reference_metrics import ReferenceMetrics
@@ -36,21 +44,24 @@ def by_period(
     firsts, weeks = zip(*(str(label).partition("/")[::2] for label in labels), strict=True)
     labels = [f"week of {first}" for first in firsts] if any(weeks) else firsts
     level, promised = LEVEL / len(labels), reference.errors.score(reference.tested[0])
-    rises = [reference.rises(now[codes == at])[0] for at in range(len(labels))]
+    by_metric = [reference.rises(now[codes == at]) for at in range(len(labels))]
     periods = [
-        as_slice(label, rise, promised, rise.is_fact or rise.is_significant(level))
-        for label, rise in zip(labels, rises, strict=True)
+        as_slice(label, own[0], promised, is_too_high(own, level))
+        for label, own in zip(labels, by_metric, strict=True)
     ]
+    rises = [own[0] for own in by_metric]
     # The ratio of the errors from each period on, and the start that the rows make most likely.
     rows = np.array([len(rise.now) for rise in rises])
     totals = rows * [rise.ratio for rise in rises]
     rows_from, total_from = (np.cumsum(values[::-1])[::-1] for values in (rows, totals))
     start = int(surprise(total_from / rows_from, rows_from).argmax())
     newest = reference.rises(now[codes >= start])
-    is_worse = newest[0].is_fact or any(rise.is_significant(level / len(newest)) for rise in newest)
     # It lasts if the last period is nearer to the risen errors than to the promised ones.
     lasts = rises[-1].ratio > math.sqrt(max(newest[0].ratio, 1))
-    return periods, firsts[start] if is_worse and lasts else None
+    if not (lasts and is_too_high(newest, level)):
+        return periods, None
+    # The rows may begin in the middle of a week.
+    return periods, f"{moments[codes == start].min():%Y-%m-%d}" if any(weeks) else firsts[start]
 
 
 def surprise(ratios: np.ndarray, rows: np.ndarray | float) -> np.ndarray:

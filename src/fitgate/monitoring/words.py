@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from fitgate.evaluation.metric import figure
-from fitgate.monitoring.degradation import FACT, FACT_ROWS, LEAST_ROWS
+from fitgate.monitoring.degradation import FACT, FACT_ROWS, LARGE, LEAST_ROWS
 from fitgate.monitoring.findings import Monitored, Slice
 from fitgate.runtime.errors import count, quote, some
 
@@ -26,6 +26,7 @@ def summary(found: Monitored) -> list[str]:
         f"Action: {found.action}. {faults[0] if faults else _reason(found)}",
         *faults[1:],
         *_next_step(found),
+        *filter(None, [found.obstacle]),
         *_verdict(found),
         *gates,
         *patterns,
@@ -63,12 +64,15 @@ def _state(found: Monitored) -> str:
     """Return a clause on how the model is doing on sound rows."""
     if found.action == "none":
         return "the model is as good as promised"
-    since, place = f" since {found.since}" if found.since else "", _worst_place(found)
+    starts = [part.since for parts in found.segments.values() for part in parts if part.since]
+    start = found.since or min(starts, default=None)
+    too_high = f"the error is too high since {start}" if start else "the error is too high"
     if found.overall == "degraded" or found.since:
-        return f"the error is too high{since}{f', most of all {place}' if place else ''}"
+        place = _worst_place(found)
+        return f"{too_high}, most of all {place}" if place else too_high
     for name, parts in found.segments.items():
         if failed := [part for part in parts if part.matters]:
-            return f"the error is too high {_place(name, failed)}"
+            return f"{too_high} {_place(name, failed)}"
     if found.intervals_fail:
         return "the intervals hold far too few of the true values"
     return "the model breaks a limit in selection.gates"
@@ -83,6 +87,8 @@ def _awaited(found: Monitored) -> str:
             "It is waiting for the new rows alone: many of these are the model's own training "
             "rows, in another order, and they would hide a rise in its errors."
         )
+    if found.obstacle:
+        return "It is waiting for a table whose periods can all be forecast."
     if not found.judged and "no prediction" in found.left_out:
         return f"It is waiting for rows that have both a true {target} and a prediction."
     if not found.judged:
@@ -92,6 +98,11 @@ def _awaited(found: Monitored) -> str:
         return f"It is waiting for {LEAST_ROWS} rows with true values, and has {found.judged}."
     if found.overall == "fine":
         return f"It is waiting for the true values of {len(found.missing_series):,} series."
+    if found.rests_on_few_rows:
+        return (
+            "The error is far up, but a few large misses did that, as they can by chance. It is "
+            f"waiting to see if the MAE goes {LARGE - 1:.0%} over its promise too."
+        )
     if found.rows_to_settle:
         return (
             "The error is up, but chance could explain that. It is waiting for more rows: about "
@@ -179,8 +190,8 @@ def _worst_place(found: Monitored) -> str:
 
 def _place(column: str, parts: list[Slice]) -> str:
     """Word some segments of one column, or some series."""
-    if starts := [part.since for part in parts if part.since]:
-        return f"in {some((quote(part.label) for part in parts), 4)}, since {min(starts)}"
+    if any(part.since for part in parts):
+        return f"in {some((quote(part.label) for part in parts), 4)}"
     return f"where {quote(column)} is {some((part.label for part in parts), 4)}"
 
 

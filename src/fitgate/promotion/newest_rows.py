@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.soundness import column_break, outcome_break, stray_times, target_break
+from fitgate.evaluation.soundness import (
+    column_break,
+    holiday_excuses,
+    outcome_break,
+    stray_times,
+    target_break,
+)
 from fitgate.model.track_record import Accepted, positions
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.cells.text import cell_text
@@ -53,6 +59,7 @@ def _breaks(challenger: Challenger) -> Iterator[tuple[str, np.ndarray, str]]:
     """Yield each broken column, its broken rows, and what their values look like."""
     comparison, dataset = challenger.comparison, challenger.comparison.dataset
     rows, target = dataset.oldest_first(), dataset.schema.target.name
+    rows = rows[~holiday_excuses(dataset.on_holiday(rows), comparison.actuals.values[rows])]
     given = {column.name for column in dataset.concurrent.features} - {dataset.time}
     inputs = [name for name in challenger.inputs_that_matter if name in given]
     starts, is_sound = _starts(dataset, rows), True

@@ -137,6 +137,10 @@ class Dataset:
         """Return a block number for each of these rows, for a bootstrap to draw blocks whole."""
         return self.split.blocks(rows)
 
+    def on_holiday(self, rows: np.ndarray) -> np.ndarray:
+        """Return whether each of these rows is of a public holiday, which only a forecast knows."""
+        return np.zeros(len(rows), bool)
+
     def oldest_first(self) -> np.ndarray:
         """Return one row for each target, in order of time or else of the file."""
         if self.split.forward:
