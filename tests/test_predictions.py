@@ -151,3 +151,9 @@ def test_the_file_shows_the_id_as_text_and_no_other_cell():
     assert list(rows) == ["actual", "predicted", "error", "file", "line", "id"]
     assert rows["id"].tolist() == [ids[line - 1].replace("=", "'=") for line in rows["line"]]
     assert {text[0] for text in rows["id"]} == {"0", "-", "'"}
+
+
+def test_an_id_cannot_end_the_script_that_dvc_writes_it_into():
+    ids = [f"{('</SCRIPT>', '<!--<script>', '<50K')[number % 3]}{number}" for number in range(ROWS)]
+    rows = written(compare(table().assign(code=ids), data={"id": "code"}))
+    assert set(rows["id"].str.rstrip("0123456789")) == {r"<\/SCRIPT>", r"<\!--<script>", "<50K"}

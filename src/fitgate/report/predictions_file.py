@@ -15,7 +15,9 @@ from fitgate.training.dataset import Dataset
 
 PLOT_DATA_ROWS = 2000  # Of a table. DVC puts every one into its page.
 # The start of a text that a spreadsheet would calculate. An apostrophe before it keeps it text.
-_FORMULA = re.compile(r"[=+@\t\r-](?![0-9.]*$)")
+_FORMULA = re.compile(r"^(?=[=+@\t\r-](?![0-9.]*$))")
+# DVC writes each cell into a script element, which these would end. A backslash after < stops that.
+_ENDS_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
 
 
 def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
@@ -58,5 +60,9 @@ def _row_names(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
 
 
 def _as_text(cells: pd.Series) -> pd.Series:
-    """Return the cells with an apostrophe before each that a spreadsheet would calculate."""
-    return cells.map(lambda cell: f"'{cell}" if _FORMULA.match(str(cell)) else cell)
+    """Return the cells in a form that a spreadsheet and the page of DVC's plots take for text."""
+
+    def escaped(text: str) -> str:
+        return _ENDS_SCRIPT.sub(r"<\\", _FORMULA.sub("'", text))
+
+    return cells.map(lambda cell: escaped(cell) if isinstance(cell, str) else cell)
