@@ -41,6 +41,28 @@ def test_each_quantile_holds_its_share_of_new_rows(result):
         assert (new.y <= made[f"q{level}"]).mean() == pytest.approx(level, abs=0.03)
 
 
+def ratings(rows, seed):
+    """Whole numbers, mostly 5 and 6, and the predictions of a model that knows their mean."""
+    random = np.random.default_rng(seed)
+    predicted = random.normal(5.6, 0.45, rows)
+    return random.normal(predicted, 0.55).round(), predicted
+
+
+def test_quantiles_hold_their_share_of_a_target_with_few_values():
+    levels, (actual, predicted) = [0.1, 0.25, 0.5, 0.75, 0.9], ratings(20_000, 1)
+    band = calibrate(*ratings(5000, 0), np.ones(5000), 0.9)
+    under = actual[:, None] <= band.quantiles(predicted, np.ones(20_000), levels)
+    assert under.mean(axis=0) == pytest.approx(levels, abs=0.02)
+
+
+def test_the_interval_of_a_count_holds_for_small_and_large_predictions():
+    random = np.random.default_rng(0)
+    means = np.sort(random.lognormal(0, 0.5, 5000))
+    lower, upper = calibrate(random.poisson(means), means, np.ones(5000), 0.9).around(means, 1)
+    new = random.poisson(means)
+    assert ((lower <= new) & (new <= upper)).reshape(5, -1).mean(axis=1).min() > 0.87
+
+
 def test_quantiles_never_cross_and_agree_with_the_interval_and_the_floor(result):
     new = pd.DataFrame({"x": np.linspace(-5, 30, 300)})
     made = result.model.predict(new, quantiles=LEVELS[::-1])

@@ -1,6 +1,7 @@
 """Making a band from held-out errors: split conformal prediction, normalised by the spread."""
 
 import numpy as np
+from scipy.special import expit
 
 from fitgate.runtime.intervals import Band, at_levels, bins_of, ends_of
 from fitgate.runtime.privacy import MIN_ROWS
@@ -9,6 +10,8 @@ ROWS_PER_BIN = 100  # Leaves five errors beyond each end of a 90% interval.
 MOST_BINS = 10
 FAR_OUT = 2.5  # A first fold whose errors are this many times any other's is passed over.
 _LOWER_LEVELS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+_TRIED_LEVELS = expit(np.linspace(-7, 7, 141))  # From 0.001 to 0.999, at most 2.5 points apart.
+COUNTED_ROWS = 20_000  # Enough to count a share to within a third of a point.
 
 
 def calibrate(actual: np.ndarray, predicted: np.ndarray, spread: np.ndarray, level: float) -> Band:
@@ -18,9 +21,42 @@ def calibrate(actual: np.ndarray, predicted: np.ndarray, spread: np.ndarray, lev
     """
     errors = (actual - predicted) / spread
     bins, centres = _prediction_bins(predicted)
-    levels = stored_levels(level)
-    by_bin = [pooled_quantiles(errors[bins == own], levels) for own in np.unique(bins)]
-    return make_band(level, centres, np.array(by_bin))
+    levels, (low, high) = stored_levels(level), ends_of(level)
+    # The interval's ends stay. Moved past a bunch of targets, such as a count's zeros, they would
+    # hold their share overall and fall short for some predictions.
+    inner = (low < levels) & (levels < high)
+    corrected = _corrected_levels(levels[inner], errors, predicted, bins, centres)
+    levels[inner] = corrected.clip(low, high)
+    return make_band(level, centres, _quantiles_by_bin(errors, bins, levels))
+
+
+def _corrected_levels(
+    levels: np.ndarray,
+    errors: np.ndarray,
+    predicted: np.ndarray,
+    bins: np.ndarray,
+    centres: np.ndarray,
+) -> np.ndarray:
+    """Return the levels at which to take each bin's quantiles, for a band to hold `levels`.
+
+    A band interpolates between the bins' centres. Where targets bunch on a few values, as ratings
+    do, that moves a quantile past many rows at once. So each level is moved until as many rows lie
+    under the interpolated quantile as under their own bin's.
+    """
+    tried = np.union1d(_TRIED_LEVELS, levels)
+    by_level = _quantiles_by_bin(errors, bins, tried).T
+    counted = slice(None, None, 1 + len(errors) // COUNTED_ROWS)
+    own_bin = np.unique(bins, return_inverse=True)[1][counted]
+    errors, predicted = errors[counted], predicted[counted]
+    under_own = [np.sum(errors <= quantiles[own_bin]) for quantiles in by_level]
+    under_band = [np.sum(errors <= np.interp(predicted, centres, each)) for each in by_level]
+    # With the level added, the counts rise strictly, and a level stays where the two agree.
+    wanted = np.interp(levels, tried, under_own + tried)
+    return np.asarray(np.interp(wanted, under_band + tried, tried))
+
+
+def _quantiles_by_bin(errors: np.ndarray, bins: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return np.array([pooled_quantiles(errors[bins == own], levels) for own in np.unique(bins)])
 
 
 def calibrate_in_time(
