@@ -221,3 +221,13 @@ def test_what_a_format_cannot_hold_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(FitgateError, match="32,767 characters a cell, and row 4"):
         extend(schema, folder, tmp_path / "out.xlsx")
     assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_told"), [(["true", "false"], False), (["Yes", "yes", "No"], True)]
+)
+def test_other_spellings_are_told_only_where_a_label_has_several(tmp_path, cells, is_told):
+    table = TABLE[["size", "y"]].assign(new=np.resize(cells, len(N)))
+    table.to_csv(tmp_path / "table.csv", index=False)
+    notices = clean(tmp_path / "table.csv").report.notices
+    assert any("other spellings" in notice for notice in notices) == is_told

@@ -104,8 +104,8 @@ def type_table(
             )
         if column.is_parsed and name not in unused:
             notices += guesses[name] + check_strays(table, column, rows, odd, name in numbers)
-        elif column.labels and (merged := _spellings(cells[name]) - {"", *column.labels}):
-            texts = some(map(quote, sorted(merged)), 3)
+        elif column.labels and len(spelt := _spellings(cells[name]) - {""}) > len(column.labels):
+            texts = some(map(quote, sorted(spelt.difference(column.labels))), 3)
             notices.append(f"{quote(name)}: read {texts} as other spellings of the same labels.")
     return Typed(rows, {column.name: column for column in reader.columns}, notices)
 
