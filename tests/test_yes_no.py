@@ -1,6 +1,7 @@
 """A yes/no target is predicted as a probability, from reading it to monitoring it."""
 
 import json
+import re
 
 import mlflow.pyfunc
 import numpy as np
@@ -20,8 +21,10 @@ from fitgate import FitgateError
 from fitgate.cli import score
 from fitgate.evaluation.diagnosis import calibration
 from fitgate.evaluation.metric import Actuals
+from fitgate.evaluation.segments import Grouping
 from fitgate.evaluation.soundness import outcome_break
 from fitgate.proposal import propose
+from fitgate.report import pages
 from fitgate.runtime.privacy import MIN_ROWS
 
 LOGISTIC = {"logistic": {"model": "logistic"}}
@@ -217,6 +220,42 @@ def test_the_page_shows_calibration_in_place_of_the_interval(result, tmp_path):
     assert "calibration" in result.plots
     assert "prediction interval" not in page
     assert "Predicted against actual" not in page
+
+
+def test_a_closer_look_has_labels_and_the_brier_score_in_place_of_mae(result):
+    page = pages.render(result.outcome, None)["report.html"]
+    closer = page.partition("<article>")[2].partition("</article>")[0]
+    assert "MAE" not in closer
+    assert set(re.findall(r'data-label="Actual">(.*?)<', closer)) <= {"left", "stayed"}
+    assert "rise in Brier score" in result.plots["importance"].svg
+    assert "RMSE" not in result.verdict
+    assert result.leaderboard.columns[:4].str.endswith(("log_loss", "brier")).all()
+
+
+def test_importance_is_the_rise_in_the_brier_score():
+    # A flag that makes a yes 90% or 10% likely: 0.09 as it is, and 0.41 when shuffled.
+    random = np.random.default_rng(0)
+    flag = random.integers(0, 2, 4000)
+    table = pd.DataFrame({"flag": flag, "churn": random.random(4000) < 0.1 + 0.8 * flag})
+    assert compare(table).importance["importance"]["flag"] == pytest.approx(0.32, abs=0.04)
+
+
+def test_a_label_whose_probabilities_are_off_is_named_among_many():
+    random, labels = np.random.default_rng(0), np.repeat(np.arange(40), [400] * 39 + [200])
+    predicted, true = np.where(labels == 39, 0.02, 0.5), np.where(labels == 39, 0.25, 0.5)
+    errors = predicted - (random.random(len(labels)) < true)
+    found = Grouping.of(pd.Series(labels).astype(str), is_yes_no=True).segments(errors)
+    assert [part.label for part in found if part.is_weak] == [found[0].label] == ["39"]
+
+
+def test_score_prints_only_what_can_judge_probabilities(tmp_path):
+    path = tmp_path / "scored.csv"
+    path.write_text("churn,p,units\n1,0.8,2\n1,0.4,1\n0,0.1,0\n")
+    arguments = [str(path), "--actual", "churn", "--predicted"]
+    output = CliRunner().invoke(score.command, [*arguments, "p"]).output
+    assert "Brier score" in output
+    assert not re.search("MAE|MAPE|MASE|gap", output)
+    assert "MAE" in CliRunner().invoke(score.command, [*arguments, "units"]).output
 
 
 def test_no_bin_of_the_calibration_shows_a_row():

@@ -11,7 +11,7 @@ import pandas as pd
 from fitgate.config import Cost, validate
 from fitgate.evaluation.comparison import Comparison, Fitted
 from fitgate.evaluation.given_predictions import score_predictions
-from fitgate.evaluation.project_metrics import check_suits_target, project_metrics
+from fitgate.evaluation.project_metrics import check_suits_problem, project_metrics
 from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.addresses import open_model
@@ -85,10 +85,10 @@ def compare(
     if extra_candidates is not None:
         params = add_candidates(params, _as_settings(extra_candidates), "compare")
     check_outside_project(params.selection, project_metrics(params.evaluate))
-    check_suits_target(params.selection, params.evaluate, cleaned.schema.target)
 
     dataset, about_split = proposal.dataset()
     training = Training(dataset, params, fit_cache := FitCache({}), {})
+    check_suits_problem(params.selection, params.evaluate, dataset.schema.target, training.plans)
     for _ in training.run():
         pass
     fitted = Fitted(dataset, fit_cache, fit_cache.index(), params.evaluate)
@@ -201,7 +201,9 @@ def _numbers(name: str, values: Any, like: Any = None) -> np.ndarray:
     try:
         (column,) = pd.DataFrame(values).astype("Float64").to_numpy(float, na_value=np.nan).T
     except (TypeError, ValueError):
-        raise FitgateError(f"score: `{name}` must be one column of numbers.") from None
+        raise FitgateError(
+            f"score: `{name}` must be one column of numbers, or of True and False."
+        ) from None
     return np.asarray(np.where(np.isfinite(column), column, np.nan))
 
 

@@ -195,7 +195,8 @@ class Result:
         -------
         DataFrame
             By feature, the most important first. `importance` is how much the MAE of held-out rows
-            grows when the feature is shuffled. Chance can put a useless one a little below 0.
+            grows when the feature is shuffled or, for a yes/no target, their Brier score.
+            Chance can put a useless one a little below 0.
             In a forecast, the target's own past is not shuffled, and has no row.
 
         Examples

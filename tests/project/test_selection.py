@@ -65,6 +65,34 @@ def test_an_undefined_metric_is_null_and_cannot_select(here):
     assert project.report("metrics")["linear"]["cv"]["mape"] is None
 
 
+@pytest.mark.parametrize(
+    ("selection", "message"),
+    [
+        ({"metric": "mae"}, "Set `metric: log_loss`"),
+        ({"metric": "brier", "gates": {"gap": {"max": 1}}}, "Limit log_loss or brier"),
+        ({"metric": "brier", "candidate": "liner"}, "Choose from: linear, baseline_mean"),
+    ],
+)
+def test_a_selection_that_no_fit_could_satisfy_stops_before_any(here, selection, message):
+    table = skewed_table().assign(price=lambda rows: rows.price > rows.price.median())
+    project = here(table, candidates=LINEAR, selection=selection)
+    with pytest.raises(FitgateError, match=message):
+        project.stages("clean", "split", "train")
+    assert not (project.path / "reports/expenses.json").exists()
+
+
+def test_mlflow_shows_a_probability_by_its_own_scores(here):
+    table = skewed_table().assign(price=lambda rows: rows.price > rows.price.median())
+    candidates = {"logistic": {"model": "logistic"}}
+    project = here(table, candidates=candidates, selection={"metric": "log_loss"})
+    project.stages()
+    tags = project.client.get_experiment_by_name(project.name).tags
+    described = project.client.get_model_version(project.name, "1").description
+    for text in (tags["mlflow.sharedViewState.leaderboard"], described):
+        assert "brier" in text.lower()
+        assert "mae" not in text.lower()
+
+
 def test_simplest_takes_the_first_tied_candidate_within_the_margin(here):
     shrunk = {"shrunk": {"model": "ridge", "params": {"alpha": 12}}}
     project = here(skewed_table(), candidates=TREE | shrunk | LINEAR, selection={"metric": "rmse"})

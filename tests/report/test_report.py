@@ -13,9 +13,10 @@ from series import sales
 
 from fitgate import compare
 from fitgate.config import Selection
-from fitgate.evaluation.diagnosis import blame, falls_short, is_biased, segments, worst_rows
+from fitgate.evaluation.diagnosis import blame, falls_short, is_biased, worst_rows
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
+from fitgate.evaluation.segments import Grouping
 from fitgate.promotion.outcome import conclude
 from fitgate.report import drawing, pages
 from fitgate.report.board import leaderboard
@@ -217,6 +218,10 @@ def test_the_terminals_leaderboard_has_the_gap_and_fits_100_columns():
             max(map(len, column)) + 2 for column in zip(board.header, *board.rows, strict=True)
         ]
         assert sum(widths) - 2 <= 100
+
+
+def segments(values, errors, weights=None):
+    return Grouping.of(values).segments(errors, weights)
 
 
 def test_a_weak_label_is_never_folded_away():

@@ -11,6 +11,7 @@ from growing import ALIKE, GOOD, STUMP, accepted, changed, table
 from growing import compare as retrain
 from projects import CANDIDATES, skewed_table
 from series import sales
+from sklearn.linear_model import LinearRegression
 
 from fitgate import FitgateError, compare
 from fitgate.config import Selection
@@ -288,6 +289,38 @@ def test_no_verdict_has_over_five_sentences(skewed):
     choices = [{}, {"candidate": "tree"}, {"gates": {"bias": {"min": -20}}}, {"metric": "rmse"}]
     choices += [{"candidate": "tree", "gates": {"r2": {"min": 0.9}}}, {"prefer": "simplest"}]
     assert max(count_sentences(skewed.select(**keys).verdict) for keys in choices) == 5
+
+
+class Broken(LinearRegression):
+    def fit(self, x, y):
+        raise ValueError("It broke. " * 5)
+
+
+def test_a_failure_is_told_before_any_rival_however_long_its_cause():
+    result = compare(skewed_table(), "price", candidates=HUBER | LINEAR | {"broken": Broken})
+    assert "broken failed to fit" in result.verdict
+    assert count_sentences(result.verdict) == 5
+    assert " ".join(["It broke."] * 5) in repr(result)
+    assert "broken failed to fit" in page_of(result.outcome).partition("</section>")[0]
+
+
+def test_a_blend_that_is_all_one_member_is_no_rival_of_it():
+    alone = {"alone": {"model": "blend", "of": ["linear"]}}
+    result = compare(skewed_table(), "price", "rmse", candidates=LINEAR | alone | HUBER)
+    assert "alone" not in result.verdict
+    assert re.search(r"huber is [\d.]+ behind linear", result.verdict)
+    assert tags(result.outcome)["alone"]["why"] == "scores as linear does"
+
+
+def test_the_axes_of_plots_name_the_unit(percent):
+    assert ">actual (%)<" in percent.plots["predicted"].svg
+    for name in ("errors", "histogram"):
+        assert ">predicted minus actual (pp)<" in percent.plots[name].svg
+    assert ">rise in MAE when shuffled (pp)<" in percent.plots["importance"].svg
+
+
+def test_a_score_that_rounds_to_zero_has_no_sign(skewed):
+    assert skewed.outcome.comparison.metrics["r2"].show(-0.0001) == "0.000"
 
 
 def test_picking_a_metric_shows_its_ties_and_keeps_a_refusal(skewed):

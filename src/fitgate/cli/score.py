@@ -52,6 +52,10 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
     reasons = dict(judged.undefined)
     if not history:
         reasons["mase"] = "it needs the training rows' targets; give them with --history"
+    are_probabilities = "log_loss" in metrics and "log_loss" not in reasons
+    if are_probabilities and not as_json:
+        metrics = {key: metric for key, metric in metrics.items() if key not in misleading}
+        reasons = {key: reason for key, reason in reasons.items() if key in metrics}
 
     if as_json:
         print(json.dumps(scores, indent=2))
@@ -62,10 +66,11 @@ def command(table: Path, actual: str, history: Path | None, as_json: bool, **giv
             for key, m in metrics.items()
         ]
         console.table(["", *scores, "Best" if len(scores) > 1 else ""], lines, (0, len(scores) + 1))
-        for name, values in guesses.items():
-            _show_worst(name, truth, values.to_numpy(), unit, locate)
-        if "mape" in misleading and "mape" not in reasons:
-            console.warn(f"MAPE misleads here: {misleading['mape']}.")
+        if not are_probabilities:
+            for name, values in guesses.items():
+                _show_worst(name, truth, values.to_numpy(), unit, locate)
+            if "mape" in misleading and "mape" not in reasons:
+                console.warn(f"MAPE misleads here: {misleading['mape']}.")
     for key, reason in reasons.items():
         console.warn(f"{metrics[key].label} is undefined: {reason}.")
 

@@ -1,6 +1,6 @@
 """A comparison: every candidate's fits, their predictions, and what those scored."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +50,16 @@ class Fitted:
         target = self.dataset.schema.target
         return project_metrics(self.evaluate, target.unit, self.dataset.is_yes_no)
 
+    @property
+    def plain_error(self) -> Metric:
+        """What judges features and data, whichever metric selects: MAE, or the Brier score.
+
+        By RMSE one odd row would decide, and MAE favours wrong probabilities.
+        """
+        if self.dataset.is_yes_no:  # A metric of the user's own may have taken the name brier.
+            return replace(self.metrics["mse"], label="Brier score")
+        return self.metrics["mae"]
+
     @cached_property
     def actuals(self) -> Actuals:
         scales = mase_scales(self.dataset, self.evaluate)
@@ -67,14 +77,14 @@ class Fitted:
         return predicted
 
     def importances(self, name: str) -> pd.Series:
-        """Return how much a candidate's MAE grows when each feature is shuffled, the most first.
+        """Return how much `plain_error` grows when each feature is shuffled, the most first.
 
-        These are permutation importances on held-out rows. By RMSE, one odd row would decide.
+        These are a candidate's permutation importances on held-out rows.
         """
         features, probe = list(self.dataset.report.features), self.predictions(name).probe
         actual = self.actuals[probe_rows(self.dataset.split, len(features))]
-        maes = np.average(np.abs(probe - actual.values), axis=1, weights=actual.weights)
-        rises = maes[1:] - maes[0]
+        errors = np.array([self.plain_error.formula(actual, predicted) for predicted in probe])
+        rises = errors[1:] - errors[0]
         rises[np.abs(rises) <= ROUNDING * np.abs(probe[0]).mean()] = 0
         by_feature = pd.Series(rises, pd.Index(features, name="feature"), name="importance")
         return by_feature.sort_values(ascending=False, kind="stable")

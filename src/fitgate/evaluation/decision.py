@@ -182,10 +182,9 @@ def _refuse_unusable(
     """Stop at a metric that cannot judge these targets, and at a limit on the wrong scale."""
     for name in [selection.metric, *selection.gates]:
         if reason := scores.unsuitable.get(name):
-            instead = "log_loss" if "mae" in scores.unsuitable else metrics[name].instead
             raise FitgateError(
                 f"params.yaml, selection: {metrics[name].label} cannot judge this data: {reason}. "
-                f"Use {instead} instead; changing it fits nothing."
+                f"Use {metrics[name].instead} instead; changing it fits nothing."
             )
     for name, bounds in selection.gates.items():
         metric = metrics.get(name)

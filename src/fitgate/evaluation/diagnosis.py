@@ -1,4 +1,4 @@
-"""Where a model's errors come from: a few rows, a segment, or a pattern across all rows."""
+"""Where a model's errors come from: a few rows, or a pattern across all rows."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,7 @@ from scipy.special import bdtr, betaincinv
 
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
-from fitgate.evaluation.segments import (
-    LARGE,
-    LEAST_ROWS_FOR_BIAS,
-    STANDARD_ERRORS,
-    Grouping,
-    Segment,
-)
+from fitgate.evaluation.segments import LARGE, LEAST_ROWS_FOR_BIAS, STANDARD_ERRORS
 from fitgate.runtime.intervals import bins_of
 from fitgate.runtime.privacy import MIN_ROWS
 
@@ -30,13 +24,6 @@ def worst_rows(
     squared *= 1 if weights is None else weights
     worst = rows.assign(share=squared / (squared.sum() or 1)).nlargest(most, "share")
     return worst[worst["error"] != 0]
-
-
-def segments(
-    values: pd.Series, errors: np.ndarray, weights: np.ndarray | None = None
-) -> list[Segment]:
-    """Summarise the errors by the values of a column."""
-    return Grouping.of(values).segments(errors, weights)
 
 
 def is_biased(actual: Actuals, predicted: np.ndarray) -> bool:

@@ -9,6 +9,8 @@ from fitgate.evaluation.scores import Scorecard
 from fitgate.evaluation.uncertainty import Interval, fold_interval
 from fitgate.runtime.records import Record
 
+DIGITS = 12  # Of a score that count. In later ones, a blend differs from its only member.
+
 
 class Margin(Record):
     """How far a candidate is behind the winner on cross-validation."""
@@ -20,6 +22,11 @@ class Margin(Record):
     def is_clear(self) -> bool:
         """Whether the margin is beyond chance: its confidence interval leaves out zero."""
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
+
+    @property
+    def is_nil(self) -> bool:
+        """Whether the two score the same in every fold, as a blend and its only member do."""
+        return self.behind == 0 and self.interval in (None, (0, 0))
 
 
 def rank(cards: dict[str, Scorecard], metric: Metric) -> list[str]:
@@ -35,8 +42,7 @@ def is_better(metric: Metric, score: float | None, other: float | None) -> bool:
 
 
 def _badness(metric: Metric, score: float | None) -> float:
-    # Rounded, so that a blend that is all one member cannot pass it on a rounding error.
-    return math.inf if score is None else float(f"{metric.sign * score:.12g}")
+    return math.inf if score is None else float(f"{metric.sign * score:.{DIGITS}g}")
 
 
 def margin(
@@ -48,7 +54,10 @@ def margin(
     """
 
     def lead(own: float | None, leaders: float | None) -> float | None:
-        return None if own is None or leaders is None else metric.sign * (own - leaders)
+        if own is None or leaders is None:
+            return None
+        is_rounding = math.isclose(own, leaders, rel_tol=10**-DIGITS)
+        return 0.0 if is_rounding else metric.sign * (own - leaders)
 
     behind = lead(card.cv[metric.name], leader.cv[metric.name]) or 0.0
     by_fold = list(map(lead, card.folds[metric.name], leader.folds[metric.name]))

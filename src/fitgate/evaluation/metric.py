@@ -75,7 +75,7 @@ class Metric:
             of all their rows: 1 for a plain mean, 2 for a mean of squares, infinity for a maximum.
         outlier_led: One wild row can decide it, so monitoring also asks MAE.
         in_verdict: The verdict says who would have won by it. False if it ranks as another does.
-        is_proper: The true probability scores best by it, so it can judge a yes/no target.
+        suits_probabilities: The true probability scores best by it, so it can judge yes or no.
         target_unit: The unit of the target that it scores, such as "$", to write its scores in.
     """
 
@@ -93,7 +93,7 @@ class Metric:
     pooling_power: float = 1
     outlier_led: bool = False
     in_verdict: bool = True
-    is_proper: bool = False
+    suits_probabilities: bool = False
     target_unit: str = ""
 
     def judge(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:
@@ -130,9 +130,9 @@ class Metric:
         if self.is_distance:
             return figure(value, self.target_unit, is_difference=True, brief=brief)
         if self.unit == "fraction":
-            return f"{value:.2%}" if abs(value) < 1e4 else f"{value:.3g}"
+            return f"{value:z.2%}" if abs(value) < 1e4 else f"{value:.3g}"
         if self.unit == "ratio":
-            return f"{value:.3f}" if abs(value) < 100 else figure(value)
+            return f"{value:z.3f}" if abs(value) < 100 else figure(value)
         power = 2 if self.unit == "target²" else 1
         return figure(value * scale_of(self.target_unit) ** power)
 
@@ -152,6 +152,12 @@ def scale_of(unit: str) -> int:
 def unit_name(unit: str) -> str:
     """Return a column's unit as a reader knows it. A duration is held in seconds, 2K as 2000."""
     return {DURATION: "s", COUNT: ""}.get(unit, unit)
+
+
+def titled(title: str, unit: str, *, is_difference: bool = False) -> str:
+    """Return the title of some bare figures with any unit, such as "error ($)" or "error (pp)"."""
+    name = POINTS[0].strip() if is_difference and unit == PERCENT else unit_name(unit)
+    return f"{title} ({name})" if name else title
 
 
 def figure(

@@ -94,6 +94,11 @@ def _brier(y: Actuals, p: Array) -> Any:
     return _mse(y, p)
 
 
+def usual_metrics(is_yes_no: bool) -> list[str]:
+    """Return the metrics that every view shows, whichever one selects. The first two lead."""
+    return ["log_loss", "brier", "r2"] if is_yes_no else ["mae", "rmse", "gap", "r2"]
+
+
 def metric_table(cost: Cost, unit: str = "", is_yes_no: bool = False) -> dict[str, Metric]:
     """Return the built-in metrics by name, with `cost` at these prices, for a target in `unit`.
 
@@ -105,22 +110,24 @@ def metric_table(cost: Cost, unit: str = "", is_yes_no: bool = False) -> dict[st
     of_probabilities = [
         Metric("log_loss", "Log loss", _log_loss,
                "Minus the log of the probability given to what happened. Sure misses cost most.",
-               unit="score", undefined_when=no_probability, is_proper=True),
+               unit="score", undefined_when=no_probability, suits_probabilities=True),
         Metric("brier", "Brier score", _brier, "The mean squared error of a probability.",
                unit="score", limits=(0, 1), undefined_when=no_probability,
-               squared=True, pooling_power=2, is_proper=True),
+               squared=True, pooling_power=2, suits_probabilities=True),
     ] if is_yes_no else []
     table = [
         Metric("mae", "MAE", _mae, "How far off a prediction is on average.", is_distance=True),
         Metric("mse", "MSE", _mse, "The mean squared error. Ranks as RMSE does.",
                unit="target²", squared=True, pooling_power=2, outlier_led=True, in_verdict=False,
-               is_proper=True),
+               suits_probabilities=True),
         Metric("rmse", "RMSE", _rmse, "The root of MSE. Large errors count for more.",
-               is_distance=True, pooling_power=2, outlier_led=True, is_proper=True),
+               is_distance=True, pooling_power=2, outlier_led=True, in_verdict=not is_yes_no,
+               suits_probabilities=True),
         Metric("r2", "R²", _r2, "The share of squared error saved over guessing the mean.",
                direction="higher", unit="ratio", limits=(-math.inf, 1),
                undefined_when="the target is constant, or there is one row",
-               squared=True, pooling_power=2, outlier_led=True, is_proper=True),
+               squared=True, pooling_power=2, outlier_led=True, in_verdict=not is_yes_no,
+               suits_probabilities=True),
         Metric("gap", "Gap", lambda y, p: max(_rmse(y, p) - _mae(y, p), 0),
                "RMSE minus MAE. It grows as the errors become uneven.",
                direction=None, is_distance=True),
@@ -143,7 +150,8 @@ def metric_table(cost: Cost, unit: str = "", is_yes_no: bool = False) -> dict[st
                "The worst miss.", is_distance=True, pooling_power=math.inf, outlier_led=True),
         Metric("bias", "Bias", lambda y, p: y.mean(p - y.values),
                "The mean of predicted minus actual.",
-               direction=None, limits=(-math.inf, math.inf), is_distance=True),
+               direction=None, limits=(-math.inf, math.inf), is_distance=True,
+               suits_probabilities=True),
         Metric("cost", "Cost", lambda y, p: y.mean(row_losses("cost", y.values, p, cost)),
                "MAE with a price for each direction (`evaluate.cost`).",
                in_verdict=cost.under != cost.over),

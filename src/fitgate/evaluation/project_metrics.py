@@ -1,7 +1,7 @@
 """The metrics of one project: the built-in ones and the user's, and which suit its data."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def project_metrics(
         formula = _guarded(import_object(own.function, f"evaluate.metrics.{name}"))
         meaning, limits = plain(own)["function"], (-math.inf, math.inf)
         metrics[name] = Metric(
-            name, name, formula, meaning, own.direction, limits=limits, is_proper=True
+            name, name, formula, meaning, own.direction, limits=limits, suits_probabilities=True
         )
     return metrics
 
@@ -67,8 +67,18 @@ def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
         )
 
 
-def check_suits_target(selection: Selection, evaluate: Evaluate, target: Column) -> None:
-    """Refuse a metric of quantities for a yes/no target, and the other way round."""
+def check_suits_problem(
+    selection: Selection, evaluate: Evaluate, target: Column, candidates: Collection[str]
+) -> None:
+    """Refuse a `selection` that no fit could satisfy, so that none is made for nothing.
+
+    It may not name an unknown candidate, nor judge a yes/no target as a quantity or the reverse.
+    """
+    if selection.candidate and selection.candidate not in candidates:
+        raise FitgateError(
+            f"selection.candidate: {quote(selection.candidate)} is no candidate. "
+            f"Choose from: {', '.join(candidates)}."
+        )
     metrics = project_metrics(evaluate, target.unit, bool(target.outcomes))
     for name in (selection.metric, *selection.gates):
         key = "metric" if name == selection.metric else "gates"
@@ -79,12 +89,15 @@ def check_suits_target(selection: Selection, evaluate: Evaluate, target: Column)
                 "If it should hold two outcomes, name the one to predict in data.positive. "
                 "Otherwise use mae or rmse."
             )
-    if target.outcomes and not metrics[selection.metric].is_proper:
-        raise FitgateError(
-            f"params.yaml, selection.metric: {quote(target.name)} is a yes/no target, and "
-            f"{metrics[selection.metric].label} favours wrong probabilities over the true ones. "
-            "Set `metric: log_loss`, or `metric: brier`."
-        )
+        if target.outcomes and name in metrics and not metrics[name].suits_probabilities:
+            remedies = {
+                "metric": "Set `metric: log_loss`, or `metric: brier`.",
+                "gates": "Limit log_loss or brier in its place.",
+            }
+            raise FitgateError(
+                f"{where}: {quote(target.name)} is a yes/no target, and {metrics[name].label} "
+                f"favours wrong probabilities over the true ones. {remedies[key]}"
+            )
 
 
 def unsuitable(
@@ -92,7 +105,7 @@ def unsuitable(
 ) -> dict[str, str]:
     """Return the metrics that cannot judge any model on these targets, with the reasons."""
     if is_yes_no:
-        improper = (name for name, m in metrics.items() if not m.is_proper and name != "bias")
+        improper = (name for name, m in metrics.items() if not m.suits_probabilities)
         return dict.fromkeys(improper, "it does not suit probabilities")
     sizes = np.abs(actual.values)
     guess = sizes * 1.1 + sizes.mean()  # Positive, and it varies as models do.

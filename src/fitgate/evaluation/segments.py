@@ -1,6 +1,7 @@
 """A model's errors by the values of one column, so that its weak spots can be named."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,22 +30,19 @@ class Segment:
     mae: float
     bias: float
     is_biased: bool
-    is_weak: bool  # Its MAE is well above that of all rows.
+    # Its MAE or, for probabilities, the size of its bias: true ones near a half err most.
+    off_by: float
+    is_weak: bool  # Its MAE is well above that of all rows or, for probabilities, it is biased.
     excess: float  # The share of all error that would go, were it as good as the average.
     is_merged: bool  # It gathers labels that are not listed.
 
-    def of_probabilities(self) -> "Segment":
-        """Return it as weak only if it is biased, since true probabilities near a half err most."""
-        is_off = self.is_biased and is_beyond_binomial_chance(self.bias, self.mae, self.rows)
-        return replace(self, is_biased=is_off, is_weak=is_off)
 
-
-def is_beyond_binomial_chance(bias: float, mae: float, rows: int) -> bool:
+def is_beyond_binomial_chance(bias: Any, mae: Any, rows: Any) -> Any:
     """Whether the bias of some probabilities is beyond chance, also if no row was a yes.
 
     Such rows' errors hardly vary, so their MAE stands in for the variance, which it bounds.
     """
-    return bool(abs(bias) > STANDARD_ERRORS * np.sqrt(mae / rows))
+    return np.abs(bias) > STANDARD_ERRORS * np.sqrt(mae / rows)
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,10 @@ class Grouping:
     codes: np.ndarray  # Each row's position in `labels`.
     labels: list[str]  # The last is for blanks.
     is_ordered: bool
+    is_yes_no: bool  # The errors are those of probabilities.
 
     @classmethod
-    def of(cls, values: pd.Series) -> "Grouping":
+    def of(cls, values: pd.Series, is_yes_no: bool = False) -> "Grouping":
         is_ordered = values.dtype.kind in "fM"
         given = values.notna().to_numpy()
         codes, distinct = pd.factorize(values, sort=True)
@@ -71,7 +70,7 @@ class Grouping:
             codes = quarters[codes]
         else:
             labels = list(map(show, distinct))
-        return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered)
+        return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered, is_yes_no)
 
     def segments(
         self, errors: np.ndarray, weights: np.ndarray | None = None, rows: np.ndarray | None = None
@@ -87,9 +86,9 @@ class Grouping:
         weights = np.ones(len(errors)) if weights is None else weights
         labels = self.labels
         if not self.is_ordered:
-            labels, merged = self._merge_labels(_summarise(codes, errors, weights))
+            labels, merged = self._merge_labels(_summarise(codes, errors, weights, self.is_yes_no))
             codes = merged[codes]
-        summary = _summarise(codes, errors, weights)
+        summary = _summarise(codes, errors, weights, self.is_yes_no)
         own = set(self.labels)
         summary["is_merged"] = [labels[code] not in own for code in summary.index]
         return [Segment(labels[code], *row) for code, *row in summary.itertuples()]
@@ -113,7 +112,9 @@ class Grouping:
         return labels, merged
 
 
-def _summarise(codes: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+def _summarise(
+    codes: np.ndarray, errors: np.ndarray, weights: np.ndarray, is_yes_no: bool
+) -> pd.DataFrame:
     """Return the numbers of a Segment for each code that has rows, indexed by code."""
     groups, present = pd.factorize(codes, sort=True)
     rows = np.bincount(groups)
@@ -128,24 +129,30 @@ def _summarise(codes: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> pd
     by_chance = STANDARD_ERRORS / np.sqrt(effective_rows)  # In standard deviations.
     is_biased = np.abs(bias) > np.maximum(by_chance * deviation, LARGE * mae)
     is_weak = mae - overall_mae > np.maximum(by_chance * size_deviation, LARGE * overall_mae)
+    is_biased &= rows >= LEAST_ROWS_FOR_BIAS
+    off_by, usual = mae, overall_mae
+    if is_yes_no:
+        is_weak = is_biased = is_biased & is_beyond_binomial_chance(bias, mae, rows)
+        off_by, usual = np.abs(bias), 0
     numbers = {
         "rows": rows,
         "mae": mae,
         "bias": bias,
-        "is_biased": is_biased & (rows >= LEAST_ROWS_FOR_BIAS),
+        "is_biased": is_biased,
+        "off_by": off_by,
         "is_weak": is_weak & (rows > 1),
-        "excess": (mae - overall_mae) * group_weight / (weights @ sizes or 1),
+        "excess": (off_by - usual) * group_weight / (weights @ sizes or 1),
     }
     return pd.DataFrame(numbers, present)
 
 
 def _worth_showing(summary: pd.DataFrame) -> list[int]:
-    """Return the codes of the weak labels, the worst and the commonest, by falling MAE."""
+    """Return the codes of the weak labels, the worst and the commonest, the worst first."""
     notable = {
         *summary.excess[summary.is_weak].nlargest(MOST_WEAK).index,
-        *summary.mae.nlargest(WORST_SHOWN).index,
+        *summary.off_by.nlargest(WORST_SHOWN).index,
         *summary.excess.nlargest(WORST_SHOWN).index,
     }
     common = summary.rows.drop(index=list(notable)).nlargest(max(MOST_SEGMENTS - len(notable), 0))
-    mae = summary.mae.loc[sorted({*notable, *common.index})]
-    return list(mae.sort_values(ascending=False, kind="stable").index)
+    off_by = summary.off_by.loc[sorted({*notable, *common.index})]
+    return list(off_by.sort_values(ascending=False, kind="stable").index)

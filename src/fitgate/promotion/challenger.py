@@ -42,16 +42,13 @@ class Challenger:
 
     @cached_property
     def most_accurate(self) -> str:
-        """The best candidate by MAE or, for probabilities, by MSE.
-
-        It judges the data, so that no change of metric does.
-        """
-        name = "mse" if self.comparison.dataset.is_yes_no else "mae"
-        return rank(self.comparison.scores.candidates, self.comparison.metrics[name])[0]
+        """The candidate that judges the data, which no change of metric can replace."""
+        return rank(self.comparison.scores.candidates, self.comparison.plain_error)[0]
 
     @cached_property
     def inputs_that_matter(self) -> list[str]:
         comparison = self.comparison
+        # Those of probabilities are in the Brier score, which rises as much as their MAE does.
         rises = comparison.importances(self.most_accurate)
         mae = comparison.scores.candidates[self.most_accurate].cv["mae"] or 0
         summaries = self.model.profile.columns

@@ -8,7 +8,7 @@ from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision, State, decide
-from fitgate.evaluation.project_metrics import check_suits_target
+from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Accepted, Lineage
 from fitgate.promotion.challenger import Challenger
@@ -56,10 +56,10 @@ def conclude(
     Under `selection.pin`, `champion` is the pinned model. `superseded` holds the ids of models
     that may not come back, since the champion replaced them without this clone's knowledge.
     """
-    check_suits_target(selection, comparison.evaluate, comparison.dataset.schema.target)
+    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
+    check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
     if selection.candidate:
         _check_choice(comparison, selection.candidate)
-    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
     decision = decide(
         comparison.scores, order, comparison.metrics, selection, comparison.actuals[scored]
     )
@@ -111,10 +111,8 @@ def conclude(
 
 
 def _check_choice(comparison: Comparison, name: str) -> None:
-    """Refuse a `selection.candidate` that names nothing that could be put into service."""
+    """Refuse a `selection.candidate` that cannot be put into service."""
     where, candidates = f"selection.candidate: {quote(name)}", comparison.index.candidates
-    if name not in candidates:
-        raise FitgateError(f"{where} is no candidate. Choose from: {', '.join(candidates)}.")
     if cause := comparison.failures.get(name):
         raise FitgateError(f"{where} cannot ship, as it failed to fit: {cause}")
     settings, dataset = candidates[name].settings, comparison.dataset

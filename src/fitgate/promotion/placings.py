@@ -62,6 +62,8 @@ def _of_rival(comparison: Comparison, decision: Decision, name: str) -> tuple[St
         return "baseline", "a guess that needs no model"
     if not (margin := decision.margins.get(name)):
         return "behind", "not ranked"
+    if margin.is_nil:
+        return "tied" if name in decision.tied else "behind", f"scores as {decision.winner} does"
     gap = comparison.metrics[decision.metric].show(abs(margin.behind))
     is_ahead = margin.behind < 0
     reason = f"{gap} {'ahead of' if is_ahead else 'behind'} {decision.winner}"

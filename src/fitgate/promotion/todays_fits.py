@@ -23,7 +23,7 @@ def check_baselines(challenger: Challenger) -> Check:
     """
     comparison, ours = challenger.comparison, challenger.held_out
     metric, baselines = comparison.metrics[challenger.selection.metric], comparison.scores.baselines
-    title = f"Beats {'both' if len(baselines) == 2 else 'all'} baselines"
+    title = "Beats " + {1: "the baseline", 2: "both baselines"}.get(len(baselines), "all baselines")
     if challenger.name in baselines:
         return Check(name=title, status="not applicable", detail="it is itself a baseline")
     scores = {name: metric(ours.actual, held_out(comparison, name).predicted) for name in baselines}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from fitgate.evaluation.metrics import usual_metrics
 from fitgate.evaluation.scores import PINBALL, Scorecard
 from fitgate.promotion.outcome import Outcome
 
@@ -47,9 +48,7 @@ def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
 
 def beside(outcome: Outcome) -> list[str]:
     """Return the metrics that a leaderboard shows whichever one ranks it."""
-    if outcome.comparison.dataset.is_yes_no:
-        return ["log_loss", "brier", "r2"]
-    return ["mae", "rmse", "gap", "r2"]
+    return usual_metrics(outcome.comparison.dataset.is_yes_no)
 
 
 def expenses(card: Scorecard | None) -> list[str]:
@@ -65,7 +64,7 @@ def expenses(card: Scorecard | None) -> list[str]:
 def frame(outcome: Outcome) -> pd.DataFrame:
     """Return every score as a number, by candidate, with the primary metric's columns first."""
     comparison, status = outcome.comparison, notes(outcome)
-    keys = dict.fromkeys([outcome.decision.metric, "mae", "rmse", "r2", "gap", *comparison.metrics])
+    keys = dict.fromkeys([outcome.decision.metric, *beside(outcome), *comparison.metrics])
     rows = {
         name: {f"{part}_{key}": card.values[part][key] for key in keys for part in ("cv", "test")}
         | {f"test_{PINBALL}": card.test.get(PINBALL)}

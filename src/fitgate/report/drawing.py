@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fitgate.evaluation.metric import titled
 from fitgate.report.date_ticks import date_ticks
 
 # The frame of a plot, in a picture of 340 by 240.
@@ -81,26 +82,33 @@ def dotted_rows(errors: np.ndarray, most: int) -> np.ndarray:
     return np.concatenate([np.setdiff1d(sample, worst), worst])
 
 
-def against_actual(actual: np.ndarray, predicted: np.ndarray, marked: int) -> Plot:
+def error_title(unit: str) -> str:
+    return titled("predicted minus actual", unit, is_difference=True)
+
+
+def against_actual(actual: np.ndarray, predicted: np.ndarray, marked: int, unit: str) -> Plot:
     """Plot predictions against true values, with the last `marked` rows highlighted."""
     both = np.concatenate([actual, predicted])
-    x, y = Axis.of("actual", both, (LEFT, RIGHT)), Axis.of("predicted", both, (BOTTOM, TOP))
+    x = Axis.of(titled("actual", unit), both, (LEFT, RIGHT))
+    y = Axis.of(titled("predicted", unit), both, (BOTTOM, TOP))
     paths = {"guide": f"M{LEFT} {BOTTOM}L{RIGHT} {TOP}"} | _dots(x, y, actual, predicted, marked)
     return Plot("Predicted against actual", x, y, paths)
 
 
-def errors_along(title: str, name: str, along: np.ndarray, errors: np.ndarray, marked: int) -> Plot:
+def errors_along(
+    title: str, name: str, along: np.ndarray, errors: np.ndarray, marked: int, unit: str
+) -> Plot:
     """Plot errors against `along`, with the last `marked` rows highlighted."""
     x = Axis.of(name, along, (LEFT, RIGHT))
-    y = Axis.of("predicted minus actual", np.append(errors, 0), (BOTTOM, TOP))
+    y = Axis.of(error_title(unit), np.append(errors, 0), (BOTTOM, TOP))
     guide = f"M{LEFT} {y.place(np.zeros(1))[0]}H{RIGHT}"
     return Plot(title, x, y, {"guide": guide} | _dots(x, y, along, errors, marked))
 
 
-def distribution(errors: np.ndarray) -> Plot:
+def distribution(errors: np.ndarray, unit: str) -> Plot:
     """Plot a histogram of errors. The end bars take the outer 1%, to keep the middle readable."""
     low, high = np.quantile(errors, [0.005, 0.995])
-    x = Axis.of("predicted minus actual", np.array([low, high, 0]), (LEFT, RIGHT))
+    x = Axis.of(error_title(unit), np.array([low, high, 0]), (LEFT, RIGHT))
     edges = np.linspace(*x.span, min(41, 8 + len(errors) // 10))
     counts = np.histogram(np.clip(errors, low, high), edges)[0]
     y = Axis.of("rows", np.append(counts, 0), (BOTTOM, TOP))
@@ -111,11 +119,12 @@ def distribution(errors: np.ndarray) -> Plot:
     return Plot("Errors, the outer 1% in the end bars", x, y, paths)
 
 
-def importances(features: list[tuple[str, float]]) -> Plot:
+def importances(features: list[tuple[str, float]], metric: str, unit: str) -> Plot:
     """Plot a bar for each feature's importance, from the top down."""
     names, rises = zip(*features, strict=True)
     left = LETTER_WIDTH * (min(max(map(len, names)), NAME_LETTERS) + 2)
-    x = Axis.of("rise in MAE when shuffled", np.array([0, *rises]), (left, RIGHT))
+    title = titled(f"rise in {metric} when shuffled", unit, is_difference=True)
+    x = Axis.of(title, np.array([0, *rises]), (left, RIGHT))
     labels = [n if len(n) <= NAME_LETTERS else f"{n[: NAME_LETTERS - 1]}…" for n in names]
     heights = np.arange(len(names))[::-1]
     y = Axis("", (-0.5, len(names) - 0.5), (BOTTOM, TOP), dict(zip(heights, labels, strict=True)))

@@ -59,7 +59,7 @@ def describe_segment(reported: ReportedModel, dataset: Dataset, column: str, par
     rows = wording.rows(part.rows, dataset, "test" if dataset.split.forward else "")
     where = f"{column} is {part.label} ({rows})"
     if reported.target.outcomes:
-        off = f"too {'high' if part.bias > 0 else 'low'} by {figure(abs(part.bias))}"
+        off = f"too {'high' if part.bias > 0 else 'low'} by {figure(part.off_by)}"
         weak = f"Where {where}, its probabilities run {off} on average."
         return weak if part.is_weak else "In no segment are its probabilities clearly off."
     told = f"{where}, it is off by {amount(part.mae, reported.target)}"

@@ -72,7 +72,9 @@ class Gallery(Mapping[str, Picture]):
         plots = inspector.plots(reported, DOTS)
         if leading := inspector.leading_features(reported):
             scale = wording.factor(reported.target)
-            plots["importance"] = drawing.importances([(n, scale * rise) for n, rise in leading])
+            rises = [(name, scale * rise) for name, rise in leading]
+            metric = outcome.comparison.plain_error.label
+            plots["importance"] = drawing.importances(rises, metric, reported.target.unit)
         self._draw: dict[str, Callable[[], Picture]] = {
             name: partial(_picture, plot, candidate) for name, plot in plots.items()
         }

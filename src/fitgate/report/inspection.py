@@ -9,6 +9,7 @@ import pandas as pd
 
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.metric import titled
 from fitgate.evaluation.segments import Grouping, Segment
 from fitgate.report import drawing, findings, wording
 from fitgate.report.findings import Finding
@@ -35,7 +36,7 @@ class Inspection:
     held_out
         How many rows it has a held-out prediction for.
     importances
-        The rise in MAE when each feature is shuffled, the largest first.
+        The rise in the error when each feature is shuffled, the largest first.
     chosen
         The parameters that training chose for it.
     """
@@ -51,9 +52,9 @@ class Inspection:
 
     @property
     def weakest(self) -> list[tuple[str, Segment]]:
-        """The weak segment with the highest MAE, then each other column's that holds most error.
+        """The weak segment that is furthest off, then each other column's that holds most error.
 
-        If none is weak, it is just the segment with the highest MAE.
+        If none is weak, it is just the segment that is furthest off.
         """
         split = {column: parts for column, parts in self.segments.items() if len(parts) > 1}
         every = [(column, part) for column, parts in split.items() for part in parts]
@@ -61,7 +62,7 @@ class Inspection:
         named = [pair for pair in weak or every if not pair[1].is_merged] or weak
         if not named:
             return []
-        first = max(named, key=lambda pair: pair[1].mae)
+        first = max(named, key=lambda pair: pair[1].off_by)
         others = [pair for pair in dict(weak).items() if pair[0] != first[0]]
         return [first, *sorted(others, key=lambda pair: -pair[1].excess)]
 
@@ -91,7 +92,7 @@ class Inspector:
             plots=self.plots(reported, dots),
             worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
             segments={
-                name: self._judged(grouping.segments(missed, weights, judged))
+                name: grouping.segments(missed, weights, judged)
                 for name, grouping in self._groupings.items()
                 if len(judged)
             },
@@ -104,7 +105,7 @@ class Inspector:
     def plots(self, reported: ReportedModel, dots: int) -> dict[str, drawing.Plot]:
         """Return the plots of a model's held-out errors by name, with about `dots` rows in each."""
         dataset, rows = self.comparison.dataset, np.flatnonzero(~np.isnan(reported.predicted))
-        scale = wording.factor(reported.target)
+        scale, unit = wording.factor(reported.target), reported.target.unit
         actual = scale * self.comparison.actuals.values[rows]
         predicted = scale * reported.predicted[rows]
         if dataset.is_yes_no:
@@ -112,13 +113,13 @@ class Inspector:
             return {"calibration": drawing.calibration(bins)} if len(bins) else {}
         errors = predicted - actual
         shown, marked = drawing.dotted_rows(errors, dots), len(self._worst_rows(reported, rows))
-        along = ("Errors against the prediction", "predicted", predicted[shown])
+        along = ("Errors against the prediction", titled("predicted", unit), predicted[shown])
         if key := dataset.time:
             along = ("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])
         return {
-            "predicted": drawing.against_actual(actual[shown], predicted[shown], marked),
-            "errors": drawing.errors_along(*along, errors[shown], marked),
-            "histogram": drawing.distribution(errors),
+            "predicted": drawing.against_actual(actual[shown], predicted[shown], marked, unit),
+            "errors": drawing.errors_along(*along, errors[shown], marked, unit),
+            "histogram": drawing.distribution(errors, unit),
         }
 
     def leading_features(self, reported: ReportedModel) -> list[tuple[str, float]]:
@@ -137,10 +138,6 @@ class Inspector:
         if dataset.report.path == FRAME:  # Rows count from 1, and pandas from 0.
             place += f" (iloc[{index - 1}])"
         return {"place": place, "cells": cells}
-
-    def _judged(self, parts: list[Segment]) -> list[Segment]:
-        is_yes_no = self.comparison.dataset.is_yes_no
-        return [part.of_probabilities() for part in parts] if is_yes_no else parts
 
     def _worst_rows(self, reported: ReportedModel, rows: np.ndarray) -> pd.DataFrame:
         actual, most = self.comparison.actuals[rows], min(WORST_ROWS, 1 + len(rows) // 10)
@@ -173,15 +170,17 @@ class Inspector:
         values = dataset.rows[name]
         if dataset.split.forward and (values.dtype.kind == "M" or name == dataset.time):
             values = values.where(np.isin(np.arange(len(values)), dataset.split.test))
-        return Grouping.of(values)
+        return Grouping.of(values, dataset.is_yes_no)
 
     def _weak_columns(self, names: list[str]) -> list[str]:
         """Return those of these columns that have a weak segment, the worst first."""
-        rows = self.main.representative_rows(self.comparison.dataset.split)
+        dataset = self.comparison.dataset
+        rows = self.main.representative_rows(dataset.split)
         rows = rows[:: 1 + len(rows) // SEARCHED_ROWS]
-        actual, table, found = self.comparison.actuals[rows], self.comparison.dataset.rows, {}
+        actual, found = self.comparison.actuals[rows], {}
         errors = self.main.predicted[rows] - actual.values
         for name in names[:MOST_SEGMENT_COLUMNS]:
-            parts = self._judged(diagnosis.segments(table[name].iloc[rows], errors, actual.weights))
+            grouping = Grouping.of(dataset.rows[name].iloc[rows], dataset.is_yes_no)
+            parts = grouping.segments(errors, actual.weights)
             found[name] = max((part.excess for part in parts if part.is_weak), default=0)
         return sorted(filter(found.get, found), key=lambda name: -found[name])

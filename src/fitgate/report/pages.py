@@ -56,6 +56,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "stamp": stamp,
         "date": stamp.date if stamp else date,
         "value": partial(figure, unit=dataset.schema.target.unit),
+        "actual": partial(wording.actual, target=dataset.schema.target),
         "error": partial(metrics["mae"].show, brief=True),
         "data": dataset.report,
         "split": dataset.split,

@@ -28,7 +28,8 @@ class Topic(IntEnum):
     FORECAST = auto()
     IN_SERVICE = auto()
     SIZE = auto()
-    CAUTION = auto()  # What is left out down to here becomes a note; the rest is on the page.
+    CAUTION = auto()
+    FAILURE = auto()  # What is left out down to here becomes a note; the rest is on the page.
     CHAMPION = auto()
     DISAGREEMENT = auto()
     RIVALS = auto()
@@ -81,7 +82,8 @@ class Verdict:
             (Topic.REMEDY, passed_over + remedies),
             (Topic.DECISION, override),
             (Topic.SIZE, size),
-            (Topic.CAUTION, [found.text for found in doubts] + failures),
+            (Topic.CAUTION, [found.text for found in doubts]),
+            (Topic.FAILURE, failures),
             (Topic.CHAMPION, _against_champion(outcome)),
             (Topic.RIVALS, _nearest_rival(outcome)),
             (Topic.DISAGREEMENT, [found.text for found in split if is_by_metric]),
@@ -101,7 +103,7 @@ class Verdict:
     def notes(self) -> list[str]:
         """What a reader must not miss, and the verdict had no room for."""
         told = self.sentences
-        return [text for topic, text in self.lines if topic <= Topic.CAUTION and text not in told]
+        return [text for topic, text in self.lines if topic <= Topic.FAILURE and text not in told]
 
     @property
     def in_brief(self) -> list[str]:
@@ -116,14 +118,17 @@ def sentences(outcome: Outcome) -> list[str]:
 
 
 def _most_important(lines: list[Line]) -> list[str]:
-    """Return the lines that fit into MOST_SENTENCES, in their order. The decision always does."""
-    room, told = MOST_SENTENCES, []
+    """Return the lines that fit into MOST_SENTENCES, in their order. The decision always does.
+
+    A message from elsewhere may have several sentences, and is cut where the room ends.
+    """
+    room, told = MOST_SENTENCES, {}
     for topic, text in sorted(lines, key=lambda line: line[0]):
-        length = len(re.split(r"\. [A-Z]", text))  # A message from elsewhere may have several.
-        if length <= room or topic == Topic.DECISION:
-            room -= length
-            told.append(text)
-    return [text for _, text in lines if text in told]
+        parts = re.split(r"(?<=\.) (?=[A-Z])", text)
+        fitting = parts if topic == Topic.DECISION else parts[: max(room, 0)]
+        room -= len(fitting)
+        told[text] = " ".join(fitting)
+    return [told[text] for _, text in lines if told[text]]
 
 
 def _what(outcome: Outcome) -> list[str]:
@@ -235,15 +240,15 @@ def _nearest_rival(outcome: Outcome) -> list[str]:
     """Say how far behind the runner-up is, and who else is tied with the winner."""
     decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
     barred = {*outcome.comparison.scores.baselines, *decision.ineligible}
-    name = next((rival for rival in decision.margins if rival not in barred), None)
-    if name is None or outcome.action == "stop" or decision.margins[name].behind < 0:
+    rivals = [n for n, margin in decision.margins.items() if n not in barred and not margin.is_nil]
+    if not rivals or outcome.action == "stop" or decision.margins[rivals[0]].behind < 0:
         return []  # The cost of passing over a better candidate is told with the decision.
-    margin = decision.margins[name]
+    name, margin = rivals[0], decision.margins[rivals[0]]
     if name in decision.tied:
         call = "too close to call"
     else:
         call = "a clear margin" if margin.is_clear else "no tie, though the folds alone leave doubt"
-    if others := some(other for other in decision.tied if other != name):
+    if others := some(other for other in rivals[1:] if other in decision.tied):
         call += (
             f", and the same goes for {others}" if name in decision.tied else f"; tied: {others}"
         )

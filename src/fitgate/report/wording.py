@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from fitgate.config import BASELINES
-from fitgate.evaluation.metric import figure, scale_of, unit_name
+from fitgate.evaluation.metric import figure, scale_of, titled
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
 from fitgate.training.dataset import Dataset
@@ -16,6 +16,11 @@ def amount(value: float, target: Column) -> str:
     return figure(value, target.unit, is_difference=True)
 
 
+def actual(value: float, target: Column) -> str:
+    """Return a true value in the target's unit or, if it is yes or no, as its label."""
+    return target.outcomes[int(value)] if target.outcomes else figure(value, target.unit)
+
+
 def factor(target: Column) -> int:
     """Return what the target's values are multiplied by to be shown: 100 for a percentage."""
     return scale_of(target.unit)
@@ -23,8 +28,7 @@ def factor(target: Column) -> int:
 
 def with_unit(target: Column) -> str:
     """Return the target's name and any unit, such as "sales ($)", to stand over bare figures."""
-    unit = unit_name(target.unit)
-    return f"{target.name} ({unit})" if unit else target.name
+    return titled(target.name, target.unit)
 
 
 def shortened(names: Iterable[str], width: int) -> dict[str, str]:

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 
-from fitgate.evaluation.metric import Metric
 from fitgate.tracking import sqlite
 from fitgate.tracking.standings import CURRENT, RANK
 from fitgate.tracking.store import Store
@@ -18,13 +17,13 @@ _WORKFLOW = "workflowType=machine_learning"  # Without it, the UI shows its menu
 _LEADERBOARD, _MONITORING = "leaderboard", "monitoring"
 
 
-def save_view(store: Store, metric: Metric, note: str) -> None:
-    """Save the view that sorts the current runs by the metric, and link it from the experiment.
+def save_view(store: Store, metrics: list[str], note: str) -> None:
+    """Save the view that ranks the current runs, and link it from the experiment.
 
-    The link and `note` become the experiment's description, unless the user has written one.
+    `metrics` names its columns, the one that selects first. The link and `note` become the
+    experiment's description, unless the user has written one.
     """
-    names = dict.fromkeys([metric.name, "mae", "rmse", "gap", "r2"])
-    scores = [f"metrics.`{part}_{name}`" for part in ("cv", "test") for name in names]
+    scores = [f"metrics.`{part}_{name}`" for part in ("cv", "test") for name in metrics]
     # The first three must be in sight on a laptop's screen.
     widths = {"tags.`status`": 145, scores[0]: 100, "tags.`why`": 380}
     columns = list(dict.fromkeys([*widths, *scores, "tags.`data`", "tags.`split`"]))

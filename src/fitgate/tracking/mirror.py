@@ -3,6 +3,7 @@
 from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
+from fitgate.evaluation.metrics import usual_metrics
 from fitgate.model.model import Model
 from fitgate.promotion.placings import candidate_in_service
 from fitgate.tracking import leaderboard, notes, registry, runs, standings
@@ -59,4 +60,5 @@ def _label_runs(
     standings.set_standings(store, tags_by_run)
     metric = comparison.metrics[decision.metric]
     in_service = (live.candidate, live.number) if live else None
-    leaderboard.save_view(store, metric, notes.about_experiment(decision, metric, in_service))
+    shown = [metric.name, *usual_metrics(comparison.dataset.is_yes_no)]
+    leaderboard.save_view(store, shown, notes.about_experiment(decision, metric, in_service))

@@ -6,7 +6,7 @@ from fitgate.config import Cost
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.evaluation.metric import Metric, figure
-from fitgate.evaluation.metrics import metric_table
+from fitgate.evaluation.metrics import metric_table, usual_metrics
 from fitgate.report.templating import markdown
 from fitgate.runtime.card import Card
 
@@ -62,9 +62,9 @@ def about_version(card: Card) -> tuple[dict[str, str], str | None]:
         return {}, None
     chosen = str(card.terms.selection["metric"])
     tags = {"metric": chosen}
-    told = []
+    leading, told = usual_metrics(bool(card.reading.target.outcomes))[:2], []
     for part, scores in card.terms.scores.items():
-        for key in dict.fromkeys([chosen, "mae", "rmse"]):
+        for key in dict.fromkeys([chosen, *leading]):
             if (value := scores.get(key)) is not None:
                 label, show = display(key, card.reading.target.unit)
                 told.append(f"{'CV' if part == 'cv' else part} {label} {show(value)}")

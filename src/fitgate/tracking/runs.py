@@ -157,9 +157,10 @@ def _log_plot(store: Store, comparison: Comparison, name: str, run_id: str) -> N
     from fitgate.report import plots  # Half a second, and most calls have nothing to draw.
 
     rows = comparison.dataset.split.held_out()
-    actual, predicted = comparison.actuals.values[rows], comparison.held_out(name)[rows]
-    title = f"Held-out errors of {name}"
+    actual, predicted = comparison.actuals[rows], comparison.held_out(name)[rows]
+    target = comparison.dataset.schema.target
+    title = f"Held-out errors of {name}{', by groups of rows' if target.outcomes else ''}"
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, PLOT)
-        path.write_bytes(plots.residuals(predicted, predicted - actual, "predicted", title))
+        path.write_bytes(plots.residuals(actual, predicted, target, title))
         store.client.log_artifact(run_id, str(path))

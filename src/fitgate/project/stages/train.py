@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from fitgate.config import Params
+from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.files import Folder, fingerprint, read_document, write_document
 from fitgate.project import loading, paths
 from fitgate.project.terminal import Terminal
@@ -19,7 +20,9 @@ def run(params: Params, out: Terminal) -> None:
     own = Folder(paths.OWN_CODE)
     # In fitgate's own repository, src/ holds fitgate too, whose code the fit cache follows itself.
     src = fingerprint(*(own[name] for name in own if not name.startswith("fitgate/")))
-    training = Training(loading.dataset(params), params, fit_cache, known.fits, src)
+    dataset = loading.dataset(params)
+    training = Training(dataset, params, fit_cache, known.fits, src)
+    check_suits_problem(params.selection, params.evaluate, dataset.schema.target, training.plans)
 
     def save_expenses() -> None:
         write_document(Expenses(fits=dict(sorted(training.expenses.items()))), paths.EXPENSES)

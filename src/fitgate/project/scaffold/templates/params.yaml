@@ -60,8 +60,8 @@ candidates:
 evaluate:
   segments: []          # columns to break the error down by; by default the three that matter most
   baselines: []         # columns with your present predictions, which a winner must beat
-  cost: {under: 1, over: 1}  # the price of a unit too low and too high, for the metric `cost`
 {% if "positive" not in settings %}
+  cost: {under: 1, over: 1}  # the price of a unit too low and too high, for the metric `cost`
   interval: 0.9         # the share of actual values that `lower` and `upper` should enclose
 {% endif %}
 
@@ -71,7 +71,7 @@ selection:              # changing anything here fits nothing
 {% else %}
   metric: {{ "%-13s" | format(metric) }} # mae | rmse | r2 | mape | smape | wape | mase | rmsle | median_ae | max_error | cost
 {% endif %}
-  gates: {}             # limits that the winner must keep: {r2: {min: 0.5}, gap: {max: 20000}}
+  gates: {}             # limits that the winner must keep: {r2: {min: 0.5}, {{ "brier: {max: 0.2}" if "positive" in settings else "gap: {max: 20000}" }}}
   candidate: null       # a candidate or baseline to put forward in place of the best
   champion: not_worse   # not_worse | better | ignore
   tolerance: 0.1        # the share of error beyond the champion's that may still ship
