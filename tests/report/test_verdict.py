@@ -319,6 +319,18 @@ def test_the_axes_of_plots_name_the_unit(percent):
     assert ">rise in MAE when shuffled (pp)<" in percent.plots["importance"].svg
 
 
+def test_a_segment_has_its_columns_unit_and_long_names_stay_apart_in_a_plot():
+    random = np.random.default_rng(0)
+    rate, fee = random.choice([5, 12.5], 300), random.choice([-20, 30], 300)
+    rows = pd.DataFrame({"y": rate + fee / 5 + random.normal(size=300)})
+    rows["the customer's own rate"] = [f"{value:g}%" for value in rate]
+    rows["the customer's own fee"] = [f"{value} kg" for value in fee]
+    result = compare(rows, "y", candidates=LINEAR)
+    page = page_of(result.outcome)
+    assert all(f"<td>{label}</td>" in page for label in ("5%", "12.5%", "-20 kg", "30 kg"))
+    assert all(f"{end}<" in result.plots["importance"].svg for end in ("rate", "fee"))
+
+
 def test_a_score_that_rounds_to_zero_has_no_sign(skewed):
     assert skewed.outcome.comparison.metrics["r2"].show(-0.0001) == "0.000"
 

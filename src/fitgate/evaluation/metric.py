@@ -180,9 +180,19 @@ def figure(
     else:
         digits = f"{size:.{significant}g}"
     sign = "-" if value < 0 else ""
+    if unit == PERCENT and is_difference:
+        return f"{sign}{digits}{POINTS[0] if brief else POINTS[1]}"
+    return _with_unit(sign, digits, unit)
+
+
+def cell_figure(value: float, unit: str) -> str:
+    """Write a cell's own value with its unit, and with the digits that tell it from others."""
+    return _with_unit("-" if value < 0 else "", f"{abs(value) * scale_of(unit):.8g}", unit)
+
+
+def _with_unit(sign: str, digits: str, unit: str) -> str:
     if unit == PERCENT:
-        points = POINTS[0] if brief else POINTS[1]
-        return f"{sign}{digits}{points if is_difference else PERCENT}"
+        return f"{sign}{digits}{PERCENT}"
     currency, _, per = unit.partition(" ")
     if currency and unicodedata.category(currency[-1]) == "Sc":
         return f"{sign}{currency}{digits} {per}".rstrip()

@@ -1,11 +1,13 @@
 """A model's errors by the values of one column, so that its weak spots can be named."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fitgate.evaluation.metric import cell_figure
 from fitgate.runtime.errors import count
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.times.frequency import moment
@@ -55,11 +57,13 @@ class Grouping:
     is_yes_no: bool  # The errors are those of probabilities.
 
     @classmethod
-    def of(cls, values: pd.Series, is_yes_no: bool = False) -> "Grouping":
+    def of(cls, values: pd.Series, is_yes_no: bool = False, unit: str = "") -> "Grouping":
+        """Group rows by a column's values, whose labels show its `unit`."""
         is_ordered = values.dtype.kind in "fM"
         given = values.notna().to_numpy()
         codes, distinct = pd.factorize(values, sort=True)
-        show = {"f": "{:.8g}".format, "M": moment}.get(values.dtype.kind, str)
+        writers: dict[str, Any] = {"f": partial(cell_figure, unit=unit), "M": moment}
+        show = writers.get(values.dtype.kind, str)
         if is_ordered and len(distinct) > MOST_SEGMENTS:
             # A value goes to the quarter in which its first row falls, so equal ones stay together.
             counts = np.bincount(codes[given])

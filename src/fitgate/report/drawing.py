@@ -9,6 +9,7 @@ import pandas as pd
 
 from fitgate.evaluation.metric import titled
 from fitgate.report.date_ticks import date_ticks
+from fitgate.report.wording import shortened
 
 # The frame of a plot, in a picture of 340 by 240.
 LEFT, RIGHT, TOP, BOTTOM = 62, 322, 10, 200
@@ -125,7 +126,8 @@ def importances(features: list[tuple[str, float]], metric: str, unit: str) -> Pl
     left = LETTER_WIDTH * (min(max(map(len, names)), NAME_LETTERS) + 2)
     title = titled(f"rise in {metric} when shuffled", unit, is_difference=True)
     x = Axis.of(title, np.array([0, *rises]), (left, RIGHT))
-    labels = [n if len(n) <= NAME_LETTERS else f"{n[: NAME_LETTERS - 1]}…" for n in names]
+    short_names = shortened(names, NAME_LETTERS)
+    labels = [short_names[name] for name in names]
     heights = np.arange(len(names))[::-1]
     y = Axis("", (-0.5, len(names) - 0.5), (BOTTOM, TOP), dict(zip(heights, labels, strict=True)))
     start, *ends = x.place(np.array([0, *rises]))

@@ -170,7 +170,8 @@ class Inspector:
         values = dataset.rows[name]
         if dataset.split.forward and (values.dtype.kind == "M" or name == dataset.time):
             values = values.where(np.isin(np.arange(len(values)), dataset.split.test))
-        return Grouping.of(values, dataset.is_yes_no)
+        units = {column.name: column.unit for column in dataset.schema.features}
+        return Grouping.of(values, dataset.is_yes_no, units.get(name, ""))
 
     def _weak_columns(self, names: list[str]) -> list[str]:
         """Return those of these columns that have a weak segment, the worst first."""
