@@ -65,6 +65,23 @@ def test_hours_follow_the_day_and_the_week():
     assert coming(table[:-48], horizon=48)[BASE].to_numpy() == pytest.approx(values[-48:], abs=1)
 
 
+@pytest.mark.parametrize("end", ["2023-03-26", "2023-03-29", "2023-10-29", "2023-11-01"])
+def test_hours_keep_to_the_local_clock_across_its_change(end):
+    hours = pd.date_range(end=f"{end} 23:00", periods=24 * 60, freq="h", tz="Europe/Berlin")
+    values = WEEK[hours.day_of_week] * hours.hour.isin(range(8, 18))
+    table = pd.DataFrame({"day": hours, "riders": values})
+    candidates = {"combined": {"model": "combined_median"}}
+    result = fitgate.compare(table[:-48], "riders", forecast={"horizon": 48}, candidates=candidates)
+    assert result.model.forecast().prediction.to_numpy() == pytest.approx(values[-48:], abs=1)
+
+
+def test_one_sale_on_a_holiday_is_no_effect_where_sales_are_rare():
+    table = riders("2022-01-03", "2023-04-25")
+    table["riders"] = np.random.default_rng(0).poisson(0.1, len(table))
+    table.loc[table.day == "2022-05-01", "riders"] = 1
+    assert coming(table, holidays="DE")[BASE]["2023-05-01"] < 0.3
+
+
 def test_earlier_years_tell_of_a_date_and_of_a_weekday():
     table = riders("2020-01-01", "2023-06-27")
     table.loc[table.day.dt.strftime("%m-%d") == "07-04", "riders"] = 30

@@ -23,6 +23,7 @@ OFTEN = 0.125  # In time, a few earlier mishaps must not excuse the next. One st
 GROSS = 3  # A prediction that is off by this factor is no ordinary miss.
 STANDARD_ERRORS = 4  # Many stretches are looked at, so chance must be ruled out firmly.
 RARE_ZEROS = 0.001  # The chance of so many zeros, at their earlier rate, that is a surprise.
+IDLE = 0.05  # Of the mean prediction. Below it, as in closed hours, a ratio is one of noise.
 EDGE_ROWS = 20  # On each side of a change, enough for a steady mean.
 SHORTEST_RUN = 5  # Fewer blank or equal cells in a row are found in sound tables.
 _OUT_OF_STEP = (
@@ -158,7 +159,8 @@ def _other_level(
         low, high = sorted([level, level_before])
         usual_swing = np.ptp(np.quantile(stretch.earlier, [0.25, 0.75]))
         has_moved = high > SURPRISE * math.exp(usual_swing) * low
-        if not (has_moved and stretch.is_beyond_chance):
+        is_idle = sizes[:, now].max() < IDLE * sizes[1, : stretch.start].mean()
+        if is_idle or not (has_moved and stretch.is_beyond_chance):
             continue
         way = 1 if level > level_before else -1
         is_off = level**2 > SURPRISE if way > 0 else level**2 * SURPRISE < 1  # And not a recovery.

@@ -130,9 +130,12 @@ def _features_with_week(
         since = holidays.distances()[0][(at + np.arange(1 - past.shape[1], 1)).clip(0)]
         ordinary = np.where(since == 0, np.nan, past)
         past = np.where(np.isnan(ordinary).all(axis=1, keepdims=True), past, ordinary)
-    base, scale, features = week_features(past, spec.frequency.per_day, spec.week, steps)
+    past, clock_steps = _by_local_clock(panel, series, origins, steps, past)
+    base, scale, features = week_features(past, spec.frequency.per_day, spec.week, clock_steps)
 
-    parts = series[:, None], origins[:, None], origins[:, None] + steps, base, scale
+    # Where most values are zero, the scale is small beside any value that is not.
+    noise = divide(scale, 1 - features["zeros"], np.inf)
+    parts = series[:, None], origins[:, None], origins[:, None] + steps, base, noise
     earlier = EarlierYears(panel, *(np.broadcast_to(part, steps.shape).ravel() for part in parts))
     moves = earlier.moves() if _has_year(spec) else {}
     if holidays:
@@ -140,6 +143,22 @@ def _features_with_week(
         base, moves = base + effect.reshape(steps.shape), moves | of_holidays
     features |= {name: in_scales(move.reshape(steps.shape), scale) for name, move in moves.items()}
     return base, scale, features
+
+
+def _by_local_clock(
+    panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray, past: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the past and the steps with 24 hours in every day, as people's habits have them."""
+    if not panel.spec.frequency.zone:
+        return past, steps
+    length = past.shape[1]
+    offsets = np.hstack([np.tile(np.arange(1 - length, 1), (len(past), 1)), steps])
+    periods = (panel.first[series] + origins)[:, None] + offsets
+    span = np.arange(periods.min(), periods.max() + 1)
+    shown = panel.spec.frequency.on_local_clock(span)[periods - span[0]]
+    shown -= shown[:, length - 1, None]
+    at = (np.arange(length) + offsets[:, :length] - shown[:, :length]).clip(0, length - 1)
+    return np.take_along_axis(past, at, axis=1), shown[:, length:].clip(1)
 
 
 def _features_without_week(

@@ -12,7 +12,7 @@ YEARS = 3  # The fewest whose median sets one odd year aside.
 WEEKS_A_YEAR = 365.2425 / 7
 WEEKS_BACK = 161  # Three years, and the weeks around them.
 AROUND = np.array([-2, -1, 0, 1, 2])  # The weeks whose median is the usual value of the middle one.
-NOTABLE = 3  # In scales. A smaller surprise is mostly noise, and will not come again.
+NOTABLE = 3  # Times the noise. A smaller surprise will not come again.
 MOST_GROWTH = 2  # A ratio to a value near zero would blow up.
 LAST_HOLIDAYS = 8
 
@@ -29,14 +29,14 @@ class EarlierYears:
     origins: np.ndarray
     targets: np.ndarray
     base: np.ndarray
-    scale: np.ndarray
+    noise: np.ndarray  # The size of an ordinary surprise.
 
     def moves(self) -> dict[str, np.ndarray]:
         """Return what the same weekday, the same date and the weeks around them suggest."""
         week = self.panel.spec.week
         years = WEEKS_A_YEAR * np.arange(1, YEARS + 1)
         same_weekday = self.targets[:, None] - week * years.round().astype(int)
-        base, notable = self.base[:, None], NOTABLE * self.scale[:, None]
+        base, notable = self.base[:, None], NOTABLE * self.noise[:, None]
 
         weeks = self._weeks_around(same_weekday)
         usual = median(weeks)
@@ -97,7 +97,7 @@ class EarlierYears:
         surprise on a weekday of another kind, as on a Sunday for a Tuesday, tells nothing.
         """
         week = self.panel.spec.week
-        base, notable = self.base[which, None], NOTABLE * self.scale[which, None]
+        base, notable = self.base[which, None], NOTABLE * self.noise[which, None]
         to_same_weekday = (self.targets[which, None] - then + week // 2) % week - week // 2
         weeks = self._weeks_around(then, which)
         value, usual = weeks[..., 2], median(weeks[..., AROUND != 0])

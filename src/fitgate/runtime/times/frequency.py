@@ -165,6 +165,13 @@ class Frequency(Record):
             return np.asarray(new_year + parts * 365 // self.per_year)
         return self.times(periods)
 
+    def on_local_clock(self, periods: np.ndarray) -> np.ndarray:
+        """Return periods' numbers as the local clock counts, which skips or repeats an hour."""
+        if not self.zone:
+            return periods
+        shown = unmarked(pd.Series(self.times(periods))).to_numpy("M8[us]").view(np.int64)
+        return np.asarray((shown - self.phase) // self.step)
+
     def label(self, period: int) -> str:
         """Return a period's time for a message, with its offset if the clock showed it twice."""
         time = pd.Series(self.times(np.array([period])))
