@@ -3,7 +3,7 @@ from dvc.utils.serialize import load_yaml
 from projects import skewed_table
 
 import fitgate
-from fitgate.config import load_params
+from fitgate.config import Data, load_params, parse_settings
 from fitgate.runtime.errors import FitgateError
 
 LEAST = {
@@ -85,3 +85,9 @@ def test_credentials_in_params_are_refused_and_not_repeated(load):
     with pytest.raises(FitgateError, match="MLFLOW_TRACKING_PASSWORD") as refused:
         load(tracking="{uri: 'http://me:hunter2@127.0.0.1:1'}")
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_setting_of_another_section_is_refused():
+    assert parse_settings(["data.header=3", "decimal=,"], Data) == {"header": "3", "decimal": ","}
+    with pytest.raises(FitgateError, match=r'cannot set "tracking\.path"'):
+        parse_settings(["tracking.path=x"], Data)

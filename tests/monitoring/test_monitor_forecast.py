@@ -234,3 +234,8 @@ def test_keys_that_were_renamed_are_to_be_mended_and_a_new_series_is_not(shops):
     fault = model.monitor(renamed).faults[0]
     assert (fault.column, fault.kind, fault.since) == ("shop", "labels", "2024-05-04")
     assert model.monitor(new.replace({"shop": {"s1": "opened"}})).faults == []
+
+
+def test_another_time_column_is_refused(model):
+    with pytest.raises(FitgateError, match='periods are those of "week"'):
+        model.monitor(days(100, 106), time="price")

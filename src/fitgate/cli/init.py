@@ -34,7 +34,7 @@ def command(
     from fitgate.proposal import propose
 
     of_forecast = [setting for setting in settings if setting.startswith("forecast.")]
-    forecast = parse_settings(of_forecast, Forecast)
+    forecast = parse_settings(of_forecast, Forecast, "forecast")
     if horizon is not None:
         forecast["horizon"] = horizon
     data = parse_settings([s for s in settings if s not in of_forecast], Data)

@@ -30,15 +30,20 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-def parse_settings(settings: Sequence[str], allowed: type[Section]) -> dict[str, Any]:
-    """Turn `--set data.key=value` options into the keys and values of one section."""
+def parse_settings(
+    settings: Sequence[str], allowed: type[Section], name: str = "data"
+) -> dict[str, Any]:
+    """Turn `--set data.key=value` options into the keys and values of the section `name`."""
     given = {}
     for setting in settings:
         key, equals, value = setting.partition("=")
         if not equals:
             raise FitgateError(f"--set {setting}: write it as KEY=VALUE, as in data.header=3.")
         parsed = parse_yaml(value, f"--set {key}") if value.startswith(("[", "{")) else value
-        given[key.rpartition(".")[2]] = parsed
+        section, _, own_key = key.rpartition(".")
+        if section not in ("", name):
+            raise FitgateError(f"--set cannot set {quote(key)}. That belongs in params.yaml.")
+        given[own_key] = parsed
     for key in given.keys() - allowed.model_fields.keys():
         raise FitgateError(f"--set: unknown key {quote(key)}. {suggest(key, allowed.model_fields)}")
     return given

@@ -18,7 +18,7 @@ from fitgate.model.package import Package
 from fitgate.monitoring.findings import Monitored
 from fitgate.monitoring.monitor import monitor_forecasts, monitor_rows
 from fitgate.monitoring.summaries import measure
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.digests import share_rows, sketch
 from fitgate.tables.extending import read_rows
@@ -116,6 +116,10 @@ class Model(Package):
         source = Path(rows) if isinstance(rows, str | os.PathLike) else as_frame(rows)
         form, metrics = form or Format(), metrics or {}
         if isinstance(self, ForecastModel):
+            if time not in (None, self.spec.time):
+                raise FitgateError(
+                    f"A forecast's periods are those of {quote(self.spec.time)}. Leave time out."
+                )
             return monitor_forecasts(self.as_kind(ForecastModel), source, form, metrics)
         return monitor_rows(self.as_kind(RowModel), source, form, metrics, time)
 

@@ -34,6 +34,7 @@ Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
 SHORTFALL = 0.1
 MAE = metric_table(Cost())["mae"]
 _ALWAYS_SHOWN = ("mae", "rmse", "gap", "bias")
+_OF_PROBABILITIES = ("brier", "mae", "rmse", "bias")
 # The mean of "true values" that are 1 where the interval held, so that it bootstraps as any metric.
 _COVERAGE = Metric(
     "coverage", "Coverage", lambda y, p: y.values.mean(), "", None, "fraction", (0, 1)
@@ -119,7 +120,8 @@ class ReferenceMetrics:
 
     def assess(self, now: Errors, covered: np.ndarray) -> Performance:
         """Score and judge all the new errors. `covered` is as `Batch.covered` gives it."""
-        shown = (self.metrics[name] for name in dict.fromkeys([self.metric.name, *_ALWAYS_SHOWN]))
+        beside = _OF_PROBABILITIES if "brier" in self.metrics else _ALWAYS_SHOWN
+        shown = (self.metrics[name] for name in dict.fromkeys([self.metric.name, *beside]))
         scores = {m.name: _score(m, now, self.errors.score(m)) for m in shown}
         scores |= _coverage(now, covered, self.level)
         rises = self.rises(now)
