@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.signal import lfilter
 
 STEADY_MEMORY, LATEST_MEMORY = 0.85, 0.5  # From one season to the next.
 WHOLE_SEASON = 0.95  # A moving average that has this share of its values counts as complete.
@@ -43,11 +42,22 @@ def median(values: np.ndarray) -> np.ndarray:
     return quantile(values, 0.5)
 
 
+def fading_sums(values: np.ndarray, memory: float) -> np.ndarray:
+    """Return the exponentially weighted sum up to each period, along the last axis.
+
+    SciPy's `lfilter` is no faster on many series, and takes a second to import.
+    """
+    sums = np.array(np.moveaxis(values, -1, 0), float, order="C")
+    for period in range(1, len(sums)):
+        sums[period] += memory * sums[period - 1]
+    return np.moveaxis(sums, 0, -1)
+
+
 def levels_of(values: np.ndarray, memory: float) -> np.ndarray:
     """Return simple exponential smoothing's level after each period."""
     known = ~np.isnan(values)
-    total = lfilter([1], [1, -memory], np.where(known, values, 0))
-    levels = divide(total, lfilter([1], [1, -memory], known), np.nan)
+    total, weight = fading_sums(np.array([np.where(known, values, 0), known]), memory)
+    levels = divide(total, weight, np.nan)
     # Over a long gap a short memory's weights round to nothing.
     levels[:, -1] = np.where(np.isnan(levels[:, -1]), fading_mean(values), levels[:, -1])
     return levels

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.signal import lfilter
 
 from .outliers import without_outliers
-from .smoothing import by_phase, divide, fading_mean, fit_line, median, moving_average
+from .smoothing import by_phase, divide, fading_mean, fading_sums, fit_line, median, moving_average
 from .window import (
     LEVEL_MEMORIES,
     Features,
@@ -137,7 +136,7 @@ def _departures_ahead(
         past_loads = np.tile(load, departures.shape[1] // week)
         pair = np.where(known, [departures, past_loads], 0)
         for name, memory in memories.items():
-            total, weight = lfilter([1 - memory], [1, -memory], pair)
+            total, weight = (1 - memory) * fading_sums(pair, memory)
             path = total / np.maximum(weight, LEAST_LOAD)
             levels[f"{kind} {name}"] = path[:, -1:] * _ahead(load, steps)
             misses = (departures[:, d:] - path[:, :-d] * past_loads[:, d:] for d in distances)
