@@ -163,7 +163,8 @@ def test_selecting_by_cost_ships_the_quantile_that_costs_least():
 def test_a_retrain_on_newer_periods_ships_and_a_worse_one_does_not(result):
     for stop in (100, 102):
         assert compare(days(0, stop), champion=result.model).shipped
-        worse = compare(days(0, stop), candidates={"m": {"model": "median"}}, champion=result.model)
+        blind_to_prices = {"ets": {"model": "ets"}}
+        worse = compare(days(0, stop), candidates=blind_to_prices, champion=result.model)
         assert not worse.shipped
         assert "clearly worse than the champion" in worse.verdict
 

@@ -19,10 +19,12 @@ def worst_rows(
     actual: pd.Series, predicted: np.ndarray, most: int, weights: np.ndarray | None = None
 ) -> pd.DataFrame:
     """Return the rows with the largest errors, each with its share of all squared error."""
-    rows = pd.DataFrame({"actual": actual, "predicted": predicted, "error": predicted - actual})
-    squared = (rows["error"] / (rows["error"].abs().max() or 1)) ** 2
-    squared *= 1 if weights is None else weights
-    worst = rows.assign(share=squared / (squared.sum() or 1)).nlargest(most, "share")
+    errors = predicted - actual.to_numpy()
+    squared = (errors / (np.abs(errors).max() or 1)) ** 2 * (1 if weights is None else weights)
+    shares = pd.Series(squared / (squared.sum() or 1)).nlargest(most)
+    at = shares.index.to_numpy()
+    columns = {"predicted": predicted[at], "error": errors[at], "share": shares.to_numpy()}
+    worst = actual.iloc[at].to_frame("actual").assign(**columns)
     return worst[worst["error"] != 0]
 
 

@@ -137,7 +137,7 @@ def holiday_excuses(on_holiday: np.ndarray, actual: np.ndarray) -> np.ndarray:
 def stray_times(times: np.ndarray) -> Break | None:
     """Test whether a few last times, in order, lie further on than all the others span."""
     start = int(np.diff(times, prepend=times[0]).argmax())
-    is_few = len(times) - start < OFTEN * len(np.unique(times))
+    is_few = len(times) - start < OFTEN * (1 + np.count_nonzero(np.diff(times)))
     if is_few and times[start] - times[start - 1] > times[start - 1] - times[0]:
         return Break(start, "outliers", "lie far beyond all the others, as if mistyped")
     return None
@@ -301,7 +301,7 @@ def _other_unit(numbers: np.ndarray, starts: np.ndarray) -> Break | None:
     """Find values whose size is twice, or half, that of every earlier stretch."""
     given = np.flatnonzero(np.nan_to_num(numbers))
     logs = np.log(np.abs(numbers[given]))
-    for stretch in _stretches(logs, np.unique(np.searchsorted(given, starts))):
+    for stretch in _stretches(logs, np.searchsorted(given, starts)):
         if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance:
             continue
         now, before = logs[stretch.start :], logs[: stretch.start]
@@ -326,7 +326,7 @@ def _stretches(signal: np.ndarray, starts: np.ndarray) -> Iterator[Stretch]:
     lengths = total - starts
     excess = np.cumsum((signal - signal.mean())[::-1])[lengths - 1]
     clarity = np.abs(excess) / np.sqrt(lengths * starts.astype(float))
-    doublings = np.split(np.arange(len(starts)), 1 + np.flatnonzero(np.diff(np.log2(lengths) // 1)))
+    doublings = np.split(np.arange(len(starts)), 1 + np.flatnonzero(np.diff(np.frexp(lengths)[1])))
     best = [at[clarity[at].argmax()] for at in doublings]
     for at in sorted(best, key=lambda at: -clarity[at]):
         yield Stretch(signal, int(starts[at]))

@@ -175,7 +175,7 @@ class Summary(Record):
             return (*[None] * OWN, *self.labels, rarer[0] if rarer else None)
         if self.kind == "text":
             return (*[None] * OWN, *(self.points[at % len(self.points)] for at in own))
-        numbers = measure(values)
+        numbers, bins = (each[_some(len(bins), MOST_ROWS)] for each in (measure(values), bins))
         parts = (np.sort(numbers[bins == at]) for at in own)
         return (*[None] * OWN, *(part[len(part) // 2] if len(part) else None for part in parts))
 
@@ -201,7 +201,11 @@ def kind_of(values: pd.Series) -> Kind:
 
 
 def _sample(values: pd.Series, most: int) -> pd.Series:
-    return values.sample(most, random_state=0) if len(values) > most else values
+    return values.iloc[_some(len(values), most)]
+
+
+def _some(rows: int, most: int) -> np.ndarray:
+    return np.arange(rows) if rows <= most else np.random.default_rng(0).choice(rows, most, False)
 
 
 def _points(ordered: np.ndarray, middles: np.ndarray) -> list[float]:

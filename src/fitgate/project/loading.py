@@ -43,7 +43,8 @@ def dataset(params: Params) -> Dataset:
     if spec:  # A forecast's rows are quicker to make again than to store and hash.
         return SeriesDataset.of(Cleaned(rows, schema, report), Panel.of(rows, spec), params.split)
     arrays = unpack_arrays(paths.SPLIT.read_bytes())
-    split = Split(arrays["groups"], arrays["folds"], bool(arrays["forward"]))
+    forward, most = bool(arrays["forward"]), int(arrays.get("max_rows", 0)) or None
+    split = Split(arrays["groups"], arrays["folds"], forward, max_rows=most)
     return Dataset(rows, schema, report, split, params.split)
 
 

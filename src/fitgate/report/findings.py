@@ -160,7 +160,7 @@ class Disagreement:
         few = wording.rows(len(blame.rows), comparison.dataset)
         text = (
             f"MAE picks {first} and RMSE picks {second} because of {few} "
-            f"of {len(np.unique(rows)):,}, which {first} misses by {missed[0]}{average} "
+            f"of {np.count_nonzero(np.bincount(rows)):,}, which {first} misses by {missed[0]}{average} "
             f"and {second} by {missed[1]}."
         )
         remedy = ""

@@ -1,5 +1,7 @@
 """split: assign each row to test, or to train and its folds."""
 
+from dataclasses import fields
+
 import pandas as pd
 
 from fitgate.config import Params
@@ -27,6 +29,7 @@ def run(params: Params, out: Terminal) -> None:
             f"{len(split.train):,} training rows in {len(split)} folds, and {len(split.test):,} "
             f"test rows ({how.method}{f' by {how.key}' if how.key else ''})."
         )
-    write_bytes(paths.SPLIT, pack_arrays(**vars(split)))
+    arrays = {field.name: getattr(split, field.name) for field in fields(split)}
+    write_bytes(paths.SPLIT, pack_arrays(**arrays))
     for notice in [summary, *notices]:
         out.say(notice)
