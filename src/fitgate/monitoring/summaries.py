@@ -175,7 +175,7 @@ class Summary(Record):
             return (*[None] * OWN, *self.labels, rarer[0] if rarer else None)
         if self.kind == "text":
             return (*[None] * OWN, *(self.points[at % len(self.points)] for at in own))
-        numbers, bins = (each[_some(len(bins), MOST_ROWS)] for each in (measure(values), bins))
+        numbers = measure(values)
         parts = (np.sort(numbers[bins == at]) for at in own)
         return (*[None] * OWN, *(part[len(part) // 2] if len(part) else None for part in parts))
 
@@ -201,11 +201,9 @@ def kind_of(values: pd.Series) -> Kind:
 
 
 def _sample(values: pd.Series, most: int) -> pd.Series:
-    return values.iloc[_some(len(values), most)]
-
-
-def _some(rows: int, most: int) -> np.ndarray:
-    return np.arange(rows) if rows <= most else np.random.default_rng(0).choice(rows, most, False)
+    if len(values) <= most:
+        return values
+    return values.iloc[np.random.default_rng(0).choice(len(values), most, replace=False)]
 
 
 def _points(ordered: np.ndarray, middles: np.ndarray) -> list[float]:
