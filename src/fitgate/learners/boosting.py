@@ -28,7 +28,7 @@ SPARE_SHARE = 0.04  # To learn from so few rows more is not worth a second fit.
 def fit_boosting(task: Task, **params: Any) -> Linked:
     """Find the number of trees by early stopping, then train that many on all the rows.
 
-    Where stopping takes few of the rows, and not the newest, the stopped fit is the model.
+    Where stopping takes few of the rows, the stopped fit is the model.
     The target is standardised, so Huber's `alpha` and the penalties are in units of its spread.
     """
     import lightgbm
@@ -69,7 +69,7 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
     data = lightgbm.Dataset(task.x, y, weight=weights, params=settings | {"objective": "l2"})
     stop = task.sample.stop
     may_stop = patience > 0 and 0 < stop.sum() < len(y) - 1
-    if may_stop and FEW_STOP_ROWS <= stop.sum() <= SPARE_SHARE * len(y) and not task.sample.forward:
+    if may_stop and FEW_STOP_ROWS <= stop.sum() <= SPARE_SHARE * len(y):
         booster = _stop_early(settings, data, stop, trees, patience)
     else:
         trees = _count_trees(settings, data, stop, trees, patience) if may_stop else trees

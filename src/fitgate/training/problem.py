@@ -20,9 +20,6 @@ from fitgate.runtime.series.spread import SeriesSpread
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 
-# The rows are dealt into folds, of which one is set aside to find how long to train. A fold needs
-# no more than about this many groups, which measure an error to within 1%.
-LEAST_STOPPING_FOLDS, MOST_STOPPING_FOLDS, STOPPING_GROUPS = 10, 100, 10_000
 SPREAD_NEEDS_ROWS = 1500  # With fewer, every row is needed to calibrate the interval.
 SPREAD_CELLS = 2_000_000  # Bounds the time that the model of the spread takes.
 
@@ -61,16 +58,11 @@ class Problem:
 
     def sample(self, rows: np.ndarray) -> Sample:
         """Return these rows as a learner takes them."""
-        groups = np.count_nonzero(np.bincount(self.split.groups[rows]))
-        folds = np.clip(groups // STOPPING_GROUPS, LEAST_STOPPING_FOLDS, MOST_STOPPING_FOLDS)
-        # In time, a shorter stretch would be less like the future, however many rows it had.
-        folds = LEAST_STOPPING_FOLDS if self.split.forward else folds
-        inner = self.split.within(rows, int(folds), self.seed)
+        groups, stop = self.split.for_stopping(rows, self.seed)
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        stop = inner.folds[0] == inner.per_repeat
         is_whole = np.array_equal(rows, np.arange(len(self.x)))  # Then it needs no copy.
         x = self.x if is_whole else self.x.iloc[rows]
-        return Sample(x, self.y[rows], weights, inner.groups, inner.forward, stop)
+        return Sample(x, self.y[rows], weights, groups, self.split.forward, stop)
 
     def fit(
         self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
