@@ -16,6 +16,7 @@ from dated_tables import KEPT_OUT, TUNING, cuts
 from measure import print_header, print_row
 
 import fitgate
+from fitgate.model.packing import pack
 
 GROUPS = {"tuning": TUNING, "kept-out": KEPT_OUT}
 
@@ -34,7 +35,8 @@ def plain_lightgbm(past: pd.DataFrame, coming: pd.DataFrame) -> np.ndarray:
 def ratio(past: pd.DataFrame, coming: pd.DataFrame) -> float:
     """The winner is scored even where the gate stops it, as at the edge of a holiday."""
     result = fitgate.compare(past, "y", "mae", split={"method": "time", "column": "time"})
-    ours = result.candidate(result.winner).predict(coming)
+    outcome = result.outcome
+    ours = pack(outcome.comparison, result.winner, "all_rows", outcome.selection).predict(coming)
     theirs = plain_lightgbm(past, coming)
     return fitgate.score(coming["y"], ours)["mae"] / fitgate.score(coming["y"], theirs)["mae"]
 

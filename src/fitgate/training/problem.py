@@ -10,6 +10,7 @@ import pandas as pd
 from fitgate.config import Candidate, Cost, Loss
 from fitgate.files import fingerprint
 from fitgate.learners.built_in import fit_model
+from fitgate.learners.spread import fit_spread
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
 from fitgate.runtime.learners.learner import Probability
@@ -120,7 +121,7 @@ class Problem:
         most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
         odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)
         even = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 0)), 2 * most)
-        model = Spread.fit(self.sample(rows[odd]), predictions.cv[odd])
+        model = fit_spread(self.sample(rows[odd]), predictions.cv[odd])
         if model is None:
             return None, constant
         cv = np.full(len(rows), np.nan)
