@@ -95,8 +95,10 @@ def blame(actual: Actuals, rows: np.ndarray, by_mae: np.ndarray, by_rmse: np.nda
     ours, theirs = by_mae - actual.values, by_rmse - actual.values
     weights = 1 if actual.weights is None else actual.weights
     deficit = np.bincount(rows, weights * (ours**2 - theirs**2))
-    order = np.argsort(-deficit, kind="stable")
-    few = order[: np.argmax(np.cumsum(deficit[order]) >= deficit.sum()) + 1]
+    falling = np.sort(deficit)[::-1]  # Many times faster than finding the order of all rows.
+    needed = np.argmax(np.cumsum(falling) >= deficit.sum()) + 1
+    worst = np.flatnonzero(deficit >= falling[needed - 1])
+    few = worst[np.argsort(-deficit[worst], kind="stable")][:needed]
     times = np.bincount(rows)[few]
     errors = np.array([np.bincount(rows, side)[few] / times for side in (ours, theirs)])
     return Blame(few, errors, float(actual.mean(np.abs(ours) < np.abs(theirs))))

@@ -157,6 +157,8 @@ def _other_level(
             for rows in (now, before)
         )
         low, high = sorted([level, level_before])
+        if not high > SURPRISE * low:  # As is usual, and the rest reads every row.
+            continue
         usual_swing = np.ptp(np.quantile(stretch.earlier, [0.25, 0.75]))
         has_moved = high > SURPRISE * math.exp(usual_swing) * low
         is_idle = sizes[:, now].max() < IDLE * sizes[1, : stretch.start].mean()
@@ -212,8 +214,8 @@ def _gross_misses(
     for stretch in _stretches(errors * is_gross, starts):
         usual = errors[: stretch.start].mean()
         were_rare = is_gross[: stretch.start].mean() < OFTEN
-        is_new = were_rare and stretch.mean > GROSS * stretch.earlier.max()
-        if is_new and stretch.mean > GROSS * usual and stretch.is_beyond_chance:
+        is_large = were_rare and stretch.mean > GROSS * usual
+        if is_large and stretch.mean > GROSS * stretch.earlier.max() and stretch.is_beyond_chance:
             worst = stretch.start + int(stretch.signal[stretch.start :].argmax())
             looks = (
                 f"include {is_gross[stretch.start :].sum():,} far from the prediction, such as "
@@ -302,12 +304,13 @@ def _other_unit(numbers: np.ndarray, starts: np.ndarray) -> Break | None:
     given = np.flatnonzero(np.nan_to_num(numbers))
     logs = np.log(np.abs(numbers[given]))
     for stretch in _stretches(logs, np.searchsorted(given, starts)):
-        if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance:
+        is_step = stretch.rows >= SHORTEST_RUN and abs(stretch.step) > math.log(2)
+        if not (is_step and stretch.is_beyond_chance):
             continue
         now, before = logs[stretch.start :], logs[: stretch.start]
         # A unit scales every value alike. Values that merely near zero spread out as logarithms.
         is_scaled = now.std() < 2 * before.std()
-        if is_scaled and min(abs(stretch.step), abs(stretch.gap())) > math.log(2):
+        if is_scaled and abs(stretch.gap()) > math.log(2):
             factor = _rounded(math.exp(now.mean() - before[-stretch.rows :].mean()))
             looks = f"are about {factor:,g} times those before, as if in another unit"
             return Break(int(given[stretch.start]), "unit", looks, factor)

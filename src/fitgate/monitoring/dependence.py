@@ -51,7 +51,7 @@ class Dependence(Record):
     @classmethod
     def in_groups(cls, values: np.ndarray, groups: np.ndarray) -> Self:
         """Estimate the intraclass correlation r from Kish's design effect, 1 + (size - 1) * r."""
-        size, degrees = group_size(groups), np.count_nonzero(np.bincount(groups)) - 1
+        size, degrees = group_size(groups), int(np.count_nonzero(np.bincount(groups))) - 1
         if size == 1 or not degrees or not (variance := values.var()) > 0:
             return cls()
         group_sums = np.bincount(groups, values - values.mean())

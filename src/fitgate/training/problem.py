@@ -20,6 +20,7 @@ from fitgate.runtime.row_spread import Spread
 from fitgate.runtime.series.spread import SeriesSpread
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
+from fitgate.training.stopping import hold_out
 
 SPREAD_NEEDS_ROWS = 1500  # With fewer, every row is needed to calibrate the interval.
 SPREAD_CELLS = 2_000_000  # Bounds the time that the model of the spread takes.
@@ -59,7 +60,7 @@ class Problem:
 
     def sample(self, rows: np.ndarray) -> Sample:
         """Return these rows as a learner takes them."""
-        groups, stop = self.split.for_stopping(rows, self.seed)
+        groups, stop = hold_out(self.split, rows, self.y[rows], self.seed)
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         is_whole = np.array_equal(rows, np.arange(len(self.x)))  # Then it needs no copy.
         x = self.x if is_whole else self.x.iloc[rows]

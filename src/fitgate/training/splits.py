@@ -15,10 +15,6 @@ from fitgate.runtime.cells.text import cell_text, label_key
 from fitgate.runtime.errors import FitgateError, count, quote
 
 TEST = -1
-# Early stopping holds out one of this many parts of a fit's rows. A part needs no more than about
-# STOPPING_ROWS rows, which measure an error to within 1%.
-LEAST_PARTS, MOST_PARTS, STOPPING_ROWS = 10, 100, 10_000
-STOPPING_STRETCHES = 4  # In time, a part is this many stretches, evenly spaced.
 BY_CHANCE = 0.8  # Equal rows are no copies if shuffled columns give this share of as many.
 
 
@@ -109,21 +105,6 @@ class Split:
         total = groups.max() + 1
         folds = min(folds, total - 1 if self.forward else total)
         return Split(groups, _deal(total, folds, seed, self.forward)[None, groups], self.forward)
-
-    def for_stopping(self, rows: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return these rows' groups, numbered anew, and mark those that early stopping holds out.
-
-        In time those are not the latest rows, from which a fit that is kept must have learnt.
-        """
-        # Rows of one group are alike, but a stretch of time needs its length more than its rows.
-        size = len(rows) if self.forward else np.count_nonzero(np.bincount(self.groups[rows]))
-        parts = int(np.clip(size // STOPPING_ROWS, LEAST_PARTS, MOST_PARTS))
-        inner = self.within(rows, parts, seed)
-        if not self.forward:
-            return inner.groups, inner.folds[0] == inner.per_repeat
-        moments = inner.groups.max() + 1
-        stretches = inner.groups * min(STOPPING_STRETCHES * parts, moments) // moments
-        return inner.groups, stretches % parts == min(parts, moments) // 2 - 1
 
 
 def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:

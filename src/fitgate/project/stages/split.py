@@ -2,8 +2,6 @@
 
 from dataclasses import fields
 
-import pandas as pd
-
 from fitgate.config import Params
 from fitgate.files import pack_arrays, read_document, write_bytes
 from fitgate.project import loading, paths
@@ -24,7 +22,7 @@ def run(params: Params, out: Terminal) -> None:
     else:
         how = params.split
         schema = read_document(Schema, paths.SCHEMA)
-        split, notices = make_split(pd.read_parquet(paths.ROWS), schema, how)
+        split, notices = make_split(loading.cleaned_rows(), schema, how)
         summary = (
             f"{len(split.train):,} training rows in {len(split)} folds, and {len(split.test):,} "
             f"test rows ({how.method}{f' by {how.key}' if how.key else ''})."
