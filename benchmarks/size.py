@@ -24,7 +24,7 @@ import pyarrow as pa
 import pyarrow.csv
 from measure import ROOT, measure, new_project, print_header, print_row, select_by
 
-SIZES = ["ames", *(f"{10**power}x20" for power in range(3, 8)), "5000x100", "5000x1000"]
+SIZES = ["ames", *(f"{10**power}x20" for power in range(3, 8)), "5000x1000"]
 PREDICTED_CELLS = 20_000_000
 
 
