@@ -62,8 +62,8 @@ class Problem:
         """Return these rows as a learner takes them."""
         groups, stop = hold_out(self.split, rows, self.y[rows], self.seed)
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        is_whole = np.array_equal(rows, np.arange(len(self.x)))  # Then it needs no copy.
-        x = self.x if is_whole else self.x.iloc[rows]
+        is_whole = np.array_equal(rows, np.arange(len(self.x)))  # Then no cell need be copied.
+        x = self.x.copy(deep=False) if is_whole else self.x.iloc[rows]
         return Sample(x, self.y[rows], weights, groups, self.split.forward, stop)
 
     def fit(
