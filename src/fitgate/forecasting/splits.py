@@ -1,7 +1,6 @@
 """The folds of a forecast."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +17,7 @@ class RollingSplit(Split):
     # on all rows. A scored row has a number beyond those.
     first_fit: np.ndarray
 
-    @cached_property
+    @property
     def train(self) -> np.ndarray:
         return np.flatnonzero(self.first_fit <= self.per_repeat + 1)
 
