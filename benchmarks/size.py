@@ -1,20 +1,31 @@
-"""Time and memory as the table grows, and what a change of metric costs.
+"""Time and memory as the table grows, and what a change of metric and a batch of predictions cost.
 
 uv run benchmarks/size.py
+uv run benchmarks/size.py ames 50000x20 --against c08623e
+
+A size is ROWSxCOLUMNS. With --against, each table is also run by that commit's source.
 """
 
+import argparse
+import io
+import os
 import shutil
 import statistics
+import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from measure import ROOT, measure, new_project, print_header, print_row, select_by
 
-SHAPES = [(10_000, 20), (100_000, 20), (1_000_000, 20), (5000, 1000)]
-PREDICTED_ROWS = 5_000_000
+SIZES = ["ames", *(f"{10**power}x20" for power in range(3, 8)), "5000x1000"]
+PREDICTED_CELLS = 20_000_000
 
 
 def write_table(path: Path, rows: int, columns: int) -> Path:
@@ -29,32 +40,61 @@ def write_table(path: Path, rows: int, columns: int) -> Path:
         signal += random.normal(size=labels)[codes] / 2
     table.loc[random.random(rows) < 0.05, "x3"] = np.nan
     table["y"] = (100 * np.exp((signal + random.normal(size=rows)) / 8)).round(2)
-    table.to_csv(path, index=False)
+    unquoted = pyarrow.csv.WriteOptions(quoting_style="none")
+    pyarrow.csv.write_csv(pa.Table.from_pandas(table), path, unquoted)
     return path
 
 
+def make_tables(size: str, folder: Path) -> tuple[Path, str, int]:
+    """Write the table and, beside it, new.csv. Return its path, its target and the new rows."""
+    if size == "ames":
+        table, target = Path(shutil.copy(ROOT / "data/raw/ames.csv", folder)), "Sale_Price"
+    else:
+        table, target = write_table(folder / "table.csv", *map(int, size.split("x"))), "y"
+    with table.open("rb") as lines:
+        header, body = lines.readline(), lines.readlines(10_000_000)
+    copies = max(1, PREDICTED_CELLS // (len(body) * header.count(b",")))
+    (folder / "new.csv").write_bytes(header + b"".join(body) * copies)
+    return table, target, copies * len(body)
+
+
+def run(table: Path, target: str, new_rows: int, imports: float) -> list[str]:
+    project = new_project(table, target)
+    cold = select_by("mae", project)
+    batch = measure("fitgate", "predict", "../new.csv", "-o", "out.csv", cwd=project)
+    change = statistics.mean(select_by(metric, project).seconds for metric in ("rmse", "mae"))
+    shutil.rmtree(project)
+    figures = [f"{value:.1f}" for value in (cold.gigabytes, change, change / imports)]
+    return [f"{cold.seconds:.0f}", *figures, f"{new_rows / batch.seconds:,.0f}"]
+
+
+def source_of(commit: str, folder: Path) -> Path:
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
+    return folder / "src"
+
+
 def main(scratch: Path) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=SIZES)
+    parser.add_argument("--against", help="An earlier commit.")
+    options = parser.parse_args()
+    sources = {"now": ROOT / "src"}
+    if options.against:
+        sources[options.against] = source_of(options.against, scratch / "earlier")
+
     importing = [sys.executable, "-c", "import mlflow, sklearn.ensemble"]
-    unit = statistics.median(measure(*importing, cwd=scratch).seconds for _ in range(3))
-    print(f"Importing mlflow and sklearn.ensemble takes {unit:.1f} s.")
-    print_header("Table", "Cold run, s", "Peak memory, GB", "New metric, s", "Over the import")
-
-    def run(name: str, table: Path, target: str) -> None:
-        project = new_project(table, target)
-        cold = select_by("mae", project)
-        change = statistics.median(select_by(m, project).seconds for m in ("rmse", "mae", "rmse"))
-        figures = [f"{value:.1f}" for value in (cold.gigabytes, change, change / unit)]
-        print_row(name, f"{cold.seconds:.0f}", *figures)
-
-    run("Ames", Path(shutil.copy(ROOT / "data/raw/ames.csv", scratch)), "Sale_Price")
-    for rows, columns in SHAPES:
-        table = write_table(scratch / f"{rows}.csv", rows, columns)
-        run(f"{rows:,} rows, {columns:,} columns", table, "y")
-
-    header, body = (scratch / "1000000.csv").read_bytes().split(b"\n", 1)
-    (scratch / "new.csv").write_bytes(header + b"\n" + body * (PREDICTED_ROWS // 1_000_000))
-    usage = measure("fitgate", "predict", "../new.csv", "-o", "out.csv", cwd=scratch / "1000000")
-    print(f"\nPredicting {PREDICTED_ROWS:,} rows: {usage.seconds:.0f} s, {usage.gigabytes:.2f} GB.")
+    imports = statistics.median(measure(*importing, cwd=scratch).seconds for _ in range(3))
+    print(f"Importing mlflow and sklearn.ensemble takes {imports:.1f} s.")
+    titles = "Cold run, s", "Peak memory, GB", "New metric, s", "Over the import", "Rows a second"
+    print_header("Table", "Source", *titles)
+    for size in options.sizes:
+        tables = make_tables(size, scratch)
+        for name, source in sources.items():
+            with mock.patch.dict(os.environ, PYTHONPATH=str(source)):
+                print_row(size, name, *run(*tables, imports))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """Each LightGBM parameter works or is refused, and the fast form predicts as LightGBM does."""
 
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from samples import fit, mixed_table
+from samples import fit, mixed_table, sample_of
 
 from fitgate.learners import boosting_export
 from fitgate.learners.boosting_names import NAMES
-from fitgate.learners.built_in import check_model
+from fitgate.learners.built_in import check_model, fit_model
 from fitgate.runtime.learners.masks import Masks
 
 X, Y = mixed_table(600)
@@ -118,3 +120,23 @@ def test_a_count_model_finds_the_rate_of_a_mostly_zero_target(name, boosted):
     assert np.abs(predicted - rate).mean() < (0.4 if boosted else 0.1) * rate.mean()
     with pytest.raises(ValueError, match="cannot take a target of -1"):
         fit(model, x, -np.ones(4000), params)
+
+
+@pytest.mark.parametrize(("every", "fits"), [(10, 2), (30, 1)])
+def test_a_fit_that_spared_few_rows_for_stopping_is_kept(monkeypatch, every, fits):
+    random, boosters, train = np.random.default_rng(0), [], lightgbm.train
+    x = pd.DataFrame({"a": random.normal(size=33_000)})
+    y = x["a"].to_numpy() + random.normal(size=len(x))
+    sample = replace(sample_of(x, y), stop=np.arange(len(x)) % every == 0)
+
+    def recorded(*given, **named):
+        boosters.append(train(*given, **named))
+        return boosters[-1]
+
+    monkeypatch.setattr(lightgbm, "train", recorded)
+    learner = fit_model("lightgbm", {}, None, sample, seed=0, monotonic={}, quantile=0.5)
+    assert len(boosters) == fits
+    assert len(learner.model.model.values) == (
+        boosters[-1].best_iteration or boosters[-1].num_trees()
+    )
+    assert np.abs(learner.predict(x) - x["a"]).mean() < 0.1

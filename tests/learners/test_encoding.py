@@ -6,6 +6,7 @@ import pytest
 from samples import fit, sample_of
 
 from fitgate.learners import text
+from fitgate.learners.built_in import BUILT_IN
 from fitgate.runtime import storage
 from fitgate.runtime.learners.encoding import Encoder
 
@@ -147,3 +148,19 @@ def test_the_weekday_and_the_hour_are_learnt():
     y = (5 * (x["at"].dt.day_of_week == 6) + np.cos(x["at"].dt.hour / 12 * np.pi)).to_numpy()
     predicted = fit("linear", x[:1500], y[:1500], forward=True).predict(x[1500:])
     assert predicted == pytest.approx(y[1500:], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "days", "forward", "has_month"),
+    [
+        ("kernel", 400, True, False),
+        ("kernel", 800, True, True),
+        ("kernel", 400, False, True),
+        ("lightgbm", 400, True, True),
+    ],
+)
+def test_in_time_smooth_models_need_many_months_for_their_days(model, days, forward, has_month):
+    x = pd.DataFrame({"day": pd.date_range("2023-01-01", periods=days, unit="us")})
+    sample = sample_of(x, np.arange(days) % 5.0, forward=forward)
+    (block,) = BUILT_IN[model].encoder.fit(sample).blocks
+    assert ("month" in block.part.cycles) == has_month

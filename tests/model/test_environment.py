@@ -103,7 +103,7 @@ def no_openmp(tmp_path):
 
 @on_linux
 def test_only_a_model_that_needs_lightgbm_is_refused_without_openmp(no_openmp, tmp_path):
-    many = skewed_table(2000)  # Enough for LightGBM to learn the width of the interval.
+    many = skewed_table(2000)  # Enough for trees to learn the width of the interval.
     fitgate.compare(many, "price", candidates=LINEAR).model.save(tmp_path / "interval")
     table = sales(periods=60, freq="D", season=7)[["store", "item", "week", "units"]]
     booster = {"model": "lightgbm", "params": {"linear_tree": True, "n_estimators": 5}}
@@ -117,10 +117,9 @@ def test_only_a_model_that_needs_lightgbm_is_refused_without_openmp(no_openmp, t
 
     folders = ["interval", "booster", "plain"]
     said = run(sys.executable, "-c", LOAD_BOTH_WAYS, *folders, cwd=tmp_path, **no_openmp)
-    for folder in folders[:2]:
-        assert said.count(f"Refused {folder} The system library OpenMP") == 2
-    assert said.count("brew install libomp") == 4
-    assert said.count("Loaded plain") == 2
+    assert said.count("Refused booster The system library OpenMP") == 2
+    assert said.count("brew install libomp") == 2
+    assert said.count("Loaded plain") == said.count("Loaded interval") == 2
 
 
 @on_linux

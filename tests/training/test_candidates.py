@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 from projects import CANDIDATES, EXAMPLES, fitted, skewed_table
 from samples import fit
+from sklearn.base import BaseEstimator
 
+import fitgate
 from fitgate.config import Cost, Search
+from fitgate.model.packing import pack
 from fitgate.project import loading
 from fitgate.training.blending import blend
 from fitgate.training.fit_cache import Predictions
@@ -151,3 +154,25 @@ def test_intervals_hold_their_level_in_every_fifth_and_widen_with_the_errors(her
     assert overall["covered"] == pytest.approx(0.8, abs=0.02)
     assert [fifth["covered"] for fifth in fifths] == pytest.approx([0.8] * 5, abs=0.05)
     assert fifths[-1]["width"] > 5 * fifths[0]["width"]
+
+
+def test_max_rows_limits_the_scored_fits_and_not_the_one_that_ships():
+    table = skewed_table(1000)
+    counter = {"counter": {"model": RowCounter()}}
+    result = fitgate.compare(table, "price", candidates=counter, split={"max_rows": 300})
+    assert set(result.predictions["counter"]) == {300}
+    comparison, selection = result.outcome.comparison, result.outcome.selection
+    for scope, rows in {"tested": 300, "all_rows": 1000}.items():
+        model = pack(comparison, "counter", scope, selection)
+        assert model.card.rows == model.predict(table[:1])["prediction"].item() == rows
+    split = comparison.dataset.split
+    assert set(split.seen_sample(100)) < set(split.learnt(split.train))
+
+
+class RowCounter(BaseEstimator):
+    def fit(self, x, y):
+        self.rows_ = len(y)
+        return self
+
+    def predict(self, x):
+        return np.full(len(x), self.rows_)

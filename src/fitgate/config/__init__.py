@@ -46,6 +46,7 @@ class Params(Section):
         }
         unusable["split.method"] = self.split.method not in ("random", "time")
         unusable["split.cutoff"] = self.split.cutoff
+        unusable["split.max_rows"] = self.split.max_rows
         if self.forecast and (keys := [key for key, value in unusable.items() if value]):
             raise ValueError(f"a forecast makes its own rows and folds. Remove {some(keys)}.")
         return self

@@ -104,6 +104,8 @@ class Splitting(Section):
     folds: int = Field(5, ge=2, le=100)
     repeats: int = Field(1, ge=1, le=100)
     seed: int = Field(42, ge=0, lt=2**31)
+    # Unset, it is not written out, so that a split equals that of a model which lacks the key.
+    max_rows: int | None = Field(None, ge=100, exclude_if=lambda rows: rows is None)
 
     @field_validator("cutoff", mode="before")
     @classmethod

@@ -19,10 +19,12 @@ def worst_rows(
     actual: pd.Series, predicted: np.ndarray, most: int, weights: np.ndarray | None = None
 ) -> pd.DataFrame:
     """Return the rows with the largest errors, each with its share of all squared error."""
-    rows = pd.DataFrame({"actual": actual, "predicted": predicted, "error": predicted - actual})
-    squared = (rows["error"] / (rows["error"].abs().max() or 1)) ** 2
-    squared *= 1 if weights is None else weights
-    worst = rows.assign(share=squared / (squared.sum() or 1)).nlargest(most, "share")
+    errors = predicted - actual.to_numpy()
+    squared = (errors / (np.abs(errors).max() or 1)) ** 2 * (1 if weights is None else weights)
+    shares = pd.Series(squared / (squared.sum() or 1)).nlargest(most)
+    at = shares.index.to_numpy()
+    columns = {"predicted": predicted[at], "error": errors[at], "share": shares.to_numpy()}
+    worst = actual.iloc[at].to_frame("actual").assign(**columns)
     return worst[worst["error"] != 0]
 
 
@@ -93,8 +95,10 @@ def blame(actual: Actuals, rows: np.ndarray, by_mae: np.ndarray, by_rmse: np.nda
     ours, theirs = by_mae - actual.values, by_rmse - actual.values
     weights = 1 if actual.weights is None else actual.weights
     deficit = np.bincount(rows, weights * (ours**2 - theirs**2))
-    order = np.argsort(-deficit, kind="stable")
-    few = order[: np.argmax(np.cumsum(deficit[order]) >= deficit.sum()) + 1]
+    falling = np.sort(deficit)[::-1]  # Many times faster than finding the order of all rows.
+    needed = np.argmax(np.cumsum(falling) >= deficit.sum()) + 1
+    worst = np.flatnonzero(deficit >= falling[needed - 1])
+    few = worst[np.argsort(-deficit[worst], kind="stable")][:needed]
     times = np.bincount(rows)[few]
     errors = np.array([np.bincount(rows, side)[few] / times for side in (ours, theirs)])
     return Blame(few, errors, float(actual.mean(np.abs(ours) < np.abs(theirs))))

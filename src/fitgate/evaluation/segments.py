@@ -120,8 +120,9 @@ def _summarise(
     codes: np.ndarray, errors: np.ndarray, weights: np.ndarray, is_yes_no: bool
 ) -> pd.DataFrame:
     """Return the numbers of a Segment for each code that has rows, indexed by code."""
-    groups, present = pd.factorize(codes, sort=True)
-    rows = np.bincount(groups)
+    counts = np.bincount(codes)
+    present = np.flatnonzero(counts)
+    groups, rows = (np.cumsum(counts > 0) - 1)[codes], counts[present]
     group_weight = np.bincount(groups, weights)
     sizes = np.abs(errors)
     overall_mae = np.average(sizes, weights=weights)

@@ -137,7 +137,7 @@ def holiday_excuses(on_holiday: np.ndarray, actual: np.ndarray) -> np.ndarray:
 def stray_times(times: np.ndarray) -> Break | None:
     """Test whether a few last times, in order, lie further on than all the others span."""
     start = int(np.diff(times, prepend=times[0]).argmax())
-    is_few = len(times) - start < OFTEN * len(np.unique(times))
+    is_few = len(times) - start < OFTEN * (1 + np.count_nonzero(np.diff(times)))
     if is_few and times[start] - times[start - 1] > times[start - 1] - times[0]:
         return Break(start, "outliers", "lie far beyond all the others, as if mistyped")
     return None
@@ -157,6 +157,8 @@ def _other_level(
             for rows in (now, before)
         )
         low, high = sorted([level, level_before])
+        if not high > SURPRISE * low:  # As is usual, and the rest reads every row.
+            continue
         usual_swing = np.ptp(np.quantile(stretch.earlier, [0.25, 0.75]))
         has_moved = high > SURPRISE * math.exp(usual_swing) * low
         is_idle = sizes[:, now].max() < IDLE * sizes[1, : stretch.start].mean()
@@ -212,8 +214,8 @@ def _gross_misses(
     for stretch in _stretches(errors * is_gross, starts):
         usual = errors[: stretch.start].mean()
         were_rare = is_gross[: stretch.start].mean() < OFTEN
-        is_new = were_rare and stretch.mean > GROSS * stretch.earlier.max()
-        if is_new and stretch.mean > GROSS * usual and stretch.is_beyond_chance:
+        is_large = were_rare and stretch.mean > GROSS * usual
+        if is_large and stretch.mean > GROSS * stretch.earlier.max() and stretch.is_beyond_chance:
             worst = stretch.start + int(stretch.signal[stretch.start :].argmax())
             looks = (
                 f"include {is_gross[stretch.start :].sum():,} far from the prediction, such as "
@@ -301,13 +303,14 @@ def _other_unit(numbers: np.ndarray, starts: np.ndarray) -> Break | None:
     """Find values whose size is twice, or half, that of every earlier stretch."""
     given = np.flatnonzero(np.nan_to_num(numbers))
     logs = np.log(np.abs(numbers[given]))
-    for stretch in _stretches(logs, np.unique(np.searchsorted(given, starts))):
-        if stretch.rows < SHORTEST_RUN or not stretch.is_beyond_chance:
+    for stretch in _stretches(logs, np.searchsorted(given, starts)):
+        is_step = stretch.rows >= SHORTEST_RUN and abs(stretch.step) > math.log(2)
+        if not (is_step and stretch.is_beyond_chance):
             continue
         now, before = logs[stretch.start :], logs[: stretch.start]
         # A unit scales every value alike. Values that merely near zero spread out as logarithms.
         is_scaled = now.std() < 2 * before.std()
-        if is_scaled and min(abs(stretch.step), abs(stretch.gap())) > math.log(2):
+        if is_scaled and abs(stretch.gap()) > math.log(2):
             factor = _rounded(math.exp(now.mean() - before[-stretch.rows :].mean()))
             looks = f"are about {factor:,g} times those before, as if in another unit"
             return Break(int(given[stretch.start]), "unit", looks, factor)
@@ -326,7 +329,7 @@ def _stretches(signal: np.ndarray, starts: np.ndarray) -> Iterator[Stretch]:
     lengths = total - starts
     excess = np.cumsum((signal - signal.mean())[::-1])[lengths - 1]
     clarity = np.abs(excess) / np.sqrt(lengths * starts.astype(float))
-    doublings = np.split(np.arange(len(starts)), 1 + np.flatnonzero(np.diff(np.log2(lengths) // 1)))
+    doublings = np.split(np.arange(len(starts)), 1 + np.flatnonzero(np.diff(np.frexp(lengths)[1])))
     best = [at[clarity[at].argmax()] for at in doublings]
     for at in sorted(best, key=lambda at: -clarity[at]):
         yield Stretch(signal, int(starts[at]))

@@ -175,7 +175,7 @@ def _row_weights(x: pd.DataFrame, periods: np.ndarray) -> np.ndarray:
 
 def _distinct_targets(series: np.ndarray, periods: np.ndarray) -> int:
     """Count the pairs of a series and a period. Many rows forecast the same one."""
-    return len(np.unique(series * (periods.max() + 1) + periods))
+    return len(pd.unique(series * (periods.max() + 1) + periods))
 
 
 def _quantile_shift(fit: Callable[[Sample], Any], sample: Sample, quantile: float) -> float:

@@ -1,6 +1,7 @@
 """The folds of a forecast."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class RollingSplit(Split):
     # on all rows. A scored row has a number beyond those.
     first_fit: np.ndarray
 
-    @property
+    @cached_property
     def train(self) -> np.ndarray:
         return np.flatnonzero(self.first_fit <= self.per_repeat + 1)
 

@@ -21,11 +21,14 @@ SQUARED = {"regression", *LINKED}  # Their gradients grow with the error.
 RESETS_LEAVES = {"regression_l1", "quantile"}
 MOST_SEARCH_RATE = 0.35  # A higher rate is too coarse to stand for a lower one.
 FEW_STOP_ROWS = 1_000  # Fewer often stop far too soon, so the number of trees then has a floor.
+MOST_BAGGED_ROWS = 250_000  # On 600,000 rows, bagging took a tenth longer and gained nothing.
+SPARE_SHARE = 0.04  # To learn from so few rows more is not worth a second fit.
 
 
 def fit_boosting(task: Task, **params: Any) -> Linked:
     """Find the number of trees by early stopping, then train that many on all the rows.
 
+    Where stopping takes few of the rows, the stopped fit is the model.
     The target is standardised, so Huber's `alpha` and the penalties are in units of its spread.
     """
     import lightgbm
@@ -64,15 +67,20 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
 
     trees, patience = settings.pop("num_iterations"), settings.pop("early_stopping_round")
     data = lightgbm.Dataset(task.x, y, weight=weights, params=settings | {"objective": "l2"})
-    if 0 < task.sample.stop.sum() < len(y) - 1 and patience > 0:
-        trees = _count_trees(settings, data, task.sample.stop, trees, patience)
-    booster = lightgbm.train(settings, data, trees, keep_training_booster=True)
-    model = export(booster.model_to_string())
+    stop = task.sample.stop
+    may_stop = patience > 0 and 0 < stop.sum() < len(y) - 1
+    if may_stop and FEW_STOP_ROWS <= stop.sum() <= SPARE_SHARE * len(y):
+        booster = _stop_early(settings, data, stop, trees, patience)
+    else:
+        trees = _count_trees(settings, data, stop, trees, patience) if may_stop else trees
+        booster = lightgbm.train(settings, data, trees, keep_training_booster=True)
+    trees = booster.best_iteration or booster.num_trees()
+    model = export(booster.model_to_string(trees))
     if objective == "binary":
         return Linked(model, "logit")
     if objective in LOG_LINK:
         return Linked(model, "log", np.log(2 * y.max()), scale)
-    return Linked(model, scale=scale / booster.num_trees() if is_forest else scale, centre=centre)
+    return Linked(model, scale=scale / trees if is_forest else scale, centre=centre)
 
 
 def _count_trees(
@@ -83,21 +91,29 @@ def _count_trees(
     The search runs at `stride` times the learning rate, so that one of its trees stands for that
     many and it costs a fraction of the fit. A tenth is added for the rows that it held out.
     """
-    import lightgbm
-
     rate = settings["learning_rate"]
     stride = int(np.clip(MOST_SEARCH_RATE / rate, 1, 4))
-    gain = settings.get("early_stopping_min_delta", 0.0)
-    booster = lightgbm.train(
-        {**settings, "learning_rate": rate * stride},
-        data.subset(np.flatnonzero(~stop).tolist()),
-        ceil(most / stride),
-        valid_sets=[data.subset(np.flatnonzero(stop).tolist())],
-        callbacks=[lightgbm.early_stopping(ceil(patience / stride), True, False, gain)],
-        keep_training_booster=True,
-    )
+    faster = settings | {"learning_rate": rate * stride}
+    booster = _stop_early(faster, data, stop, ceil(most / stride), ceil(patience / stride))
     least = 4 / rate if stop.sum() < FEW_STOP_ROWS else 0
     return int(min(most, round(max(1.1 * stride * booster.best_iteration, least, 1))))
+
+
+def _stop_early(
+    settings: dict[str, Any], data: Any, stop: np.ndarray, most: int, patience: int
+) -> Any:
+    """Return a booster that learnt from all but the `stop` rows, which set its `best_iteration`."""
+    import lightgbm
+
+    gain = settings.get("early_stopping_min_delta", 0.0)
+    return lightgbm.train(
+        settings,
+        data.subset(np.flatnonzero(~stop).tolist()),
+        most,
+        valid_sets=[data.subset(np.flatnonzero(stop).tolist())],
+        callbacks=[lightgbm.early_stopping(patience, True, False, gain)],
+        keep_training_booster=True,
+    )
 
 
 def _pinball(alpha: float, predicted: np.ndarray, data: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -118,6 +134,7 @@ def boosting_defaults(rows: int, params: Mapping[str, Any]) -> dict[str, Any]:
     """Return `params` under their main names, with the defaults that follow the number of rows."""
     given = by_main_names(params)
     squared = given["objective"] in SQUARED
+    wants_bagging = "bagging_fraction" in given or given.get("boosting") == "rf"
 
     def by_size(*values: float) -> float:
         """Interpolate between the values for 1,000, 10,000, 32,000, 100,000 and a million rows."""
@@ -135,7 +152,7 @@ def boosting_defaults(rows: int, params: Mapping[str, Any]) -> dict[str, Any]:
         "min_data_in_bin": 1 if rows < 100 else 3,
         "feature_pre_filter": False,  # With no column left, a custom objective would fail.
         "bagging_fraction": 0.8,
-        "bagging_freq": int(rows >= 50),
+        "bagging_freq": int(rows >= 50 and (rows <= MOST_BAGGED_ROWS or wants_bagging)),
         "lambda_l2": 3.0,
         "num_threads": 1,
         "deterministic": True,

@@ -26,6 +26,10 @@ from fitgate.runtime.learners.sample import Sample
 
 Params = Mapping[str, Any]
 
+# On the tuning tables of benchmarks/dated.py, the day of the month cost `kernel` and `network` 2%
+# where the dates spanned fewer. It cost the trees nothing, so they can still learn a payday.
+MONTHS = 24
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -80,8 +84,8 @@ BUILT_IN: Mapping[str, Recipe] = {
     "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed"), monotonic=True),
     "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed"), monotonic=True),
     "logistic": Recipe(linear.fit_logistic, Encoder("unskewed"), monotonic=True),
-    "kernel": Recipe(fit_kernel, Encoder("unskewed", one_hot=12, local=True)),
-    "network": Recipe(fit_network, Encoder("unskewed", one_hot=30, local=True)),
+    "kernel": Recipe(fit_kernel, Encoder("unskewed", 12, local=True, months=MONTHS)),
+    "network": Recipe(fit_network, Encoder("unskewed", 30, local=True, months=MONTHS)),
     "tree": _trees(DecisionTreeRegressor, one_hot=100),
     "random_forest": _trees(RandomForestRegressor, one_hot=2),
     "extra_trees": _trees(ExtraTreesRegressor, one_hot=2),

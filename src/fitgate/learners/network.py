@@ -10,7 +10,7 @@ import numpy as np
 from fitgate.learners.optimiser import Optimiser
 from fitgate.learners.task import Task
 from fitgate.runtime.errors import FitgateError, quote, suggest
-from fitgate.runtime.learners.learner import Linked, Mean
+from fitgate.runtime.learners.learner import BLOCK_ROWS, Linked, Mean, blocks
 from fitgate.runtime.learners.network import Network, softened
 
 LOSSES = ("rmse", "mae")
@@ -46,7 +46,9 @@ def fit_network(
             "and epochs and learning_rate above 0."
         )
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
-    x = softened(task.x).astype("f4")
+    x = np.empty(task.x.shape, "f4")
+    for rows in blocks(len(x), BLOCK_ROWS):  # Whole, it would take three times the memory.
+        x[rows] = softened(task.x[rows])
     y = task.sample.standard().astype("f4")
     sample_weight = task.sample.sample_weight.astype("f4")
     batch = int(np.clip(len(y) // 8, 32, 256))

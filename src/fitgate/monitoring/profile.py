@@ -1,6 +1,7 @@
 """The profile: a model's summaries of its training columns, for monitoring and explanations."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from fitgate.monitoring.summaries import BEYOND, BLANK, Summary
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.predictor import threads
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
 from fitgate.training.splits import Split
@@ -89,11 +91,13 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     summarise = partial(_summary, split.groups[learnt], split.forward, errors[learnt], ranks)
     points = _background_rows(len(features))
     series = series_keys(dataset, comparison.evaluate)
+    names = list(dict.fromkeys([*features, *segments, *series]))
+    with ThreadPoolExecutor(threads()) as pool:  # NumPy does most of this, without the GIL.
+        summaries = pool.map(
+            lambda n: summarise(dataset.rows[n].iloc[learnt], n == key, points), names
+        )
     return Profile(
-        columns={
-            column: summarise(dataset.rows[column].iloc[learnt], column == key, points)
-            for column in dict.fromkeys([*features, *segments, *series])
-        },
+        columns=dict(zip(names, summaries, strict=True)),
         segments=segments,
         rows=len(learnt),
         group_size=group_size(split.groups),

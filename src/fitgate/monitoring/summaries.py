@@ -175,8 +175,9 @@ class Summary(Record):
             return (*[None] * OWN, *self.labels, rarer[0] if rarer else None)
         if self.kind == "text":
             return (*[None] * OWN, *(self.points[at % len(self.points)] for at in own))
-        numbers = measure(values)
-        parts = (np.sort(numbers[bins == at]) for at in own)
+        # The bins follow the values, so in the sorted column each is one run.
+        ordered = np.sort(measure(values)[bins >= OWN])
+        parts = np.split(ordered, np.bincount(bins, minlength=own.stop)[OWN:-1].cumsum())
         return (*[None] * OWN, *(part[len(part) // 2] if len(part) else None for part in parts))
 
     def column(self, values: Any) -> pd.Series:
@@ -201,7 +202,9 @@ def kind_of(values: pd.Series) -> Kind:
 
 
 def _sample(values: pd.Series, most: int) -> pd.Series:
-    return values.sample(most, random_state=0) if len(values) > most else values
+    if len(values) <= most:
+        return values
+    return values.iloc[np.random.default_rng(0).choice(len(values), most, replace=False)]
 
 
 def _points(ordered: np.ndarray, middles: np.ndarray) -> list[float]:

@@ -1,6 +1,7 @@
 """What the earlier stages have left on disk, as the values that the core takes."""
 
 import pandas as pd
+import pyarrow as pa
 
 from fitgate.config import Forecast, Params, load_params
 from fitgate.evaluation.comparison import Comparison, Fitted
@@ -38,13 +39,20 @@ def dataset(params: Params) -> Dataset:
     spec = forecast_spec()
     if not (paths.ROWS.exists() and (spec or paths.SPLIT.exists())):
         raise FitgateError("The cleaned table or its split is missing. Run `dvc repro`.")
-    rows, schema = pd.read_parquet(paths.ROWS), read_document(Schema, paths.SCHEMA)
+    rows, schema = cleaned_rows(), read_document(Schema, paths.SCHEMA)
     report = read_document(DataReport, paths.DATA_REPORT)
     if spec:  # A forecast's rows are quicker to make again than to store and hash.
         return SeriesDataset.of(Cleaned(rows, schema, report), Panel.of(rows, spec), params.split)
     arrays = unpack_arrays(paths.SPLIT.read_bytes())
-    split = Split(arrays["groups"], arrays["folds"], bool(arrays["forward"]))
+    forward, most = bool(arrays["forward"]), int(arrays.get("max_rows", 0)) or None
+    split = Split(arrays["groups"], arrays["folds"], forward, max_rows=most)
     return Dataset(rows, schema, report, split, params.split)
+
+
+def cleaned_rows() -> pd.DataFrame:
+    rows = pd.read_parquet(paths.ROWS)
+    pa.default_memory_pool().release_unused()  # Or Arrow holds on to the table's size again.
+    return rows
 
 
 def forecast_spec() -> ForecastSpec | None:

@@ -158,9 +158,10 @@ class Disagreement:
         missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]
         average = "" if len(blame.rows) == 1 else " on average"
         few = wording.rows(len(blame.rows), comparison.dataset)
+        scored = np.count_nonzero(comparison.dataset.split.folds[0] > 0)
         text = (
             f"MAE picks {first} and RMSE picks {second} because of {few} "
-            f"of {len(np.unique(rows)):,}, which {first} misses by {missed[0]}{average} "
+            f"of {scored:,}, which {first} misses by {missed[0]}{average} "
             f"and {second} by {missed[1]}."
         )
         remedy = ""

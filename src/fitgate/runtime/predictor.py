@@ -108,7 +108,7 @@ class Predictor:
             if len(chunks) < 2 or self.card.pickled or self.forecaster:
                 parts = list(map(predict, chunks))
             else:
-                with ThreadPoolExecutor(_threads()) as pool:
+                with ThreadPoolExecutor(threads()) as pool:
                     parts = list(pool.map(predict, chunks))
         values = np.concatenate([np.empty((0, len(names))), *parts])
         if (lost := ~np.isfinite(values).all(axis=1)).any():
@@ -150,7 +150,8 @@ def floored(values: np.ndarray, floor: float | None) -> np.ndarray:
     return values if floor is None else np.maximum(values, floor)
 
 
-def _threads() -> int:
+def threads() -> int:
+    """Return how many threads may share work whose result does not depend on their number."""
     jobs = os.environ.get("FITGATE_JOBS", "")
     return max(1, int(jobs)) if jobs.isdecimal() else min(8, os.cpu_count() or 1)
 

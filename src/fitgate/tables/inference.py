@@ -118,7 +118,7 @@ def _holds_codes(parsed: Parsed) -> bool:
     plain = np.unique(values[~parsed.bounds & np.isfinite(values)])
     if are_few and len(plain) < len(np.unique(values[parsed.bounds])):
         return True  # <50, >50
-    if not 0 < len(plain) <= min(MOST_CLASSES, len(parsed.codes) / 2) or (plain % 1).any():
+    if not 0 < len(plain) <= min(MOST_CLASSES, len(parsed.cells) / 2) or (plain % 1).any():
         return False
     strays = parsed.texts(parsed.strays, SAMPLE).tolist()
     return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= FEW)

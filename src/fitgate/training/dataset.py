@@ -127,7 +127,7 @@ class Dataset:
 
     def rows_learnt(self, scope: Scope) -> int:
         """Return how many of the table's rows a fit learns from."""
-        return len(self.rows if scope == "all_rows" else self.split.train)
+        return len(self.rows if scope == "all_rows" else self.split.learnt(self.split.train))
 
     def beside_target(self, name: str) -> np.ndarray:
         """Return a column's value in the table's row that holds each target."""

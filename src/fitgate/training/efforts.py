@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from fitgate.runtime.privacy import MIN_ROWS
 
@@ -13,8 +14,9 @@ QUICK = {"linear", "kernel", "boost", "boost_quantile"}
 QUICK |= {"poisson", "tweedie", "boost_poisson", "boost_tweedie", "logistic"}
 # Logistic regression replaces the first, and the others aim at or near the median.
 NOT_FOR_YES_NO = {"linear", "huber", "boost_quantile", "network_mae"}
-# These learn from a sample, so on a larger table they add little but time.
-MOST_ROWS = {"log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
+# These learn from a sample or have 16 leaves, so on a larger table they add little but time.
+MOST_ROWS = {"tree": 200_000, "log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
+MOST_SCORED_ROWS = 1_000_000  # For split.max_rows. docs/benchmarks.md has what it costs and saves.
 
 
 def default_metric(y: np.ndarray) -> str:
@@ -22,7 +24,7 @@ def default_metric(y: np.ndarray) -> str:
     if np.isin(y, (0, 1)).all():
         return "log_loss"
     positive = y[y > 0]
-    distinct = len(np.unique(positive))
+    distinct = len(pd.unique(positive))
     if y.min() < 0 or distinct < 2:
         return "mae"
     zeros = 1 - len(positive) / len(y)

@@ -80,6 +80,7 @@ def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> FitRes
 def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -> FitResult:
     split = problem.split
     rows, scored = (split.train, None) if fold is None else split.fold(fold)
+    rows = split.learnt(rows)
 
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
         if candidate.model == COLUMN:

@@ -41,8 +41,8 @@ def make_problems(
         return None if data.allow_negative or seen.min() < 0 else 0.0
 
     without_test = np.full(len(y), np.nan)
-    earlier = np.union1d(split.train, split.scored()[0])
-    without_test[earlier] = y[earlier]
+    for earlier in (split.train, split.scored()[0]):
+        without_test[earlier] = y[earlier]
     tested = dataset.problem(
         columns=columns,
         function=function,

@@ -10,6 +10,7 @@ import pandas as pd
 from fitgate.config import Candidate, Cost, Loss
 from fitgate.files import fingerprint
 from fitgate.learners.built_in import fit_model
+from fitgate.learners.spread import fit_spread
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
 from fitgate.runtime.learners.learner import Probability
@@ -19,8 +20,8 @@ from fitgate.runtime.row_spread import Spread
 from fitgate.runtime.series.spread import SeriesSpread
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
+from fitgate.training.stopping import hold_out
 
-STOPPING_FOLDS = 10  # One of them is set aside to find how long to train.
 SPREAD_NEEDS_ROWS = 1500  # With fewer, every row is needed to calibrate the interval.
 SPREAD_CELLS = 2_000_000  # Bounds the time that the model of the spread takes.
 
@@ -51,7 +52,7 @@ class Problem:
         arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
         settings = (self.split.forward, self.seed, self.monotonic, self.floor, self.is_yes_no)
-        return fingerprint(*arrays, kinds, *settings)
+        return fingerprint(*arrays, kinds, *settings, self.split.max_rows)
 
     def sample_weight(self, loss: Loss) -> np.ndarray:
         """Return what each row's error counts for when a search or a blend minimises this loss."""
@@ -59,10 +60,11 @@ class Problem:
 
     def sample(self, rows: np.ndarray) -> Sample:
         """Return these rows as a learner takes them."""
-        inner = self.split.within(rows, STOPPING_FOLDS, self.seed)
+        groups, stop = hold_out(self.split, rows, self.y[rows], self.seed)
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        stop = inner.folds[0] == inner.per_repeat
-        return Sample(self.x.iloc[rows], self.y[rows], weights, inner.groups, inner.forward, stop)
+        is_whole = np.array_equal(rows, np.arange(len(self.x)))  # Then no cell need be copied.
+        x = self.x.copy(deep=False) if is_whole else self.x.iloc[rows]
+        return Sample(x, self.y[rows], weights, groups, self.split.forward, stop)
 
     def fit(
         self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
@@ -120,7 +122,7 @@ class Problem:
         most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
         odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)
         even = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 0)), 2 * most)
-        model = Spread.fit(self.sample(rows[odd]), predictions.cv[odd])
+        model = fit_spread(self.sample(rows[odd]), predictions.cv[odd])
         if model is None:
             return None, constant
         cv = np.full(len(rows), np.nan)

@@ -1,7 +1,8 @@
 """Which rows are held out for the test, and which fold each of the others belongs to."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,16 +28,17 @@ class Split:
     # stretch of time, which has no past to be predicted from.
     folds: np.ndarray
     forward: bool  # It is by time, so a fold learns only from earlier ones.
+    max_rows: int | None = field(default=None, kw_only=True)  # That one fit learns from.
 
-    @property
+    @cached_property
     def test(self) -> np.ndarray:
         return np.flatnonzero(self.folds[0] == TEST)
 
-    @property
+    @cached_property
     def train(self) -> np.ndarray:
         return np.flatnonzero(self.folds[0] != TEST)
 
-    @property
+    @cached_property
     def per_repeat(self) -> int:
         """The number of scored folds in one repeat; `len` counts those of all repeats."""
         return int(self.folds[0].max())
@@ -52,15 +54,25 @@ class Split:
         others = folds < own if self.forward else folds != own
         return np.flatnonzero(others & (folds != TEST)), np.flatnonzero(folds == own)
 
+    def learnt(self, rows: np.ndarray) -> np.ndarray:
+        """Return those of the rows open to a fit that it learns from: all, or a random sample."""
+        return sample_rows(rows, self.max_rows) if self.max_rows else rows
+
     def scored(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the row and the fold of each out-of-fold prediction, in their stored order."""
-        rows = [self.fold(number)[1] for number in range(len(self))]
-        return np.concatenate(rows), np.repeat(np.arange(len(self)), list(map(len, rows)))
+        return self._scored
+
+    @cached_property
+    def _scored(self) -> tuple[np.ndarray, np.ndarray]:
+        places = range(1, self.per_repeat + 1)
+        rows = [np.flatnonzero(folds == place) for folds in self.folds for place in places]
+        numbers = np.arange(len(self), dtype=np.int16)
+        return np.concatenate(rows), np.repeat(numbers, list(map(len, rows)))
 
     def held_out(self) -> np.ndarray:
         """Each row that some fit predicts without having seen it: the first repeat, then test."""
         rows, folds = self.scored()
-        return np.concatenate([rows[folds < self.per_repeat], self.test])
+        return np.concatenate([rows[: np.searchsorted(folds, self.per_repeat)], self.test])
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
         """Number these rows by what a bootstrap draws whole: a group, or about sqrt(n) moments."""
@@ -75,11 +87,11 @@ class Split:
 
     def seen_sample(self, most: int) -> np.ndarray:
         """Return a sample of the rows whose targets the tested fit has learnt from."""
-        return sample_rows(self.train, most)
+        return sample_rows(self.learnt(self.train), most)
 
     def refit_sample(self, most: int) -> np.ndarray:
         """Return a sample of the rows that a fold scores and the fit on all rows learns from."""
-        return sample_rows(np.unique(self.scored()[0]), most)
+        return sample_rows(np.flatnonzero(self.folds[0] > 0), most)
 
     def with_test(self, seed: int) -> "Split":
         """Return the split for fits that learn from the test rows too."""
@@ -122,7 +134,7 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
         for repeat in range(how.repeats):
             folds[repeat, train] = _deal(len(train), how.folds, how.seed + repeat, forward)
 
-    split = Split(groups, folds[:, groups], forward)
+    split = Split(groups, folds[:, groups], forward, max_rows=how.max_rows)
     needed = {TEST, *range(0 if forward else 1, how.folds + 1)}
     if len(split.train) < 2 * how.folds or any(set(np.unique(f)) != needed for f in folds):
         by_key = how.key and how.method != "given"
@@ -252,7 +264,7 @@ def _copies(rows: pd.DataFrame, schema: Schema) -> tuple[np.ndarray, list[str]]:
         random = np.random.default_rng(0)
         names = [column.name for column in (*schema.features, schema.target)]
         shuffled = pd.DataFrame({n: rows[n].array[random.permutation(len(rows))] for n in names})
-        if len(rows) - len(np.unique(hash_rows(shuffled))) > BY_CHANCE * copies:
+        if len(rows) - len(pd.unique(hash_rows(shuffled))) > BY_CHANCE * copies:
             notice = "The columns take so few values that rows are equal by chance, not copies."
             return np.arange(len(rows)), [f"{notice} Each row is split on its own."]
     notice = f"Kept {count(copies, 'repeated row')} on the same side as the original."

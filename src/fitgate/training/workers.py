@@ -12,8 +12,16 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from dataclasses import dataclass
+from typing import Any
 
 import cloudpickle
 import joblib
@@ -92,20 +100,43 @@ def _in_processes(inputs: WorkerInputs, batches: list[Batch], workers: int) -> R
         )
     else:  # Unlike the standard library's, these do not run the user's script again.
         pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(inputs,))
-    futures = []
     try:
-        futures = [pool.submit(_run_in_worker, batch) for batch in batches]
-        for done in as_completed(futures):
-            yield from done.result()
+        yield from _in_turn(pool, inputs, batches, workers)
     except (BrokenExecutor, MemoryError):
         raise FitgateError(
             "A worker died, most likely for lack of memory. Finished candidates are kept. Run "
             "`dvc repro` again, with FITGATE_JOBS=1 to use less memory."
         ) from None
     finally:
-        for future in futures:
-            future.cancel()
         pool.shutdown()
+
+
+def _in_turn(pool: Executor, inputs: WorkerInputs, batches: list[Batch], workers: int) -> Results:
+    """Hand the batches to the pool in order, and yield each result as it arrives.
+
+    Under `split.max_rows` the fits on all rows take most of the memory, so only half the workers
+    have one at a time. The pool's queue is then kept short, or the next would wait behind it all.
+    """
+    is_limited = inputs.problems["tested"].split.max_rows is not None
+    most = 2 * workers if is_limited else len(batches)
+    waiting, running = list(batches), dict[Future[Any], Batch]()
+
+    def is_large(batch: Batch) -> bool:
+        return is_limited and any(scope == "all_rows" for _, (scope, _) in batch)
+
+    try:
+        while waiting or running:
+            for batch in list(waiting):
+                must_wait = is_large(batch) and sum(map(is_large, running.values())) >= workers // 2
+                if len(running) < most and not must_wait:
+                    running[pool.submit(_run_in_worker, batch)] = batch
+                    waiting.remove(batch)
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                del running[done]
+                yield from done.result()
+    finally:
+        for future in running:
+            future.cancel()
 
 
 def _start_worker(inputs: WorkerInputs) -> None:

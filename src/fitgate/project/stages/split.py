@@ -1,6 +1,6 @@
 """split: assign each row to test, or to train and its folds."""
 
-import pandas as pd
+from dataclasses import fields
 
 from fitgate.config import Params
 from fitgate.files import pack_arrays, read_document, write_bytes
@@ -22,11 +22,12 @@ def run(params: Params, out: Terminal) -> None:
     else:
         how = params.split
         schema = read_document(Schema, paths.SCHEMA)
-        split, notices = make_split(pd.read_parquet(paths.ROWS), schema, how)
+        split, notices = make_split(loading.cleaned_rows(), schema, how)
         summary = (
             f"{len(split.train):,} training rows in {len(split)} folds, and {len(split.test):,} "
             f"test rows ({how.method}{f' by {how.key}' if how.key else ''})."
         )
-    write_bytes(paths.SPLIT, pack_arrays(**vars(split)))
+    arrays = {field.name: getattr(split, field.name) for field in fields(split)}
+    write_bytes(paths.SPLIT, pack_arrays(**arrays))
     for notice in [summary, *notices]:
         out.say(notice)

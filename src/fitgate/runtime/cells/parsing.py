@@ -23,6 +23,7 @@ from .units import DURATION, is_built_in, is_measure
 STYLES = {"number": (".", ","), "date": ("day_first", "month_first")}
 _TIME_RANGE = -62_135_596_800, 253_402_300_799  # The years 1 to 9999, which Python can hold.
 FORM_SAMPLE = 100  # A pattern of dates is tried on the first so many, and as many from all over.
+EVERY_ROW = slice(None)  # Where cells are parsed one by one. An array would take 8 bytes for each.
 
 Cell = tuple[int, str]  # A row's index, and its text.
 
@@ -36,7 +37,7 @@ class Parsed:
     """
 
     cells: pd.Series
-    codes: np.ndarray  # For each row, which of the distinct cells it holds.
+    codes: np.ndarray | slice  # Which of the distinct cells each row holds, or else EVERY_ROW.
     missing: np.ndarray
     markers: np.ndarray  # The numbers in data.missing. Whether 999,000 is 999 depends on the style.
     by_style: np.ndarray  # These three are as in Amounts.
@@ -121,8 +122,9 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
     if column.outcomes:
         return _outcomes(cells, column.outcomes, markers)
     numbers = _numbers_among(tuple(markers))
+    codes: np.ndarray | slice
     if amounts := _plain_amounts(cells, markers):
-        codes, missing = np.arange(len(cells)), np.isnan(amounts.by_style).all(axis=0)
+        codes, missing = EVERY_ROW, np.isnan(amounts.by_style).all(axis=0)
     else:
         codes, texts = distinct_texts(cells, exact_text)
         texts, missing = _blanked(texts, markers)

@@ -1,6 +1,6 @@
 """Encodes a column of dates: the time itself, and its place in the day, week, month and year."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,9 +39,13 @@ class Dates:
 
     @classmethod
     def fit(
-        cls, values: pd.Series, numbers: Numbers, rounds: float, ceiling: float = np.inf
+        cls,
+        values: pd.Series,
+        numbers: Numbers,
+        rounds: Mapping[str, float],
+        ceiling: float = np.inf,
     ) -> Self:
-        """Return an encoding with the cycles that the dates go round at least `rounds` times.
+        """Return an encoding with the cycles that the dates go round as often as `rounds` asks.
 
         Part of a cycle looks like a trend. A model that has both sets one against the other, and
         runs away as soon as they part. The time itself stops at `ceiling`, in days.
@@ -49,7 +53,7 @@ class Dates:
         days = in_days(values)
         days = days[~np.isnan(days)]
         span = np.ptp(days) if len(days) else 0
-        cycles = [name for name, (length, _) in CYCLES.items() if span >= rounds * length]
+        cycles = [name for name, (length, _) in CYCLES.items() if span >= rounds[name] * length]
         cycles = [name for name in cycles if name != "day" or (days % 1).any()]
         time, *parts = cls(tuple(cycles))._parts(values)
         # Pulling far-out values in would flatten a rare weekday or hour.

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
-from .dates import Dates, in_days
+from .dates import CYCLES, Dates, in_days
 from .labels import Labels
 from .sample import Sample
 from .scales import Numbers, Scale
@@ -54,12 +54,15 @@ class Encoder:
         one_hot: A category of up to this many labels gets a column for each, memory allowing.
         local: Whether the model can give a few rows a prediction of their own, as a tree can. Such
             a model has columns that rise with time held level. See `_end_of_trend`.
+        months: Under a time split, how many months the dates must span for the day of the month
+            to be a column. With few, a model can take one month's events for those of every month.
         blocks: What a fit has learnt. An encoder without them is only a set of settings.
     """
 
     numbers: Numbers
     one_hot: int = 100
     local: bool = False
+    months: float = 0
     blocks: tuple[Block, ...] = ()
 
     @classmethod
@@ -121,9 +124,11 @@ class Encoder:
         ceiling = _end_of_trend(values, sample) if self.local else np.inf
         if values.dtype.kind != "M":
             return Number(Scale.of(_floats(values), self.numbers, ceiling))
-        rounds = 1.5 if sample.forward else 0.5  # Only the future lies outside the dates seen.
-        # A cycle would undo a monotonic date.
-        return Dates.fit(values, self.numbers, np.inf if monotonic else rounds, ceiling)
+        # Only the future lies outside the dates seen. A cycle would undo a monotonic date.
+        least = np.inf if monotonic else 1.5 if sample.forward else 0.5
+        rounds = dict.fromkeys(CYCLES, least)
+        rounds["month"] = max(least, self.months * sample.forward)
+        return Dates.fit(values, self.numbers, rounds, ceiling)
 
     def _most_labels(self, x: pd.DataFrame) -> int:
         """Return the most labels of a one-hot category, when the smallest get the memory first."""

@@ -48,6 +48,9 @@ split:
   cutoff: null          # the first test date, in quotes: "2024-06-01"
 {% endif %}
   folds: 5
+{% if split.max_rows %}
+  max_rows: {{ "%-11s" | format(split.max_rows) }} # for each fit that is scored; the one that ships learns from all
+{% endif %}
 {% endif %}
   seed: 42
 

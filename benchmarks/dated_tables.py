@@ -1,0 +1,107 @@
+"""Tables with dates, and the cuts at which a model is trained and then used for one period.
+
+Every table has the columns `time` and `y`. Those in TUNING helped to choose the defaults. Those in
+KEPT_OUT did not, so do not tune on them. docs/benchmarks.md credits the sources.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pandas as pd
+from forecast_sets import read
+
+PERIODS, FIRST_CUT = 10, 5
+MOST_ROWS = 4000  # A larger table is sampled, which keeps a run to minutes.
+
+Loader = Callable[[Path], pd.DataFrame]  # It takes the folder of the two UCI files.
+
+
+def cuts(table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Yield the rows before each period of the later half, and that period's rows."""
+    table = table.dropna(subset="y")
+    table = table.sample(min(len(table), MOST_ROWS), random_state=0)
+    table = table.sort_values("time", kind="stable", ignore_index=True)
+    moments = pd.factorize(table["time"])[0]
+    periods = moments * PERIODS // (moments.max() + 1)
+    for period in range(FIRST_CUT, PERIODS):
+        yield table[periods < period], table[periods == period]
+
+
+def _table(rows: pd.DataFrame, time: object, target: str, *features: str) -> pd.DataFrame:
+    return rows[list(features)].assign(time=pd.to_datetime(time), y=rows[target])
+
+
+def _days(start: str, days: object) -> pd.DatetimeIndex:
+    return pd.Timestamp(start) + pd.to_timedelta(days, unit="D")
+
+
+def _bikes(folder: Path) -> pd.DataFrame:
+    rows = pd.read_csv(folder / "bike_day.csv")
+    return _table(rows, rows["dteday"], "cnt", "workingday", "weathersit", "temp", "hum")
+
+
+def _air(folder: Path) -> pd.DataFrame:
+    blanks = ["-200", "-200,0"]
+    rows = pd.read_csv(folder / "AirQualityUCI.csv", sep=";", decimal=",", na_values=blanks)
+    time = pd.to_datetime(rows["Date"] + rows["Time"], format="%d/%m/%Y%H.%M.%S")
+    return _table(rows, time, "CO(GT)", "PT08.S1(CO)", "PT08.S2(NMHC)", "T", "RH")
+
+
+def _flights(_: Path) -> pd.DataFrame:
+    rows = read("nycflights13", "flights")
+    time = rows[["year", "month", "day"]]
+    return _table(rows, time, "air_time", "carrier", "origin", "distance", "hour")
+
+
+def _texas(_: Path) -> pd.DataFrame:
+    rows = read("ggplot2", "txhousing")
+    return _table(rows, rows[["year", "month"]].assign(day=1), "sales", "city", "listings")
+
+
+def _power(_: Path) -> pd.DataFrame:
+    rows = read("fpp2", "elecdemand")
+    time = _days("2014-01-01", rows.index / 48).round("min")
+    return _table(rows, time, "Demand", "WorkDay", "Temperature")
+
+
+def _hotel(_: Path) -> pd.DataFrame:
+    rows = read("modeldata", "hotel_rates")
+    features = ("lead_time", "adults", "children", "meal", "market_segment", "reserved_room_type")
+    return _table(rows, rows["arrival_date"], "avg_price_per_room", *features)
+
+
+def _trains(_: Path) -> pd.DataFrame:
+    rows = read("modeldata", "Chicago")[-2000:]
+    return _table(rows, rows["date"], "ridership", "Clark_Lake", "Austin", "temp", "percip")
+
+
+def _nitrogen(_: Path) -> pd.DataFrame:
+    rows = read("robustbase", "NOxEmissions")
+    time = _days("2004-01-01", rows["julday"].astype(int) - 366)
+    return _table(rows, time, "LNOx", "LNOxEm", "sqrtWS")
+
+
+def _weather(_: Path) -> pd.DataFrame:
+    rows = read("mosaicData", "Weather")
+    return _table(rows, rows["date"], "avg_temp", "city", "avg_humidity", "avg_hg", "avg_wind")
+
+
+def _prices(_: Path) -> pd.DataFrame:
+    rows = read("ggplot2", "txhousing")
+    return _table(rows, rows[["year", "month"]].assign(day=1), "median", "city", "inventory")
+
+
+TUNING: dict[str, Loader] = {
+    "bikes": _bikes,
+    "air": _air,
+    "flights": _flights,
+    "texas-sales": _texas,
+    "power": _power,
+}
+KEPT_OUT: dict[str, Loader] = {
+    "hotel-rates": _hotel,
+    "trains": _trains,
+    "nitrogen": _nitrogen,
+    "weather": _weather,
+    "texas-prices": _prices,
+}

@@ -1,0 +1,26 @@
+"""Fits the small model of how large a row's error is likely to be."""
+
+import numpy as np
+
+from fitgate.learners.boosting_export import export
+from fitgate.runtime.learners.encoding import Encoder
+from fitgate.runtime.learners.sample import Sample
+from fitgate.runtime.row_spread import Spread
+
+TREES = 40
+SETTINGS = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_rate": 0.1}
+SETTINGS |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+
+
+def fit_spread(sample: Sample, predicted: np.ndarray) -> Spread | None:
+    """Fit it to the errors of out-of-fold predictions. Return None if they are all zero."""
+    import lightgbm
+
+    # Square roots, so that a few huge errors do not decide the shape.
+    size = np.sqrt(np.abs(sample.y - predicted))
+    if not size.mean() > 0:
+        return None
+    encoder = Encoder.plain().fit(sample)
+    x = np.column_stack([encoder.transform(sample.x), predicted])
+    booster = lightgbm.train(SETTINGS, lightgbm.Dataset(x, size / size.mean()), TREES)
+    return Spread(encoder, export(booster.model_to_string()))
