@@ -20,12 +20,12 @@ candidates:
   huber: {model: huber}
   tree: {model: tree, params: {max_depth: 4}}
   kernel: {model: kernel}
-  log_kernel: {model: kernel, target_transform: log}
+  log_kernel: {model: kernel, params: {components: 0, random_state: 1}, target_transform: log}
   forest: {model: extra_trees}
   boost: {model: lightgbm}
   # Absolute loss while evaluate.cost is even; otherwise the quantile that costs least.
   boost_quantile: {model: lightgbm, params: {objective: quantile}, target_transform: log}
-  network: {model: network, params: {epochs: 30, members: 2}}
+  network: {model: network, params: {epochs: 30, members: 2, components: 16}}
   network_mae:
     model: network
     params: {loss: mae, frequency: 20, epochs: 30, members: 2}

@@ -50,10 +50,10 @@ def _memory(process: psutil.Process) -> int:
         return 0
 
 
-def new_project(table: Path, target: str) -> Path:
+def new_project(table: Path, target: str, *options: str) -> Path:
     project = table.with_suffix("")
     command = ["fitgate", "init", str(table), "--target", target, "--dir", str(project)]
-    subprocess.run(command, check=True, capture_output=True)
+    subprocess.run([*command, *options], check=True, capture_output=True)
     return project
 
 

@@ -3,12 +3,14 @@
 uv run benchmarks/size.py
 uv run benchmarks/size.py ames 50000x20 --against c08623e
 
-A size is ROWSxCOLUMNS. With --against, each table is also run by that commit's source.
+A size is ROWSxCOLUMNS, or `3weekly` or `3daily` to forecast that many series.
+With --against, each table is also run by that commit's source.
 """
 
 import argparse
 import io
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -25,7 +27,9 @@ import pyarrow.csv
 from measure import ROOT, measure, new_project, print_header, print_row, select_by
 
 SIZES = ["ames", *(f"{10**power}x20" for power in range(3, 8)), "5000x1000"]
+SIZES += ["3daily", "100weekly", "10000weekly"]
 PREDICTED_CELLS = 20_000_000
+CALENDARS = {"weekly": ("W-MON", 150, 52), "daily": ("D", 730, 7)}  # Step, periods and season.
 
 
 def write_table(path: Path, rows: int, columns: int) -> Path:
@@ -45,6 +49,18 @@ def write_table(path: Path, rows: int, columns: int) -> Path:
     return path
 
 
+def write_series(path: Path, series: int, calendar: str) -> Path:
+    """Counts, with a size, a wandering level and a season for each series."""
+    random, (step, periods, season) = np.random.default_rng(0), CALENDARS[calendar]
+    wave = np.sin(2 * np.pi * (np.arange(periods) / season + random.random((series, 1)) / 4))
+    logs = random.uniform(1, 6, (series, 1)) + random.uniform(0, 0.5, (series, 1)) * wave
+    counts = random.poisson(np.exp(logs + random.normal(0, 0.03, wave.shape).cumsum(axis=1)))
+    times = pd.date_range(end="2020-01-01", periods=periods, freq=step, name="time")
+    table = pd.DataFrame(counts.T, times).add_prefix("item")
+    table.melt(var_name="id", value_name="y", ignore_index=False).to_csv(path)
+    return path
+
+
 def make_tables(size: str, folder: Path) -> tuple[Path, str, int]:
     """Write the table and, beside it, new.csv. Return its path, its target and the new rows."""
     if size == "ames":
@@ -58,14 +74,21 @@ def make_tables(size: str, folder: Path) -> tuple[Path, str, int]:
     return table, target, copies * len(body)
 
 
-def run(table: Path, target: str, new_rows: int, imports: float) -> list[str]:
-    project = new_project(table, target)
-    cold = select_by("mae", project)
-    batch = measure("fitgate", "predict", "../new.csv", "-o", "out.csv", cwd=project)
-    change = statistics.mean(select_by(metric, project).seconds for metric in ("rmse", "mae"))
+def run(size: str, folder: Path, imports: float) -> list[str]:
+    if series := re.fullmatch(r"(\d+)(weekly|daily)", size):
+        table = write_series(folder / "table.csv", int(series[1]), series[2])
+        project, metric, new_rows = new_project(table, "y", "--horizon", "8"), "mase", 0
+    else:
+        table, target, new_rows = make_tables(size, folder)
+        project, metric = new_project(table, target), "mae"
+    cold, rate = select_by(metric, project), ""
+    if new_rows:
+        batch = measure("fitgate", "predict", "../new.csv", "-o", "out.csv", cwd=project)
+        rate = f"{new_rows / batch.seconds:,.0f}"
+    change = statistics.mean(select_by(name, project).seconds for name in ("rmse", metric))
     shutil.rmtree(project)
     figures = [f"{value:.1f}" for value in (cold.gigabytes, change, change / imports)]
-    return [f"{cold.seconds:.0f}", *figures, f"{new_rows / batch.seconds:,.0f}"]
+    return [f"{cold.seconds:.0f}", *figures, rate]
 
 
 def source_of(commit: str, folder: Path) -> Path:
@@ -91,10 +114,9 @@ def main(scratch: Path) -> None:
     titles = "Cold run, s", "Peak memory, GB", "New metric, s", "Over the import", "Rows a second"
     print_header("Table", "Source", *titles)
     for size in options.sizes:
-        tables = make_tables(size, scratch)
         for name, source in sources.items():
             with mock.patch.dict(os.environ, PYTHONPATH=str(source)):
-                print_row(size, name, *run(*tables, imports))
+                print_row(size, name, *run(size, scratch, imports))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from fitgate.runtime.errors import FitgateError, quote, suggest
 from fitgate.runtime.series.panel import Panel
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.training.dataset import Dataset
-from fitgate.training.efforts import MOST_SCORED_ROWS, Effort, default_candidates, default_metric
+from fitgate.training.efforts import Effort, default_candidates, default_metric, default_splitting
 from fitgate.training.guesses import guess_markers, guess_split
 from fitgate.training.splits import make_split
 
@@ -99,8 +99,9 @@ def propose(
     if outcomes := cleaned.schema.target.outcomes:  # Written down, so that it cannot flip.
         guessed["data"] = guessed.get("data", {}) | {"positive": outcomes[1]}
     y = cleaned.rows[cleaned.report.target].to_numpy()
-    if len(y) > MOST_SCORED_ROWS and effort != "best":
-        guessed["split"] = guessed.get("split", {}) | {"max_rows": MOST_SCORED_ROWS}
+    guessed["split"] = guessed.get("split", {}) | default_splitting(
+        len(y), settings().split, effort
+    )
     guessed["candidates"] = default_candidates(len(y), y, effort)
     guessed["selection"] = {"metric": default_metric(y)}
     return Proposal(settings(), cleaned, notices)

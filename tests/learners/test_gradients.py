@@ -1,5 +1,7 @@
 """The gradients that are written out by hand agree with finite differences of their losses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -32,6 +34,7 @@ def central_differences(function, values, step):
 )
 def test_backpropagation_gives_the_gradient_of_the_weighted_loss(loss, of_errors):
     net = network.initial_network(X, Y, 5, 2, 4, np.random.default_rng(0))
+    net = replace(net, waves=net.waves.astype(float))  # Or their rounding swamps the differences.
 
     def mean_loss():
         return np.mean(WEIGHTS * of_errors(net.forward(X) - Y))

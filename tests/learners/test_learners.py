@@ -17,6 +17,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
 from fitgate.learners.built_in import BUILT_IN, Recipe, check_model, honours_monotonic
+from fitgate.learners.optimiser import Optimiser
 from fitgate.runtime import storage
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Linear
@@ -233,6 +234,14 @@ def test_the_kernel_model_bears_an_exact_line_through_repeated_rows():
     x = pd.DataFrame(np.random.default_rng(0).integers(5, size=(3500, 2)) * 1.0, columns=[*"ab"])
     y = (3 * x.a - x.b).to_numpy()
     assert fit("kernel", x, y, {"steps": 200}).predict(x) == pytest.approx(y, abs=0.01)
+
+
+def test_a_network_is_not_stopped_in_its_first_passes(monkeypatch):
+    steps, step = [], Optimiser.step
+    monkeypatch.setattr(Optimiser, "step", lambda *given: steps.append(given[0]) or step(*given))
+    x, noise = np.random.default_rng(0).normal(size=(2, 256 * 200))
+    fit("network", pd.DataFrame({"x": x}), noise, {"epochs": 2, "width": 8, "learning_rate": 0.1})
+    assert steps.count(steps[0]) == 400
 
 
 @pytest.mark.parametrize(("loss", "level"), [("rmse", 1), ("mae", np.log(2))])

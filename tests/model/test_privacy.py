@@ -14,6 +14,7 @@ from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
 from fitgate.runtime import storage
 from fitgate.runtime.learners.encoding import Encoder
+from fitgate.runtime.learners.learner import widened
 from fitgate.tables.digests import Digest
 
 MODELS = list(BUILT_IN)
@@ -87,8 +88,9 @@ def test_a_kernel_keeps_its_rows_only_when_asked_to(models):
     def rows_kept(model):
         fitted = learner(model)
         assert isinstance(fitted.encoder, Encoder)
-        kernel = fitted.model.model
-        x = fitted.encoder.transform(staff().astype({"team": "category"})) @ kernel.metric
+        axes, kernel = fitted.model.model.axes, fitted.model.model.model
+        x = fitted.encoder.transform(staff().astype({"team": "category"}))
+        x = widened(x, axes) @ kernel.metric
         return (np.abs(x[:, None] - kernel.points).max(axis=2).min(axis=1) < 1e-6).sum()
 
     exact = compare({"exact": {"model": "kernel", "params": {"rows_per_point": 1}}}).model

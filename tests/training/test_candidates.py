@@ -111,6 +111,17 @@ def test_a_blend_finds_the_weights_and_scores_rows_that_they_did_not_see(loss):
     assert (again.cv != blended.cv)[folds == 1].all()
 
 
+@pytest.mark.parametrize(("apart", "members_kept"), [(0.02, 1), (0.3, 2)])
+def test_a_blend_leaves_out_a_member_that_adds_next_to_nothing(apart, members_kept):
+    y, shared, own = np.random.default_rng(0).normal(size=(3, 4000))
+    own -= shared * (own @ shared) / (shared @ shared)  # So that the two are equally good.
+    problem = problem_of(y[:, None], y)
+    actual = y[problem.split.scored()[0]]
+    members = [Predictions(actual + shared + by * own, *np.zeros((3, 1))) for by in (apart, -apart)]
+    weights = blend(problem, members, "rmse", np.full(2, 1 / 2))[0].weights
+    assert (np.count_nonzero(weights), weights.sum()) == (members_kept, pytest.approx(1))
+
+
 def test_a_search_sees_only_its_own_rows_and_finds_the_better_value():
     x = np.random.default_rng(0).normal(size=(300, 1))
     problem = problem_of(x, np.sin(2 * x[:, 0]))

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import fitgate
-from fitgate.config import Candidate
+from fitgate.config import Candidate, Splitting
 from fitgate.learners.built_in import check_model
-from fitgate.training.efforts import default_candidates, default_metric
+from fitgate.training.efforts import default_candidates, default_metric, default_splitting
 
 RANDOM = np.random.default_rng(0)
 PRICES = RANDOM.lognormal(5, 1, 2000).round()
@@ -44,6 +44,20 @@ def test_each_effort_gives_valid_candidates_and_a_blend_for_each_metric(effort, 
         assert not (candidate.target_transform and y.min() < 0)
         if candidate.model != "blend":
             check_model(candidate.model, candidate.params)
+
+
+@pytest.mark.parametrize(
+    ("rows", "method", "effort", "expected"),
+    [
+        (19_000, "stable", "default", {}),
+        (50_000, "stable", "default", {"folds": 4}),
+        (50_000, "group", "default", {}),
+        (3_000_000, "time", "quick", {"max_rows": 1_000_000}),
+        (3_000_000, "stable", "best", {}),
+    ],
+)
+def test_only_a_large_table_is_scored_with_less_work(rows, method, effort, expected):
+    assert default_splitting(rows, Splitting(method=method, column="key"), effort) == expected
 
 
 def test_a_mostly_zero_cost_ships_a_model_whose_predictions_add_up():

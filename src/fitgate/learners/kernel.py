@@ -10,12 +10,13 @@ points, and what is left by solutions in overlapping neighbourhoods.
 import numpy as np
 from scipy import linalg
 
+from fitgate.learners.components import principal_axes
 from fitgate.learners.kernel_settings import learn_settings, unpack
 from fitgate.learners.support_points import group_means, group_neighbours, neighbourhoods
 from fitgate.learners.task import Task
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.kernel import Kernel, distances, mapped, matern
-from fitgate.runtime.learners.learner import Linked
+from fitgate.runtime.learners.learner import Linked, Widened, widened
 from fitgate.runtime.privacy import MIN_ROWS
 
 LANDMARKS = 300  # The trend's cost is the rows times the square of these.
@@ -29,6 +30,7 @@ def fit_kernel(
     steps: int = 72,
     neighbours: int = 500,
     rows_per_point: int = MIN_ROWS,
+    components: int = 16,
     random_state: int | None = None,
 ) -> Linked:
     """Learn the hyperparameters, place the support points, and solve for their weights."""
@@ -37,7 +39,9 @@ def fit_kernel(
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
     standard = task.sample.standard()
     drawn = rng.permutation(len(standard))[:max_rows]
-    x, y, sample_weight = task.x[drawn], standard[drawn], task.sample.sample_weight[drawn]
+    axes = principal_axes(task, components)
+    x = widened(task.x[drawn], axes)
+    y, sample_weight = standard[drawn], task.sample.sample_weight[drawn]
     settings = learn_settings(x, y, sample_weight, steps, rng)
     metric, slope, smooth, noise = unpack(settings, x.shape[1])
 
@@ -75,7 +79,7 @@ def fit_kernel(
     weights = np.array(solved, np.float32)
     bounds = standard.min(), standard.max()
     model = Kernel(metric, slope, smooth, stored_points, trend, centres, members, weights, bounds)
-    return Linked(model, scale=task.sample.deviation, centre=task.sample.mean)
+    return Linked(Widened(axes, model), scale=task.sample.deviation, centre=task.sample.mean)
 
 
 def _cholesky_solve(matrix: np.ndarray, penalty: float | np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from fitgate.learners.components import is_continuous, principal_axes
 from fitgate.learners.optimiser import Optimiser
 from fitgate.learners.task import Task
 from fitgate.runtime.errors import FitgateError, quote, suggest
-from fitgate.runtime.learners.learner import BLOCK_ROWS, Linked, Mean, blocks
+from fitgate.runtime.learners.learner import BLOCK_ROWS, Linked, Mean, Widened, blocks, widened
 from fitgate.runtime.learners.network import Network, softened
 
 LOSSES = ("rmse", "mae")
@@ -18,6 +19,9 @@ MAE_ROUNDING = 0.02  # Within this many deviations of 0, the absolute loss is ro
 MOST_WAVES = 160  # Over all columns, which bounds the first layer's cost on a wide table.
 LEAST_BATCHES = 14  # To an epoch, since a small table needs more passes.
 WARM_UP_STEPS = 20  # While the optimiser's running means are still rough.
+# Before this many passes a net has hardly overfitted, so a loss that stalls is waiting for the
+# learning rate to fall. To stop then cost 2% on a million rows.
+LEAST_PASSES = 2
 CHECKS = 30  # Of the loss on the early-stopping rows, in a whole run.
 
 
@@ -32,6 +36,7 @@ def fit_network(
     learning_rate: float = 0.015,
     weight_decay: float = 0.3,
     loss: str = "rmse",
+    components: int = 0,
     random_state: int | None = None,
 ) -> Linked:
     """Train `members` networks on the standardised target, and return their mean.
@@ -46,9 +51,10 @@ def fit_network(
             "and epochs and learning_rate above 0."
         )
     rng = np.random.default_rng(task.seed if random_state is None else random_state)
-    x = np.empty(task.x.shape, "f4")
+    axes = principal_axes(task, components)
+    x = np.empty((len(task.x), sum(axes.shape)), "f4")
     for rows in blocks(len(x), BLOCK_ROWS):  # Whole, it would take three times the memory.
-        x[rows] = softened(task.x[rows])
+        x[rows] = softened(widened(task.x[rows], axes))
     y = task.sample.standard().astype("f4")
     sample_weight = task.sample.sample_weight.astype("f4")
     batch = int(np.clip(len(y) // 8, 32, 256))
@@ -62,7 +68,8 @@ def fit_network(
     for net in untrained:
         for _ in trainer.train(net, np.arange(len(y)), steps):
             pass
-    return Linked(Mean(tuple(nets)), scale=task.sample.deviation, centre=task.sample.mean)
+    model = Widened(axes, Mean(tuple(nets)))
+    return Linked(model, scale=task.sample.deviation, centre=task.sample.mean)
 
 
 def initial_network(
@@ -73,8 +80,7 @@ def initial_network(
     Each column with more than three values gets a few waves. Their frequencies are spread evenly,
     on a log scale, from 1 to `frequency`, and the faster ones start smaller.
     """
-    some_rows = x[:: 1 + len(x) // 2000]
-    continuous = np.flatnonzero([len(np.unique(column)) > 3 for column in some_rows.T])
+    continuous = np.flatnonzero(is_continuous(x))
     per_column = min(round(2 + 1.2 * np.log2(frequency)), MOST_WAVES // max(len(continuous), 1))
     waved = continuous.repeat(per_column)
     band = np.tile(np.arange(per_column), len(continuous))
@@ -173,6 +179,7 @@ class _Trainer:
         """
         held_out = np.flatnonzero(stop)[:: 1 + stop.sum() // 10_000]
         interval = max(10, steps // CHECKS)
+        least_steps = LEAST_PASSES * len(stop) / self.batch
         averaged = best_net = deepcopy(net)
         best_loss, best_step = np.inf, 0
         for step in self.train(net, np.flatnonzero(~stop), steps):
@@ -184,6 +191,6 @@ class _Trainer:
             loss = self.sample_weight[held_out] @ (errors**2 if self.loss == "rmse" else errors)
             if loss < best_loss:
                 best_net, best_loss, best_step = deepcopy(averaged), loss, step
-            elif step > 1.5 * best_step + 6 * interval:
+            elif step > max(1.5 * best_step + 6 * interval, least_steps):
                 break
         return best_net, best_step

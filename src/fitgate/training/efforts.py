@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from fitgate.config import Splitting
 from fitgate.runtime.privacy import MIN_ROWS
 
 Effort = Literal["quick", "default", "best"]
@@ -16,6 +17,10 @@ QUICK |= {"poisson", "tweedie", "boost_poisson", "boost_tweedie", "logistic"}
 NOT_FOR_YES_NO = {"linear", "huber", "boost_quantile", "network_mae"}
 # These learn from a sample or have 16 leaves, so on a larger table they add little but time.
 MOST_ROWS = {"tree": 200_000, "log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
+MOST_WIDENED_ROWS = 1_000_000  # Past these, memory is too scarce to give a network more columns.
+# From here, four folds save a sixth of the fitting, with intervals as five give at 15,000 rows.
+# Three would save a third, but called models 2% apart a tie on a million rows.
+FOUR_FOLD_ROWS = 20_000
 MOST_SCORED_ROWS = 1_000_000  # For split.max_rows. docs/benchmarks.md has what it costs and saves.
 
 
@@ -37,6 +42,18 @@ def default_metric(y: np.ndarray) -> str:
     if small_and_whole and thin_tail and dispersed and right_skewed:
         return "poisson"
     return "tweedie" if zeros >= 1 / 3 and distinct > 10 else "mae"
+
+
+def default_splitting(rows: int, how: Splitting, effort: Effort) -> dict[str, int]:
+    """Return the keys of `split` that save time on a large table. What ships learns from it all.
+
+    Groups and stretches of time may be few though the rows are many, so they keep their folds.
+    """
+    if effort == "best":
+        return {}
+    has_many = rows >= FOUR_FOLD_ROWS and how.method not in ("group", "time")
+    found = {"folds": 4} if has_many else {}
+    return found | ({"max_rows": MOST_SCORED_ROWS} if rows > MOST_SCORED_ROWS else {})
 
 
 def default_candidates(rows: int, y: np.ndarray, effort: Effort = "default") -> Candidates:
@@ -79,7 +96,7 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
     kernel: dict[str, Any] = {}
     forest: dict[str, Any] = {}
     boost: dict[str, Any] = {}
-    net: dict[str, Any] = {"epochs": passes(400_000, 2, 30)}
+    net: dict[str, Any] = {"epochs": min(passes(400_000, 2, 30), max(round(1e6 / rows, 1), 0.5))}
     net |= {"members": 2} if rows < 5_000 else {}
     if best:
         kernel = {"steps": 200, "neighbours": 1000, "exact_rows": 5000}
@@ -90,20 +107,21 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
         boost = {"learning_rate": rate, "num_iterations": 2000, "early_stopping_round": 150}
         net = {"epochs": passes(1_000_000, 4, 40), "members": passes(60_000, 2, 6)}
 
-    reseeded = {"random_state": 1} if best else {}
+    # Only one kernel and one network get components, since a blend gains by members that differ.
+    widened = {"components": 16} if rows <= MOST_WIDENED_ROWS else {}
     singles = {
         "linear": _candidate("linear"),
         "huber": _candidate("huber"),
         f"{deviance}": deviance and _candidate(deviance),
         "tree": _candidate("tree", max_depth=4),
         "kernel": _candidate("kernel", **kernel),
-        "log_kernel": log and _candidate("kernel", log, **kernel, **reseeded),
+        "log_kernel": log and _candidate("kernel", log, **kernel, components=0, random_state=1),
         "forest": _candidate("extra_trees", **forest),
         "boost": _candidate("lightgbm", **boost),
         # Absolute loss while evaluate.cost is even; otherwise the quantile that costs least.
         "boost_quantile": _candidate("lightgbm", log, objective="quantile"),
         f"boost_{deviance}": deviance and _candidate("lightgbm", objective=deviance, **boost),
-        "network": _candidate("network", **net),
+        "network": _candidate("network", None, **net | widened),
         "network_mae": _candidate("network", log, loss="mae", frequency=20, **net),
     }
     if best:

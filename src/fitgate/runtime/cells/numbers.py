@@ -75,8 +75,8 @@ def _cast(cells: Any) -> np.ndarray | None:
     values = np.where(np.isfinite(values), values, np.nan)
     point = np.asarray(pc.find_substring(cells, "."))
     with_comma = np.where(point < 0, values, np.nan)
-    # Under a decimal comma, 1.101 is 1101. Only cells with three places need the slow pattern.
-    at = np.flatnonzero((point > 0) & (length - point == 4))
+    # Under a decimal comma, 1.101 is 1101. Only cells like that need the slow pattern.
+    at = np.flatnonzero((point > 0) & (length - point == 4) & (np.abs(values) >= 1))
     at = at[np.asarray(pc.match_substring_regex(cells.take(at), r"^[+-]?[1-9]\d?\d?\.\d{3}$"))]
     with_comma[at] = np.round(values[at] * 1000)
     return np.stack([values, with_comma])

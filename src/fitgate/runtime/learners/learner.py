@@ -67,6 +67,22 @@ class Linked:
 
 
 @dataclass(frozen=True)
+class Widened:
+    """A model of the columns and of some mixes of them. See `widened`."""
+
+    axes: np.ndarray
+    model: MatrixModel
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.model.predict(widened(x, self.axes))
+
+
+def widened(x: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Return the rows with one more column for each column of `axes`: their product with it."""
+    return np.hstack([x, x @ axes]) if axes.size else x
+
+
+@dataclass(frozen=True)
 class Probability:
     """A model of a yes/no target, whose predictions stay `margin` away from 0 and from 1."""
 

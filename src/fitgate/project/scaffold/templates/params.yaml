@@ -47,7 +47,7 @@ split:
 {% if split.method == "time" %}
   cutoff: null          # the first test date, in quotes: "2024-06-01"
 {% endif %}
-  folds: 5
+  folds: {{ split.folds }}
 {% if split.max_rows %}
   max_rows: {{ "%-11s" | format(split.max_rows) }} # for each fit that is scored; the one that ships learns from all
 {% endif %}
