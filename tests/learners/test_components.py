@@ -13,8 +13,7 @@ def sensors(rows):
     random = np.random.default_rng(0)
     causes, mixing = random.normal(size=(rows, 3)), random.normal(size=(3, 12))
     x = causes * [1, 0.05, 0.01] @ (mixing + np.c_[[3, 0, 0]]) + random.normal(0, 1e-3, (rows, 12))
-    y = causes[:, 1] * causes[:, 2] + random.normal(0, 0.1, rows)
-    return pd.DataFrame(x).add_prefix("x"), y
+    return pd.DataFrame(x).add_prefix("x"), causes[:, 1] * causes[:, 2]
 
 
 def axes_of(learner):
@@ -24,9 +23,10 @@ def axes_of(learner):
 @pytest.mark.parametrize("model", ["kernel", "network"])
 def test_components_bring_out_a_signal_between_columns_that_nearly_copy_each_other(model):
     x, y = sensors(900)
+    noise = np.random.default_rng(1).normal(0, 0.1, 600)
 
     def error(components):
-        learner = fit(model, x[:600], y[:600], {"components": components})
+        learner = fit(model, x[:600], y[:600] + noise, {"components": components})
         return np.abs(learner.predict(x[600:]) - y[600:]).mean()
 
     assert error(16) < 0.8 * error(0)
