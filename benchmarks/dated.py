@@ -24,7 +24,7 @@ GROUPS = {"tuning": TUNING, "kept-out": KEPT_OUT}
 def plain_lightgbm(past: pd.DataFrame, coming: pd.DataFrame) -> np.ndarray:
     x = pd.concat([past, coming]).drop(columns="y")
     time = x.pop("time").dt
-    for part in ("year", "month", "day", "dayofweek", "dayofyear", "hour"):
+    for part in ("year", "month", "day", "day_of_week", "day_of_year", "hour"):
         x[f"time_{part}"] = getattr(time, part)
     x = x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category"))
     x.columns = range(x.shape[1])  # LightGBM refuses some names.
