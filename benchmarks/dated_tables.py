@@ -91,17 +91,50 @@ def _prices(_: Path) -> pd.DataFrame:
     return _table(rows, rows[["year", "month"]].assign(day=1), "median", "city", "inventory")
 
 
+def _storms(_: Path) -> pd.DataFrame:
+    rows = read("dplyr", "storms")
+    return _table(rows, rows[["year", "month", "day"]], "pressure", "wind", "lat", "long", "status")
+
+
+def _houses(_: Path) -> pd.DataFrame:
+    rows = read("modeldata", "ames")
+    time = {"year": rows["Year_Sold"], "month": rows["Mo_Sold"], "day": 1}
+    features = ("Neighborhood", "Bldg_Type", "Gr_Liv_Area", "Lot_Area", "Year_Built")
+    return _table(rows, time, "Sale_Price", *features)
+
+
+def _roads(_: Path) -> pd.DataFrame:
+    rows = read("datasets", "Seatbelts")
+    time = pd.date_range("1969-01-01", periods=len(rows), freq="MS")
+    return _table(rows, time, "drivers", "kms", "PetrolPrice", "law")
+
+
+def _births(_: Path) -> pd.DataFrame:
+    rows = read("mosaicData", "Births")[-730:]
+    return _table(rows, rows["date"], "births")
+
+
+def _shares(_: Path) -> pd.DataFrame:
+    rows = read("gt", "sp500")[:1000].eval("swing = (high - low) / open")
+    return _table(rows, rows["date"], "volume", "swing")
+
+
 TUNING: dict[str, Loader] = {
     "bikes": _bikes,
     "air": _air,
     "flights": _flights,
     "texas-sales": _texas,
     "power": _power,
-}
-KEPT_OUT: dict[str, Loader] = {
     "hotel-rates": _hotel,
     "trains": _trains,
     "nitrogen": _nitrogen,
     "weather": _weather,
     "texas-prices": _prices,
+}
+KEPT_OUT: dict[str, Loader] = {
+    "storms": _storms,
+    "house-prices": _houses,
+    "road-injuries": _roads,
+    "births": _births,
+    "shares-traded": _shares,
 }

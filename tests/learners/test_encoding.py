@@ -164,3 +164,19 @@ def test_in_time_smooth_models_need_many_months_for_their_days(model, days, forw
     sample = sample_of(x, np.arange(days) % 5.0, forward=forward)
     (block,) = BUILT_IN[model].encoder.fit(sample).blocks
     assert ("month" in block.part.cycles) == has_month
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "kernel", "network"])
+def test_after_one_year_a_local_model_expects_last_years_season(model):
+    days = pd.date_range("2023-01-01", periods=550, unit="us")
+    y = 20 - 10 * np.cos(2 * np.pi * np.arange(550) / 365)
+    x, noise = pd.DataFrame({"day": days}), np.random.default_rng(0).normal(size=460)
+    predicted = fit(model, x[:460], y[:460] + noise, forward=True).predict(x[460:])
+    assert np.abs(predicted - y[460:]).mean() < 2  # To stay level would miss by 6.
+
+
+@pytest.mark.parametrize(("forward", "columns"), [(False, 1), (True, 40)])
+def test_in_time_the_kernel_tells_more_labels_apart(forward, columns):
+    x = pd.DataFrame({"city": pd.Categorical([f"c{n % 40}" for n in range(400)])})
+    (block,) = BUILT_IN["kernel"].encoder.fit(sample_of(x, x.index % 7, forward=forward)).blocks
+    assert block.end == columns

@@ -84,7 +84,9 @@ BUILT_IN: Mapping[str, Recipe] = {
     "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed"), monotonic=True),
     "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed"), monotonic=True),
     "logistic": Recipe(linear.fit_logistic, Encoder("unskewed"), monotonic=True),
-    "kernel": Recipe(fit_kernel, Encoder("unskewed", 12, local=True, months=MONTHS)),
+    "kernel": Recipe(
+        fit_kernel, Encoder("unskewed", 12, local=True, months=MONTHS, one_hot_in_time=64)
+    ),
     "network": Recipe(fit_network, Encoder("unskewed", 30, local=True, months=MONTHS)),
     "tree": _trees(DecisionTreeRegressor, one_hot=100),
     "random_forest": _trees(RandomForestRegressor, one_hot=2),

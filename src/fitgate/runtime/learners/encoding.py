@@ -14,6 +14,9 @@ from .scales import Numbers, Scale
 
 MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 1_000, 10_000_000  # These bound the matrix's memory.
 RECENT_SHARE = 0.05  # In time, the future is predicted from at least this share of the rows.
+# In time, a local model gets the place in the year once the coming season is about to repeat. To
+# wait as long as a linear model must cost 5% on the tuning tables of benchmarks/dated.py.
+LOCAL_YEARS = 0.9
 LARGEST = 1e100  # Its cube is still a float.
 
 
@@ -56,6 +59,8 @@ class Encoder:
             a model has columns that rise with time held level. See `_end_of_trend`.
         months: Under a time split, how many months the dates must span for the day of the month
             to be a column. With few, a model can take one month's events for those of every month.
+        one_hot_in_time: Under a time split, `one_hot` is at least this. There a label's mean comes
+            from earlier rows alone, and so drifts.
         blocks: What a fit has learnt. An encoder without them is only a set of settings.
     """
 
@@ -63,6 +68,7 @@ class Encoder:
     one_hot: int = 100
     local: bool = False
     months: float = 0
+    one_hot_in_time: int = 0
     blocks: tuple[Block, ...] = ()
 
     @classmethod
@@ -86,7 +92,7 @@ class Encoder:
         `monotonic` names the features under a constraint. Free text is left out unless `fit_text`
         is given: that function needs scikit-learn, so it is no part of a shipped model.
         """
-        most = self._most_labels(sample.x)
+        most = self._most_labels(sample)
         blocks: list[Block] = []
         columns = []
         for name, values in sample.x.items():
@@ -127,14 +133,17 @@ class Encoder:
         # Only the future lies outside the dates seen. A cycle would undo a monotonic date.
         least = np.inf if monotonic else 1.5 if sample.forward else 0.5
         rounds = dict.fromkeys(CYCLES, least)
-        rounds["month"] = max(least, self.months * sample.forward)
+        if sample.forward and not monotonic:
+            rounds["month"] = max(least, self.months)
+            rounds["year"] = LOCAL_YEARS if self.local else least
         return Dates.fit(values, self.numbers, rounds, ceiling)
 
-    def _most_labels(self, x: pd.DataFrame) -> int:
+    def _most_labels(self, sample: Sample) -> int:
         """Return the most labels of a one-hot category, when the smallest get the memory first."""
+        x, wanted = sample.x, max(self.one_hot, self.one_hot_in_time * sample.forward)
         counts = np.sort([v.nunique(dropna=False) for _, v in x.select_dtypes("category").items()])
         too_many = counts[np.cumsum(counts) > min(MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS // len(x))]
-        return int(min([self.one_hot, *(too_many - 1)]))
+        return int(min([wanted, *(too_many - 1)]))
 
 
 def _end_of_trend(values: pd.Series, sample: Sample) -> float:
