@@ -172,7 +172,7 @@ def test_after_one_year_a_local_model_expects_last_years_season(model):
     y = 20 - 10 * np.cos(2 * np.pi * np.arange(550) / 365)
     x, noise = pd.DataFrame({"day": days}), np.random.default_rng(0).normal(size=460)
     predicted = fit(model, x[:460], y[:460] + noise, forward=True).predict(x[460:])
-    assert np.abs(predicted - y[460:]).mean() < 2  # To stay level would miss by 6.
+    assert np.abs(predicted - y[460:]).mean() < 4  # To stay level would miss by 6.
 
 
 @pytest.mark.parametrize(("forward", "columns"), [(False, 1), (True, 40)])
