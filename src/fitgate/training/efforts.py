@@ -21,7 +21,7 @@ MOST_WIDENED_ROWS = 1_000_000  # Past these, memory is too scarce to give a netw
 # From here, four folds save a sixth of the fitting, with intervals as five give at 15,000 rows.
 # Three would save a third, but called models 2% apart a tie on a million rows.
 FOUR_FOLD_ROWS = 20_000
-MOST_SCORED_ROWS = 1_000_000  # For split.max_rows. docs/benchmarks.md has what it costs and saves.
+MOST_SCORED_ROWS = 1_000_000  # For split.max_rows. At ten million, the rows fitted fall to a third.
 
 
 def default_metric(y: np.ndarray) -> str:
