@@ -15,7 +15,7 @@ from .scales import Numbers, Scale
 MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 1_000, 10_000_000  # These bound the matrix's memory.
 RECENT_SHARE = 0.05  # In time, the future is predicted from at least this share of the rows.
 # In time, a local model gets the place in the year once a season has come round again. To wait as
-# long as a linear model must cost 3% on the tuning tables of benchmarks/dated.py.
+# long as a linear model must cost 4% on the tuning tables of benchmarks/dated.py.
 LOCAL_YEARS = 1
 LARGEST = 1e100  # Its cube is still a float.
 
