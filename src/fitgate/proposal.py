@@ -99,9 +99,8 @@ def propose(
     if outcomes := cleaned.schema.target.outcomes:  # Written down, so that it cannot flip.
         guessed["data"] = guessed.get("data", {}) | {"positive": outcomes[1]}
     y = cleaned.rows[cleaned.report.target].to_numpy()
-    guessed["split"] = guessed.get("split", {}) | default_splitting(
-        len(y), settings().split, effort
-    )
+    savings = default_splitting(len(y), settings().split, effort)
+    guessed["split"] = guessed.get("split", {}) | savings
     guessed["candidates"] = default_candidates(len(y), y, effort)
     guessed["selection"] = {"metric": default_metric(y)}
     return Proposal(settings(), cleaned, notices)

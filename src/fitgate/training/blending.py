@@ -58,11 +58,8 @@ def blend(
         at, predicted = rows[seen], stacked[:, seen]
         thinned = slice(None, None, 1 + len(at) // MOST_ROWS)
         some, columns = at[thinned], predicted[:, thinned].T
-        y, row_weights, shrinkage = (
-            problem.y[some],
-            sample_weight[some],
-            problem.blend_shrinkage(at),
-        )
+        y, row_weights = problem.y[some], sample_weight[some]
+        shrinkage = problem.blend_shrinkage(at)
 
         def solve(used: np.ndarray) -> tuple[np.ndarray, float]:
             weights = np.zeros(len(members))

@@ -19,7 +19,7 @@ NOT_FOR_YES_NO = {"linear", "huber", "boost_quantile", "network_mae"}
 MOST_ROWS = {"tree": 200_000, "log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
 MOST_WIDENED_ROWS = 1_000_000  # Past these, memory is too scarce to give a network more columns.
 # From here, four folds save a sixth of the fitting, with intervals as five give at 15,000 rows.
-# Three would save a third, but called models 2% apart a tie on a million rows.
+# Three would save a third, but take over twice the gap between two candidates to break a tie.
 FOUR_FOLD_ROWS = 20_000
 MOST_SCORED_ROWS = 1_000_000  # For split.max_rows. At ten million, the rows fitted fall to a third.
 
@@ -96,7 +96,9 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
     kernel: dict[str, Any] = {}
     forest: dict[str, Any] = {}
     boost: dict[str, Any] = {}
-    net: dict[str, Any] = {"epochs": min(passes(400_000, 2, 30), max(round(1e6 / rows, 1), 0.5))}
+    # Past a million rows shown, a network gains little: a quarter as many cost it 0.5%.
+    enough = max(round(1_000_000 / rows, 1), 0.5)
+    net: dict[str, Any] = {"epochs": min(passes(400_000, 2, 30), enough)}
     net |= {"members": 2} if rows < 5_000 else {}
     if best:
         kernel = {"steps": 200, "neighbours": 1000, "exact_rows": 5000}
