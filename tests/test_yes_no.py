@@ -22,7 +22,6 @@ from fitgate.cli import score
 from fitgate.evaluation.diagnosis import calibration
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.segments import Grouping
-from fitgate.evaluation.soundness import outcome_break
 from fitgate.proposal import propose
 from fitgate.report import pages
 from fitgate.runtime.privacy import MIN_ROWS
@@ -268,13 +267,9 @@ def test_no_bin_of_the_calibration_shows_a_row():
 
 @pytest.mark.parametrize("level", [0, -2, RARE])
 def test_true_probabilities_are_seldom_taken_for_broken_rows(level):
-    def is_broken(seed):
-        random = np.random.default_rng(seed)
-        predicted = expit(level + 1.4 * random.normal(size=1500))
-        actual = (random.random(1500) < predicted).astype(float)
-        return outcome_break(actual, predicted, np.arange(1500), seed % 2 == 0) is not None
-
-    assert sum(map(is_broken, range(100))) <= 1
+    model = compare(churn(3000, level=level)).model
+    batches = (churn(rows, seed, level) for seed, rows in enumerate([50, 300, 1500] * 10, 1))
+    assert not any(model.monitor(batch).faults for batch in batches)
 
 
 FAULTS = {
@@ -316,10 +311,7 @@ def test_a_few_more_of_a_rare_outcome_are_no_reason_to_retrain():
 def test_the_predicted_label_cannot_flip_between_retrains(result):
     table = churn(seed=2, level=1)
     assert 'Set data.positive to "left"' in compare(table, champion=result).verdict
-    assert (
-        "other way round"
-        in compare(swapped(churn()), data={"positive": "left"}, champion=result).verdict
-    )
+    assert not compare(swapped(churn()), data={"positive": "left"}, champion=result).shipped
 
 
 def test_a_forecast_takes_0_and_1_as_a_quantity():

@@ -79,6 +79,9 @@ def compare(
             sections[name] = {**section, **keys}
     champion = champion.model if isinstance(champion, Result) else champion
     rival = champion if champion is None or isinstance(champion, Model) else load(champion)
+    if rival and isinstance(sections["data"], Mapping):
+        # A marker such as -999 that only the new rows have is a fault, and no setting to guess.
+        sections["data"] = {"missing": rival.card.reading.missing, **sections["data"]}
     sections |= _given(candidates=_as_settings(sections.get("candidates")))
     proposal = propose(sections, frame, effort, "compare")
     params, cleaned = proposal.params, proposal.cleaned
@@ -101,7 +104,9 @@ def compare(
             log_runs(store, comparison, params, "fitgate.compare")
     notices = [*about_reading(cleaned.report, params), *proposal.guesses, *about_split]
     index = None if frame is None else frame.index
-    return Result(conclude(comparison, params.selection, rival), rival, notices, index)
+    chosen_at = None if "candidates" in sections else effort
+    outcome = conclude(comparison, params.selection, rival, effort=chosen_at)
+    return Result(outcome, rival, notices, index, chosen_at)
 
 
 def load(source: Place) -> Model:

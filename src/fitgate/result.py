@@ -49,6 +49,7 @@ class Result:
     champion: Model | None
     notices: list[str]
     _index: pd.Index | None = None  # That of the frame that was compared.
+    _effort: str | None = None  # That at which the candidates were chosen, unless they were listed.
 
     @property
     def winner(self) -> str | None:
@@ -185,7 +186,8 @@ class Result:
             given["metric"] = metric
         selection = validate(Selection, given, "select")
         check_outside_project(selection, comparison.metrics)
-        return replace(self, outcome=conclude(comparison, selection, self.champion))
+        outcome = conclude(comparison, selection, self.champion, effort=self._effort)
+        return replace(self, outcome=outcome)
 
     @cached_property
     def importance(self) -> pd.DataFrame:

@@ -129,6 +129,16 @@ def test_plans_may_stand_in_the_table_and_a_blank_is_never_zero():
     assert model.history.units[20] == 0
 
 
+def test_a_history_of_one_shop_does_not_put_zeros_in_the_others(caplog):
+    model = compare(
+        days(0, 60)[["store", "item", "week", "units"]], {"horizon": 6, "gaps": "zero"}
+    ).model
+    newer = days(60, 66)
+    one, every = model.forecast(newer[newer.store == "s0"]), model.forecast(newer)
+    pd.testing.assert_frame_equal(one, every[every.store == "s0"], check_categorical=False)
+    assert "that the history does not name" in caplog.text
+
+
 def test_awkward_series_are_forecast_or_named(caplog):
     table = days(0, 60).assign(id=lambda t: t.store + "-" + t.item.astype(str))
     table = table[["id", "week", "units"]]

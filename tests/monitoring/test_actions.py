@@ -7,9 +7,8 @@ from monitored import sales, ship, simulation
 
 import fitgate
 from fitgate.evaluation.metric import Actuals
-from fitgate.monitoring.degradation import Errors, Rise, judge
+from fitgate.monitoring.degradation import MAE, Errors, Rise, judge
 from fitgate.monitoring.dependence import Dependence
-from fitgate.monitoring.reference_metrics import MAE
 
 IN_TIME = {"method": "time", "column": "day"}
 
@@ -40,7 +39,7 @@ def degraded_share(noise, rows, rise, trials):
             "in groups": Dependence.in_groups(np.abs(old), np.arange(1000) // 25),
         }.get(noise, Dependence())
         then, now = (Errors(Actuals(e), 0 * e, dependence, 25) for e in (old, rise * new))
-        found.append(judge([Rise(MAE, now, then.expectation(MAE))]) == "degraded")
+        found.append(judge([Rise(MAE, now, then.record(MAE))]) == "degraded")
     return np.mean(found)
 
 
@@ -53,17 +52,17 @@ def test_a_rise_of_a_quarter_is_found_in_500_rows():
     assert degraded_share("normal", 500, 1.25, 40) >= 0.9
 
 
-def test_an_error_half_over_the_promise_on_200_rows_is_a_fact_whatever_the_season():
+def test_an_error_half_over_the_promise_on_100_rows_is_too_high_whatever_the_season():
     seasons = Dependence(runs=(2, 4, 8, 16, 32, 64, 128, 256))  # 256 rows are as good as one.
     old = np.random.default_rng(0).normal(size=1000)
-    expected = Errors(Actuals(old), 0 * old, seasons).expectation(MAE)
+    expected = Errors(Actuals(old), 0 * old, seasons).record(MAE)
 
     def verdict(rows, rise):
         new = np.full(rows, rise * np.abs(old).mean())
         return judge([Rise(MAE, Errors(Actuals(new), 0 * new, seasons), expected)])
 
-    cases = [(200, 1.51), (199, 1.51), (500, 1.2), (500, 1.04)]
-    assert [verdict(*case) for case in cases] == ["degraded", "unknown", "unknown", "fine"]
+    cases = [(100, 1.51), (99, 1.51), (99, 1.3), (100, 1.3), (30, 1.2)]
+    assert [verdict(*case) for case in cases] == ["degraded", "unknown", "unknown", "fine", "fine"]
 
 
 @pytest.mark.parametrize("since", ["2024-01-01", "2024-01-13", "2024-02-20", "2024-02-29"])
@@ -207,7 +206,7 @@ def test_a_few_large_misses_are_no_fact_of_rmse_but_a_rise_in_all_rows_is():
     predicted = model.predict(new)["prediction"]
     errors, promised = random.normal(size=300), model.monitor(new).scores
     errors *= 0.9 * promised["mae"].promised / np.abs(errors).mean()
-    errors[50] = 25 * promised["rmse"].promised
+    errors[[50, 150]] = 17 * promised["rmse"].promised
     found = model.monitor(new.assign(y=predicted + errors))
     assert found.scores["rmse"].value > 1.5 * promised["rmse"].promised
     assert (found.action, "a few large misses" in found.summary[0]) == ("wait", True)

@@ -78,7 +78,9 @@ def test_training_rows_are_set_aside_and_hide_nothing(model):
     assert (found.verdict, found.set_aside, found.judged) == ("degraded", 1000, 100)
     assert model.monitor(sales(1000, 0)).verdict == "unknown"
     shuffled = model.monitor(both.sample(frac=1, random_state=0))
-    assert (shuffled.verdict, shuffled.has_training_rows) == ("unknown", True)
+    assert (shuffled.verdict, shuffled.set_aside, shuffled.judged) == ("degraded", 1000, 100)
+    thinned = model.monitor(both.sample(frac=0.7, random_state=0))
+    assert (thinned.verdict, thinned.has_training_rows) == ("unknown", True)
 
 
 def test_in_time_the_rows_up_to_the_tables_end_are_set_aside():
@@ -118,6 +120,13 @@ def test_a_feature_named_prediction_is_not_taken_for_a_log():
     old, new = (sales(400, seed).rename(columns={"size": "prediction"}) for seed in (0, 1))
     found = ship(old).monitor(new)
     assert (found.verdict, found.logged) == ("fine", False)
+
+
+def test_the_predictions_that_predict_added_last_are_the_logged_ones(model):
+    new = sales(300, 1)
+    logged = new.assign(prediction="unsure", prediction_new=model.predict(new).prediction)
+    found = model.monitor(logged)
+    assert (found.action, found.logged, found.scores) == ("none", True, model.monitor(new).scores)
 
 
 def test_weights_count_where_the_table_has_them():

@@ -1,5 +1,4 @@
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -59,10 +58,17 @@ def test_logged_forecasts_need_only_the_keys_and_the_true_values(model):
         model.monitor(rows.drop(columns="prediction"))
 
 
-def test_periods_after_a_gap_are_not_judged_and_it_says_why(model):
-    found = model.monitor(days(115, 130))
-    assert (found.verdict, found.judged) == ("unknown", 0)
-    assert "lacks the periods just after" in str(found)
+@pytest.mark.parametrize("start", [100, 106, 115, 124])
+def test_one_file_at_a_time_is_judged_however_long_after_the_history(model, start):
+    rows = days(start, start + 6)
+    found = model.monitor(rows)
+    assert (found.action, found.judged) == ("none", 72)
+    (fault,) = model.monitor(rows.assign(units=rows.units * 10)).faults
+    assert (fault.column, fault.since) == ("units", f"{DAYS[start]:%F}")
+    plans = rows.drop(columns=["units", "visits"])
+    assert [f.column for f in model.monitor(plans.assign(price=rows.price * 100)).faults] == [
+        "price"
+    ]
 
 
 def test_one_series_is_judged_over_several_horizons():
@@ -118,10 +124,17 @@ def test_one_failed_series_in_fifty_is_named_after_three_periods(shops):
     model, new = shops
     assert failed(model.monitor(new[new.since < 3])) == []
     found = model.monitor(scaled(new[new.since < 3], 0.3, "shop == 's7'"))
-    assert (found.action, found.verdict, failed(found)) == ("retrain", "degraded", ["s7"])
-    assert re.search('since 2024-04-30.* in "s7"', found.summary[0])
+    assert (found.action, found.verdict, failed(found)) == ("mend", "degraded", ["s7"])
+    assert [(f.series, f.since) for f in found.faults] == [(["s7"], "2024-04-30")]
     page = render(found, "new.csv")
     assert (page.count("<svg"), "<figcaption>s7<" in page) == (1, True)
+
+
+def test_a_series_that_has_only_grown_noisy_calls_for_a_retrain(shops):
+    model, new = shops
+    wobble = np.where(new.since % 2, 1.6, 0.4)
+    found = model.monitor(scaled(new, wobble, "shop in ['s7', 's8']"))
+    assert (found.action, sorted(failed(found))) == ("retrain", ["s7", "s8"])
 
 
 def test_a_series_is_named_although_later_forecasts_follow_it(shops):

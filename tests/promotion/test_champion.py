@@ -1,18 +1,13 @@
-"""The winner against the champion: the same question, its track record, and its recipe."""
+"""The winner against the champion: its own rows, its inputs, its recipe and its record."""
 
 import numpy as np
 import pytest
-from growing import ALIKE, GOOD, SPLITS, STUMP, accepted, changed, compare, table
+from growing import ALIKE, GOOD, SPLITS, STUMP, changed, compare, failed, faults, table
 from projects import ROOT
 from sklearn.linear_model import LinearRegression
 
 import fitgate
-from fitgate.config import Cost
-from fitgate.evaluation.metric import Actuals
-from fitgate.evaluation.metrics import metric_table
-from fitgate.evaluation.periods import HeldOut, Ratio
-
-METRICS = metric_table(Cost())
+from fitgate.promotion import compatibility, old_rows
 
 
 class Biased(LinearRegression):
@@ -70,24 +65,11 @@ def test_the_tolerance_is_the_users_to_set(champions, tolerance):
 
 
 @pytest.mark.parametrize("split", ["random", "time"])
-def test_twelve_small_losses_add_up_to_one_tolerance_at_most(split, tmp_path):
-    champion, loss = compare(table(0, 2000), worse_by(0), split=split).model, 0
-    for month in range(1, 13):
-        champion.save(tmp_path)
-        worse = 1.03 * (1 + loss) - 1
-        result = compare(table(0, 2000 + 30 * month), worse_by(worse), tmp_path, split)
-        champion, loss = result.model, worse if result.shipped else loss
-    assert 0.02 < loss < 0.1
-    assert "with earlier losses" in result.verdict
-    assert accepted(result).model.lineage.loss == 0
-
-
-def test_a_loss_within_the_tolerance_does_not_stop_the_equal_retrains_after_it():
-    champion = compare(table(0, 2000), worse_by(0)).model
-    for rows in (2000, 2030, 2060):
-        result = compare(table(0, rows), worse_by(0.08), champion)
-        assert result.shipped, result.verdict
-        champion = result.model
+def test_a_year_of_retrains_on_sound_rows_all_ship(split):
+    champion, boost = None, GOOD | {"boost": {"model": "lightgbm"}}
+    for month in range(13):
+        champion = compare(table(0, 200 + 30 * month, drift=3), boost, champion, split)
+        assert champion.shipped, champion.verdict
 
 
 @pytest.mark.parametrize("split", ["random", "time"])
@@ -125,27 +107,64 @@ def test_a_moderate_shift_ships_and_is_learnt(champions, split):
 def test_a_target_on_another_scale_stops_the_run(champions, split, change):
     rows = changed(table(0, 660), 0, y=change)
     result = compare(rows, GOOD, champions[split], split)
-    assert_refused(result, champions[split], '"y" has another scale')
+    assert old_rows.NAME in failed(result)
     assert result.select(champion="ignore").shipped
     assert result.select(champion="better").outcome.action == "stop"
 
 
 def test_a_target_on_another_scale_stops_the_run_with_no_row_in_common(champions):
     rows = changed(table(600, 1200), 0, y=lambda y: y / 2)
-    assert_refused(compare(rows, GOOD, champions["random"]), champions["random"], "another scale")
+    assert faults(compare(rows, GOOD, champions["random"])) == [("y", "unit")]
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda a: a * 2.54, '"a" is about 2.5 times what the champion learnt from'),
-        (np.flip, "as if it were out of step"),
-        (lambda a: a * np.nan, '"a" is blank in every row'),
+        (lambda a: a * 2.54, '"a" are about 2.5 times'),
+        (np.flip, '"a" no longer follow'),
+        (lambda a: a * np.nan, '"a" are blank'),
     ],
 )
-def test_an_input_that_has_changed_throughout_is_named(champions, change, words):
-    rows = changed(table(0, 660), 0, a=change)
-    assert_refused(compare(rows, GOOD, champions["time"], "time"), champions["time"], words)
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_an_input_that_has_changed_throughout_is_named(champions, split, change, words):
+    result = compare(changed(table(0, 660), 0, a=change), GOOD, champions[split], split)
+    (check,) = (c for c in result.outcome.decision.refusals if c.name == old_rows.NAME)
+    assert words in check.detail
+
+
+@pytest.mark.parametrize("split", ["random", "time"])
+def test_a_table_that_is_too_good_to_be_true_stops_the_run(champions, split):
+    rows, champion = table(0, 660), champions[split]
+    noise = rows.y - 20 - 3 * rows.a - 2 * rows.b - rows.c
+    with_hindsight = compare(rows.assign(c=rows.c + 0.8 * noise), GOOD, champion, split)
+    assert failed(with_hindsight) == [old_rows.NAME]
+    settled = rows.assign(settled=noise + rows.spare / 5)
+    assert failed(compare(settled, GOOD, champion, split)) == [compatibility.NAME]
+    assert compare(settled, GOOD, champion, split, data={"types": {"settled": "number"}}).shipped
+
+
+@pytest.mark.parametrize("split", ["random", "time"])
+@pytest.mark.parametrize("end", [660, 1000])
+def test_a_filter_that_loses_the_top_of_an_input_stops_the_run(champions, split, end):
+    rows = table(0, end)
+    result = compare(rows[rows.a < rows.a.quantile(0.7)], GOOD, champions[split], split)
+    assert failed(result) == [old_rows.NAME]
+
+
+@pytest.mark.parametrize("split", ["random", "time"])
+@pytest.mark.parametrize("order", ["key", "c"])
+def test_a_few_corrections_and_a_window_that_rolls_on_ship_in_any_order(champions, split, order):
+    corrected = table(0, 660).drop(index=[5, 300, 599])
+    corrected.loc[[50, 400], "y"] += 1
+    for rows in (corrected, table(60, 660)):
+        rows = rows if order == "key" else rows.sort_values(order)
+        result = compare(rows, GOOD, champions[split], split)
+        assert result.shipped, result.verdict
+
+
+def test_a_column_that_was_constant_may_begin_to_vary():
+    rows = table(0, 720).assign(year=np.arange(720) // 600)
+    assert compare(rows, GOOD, compare(rows[:600])).shipped
 
 
 def test_labels_that_have_all_changed_are_named():
@@ -154,13 +173,11 @@ def test_labels_that_have_all_changed_are_named():
         return rows.assign(b=np.where(rows.b > 0, *labels))
 
     champion = compare(zoned(600, ("north", "south"))).model
-    assert_refused(
-        compare(zoned(660, ("N", "S")), GOOD, champion), champion, '"b" has other labels'
-    )
+    assert faults(compare(zoned(660, ("N", "S")), GOOD, champion)) == [("b", "labels")]
 
 
 def test_an_input_that_does_not_matter_may_change(champions):
-    rows = changed(table(0, 660), 0, spare=lambda spare: spare * 100)
+    rows = changed(table(0, 660), 0, spare=lambda spare: spare * 2)
     assert compare(rows, GOOD, champions["time"], "time").shipped
 
 
@@ -168,7 +185,7 @@ def test_an_input_that_does_not_matter_may_change(champions):
     ("split", "rows", "words"),
     [
         ("time", (0, 594), "the table ends at 2024-04-08, and the champion's at 2024-04-09"),
-        ("random", (0, 550), "the table has 550 rows, and the champion's had 600"),
+        ("random", (0, 520), "the table has 520 rows, and the champion's had 600"),
         ("random", (300, 650), "the table has 350 rows"),
     ],
 )
@@ -184,7 +201,7 @@ def test_the_table_of_an_earlier_champion_stops_the_run(champions):
 def test_dropping_a_column_and_taking_it_back_is_no_older_table(champions):
     without = compare(table(0, 600).drop(columns="spare"), GOOD, champions["random"])
     assert without.shipped
-    assert compare(table(0, 600), GOOD, without).shipped
+    assert compare(table(0, 600), GOOD, without, data={"types": {"spare": "number"}}).shipped
 
 
 def test_another_target_stops_the_run(champions):
@@ -224,7 +241,7 @@ def test_a_champion_is_met_by_prices_that_it_was_never_scored_by(champions):
     settings = {"evaluate": {"cost": {"under": 9}}, "selection": {"metric": "cost"}}
     high = compare(table(0, 660), worse_by(0.5), champions["random"], **settings)
     assert high.shipped  # Predicting too high is now the cheaper mistake.
-    assert "by the summaries of their errors" in high.verdict
+    assert "by its record" in high.verdict
     assert not compare(table(0, 660), STUMP, champions["random"], **settings).shipped
 
 
@@ -236,31 +253,9 @@ def test_better_ships_a_clear_gain_and_keeps_the_champion_otherwise():
         assert (result.outcome.action, result.model) == ("keep", champion)
 
 
-def ratio(metric, ours, theirs):
-    actual, rows = Actuals(np.ones(len(ours))), np.arange(len(ours))
-    sides = (HeldOut.of(rows, actual, 1 + e).periods([METRICS[metric]]) for e in (ours, theirs))
-    return Ratio.of(METRICS[metric], *sides)
-
-
-@pytest.mark.parametrize("metric", ["mae", "rmse", "max_error"])
-def test_errors_by_period_pool_to_the_metric_over_all_rows(metric):
-    ours, theirs = np.random.default_rng(0).normal(size=(2, 403))
-    expected = [fitgate.score(0 * errors, errors)[metric] for errors in (ours, theirs)]
-    found = ratio(metric, ours, theirs)
-    assert [found.ours, found.theirs] == pytest.approx(expected)
-
-
-def test_chance_covers_the_gap_between_equal_models_19_times_in_20():
-    pairs = np.random.default_rng(0).normal(size=(200, 2, 500))
-    found = [ratio("mae", *pair) for pair in pairs]
-    assert 0.92 <= np.mean([abs(np.log(r.value)) < np.log1p(r.chance) for r in found]) <= 0.99
-
-
-def test_one_wild_row_neither_hides_a_worse_model_nor_excuses_itself():
-    errors, wild = np.random.default_rng(0).normal(size=200), np.eye(200)[0] * 1e4
-    assert ratio("rmse", 1.5 * errors + wild, errors + wild).value == pytest.approx(1.5)
-    alone = ratio("rmse", errors + wild, errors)
-    assert alone.value > 1 + alone.chance
+def test_a_lead_over_the_champions_recipe_is_clear_when_it_is_small_but_steady():
+    champion, better = compare(table(0, 2000), worse_by(0.04)).model, {"champion": "better"}
+    assert compare(table(0, 2000), GOOD | worse_by(0.04), champion, selection=better).shipped
 
 
 @pytest.mark.slow

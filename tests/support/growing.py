@@ -49,3 +49,13 @@ def compare(rows, candidates=GOOD, champion=None, split="random", target="y", **
 def accepted(result):
     """The result once the line that its refusal prints is in the settings."""
     return result.select(accept=result.verdict.rpartition('accept: "')[2][:16])
+
+
+def faults(result):
+    """The column and the kind of each fault that the gate found in the new rows."""
+    return [(fault.column, fault.kind) for fault in result.outcome.data.faults]
+
+
+def failed(result):
+    """The names of the checks that failed."""
+    return [check.name for check in result.outcome.decision.refusals]

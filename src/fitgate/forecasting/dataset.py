@@ -142,15 +142,6 @@ class SeriesDataset(Dataset):
         stretches = self.split.blocks(rows)
         return np.asarray(series * (stretches.max() + 1) + stretches)
 
-    def on_holiday(self, rows: np.ndarray) -> np.ndarray:
-        return self.spec.on_holiday(self.rows[self.time].iloc[rows])
-
-    def oldest_first(self) -> np.ndarray:
-        """Return the held-out forecast of each series and period that looked least far ahead."""
-        keys = self.rows[[SERIES, STEP]].reset_index(drop=True).assign(period=self.split.groups)
-        keys = keys.iloc[self.split.held_out()].sort_values(["period", SERIES, STEP])
-        return np.asarray(keys.drop_duplicates(["period", SERIES]).index)
-
     def history(self, at_least: int) -> bytes:
         """Return, as Parquet, the recent periods that a model must carry to forecast."""
         stream = io.BytesIO()

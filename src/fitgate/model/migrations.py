@@ -16,7 +16,6 @@ import pandas as pd
 from fitgate.config import Evaluate
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.metrics import metric_table
-from fitgate.evaluation.periods import HeldOut
 from fitgate.files import unpack_arrays
 from fitgate.model.track_record import TRACK_RECORD, TrackRecord
 from fitgate.monitoring.profile import PROFILE, Profile
@@ -64,7 +63,6 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
         last=positions.max(),
         rows=rows,
         digest=Digest() if spec else Digest.of(actual.values),
-        periods=HeldOut.of(positions, actual, predicted).periods(metrics),
     )
     return reference.encode() | {TRACK_RECORD: record.encode()}
 

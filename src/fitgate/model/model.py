@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -15,6 +16,7 @@ from fitgate.config import Format
 from fitgate.model.explanations import Explainer
 from fitgate.model.migrations import learnt_in_format_1
 from fitgate.model.package import Package
+from fitgate.monitoring.fault import Accepted
 from fitgate.monitoring.findings import Monitored
 from fitgate.monitoring.monitor import monitor_forecasts, monitor_rows
 from fitgate.monitoring.summaries import measure
@@ -211,19 +213,24 @@ class RowModel(Model):
             return core.predict_rows(rows, **self._asking(quantiles=quantiles))
 
     def training_rows(self, rows: pd.DataFrame, actual: np.ndarray) -> np.ndarray:
-        """Mark the typed rows that are from the model's own table: by time, or as whole runs."""
+        """Mark the typed rows that are from the model's own table: by time, order or content."""
         record, schema = self.track_record, self.card.reading
         if record and record.time in rows:
             times = measure(rows[record.time])
             # A batch that starts at the table's last time goes on from there, as within a year.
             overlaps = (times < record.last).any()
             return np.asarray((times <= record.last) & overlaps & ~np.isnan(actual))
-        if record:
-            return record.digest.find(actual)
-        if all(column.name in rows for column in schema.features):
-            whole = rows.assign(**{schema.target.name: actual})
+        found = record.digest.find(actual) if record else np.zeros(len(rows), bool)
+        if not all(column.name in rows for column in schema.features):
+            return found
+        whole = rows.assign(**{schema.target.name: actual})
+        if not record:
             return learnt_in_format_1(self.core, self.data, whole)
-        return np.zeros(len(rows), bool)
+        # Only a table with about as many rows can hold whole buckets of its own.
+        is_large = len(rows) > record.rows / 2
+        return np.asarray(
+            found | (is_large and self.row_checksums.find(schema.identify(whole)) > 0)
+        )
 
     def shares_rows(self, rows: pd.DataFrame) -> bool:
         """Whether many of these typed rows, with their targets, are its own table's."""
@@ -285,12 +292,17 @@ class ForecastModel(Model):
         return forecasts, notices
 
     @property
+    def accepted(self) -> tuple[Accepted, ...]:
+        """None: its history holds what was accepted, which is then no step any more."""
+        return ()
+
+    @property
     def spec(self) -> ForecastSpec:
         """Its keys, time, frequency and horizon."""
         assert self.card.forecast
         return self.card.forecast
 
-    @property
+    @cached_property
     def history(self) -> pd.DataFrame:
         """The recent periods that a forecast starts from, and any plans after them."""
         return pd.read_parquet(io.BytesIO(self.core.forecaster.stored))

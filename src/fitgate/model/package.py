@@ -13,10 +13,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import yaml
 
-from fitgate.files import Folder, checksums
+from fitgate.files import Folder, checksums, unpack_arrays
 from fitgate.model import migrations
 from fitgate.model.mlmodel import (
     MLMODEL,
@@ -27,7 +28,8 @@ from fitgate.model.mlmodel import (
     package_name,
     python_of,
 )
-from fitgate.model.track_record import LINEAGE, TRACK_RECORD, Lineage, TrackRecord
+from fitgate.model.track_record import CHECKSUMS, LINEAGE, TRACK_RECORD, Lineage, TrackRecord
+from fitgate.monitoring.fault import Accepted
 from fitgate.monitoring.profile import PROFILE, Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
@@ -36,6 +38,7 @@ from fitgate.runtime.cells.schema import Converted
 from fitgate.runtime.environment import CannotRunError, explaining_openmp
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
+from fitgate.tables.digests import Checksums
 
 _PART_OF_A_MODEL = re.compile(
     r"(data/|(code|loader)/fitgate_)[0-9a-f]{16}/.*|code/fitgate/.*|\.\w+(\.\w+)?\.partial"
@@ -136,6 +139,12 @@ class Package:
         return TrackRecord.decode(content, TRACK_RECORD) if content else None
 
     @cached_property
+    def row_checksums(self) -> Checksums:
+        """Those of its rows. A forecast, and a model of an earlier format, has none."""
+        content = self.summaries.get(CHECKSUMS)
+        return Checksums(unpack_arrays(content)["sums"] if content else np.zeros(0, np.uint64))
+
+    @cached_property
     def profile(self) -> Profile:
         """Summaries of its columns. Those of a model of format 1 are empty."""
         return Profile.decode(self.summaries.get(PROFILE, b"{}"), "The model's profile")
@@ -150,9 +159,14 @@ class Package:
         """What it took over from the champions before it."""
         return Lineage.decode(self.files.get(LINEAGE, b"{}"), f"The model's {LINEAGE}")
 
+    @property
+    def accepted(self) -> tuple[Accepted, ...]:
+        """The faults of its newest rows that a person declared real."""
+        return self.lineage.accepted
+
     def with_lineage(self, lineage: Lineage) -> Self:
         """Return the same model, under the same id, with another line of champions before it."""
-        if lineage == self.lineage:
+        if lineage.model_dump(exclude={"format"}) == self.lineage.model_dump(exclude={"format"}):
             return self
         files = {name: content for name, content in self.files.items() if name != LINEAGE}
         return type(self)(files if lineage == Lineage() else files | {LINEAGE: lineage.encode()})

@@ -6,12 +6,12 @@ import numpy as np
 
 from fitgate.config import Selection, plain
 from fitgate.evaluation.comparison import Comparison
-from fitgate.files import checksums
+from fitgate.files import checksums, pack_arrays
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.forecasting.totals import learn_totals
 from fitgate.model.mlmodel import carried, identity, wrap
 from fitgate.model.model import Model, RowModel
-from fitgate.model.track_record import TRACK_RECORD, TrackRecord
+from fitgate.model.track_record import CHECKSUMS, TRACK_RECORD, TrackRecord
 from fitgate.monitoring.profile import PROFILE, profile_of, profile_of_series
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card, Scope, Terms
@@ -20,6 +20,7 @@ from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.runtime.series.totals import TOTALS
+from fitgate.tables.digests import Checksums
 from fitgate.training.subsets import checked_rows
 
 
@@ -32,7 +33,6 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     stored |= {FUNCTION: entry.function} if entry.function else {}
     data = {inside: comparison.fit_cache.files[file] for inside, file in stored.items()}
     data |= Reference.of(comparison, name).encode()
-    data[TRACK_RECORD] = TrackRecord.of(comparison, name).encode()
     spreads = comparison.fit_cache.spreads(trained.fit)
     errors = dataset.errors(comparison.predictions(name), spreads, scope)
     band = dataset.band(errors, scores.band.level)
@@ -46,6 +46,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         # The user's own code may know any label. Built-in models learn none that is rare.
         schema, spec = dataset.schema.trained_on(learnt, 1 if entry.pickled else MIN_ROWS), None
         data[PROFILE] = profile_of(comparison, name, scope).encode()
+        data[CHECKSUMS] = pack_arrays(sums=Checksums.of(schema.identify(dataset.rows)).sums)
     card = Card(
         candidate=name,
         fingerprint="",
@@ -53,7 +54,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         recipe=trained.recipe,
         reading=schema,
         members=entry.members[scope],
-        checksums=checksums(data, data),
+        checksums={},
         spread=entry.spread,
         band=band,
         versions=comparison.index.versions,
@@ -72,12 +73,22 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
             coverage=scores.coverage[0].covered if scores.coverage else None,
         ),
     )
-    card = card.model_copy(update={"fingerprint": identity(card.encode(), carried()[0])})
     calendar = [f"holidays=={metadata.version('holidays')}"] if spec and spec.holidays else []
-    model = Model(wrap(card, data | {CARD: card.encode()}, [*entry.requirements, *calendar]))
-    if entry.code and isinstance(model, RowModel):
-        _check_own_code(model, comparison, name)
-    return model
+    requirements, predict = [*entry.requirements, *calendar], None
+    if not spec:  # Its record holds its own errors, so a draft without the record predicts them.
+        draft = _sealed(card, data, requirements).as_kind(RowModel)
+        if entry.code:
+            _check_own_code(draft, comparison, name)
+        predict = draft.predict_rows
+    data[TRACK_RECORD] = TrackRecord.of(dataset, predict).encode()
+    return _sealed(card, data, requirements)
+
+
+def _sealed(card: Card, data: dict[str, bytes], requirements: list[str]) -> Model:
+    """Return the model of these files, with their checksums and its id on the card."""
+    card = card.model_copy(update={"checksums": checksums(data, data)})
+    card = card.model_copy(update={"fingerprint": identity(card.encode(), carried()[0])})
+    return Model(wrap(card, data | {CARD: card.encode()}, requirements))
 
 
 def _check_own_code(model: RowModel, comparison: Comparison, name: str) -> None:

@@ -1,56 +1,128 @@
-"""What a model keeps of its table and its errors, so that the gate can judge its successor."""
+"""What a model keeps of its table, so that the gate can tell its rows from new and changed ones."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.periods import HeldOut, Period
+from fitgate.evaluation.metric import Actuals
 from fitgate.files import fingerprint
+from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors
+from fitgate.monitoring.fault import Accepted
 from fitgate.monitoring.summaries import measure
-from fitgate.runtime.records import Document, Record
+from fitgate.runtime.cells.schema import Schema, hash_rows
+from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.records import Document
 from fitgate.tables.digests import Digest, sketch
 from fitgate.training.dataset import Dataset
 
-TRACK_RECORD, LINEAGE = "track_record.json", "lineage.json"
+TRACK_RECORD, CHECKSUMS, LINEAGE = "track_record.json", "checksums.npz", "lineage.json"
 MOST_EARLIER_TABLES = 400  # Over a year of daily retrains.
+MOST_PERIODS, ROWS_PER_PERIOD = 40, 10
+PREDICTED_ROWS = 2000  # Of its own table. They take a blend a fifth of a second.
+
+Predict = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class TrackRecord(Document):
-    """Summaries of the whole table, and of the held-out errors by period."""
+    """Summaries of the whole table, and of the model's errors on the rows that it learnt from.
 
-    time: str | None  # The column that positions come from; None where they count rows.
-    first: float  # The positions of the oldest and the newest row.
+    Those errors are kept by slice: by period or, in a table that is not split by time, by block.
+
+    Attributes
+    ----------
+    time, first, last
+        The column that orders the rows, if any, and its oldest and newest value as numbers.
+    digest
+        Of the targets as the file had them.
+    sketch
+        Of the cleaned rows, if they have no time.
+    blocks
+        Digests of their features and of their targets. Either finds a block if the other changes.
+    period_ends, period_rows
+        The last time of each period, and its rows.
+    errors
+        The MAE of each slice, on a sample. Formats 2 and 3 lack this and the three before it.
+    constants
+        The columns that were left out as they did not vary yet.
+    """
+
+    time: str | None
+    first: float
     last: float
     rows: int
     digest: Digest
     sketch: tuple[int, ...] = ()
-    periods: list[Period]
+    blocks: tuple[Digest, ...] = ()
+    period_ends: tuple[float, ...] = ()
+    period_rows: tuple[int, ...] = ()
+    errors: dict[int, ErrorRecord] = {}
+    constants: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, comparison: Comparison, name: str) -> Self:
-        dataset, time = comparison.dataset, comparison.dataset.time
-        return cls(
+    def of(cls, dataset: Dataset, predict: Predict | None) -> Self:
+        """Summarise a table. Without `predict`, as for a forecast, no errors are kept."""
+        schema, time, report = dataset.schema, dataset.time, dataset.report
+        rows = dataset.table[dataset.table[schema.target.name].notna()]
+        times = np.sort(measure(rows[time])) if time else np.arange(len(rows))
+        periods = int(np.clip(len(rows) // ROWS_PER_PERIOD, 1, MOST_PERIODS)) if time else 0
+        ends = np.unique(times[np.arange(1, periods + 1) * len(rows) // max(periods, 1) - 1])
+        record = cls(
             time=time,
-            first=measure(dataset.table[time]).min() if time else 0,
-            last=positions(dataset).max(),
-            rows=dataset.rows_learnt("all_rows"),
-            digest=dataset.report.digest,
-            sketch=() if time else sketch(dataset.schema.identify(dataset.rows)),
-            periods=held_out(comparison, name).periods(list(comparison.metrics.values())),
+            first=times[0],
+            last=times[-1],
+            rows=len(rows),
+            digest=report.digest,
+            sketch=() if time else sketch(schema.identify(rows)),
+            blocks=() if time else tuple(map(Digest.of, _features_and_targets(schema, rows))),
+            period_ends=tuple(ends),
+            period_rows=tuple(np.diff(times.searchsorted(ends, "right"), prepend=0)),
+            constants=tuple(name for name, why in report.left_out.items() if why == "constant"),
         )
+        errors = record.errors_on(schema, rows, predict) if predict else {}
+        return record.model_copy(update={"errors": errors})
 
     @property
     def table(self) -> str:
-        """A name for the table that does not change with the features or the cleaning rules."""
-        return fingerprint(self.digest.hashes or self.rows)
+        return table_name(self.digest, self.rows)
 
+    def slices(self, schema: Schema, rows: pd.DataFrame) -> np.ndarray:
+        """Return the slice that each typed row is of, or -1 for one that the table had not."""
+        if self.time:
+            times = measure(rows[self.time])
+            periods = np.searchsorted(self.period_ends or [self.last], times)
+            return np.where((self.first <= times) & (times <= self.last), periods, -1)
+        if not self.blocks:
+            return self.digest.blocks(rows[schema.target.name].to_numpy())
+        columns = _features_and_targets(schema, rows)
+        found = [digest.blocks(values) for digest, values in zip(self.blocks, columns, strict=True)]
+        return np.asarray(np.maximum(*found))
 
-class Accepted(Record):
-    """A surprise in a column that a person accepted, in a table that ended at position `last`."""
+    def errors_on(
+        self, schema: Schema, rows: pd.DataFrame, predict: Predict
+    ) -> dict[int, ErrorRecord]:
+        """Return a model's errors on each slice of some typed rows.
 
-    column: str
-    last: float
+        The sample is spread evenly over a slice's sorted targets, so it is the same in any order.
+        """
+        slices, actual = self.slices(schema, rows), rows[schema.target.name].to_numpy()
+        order = np.lexsort([actual, slices])[np.count_nonzero(slices < 0) :]
+        counts = np.bincount(slices[order])
+        places = np.arange(len(order)) - (counts.cumsum() - counts)[slices[order]]
+        every = 1 + self.rows // PREDICTED_ROWS
+        sample = order[places % every == every // 2]
+        if not len(sample):
+            return {}
+        predicted = predict(rows.iloc[sample])["prediction"].to_numpy()
+        errors = Errors(Actuals(actual[sample]), predicted)
+        variation = float(f"{errors.variation(MAE):.3g}")
+        by_slice = pd.Series(np.abs(predicted - actual[sample])).groupby(slices[sample])
+        return {
+            int(at): ErrorRecord(float(f"{size:.4g}"), count, variation)
+            for at, size, count in by_slice.agg(["mean", "size"]).itertuples()
+            if count >= MIN_ROWS
+        }
 
 
 class Lineage(Document):
@@ -59,17 +131,17 @@ class Lineage(Document):
     It is no part of the model's id, since one model can be reached from different champions.
     """
 
-    loss: float = 0  # By how much its error is above the best of theirs, as a share of that.
     tables: tuple[str, ...] = ()  # Those that they learnt from, oldest first.
     accepted: tuple[Accepted, ...] = ()
+    effort: str | None = None  # That at which `compare` chose its candidates, if it did.
 
 
-def positions(dataset: Dataset) -> np.ndarray:
-    """Return each row's time, with dates in seconds, or else its place in the file."""
-    time = dataset.time
-    return measure(dataset.rows[time]) if time else np.arange(len(dataset.rows), dtype=float)
+def table_name(digest: Digest, rows: int) -> str:
+    """Return a name for a table that does not change with the features or the cleaning rules."""
+    return fingerprint(digest.hashes or rows)
 
 
-def held_out(comparison: Comparison, name: str) -> HeldOut:
-    """Return a candidate's predictions of the folds and the test, oldest first."""
-    return HeldOut.of(positions(comparison.dataset), comparison.actuals, comparison.held_out(name))
+def _features_and_targets(schema: Schema, rows: pd.DataFrame) -> list[np.ndarray]:
+    """Return two numbers for each row: a hash of its features, and its target."""
+    features = hash_rows(rows[[column.name for column in schema.features]])
+    return [features.astype(float), rows[schema.target.name].to_numpy()]

@@ -1,6 +1,6 @@
 """A batch: the new rows to monitor, typed, with their true values and any logged predictions."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.intervals import OUTPUTS
-from fitgate.tables.extending import read_rows
+from fitgate.tables.extending import column_names, read_rows
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class Batch:
         Every column that monitoring has a use for, indexed by each row's number in the table.
     logged
         `prediction`, `lower` and `upper`, blank where none is made yet.
-    actual
-        The true values, blank where they are not known yet.
+    actual, predicted
+        The true values, blank where they are not known yet, and the predictions to validate them
+        by: the model's own where it can make them, and else those logged.
     learnt
         For each row, whether the model trained on it.
     is_logged
@@ -41,6 +42,10 @@ class Batch:
         does not.
     steps
         In a forecast, the most periods ahead.
+    growth
+        In a forecast, how much larger the errors should be for the periods missing before these.
+    locate
+        Names a row by its index.
     obstacle
         In a forecast, why the later rows could not be forecast, if they could not.
     """
@@ -48,6 +53,7 @@ class Batch:
     rows: pd.DataFrame
     logged: pd.DataFrame
     actual: np.ndarray
+    predicted: np.ndarray
     learnt: np.ndarray
     is_logged: bool
     has_features: bool
@@ -55,7 +61,9 @@ class Batch:
     is_clock: bool
     group_size: float
     steps: int = 0
+    growth: float = 1
     obstacle: str | None = None
+    locate: Callable[[int], str] = "row {:,}".format
 
     @property
     def covered(self) -> np.ndarray:
@@ -68,7 +76,7 @@ class Batch:
     def __getitem__(self, keep: np.ndarray) -> "Batch":
         if keep.dtype == bool and keep.all():  # A million rows take a while to copy.
             return self
-        by_row = ("rows", "logged", "actual", "learnt")
+        by_row = ("rows", "logged", "actual", "predicted", "learnt")
         return replace(self, **{name: getattr(self, name)[keep] for name in by_row})
 
 
@@ -80,14 +88,22 @@ def read_batch(
     own = [c for c in (*schema.features, schema.target, schema.key, schema.weight) if c]
     known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
     known |= {column.name: column for column in own}
-    logged = logged_columns(known)
+    logged = logged_columns(known, column_names(source, form, schema))
     if time is not None:
         time = match_column(time, known) or time
     rows, notices = _read_with_time(model, source, form, logged, known, time)
     rows = rows.set_axis(pd.RangeIndex(1, len(rows) + 1))
     if time is not None and (time not in rows or rows[time].dtype.kind not in "fM"):
         raise FitgateError(f"The table has no column of dates or numbers named {quote(time)}.")
+    made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
+    return batch_of(model, rows, made, time), notices
 
+
+def batch_of(
+    model: ServedRows, rows: pd.DataFrame, logged: pd.DataFrame, time: str | None = None
+) -> Batch:
+    """Return typed rows, and any predictions that were `logged` for them, as a batch."""
+    schema, profile = model.card.reading, model.profile
     method = model.card.terms.split["method"] if model.card.terms else None
     key = schema.key.name if schema.key and schema.key.name in rows else None
     size = profile.group_size
@@ -99,29 +115,32 @@ def read_batch(
     if not clock and latest in profile.columns:
         has_moved_on = np.nanmedian(measure(rows[latest])) > profile.columns[latest].high
         clock = latest if has_moved_on else None
-    made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
     actual = rows.reindex(columns=[schema.target.name]).to_numpy(float)[:, 0]
-    batch = Batch(
+    return Batch(
         rows=rows,
-        logged=made,
+        logged=logged,
         actual=actual,
+        predicted=logged["prediction"].to_numpy(),
         learnt=model.training_rows(rows, actual),
-        is_logged=bool(made["prediction"].notna().any()),
+        is_logged=bool(logged["prediction"].notna().any()),
         has_features=all(column.name in rows for column in schema.features),
         time=clock or latest,
         is_clock=clock is not None,
         group_size=size,
     )
-    return batch, notices
 
 
-def logged_columns(taken: Collection[str]) -> list[Column]:
-    """Return the columns of logged predictions, named as `predict` does to avoid `taken`."""
+def logged_columns(taken: Collection[str], given: Collection[str]) -> list[Column]:
+    """Return the columns of logged predictions among those `given`, as `predict` named them.
 
-    def free(name: str) -> str:
-        return free(f"{name}_new") if match_column(name, taken) else name
+    It adds `_new` to a name until it is free, so its own is the last of those that the table has.
+    """
 
-    return [Column(name=free(name), kind="number") for name in OUTPUTS]
+    def last(name: str) -> str:
+        is_passed = match_column(name, taken) or match_column(f"{name}_new", given)
+        return last(f"{name}_new") if is_passed else name
+
+    return [Column(name=last(name), kind="number") for name in OUTPUTS]
 
 
 def _read_with_time(

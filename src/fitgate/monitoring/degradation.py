@@ -12,19 +12,20 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import fdtrc, gammaincinv
+from scipy.special import fdtrc, fdtri, gammaincinv
 
+from fitgate.config import Cost
 from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.uncertainty import ALPHA, Bootstrap, Interval
 from fitgate.monitoring.dependence import Dependence
 
 LEAST_ROWS = 20  # Fewer give no verdict on the whole.
-# These four are ratios of the new errors to the promised ones.
+# These three are ratios of the new errors to the promised ones.
 HARMLESS = 1.05  # No reason to act, however many rows show it.
-DOUBTFUL = 1.1  # Above this, errors are fine only once they are shown to be under LARGE.
-LARGE = 1.25
-FACT = 1.5  # On FACT_ROWS rows, this is too high whether or not chance or a season explains it.
-FACT_ROWS = 200
+LARGE = 1.25  # From here on, errors are nearer to HARD_LIMIT than to the promise.
+HARD_LIMIT = 1.5  # On HARD_LIMIT_ROWS rows this is too high, even if a season explains it.
+HARD_LIMIT_ROWS = 100  # On these, unchanged errors with heavy tails reach it in under 5% of trials.
 # The chance of a false alarm from each question asked: of the whole, the intervals, the newest
 # periods, the segments and the series. Together they stay under 5%.
 LEVEL = 0.01
@@ -32,12 +33,18 @@ LEVEL = 0.01
 JACKKNIFE_GROUPS, JACKKNIFE_ROWS = 40, 5000  # These bound the time that a comparison takes.
 ROUNDING = 1e-9  # Of a value. A smaller difference is floating-point noise.
 
+MAE = metric_table(Cost())["mae"]
+
 Health = Literal["fine", "degraded", "unknown"]
 
 
 @dataclass(frozen=True)
-class Expectation:
-    """The errors that were promised, and how well they are known.
+class ErrorRecord:
+    """The count, mean and variance of some losses: of all rows, a period, a segment or a series.
+
+    A mean of losses is about gamma distributed, so the ratio of two is held to the F distribution,
+    with degrees of freedom from the effective sample sizes and the losses' variation. For heavy
+    tails, the larger variation of the two counts.
 
     Attributes
     ----------
@@ -52,6 +59,21 @@ class Expectation:
     size: float
     rows: float
     variation: float
+
+    def p_value(self, other: "ErrorRecord", ratio: float, power: float = 1) -> float:
+        """Return the chance that equal errors give this `ratio` of ours to theirs, or a larger.
+
+        `power` turns a size into a mean loss, as 2 does an RMSE.
+        """
+        return float(fdtrc(*self._degrees(other), np.power(ratio, power)))
+
+    def chance(self, other: "ErrorRecord", level: float = ALPHA, power: float = 1) -> float:
+        """Return the share by which equal errors may differ, by the same test at `level`."""
+        return float(fdtri(*self._degrees(other), 1 - level / 2) ** (1 / power) - 1)
+
+    def _degrees(self, other: "ErrorRecord") -> np.ndarray:
+        variation = max(self.variation, other.variation, ROUNDING)
+        return np.array([2 * self.rows / variation, 2 * other.rows / variation])
 
 
 @dataclass(frozen=True)
@@ -120,9 +142,8 @@ class Errors:
         losses = (sizes / (sizes.max() or 1)) ** metric.pooling_power
         return float(len(sample) * (count - 1) * losses.var() / (losses.mean() ** 2 or 1))
 
-    def expectation(self, metric: Metric) -> Expectation:
-        """Return what these errors, as the reference, lead one to expect."""
-        return Expectation(self.size(metric), self.effective_size, self.variation(metric))
+    def record(self, metric: Metric) -> ErrorRecord:
+        return ErrorRecord(self.size(metric), self.effective_size, self.variation(metric))
 
     def capped(self) -> "Errors":
         """Return these errors with the largest cut to the size of the next."""
@@ -147,14 +168,12 @@ class Errors:
 class Rise:
     """The new errors `now` beside the expected ones, by a metric that is a mean over rows.
 
-    A mean of losses is about gamma distributed, so the ratio of two is held to the F distribution,
-    with degrees of freedom from the effective sample sizes and the losses' variation. For heavy
-    tails, the larger variation of the two sides counts, and no rise may rest on one row.
+    No rise may rest on one row, so the test caps the largest error.
     """
 
     metric: Metric
     now: Errors
-    expected: Expectation
+    expected: ErrorRecord
 
     @cached_property
     def ratio(self) -> float:
@@ -162,9 +181,9 @@ class Rise:
         return self._ratio_of(self.now)
 
     @property
-    def is_fact(self) -> bool:
+    def exceeds_hard_limit(self) -> bool:
         """Whether the rise is so large, on so many rows, that its cause makes no difference."""
-        return self._telling_rows >= FACT_ROWS and self.ratio >= FACT
+        return self._telling_rows >= HARD_LIMIT_ROWS and self._capped_ratio >= HARD_LIMIT
 
     def is_significant(self, level: float = LEVEL) -> bool:
         """Whether the errors are over HARMLESS times those expected, beyond chance."""
@@ -172,16 +191,20 @@ class Rise:
 
     @property
     def is_doubtful(self) -> bool:
-        """Whether the errors have risen, and may have risen much."""
-        return self.ratio > DOUBTFUL and 1 - self._chance_above(LARGE) > ALPHA
+        """Whether the errors are well up, on too few rows to tell if by HARD_LIMIT."""
+        is_few = self._telling_rows < HARD_LIMIT_ROWS
+        return is_few and self.ratio > LARGE and 1 - self._chance_above(HARD_LIMIT) > ALPHA
 
     @property
     def rows_to_settle(self) -> int | None:
         """About how many rows would prove a rise of this size; None if no number would."""
         for times in (1.5, 2, 3, 5, 10, 20, 50, 100):
             rows = math.ceil(times * len(self.now))
-            if self._telling_rows < FACT_ROWS <= times * self._telling_rows and self.ratio >= FACT:
-                return math.ceil(FACT_ROWS * len(self.now) / self._telling_rows)
+            if (
+                self._telling_rows < HARD_LIMIT_ROWS <= times * self._telling_rows
+                and self.ratio >= HARD_LIMIT
+            ):
+                return math.ceil(HARD_LIMIT_ROWS * len(self.now) / self._telling_rows)
             effective = self.now.dependence.effective_size(rows, self.now.group_size)
             if self._chance_above(HARMLESS, effective) < LEVEL:
                 return rows
@@ -202,9 +225,8 @@ class Rise:
 
     def _chance_above(self, allowed: float, rows: float | None = None) -> float:
         """Return the chance of errors this large, were they truly `allowed` times the expected."""
-        sizes = np.array([rows or self.now.effective_size, self.expected.rows])
-        losses = np.power(self._capped_ratio / allowed, self.metric.pooling_power)
-        return float(fdtrc(*(2 * sizes / self._variation), losses))
+        now = ErrorRecord(self._capped_ratio, rows or self.now.effective_size, self._variation)
+        return now.p_value(self.expected, now.size / allowed, self.metric.pooling_power)
 
     @cached_property
     def _telling_rows(self) -> int:
@@ -236,12 +258,12 @@ class Rise:
 
 
 def is_too_high(rises: Sequence[Rise], level: float = LEVEL) -> bool:
-    """Whether the errors are up beyond chance, or as a fact, by one of some metrics.
+    """Whether the errors are up beyond chance, or past the hard limit, by one of some metrics.
 
-    With heavy tails, a few rows put an unchanged RMSE over FACT in one trial of seven. So a fact
-    must show, as a LARGE rise, in each metric.
+    With heavy tails, a few rows put an unchanged RMSE over HARD_LIMIT in one trial of seven. So
+    that must show, as a LARGE rise, in each metric.
     """
-    if any(rise.is_fact for rise in rises) and all(rise.ratio > LARGE for rise in rises):
+    if any(rise.exceeds_hard_limit for rise in rises) and all(rise.ratio > LARGE for rise in rises):
         return True
     return any(rise.is_significant(level / len(rises)) for rise in rises)
 
@@ -257,4 +279,6 @@ def judge(rises: Sequence[Rise]) -> Health:
         return "fine"
     if is_too_high(rises):
         return "degraded"
-    return "unknown" if any(rise.is_fact or rise.is_doubtful for rise in rises) else "fine"
+    return (
+        "unknown" if any(rise.exceeds_hard_limit or rise.is_doubtful for rise in rises) else "fine"
+    )

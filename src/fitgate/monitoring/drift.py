@@ -7,7 +7,6 @@ from scipy.special import rel_entr
 
 LEVEL = 0.002  # The chance of a false alarm, for all bins of all columns together.
 LEAST_SHIFT = 0.02  # Of the rows. A large table makes smaller changes significant, to no use.
-LEAST_UNIT_FACTOR = 1.5  # Under miles to kilometres. A smaller factor is taken for drift.
 
 
 def differs(
@@ -19,14 +18,23 @@ def differs(
     bins of all `columns`. Chernoff's bound stands in for the chi-squared tail, which is too thin
     for rare bins. `rows_then` and `rows_now` are effective sample sizes.
     """
-    then, now = then.clip(0, 1), now.clip(0, 1)
-    pooled = (rows_then * then + rows_now * now) / (rows_then + rows_now)
-    log_ratio = sum(
-        rows * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
-        for rows, share in ((rows_then, then), (rows_now, now))
-    )
+    log_ratio = log_likelihood_ratio(then, now, rows_then, rows_now)
     is_significant = log_ratio > math.log(columns * len(then) / LEVEL)
     return bool((is_significant & (np.abs(now - then) >= LEAST_SHIFT)).any())
+
+
+def log_likelihood_ratio(
+    then: np.ndarray, now: np.ndarray, rows_then: float, rows_now: float
+) -> np.ndarray:
+    """Return the evidence that two shares, of so many rows each, differ: half the G statistic."""
+    then, now = then.clip(0, 1), now.clip(0, 1)
+    pooled = (rows_then * then + rows_now * now) / (rows_then + rows_now)
+    return np.asarray(
+        sum(
+            rows * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
+            for rows, share in ((rows_then, then), (rows_now, now))
+        )
+    )
 
 
 def restore(bins: np.ndarray, then: np.ndarray, now: np.ndarray) -> np.ndarray:
@@ -65,10 +73,9 @@ def sizes(values: np.ndarray) -> tuple[float, float]:
     return float(np.median(np.abs(values))), float(np.ptp(np.quantile(values, [0.1, 0.9])))
 
 
-def unit_factor(then: tuple[float, float], now: tuple[float, float]) -> float | None:
-    """Return the factor by which both of a column's `sizes` have changed, if they share one."""
+def is_scaled(then: tuple[float, float], now: tuple[float, float]) -> bool:
+    """Whether both of a column's `sizes` have changed by about one factor."""
     if min(*then, *now) <= 0:
-        return None
+        return False
     size, spread = np.log(now) - np.log(then)
-    is_scaled = abs(size) > math.log(LEAST_UNIT_FACTOR) and abs(spread - size) < abs(size) / 2
-    return float(f"{math.exp(size):.2g}") if is_scaled else None
+    return bool(abs(spread - size) < abs(size) / 2)

@@ -8,10 +8,9 @@ from pydantic import Field
 
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.metric import POINTS, Metric
-from fitgate.evaluation.soundness import BreakKind
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.monitoring.degradation import Health
-from fitgate.runtime.errors import count
+from fitgate.monitoring.fault import Fault
 from fitgate.runtime.records import Record
 
 Action = Literal["none", "wait", "retrain", "mend"]
@@ -57,31 +56,6 @@ class Slice(Record):
     matters: bool = False  # Whether it is so much worse that the model should be retrained.
     since: str | None = None  # For a series that failed: the periods that the score is of.
     until: str | None = None
-
-
-class Fault(Record):
-    """A column that is broken, in all the new rows or from some point on."""
-
-    column: str
-    kind: BreakKind
-    factor: float | None  # Of a change of unit.
-    since: str  # The time of the first broken row or, without times, its number, as in "row 301".
-    rows: int  # From there on.
-    everywhere: bool  # Whether those are all the new rows.
-    series: list[str] = []  # In a forecast, where only these are broken.
-    detail: str  # It ends a sentence about the column's values.
-
-    @property
-    def when(self) -> str:
-        """Its rows in words, such as "since 2024-03-01 (200 rows)"."""
-        rows = count(self.rows, "row")
-        if not self.everywhere:
-            return f"since {self.since} ({rows})"
-        return (
-            f"in all {rows}"
-            if self.since.startswith("row")
-            else f"in all {rows}, from {self.since}"
-        )
 
 
 class Track(Record):

@@ -1,13 +1,15 @@
 """A forecast's new rows: true values beside the forecasts that were logged, or would have been."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
-from fitgate.evaluation.soundness import stray_times
 from fitgate.monitoring.batch import Batch, logged_columns
+from fitgate.monitoring.calendar import first_stray
+from fitgate.monitoring.grid import Grid, steps_ahead
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.served import ServedForecasts
 from fitgate.runtime.cells.schema import hash_rows
@@ -16,7 +18,7 @@ from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.series.ahead import stack
 from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import ForecastSpec
-from fitgate.tables.extending import read_rows
+from fitgate.tables.extending import column_names, read_rows
 
 MOST_ORIGINS = 400  # Over a year of days. Each takes a forecast, so this bounds the time.
 
@@ -32,29 +34,42 @@ def read_periods(
     spec, schema = model.spec, model.card.reading
     columns = columns_of(spec, schema)["history"]
     keys = tuple(c for c in columns if c.name in (spec.time, *spec.series))
-    logged = logged_columns([column.name for column in columns])
     keyed = schema.model_copy(update={"features": keys})
+    logged = logged_columns([c.name for c in columns], column_names(source, form, keyed))
     rows, notices = read_rows(source, form, keyed, extra=[*columns, *logged])
     if rows[spec.time].hasnans:
         raise FitgateError(f"{quote(spec.time)} has a blank. Correct that row, or remove it.")
+    batch = batch_of_periods(model, rows, [column.name for column in logged])
+    if batch.steps > MOST_ORIGINS * spec.horizon:
+        notices.append(f"Forecasts are made again for the last {MOST_ORIGINS} horizons only.")
+    if batch.growth > 1:
+        notices.append(
+            "The table lacks the periods just after the model's history, so it is forecast from "
+            f"further back, and the promised errors are {batch.growth:.2g} times the backtest's."
+        )
+    return batch, notices
+
+
+def batch_of_periods(
+    model: ServedForecasts, rows: pd.DataFrame, names: Sequence[str] = ()
+) -> Batch:
+    """Return typed rows as a batch. `names` are those of the columns that may log forecasts."""
+    spec, history = model.spec, model.history
     rows = spec.align(rows).reindex(columns=rows.columns.union([spec.target], sort=False))
-    names = [column.name for column in logged]
-    is_logged = names[0] in rows and bool(rows[names[0]].notna().any())
-    history = model.history
+    is_logged = bool(names and names[0] in rows and rows[names[0]].notna().any())
     rows = _fill_zeros(spec, history, _combine_repeats(spec, rows), is_logged)
-    steps = _steps_ahead(spec, history, rows)
+    steps = steps_ahead(spec, history, rows)
     last_step = steps[rows[spec.target].notna()].max(initial=0)
     if is_logged:
         made, obstacle = rows.reindex(columns=names).set_axis(list(OUTPUTS), axis=1), None
     else:
         made, obstacle = _replay(model, history, rows, steps)
-        if last_step > MOST_ORIGINS * spec.horizon:
-            notices.append(f"Forecasts are made again for the last {MOST_ORIGINS} horizons only.")
     periods = len(np.unique(steps[steps > 0]))
-    batch = Batch(
+    return Batch(
         rows=rows,
         logged=made,
         actual=rows[spec.target].to_numpy(float),
+        predicted=made["prediction"].to_numpy(),
         learnt=steps <= 0,
         is_logged=is_logged,
         has_features=False,
@@ -62,9 +77,9 @@ def read_periods(
         is_clock=True,
         group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
         steps=spec.horizon if is_logged else last_step,
+        growth=1 if is_logged else _growth(spec, history, rows, steps),
         obstacle=obstacle,
     )
-    return batch, notices
 
 
 def hash_periods(rows: pd.DataFrame, spec: ForecastSpec) -> np.ndarray:
@@ -93,26 +108,33 @@ def _fill_zeros(
         return rows
     past = np.unique(spec.frequency.periods(history[spec.time])[history[spec.target].notna()])
     every = np.sort(np.append(past, periods))
-    stray = stray_times(every)  # Zeros up to a mistyped year would hide it.
-    last = every[stray.start - 1 if stray else -1]
+    stray = first_stray(every)  # Zeros up to a mistyped year would hide it.
+    last = every[stray - 1 if stray else -1]
     grid = _grid(spec, history, 0, np.arange(max(periods.min(), past[-1] + 1), last + 1))
     zeros = grid[~np.isin(hash_periods(grid, spec), hash_periods(rows, spec))]
     return stack(rows, zeros.assign(**{spec.target: 0.0}))
 
 
-def _steps_ahead(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
-    """Return how many periods after the end of its series' history each row lies.
+def _gap(steps: np.ndarray) -> int:
+    """Return how many periods lie between the model's history and the first new row."""
+    return int(steps[steps > 0].min()) - 1 if (steps > 0).any() else 0
 
-    A training row gets 0 or less. Where series end apart, a new one starts at 1.
+
+def _growth(
+    spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame, steps: np.ndarray
+) -> float:
+    """Return how much a gap before the new rows should add to their errors, as a factor.
+
+    It is how much farther the series have moved, in their history, over that many more periods.
     """
-    past = history[history[spec.target].notna()]
-    ends = pd.Series(spec.frequency.periods(past[spec.time]))
-    periods, series = spec.frequency.periods(rows[spec.time]), hash_series(rows, spec.series)
-    if spec.ends == "together":
-        return np.asarray(periods - ends.max())
-    ends = ends.groupby(hash_series(past, spec.series)).max().reindex(series).to_numpy()
-    starts = pd.Series(periods).groupby(series).transform("min")
-    return np.asarray(periods - np.where(np.isnan(ends), starts - 1, ends), int)
+    gap, judged = _gap(steps), steps[(steps > 0) & rows[spec.target].notna()]
+    if gap < spec.horizon or not len(judged):
+        return 1
+    levels = Grid.of(spec, history, history[:0]).levels(spec.target)
+    near = (spec.horizon + 1) // 2
+    ratios = pd.Series(levels.usual_step(1, gap + near) / levels.usual_step(1, near).clip(1e-9))
+    share = np.mean((judged - 1) // spec.horizon == gap // spec.horizon)  # The rest see new rows.
+    return 1 + float(share * (np.fmax(ratios.dropna().mean(), 1) - 1))
 
 
 def _replay(
@@ -120,7 +142,8 @@ def _replay(
 ) -> tuple[pd.DataFrame, str | None]:
     """Return the forecast that the model would have given for each row, and what stopped it.
 
-    It forecasts a horizon at a time, each from the true values before it, with no refit.
+    It forecasts a horizon at a time, each from the true values before it, with no refit. Where
+    the table begins later than the history ends, its own forecasts stand in for those between.
     """
     spec, made = model.spec, np.full((len(rows), len(OUTPUTS)), np.nan)
     has_actual, cells = rows[spec.target].notna().to_numpy(), hash_periods(rows, spec)
@@ -131,21 +154,34 @@ def _replay(
         )
     table, obstacle = stack(history[:0], rows)[history.columns], None
     origins = np.unique((steps[has_actual & (steps > 0)] - 1) // spec.horizon) * spec.horizon
-    for origin in origins[-MOST_ORIGINS:].tolist():
-        earlier = (steps > 0) & (steps <= origin)
+    gap, bridge = _gap(steps), [table[:0]]
+    bridged = np.arange(0, gap if len(origins) else 0, spec.horizon)
+    for origin in np.union1d(bridged[:MOST_ORIGINS], origins[-MOST_ORIGINS:]).astype(int).tolist():
+        earlier = stack(*bridge, table[(steps > 0) & (steps <= origin)])
         wanted = (steps > origin) & (steps <= origin + spec.horizon)
         try:
-            if origin and not (earlier & has_actual).any():
-                raise FitgateError("The table lacks the periods just after the model's history.")
             future = _future_rows(spec, history, table[steps <= origin + spec.horizon], origin)
-            ahead = model.forecast_rows(table[earlier] if origin else None, future)[0]
+            ahead = model.forecast_rows(earlier if origin else None, future)[0]
         except FitgateError as error:
             obstacle = f"No forecast can be made after {count(origin, 'new period')}. {error}"
             break
+        outputs = ahead.iloc[:, -len(OUTPUTS) :].to_numpy(copy=True)
+        if origin < gap:
+            own = ahead[[*spec.series, spec.time]].astype(dict.fromkeys(spec.series, "str"))
+            own = own.assign(**{spec.target: outputs[:, 0]})[steps_ahead(spec, history, own) <= gap]
+            bridge.append(own if future is None else _with_plans(spec, own, future))
+        if 0 < origin <= gap:
+            outputs[:, 1:] = np.nan  # The intervals are not those of so many steps ahead.
         at = pd.Index(hash_periods(ahead, spec)).get_indexer(cells)
         wanted &= at >= 0
-        made[wanted] = ahead.iloc[at[wanted], -len(OUTPUTS) :]
+        made[wanted] = outputs[at[wanted]]
     return pd.DataFrame(made, rows.index, list(OUTPUTS)), obstacle
+
+
+def _with_plans(spec: ForecastSpec, rows: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """Return some rows with the `forecast.known` columns that the plans have for them."""
+    known = plans[list(spec.known)].set_axis(hash_periods(plans, spec))
+    return rows.join(known.reindex(hash_periods(rows, spec)).set_axis(rows.index))
 
 
 def _future_rows(
@@ -159,7 +195,7 @@ def _future_rows(
         return None
     both = stack(rows, history)
     both = both[~pd.Series(hash_periods(both, spec)).duplicated()]
-    ends = spec.frequency.periods(both[spec.time]) - _steps_ahead(spec, history, both)
+    ends = spec.frequency.periods(both[spec.time]) - steps_ahead(spec, history, both)
     grid = _grid(spec, both, ends + origin, np.arange(1, spec.horizon + 1))
     given = both[both[list(spec.known)].notna().any(axis=1)]
     source, wanted = (

@@ -7,7 +7,8 @@ import pandas as pd
 
 from fitgate.monitoring import drift
 from fitgate.monitoring.degradation import ROUNDING
-from fitgate.monitoring.findings import Fault, Input
+from fitgate.monitoring.fault import Fault
+from fitgate.monitoring.findings import Input
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.served import ServedRows
 from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary
@@ -15,7 +16,7 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count, quote, some
 from fitgate.runtime.series.ahead import stack
 
-MATTERS = 0.25  # Of the reference MAE: a shift must move the average prediction by this much.
+MIN_EFFECT = 0.25  # Of the reference MAE: a shift must move the average prediction by this much.
 CELLS = 2_000_000  # Predicted at a time.
 LEAST_SAMPLE, MOST_SAMPLE = 30, 1000  # Rows to measure an effect on: fewer, the more has shifted.
 COMPARED_ROWS = 50_000  # They show a bin's share to within a tenth of what drift must exceed.
@@ -55,7 +56,7 @@ def examine(
                 Input(
                     name=name,
                     shifted=name in effects,
-                    matters=effects.get(name, 0) > MATTERS * mae,
+                    matters=effects.get(name, 0) > MIN_EFFECT * mae,
                     effect=effects.get(name, 0),
                     new_labels=unfamiliar.count() if is_label else 0,
                     new_blanks=unfamiliar.isna().sum(),

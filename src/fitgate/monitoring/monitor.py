@@ -13,24 +13,17 @@ from fitgate.files import fingerprint
 from fitgate.monitoring import slices, words
 from fitgate.monitoring.action import conclude
 from fitgate.monitoring.batch import Batch, read_batch
-from fitgate.monitoring.broken_inputs import broken_inputs
 from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.dependence import Dependence
-from fitgate.monitoring.faults import (
-    Timeline,
-    forecast_faults,
-    is_ordinary,
-    outcome_fault,
-    target_fault,
-    time_fault,
-)
-from fitgate.monitoring.findings import Fault, Input, Monitored, Performance
+from fitgate.monitoring.findings import Monitored, Performance
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.inputs import examine
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference_metrics import Functions, ReferenceMetrics, assess_coverage
 from fitgate.monitoring.series import SeriesErrors, missing_series
 from fitgate.monitoring.served import Served, ServedForecasts, ServedRows
+from fitgate.monitoring.validation import validate
+from fitgate.monitoring.validation.references import RowReference, SeriesReference
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count
 
@@ -51,9 +44,8 @@ def monitor_rows(
     """Judge a model of single rows on a new table. `time` names the column to make periods of."""
     profile = model.profile
     batch, notices = read_batch(model, source, form, time)
-    new = batch[~batch.learnt]
+    new, about_log = with_predictions(model, batch[~batch.learnt])
     known, left_out = _with_truth(model, new)
-    known, about_log = _with_predictions(model, known)
     found: dict[str, Any] = {"left_out": left_out, "notices": notices + about_log}
     if not model.card.terms:
         now = _errors(model, known, Dependence())
@@ -63,24 +55,23 @@ def monitor_rows(
 
     errors = model.reference.errors(profile.dependence, profile.group_size)
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
-    faults: list[Fault] = []
-    inputs: list[Input] = []
+    faults = validate(RowReference.of(model), new)
+    faults = [fault for fault in faults if not any(a.covers(fault) for a in model.accepted)]
+    inputs = []
     if new.has_features and len(new.rows):
-        faults, inputs = _check_inputs(model, new, reference)
+        broken = {fault.column: fault for fault in faults}
+        inputs = examine(model, new.rows, new.group_size, reference.expected["mae"].size, broken)
         found |= {"inputs_checked": True, "inputs": inputs}
     moved = [one.name for one in inputs if one.matters]
-    found["moved"] = moved
+    found |= {"moved": moved, "faults": faults}
     found["notices"] += about_metrics
     if not len(known.rows):
-        performance = Performance(metric=reference.metric.name)
-        return _findings(model, batch, performance, found | {"faults": faults})
+        return _findings(model, batch, Performance(metric=reference.metric.name), found)
 
     now = _errors(model, known, errors.dependence)
     reference, about_errors = reference.adapted_to(now)
     performance = _assess(reference, known, now)
     found["notices"] += about_errors
-    # A broken input spoils the predictions, which is no fault of the targets.
-    found["faults"] = faults or _target_faults(model, known, now, errors)
     found["segments"] = slices.by_segment(now, known.rows, reference, profile, moved)
     if performance.overall == "fine" and known.has_features:
         found["has_training_rows"] = model.shares_rows(known.rows)
@@ -94,7 +85,9 @@ def monitor_forecasts(
     spec, history = model.spec, model.history
     batch, notices = read_periods(model, source, form)
     new = batch[~batch.learnt]
-    errors = model.reference.forecast_errors(hash_series(new.rows, spec.series), new.steps)
+    errors = model.reference.forecast_errors(
+        hash_series(new.rows, spec.series), new.steps, new.growth
+    )
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
     known, left_out = _with_truth(model, new)
     found: dict[str, Any] = {
@@ -102,22 +95,18 @@ def monitor_forecasts(
         "notices": notices + about_metrics,
         "missing_series": missing_series(spec, history, new),
         "obstacle": batch.obstacle,
+        "faults": validate(SeriesReference.of(model, new), new),
     }
     if not len(known.rows):
-        found["faults"] = list(forecast_faults(spec, history, new, {}))
         return _findings(model, batch, Performance(metric=reference.metric.name), found)
 
     now = _errors(model, known, errors.dependence)
     reference, about_errors = reference.adapted_to(now)
     series = SeriesErrors(spec, known, now, model.reference, reference.metrics["mae"])
-    failed = {key: part for key, part in series.worst.items() if part.is_worse}
-    faults = list(forecast_faults(spec, history, new, failed))
+    failed = [key for key, part in series.worst.items() if part.is_worse]
     found["notices"] += about_errors
-    if not faults and (ordinary := is_ordinary(spec, history, known.rows)).any():
-        faults = _target_faults(model, known[ordinary], now[ordinary], errors)
-    found["faults"] = faults
     found["segments"] = {" / ".join(spec.series) or "series": list(series.worst.values())}
-    found["tracks"] = series.tracks(history, list(failed or series.worst))
+    found["tracks"] = series.tracks(history, failed or list(series.worst))
     return _findings(model, batch, _assess(reference, known, now), found)
 
 
@@ -143,33 +132,6 @@ def _findings(
     )
     concluded = conclude(gathered)
     return concluded.model_copy(update={"summary": words.summary(concluded)})
-
-
-def _check_inputs(
-    model: ServedRows, new: Batch, reference: ReferenceMetrics
-) -> tuple[list[Fault], list[Input]]:
-    """Return the inputs' faults that can harm the predictions, and all that has shifted."""
-    timeline, expected = Timeline(new), reference.expected["mae"]
-    broken, faults = {}, []
-    for name, found, matters in broken_inputs(model, timeline, expected):
-        broken[name] = timeline.fault(name, found)
-        if matters:
-            faults.append(broken[name])
-    summary = model.profile.columns.get(new.time or "")
-    if summary and (mistyped := time_fault(timeline, np.array([summary.low]))):
-        faults.append(mistyped)
-    return faults, examine(model, new.rows, new.group_size, expected.size, broken)
-
-
-def _target_faults(model: Served, known: Batch, now: Errors, then: Errors) -> list[Fault]:
-    swings = model.profile.bias_dependence.effective_size(len(now), now.group_size)
-    target, zeros = model.card.reading.target, model.reference.statistics.zeros
-    size = min(swings, now.effective_size)
-    if model.card.reading.target.outcomes:
-        fault = outcome_fault(Timeline(known), target.name, now, then)
-    else:
-        fault = target_fault(Timeline(known), target, now, then, zeros, size)
-    return [fault] if fault else []
 
 
 def _with_truth(model: Served, new: Batch) -> tuple[Batch, dict[str, int]]:
@@ -213,17 +175,19 @@ def _assess(reference: ReferenceMetrics, known: Batch, now: Errors) -> Performan
     return performance.model_copy(update=timed)
 
 
-def _with_predictions(model: ServedRows, known: Batch) -> tuple[Batch, list[str]]:
-    """Fill in the model's own predictions where the table has none, and return any notices.
+def with_predictions(model: ServedRows, new: Batch) -> tuple[Batch, list[str]]:
+    """Predict the rows that have true values, fill in any that are not logged, and give notices.
 
     A logged prediction that is not this model's stands, and gets none of this model's intervals.
     """
-    if not (known.has_features and len(known.rows)):
-        return known, []
-    own = model.predict_rows(known.rows)
-    mae = np.abs(own["prediction"] - known.actual).mean()
-    differs = np.abs(known.logged["prediction"] - own["prediction"]) > LOG_ROUNDING * mae
-    filled = replace(known, logged=known.logged.fillna(own.mask(differs, axis=0)))
+    has_truth = ~np.isnan(new.actual)
+    if not (new.has_features and has_truth.any()):
+        return new, []
+    own = model.predict_rows(new[has_truth].rows).reindex(new.rows.index)
+    mae = np.abs(own["prediction"] - new.actual).mean()
+    differs = np.abs(new.logged["prediction"] - own["prediction"]) > LOG_ROUNDING * mae
+    logged = new.logged.fillna(own.mask(differs, axis=0))
+    filled = replace(new, logged=logged, predicted=own["prediction"].to_numpy())
     if not differs.any():
         return filled, []
     shown = figure(mae, model.card.reading.target.unit, is_difference=True)

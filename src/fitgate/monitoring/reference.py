@@ -1,7 +1,8 @@
 """A model's held-out errors, in the form that monitoring compares new errors with."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,18 @@ import pandas as pd
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.forecasting.dataset import SeriesDataset
-from fitgate.monitoring.degradation import LEAST_ROWS, Errors, Expectation
+from fitgate.monitoring.degradation import LEAST_ROWS, ErrorRecord, Errors
 from fitgate.monitoring.dependence import Dependence
-from fitgate.monitoring.error_summary import ErrorSummary
+from fitgate.monitoring.error_summary import GROUP_ROWS, ErrorSummary
+from fitgate.monitoring.misses import Misses
 from fitgate.monitoring.profile import hash_series, recent_rows
+from fitgate.monitoring.summaries import SECONDS_A_DAY, measure
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
 from fitgate.runtime.series.rows import ORIGIN, STEP
 
 REFERENCE, ERRORS = "reference.json", "errors.npz"
+LEVEL_DAYS = 400  # A year, and the month before it that a step is measured from.
 
 
 class Statistics(Document):
@@ -24,8 +29,10 @@ class Statistics(Document):
 
     Attributes
     ----------
-    zeros
-        The share of the true values that were 0.
+    misses
+        How the true values stood to their predictions. Formats 2 and 3 lack it.
+    levels
+        In a table of dates, the target's mean size through its last year, by the time in seconds.
     scores
         The held-out score by each metric. A forecast has the other fields instead.
     dependence, within_series
@@ -38,7 +45,8 @@ class Statistics(Document):
         The MAE up to each step ahead, divided by that of all steps.
     """
 
-    zeros: float = 0
+    misses: Misses | None = None
+    levels: dict[float, float] = {}
     scores: dict[str, float | None] = {}
     dependence: Dependence = Dependence()
     within_series: Dependence = Dependence()
@@ -65,14 +73,17 @@ class Reference:
             actual = comparison.actuals[rows]
             return cls.of_forecasts(actual, predicted[rows], series, steps, origins)
         rows = rows[recent_rows(dataset.split)[rows]]
-        return cls.of_rows(comparison.actuals[rows], predicted[rows], comparison.metrics.values())
+        found = cls.of_rows(comparison.actuals[rows], predicted[rows], comparison.metrics.values())
+        return (
+            found.with_levels(dataset.rows[dataset.time], dataset.target) if dataset.time else found
+        )
 
     @classmethod
     def of_rows(
         cls, actual: Actuals, predicted: np.ndarray, metrics: Iterable[Metric]
     ) -> "Reference":
         scores = {metric.name: metric(actual, predicted) for metric in metrics}
-        statistics = Statistics(zeros=np.mean(actual.values == 0), scores=scores)
+        statistics = Statistics(misses=Misses.of(actual.values, predicted), scores=scores)
         return cls(statistics, ErrorSummary.of(actual, predicted))
 
     @classmethod
@@ -93,7 +104,6 @@ class Reference:
         up_to = up_to[up_to["size"] >= LEAST_ROWS]
         forecasts = pd.MultiIndex.from_arrays([series, origins]).factorize()[0]
         statistics = Statistics(
-            zeros=np.mean(actual.values == 0),
             dependence=max(dependences, key=lambda each: each.alike),
             within_series=Dependence.in_groups(_over_series_mean(sizes, series), forecasts),
             origins=len(np.unique(origins)),
@@ -111,20 +121,42 @@ class Reference:
     def encode(self) -> dict[str, bytes]:
         return {REFERENCE: self.statistics.encode(), ERRORS: self.summary.encode()}
 
+    def with_levels(self, times: pd.Series, target: pd.Series) -> "Reference":
+        """Add the target's mean size by day or, where a day has few rows, by a few days."""
+        if times.dtype.kind != "M":
+            return self
+        rows = pd.DataFrame({"time": measure(times), "size": np.abs(target.to_numpy())})
+        days = rows["time"] // SECONDS_A_DAY
+        by_day = rows.assign(rows=1).groupby(days).sum().loc[days.max() - LEVEL_DAYS :][::-1]
+        sums = by_day.groupby((by_day["rows"].cumsum() - by_day["rows"]) // GROUP_ROWS).sum()[::-1]
+        levels = {
+            float(round(time / count)): float(f"{size / count:.2g}")
+            for time, size, count in sums[sums["rows"] >= MIN_ROWS].to_numpy()
+        }
+        return replace(self, statistics=self.statistics.model_copy(update={"levels": levels}))
+
+    @cached_property
+    def misses(self) -> Misses:
+        """Those of the statistics or, failing that, of synthetic rows, which repeat no value."""
+        if self.statistics.misses:
+            return self.statistics.misses
+        actual, predicted, _ = self.summary.rows()
+        return Misses.of(actual.values, predicted).model_copy(update={"commonest": 0.5})
+
     def errors(self, dependence: Dependence, group_size: float) -> Errors:
         """Return synthetic rows with the held-out errors of a model that predicts single rows."""
         actual, predicted, _ = self.summary.rows()
         return Errors(actual, predicted, dependence, group_size, recorded=self.statistics.scores)
 
-    def forecast_errors(self, series: np.ndarray, steps: int) -> Errors:
+    def forecast_errors(self, series: np.ndarray, steps: int, growth: float = 1) -> Errors:
         """Return synthetic rows with the backtest's errors on these series, up to `steps` ahead.
 
-        Near steps are easier, so the errors are scaled to the steps that the new rows reach. If
-        these series have too few rows, all series stand in.
+        Near steps are easier, so the errors are scaled to the steps that the new rows reach, and
+        by `growth`. If these series have too few rows, all series stand in.
         """
         statistics, (actual, predicted, groups) = self.statistics, self.summary.rows()
         assert self.summary.series is not None
-        predicted = actual.values + self._share_up_to(steps) * (predicted - actual.values)
+        predicted = actual.values + growth * self._share_up_to(steps) * (predicted - actual.values)
         rows = np.isin(self.summary.series[groups], series)
         rows |= rows.sum() < LEAST_ROWS
         group_size = max(1, rows.sum() / statistics.origins)
@@ -132,7 +164,7 @@ class Reference:
             actual[rows], predicted[rows], statistics.dependence, group_size, statistics.repeats
         )
 
-    def by_series(self, steps: int) -> dict[int, Expectation]:
+    def by_series(self, steps: int, growth: float) -> dict[int, ErrorRecord]:
         """Return each series' expected MAE up to `steps` ahead, by the hash of its keys.
 
         One series has too few errors to show their tails, so all share one variation.
@@ -146,8 +178,8 @@ class Reference:
             effective = statistics.within_series.effective_size(
                 rows, max(1, rows / statistics.origins)
             )
-            size = mae * self._share_up_to(steps)
-            expected[int(key)] = Expectation(size, effective / statistics.repeats, variation)
+            size = mae * growth * self._share_up_to(steps)
+            expected[int(key)] = ErrorRecord(size, effective / statistics.repeats, variation)
         return expected
 
     def _share_up_to(self, steps: int) -> float:

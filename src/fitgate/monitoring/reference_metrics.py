@@ -15,9 +15,10 @@ from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import project_metrics
 from fitgate.monitoring.degradation import (
     LEAST_ROWS,
+    MAE,
     ROUNDING,
+    ErrorRecord,
     Errors,
-    Expectation,
     Health,
     Rise,
     judge,
@@ -32,7 +33,6 @@ Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
 # Intervals hold far too little once they are shown to miss their level by this much. Those that
 # are calibrated on a hundred rows miss it by up to six points through chance.
 SHORTFALL = 0.1
-MAE = metric_table(Cost())["mae"]
 _ALWAYS_SHOWN = ("mae", "rmse", "gap", "bias")
 _OF_PROBABILITIES = ("brier", "mae", "rmse", "bias")
 # The mean of "true values" that are 1 where the interval held, so that it bootstraps as any metric.
@@ -111,9 +111,9 @@ class ReferenceMetrics:
         return [first, MAE] if first.outlier_led else [first]
 
     @cached_property
-    def expected(self) -> dict[str, Expectation]:
+    def expected(self) -> dict[str, ErrorRecord]:
         """What the held-out errors promise, by each tested metric and by MAE."""
-        return {metric.name: self.errors.expectation(metric) for metric in (*self.tested, MAE)}
+        return {metric.name: self.errors.record(metric) for metric in (*self.tested, MAE)}
 
     def rises(self, now: Errors) -> list[Rise]:
         return [Rise(metric, now, self.expected[metric.name]) for metric in self.tested]
@@ -131,7 +131,7 @@ class ReferenceMetrics:
         return Performance(
             overall=overall,
             rows_to_settle=min(filter(None, settling), default=None),
-            rests_on_few_rows=overall == "unknown" and rises[0].is_fact,
+            rests_on_few_rows=overall == "unknown" and rises[0].exceeds_hard_limit,
             # Intervals are calibrated without weights, but rows of little weight must not decide.
             intervals_fail=all(
                 _judge_intervals(errors, covered, allowed) == "degraded"
@@ -177,7 +177,7 @@ def _judge_intervals(now: Errors, covered: np.ndarray, allowed: float) -> Health
     A miss counts as an error of 1 and a hit as 0, so that their MAE is that share.
     """
     misses = replace(now, actual=replace(now.actual, values=0 * covered), predicted=1 - covered)
-    expected = Expectation(allowed, rows=1 / ROUNDING, variation=(1 - allowed) / allowed)
+    expected = ErrorRecord(allowed, rows=1 / ROUNDING, variation=(1 - allowed) / allowed)
     return judge([Rise(MAE, misses[~np.isnan(covered)], expected)])
 
 

@@ -9,16 +9,18 @@ import pandas as pd
 
 from fitgate.evaluation.metric import Metric
 from fitgate.monitoring.batch import Batch
-from fitgate.monitoring.degradation import FACT, LEVEL, Errors, Expectation, Rise
+from fitgate.monitoring.change_point import likeliest_run, rise_evidence
+from fitgate.monitoring.degradation import HARD_LIMIT, LEVEL, ErrorRecord, Errors, Rise
 from fitgate.monitoring.findings import Slice, Track
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference import Reference
-from fitgate.monitoring.slices import MATTERS, MOST_SLICES, added_share, as_slice, surprise
+from fitgate.monitoring.slices import MIN_ADDED_SHARE, MOST_SLICES, added_share, as_slice
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.series.panel import LEAST_WAIT, ForecastSpec
 
 SHORTEST_FAILURE = 3  # Periods. One or two bad ones are an event, which no retraining mends.
 LEAST_PEERS = 5  # The median of fewer series does not show what happened to them all.
+SOUGHT_RISE = 3  # The scan for a failure is sharpest for errors of this many times the promise.
 MOST_TRACKS = 6  # Charts on the page.
 
 
@@ -49,7 +51,7 @@ class SeriesErrors:
             since, until = map(cell_text, self._times.iloc[rows].agg(["min", "max"]))
             part = as_slice(self._label(key), rise, self._expected[key].size, True)
             parts[key] = part.model_copy(
-                update={"matters": bool(added >= MATTERS), "since": since, "until": until}
+                update={"matters": bool(added >= MIN_ADDED_SHARE), "since": since, "until": until}
             )
         promised = pd.Series({key: self._expected[key].size for key in self._promised}, dtype=float)
         new = pd.Series(self._sizes).groupby(self._series).mean()
@@ -81,75 +83,30 @@ class SeriesErrors:
         Any run counts, and not only the last: a forecast that starts from newer true values soon
         follows a series to a wrong level. What hit the typical series too is no failure of one.
         """
-        keys, first, lengths, typical, tests = self._worst_runs()
+        promised = pd.Series({key: self._expected[key].size for key in self._promised}, dtype=float)
+        floor = 1e-6 * self._sizes.max() + 1e-300
+        ratios = pd.Series(
+            self._sizes / promised.reindex(self._series).clip(lower=floor).to_numpy()
+        )
+        peers = ratios.groupby(self._periods)
+        typical = peers.transform("median").where(peers.transform("count") >= LEAST_PEERS, 1)
+        typical = typical.clip(lower=1).to_numpy()
+        evidence = rise_evidence(ratios.to_numpy() / typical, SOUGHT_RISE)
+        tests = max(len(self._sizes) / SHORTEST_FAILURE, 1)
+        # Only a series whose large errors add up to this much can pass the test.
+        most = pd.Series(evidence.clip(min=0)).groupby(self._series).sum()
         failures = {}
-        for key, start, length, common in zip(keys, first, lengths, typical, strict=True):
-            rows = self._rows[key]
-            rows = rows[(start <= self._periods[rows]) & (self._periods[rows] < start + length)]
+        for key in map(int, most.index[most > np.log(tests)]):
+            rows = self._rows[key][np.argsort(self._periods[self._rows[key]], kind="stable")]
+            rows = rows[likeliest_run(evidence[rows], preference=1)]
             errors, expected = self._errors_of(rows), self._expected[key]
             # A backtest with no error, as of a series that seldom sells, was one error from this.
             size = max(expected.size, self._sizes[rows].max() / (expected.rows + 1))
-            rise = Rise(self.mae, errors, replace(expected, size=size * common))
-            if rise.ratio >= FACT and rise.is_significant(LEVEL / tests):
-                rows = self._trimmed(key, rise)
-                failures[key] = (
-                    rows,
-                    Rise(self.mae, self._errors_of(rows), replace(expected, size=size)),
-                )
+            rise = Rise(self.mae, errors, replace(expected, size=size * typical[rows].mean()))
+            is_failure = len(rows) >= SHORTEST_FAILURE and rise.ratio >= HARD_LIMIT
+            if is_failure and rise.is_significant(LEVEL / tests):
+                failures[key] = rows, Rise(self.mae, errors, replace(expected, size=size))
         return failures
-
-    def _trimmed(self, key: int, rise: Rise) -> np.ndarray:
-        """Return the run of a series' rows whose errors look most like the risen ones.
-
-        The scan tries only a few lengths. This is the run with the largest sum of each row's log
-        likelihood ratio, for exponential errors of the two sizes.
-        """
-        rows = self._rows[key]
-        rows = rows[np.argsort(self._periods[rows], kind="stable")]
-        evidence = self._sizes[rows] / rise.expected.size * (1 - 1 / rise.ratio) - np.log(
-            rise.ratio
-        )
-        totals = np.cumsum(np.append(0, evidence))
-        lowest = np.minimum.accumulate(totals)[:-SHORTEST_FAILURE]
-        end = int((totals[SHORTEST_FAILURE:] - lowest).argmax()) + SHORTEST_FAILURE
-        return np.asarray(rows[totals[: end - SHORTEST_FAILURE + 1].argmin() : end])
-
-    def _worst_runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
-        """Scan runs of 3, 6, 12... periods for the most surprising of each series.
-
-        Returns the series whose errors were FACT times the expected in some run; that run's first
-        period and length; the typical series' ratio in it; and the number of separate runs scanned.
-        """
-        keys = np.array(self._promised, np.uint64)
-        total = int(self._periods.max()) + 1
-        at = pd.Index(keys).get_indexer(self._series)
-        cells, shape = (at * total + self._periods)[at >= 0], (len(keys), total)
-        # Running totals along each series, of its errors' sizes and of its rows.
-        sizes, rows = (
-            np.pad(
-                np.bincount(cells, weights, np.prod(shape)).reshape(shape), [(0, 0), (1, 0)]
-            ).cumsum(1)
-            for weights in (self._sizes[at >= 0], None)
-        )
-        expected = np.array([self._expected[key].size for key in self._promised])[:, None]
-        expected = np.maximum(expected, sizes[:, -1:] * 1e-6 + 1e-300)
-        best, tests = np.zeros((4, len(keys))), 0.0
-        for length in _lengths(total if len(keys) else 0):
-            counts = rows[:, length:] - rows[:, :-length]
-            ratios = (sizes[:, length:] - sizes[:, :-length]) / np.maximum(counts, 1) / expected
-            is_scored = counts >= SHORTEST_FAILURE
-            peers = pd.DataFrame(np.where(is_scored, ratios, np.nan))
-            typical = peers.median().where(peers.count() >= LEAST_PEERS, 1).clip(lower=1).to_numpy()
-            is_high = is_scored & (ratios >= FACT * typical)
-            scores = surprise(ratios / typical, counts) * is_high
-            start = scores.argmax(axis=1)
-            found = np.array(
-                [scores.max(axis=1), start, np.full(len(keys), length), typical[start]]
-            )
-            best = np.where(found[0] > best[0], found, best)
-            tests += len(keys) * total / length
-        _, start, length, typical = best[:, best[0] > 0]
-        return keys[best[0] > 0], start, length, typical, tests
 
     def _errors_of(self, rows: np.ndarray) -> Errors:
         dependence = self.reference.statistics.within_series
@@ -163,8 +120,8 @@ class SeriesErrors:
         return self.spec.series_names(self.known.rows.iloc[self._rows[key][:1]])[0]
 
     @cached_property
-    def _expected(self) -> dict[int, Expectation]:
-        return self.reference.by_series(self.known.steps)
+    def _expected(self) -> dict[int, ErrorRecord]:
+        return self.reference.by_series(self.known.steps, self.known.growth)
 
     @cached_property
     def _promised(self) -> list[int]:
@@ -211,9 +168,3 @@ def missing_series(spec: ForecastSpec, history: pd.DataFrame, new: Batch) -> lis
     then, now = running(history, LEAST_WAIT), running(new.rows, LEAST_WAIT)
     absent = then[~then.index.duplicated() & ~then.index.isin(now.index)]
     return sorted(spec.series_names(absent)) if len(now) else []
-
-
-def _lengths(periods: int) -> list[int]:
-    """Return the lengths of run to scan: the shortest, its doublings, and all the periods."""
-    doublings = SHORTEST_FAILURE * 2 ** np.arange((periods // SHORTEST_FAILURE).bit_length())
-    return sorted({*doublings.tolist(), periods}) if len(doublings) else []

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from fitgate.monitoring.fault import Accepted
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
@@ -32,6 +33,9 @@ class ServedRows(Served, Protocol):
     def convert(
         self, cells: pd.DataFrame, columns: Sequence[Column], missing: Sequence[str]
     ) -> Converted: ...
+
+    @property
+    def accepted(self) -> tuple[Accepted, ...]: ...
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame: ...
 

@@ -1,6 +1,5 @@
 """New errors by period and by segment, each beside its own reference score."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import Metric
+from fitgate.monitoring.change_point import likeliest_run, rise_evidence
 from fitgate.monitoring.degradation import (
-    FACT,
+    HARD_LIMIT,
+    HARMLESS,
+    LARGE,
     LEAST_ROWS,
     LEVEL,
+    ErrorRecord,
     Errors,
-    Expectation,
     Rise,
     is_too_high,
 )
@@ -30,7 +32,7 @@ SEGMENTS = 3  # Columns to show the errors by, unless `evaluate.segments` names 
 SEARCHED_ROWS = 50_000  # Enough to find a segment that matters, in any column.
 # Segments or series matter if they add this share to the errors, as one in fifty does when its
 # errors double.
-MATTERS = 0.02
+MIN_ADDED_SHARE = 0.02
 
 
 def by_period(
@@ -49,25 +51,14 @@ def by_period(
         as_slice(label, own[0], promised, is_too_high(own, level))
         for label, own in zip(labels, by_metric, strict=True)
     ]
-    rises = [own[0] for own in by_metric]
-    # The ratio of the errors from each period on, and the start that the rows make most likely.
-    rows = np.array([len(rise.now) for rise in rises])
-    totals = rows * [rise.ratio for rise in rises]
-    rows_from, total_from = (np.cumsum(values[::-1])[::-1] for values in (rows, totals))
-    start = int(surprise(total_from / rows_from, rows_from).argmax())
-    newest = reference.rises(now[codes >= start])
-    # It lasts if the last period is nearer to the risen errors than to the promised ones.
-    lasts = rises[-1].ratio > math.sqrt(max(newest[0].ratio, 1))
-    if not (lasts and is_too_high(newest, level)):
+    rows, ratios = np.array([(len(own[0].now), own[0].ratio) for own in by_metric]).T
+    run = likeliest_run(rows * rise_evidence(ratios, max(ratios[-1], LARGE)))
+    start = run.start
+    lasts = run.stop == len(labels) and ratios[-1] > HARMLESS
+    if not (lasts and is_too_high(reference.rises(now[codes >= start]), level)):
         return periods, None
     # The rows may begin in the middle of a week.
     return periods, f"{moments[codes == start].min():%Y-%m-%d}" if any(weeks) else firsts[start]
-
-
-def surprise(ratios: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
-    """Return the log likelihood ratio of errors `ratios` times the expected; 0 if no larger."""
-    ratios = np.maximum(ratios, 1)
-    return np.asarray(rows * (ratios - 1 - np.log(ratios)))
 
 
 def by_segment(
@@ -82,7 +73,7 @@ def by_segment(
     summaries = [profile.columns[name] for name in names]
     tests = sum(summary.bin_count + len(summary.rarer) for summary in summaries)
     mae = reference.metrics["mae"]
-    segments = Segments(now, rows, then, then.expectation(mae), LEVEL / max(tests, 1), mae)
+    segments = Segments(now, rows, then, then.record(mae), LEVEL / max(tests, 1), mae)
     if not profile.segments:
         every = np.arange(0, len(now), 1 + len(now) // SEARCHED_ROWS)
         sample = replace(segments, now=now[every], rows=rows.iloc[every])
@@ -100,21 +91,21 @@ class Segments:
     now: Errors
     rows: pd.DataFrame
     then: Errors
-    whole: Expectation
+    whole: ErrorRecord
     level: float
     mae: Metric  # In the target's unit.
 
     def surprise(self, summary: Summary) -> float:
         """Return how much has failed. It is most for a column that holds a failure in one bin."""
         failed = (rise for _, at, rise in self._bins(summary) if self._has_failed(at, rise))
-        return sum(float(surprise(np.array(rise.ratio), len(rise.now))) for rise in failed)
+        return sum(len(r.now) * float(rise_evidence(np.array(r.ratio), r.ratio)) for r in failed)
 
     def scored(self, summary: Summary) -> list[Slice]:
         """Return a column's segments. A rarer label is among them only if it is worse."""
         bins, parts = list(self._bins(summary)), []
         failed = {label: rise for label, at, rise in bins if self._has_failed(at, rise)}
         added = sum(added_share(rise, len(self.now), self.whole.size) for rise in failed.values())
-        matter = failed if added >= MATTERS and len(self.now) >= LEAST_ROWS else {}
+        matter = failed if added >= MIN_ADDED_SHARE and len(self.now) >= LEAST_ROWS else {}
         rarer = set(map(quote, summary.rarer))
         for label, _, rise in bins:
             if (is_worse := self._is_worse(rise)) or label not in rarer:
@@ -128,10 +119,10 @@ class Segments:
         return can_tell and rise.is_significant(self.level)
 
     def _has_failed(self, rows: np.ndarray, rise: Rise) -> bool:
-        """Whether it is worse by FACT, and not only in rows of little weight."""
-        if rise.ratio < FACT or not self._is_worse(rise):
+        """Whether it is worse by HARD_LIMIT, and not only in rows of little weight."""
+        if rise.ratio < HARD_LIMIT or not self._is_worse(rise):
             return False
-        return replace(rise, now=self.now[rows]).ratio >= FACT
+        return replace(rise, now=self.now[rows]).ratio >= HARD_LIMIT
 
     def _bins(self, summary: Summary) -> Iterator[tuple[str, np.ndarray, Rise]]:
         """Yield each bin's name, its rows, and their errors beside those expected."""
@@ -146,7 +137,7 @@ class Segments:
             if known := summary.rarer.get(label):
                 yield quote(label), rows, self._rise(now[rows], self._expected(*known))
 
-    def _rise(self, now: Errors, expected: Expectation) -> Rise:
+    def _rise(self, now: Errors, expected: ErrorRecord) -> Rise:
         """Return a bin's errors beside those expected, which for probabilities have a floor.
 
         A bin may have held no yes by luck, and true probabilities p miss by 2p(1 - p) on average.
@@ -156,7 +147,7 @@ class Segments:
             expected = replace(expected, size=max(expected.size, least))
         return Rise(self.mae, now, expected)
 
-    def _expected(self, mae: float | None, share: float) -> Expectation:
+    def _expected(self, mae: float | None, share: float) -> ErrorRecord:
         """Return a bin's expectation. It rests on 0 rows where too few were held out to tell."""
         then = self.then
         if mae is None:  # Rows of a sort that training never had are held to the whole's promise.

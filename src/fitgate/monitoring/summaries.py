@@ -22,7 +22,6 @@ FEW_VALUES = 32  # A number with no more distinct values may be a code, whose me
 LEEWAY = 0.1  # Of the range. The next sample's extremes are often a little farther out.
 MOST_ROWS, MOST_TEXTS, MOST_WORDS = 50_000, 2000, 200  # These bound the time and the file's size.
 COMMON = 5  # A word is stored only if this many different texts have it, so that no name is.
-SIGNAL_MATTERS = 0.1  # A column with this `signal` can harm a model, whether or not it does today.
 SECONDS_A_DAY = 86_400
 FLOAT32 = float(np.finfo(np.float32).eps)  # Of a value: what a trip through 32 bits can change.
 

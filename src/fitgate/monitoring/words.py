@@ -1,9 +1,8 @@
 """What monitoring found, in sentences."""
 
-from itertools import groupby
-
 from fitgate.evaluation.metric import figure
-from fitgate.monitoring.degradation import FACT, FACT_ROWS, LARGE, LEAST_ROWS
+from fitgate.monitoring.degradation import HARD_LIMIT, HARD_LIMIT_ROWS, LARGE, LEAST_ROWS
+from fitgate.monitoring.fault import clauses
 from fitgate.monitoring.findings import Monitored, Slice
 from fitgate.runtime.errors import count, quote, some
 
@@ -36,16 +35,7 @@ def summary(found: Monitored) -> list[str]:
 
 
 def _faults(found: Monitored) -> list[str]:
-    """Say which column is broken, since when and how. Series with one fault share a sentence."""
-    sentences = []
-    for _, alike in groupby(found.faults, lambda f: (f.column, f.since, f.detail)):
-        fault, *others = alike
-        series = [quote(label) for each in (fault, *others) for label in each.series]
-        where = f" in {some(series, MOST_NAMED)}" if series else ""
-        when = fault.when[0].upper() + fault.when[1:]
-        if series:
-            when = f"Since {fault.since}"
-        sentences.append(f"{when}, the values of {quote(fault.column)}{where} {fault.detail}.")
+    sentences = [f"{clause[0].upper()}{clause[1:]}." for clause in clauses(found.faults)]
     if more := sentences[MOST_NAMED:]:
         return [*sentences[:MOST_NAMED], f"The page lists {count(len(more), 'more fault')}."]
     return sentences
@@ -63,7 +53,7 @@ def _reason(found: Monitored) -> str:
 def _state(found: Monitored) -> str:
     """Return a clause on how the model is doing on sound rows."""
     if found.action == "none":
-        return "the model is as good as promised"
+        return "the model is doing about as well as promised"
     starts = [part.since for parts in found.segments.values() for part in parts if part.since]
     start = found.since or min(starts, default=None)
     too_high = f"the error is too high since {start}" if start else "the error is too high"
@@ -110,7 +100,8 @@ def _awaited(found: Monitored) -> str:
         )
     return (
         "The error is up, but the promise is itself too uncertain to prove that. It is waiting to "
-        f"see if the error falls back, or goes {FACT - 1:.0%} over it on {FACT_ROWS} rows."
+        f"see if the error falls back, or goes {HARD_LIMIT - 1:.0%} over it on "
+        f"{HARD_LIMIT_ROWS} rows."
     )
 
 
@@ -118,7 +109,7 @@ def _next_step(found: Monitored) -> list[str]:
     if found.action == "mend":
         return [
             "Mend that where the table is made, and run this again. Do not retrain on these rows "
-            "unless you know that they are right; the gate may then ask you to accept them."
+            "unless you know that they are right; the gate will then ask you to accept them."
         ]
     if found.action == "retrain":
         return [
@@ -183,7 +174,7 @@ def _worst_place(found: Monitored) -> str:
         worse, others = ([p for p in parts if p.is_worse == which] for which in (True, False))
         if any(part.since for part in worse):
             return _place(name, worse)
-        if worse and others and ratio(worse) > FACT * ratio(others):
+        if worse and others and ratio(worse) > HARD_LIMIT * ratio(others):
             return _place(name, worse)
     return ""
 

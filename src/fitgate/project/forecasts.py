@@ -11,6 +11,7 @@ from fitgate.config import Format
 from fitgate.files import read_document
 from fitgate.model.model import ForecastModel
 from fitgate.project import paths
+from fitgate.promotion.data import ask_champion
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import columns_of, with_given_times
@@ -33,8 +34,8 @@ def write_forecasts(
     """Write a model's forecasts to a file or standard output. Return their number, and notices.
 
     `sources` has the files for "history" and "future". `is_own` says that the model is the
-    project's, whose table is then the history if it is newer than the model. `asked` may hold
-    the `quantiles` and `by` of `ForecastModel.forecast`.
+    project's, whose table is then the history if it is newer than the model, and sound. `asked` may
+    hold the `quantiles` and `by` of `ForecastModel.forecast`.
     """
     columns = columns_of(model.spec, model.card.reading)
     if output:
@@ -47,12 +48,9 @@ def write_forecasts(
         if path:
             tables[name], about = _read(model, path, form, columns[name])
             notices += about
-    if is_own and tables["history"] is None and (newer := _newer_table(model)) is not None:
-        cells = as_cells(newer)
-        tables["history"] = _read(model, cells, Format(), columns["history"])[0]
-        notices.append(
-            "The model was fitted on an earlier table; this forecast starts from today's."
-        )
+    if is_own and tables["history"] is None:
+        tables["history"], about = _todays_history(model, columns["history"])
+        notices += about
     forecasts, about = model.forecast_rows(**tables, **asked)
     is_text = not (output and output.suffix.lower() in (".xlsx", ".parquet", ".pq"))
     forecasts = with_given_times(forecasts, model.spec, model.card.reading, as_written=is_text)
@@ -79,16 +77,28 @@ def _read(
     return model.spec.align(rows), notices
 
 
-def _newer_table(model: ForecastModel) -> pd.DataFrame | None:
-    """Return the project's cleaned table, if the model was fitted on another one."""
+def _todays_history(
+    model: ForecastModel, columns: list[Column]
+) -> tuple[pd.DataFrame | None, list[str]]:
+    """Return the project's table if it is newer than the model and the gate would let it in."""
     root = paths.find_root() or Path()
     if not (root / paths.DATA_REPORT).exists():
-        return None
-    if read_document(DataReport, root / paths.DATA_REPORT).fingerprint == model.card.data:
-        return None
+        return None, []
+    if (
+        report := read_document(DataReport, root / paths.DATA_REPORT)
+    ).fingerprint == model.card.data:
+        return None, []
     if not (root / paths.ROWS).exists():
         raise FitgateError("The table is newer than the model. Run `dvc pull`, or give --history.")
-    return pd.read_parquet(root / paths.ROWS)
+    rows = pd.read_parquet(root / paths.ROWS)
+    history = _read(model, as_cells(rows), Format(), columns)[0]
+    if (found := ask_champion(model, rows, report)) and found.failed:
+        why = "; ".join(check.detail for check in found.checks if check.status == "failed")
+        return None, [
+            "This forecast starts from the model's own history, as the gate refuses today's "
+            f"table: {why}."
+        ]
+    return history, ["The model was fitted on an earlier table; this forecast starts from today's."]
 
 
 def _write(forecasts: pd.DataFrame, output: Path | None) -> None:

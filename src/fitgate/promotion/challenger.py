@@ -3,18 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from fitgate.config import Selection
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.margins import rank
 from fitgate.evaluation.metric import Metric
-from fitgate.evaluation.periods import HeldOut
 from fitgate.model.model import Model
 from fitgate.model.packing import pack
-from fitgate.model.track_record import held_out
-
-# An input matters if shuffling it adds this share to the MAE, or if alone it explains this share
-# of the variance of the target's ranks. A fault in any other input cannot harm a model.
-MATTERS = 0.1
+from fitgate.monitoring.degradation import Errors
 
 
 @dataclass(frozen=True)
@@ -25,14 +21,11 @@ class Challenger:
     # A setting keeps a better candidate out. That, and not the data, is then the first thing to
     # change if this one scores too badly.
     is_held_back: bool = False
+    effort: str | None = None  # That at which the candidates were chosen, unless they were listed.
 
     @cached_property
     def model(self) -> Model:
         return pack(self.comparison, self.name, self.selection.ship, self.selection)
-
-    @cached_property
-    def held_out(self) -> HeldOut:
-        return held_out(self.comparison, self.name)
 
     @property
     def metric(self) -> Metric:
@@ -41,20 +34,11 @@ class Challenger:
         return self.comparison.metrics["rmse" if name in ("r2", "mse") else name]
 
     @cached_property
-    def most_accurate(self) -> str:
-        """The candidate that judges the data, which no change of metric can replace."""
-        return rank(self.comparison.scores.candidates, self.comparison.plain_error)[0]
+    def held_out(self) -> np.ndarray:
+        """The rows of the folds and the test."""
+        return np.sort(self.comparison.dataset.split.held_out())
 
-    @cached_property
-    def inputs_that_matter(self) -> list[str]:
-        comparison = self.comparison
-        # Those of probabilities are in the Brier score, which rises as much as their MAE does.
-        rises = comparison.importances(self.most_accurate)
-        mae = comparison.scores.candidates[self.most_accurate].cv["mae"] or 0
-        summaries = self.model.profile.columns
-        return [
-            name
-            for name in comparison.dataset.report.features
-            if rises[name] > MATTERS * mae
-            or (name in summaries and summaries[name].signal > MATTERS)
-        ]
+    def errors(self, name: str | None = None) -> Errors:
+        """Return the winner's errors on the folds and the test, or those of another candidate."""
+        predicted = self.comparison.held_out(name or self.name)
+        return Errors(self.comparison.actuals[self.held_out], predicted[self.held_out])

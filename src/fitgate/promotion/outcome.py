@@ -10,10 +10,11 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision, State, decide
 from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.model.model import Model
-from fitgate.model.track_record import MOST_EARLIER_TABLES, Accepted, Lineage
+from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
 from fitgate.promotion.challenger import Challenger
-from fitgate.promotion.champion import Lost, Meeting, meet, not_applicable
-from fitgate.promotion.newest_rows import check_newest_rows
+from fitgate.promotion.champion import Lost, meet, not_applicable
+from fitgate.promotion.compatibility import check_compatibility
+from fitgate.promotion.data import Validation, validate_table
 from fitgate.promotion.placings import placings
 from fitgate.promotion.todays_fits import check_baselines, check_retrained_fit
 from fitgate.runtime.card import Card
@@ -38,11 +39,17 @@ class Outcome:
     decision: Decision  # With every check, the state and the placings.
     reason: Check | None  # The comparison with the champion, which is also the last check.
     model: Model | None  # What is in service afterwards.
+    data: Validation  # What was found in the table.
     refused: str | None = None  # The id of the model that `selection.accept` would ship.
 
     @property
     def action(self) -> Action:
         return ACTIONS[self.decision.state]
+
+    @property
+    def refuses_rows(self) -> bool:
+        """Whether the table failed a check, and no person has accepted it."""
+        return self.data.failed and self.action != "ship"
 
 
 def conclude(
@@ -50,11 +57,13 @@ def conclude(
     selection: Selection,
     champion: Model | Lost | None,
     superseded: Collection[str] = (),
+    effort: str | None = None,
 ) -> Outcome:
     """Rank the candidates and put the winner through the gate.
 
     Under `selection.pin`, `champion` is the pinned model. `superseded` holds the ids of models
     that may not come back, since the champion replaced them without this clone's knowledge.
+    `effort` is that at which the candidates were chosen, unless they were listed.
     """
     order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
     check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
@@ -65,6 +74,8 @@ def conclude(
     )
     in_service = champion if isinstance(champion, Model) else None
     rival = champion.stand_in if isinstance(champion, Lost) else champion
+    binds = selection.champion != "ignore"
+    data = validate_table(comparison, rival, binds)
 
     def outcome(
         state: State, checks: list[Check], reason: Check | None, model: Model | None = in_service
@@ -73,41 +84,47 @@ def conclude(
         checked = decision.model_copy(update={"state": state, "checks": checks})
         placed = placings(comparison, checked, model.card if model else None)
         final = checked.model_copy(update={"placings": placed})
-        return Outcome(comparison, selection, final, reason, model)
+        return Outcome(comparison, selection, final, reason, model, data)
 
     pinned = (
         not_applicable(f"selection.pin holds {selection.pin} in place") if selection.pin else None
     )
     if not decision.winner:
-        return outcome("pinned" if pinned else "refused", decision.checks, pinned)
+        return outcome("pinned" if pinned else "refused", data.checks + decision.checks, pinned)
 
     best = decision.best if decision.best != decision.winner else None
     is_held_back = bool(decision.barred_ahead or (best and decision.margins[best].behind < 0))
-    challenger = Challenger(comparison, decision.winner, selection, is_held_back)
-    newest_rows, accepted = check_newest_rows(challenger, rival.lineage.accepted if rival else ())
-    checks = [newest_rows, check_baselines(challenger), *decision.checks]
+    challenger = Challenger(comparison, decision.winner, selection, is_held_back, effort)
+    checks = [
+        *data.checks,
+        *([check_compatibility(comparison.dataset, rival)] if rival and binds else []),
+    ]
+    is_comparable = all(check.status != "failed" for check in checks)
+    checks += [check_baselines(challenger), *decision.checks]
     checks += filter(None, [check_retrained_fit(challenger)])
     if pinned:
         return outcome("pinned", checks, pinned)
 
-    meeting, model = meet(challenger, champion, superseded), challenger.model
+    contest, model = meet(challenger, champion, superseded, data), challenger.model
     if in_service and in_service.is_intact and _same_inputs(in_service.card, model.card):
         # A user's own estimator may fit differently each time, so the original stays.
-        return outcome("stayed", list(map(_accept, checks)), meeting.check)
-    if newest_rows.status == "failed" and meeting.check.status == "passed":
-        why = "the champion's errors say nothing of newest rows that are unlike all before them"
-        meeting = replace(meeting, check=not_applicable(why))
-    if meeting.is_clear and rival:  # The gate has more rows than the folds, and settles their tie.
+        return outcome("stayed", list(map(_accept, checks)), contest.check)
+    if not is_comparable and contest.check.status == "passed":
+        contest = replace(contest, check=not_applicable("the table has failed a check"))
+    if contest.is_clear and rival:  # The gate has more rows than the folds, and settles their tie.
         tied = [name for name in decision.tied if name != rival.card.candidate]
         decision = decision.model_copy(update={"tied": tied})
     is_refused = any(check.status == "failed" for check in checks)
     if selection.accept == model.card.fingerprint:
-        checks, meeting = list(map(_accept, checks)), _accept_meeting(meeting)
-    elif is_refused or meeting.check.status == "failed":
-        state: State = "kept" if meeting.keeps_champion and not is_refused else "refused"
-        return replace(outcome(state, checks, meeting.check), refused=model.card.fingerprint)
-    model = model.with_lineage(_lineage(model, rival, meeting, accepted))
-    return outcome(_state_on_shipping(model, in_service), checks, meeting.check, model)
+        checks, contest = list(map(_accept, checks)), replace(contest, check=_accept(contest.check))
+    elif is_refused or contest.check.status == "failed":
+        state: State = "kept" if contest.keeps_champion and not is_refused else "refused"
+        return replace(outcome(state, checks, contest.check), refused=model.card.fingerprint)
+    # A table that a person accepts starts a new line of champions.
+    model = model.with_lineage(
+        _lineage(challenger, rival if binds and is_comparable else None, data)
+    )
+    return outcome(_state_on_shipping(model, in_service), checks, contest.check, model)
 
 
 def _check_choice(comparison: Comparison, name: str) -> None:
@@ -144,20 +161,15 @@ def _accept(check: Check) -> Check:
     return check.model_copy(update={"status": "accepted"}) if check.status == "failed" else check
 
 
-def _accept_meeting(meeting: Meeting) -> Meeting:
-    """A model that a person accepts over the champion starts a new line of champions."""
-    return Meeting(_accept(meeting.check)) if meeting.check.status == "failed" else meeting
-
-
-def _lineage(
-    model: Model, champion: Model | None, meeting: Meeting, accepted: tuple[Accepted, ...]
-) -> Lineage:
-    if champion is None or meeting.loss is None:
-        return Lineage(accepted=accepted)
-    old, new = (each.track_record and each.track_record.table for each in (champion, model))
-    tables = (*champion.lineage.tables, *([old] if old and old != new else []))
-    loss = round(max(meeting.loss, 0), 4)
-    return Lineage(loss=loss, tables=tables[-MOST_EARLIER_TABLES:], accepted=accepted)
+def _lineage(challenger: Challenger, champion: Model | None, data: Validation) -> Lineage:
+    tables = list(champion.lineage.tables) if champion else []
+    old, new = (m and m.track_record and m.track_record.table for m in (champion, challenger.model))
+    tables += [old] if old and old != new else []
+    return Lineage(
+        tables=tuple(tables[-MOST_EARLIER_TABLES:]),
+        accepted=data.accepted,
+        effort=challenger.effort,
+    )
 
 
 def _same_inputs(one: Card, other: Card) -> bool:

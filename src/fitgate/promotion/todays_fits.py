@@ -4,9 +4,7 @@ import numpy as np
 
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.margins import is_better
-from fitgate.evaluation.periods import error_size
-from fitgate.evaluation.soundness import SURPRISE
-from fitgate.model.track_record import held_out
+from fitgate.monitoring.degradation import HARD_LIMIT, Errors
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.errors import some
 from fitgate.training.subsets import checked_rows
@@ -21,12 +19,12 @@ def check_baselines(challenger: Challenger) -> Check:
     With a forecast's built-in baselines, a tie is enough.
     A baseline that is chosen by hand is not asked to beat itself, nor the others.
     """
-    comparison, ours = challenger.comparison, challenger.held_out
+    comparison, ours = challenger.comparison, challenger.errors()
     metric, baselines = comparison.metrics[challenger.selection.metric], comparison.scores.baselines
     title = "Beats " + {1: "the baseline", 2: "both baselines"}.get(len(baselines), "all baselines")
     if challenger.name in baselines:
         return Check(name=title, status="not applicable", detail="it is itself a baseline")
-    scores = {name: metric(ours.actual, held_out(comparison, name).predicted) for name in baselines}
+    scores = {name: challenger.errors(name).score(metric) for name in baselines}
     score, why = metric.judge(ours.actual, ours.predicted)
     unbeaten = [name for name in baselines if not is_better(metric, score, scores[name])]
     perfect = metric(ours.actual, ours.actual.values) or 0
@@ -72,7 +70,7 @@ def check_retrained_fit(challenger: Challenger) -> Check | None:
     actual, predicted = comparison.actuals, comparison.held_out(challenger.name)
     retrained, errors = comparison.predictions(challenger.name).refit, predicted - actual.values
     mae = comparison.metrics["mae"]
-    before, after = (error_size(mae, actual[rows], p) or 0 for p in (predicted[rows], retrained))
+    before, after = (Errors(actual[rows], p).size(mae) for p in (predicted[rows], retrained))
     # Where the test rows have moved as a whole, the fit should follow them.
     halves = np.array_split(split.test[np.argsort(split.groups[split.test], kind="stable")], 2)
     shift = max(abs(np.median(errors[half])) for half in halves if len(half)) * split.forward
@@ -81,7 +79,7 @@ def check_retrained_fit(challenger: Challenger) -> Check | None:
     places = map(comparison.dataset.report.locate, comparison.dataset.rows.index[worst])
     return Check(
         name="Retraining on all rows does no harm",
-        status="failed" if after > SURPRISE * before + shift + rounding else "passed",
+        status="failed" if after > HARD_LIMIT * before + shift + rounding else "passed",
         detail=f"retrained with the test rows, its MAE on the other rows is {mae.show(after)}, "
         f"against {mae.show(before)} in cross-validation",
         remedy=f"Look for wrong targets among the test rows, first on {some(places)}; or set "

@@ -8,7 +8,8 @@ import pandas as pd
 
 from fitgate.evaluation.held_out import held_out_bounds
 from fitgate.forecasting.dataset import SeriesDataset
-from fitgate.model.model import ForecastModel, Model
+from fitgate.model.model import ForecastModel
+from fitgate.promotion.outcome import Outcome
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import OUTPUTS
@@ -50,14 +51,16 @@ def backtest_rows(summary: ForecastSummary) -> pd.DataFrame:
     return rows
 
 
-def coming_rows(dataset: SeriesDataset, model: Model | None) -> tuple[pd.DataFrame, str]:
+def coming_rows(dataset: SeriesDataset, outcome: Outcome) -> tuple[pd.DataFrame, str]:
     """Return the forecasts of the model in service from the table's end, and a note on them.
 
     Where there can be none, the table is empty and the note says why.
     """
     none = pd.DataFrame(columns=["series", "period", *BOUNDED], dtype=int)
-    if model is None:
+    if (model := outcome.model) is None:
         return none, "No coming periods are shown, since no model has shipped."
+    if outcome.refuses_rows:
+        return none, "No coming periods are shown, since the gate has refused today's rows."
     spec, name = dataset.spec, model.card.candidate
     if not (
         isinstance(model, ForecastModel)

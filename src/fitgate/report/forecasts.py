@@ -9,7 +9,7 @@ import pandas as pd
 
 from fitgate.evaluation.metric import figure
 from fitgate.forecasting.dataset import SeriesDataset
-from fitgate.model.model import Model
+from fitgate.promotion.outcome import Outcome
 from fitgate.report.forecast_rows import BOUNDED, backtest_rows, coming_rows
 from fitgate.report.forecast_summary import ForecastSummary, written_times
 from fitgate.report.series_plots import SeriesPlotter
@@ -18,12 +18,12 @@ MOST_STEP_GROUPS = 24  # Lines in the table of steps.
 ERRORS = ["error", "baseline_error", "test_error"]
 
 
-def section(summary: ForecastSummary, in_service: Model | None) -> dict[str, Any]:
+def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
     """Return what forecast.html shows. Series are listed, and numbered, by falling error."""
     dataset = summary.dataset
     unit = dataset.schema.target.unit
     backtest = backtest_rows(summary)
-    coming, note = coming_rows(dataset, in_service)
+    coming, note = coming_rows(dataset, outcome)
     ranked = ranked_series(dataset, backtest)
     orders = {
         by: np.argsort(-ranked[by].to_numpy(), kind="stable") for by in ("error", "ratio", "size")

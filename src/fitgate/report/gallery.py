@@ -106,7 +106,7 @@ def _series_pictures(
 ) -> dict[str, Callable[[], Picture]]:
     """Return a function that draws each series that has values, the largest error first."""
     dataset, backtest = summary.dataset, backtest_rows(summary)
-    coming, _ = coming_rows(dataset, outcome.model)
+    coming, _ = coming_rows(dataset, outcome)
     plotter = SeriesPlotter(dataset, backtest, coming)
     legend = {"actual": "actual", "predicted fold": "folds", "predicted": "test"}
     legend |= {"predicted coming": "coming"} if len(coming) else {}

@@ -71,7 +71,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
         "scored": scored,
         "tie_limit": tie_limit(scored),
-        "forecast": verdict.forecast and forecasts.section(verdict.forecast, outcome.model),
+        "forecast": verdict.forecast and forecasts.section(verdict.forecast, outcome),
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
         "sides": verdict.disagreement and _sides(verdict.disagreement, inspector),

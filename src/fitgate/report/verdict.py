@@ -89,7 +89,11 @@ class Verdict:
             (Topic.DISAGREEMENT, [found.text for found in split if is_by_metric]),
             (Topic.METRICS, _other_winners(outcome) if is_by_metric else []),
         ]
-        lines = [(topic, text) for topic, texts in sections for text in texts]
+        # Errors that were measured on refused rows say nothing of a model.
+        untold = (Topic.FORECAST, Topic.SIZE) if outcome.refuses_rows else ()
+        lines = [
+            (topic, text) for topic, texts in sections if topic not in untold for text in texts
+        ]
         steps = passed_over if outcome.decision.refusals else []
         steps = [*steps, *remedies, *override, *(f.remedy for f in doubts + split if f.remedy)]
         return cls(outcome, reported, forecast, size, disagreement, doubts, steps, lines)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from .errors import FitgateError
 
-FORMAT = 3
+FORMAT = 4
 
 
 class NewerFormatError(FitgateError):

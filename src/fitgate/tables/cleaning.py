@@ -38,6 +38,7 @@ class DataReport(Document):
     notices: list[str]
     places: Places = Places()
     id: str | None = None  # The column that pages may name a row by.
+    declared: tuple[str, ...] = ()  # The columns that data.types or `forecast` names.
     digest: Digest = Digest()  # Of the targets as the file has them, before any rule drops a row.
 
     def locate(self, index: int) -> str:
@@ -158,6 +159,7 @@ def clean_table(
         notices=describe_outcomes(schema.target, rows[target]) + typed.notices,
         places=table.places,
         id=row_id,
+        declared=tuple(types),
         digest=Digest.of(typed.rows[target].dropna().to_numpy()),
     )
     for name in rows.select_dtypes("category"):

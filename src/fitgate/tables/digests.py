@@ -1,46 +1,121 @@
-"""Knowing a table again inside a longer one, by hashes of long runs of its targets.
+"""Knowing a table again inside a longer one, by hashes of long runs or large sets of its rows.
 
 A hash covers so many rows that it cannot be looked up, and it is cut too short to be reversed.
 """
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Record
 
 SHORTEST_BLOCK = 64  # Even targets of 0 and 1 then have far more runs than there are hashes.
 MOST_BLOCKS = 64
 HASH_BITS = 40
+BUCKET_ROWS = 16  # On average. One bucket in 60,000 then has too few to be stored.
+MOST_IN_BUCKET = 44  # So many rows have a subset with a given checksum once in a million times.
 _BASE = 0x9E3779B97F4A7C15  # Odd, so that it has an inverse modulo 2**64.
 
 
 class Digest(Record):
+    """Hashes of consecutive blocks of a column, which find them wherever their order is kept."""
+
     size: int = 0  # Rows in a block.
-    hashes: str = ""  # Of each block in order, with spaces between them.
+    hashes: str = ""  # Of each block in order, with spaces between them. 0 stands for none.
 
     @classmethod
-    def of(cls, targets: np.ndarray) -> Self:
-        size = min(len(targets), max(SHORTEST_BLOCK, -(-len(targets) // MOST_BLOCKS)))
-        starts = sorted({*range(0, len(targets) - size, size), len(targets) - size})
+    def of(cls, values: np.ndarray) -> Self:
+        size = min(len(values), max(SHORTEST_BLOCK, -(-len(values) // MOST_BLOCKS)))
+        starts = sorted({*range(0, len(values) - size, size), len(values) - size})
         # A block of mostly one value could be guessed, and would be found in any sparse table.
-        varied = [at for at in starts if np.count_nonzero(np.diff(targets[at : at + size])) > 8]
-        hashes = _rolling_hashes(targets, size)[varied]
+        is_varied = [np.count_nonzero(np.diff(values[at : at + size])) > 8 for at in starts]
+        hashes = _rolling_hashes(values, size)[starts] * is_varied
         return cls(size=size, hashes=" ".join(f"{value:x}" for value in hashes))
 
-    def find(self, targets: np.ndarray) -> np.ndarray:
-        """Mark the rows that repeat a run of the table's targets. Blank targets are passed over."""
-        given, found = np.flatnonzero(~np.isnan(targets)), np.zeros(len(targets), bool)
+    def blocks(self, values: np.ndarray) -> np.ndarray:
+        """Return the number of the block that each row repeats, or -1. Blanks are passed over."""
+        given, found = np.flatnonzero(~np.isnan(values)), np.full(len(values), -1)
         if not self.hashes or len(given) < self.size:
             return found
         known = np.array([int(value, 16) for value in self.hashes.split()], np.uint64)
-        hashes = _rolling_hashes(targets[given], self.size)
-        for start in np.flatnonzero(np.isin(hashes, known)):
-            # A rolling window starts part of the way through a block.
-            is_cut = start < self.size and hashes[start] != known[0]
-            found[given[0 if is_cut else start : start + self.size]] = True
+        hashes = _rolling_hashes(values[given], self.size)
+        for start in np.flatnonzero(np.isin(hashes, known[known > 0])):
+            found[given[start : start + self.size]] = (known == hashes[start]).argmax()
         return found
+
+    def find(self, values: np.ndarray) -> np.ndarray:
+        """Mark the rows that repeat a run of the column."""
+        blocks = self.blocks(values)
+        found, first = blocks >= 0, int((blocks >= 0).argmax())
+        if blocks[first : first + 1] > 0 and first < self.size:
+            found[:first] = ~np.isnan(values[:first])  # A rolling window starts within a block.
+        return found
+
+
+@dataclass(frozen=True)
+class Checksums:
+    """The exclusive or of the rows' hashes in each bucket, which finds the rows in any order.
+
+    A row's hash picks its bucket. Given a table that holds all of a bucket's rows and some others,
+    Gaussian elimination tells which are which. Without all of them, the checksum tells nothing.
+    """
+
+    sums: np.ndarray
+
+    @classmethod
+    def of(cls, row_hashes: np.ndarray) -> Self:
+        count = len(row_hashes) // BUCKET_ROWS
+        sums = np.zeros(count, np.uint64)
+        if count:
+            buckets, hashes = _bucketed(row_hashes, count)
+            np.bitwise_xor.at(sums, buckets, hashes)
+            sums[np.bincount(buckets, minlength=count) < MIN_ROWS] = 0
+        return cls(sums)
+
+    def find(self, row_hashes: np.ndarray) -> np.ndarray:
+        """Return 1 for a row that the table had, 0 for one that it had not, and NaN if unknown."""
+        found = np.full(len(row_hashes), np.nan)
+        if not len(self.sums):
+            return found
+        buckets, hashes = _bucketed(row_hashes, len(self.sums))
+        places = pd.Series(buckets).groupby(buckets).cumcount().to_numpy()
+        is_open = (np.bincount(buckets, minlength=len(self.sums)) <= MOST_IN_BUCKET) & (
+            self.sums > 0
+        )
+        rows = np.flatnonzero(is_open[buckets])
+        vectors = np.zeros((places[rows].max(initial=0) + 2, len(self.sums)), np.uint64)
+        vectors[places[rows], buckets[rows]], vectors[-1] = hashes[rows], self.sums
+        parts = (_subsets(part) for part in np.array_split(vectors, 1 + len(self.sums) // 2000, 1))
+        subsets = np.concatenate(list(parts))[buckets[rows]]
+        found[rows] = np.where(subsets > 0, (subsets >> places[rows].astype(np.uint64)) & 1, np.nan)
+        return found
+
+
+def _bucketed(row_hashes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's bucket, and a hash that is its own even among copies of it."""
+    hashes = pd.Series(row_hashes)
+    copies = (
+        hashes.groupby(row_hashes).cumcount().to_numpy(np.uint64)
+        if hashes.duplicated().any()
+        else 0
+    )
+    own = pd.util.hash_array(row_hashes + copies)
+    return (own % np.uint64(count)).astype(int), pd.util.hash_array(own)
+
+
+def _subsets(vectors: np.ndarray) -> np.ndarray:
+    """Return, as bits, which of each column's vectors add up to its last modulo 2; 0 if none do."""
+    vectors, one = vectors.copy(), np.uint64(1)
+    made_of = np.zeros_like(vectors)
+    made_of[:-1] = one << np.arange(len(vectors) - 1, dtype=np.uint64)[:, None]
+    for at, vector in enumerate(vectors[:-1]):
+        has_pivot = (vectors[at + 1 :] & (vector & (~vector + one))) > 0  # Its lowest bit.
+        vectors[at + 1 :] ^= vector * has_pivot
+        made_of[at + 1 :] ^= made_of[at] * has_pivot
+    return np.asarray(made_of[-1] * (vectors[-1] == 0))
 
 
 def sketch(row_hashes: np.ndarray) -> tuple[int, ...]:

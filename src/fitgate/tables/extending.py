@@ -83,6 +83,11 @@ def read_rows(
     return rows.astype(labelled), new.notices()  # Chunks with other labels join as text.
 
 
+def column_names(source: Path | pd.DataFrame, form: Format, schema: Schema) -> list[str]:
+    """Return the names of the columns of a table that `read_rows` would read."""
+    return list(_open(source, form, schema).names)
+
+
 def _open(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Table:
     """Open a table with training's settings, and on top of those the ones given for it."""
     settings = {

@@ -136,13 +136,3 @@ class Dataset:
     def blocks(self, rows: np.ndarray) -> np.ndarray:
         """Return a block number for each of these rows, for a bootstrap to draw blocks whole."""
         return self.split.blocks(rows)
-
-    def on_holiday(self, rows: np.ndarray) -> np.ndarray:
-        """Return whether each of these rows is of a public holiday, which only a forecast knows."""
-        return np.zeros(len(rows), bool)
-
-    def oldest_first(self) -> np.ndarray:
-        """Return one row for each target, in order of time or else of the file."""
-        if self.split.forward:
-            return np.argsort(self.split.groups, kind="stable")
-        return np.arange(len(self.rows))

@@ -10,6 +10,9 @@ from .history import with_panel
 from .panel import ForecastSpec, Panel, number_series
 from .rows import SERIES, STEP, horizon_rows
 
+# A series that a history does not name has had zeros, unless so many in a row are less likely.
+MIN_CHANCE_OF_NO_ROWS = 0.001
+
 
 @dataclass(frozen=True)
 class Ahead:
@@ -73,10 +76,16 @@ def _merge_history(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFra
             "Add the periods between them."
         )
     series = number_series(both, spec.series)[0]
-    # Where no row means zero, a series that the history does not name has had zeros.
-    spans = given.groupby(np.zeros_like(series) if spec.gaps == "zero" else series)
-    is_earlier = periods < spans.transform("min")
-    is_plan = ~valued & (periods > spans.transform("max")) & ~_is_among(spec, both, history)
+    spans = given.groupby(series)
+    first, last = spans.transform("min"), spans.transform("max")
+    if spec.gaps == "zero":
+        # No row means zero, but a series that always sells is absent because the file is partial.
+        zeros = (both[target] == 0)[is_old & valued].groupby(series[is_old & valued]).mean()
+        chance = zeros.reindex(series).to_numpy() ** (given.max() - given.min() + 1)
+        is_zero = first.notna() | (chance > MIN_CHANCE_OF_NO_ROWS)
+        first, last = first.mask(is_zero, given.min()), last.mask(is_zero, given.max())
+    is_earlier = periods < first
+    is_plan = ~valued & (periods > last) & ~_is_among(spec, both, history)
     return both[~is_old | is_earlier | is_plan]
 
 

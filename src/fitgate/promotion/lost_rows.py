@@ -1,0 +1,74 @@
+"""Whether today's table has lost rows of the champion's, other than the oldest."""
+
+import numpy as np
+import pandas as pd
+
+from fitgate.monitoring.limits import MIN_SHARE
+from fitgate.monitoring.summaries import BEYOND, measure
+from fitgate.promotion.table import Table
+from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.errors import count, quote
+
+MAX_LOST = 0.1  # Of the champion's rows. Fewer are taken out as corrections.
+MIN_LEFT = 2 / 3  # Of their number. A window that rolls on keeps about all of it.
+MIN_IN_BIN = 20  # Fewer rows can leave a bin by chance.
+
+
+def why_older(table: Table, name: str) -> str | None:
+    """Say how a table is older than the champion's, if it is. `name` is its `table_name`."""
+    record, rows = table.record, table.rows[table.target.notna()]
+    if record.time and (last := measure(rows[record.time]).max()) < record.last:
+        is_date = rows[record.time].dtype.kind == "M"
+        ends = (pd.Timestamp(end, unit="s") if is_date else end for end in (last, record.last))
+        return "the table ends at {}, and the champion's at {}".format(*map(cell_text, ends))
+    if name != record.table and name in table.champion.lineage.tables:
+        return "the table is that of an earlier model, which the champion has replaced"
+    return _fewer(table, MIN_LEFT)
+
+
+def why_thinner(table: Table) -> str | None:
+    """Say which rows have gone, if many have: by period, or else by the bins of the inputs."""
+    record = table.record
+    if record.period_rows:
+        periods = table.slices[(table.slices >= 0) & table.target.notna()]
+        now = np.bincount(periods, minlength=len(record.period_rows))
+        start = periods.min(initial=len(now)) + 1  # A window may start within a period.
+        lost = int((record.period_rows - now)[start:].clip(min=0).sum())
+        if lost > MAX_LOST * record.rows:
+            return f"{lost:,} of the champion's rows have gone, and not the oldest"
+        return None
+    if _has_rolled_on(table) or not table.is_related:
+        return None
+    return _fewer(table, 1 - MAX_LOST) or _emptied_bin(table)
+
+
+def _fewer(table: Table, share: float) -> str | None:
+    now, then = int(table.target.count()), table.record.rows
+    if now < share * then:
+        return f"the table has {count(now, 'row')}, and the champion's had {then:,}"
+    return None
+
+
+def _has_rolled_on(table: Table) -> bool:
+    """Whether the champion's oldest rows have gone, and its newest are still there."""
+    record = table.record
+    if record.time:
+        return bool(measure(table.rows[record.time]).min() > record.first)
+    last = len((record.blocks or [record.digest])[0].hashes.split()) - 1
+    return last in table.slices and 0 not in table.slices
+
+
+def _emptied_bin(table: Table) -> str | None:
+    """Name a range or a label that has lost three quarters of its rows, as to a filter."""
+    profile = table.champion.profile
+    for name, summary in profile.columns.items():
+        if table.is_whole or name not in table.rows or summary.is_clock:
+            continue
+        then = np.array(summary.shares) * profile.rows
+        then[BEYOND] = 0  # Its share is an estimate for the rows to come.
+        now = np.bincount(summary.bins(table.rows[name]), minlength=summary.bin_count)
+        is_emptied = (now < then / 4) & (then >= max(MIN_SHARE * profile.rows, MIN_IN_BIN))
+        if is_emptied.any() and table.rows[name].notna().any():
+            where = summary.bin_name(int(is_emptied.argmax()))
+            return f"most of the champion's rows in which {quote(name)} is {where} have gone"
+    return None
