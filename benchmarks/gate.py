@@ -1,10 +1,10 @@
 """How often the gate lets harm through, and how often it stops a good retrain.
 
 uv run benchmarks/gate.py simulated [TRIALS [SPLIT ...]]
-uv run benchmarks/gate.py real TABLE.csv TARGET [TIME [SERIES HORIZON]]
+uv run --group benchmarks benchmarks/gate.py year [TABLE ...]
 
-`simulated` makes the challenger worse by a known share. `real` retrains on a table as it grows,
-with and without everyday faults, and judges the model in service by its error on the next rows.
+`simulated` makes the challenger worse by a known share. `year` retrains on a real table twelve
+times in a row, tries everyday faults on the way, and judges what ships by its next errors.
 """
 
 import logging
@@ -12,13 +12,14 @@ import os
 import sys
 from collections import Counter
 
+import dated_tables
+import forecast_sets
 import numpy as np
 import pandas as pd
 from measure import print_header, print_row
 from sklearn.linear_model import LinearRegression
 
 import fitgate
-from fitgate.report.verdict import Verdict
 
 SPLITS = {
     "random": {"split": {"method": "random"}},
@@ -31,7 +32,10 @@ SPLITS = {
     },
 }
 HARM = 1.25  # Times the error of the worse of the champion and a retrain on sound rows.
-PARTS = 10
+MONTHS, FAULTY_MONTHS = 12, (4, 9)
+# None of these took part in setting the gate's thresholds. A forecast has its horizon.
+DATED = ("weather", "texas-prices", "births", "shares-traded")
+FORECASTS = {"state-births": 28, "hotel-arrivals": 14, "nitrogen-oxides": 7}
 
 
 class Blurred(LinearRegression):
@@ -96,24 +100,12 @@ def shipped_shares(split, rows, worse, trials):
     return list(shipped / trials)
 
 
-def loss_after_twelve_retrains(split, seed, step=0.03, rows=2000):
-    """How much worse the model in service is after twelve challengers, each a little worse."""
-    champion, loss = retrain(split, simulated_table(split, 0, rows, seed)).model, 0.0
-    for month in range(1, 13):
-        table = simulated_table(split, 40 * month * (seed % 2), rows + 40 * month, seed)
-        result = retrain(split, table, (1 + loss) * (1 + step) - 1, champion)
-        if result.shipped:
-            champion, loss = result.model, (1 + loss) * (1 + step) - 1
-    return loss
-
-
 def simulated(trials="42", *splits):
-    print_header("Split", "200 rows: 50% worse", "Equal", "1,000 rows: 20% worse", "Equal", "Loss")
+    print_header("Split", "200 rows: 50% worse", "Equal", "1,000 rows: 20% worse", "Equal")
     for split in splits or SPLITS:
         shares = shipped_shares(split, 200, 0.5, int(trials))
         shares += shipped_shares(split, 1000, 0.2, int(trials))
-        loss = max(loss_after_twelve_retrains(split, seed) for seed in range(4))
-        print_row(split, *(f"{share:.0%}" for share in shares), f"{loss:.0%}")
+        print_row(split, *(f"{share:.0%}" for share in shares))
 
 
 def faults(rows, is_new, target, driver, last):
@@ -158,84 +150,74 @@ def faults(rows, is_new, target, driver, last):
     return found
 
 
-def real(path, target, time=None, series=None, horizon=None, effort="quick"):
-    table, sections = pd.read_csv(path).dropna(subset=target), {"split": {"method": "random"}}
-    if time:
-        table[time] = pd.to_datetime(table[time])
-        table, sections = table.sort_values(time), {"split": {"method": "time", "column": time}}
+def months(name):
+    """A table, its settings, and each row's month from 1 to 12; 0 is what the first model gets."""
+    if horizon := FORECASTS.get(name):
+        table = (forecast_sets.TUNING | forecast_sets.KEPT_OUT)[name].load()
+        table = table[table["id"].isin(table["id"].unique()[:12])]
+        sections = {"forecast": {"time": "time", "series": ["id"], "horizon": horizon}}
     else:
+        table = (dated_tables.TUNING | dated_tables.KEPT_OUT)[name](None).dropna(subset="y")
         table = table.sample(min(len(table), 3000), random_state=0)
-    table = table.reset_index(drop=True)
-    moment = table[time].factorize()[0] if time else table.index.to_numpy()
-    part = moment * PARTS // (moment.max() + 1)
-    driver = table.corr("spearman", numeric_only=True)[target].drop(target).abs()
-    driver = None if series else driver.idxmax()
-    if series:
-        table, part = (
-            table[[series, time, target]],
-            PARTS - 1 - (moment.max() - moment) // int(horizon),
-        )
-        sections = {
-            "forecast": {
-                "time": time,
-                "series": [series],
-                "horizon": int(horizon),
-                "gaps": "unknown",
-            }
-        }
+        sections = {"split": {"method": "time", "column": "time"}}
+    table = table.sort_values("time", kind="stable", ignore_index=True)
+    moment = table["time"].factorize()[0]
+    length = horizon or (moment.max() + 1) // (2 * MONTHS)
+    return table, sections, (MONTHS - (moment.max() - moment) // length).clip(0)
 
-    def compare(rows, champion=None):
+
+def a_year_of(name):
+    table, sections, month = months(name)
+    is_forecast = "forecast" in sections
+    drivers = table.corr("spearman", numeric_only=True)["y"].drop("y").abs()
+    driver = drivers.idxmax() if len(drivers) else None
+
+    def compare(rows, champion):
         try:
-            return fitgate.compare(
-                rows, target, "mae", effort=effort, champion=champion, **sections
-            )
+            return fitgate.compare(rows, "y", "mae", effort="quick", champion=champion, **sections)
         except fitgate.FitgateError:
             return None
 
-    tally = Counter()
-    for newest in (6, 8):
-        rows, coming = table[part <= newest], table[part == newest + 1]
-        is_new = part[rows.index] == newest
+    def error(model, history, coming):
+        if not is_forecast:
+            return (model.predict(coming)["prediction"] - coming["y"]).abs().mean()
+        both = coming.merge(model.forecast(history).astype({"id": coming["id"].dtype}))
+        return (both["prediction"] - both["y"]).abs().mean()
 
-        def error(model, history, coming=coming):
-            if not series:
-                return (model.predict(coming)["prediction"] - coming[target]).abs().mean()
-            both = coming.merge(model.forecast(history).astype({series: coming[series].dtype}))
-            return (both["prediction"] - both[target]).abs().mean()
+    tally, champion = Counter(), None
+    for now in range(MONTHS + 1):
+        rows, is_new = table[month <= now], month[month <= now] == now
+        sound = compare(rows, champion)
+        tally.update(sound=1, refused=not sound.shipped)
+        if not sound.shipped:  # The owner looks, and accepts.
+            print(f"{name}, month {now}: {sound.verdict.splitlines()[0]}")
+            sound = sound.select(accept=sound.outcome.refused)
+        if now in FAULTY_MONTHS:
+            coming = table[month == now + 1]
+            usual = max(error(model, rows, coming) for model in (champion, sound.model))
+            last = (rows["time"] >= rows["time"].quantile(0.99, interpolation="lower")).to_numpy()
+            for fault, broken in faults(rows, is_new, "y", driver, last).items():
+                tally["faults"] += 1
+                if (result := compare(broken, champion)) and result.shipped:
+                    history = broken if len(broken) == len(rows) else rows
+                    ratio = error(result.model, history, coming) / usual
+                    tally["harm"] += ratio > HARM
+                    print(f"{name}, month {now}: {fault} shipped, with {ratio:.2f} times the error")
+        champion = sound.model
+    return "{refused} of {sound}".format_map(tally), "{harm} of {faults}".format_map(tally)
 
-        first = compare(rows[~is_new])
-        champion = first.select(accept=first.outcome.refused).model
-        risen = rows.assign(**{target: rows[target] * np.where(is_new, 1.2, 1)})
-        sound = {"a first model": first, "grown": compare(rows, champion)}
-        sound |= {
-            "rolled": compare(rows[is_new.sum() :], champion),
-            "risen": compare(risen, champion),
-        }
-        for name, result in sound.items():
-            tally["sound"] += 1
-            if not result.shipped:
-                tally["refused"] += 1
-                print(f"Refused, {name}: {Verdict.of(result.outcome).in_brief[0]}")
-        retrained = sound["grown"].select(accept=sound["grown"].outcome.refused).model
-        usual = max(error(model, rows) for model in (champion, retrained))
-        last = moment[rows.index] >= np.quantile(moment[rows.index], 0.99, method="lower")
-        for name, broken in faults(rows, is_new, target, driver, last).items():
-            tally["faults"] += 1
-            if (result := compare(broken, champion)) and result.shipped:
-                ratio = error(result.model, broken if len(broken) == len(rows) else rows) / usual
-                tally["harm"] += ratio > HARM
-                print(f"Shipped, {name}: {ratio:.2f} times the error")
-    print_row(
-        path.rpartition("/")[2],
-        "{harm} of {faults}".format_map(tally),
-        "{refused} of {sound}".format_map(tally),
-    )
+
+def year(*names):
+    found = {name: a_year_of(name) for name in names or (*DATED, *FORECASTS)}
+    print_header("Table", "Sound runs refused", "Faults that shipped harm")
+    for name, cells in found.items():
+        print_row(name, *cells)
 
 
 if __name__ == "__main__":
     os.environ["FITGATE_JOBS"] = "1"  # The fits are too small to share out.
     logging.disable(logging.WARNING)
-    modes = {"simulated": simulated, "real": real}
+    modes = {"simulated": simulated, "year": year}
     modes[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in modes else sys.exit(
         __doc__
     )

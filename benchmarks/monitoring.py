@@ -114,7 +114,9 @@ def series(most=40):
                 found[days].append(model.monitor(rows[day < 120 + days]).failed)
             new = rows[day.between(120, 122)]
             fallen = model.monitor(new.assign(sold=new.sold.mask(new.shop == "s0", new.sold / 5)))
-            found["named"].append("s0" in [p.label for p in fallen.segments["shop"] if p.is_worse])
+            named = [label for fault in fallen.faults for label in fault.series or ["s0"]]
+            named += [part.label for part in fallen.segments["shop"] if part.is_worse]
+            found["named"].append("s0" in named)
         shares = (f"{case}: {np.mean(failed):.0%}" for case, failed in found.items())
         print(f"{count} series, {models} models", *shares, sep=" | ", flush=True)
 

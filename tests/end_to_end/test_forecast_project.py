@@ -70,6 +70,15 @@ def test_newer_history_is_used_whether_given_or_in_a_project_that_kept_its_model
     pd.testing.assert_frame_equal(kept, given)
     assert "earlier table" in said
 
+    rows = months(0, 60)
+    project.write_table(
+        rows.assign(units=rows.units.mask(rows.month >= MONTHS[58], rows.units * 1000))
+    )
+    project.repro()
+    own, said = forecast(project)
+    assert own.equals(forecast(project, "--model", "models/shipped")[0])
+    assert "the gate refuses today's table" in said
+
 
 def test_an_edit_of_the_section_is_never_passed_over(made, tmp_path):
     project = made[0].copy(tmp_path / "copy")

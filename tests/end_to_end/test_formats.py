@@ -69,8 +69,9 @@ def test_each_model_predicts_the_same_beside_the_others(released, tmp_path):
             "fitgate", "predict", "data/raw/table.csv", "--model", folders[version], "-o", output
         )
         assert pd.read_csv(output)[OUTPUTS].equals(expected(released, version))
-        with pytest.raises(fitgate.FitgateError, match="made by an earlier fitgate"):
-            model.predict(rows, quantiles=[0.5])
+        if model.card.format < 3:
+            with pytest.raises(fitgate.FitgateError, match="made by an earlier fitgate"):
+                model.predict(rows, quantiles=[0.5])
     assert "estimators" not in sys.modules or "released" not in sys.modules["estimators"].__file__
 
 
@@ -135,6 +136,9 @@ def test_it_stops_a_worse_model_and_another_scale_and_yields_to_an_equal(release
     assert "clearly worse than the champion" in challenge(rows, "tree").verdict
     assert not challenge(rows.assign(price=rows.price / 1000), "huber").shipped
     assert challenge(rows, "huber").shipped
+    if fitgate.load(released.path.parent / f"model{version}").card.format > 1:
+        broken = challenge(rows.assign(price=rows.price.mask(rows.index >= 400, 0)), "huber")
+        assert [(f.column, f.kind) for f in broken.outcome.data.faults] == [("price", "zeros")]
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -142,7 +146,7 @@ def test_it_is_monitored_and_explained(released, version):
     model, rows = fitgate.load(released.path.parent / f"model{version}"), table(800)
     found = model.monitor(rows)
     assert not found.failed
-    assert found.set_aside == {1: 320, 2: 400}[model.card.format]  # Format 1 left out its test.
+    assert found.set_aside == (320 if model.card.format == 1 else 400)  # That left out its test.
     assert model.monitor(rows[400:].assign(price=rows.price + 500)).verdict == "degraded"
     explained = model.explain(rows[:5])
     assert explained.filter(like="why_").sum(axis=1).tolist() == pytest.approx(explained.prediction)
@@ -150,7 +154,8 @@ def test_it_is_monitored_and_explained(released, version):
     released.run("fitgate", "monitor", "data/raw/table.csv", "--model", f"../model{version}")
 
 
-def test_a_forecast_of_format_2_is_the_same_and_is_monitored_and_met(tmp_path):
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
+def test_an_earlier_forecast_is_the_same_and_is_monitored_and_met(tmp_path, release):
     rows = sales(periods=130, freq="D", season=7)[["store", "item", "week", "units"]]
     settings = {"forecast": {"horizon": 6}, "candidates": {"huber": {"model": "huber"}}}
     earlier = rows[rows.week < rows.week.unique()[100]]
@@ -161,12 +166,13 @@ model = fitgate.compare("sales.parquet", "units", **{settings}).model
 model.save("model")
 model.forecast().to_parquet("forecast.parquet")
 """
-    run(sys.executable, "-c", script, cwd=tmp_path, **check_out("0.2", tmp_path))
+    run(sys.executable, "-c", script, cwd=tmp_path, **check_out(release, tmp_path))
     model = fitgate.load(tmp_path / "model")
-    assert model.card.format == 2
+    assert model.card.format == int(release[-1])
     assert model.forecast().equals(pd.read_parquet(tmp_path / "forecast.parquet"))
-    with pytest.raises(fitgate.FitgateError, match="made by an earlier fitgate"):
-        model.forecast(by=[])
+    if release == "0.2":
+        with pytest.raises(fitgate.FitgateError, match="made by an earlier fitgate"):
+            model.forecast(by=[])
     assert (model.monitor(rows).verdict, model.monitor(rows).judged) == ("fine", 360)
     result = fitgate.compare(rows, "units", champion=model, **settings)
     assert result.shipped

@@ -231,6 +231,19 @@ def test_a_winner_behind_the_champions_recipe_stops():
     assert_refused(result, champion, "clearly worse than the champion as retrained today")
 
 
+def test_a_winner_that_fails_on_the_test_rows_yields_to_the_champions_candidate():
+    def bent(end):
+        """A curve in `b`, which a line misses; and in the test, `a` where no tree has been."""
+        rows = changed(table(0, end), 800, a=lambda a: a + 15, y=lambda y: y + 45)
+        return rows.assign(y=rows.y + 4 * rows.b.abs())
+
+    both, champion = GOOD | {"boost": {"model": "lightgbm"}}, compare(bent(800), split="time")
+    result = compare(bent(1000), both, champion, "time")
+    decision = result.outcome.decision
+    assert (result.shipped, decision.best, result.winner) == (True, "boost", "good")
+    assert compare(bent(1000), both, result, "time").model is result.model
+
+
 def test_fewer_folds_do_not_count_against_the_same_recipe():
     deep = {"deep": {"model": "tree"}}
     champion = compare(table(0, 2000), deep).model

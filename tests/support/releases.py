@@ -5,7 +5,7 @@ import tomllib
 
 from projects import ROOT
 
-RELEASES = {"0.1": "70f25f7", "0.2": "c08623e"}
+RELEASES = {"0.1": "70f25f7", "0.2": "c08623e", "0.3": "d179cd2"}
 
 
 def check_out(release, folder):

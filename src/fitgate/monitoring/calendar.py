@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from fitgate.monitoring.limits import MIN_FACTOR
 from fitgate.monitoring.summaries import SECONDS_A_DAY
 
 MONTH = 28 * SECONDS_A_DAY  # Whole weeks, so that each weekday counts alike.
@@ -45,5 +46,8 @@ def steps_at(levels: pd.Series, first: float, last: float) -> tuple[float, list[
 
 
 def explains(earlier: float, step: float, surprise: float) -> bool:
-    """Whether an `earlier` step leaves less of this `step` than half of the `surprise` in it."""
-    return (step - earlier) / surprise < 0.5
+    """Whether an `earlier` step accounts for half of the `surprise` in this `step`.
+
+    A third will do if that step was large too, since an event is deeper in one year than the next.
+    """
+    return (step - earlier) / surprise < (2 / 3 if abs(earlier) > math.log(MIN_FACTOR) else 1 / 2)

@@ -12,7 +12,7 @@ from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring.degradation import LEAST_ROWS, ErrorRecord, Errors
 from fitgate.monitoring.dependence import Dependence
-from fitgate.monitoring.error_summary import GROUP_ROWS, ErrorSummary
+from fitgate.monitoring.error_summary import ErrorSummary
 from fitgate.monitoring.misses import Misses
 from fitgate.monitoring.profile import hash_series, recent_rows
 from fitgate.monitoring.summaries import SECONDS_A_DAY, measure
@@ -128,7 +128,7 @@ class Reference:
         rows = pd.DataFrame({"time": measure(times), "size": np.abs(target.to_numpy())})
         days = rows["time"] // SECONDS_A_DAY
         by_day = rows.assign(rows=1).groupby(days).sum().loc[days.max() - LEVEL_DAYS :][::-1]
-        sums = by_day.groupby((by_day["rows"].cumsum() - by_day["rows"]) // GROUP_ROWS).sum()[::-1]
+        sums = by_day.groupby((by_day["rows"].cumsum() - by_day["rows"]) // MIN_ROWS).sum()[::-1]
         levels = {
             float(round(time / count)): float(f"{size / count:.2g}")
             for time, size, count in sums[sums["rows"] >= MIN_ROWS].to_numpy()

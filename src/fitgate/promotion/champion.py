@@ -9,7 +9,7 @@ from fitgate.model.model import Model
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.compatibility import mismatch
 from fitgate.promotion.data import Validation
-from fitgate.promotion.error_ratio import error_ratio
+from fitgate.promotion.error_ratio import error_ratio, recipe_of
 
 NAMES = {"not_worse": "No worse than the champion", "better": "Better than the champion"}
 
@@ -79,6 +79,20 @@ def meet(
     status: Literal["passed", "failed"] = "passed" if passes else "failed"
     check = Check(name=NAMES[policy], status=status, detail=detail, remedy=remedy)
     return Contest(check, policy == "better", is_worse or is_better)
+
+
+def fallback(challenger: Challenger, champion: Model) -> str | None:
+    """Return the champion's candidate, if the winner is clearly worse than that retrained.
+
+    With the metric unchanged, that is no reason to stop: the retrain can go on with the candidate.
+    """
+    selection, terms = challenger.selection, champion.card.terms
+    is_unchanged = terms and terms.selection["metric"] == selection.metric
+    name = recipe_of(challenger, champion)
+    if not (is_unchanged and selection.champion == "not_worse" and name) or name == challenger.name:
+        return None
+    ratio = error_ratio(challenger, champion, None)
+    return name if ratio and ratio.is_worse(selection.tolerance) else None
 
 
 def _remedy_for_loss(challenger: Challenger, champion: Model) -> str:

@@ -60,7 +60,7 @@ def _pooled(slices: list[ErrorRecord], counts: list[float]) -> ErrorRecord:
 
 
 def _signal_moved(table: Table) -> str | None:
-    """Find an input that says far more of the target than it did, as it does with hindsight.
+    """Find an input that says far more of the target than it did, as with hindsight, or less.
 
     The champion's errors do not show that where it had little use for the input.
     """
@@ -72,7 +72,8 @@ def _signal_moved(table: Table) -> str | None:
     for column in table.schema.features:
         then = profile.columns[column.name]
         now = drift.signal(then.bins(rows[column.name]), ranks)
-        if now - then.signal > max(MAX_CHANGE, 2 / math.sqrt(len(rows))):
+        has_moved = abs(now - then.signal) > max(MAX_CHANGE, 2 / math.sqrt(len(rows)))
+        if has_moved and rows[column.name].notna().any():  # It may have been taken out.
             return (
                 f"in the champion's own rows, {quote(column.name)} explains {now:.0%} of the "
                 f"target, where it explained {then.signal:.0%}"

@@ -64,7 +64,7 @@ def error_ratio(
     challenger: Challenger, champion: Model, is_old: np.ndarray | None
 ) -> ErrorRatio | None:
     """Compare the two in the best way that there is. `is_old` marks the champion's rows."""
-    if name := _recipe_of(challenger, champion):
+    if name := recipe_of(challenger, champion):
         where = f"as retrained today, on {count(len(challenger.held_out), 'held-out row')}"
         return _paired(
             challenger, challenger.errors(), challenger.errors(name), challenger.held_out, where
@@ -77,7 +77,7 @@ def error_ratio(
     return _by_record(challenger, champion, is_old) if is_comparable else None
 
 
-def _recipe_of(challenger: Challenger, champion: Model) -> str | None:
+def recipe_of(challenger: Challenger, champion: Model) -> str | None:
     """Return today's candidate with the champion's settings, if it has the champion's columns."""
     comparison, card = challenger.comparison, champion.card
     schema, candidates = comparison.dataset.schema, comparison.index.candidates

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from fitgate.config import Selection
@@ -12,7 +13,7 @@ from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
 from fitgate.promotion.challenger import Challenger
-from fitgate.promotion.champion import Lost, meet, not_applicable
+from fitgate.promotion.champion import Lost, fallback, meet, not_applicable
 from fitgate.promotion.compatibility import check_compatibility
 from fitgate.promotion.data import Validation, validate_table
 from fitgate.promotion.placings import placings
@@ -65,15 +66,9 @@ def conclude(
     that may not come back, since the champion replaced them without this clone's knowledge.
     `effort` is that at which the candidates were chosen, unless they were listed.
     """
-    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
-    check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
-    if selection.candidate:
-        _check_choice(comparison, selection.candidate)
-    decision = decide(
-        comparison.scores, order, comparison.metrics, selection, comparison.actuals[scored]
-    )
     in_service = champion if isinstance(champion, Model) else None
     rival = champion.stand_in if isinstance(champion, Lost) else champion
+    decision = _decide(comparison, selection, None if selection.pin else rival, effort)
     binds = selection.champion != "ignore"
     data = validate_table(comparison, rival, binds)
 
@@ -95,10 +90,9 @@ def conclude(
     best = decision.best if decision.best != decision.winner else None
     is_held_back = bool(decision.barred_ahead or (best and decision.margins[best].behind < 0))
     challenger = Challenger(comparison, decision.winner, selection, is_held_back, effort)
-    checks = [
-        *data.checks,
-        *([check_compatibility(comparison.dataset, rival)] if rival and binds else []),
-    ]
+    checks = list(data.checks)
+    if rival and binds:
+        checks.append(check_compatibility(comparison.dataset, rival))
     is_comparable = all(check.status != "failed" for check in checks)
     checks += [check_baselines(challenger), *decision.checks]
     checks += filter(None, [check_retrained_fit(challenger)])
@@ -125,6 +119,28 @@ def conclude(
         _lineage(challenger, rival if binds and is_comparable else None, data)
     )
     return outcome(_state_on_shipping(model, in_service), checks, contest.check, model)
+
+
+def _decide(
+    comparison: Comparison, selection: Selection, champion: Model | None, effort: str | None
+) -> Decision:
+    """Pick the winner by cross-validation or, if that is clearly worse, the champion's candidate."""
+    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
+    check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
+    if selection.candidate:
+        _check_choice(comparison, selection.candidate)
+    by = partial(
+        decide, comparison.scores, order, comparison.metrics, scored=comparison.actuals[scored]
+    )
+    decision = by(selection)
+    if not (champion and decision.winner and decision.choice == "best"):
+        return decision
+    name = fallback(Challenger(comparison, decision.winner, selection, effort=effort), champion)
+    if not name or name in decision.ineligible:
+        return decision
+    return by(selection.model_copy(update={"candidate": name})).model_copy(
+        update={"choice": "fallback"}
+    )
 
 
 def _check_choice(comparison: Comparison, name: str) -> None:

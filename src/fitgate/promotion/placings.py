@@ -33,6 +33,11 @@ def why_put_forward(comparison: Comparison, decision: Decision) -> str:
     score = f"cross-validated {comparison.metrics[decision.metric].label}"
     if decision.choice == "by hand":
         return f"chosen by hand (selection.candidate), with a {score}"
+    if decision.choice == "fallback":
+        return (
+            f"the champion's candidate, as {decision.best} is clearly worse once the test rows "
+            f"count too, with a {score}"
+        )
     if decision.choice == "simplest":
         return f"the simplest candidate close to the best (selection.prefer), with a {score}"
     return f"best {'eligible ' if decision.barred_ahead else ''}{score}"

@@ -73,7 +73,9 @@ class Table:
     def is_related(self) -> bool:
         """Whether it shares rows with the champion's table, even if they cannot be told."""
         model = self.champion
-        return bool(self.is_old.any()) or (isinstance(model, RowModel) and model.shares_rows(self.rows))
+        return bool(self.is_old.any()) or (
+            isinstance(model, RowModel) and model.shares_rows(self.rows)
+        )
 
     @cached_property
     def _by_content(self) -> np.ndarray:

@@ -74,7 +74,7 @@ class Verdict:
         passed_over, remedies = advice.passed_over(outcome), advice.remedies(outcome)
         override, split = advice.override(outcome), [disagreement.finding] if disagreement else []
         failures = [f"{name} failed to fit: {why}" for name, why in comparison.failures.items()]
-        is_by_metric = outcome.action == "ship" and outcome.decision.choice != "by hand"
+        is_by_metric = outcome.action == "ship" and outcome.decision.choice in ("best", "simplest")
         sections = [
             (Topic.FORECAST, forecast.sentences if forecast else []),
             (Topic.DECISION, _what(outcome)),

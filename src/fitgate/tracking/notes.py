@@ -46,7 +46,9 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
         live += " selection.pin holds it in service."
     won = f"{decision.winner or 'Nothing'} won by CV {metric.label}"
     if decision.choice != "best":
-        how = "by hand" if decision.choice == "by hand" else "as the simplest"
+        how = {"simplest": "as the simplest", "fallback": "as the champion's candidate"}.get(
+            decision.choice, "by hand"
+        )
         won = f"{decision.winner} was chosen {how}"
     refused = ", but was refused" if decision.winner and decision.refusals else ""
     refusals = "; ".join(check.detail for check in decision.refusals)[:LONGEST]

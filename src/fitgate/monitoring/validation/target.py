@@ -9,7 +9,8 @@ import pandas as pd
 
 from fitgate.evaluation.metric import Actuals
 from fitgate.monitoring.calendar import explains, steps_at
-from fitgate.monitoring.degradation import LEAST_ROWS, MAE, Errors, Rise
+from fitgate.monitoring.degradation import HARMLESS, LEAST_ROWS, MAE, Errors, Rise
+from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.fault import Fault, FaultKind
 from fitgate.monitoring.limits import (
     GROSS_FACTOR,
@@ -53,13 +54,19 @@ def out_of_step(rows: Timeline, part: np.ndarray, usual_slope: float = 1) -> sli
     x, y = (winsorised(values) for values in (part, rows.actual - rows.predicted + part))
     evidence = (usual_slope * x / 2 - y) * usual_slope * x / (np.var(y - usual_slope * x) or 1)
     run = rows.locate(evidence)
-    x, y = (values[run] - values[run].mean() for values in (x, y))
-    if len(x) < LEAST_ROWS or not (spread := x @ x):
-        return None
-    slope = x @ y / spread
-    standard_error = np.std(y - slope * x) / math.sqrt(spread)
-    is_lost = slope < usual_slope / 3 and usual_slope - slope > STANDARD_ERRORS * standard_error
-    return run if is_lost else None
+    pairs = [(x[run], y[run])]
+    if rows.batch.is_clock:  # A slow drift can cancel a slope, but not from one row to the next.
+        pairs.append((np.diff(x[run]), np.diff(y[run])))
+    return run if all(_has_lost_slope(*pair, usual_slope) for pair in pairs) else None
+
+
+def _has_lost_slope(x: np.ndarray, y: np.ndarray, usual: float) -> bool:
+    if len(x) < LEAST_ROWS or not np.ptp(x):
+        return False
+    x, y = x - x.mean(), y - y.mean()
+    slope = x @ y / (x @ x)
+    standard_error = np.std(y - slope * x) / math.sqrt(x @ x)
+    return bool(slope < usual / 3 and usual - slope > STANDARD_ERRORS * standard_error)
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ class Target:
     def unrelated(self) -> Fault | None:
         """Find values that no longer follow their predictions."""
         run = out_of_step(self.rows, self.rows.predicted, self.usual.slope)
-        if run and rise_of(self.reference, self.rows[run]).is_significant():
+        if run and self._error(np.r_[run]) > HARMLESS:
             return self.rows.fault(self.reference.target, "unrelated", run)
         return None
 
@@ -121,12 +128,33 @@ class Target:
     def _misses(self) -> Iterator[tuple[float, Excess]]:
         """Yield each factor that the values miss their predictions by more often than they did."""
         marked = marks_of(self.rows.actual, self.rows.predicted, self.usual.size)
+        swings = self.reference.profile.bias_dependence
         for factor, marks in marked.items():
-            usual = self._usual(self.usual.shares[factor])
-            if 1 / GROSS_FACTOR < factor < GROSS_FACTOR:  # A slow swing of the bias gives these.
-                usual = replace(usual, dependence=self.reference.profile.bias_dependence)
-            if found := self.rows.excess(marks, usual):
+            usual = replace(self._usual(self.usual.shares[factor]), dependence=swings)
+            # A slow swing of the bias puts many rows off together, but not grossly nor at once.
+            found = self.rows.excess(
+                marks, replace(usual, dependence=Dependence(alike=swings.alike))
+            )
+            if (
+                found
+                and 1 / GROSS_FACTOR < factor < GROSS_FACTOR
+                and not self._is_abrupt(found.run)
+            ):
+                found = self.rows.excess(marks, usual)
+            if found:
                 yield factor, found
+
+    def _is_abrupt(self, run: slice) -> bool:
+        """Whether the values step by MIN_FACTOR against their predictions just where a run starts."""
+        rows = min(run.start, run.stop - run.start, LEAST_ROWS)
+        if rows < MIN_CELLS:
+            return False
+        sizes = np.abs([self.rows.actual, self.rows.predicted])
+        before, after = (
+            sizes[:, at : at + rows].sum(axis=1) for at in (run.start - rows, run.start)
+        )
+        low, high = sorted([before[0] * after[1], before[1] * after[0]])
+        return bool(high > MIN_FACTOR * low)
 
     def _level_fault(self, found: Excess, cells: np.ndarray, is_whole: bool) -> Fault | None:
         """Return a fault of these cells, unless their level is one that real rows can have."""
