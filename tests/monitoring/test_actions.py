@@ -199,17 +199,17 @@ def test_a_target_that_is_broken_in_one_segment_gets_the_factor_of_those_rows(mo
     assert f"in {is_broken[NEW.day >= '2024-02-01'].mean():.0%} of the rows" in fault.detail
 
 
-def test_a_few_large_misses_are_no_fact_of_rmse_but_a_rise_in_all_rows_is():
+def test_one_large_miss_does_not_degrade_rmse_but_a_rise_in_all_rows_does():
     random = np.random.default_rng(0)
     old, new = (simulation["table"](random, rows, "heavy tails") for rows in (1000, 300))
     model = simulation["ship"](old, metric="rmse")
     predicted = model.predict(new)["prediction"]
     errors, promised = random.normal(size=300), model.monitor(new).scores
     errors *= 0.9 * promised["mae"].promised / np.abs(errors).mean()
-    errors[[50, 150]] = 17 * promised["rmse"].promised
+    errors[50] = 25 * promised["rmse"].promised
     found = model.monitor(new.assign(y=predicted + errors))
     assert found.scores["rmse"].value > 1.5 * promised["rmse"].promised
-    assert (found.action, "a few large misses" in found.summary[0]) == ("wait", True)
+    assert found.action == "none"
     assert model.monitor(new.assign(y=predicted + 1.6 * errors)).action == "retrain"
 
 

@@ -246,7 +246,9 @@ def test_sound_rows_seldom_raise_an_alarm(kind, split):
         "around zero": rows.b / 2 + random.normal(size=8000),
     }[kind]
     columns = ["a", "b", "c", "y", *(["day"] if split == "time" else [])]
-    model = simulation["accepted"](rows[:1200][columns], "y", candidates=GOOD, split=SPLITS[split])
+    model = simulation["accepted"](
+        rows[:1200][columns], "y", metric="rmse", candidates=GOOD, split=SPLITS[split]
+    )
     batches = [rows[at : at + 60] for at in range(1200, 3000, 60)] + [rows[3000:]]
     assert sum(bool(model.monitor(batch).faults) for batch in batches) <= 1
 

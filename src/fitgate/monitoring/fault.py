@@ -1,10 +1,11 @@
 """A fault: what the validator finds wrong with a column, in words for the gate and monitor."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import computed_field, field_validator
 
 from fitgate.runtime.errors import count, quote, some
 from fitgate.runtime.records import Record
@@ -47,6 +48,15 @@ class Fault(Record):
     labels: list[str] = []
     replaced: list[str] = []
     series: list[str] = []
+
+    @field_validator("factor")
+    @classmethod
+    def _rounded(cls, factor: float | None) -> float | None:
+        """Keep two digits, or take the power of ten that a factor is within a tenth of."""
+        if not factor:
+            return None
+        power = 10.0 ** round(math.log10(abs(factor)))
+        return power if abs(factor / power - 1) < 0.1 else float(f"{factor:.2g}")
 
     @computed_field  # type: ignore[prop-decorator]
     @property

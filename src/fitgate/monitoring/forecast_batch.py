@@ -1,5 +1,6 @@
 """A forecast's new rows: true values beside the forecasts that were logged, or would have been."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 from fitgate.config import Format
 from fitgate.monitoring.batch import Batch, logged_columns
 from fitgate.monitoring.calendar import first_stray
+from fitgate.monitoring.degradation import ROUNDING
 from fitgate.monitoring.grid import Grid, steps_ahead
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.served import ServedForecasts
@@ -77,7 +79,7 @@ def batch_of_periods(
         is_clock=True,
         group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
         steps=spec.horizon if is_logged else last_step,
-        growth=1 if is_logged else _growth(spec, history, rows, steps),
+        growth=1 if is_logged else _growth(model, steps[(steps > 0) & rows[spec.target].notna()]),
         obstacle=obstacle,
     )
 
@@ -120,21 +122,24 @@ def _gap(steps: np.ndarray) -> int:
     return int(steps[steps > 0].min()) - 1 if (steps > 0).any() else 0
 
 
-def _growth(
-    spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame, steps: np.ndarray
-) -> float:
-    """Return how much a gap before the new rows should add to their errors, as a factor.
+def _growth(model: ServedForecasts, steps: np.ndarray) -> float:
+    """Return the factor by which a gap before the rows at these steps should raise their errors.
 
-    It is how much farther the series have moved, in their history, over that many more periods.
+    The variance of the series' moves over so many more periods is added to that of the errors.
     """
-    gap, judged = _gap(steps), steps[(steps > 0) & rows[spec.target].notna()]
-    if gap < spec.horizon or not len(judged):
+    spec, gap = model.spec, _gap(steps)
+    if gap < spec.horizon:
         return 1
-    levels = Grid.of(spec, history, history[:0]).levels(spec.target)
-    near = (spec.horizon + 1) // 2
-    ratios = pd.Series(levels.usual_step(1, gap + near) / levels.usual_step(1, near).clip(1e-9))
-    share = np.mean((judged - 1) // spec.horizon == gap // spec.horizon)  # The rest see new rows.
-    return 1 + float(share * (np.fmax(ratios.dropna().mean(), 1) - 1))
+    past = model.history.dropna(subset=spec.target)
+    levels, near = Grid.of(spec, past, past[:0]).levels, (spec.horizon + 1) // 2
+    added = pd.Series(
+        levels.usual_step(1, gap + near) ** 2 - levels.usual_step(1, near) ** 2
+    ).mean()
+    actual, predicted, _ = model.reference.summary.rows()
+    relative_error = np.abs(predicted - actual.values).sum() / (np.abs(actual.values).sum() or 1)
+    growth = math.sqrt(1 + np.fmax(added, 0) / max(relative_error, ROUNDING) ** 2)
+    share = np.mean((steps - 1) // spec.horizon == gap // spec.horizon)  # The rest see new rows.
+    return 1 + float(share) * (growth - 1)
 
 
 def _replay(

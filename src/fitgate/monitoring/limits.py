@@ -10,7 +10,8 @@ LEVEL = 0.001  # The chance that one test finds a sound column broken.
 MIN_CELLS = 3  # Fewer odd cells, with sound ones after them, are an event.
 EVENT_DAYS = 4  # And so are odd values for this long, as over Easter.
 MIN_SHARE = 0.05  # Fewer odd cells than this share of the rows do a model no harm.
-# Errors of up to this many times the promised ones are those of a model that predicts well.
-ORDINARY_ERROR = 1.25
-MIN_SIGNAL = 0.1  # An input that explains this share of the target can harm any model.
-SAMPLE_ROWS = 1000  # Predicted again to settle a doubt. They show an error to within 3%.
+
+
+def is_beyond(factor: float, limit: float) -> bool:
+    """Whether a factor is `limit` or more, up or down. One of 0 or less is."""
+    return not 1 / limit < factor < limit

@@ -45,7 +45,7 @@ class Misses(Record):
 
         size, sizes = np.abs(predicted).mean(), np.sort(np.abs(actual))
         x, y = winsorised(predicted), winsorised(actual)
-        marks = marks_of(actual, predicted, size)
+        marks = marks_of(actual, predicted)
         repeats = pd.Series(actual[actual != 0]).value_counts().to_numpy().max(initial=0)
         return cls(
             size=rounded(size),
@@ -58,14 +58,13 @@ class Misses(Record):
         )
 
 
-def marks_of(actual: np.ndarray, predicted: np.ndarray, size: float) -> dict[float, np.ndarray]:
+def marks_of(actual: np.ndarray, predicted: np.ndarray) -> dict[float, np.ndarray]:
     """Mark the true values that are off their predictions by each of a ladder of factors.
 
-    A factor below 1 marks those that are too low, and -1 those of the other sign. `size` is that
-    of the usual prediction.
+    A factor below 1 marks those that are too low, and -1 those of the other sign.
     """
     sizes = np.abs([actual, predicted])
-    is_busy = sizes.max(axis=0) > IDLE * size
+    is_busy = sizes.max(axis=0) > IDLE * sizes[1].sum() / max(len(actual), 1)
     marks = {-1.0: is_busy & (actual * predicted < 0)}
     for factor in (CLEAR_FACTOR, GROSS_FACTOR, IMPOSSIBLE_FACTOR):
         marks[float(factor)] = is_busy & (sizes[0] > factor * sizes[1])

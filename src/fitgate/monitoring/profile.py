@@ -18,6 +18,7 @@ from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.predictor import threads
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
+from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.training.splits import Split
 
 PROFILE = "profile.json"
@@ -71,6 +72,16 @@ def recent_rows(split: Split) -> np.ndarray:
 def profile_of_series(comparison: Comparison, keys: tuple[str, ...]) -> Profile:
     """Return a profile with no columns: a forecast's inputs are its past, which must move."""
     return Profile(series=keys, scales=scales_of(comparison, keys, comparison.dataset.split.test))
+
+
+def profile_of_history(rows: pd.DataFrame, spec: ForecastSpec) -> Profile:
+    """Summarise the keys and inputs in the history that a forecast carries, for the validator."""
+    rows = rows.sort_values(spec.time, kind="stable")
+    periods, ranks = rows[spec.time].factorize()[0], rows[spec.target].rank().to_numpy()
+    summarise = partial(_summary, periods, True, np.full(len(rows), np.nan), ranks)
+    names = (*spec.series, *spec.known, *spec.past)
+    columns = {name: summarise(rows[name], False, _background_rows(1)) for name in names}
+    return Profile(columns=columns, rows=len(rows))
 
 
 def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:

@@ -78,8 +78,10 @@ def faults_of_last_period(comparison: Comparison) -> list[Fault] | None:
     held_out = Reference.of_rows(actual[earlier], predicted[earlier], [])
     held_out = held_out.with_levels(table[dataset.time][~is_last], dataset.target[~is_last])
     sizes, bias = map(Dependence.in_time, (np.abs(errors), errors))
-    profile = Profile(dependence=sizes, bias_dependence=bias)
-    reference = RowReference(dataset.schema.target.name, held_out, profile)
+    profile = Profile(bias_dependence=bias)
+    reference = RowReference(
+        dataset.schema.target.name, held_out, held_out.errors(sizes, 1), profile
+    )
     faults = validate(reference, _batch(comparison, table[is_last], predicted[is_last]))
     return [fault.model_copy(update={"everywhere": False}) for fault in faults if not fault.until]
 
@@ -91,7 +93,7 @@ def _of_series(
     spec, panel, test = dataset.spec, dataset.panel, dataset.split.test
     periods = int(np.clip(spec.frequency.per_day, 1, spec.horizon))
     table = panel.table(history_needed(spec) + periods)
-    history = table[steps_ahead(spec, table, table) <= -periods]
+    history = table[steps_ahead(spec, table, table) <= -periods].dropna(subset=spec.target)
     last = test[dataset.rows[STEP].to_numpy()[test] > spec.horizon - periods]
     rows = panel.index(dataset.series[last], dataset.split.groups[last])
     rows = rows.assign(**{spec.target: comparison.actuals.values[last]})

@@ -124,7 +124,7 @@ def conclude(
 def _decide(
     comparison: Comparison, selection: Selection, champion: Model | None, effort: str | None
 ) -> Decision:
-    """Pick the winner by cross-validation or, if that is clearly worse, the champion's candidate."""
+    """Pick the winner or, if that is clearly worse, the champion's candidate."""
     order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
     check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
     if selection.candidate:

@@ -5,53 +5,63 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
+from fitgate.evaluation.metric import Actuals
 from fitgate.monitoring.batch import Batch
-from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors
-from fitgate.monitoring.profile import Profile, hash_series
+from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors, Rise
+from fitgate.monitoring.profile import Profile, hash_series, profile_of_history
 from fitgate.monitoring.reference import Reference
 from fitgate.monitoring.served import ServedForecasts, ServedRows
+from fitgate.monitoring.validation.timeline import Timeline
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.series.panel import ForecastSpec
 
 
 @dataclass(frozen=True)
 class RowReference:
-    """A model's held-out errors and, if it can `predict`, the summaries of its `features`."""
+    """A model's held-out `errors`, the summaries of its `features`, and the way to `predict`."""
 
     target: str
     held_out: Reference
+    errors: Errors
     profile: Profile
     features: tuple[Column, ...] = ()
     predict: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
     @classmethod
     def of(cls, model: ServedRows) -> Self:
-        schema = model.card.reading
+        schema, held_out, profile = model.card.reading, model.reference, model.profile
+        errors = held_out.errors(profile.dependence, profile.group_size)
         return cls(
-            schema.target.name, model.reference, model.profile, schema.features, model.predict_rows
+            schema.target.name, held_out, errors, profile, schema.features, model.predict_rows
         )
 
     @cached_property
-    def errors(self) -> Errors:
-        return self.held_out.errors(self.profile.dependence, self.profile.group_size).unweighted()
-
-    @cached_property
     def promise(self) -> ErrorRecord:
-        return self.errors.record(MAE)
+        return self.errors.unweighted().record(MAE)
+
+    def rise(self, rows: Timeline, predicted: np.ndarray | None = None) -> Rise:
+        """Return the MAE of some judged rows, or of other predictions, beside the promise."""
+        predicted = rows.predicted if predicted is None else predicted
+        now = Errors(Actuals(rows.actual), predicted, self.errors.dependence, rows.batch.group_size)
+        return Rise(MAE, now, self.promise)
 
 
 @dataclass(frozen=True)
 class SeriesReference:
-    """The periods before the new ones, and the backtest's MAE if there is one."""
+    """The periods before the new ones and, to check the keys and `inputs` by, their summaries."""
 
     spec: ForecastSpec
-    history: pd.DataFrame
-    mae: float = 0
+    past: pd.DataFrame
+    inputs: RowReference | None = None
 
     @classmethod
     def of(cls, model: ServedForecasts, new: Batch) -> Self:
-        series = hash_series(new.rows, model.spec.series)
-        errors = model.reference.forecast_errors(series, new.steps, new.growth)
-        return cls(model.spec, model.history, errors.size(MAE))
+        spec, held_out = model.spec, model.reference
+        past = model.history.dropna(subset=spec.target)
+        errors = held_out.forecast_errors(hash_series(new.rows, spec.series), new.steps, new.growth)
+        columns = tuple(c for c in model.card.reading.features if c.name != spec.time)
+        profile = profile_of_history(past, spec)
+        return cls(spec, past, RowReference(spec.target, held_out, errors, profile, columns))

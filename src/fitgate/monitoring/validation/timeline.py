@@ -21,21 +21,31 @@ from fitgate.runtime.times.inference import without_year_jumps
 
 @dataclass(frozen=True)
 class Usual:
-    """How common a kind of cell was: its `share` of `rows` rows, in groups of `group_size`."""
+    """How common a kind of cell was: its `share` of `rows` rows, in groups of `group_size`.
+
+    `tests` is the number of columns that are tested alike.
+    """
 
     share: float
     rows: int
     dependence: Dependence = Dependence()  # noqa: RUF009
     group_size: float = 1
+    tests: int = 1
 
 
 @dataclass(frozen=True)
 class Excess:
-    """A `run` of a timeline's rows, which of them are marked, and the `evidence` beyond chance."""
+    """A `run` of a timeline's rows, which of them are marked, and the `evidence` beyond chance.
+
+    It `is_seasonal` if the slow swings of the column could have brought it about, and `is_sudden`
+    if it is gross or comes from one row to the next, as no season does.
+    """
 
     run: slice
     marks: np.ndarray
     evidence: float
+    is_seasonal: bool = False
+    is_sudden: bool = False
 
     @property
     def cells(self) -> np.ndarray:
@@ -97,16 +107,16 @@ class Timeline:
         run = likeliest_run(np.add.reduceat(evidence, edges[:-1]))
         return slice(int(edges[run.start]), int(edges[run.stop]))
 
-    def excess(self, marks: np.ndarray, usual: Usual, tests: int = 1) -> Excess | None:
+    def excess(self, marks: np.ndarray, usual: Usual) -> Excess | None:
         """Return the run in which marked rows are commoner than usual beyond chance, if any.
 
-        This is Kulldorff's scan statistic for a Bernoulli model, at the level LEVEL / `tests`.
+        This is Kulldorff's scan statistic for a Bernoulli model.
         Without times, the rows may be sorted by anything, so all of them together must show it.
         """
         if not marks.any() or usual.share >= 1:
             return None
         whole = self._evidence(marks, slice(0, len(self)), usual)
-        if not self.batch.is_clock and whole < math.log(tests):
+        if not self.batch.is_clock and whole < 0:
             return None
         floor = max(usual.share, 1 / (usual.rows + 2))
 
@@ -120,7 +130,7 @@ class Timeline:
         run = max(runs, key=lambda run: self._evidence(marks, run, usual))
         run = run_at(marks[run].mean())
         evidence = self._evidence(marks, run, usual) if self.batch.is_clock else whole
-        is_found = evidence >= math.log(tests) and marks[run].any()
+        is_found = evidence >= 0 and marks[run].any()
         return Excess(run, marks[run], evidence) if is_found else None
 
     def is_material(self, found: Excess) -> bool:
@@ -130,10 +140,8 @@ class Timeline:
 
     def is_event(self, run: slice, factor: float) -> bool:
         """Whether a run is like a holiday or a storm: short, past, and no gross rise."""
-        batch = self.batch
-        if not (
-            batch.is_clock and batch.rows[batch.time].dtype.kind == "M" and run.stop < len(self)
-        ):
+        is_dated = self.batch.is_clock and self.batch.rows[self.batch.time].dtype.kind == "M"
+        if not is_dated or run.stop == len(self):
             return False
         is_short = self.times[run.stop] - self.times[run.start] <= EVENT_DAYS * SECONDS_A_DAY
         return bool(is_short and 2 * (run.stop - run.start) < len(self) and factor < GROSS_FACTOR)
@@ -144,9 +152,8 @@ class Timeline:
             return []
         times = without_year_jumps(np.append(earlier, np.fmax(self.times, earlier[-1])))
         start = (first_stray(times) or 0) - len(earlier)
-        return (
-            [self.fault(self.batch.time, "outliers", slice(start, len(self)))] if start > 0 else []
-        )
+        run = slice(start, len(self))
+        return [self.fault(self.batch.time, "outliers", run)] if start > 0 else []
 
     def fault(self, column: str, kind: FaultKind, run: slice, **found: Any) -> Fault:
         """Return a fault of a run of these rows. `found` has its further fields."""
@@ -173,15 +180,11 @@ class Timeline:
         shares = np.array(usual.share), np.array(max(share, usual.share))
         # Bonferroni's correction, for the runs of this length that lie no farther from the end.
         runs = (len(self) - run.start) / rows
-        return float(drift.log_likelihood_ratio(*shares, *sizes)) - math.log(runs / LEVEL)
+        return float(drift.log_likelihood_ratio(*shares, *sizes)) - math.log(
+            runs * usual.tests / LEVEL
+        )
 
     def _name(self, at: int) -> str:
         batch, row = self.batch, self.order[at]
         moment = batch.rows[batch.time].iloc[row] if batch.is_clock else None
         return batch.locate(batch.rows.index[row]) if pd.isna(moment) else cell_text(moment)
-
-
-def rounded_factor(factor: float) -> float:
-    """Return a factor to two digits, or the power of ten that it is within a tenth of."""
-    power = 10.0 ** round(math.log10(abs(factor)))
-    return power if abs(factor / power - 1) < 0.1 else float(f"{factor:.2g}")
