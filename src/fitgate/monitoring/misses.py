@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import Actuals
-from fitgate.monitoring.limits import CLEAR_FACTOR, GROSS_FACTOR, IMPOSSIBLE_FACTOR
+from fitgate.monitoring.limits import CLEAR_FACTOR, GROSS_FACTOR, IMPOSSIBLE_FACTOR, MIN_FACTOR
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Record
 
@@ -66,7 +66,7 @@ def marks_of(actual: np.ndarray, predicted: np.ndarray) -> dict[float, np.ndarra
     sizes = np.abs([actual, predicted])
     is_busy = sizes.max(axis=0) > IDLE * sizes[1].sum() / max(len(actual), 1)
     marks = {-1.0: is_busy & (actual * predicted < 0)}
-    for factor in (CLEAR_FACTOR, GROSS_FACTOR, IMPOSSIBLE_FACTOR):
+    for factor in (CLEAR_FACTOR, MIN_FACTOR, GROSS_FACTOR, IMPOSSIBLE_FACTOR):
         marks[float(factor)] = is_busy & (sizes[0] > factor * sizes[1])
         marks[1 / factor] = is_busy & (factor * sizes[0] < sizes[1])
     return marks

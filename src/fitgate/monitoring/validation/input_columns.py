@@ -109,7 +109,11 @@ class Input:
         value, found = pair
         if value and self._is_far(np.array(value)):
             yield self._doubt("outliers", found, "certain", value=value)
-        elif self.rows.is_material(found):
+        elif not self.rows.is_material(found):
+            return
+        elif value and value < summary.low and not summary.is_code:
+            yield self._doubt("outliers", found, "likely", value=value)
+        else:
             # A batch may well be of one month or one year, and a price may hold for weeks.
             is_stuck = (
                 len(found.cells) > 2 * (summary.longest_run or math.inf) and found.share > 0.5
@@ -173,7 +177,11 @@ class Input:
         values = rows.column(fault.column) / fault.factor if fault.factor else self._typical(rows)
         mended = self.reference.rise(rows, self._predict(rows, values)).ratio
         if doubt.certainty == "possible":
-            return now.ratio > HARD_LIMIT * max(mended, 1) and now.is_significant()
+            # A rise of the target would be the simpler explanation, if that does as well.
+            level = rows.actual.sum() / (rows.predicted.sum() or 1)
+            risen = self.reference.rise(rows, level * rows.predicted).ratio
+            is_mended = now.ratio > HARD_LIMIT * max(mended, 1) and mended < risen
+            return is_mended and now.is_significant()
         if fault.factor:
             return now.ratio > LARGE * mended
         # A value that is stuck near the typical one does as well as that, but no better.

@@ -62,9 +62,10 @@ class Series:
         values = np.abs(self._grid.values[step.series])
         past = values[self._grid.periods <= 0]
         is_intermittent = (past == 0).sum() > MIN_SHARE * (past >= 0).sum()
-        return not is_intermittent or np.nanmax(values[step.run]) > GROSS_FACTOR**2 * np.nanmax(
-            past
-        )
+        during = values[step.run][~np.isnan(values[step.run])]
+        # Such a series must stay well above its largest value, or go far beyond it.
+        limit = np.nanmax(past) * (MIN_FACTOR if len(during) >= MIN_CELLS else GROSS_FACTOR**2)
+        return bool(not is_intermittent or during.mean() > limit)
 
     def _fault(self, step: Step, values: np.ndarray, rows: Timeline) -> Fault | None:
         """Return a step of some series' `values` as a fault of their `rows`, unless it is real."""
@@ -84,7 +85,7 @@ class Series:
         is_blip = run.stop < len(rows) and len(inside) < MIN_CELLS
         if not is_beyond(factor, GROSS_FACTOR if is_blip else MIN_FACTOR):
             return None
-        if rows.is_event(run, factor) or self._is_yearly(values, step):
+        if rows.is_event(run, factor) or (factor >= 0 and self._is_yearly(values, step)):
             return None
         if not (factor and rows.actual[inside].any()):
             return rows.fault(spec.target, "zeros", run, value=0)

@@ -51,8 +51,7 @@ class Target:
         actual, predicted, before = self.rows.actual, self.rows.predicted, self._misses
         for found in other_levels(self.rows, actual, predicted, before.shares, self._usual(0)):
             cells = found.cells
-            expected = before.level * np.abs(predicted[cells]).sum()
-            if not expected or (found.is_seasonal and not found.is_sudden):
+            if not (expected := before.level * np.abs(predicted[cells]).sum()):
                 continue
             is_negated = np.mean(actual[cells] * predicted[cells] < 0) > MOSTLY
             factor = np.abs(actual[cells]).sum() / expected * (-1 if is_negated else 1)
@@ -79,25 +78,30 @@ class Target:
         if self.rows.is_event(found.run, factor):
             return True
         if found.share < 1:  # If the other rows are off too, the model has merely grown worse.
-            return self._error(found.run.start + np.flatnonzero(~found.marks)) > LARGE
-        if factor >= 0 and self._has_precedent(found.run, factor):
+            others = found.run.start + np.flatnonzero(~found.marks)
+            return not is_beyond(factor, IMPOSSIBLE_FACTOR) and self._error(others) > LARGE
+        if factor >= 0 and self._is_of_the_season(found, factor):
             return True
         if is_beyond(factor, GROSS_FACTOR) or self._misses.is_yes_no:
             return False
         # A unit scales every value alike, where what happens is ragged.
         rows = self.rows[found.run]
         mended = np.abs(rows.actual / factor - rows.predicted).mean() / self.reference.promise.size
-        return bool(mended > MIN_FACTOR * max(1, self._relative_size(found)))
+        ordinary = MIN_FACTOR * max(1, self._relative_size(found))
+        return bool(mended > max(ordinary, self._error(found.cells) / 2))
 
-    def _has_precedent(self, run: slice, factor: float) -> bool:
-        """Whether the values are as just before the run, or took the same step a year ago."""
+    def _is_of_the_season(self, found: Excess, factor: float) -> bool:
+        """Whether the values have moved as a season moves them, or as they did a year ago."""
         rows, history = self.rows, self.reference.held_out.statistics.levels
+        if found.is_seasonal and not found.is_sudden:
+            return True
         if not (history and rows.batch.is_clock):
             return False
         new = pd.Series(np.abs(rows.actual)).groupby(rows.times).mean()
         levels = pd.concat([pd.Series(history), new[new.index > max(history)]])
-        step, last_year = steps_at(levels, rows.times[run.start], rows.times[run.stop - 1])
+        step, last_year = steps_at(levels, *rows.times[found.run][[0, -1]])
         surprise = math.log(max(factor, 1 / IMPOSSIBLE_FACTOR))
+        # With no step at all, it is the predictions that have moved.
         return any(explains(earlier, step, surprise) for earlier in (0, *last_year))
 
     def _unrelated(self) -> Fault | None:
