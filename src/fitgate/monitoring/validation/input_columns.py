@@ -19,7 +19,7 @@ from fitgate.monitoring.fault import Fault, FaultKind
 from fitgate.monitoring.inputs import MIN_EFFECT, MOST_SAMPLE
 from fitgate.monitoring.limits import IMPOSSIBLE_FACTOR, MIN_CELLS, MIN_FACTOR, is_beyond
 from fitgate.monitoring.misses import marks_of
-from fitgate.monitoring.summaries import BEYOND, BLANK, FEW_VALUES, OWN, Summary
+from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, FEW_VALUES, OWN, Summary
 from fitgate.monitoring.validation.detectors import other_levels, out_of_step, repeated_value
 from fitgate.monitoring.validation.references import RowReference
 from fitgate.monitoring.validation.timeline import Excess, Timeline, Usual
@@ -111,7 +111,7 @@ class Input:
             yield self._doubt("outliers", found, "certain", value=value)
         elif not self.rows.is_material(found):
             return
-        elif value and value < summary.low and not summary.is_code:
+        elif value and summary.bins(pd.Series([value]))[0] == BELOW and not summary.is_code:
             yield self._doubt("outliers", found, "likely", value=value)
         else:
             # A batch may well be of one month or one year, and a price may hold for weeks.
