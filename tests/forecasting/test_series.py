@@ -171,12 +171,14 @@ def test_a_series_that_newer_history_does_not_name_had_zeros_or_is_left_out():
     is_new = table.week == table.week.max()
     newer = typed(table[is_new & (table.item == 1)])
 
-    def coming(gaps):
-        old = panel_of(table[~is_new], gaps=gaps)
+    def coming(gaps, rows=table):
+        old = panel_of(rows[~is_new], gaps=gaps)
         return ahead(old.spec, old.table(history_needed(old.spec)), newer, None)
 
-    assert coming("zero").rows[NAIVE].tolist() == [newer.units.item()] * 4 + [0] * 4
-    assert coming("unknown").notices == ["Left out 1 series that the history does not name."]
+    sparse = table.assign(units=table.units * (table.index % 3 > 0))
+    assert coming("zero", sparse).rows[NAIVE].tolist() == [newer.units.item()] * 4 + [0] * 4
+    for gaps in ("zero", "unknown"):
+        assert coming(gaps).notices == ["Left out 1 series that the history does not name."]
 
 
 @pytest.mark.parametrize(

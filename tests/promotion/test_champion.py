@@ -216,6 +216,7 @@ def test_a_champion_that_does_not_load_is_met_by_its_record(champions):
     champion = fitgate.Model({n: b"" if n.endswith(".model") else c for n, c in files.items()})
     assert_refused(compare(table(0, 660), STUMP, champion), champion, "clearly worse")
     assert compare(table(0, 660), ALIKE, champion).shipped
+    assert failed(compare(table(0, 300), GOOD, champion)) == [old_rows.NAME]
 
 
 def test_under_another_kind_of_split_only_the_champions_recipe_can_stand_for_it(champions):

@@ -166,10 +166,12 @@ def test_a_mistyped_year_does_not_become_the_tables_end():
 
 def test_a_year_mistyped_into_the_past_is_not_filled_up_with_zeros():
     rows = sales(2, 2, 120, "D", 7)[["store", "item", "week", "units"]]
+    settings = {"forecast": {"horizon": 6, "gaps": "zero"}, "candidates": HUBER}
+    before = fitgate.compare(rows[rows.week < "2021-04-10"], "units", **settings)
     rows.loc[100, "week"] -= pd.DateOffset(years=2)
-    forecast = {"horizon": 6, "gaps": "zero"}
-    result = fitgate.compare(rows, "units", forecast=forecast, candidates=HUBER)
-    assert [(f.column, f.since) for f in result.outcome.data.faults] == [("week", "2019-04-14")]
+    for champion in (None, before):
+        found = fitgate.compare(rows, "units", champion=champion, **settings).outcome.data.faults
+        assert [(fault.column, fault.since) for fault in found] == [("week", "2019-04-14")]
 
 
 def test_an_id_that_is_not_one_is_refused_with_what_to_do():

@@ -11,11 +11,16 @@ from fitgate.model.model import Model
 from fitgate.monitoring.fault import Accepted, Fault
 from fitgate.promotion import old_rows
 from fitgate.promotion.compatibility import mismatch
-from fitgate.promotion.new_rows import check_new_rows, faults_by, faults_of_last_period
-from fitgate.promotion.old_rows import check_old_rows
+from fitgate.promotion.last_period import early_times, faults_of_last_period
+from fitgate.promotion.new_rows import check_new_rows, faults_by
+from fitgate.promotion.old_rows import check_age, check_old_rows
 from fitgate.promotion.table import Table
 from fitgate.runtime.errors import count
 from fitgate.tables.cleaning import DataReport
+
+CANNOT_TELL = Check(
+    name=old_rows.NAME, status="not applicable", detail="the champion cannot judge this table"
+)
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,13 @@ def validate_table(comparison: Comparison, champion: Model | None, binds: bool) 
     if champion.card.data == dataset.report.fingerprint:
         check = check_new_rows(None, "the table is the champion's own")
         return Validation([check], (), champion.accepted, np.ones(len(dataset.table), bool))
-    is_judge = not mismatch(dataset, champion.card)
-    if not (is_judge and (found := ask_champion(champion, dataset.table, dataset.report))):
-        return _without_champion(comparison, "the champion cannot be run on this table")
+    if not (record := champion.track_record) or mismatch(dataset, champion.card):
+        return _without_champion(comparison, CANNOT_TELL)
+    if faults := early_times(comparison, record.first):
+        return Validation([check_new_rows(faults, "")], tuple(faults))
+    if not (found := ask_champion(champion, dataset.table, dataset.report)):
+        older = binds and check_age(champion, dataset.table, dataset.report)
+        return _without_champion(comparison, older or CANNOT_TELL)
     return found if binds or found.checks[-1].status == "passed" else _without_champion(comparison)
 
 
@@ -66,24 +75,31 @@ def ask_champion(champion: Model, rows: pd.DataFrame, report: DataReport) -> Val
     """
     if not (table := Table.of(champion, rows)):
         return None
-    old = check_old_rows(table, report)
+    old = check_age(champion, rows, report) or check_old_rows(table, report)
     if not len(new := table.rows[~table.is_old]):
         check = check_new_rows(None, "the champion has seen every row")
         return Validation([check, old], (), champion.accepted, table.is_old)
-    # A column that is no longer used may well have been dropped for being broken.
     found = faults_by(champion, new, report.locate)
-    found = [fault for fault in found if report.left_out.get(fault.column) != "in data.drop"]
-    faults = tuple(f for f in found if not any(known.covers(f) for known in champion.accepted))
+    faults = tuple(
+        fault
+        for fault in found
+        if report.left_out.get(fault.column) != "in data.drop"
+        and not any(known.covers(fault) for known in champion.accepted)
+    )
     check = check_new_rows(faults, f"the {count(len(new), 'row')} that the champion has not seen")
+    if found and not faults:
+        check = check_new_rows(
+            None, "their one fault was accepted before, or its column is dropped"
+        )
     return Validation([check, old], faults, _accepted(found), table.is_old)
 
 
-def _without_champion(comparison: Comparison, why: str = "") -> Validation:
+def _without_champion(comparison: Comparison, *others: Check) -> Validation:
     faults = faults_of_last_period(comparison)
     rows = "the last period" if faults is not None else "no rows are known to be the newest"
-    checks = [check_new_rows(faults, rows)]
-    checks += [Check(name=old_rows.NAME, status="not applicable", detail=why)] if why else []
-    return Validation(checks, tuple(faults or ()), _accepted(faults or []))
+    return Validation(
+        [check_new_rows(faults, rows), *others], tuple(faults or ()), _accepted(faults or [])
+    )
 
 
 def _accepted(faults: list[Fault]) -> tuple[Accepted, ...]:

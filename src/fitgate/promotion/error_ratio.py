@@ -66,15 +66,13 @@ def error_ratio(
     """Compare the two in the best way that there is. `is_old` marks the champion's rows."""
     if name := recipe_of(challenger, champion):
         where = f"as retrained today, on {count(len(challenger.held_out), 'held-out row')}"
-        return _paired(
-            challenger, challenger.errors(), challenger.errors(name), challenger.held_out, where
-        )
+        sides = challenger.errors(), challenger.errors(name)
+        return _paired(challenger, *sides, challenger.held_out, where)
     if not champion.card.terms:
         return _on_unseen_rows(challenger, champion)
-    is_comparable = champion.track_record and _kind_of_split(challenger.model) == _kind_of_split(
-        champion
-    )
-    return _by_record(challenger, champion, is_old) if is_comparable else None
+    if not champion.track_record or _kind_of_split(challenger.model) != _kind_of_split(champion):
+        return None
+    return _by_record(challenger, champion, is_old)
 
 
 def recipe_of(challenger: Challenger, champion: Model) -> str | None:
@@ -85,11 +83,8 @@ def recipe_of(challenger: Challenger, champion: Model) -> str | None:
     if not {column.name for column in card.reading.features} <= columns:
         return None
     # An effort fits its candidates' settings to the table's size, and they keep their names.
-    if (
-        challenger.effort
-        and challenger.effort == champion.lineage.effort
-        and card.candidate in comparison.fits
-    ):
+    is_same_effort = challenger.effort and challenger.effort == champion.lineage.effort
+    if is_same_effort and card.candidate in comparison.fits:
         return card.candidate
     return next((name for name in comparison.fits if candidates[name].recipe == card.recipe), None)
 
@@ -121,11 +116,8 @@ def _by_record(
     dataset, metric, terms = challenger.comparison.dataset, challenger.metric, champion.card.terms
     assert terms
     rows, whose = challenger.held_out, "the champion's rows"
-    own = (
-        rows[:0]
-        if is_old is None
-        else rows[dataset.rows.index[rows].isin(dataset.table.index[is_old])]
-    )
+    old_lines = [] if is_old is None else dataset.table.index[is_old]
+    own = rows[dataset.rows.index[rows].isin(old_lines)]
     if len(own) < LEAST_ROWS:
         own, whose = rows, "its own rows"
     ours = challenger.errors()[np.isin(rows, own)]

@@ -3,27 +3,33 @@
 import numpy as np
 import pandas as pd
 
+from fitgate.model.model import Model
+from fitgate.model.track_record import table_name
 from fitgate.monitoring.limits import MIN_SHARE
 from fitgate.monitoring.summaries import BEYOND, measure
 from fitgate.promotion.table import Table
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import count, quote
+from fitgate.tables.cleaning import DataReport
 
 MAX_LOST = 0.1  # Of the champion's rows. Fewer are taken out as corrections.
 MIN_LEFT = 2 / 3  # Of their number. A window that rolls on keeps about all of it.
 MIN_IN_BIN = 20  # Fewer rows can leave a bin by chance.
 
 
-def why_older(table: Table, name: str) -> str | None:
-    """Say how a table is older than the champion's, if it is. `name` is its `table_name`."""
-    record, rows = table.record, table.rows[table.target.notna()]
-    if record.time and (last := measure(rows[record.time]).max()) < record.last:
+def why_older(champion: Model, rows: pd.DataFrame, report: DataReport) -> str | None:
+    """Say how a cleaned table is older than the champion's, or far shorter, if it is."""
+    record, rows = champion.track_record, rows[rows[report.target].notna()]
+    assert record
+    name = table_name(report.digest, len(rows))
+    has_times = record.time in rows and rows[record.time].dtype.kind in "fM"
+    if has_times and (last := measure(rows[record.time]).max()) < record.last:
         is_date = rows[record.time].dtype.kind == "M"
         ends = (pd.Timestamp(end, unit="s") if is_date else end for end in (last, record.last))
         return "the table ends at {}, and the champion's at {}".format(*map(cell_text, ends))
-    if name != record.table and name in table.champion.lineage.tables:
+    if name != record.table and name in champion.lineage.tables:
         return "the table is that of an earlier model, which the champion has replaced"
-    return _fewer(table, MIN_LEFT)
+    return _fewer(len(rows), record.rows, MIN_LEFT)
 
 
 def why_thinner(table: Table) -> str | None:
@@ -39,11 +45,10 @@ def why_thinner(table: Table) -> str | None:
         return None
     if _has_rolled_on(table) or not table.is_related:
         return None
-    return _fewer(table, 1 - MAX_LOST) or _emptied_bin(table)
+    return _fewer(int(table.target.count()), record.rows, 1 - MAX_LOST) or _emptied_bin(table)
 
 
-def _fewer(table: Table, share: float) -> str | None:
-    now, then = int(table.target.count()), table.record.rows
+def _fewer(now: int, then: int, share: float) -> str | None:
     if now < share * then:
         return f"the table has {count(now, 'row')}, and the champion's had {then:,}"
     return None

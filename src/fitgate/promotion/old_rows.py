@@ -1,7 +1,10 @@
 """The check that the champion's own rows are as they were."""
 
+import pandas as pd
+
 from fitgate.evaluation.checks import Check
-from fitgate.model.track_record import PREDICTED_ROWS, table_name
+from fitgate.model.model import Model
+from fitgate.model.track_record import PREDICTED_ROWS
 from fitgate.promotion.changed_rows import why_changed
 from fitgate.promotion.lost_rows import why_older, why_thinner
 from fitgate.promotion.new_rows import faults_by
@@ -13,23 +16,26 @@ NAME = "The old rows are as they were"
 UPDATE = "Unless you took rows out on purpose, update the table: `git pull`, `dvc pull`."
 
 
+def check_age(champion: Model, rows: pd.DataFrame, report: DataReport) -> Check | None:
+    """Return a failed check if a table is older than the champion's. That needs no prediction."""
+    return _failed(why, UPDATE) if (why := why_older(champion, rows, report)) else None
+
+
 def check_old_rows(table: Table, report: DataReport) -> Check:
     """Check that no rows have gone but the oldest, and that none has been changed."""
-
-    def failed(detail: str, remedy: str) -> Check:
-        return Check(name=NAME, status="failed", detail=detail, remedy=remedy)
-
-    if why := why_older(table, table_name(report.digest, int(table.target.count()))):
-        return failed(why, UPDATE)
     if why := why_changed(table):
-        return failed(why + _cause(table, report), "Look for a change in how the table is made.")
+        return _failed(why + _cause(table, report), "Look for a change in how the table is made.")
     if why := why_thinner(table):
-        return failed(why, UPDATE)
+        return _failed(why, UPDATE)
     if not (found := int(table.is_old.sum())):
         why = "none of the champion's rows can be told in the table, so all count as new"
         return Check(name=NAME, status="not applicable", detail=why)
     detail = f"the champion finds {count(found, 'row')} as it left them"
     return Check(name=NAME, status="passed", detail=detail)
+
+
+def _failed(detail: str, remedy: str) -> Check:
+    return Check(name=NAME, status="failed", detail=detail, remedy=remedy)
 
 
 def _cause(table: Table, report: DataReport) -> str:
