@@ -34,8 +34,8 @@ SPLITS = {
 HARM = 1.25  # Times the error of the worse of the champion and a retrain on sound rows.
 MONTHS, FAULTY_MONTHS = 12, (4, 9)
 # None of these took part in setting the gate's thresholds. A forecast has its horizon.
-DATED = ("weather", "texas-prices", "births", "shares-traded")
-FORECASTS = {"state-births": 28, "hotel-arrivals": 14, "nitrogen-oxides": 7}
+DATED = ("texas-prices", "births", "shares-traded", "road-injuries")
+FORECASTS = {"hotel-arrivals": 14, "nitrogen-oxides": 7}
 
 
 class Blurred(LinearRegression):

@@ -109,6 +109,12 @@ def test_faults_in_some_cells_and_small_factors_are_found_without_true_values(mo
     assert words in found.summary[0]
 
 
+def test_an_outage_that_took_the_true_values_too_is_nothing_to_mend(model):
+    is_out = NEW.day.between("2024-01-10", "2024-02-10")
+    rows = NEW.assign(size=NEW["size"].mask(is_out), price=NEW.price.mask(is_out))
+    assert model.monitor(rows).faults == []
+
+
 def test_without_times_a_fault_starts_at_a_row_also_in_a_large_table():
     new = sales(30_000, 1)
     new.loc[12_344:, "size"] *= 1000
@@ -209,7 +215,7 @@ def test_one_large_miss_does_not_degrade_rmse_but_a_rise_in_all_rows_does():
     errors[50] = 25 * promised["rmse"].promised
     found = model.monitor(new.assign(y=predicted + errors))
     assert found.scores["rmse"].value > 1.5 * promised["rmse"].promised
-    assert found.action == "none"
+    assert (found.action, found.rests_on_few_rows) == ("wait", True)
     assert model.monitor(new.assign(y=predicted + 1.6 * errors)).action == "retrain"
 
 

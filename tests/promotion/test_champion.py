@@ -121,7 +121,7 @@ def test_a_target_on_another_scale_stops_the_run_with_no_row_in_common(champions
     ("change", "words"),
     [
         (lambda a: a * 2.54, '"a" are about 2.5 times'),
-        (np.flip, '"a" no longer follow'),
+        (np.flip, '"a" explains'),
         (lambda a: a * np.nan, '"a" are blank'),
     ],
 )

@@ -72,6 +72,28 @@ def test_a_broken_stretch_with_sound_rows_after_it_has_an_end(champions):
     assert (fault.since, fault.until, fault.factor) == ("2024-04-15", "2024-04-19", 2.2)
 
 
+@pytest.mark.parametrize("column", ["a", "y"])
+def test_one_marker_that_would_spoil_a_fit_is_enough(champions, column):
+    rows = table(0, 720)
+    rows.loc[650, column] = -999
+    (fault,) = compare(rows, GOOD, champions["random"]).outcome.data.faults
+    assert (fault.column, fault.kind, fault.since) == (column, "outliers", "row 651")
+
+
+def test_a_short_outage_stops_a_retrain_only_while_it_lasts(champions):
+    rows = table(0, 720)
+    rows.loc[642:659, "a"] = np.nan
+    retrains = (compare(rows[:end], GOOD, champions["time"], "time") for end in (660, 720))
+    assert list(map(faults, retrains)) == [[("a", "blanks")], []]
+
+
+def test_periods_without_a_row_are_no_blank_inputs():
+    rows = sales(2, 3, 120, "D", 7).sample(frac=0.7, random_state=0).sort_index()
+    settings = {"forecast": {"horizon": 6, "gaps": "zero"}, "candidates": HUBER}
+    champion = simulation["accepted"](rows[rows.week < "2021-04-10"], "units", **settings)
+    assert champion.monitor(rows).faults == []
+
+
 def test_rows_that_come_late_for_old_times_are_new(champions):
     late = table(600, 720).assign(day=table(0, 120).day.to_numpy())
     for factor, expected in [(1, []), (100, [("y", "unit")])]:

@@ -183,7 +183,9 @@ class Rise:
     @property
     def exceeds_hard_limit(self) -> bool:
         """Whether the rise is so large, on so many rows, that its cause makes no difference."""
-        return self._telling_rows >= HARD_LIMIT_ROWS and self._capped_ratio >= HARD_LIMIT
+        # Where one row can decide the metric, `is_too_high` asks a steadier one too.
+        ratio = self.ratio if self.metric.outlier_led else self._capped_ratio
+        return self._telling_rows >= HARD_LIMIT_ROWS and ratio >= HARD_LIMIT
 
     def is_significant(self, level: float = LEVEL) -> bool:
         """Whether the errors are over HARMLESS times those expected, beyond chance."""

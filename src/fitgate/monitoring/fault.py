@@ -27,7 +27,7 @@ class Fault(Record):
     everywhere
         Whether the run is all the new rows.
     factor
-        Of a change of unit.
+        Of a change of unit, or in the rate of a yes/no target.
     value
         The one number that the broken cells hold, if they do.
     labels, replaced
@@ -66,6 +66,8 @@ class Fault(Record):
         new, gone = (some(map(quote, labels), 3) for labels in (self.labels, self.replaced))
         if self.value is not None:
             return f"are {self.value:,.10g}{part}"
+        if self.kind == "labels" and not self.replaced:  # Of a yes/no target.
+            return f"count as yes about {self.factor or 0:,g} times as often as expected"
         if self.factor is not None:
             return f"are about {self.factor:,g} times what is expected{part}, as if in another unit"
         return {

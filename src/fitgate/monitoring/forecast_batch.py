@@ -47,7 +47,8 @@ def read_periods(
     if batch.growth > 1:
         notices.append(
             "The table lacks the periods just after the model's history, so it is forecast from "
-            f"further back, and the promised errors are {batch.growth:.2g} times the backtest's."
+            f"further back, and the promised errors are {batch.growth:.2g} times the backtest's. "
+            "A fault may hide in so much room: for a sharper check, give every period since."
         )
     return batch, notices
 

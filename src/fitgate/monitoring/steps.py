@@ -18,6 +18,7 @@ from fitgate.monitoring.limits import CLEAR_FACTOR
 LENGTHS = (1, 3, 9, 27)  # The periods after a step that are averaged. A noisy series needs many.
 MIN_HISTORY = 8  # Fewer steps do not show what is usual for a series.
 MIN_STEP = 5  # In usual steps. That is four standard deviations of normal ones.
+MIN_STEP_OVER_GAP = 3.5  # For one series, or the average of all. Steps that long have thin tails.
 PRECEDENT_QUANTILE = 0.75  # Not the very largest, or one old mishap would excuse the next.
 PRECEDENT_MARGIN = 1.5
 
@@ -107,11 +108,12 @@ class Levels:
         if self.gap:
             new[:, 0] /= np.fmax(self.usual_step(length, self.gap + 1) / usual.clip(min=floor), 1)
         window = min(new.shape[1], past.shape[1])
+        least = MIN_STEP_OVER_GAP if self.gap and len(new) == 1 else MIN_STEP
         marks = np.zeros(new.shape, bool)
         for way in (1, -1):
             largest = sliding_window_view(np.nan_to_num(way * past).max(axis=0), window).max(axis=1)
             limit = PRECEDENT_MARGIN * np.quantile(largest, PRECEDENT_QUANTILE)
-            marks |= way * new > max(limit, MIN_STEP)
+            marks |= way * new > max(limit, least)
         return np.asarray(marks & (np.abs(steps[:, self.first_new :]) > math.log(CLEAR_FACTOR)))
 
     def _extent(self, series: int, start: int, length: int, size: float) -> Step:

@@ -12,6 +12,7 @@ from fitgate.files import read_document
 from fitgate.model.model import ForecastModel
 from fitgate.project import paths
 from fitgate.promotion.data import ask_champion
+from fitgate.promotion.new_rows import faults_by
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import columns_of, with_given_times
@@ -51,6 +52,11 @@ def write_forecasts(
     if is_own and tables["history"] is None:
         tables["history"], about = _todays_history(model, columns["history"])
         notices += about
+    elif is_own and _is_refused(model, tables["history"]):
+        raise FitgateError(
+            f"{sources['history']} holds rows that the gate refuses; `fitgate monitor` names them. "
+            "Mend them, or accept them in params.yaml and run `dvc repro`."
+        )
     forecasts, about = model.forecast_rows(**tables, **asked)
     is_text = not (output and output.suffix.lower() in (".xlsx", ".parquet", ".pq"))
     forecasts = with_given_times(forecasts, model.spec, model.card.reading, as_written=is_text)
@@ -81,24 +87,38 @@ def _todays_history(
     model: ForecastModel, columns: list[Column]
 ) -> tuple[pd.DataFrame | None, list[str]]:
     """Return the project's table if it is newer than the model and the gate would let it in."""
-    root = paths.find_root() or Path()
-    if not (root / paths.DATA_REPORT).exists():
+    if not (report := _newer_report(model)):
         return None, []
-    if (
-        report := read_document(DataReport, root / paths.DATA_REPORT)
-    ).fingerprint == model.card.data:
-        return None, []
-    if not (root / paths.ROWS).exists():
+    if (rows := _todays_rows()) is None:
         raise FitgateError("The table is newer than the model. Run `dvc pull`, or give --history.")
-    rows = pd.read_parquet(root / paths.ROWS)
     history = _read(model, as_cells(rows), Format(), columns)[0]
     if (found := ask_champion(model, rows, report)) and found.failed:
         why = "; ".join(check.detail for check in found.checks if check.status == "failed")
-        return None, [
-            "This forecast starts from the model's own history, as the gate refuses today's "
-            f"table: {why}."
-        ]
+        own = "This forecast starts from the model's own history"
+        return None, [f"{own}, as the gate refuses today's table: {why}."]
     return history, ["The model was fitted on an earlier table; this forecast starts from today's."]
+
+
+def _is_refused(model: ForecastModel, history: pd.DataFrame) -> bool:
+    """Whether a history has a fault for which the gate refuses the project's table."""
+    if not (report := _newer_report(model)) or (rows := _todays_rows()) is None:
+        return False
+    found = ask_champion(model, rows, report)
+    refused = {(f.column, f.since, *f.series) for f in found.faults} if found else set()
+    faults = faults_by(model, history, str) if refused else []
+    return any((f.column, f.since, *f.series) in refused for f in faults)
+
+
+def _newer_report(model: ForecastModel) -> DataReport | None:
+    """Return the report on the project's table, if the model was fitted on another one."""
+    path = (paths.find_root() or Path()) / paths.DATA_REPORT
+    report = read_document(DataReport, path) if path.exists() else None
+    return report if report and report.fingerprint != model.card.data else None
+
+
+def _todays_rows() -> pd.DataFrame | None:
+    path = (paths.find_root() or Path()) / paths.ROWS
+    return pd.read_parquet(path) if path.exists() else None
 
 
 def _write(forecasts: pd.DataFrame, output: Path | None) -> None:

@@ -29,7 +29,8 @@ def why_changed(table: Table) -> str | None:
         return _restated(table, model)
     if table.is_whole or not table.is_old.any():
         return None
-    return _error_moved(table, model.as_kind(RowModel)) or _signal_moved(table)
+    found = _error_moved(table, model.as_kind(RowModel)), _signal_moved(table)
+    return "; ".join(filter(None, found)) or None
 
 
 def _error_moved(table: Table, model: RowModel) -> str | None:
@@ -75,8 +76,8 @@ def _signal_moved(table: Table) -> str | None:
         has_moved = abs(now - then.signal) > max(MAX_CHANGE, 2 / math.sqrt(len(rows)))
         if has_moved and rows[column.name].notna().any():  # It may have been taken out.
             return (
-                f"in the champion's own rows, {quote(column.name)} explains {now:.0%} of the "
-                f"target, where it explained {then.signal:.0%}"
+                f"{quote(column.name)} explains {now:.0%} of the target in the champion's own "
+                f"rows, where it explained {then.signal:.0%}"
             )
     return None
 

@@ -44,4 +44,6 @@ def _cause(table: Table, report: DataReport) -> str:
         return ""
     rows = table.rows[table.is_old]
     faults = faults_by(table.champion, rows[:: 1 + len(rows) // PREDICTED_ROWS], report.locate)
+    # Any change to one input puts the others out of step with what is left to explain.
+    faults = [fault for fault in faults if fault.kind != "unrelated"]
     return "".join(f"; the values of {quote(f.column)} {f.detail}" for f in faults[:1])

@@ -21,6 +21,8 @@ def validate(reference: RowReference | SeriesReference, batch: Batch) -> list[Fa
         return []
     if isinstance(reference, SeriesReference):
         return _of_series(reference, rows)
+    if batch.is_clock:  # A row that newer ones have passed without its true value trains no model.
+        rows = rows[~np.isnan(rows.actual) | (rows.times >= rows.judged.times.max(initial=-np.inf))]
     features = reference.features if batch.has_features else ()
     faults = [fault for column in features if (fault := Input(reference, column, rows).fault())]
     if clock := reference.profile.columns.get(batch.time or ""):
@@ -39,9 +41,10 @@ def _of_series(reference: SeriesReference, rows: Timeline) -> list[Fault]:
     if faults := valued.stray_times(np.unique(measure(reference.past[spec.time]))):
         return faults
     for column in inputs.features if (inputs := reference.inputs) else ():
-        # A past column has no value yet for the periods to come, and moves with the target.
-        is_past = column.name in spec.past
-        if column.name in rows.batch.rows and len(own := valued if is_past else rows):
-            assert inputs
+        if inputs and column.name in rows.batch.rows:
+            # A past column has no value yet for the periods to come, and moves with the target.
+            own = valued if (is_past := column.name in spec.past) else rows
+            if spec.gaps == "zero":  # A period that had no row has no inputs either.
+                own = own[(own.actual != 0) | own.column(column.name).notna().to_numpy()]
             faults += filter(None, [Input(inputs, column, own).fault(only_certain=is_past)])
     return faults or (Series(reference, valued).faults() if len(valued) else [])

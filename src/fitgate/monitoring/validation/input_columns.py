@@ -6,7 +6,7 @@ from odd values, they are real.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -28,6 +28,9 @@ from fitgate.runtime.privacy import common_labels
 
 MIN_SIGNAL = 0.1  # An input that explains this share of the target can harm any model.
 SEASONAL_SHARE = 0.25  # A value that this share of training's rows had can fill a season.
+# A large batch is screened on an even sample and its newest rows, this many of each. Only a column
+# that raises a doubt there is examined whole.
+SCREENED_ROWS = 10_000
 
 # Nothing real explains a certain fault. A likely one stands unless the true values clear it, and a
 # possible one only if they bear it out.
@@ -53,6 +56,11 @@ class Input:
 
     def fault(self, *, only_certain: bool = False) -> Fault | None:
         """Return the first doubt that stands."""
+        if (rows := len(self.rows)) > 2 * SCREENED_ROWS:
+            older = np.linspace(0, rows - SCREENED_ROWS - 1, SCREENED_ROWS).astype(int)
+            sample = self.rows[np.r_[older, rows - SCREENED_ROWS : rows]]
+            if not any(replace(self, rows=sample)._doubts()):
+                return None
         doubts = (d for d in self._doubts() if d.certainty == "certain" or not only_certain)
         return next((doubt.fault for doubt in doubts if self._stands(doubt)), None)
 
@@ -73,13 +81,21 @@ class Input:
     def _doubts(self) -> Iterator[Doubt]:
         summary = self._summary
         found = self.rows.excess(self._values.isna().to_numpy(), self._usual(summary.shares[BLANK]))
-        if found and self.rows.is_material(found):
+        if found and self.rows.is_material(found) and not self._is_past_outage(found):
             yield self._doubt("blanks", found, "likely" if summary.shares[BLANK] else "certain")
         if summary.kind == "category":
             yield from self._new_labels()
         elif summary.kind == "number" and not summary.is_clock and summary.numbers.any():
             yield from self._repeated_value()
             yield from self._other_unit()
+            # One such value is enough to spoil a fit.
+            if found := Excess.of(self._is_far(self._values.to_numpy(), IMPOSSIBLE_FACTOR)):
+                yield self._doubt("outliers", found, "certain")
+
+    def _is_past_outage(self, found: Excess) -> bool:
+        """Whether some blanks are over, and left most rows whole. Nobody can fill them in now."""
+        has_ended = self.rows.batch.is_clock and found.run.stop < len(self.rows)
+        return has_ended and len(found.cells) < SEASONAL_SHARE * len(self.rows)
 
     def _new_labels(self) -> Iterator[Doubt]:
         """Find new labels that have taken the place of known ones, as a new shop's does not."""
@@ -139,15 +155,13 @@ class Input:
             odd = numbers[found.cells]
             factor = math.exp(np.log(np.abs(odd)).mean() - np.log(np.abs(before)).mean())
             is_far = np.mean(self._is_far(odd)) > 0.5
-            is_eligible = is_far or (found.share == 1 and not summary.is_code)
-            if len(odd) < MIN_CELLS or not (is_eligible and is_beyond(factor, MIN_FACTOR)):
+            is_told = is_far or (found.share == 1 and rows.is_material(found))
+            if len(odd) < MIN_CELLS or not (is_told and is_beyond(factor, MIN_FACTOR)):
                 continue
-            is_scaled = drift.is_scaled(summary.sizes, drift.sizes(odd))
+            is_scaled = drift.is_scaled(summary.sizes, drift.sizes(odd)) and not summary.is_code
             certainty: Certainty = "possible"
             if (is_far or is_scaled) and is_beyond(factor, IMPOSSIBLE_FACTOR):
                 certainty = "certain"
-            elif not (is_far or rows.is_material(found)):
-                continue
             elif is_far or (is_scaled and not found.is_seasonal):
                 certainty = "likely"
             fault = rows.fault(
@@ -155,12 +169,12 @@ class Input:
             )
             yield Doubt(fault, certainty, rows[found.cells])
 
-    def _is_far(self, numbers: np.ndarray) -> np.ndarray:
-        """Mark the numbers that lie beyond training's range by its whole width."""
+    def _is_far(self, numbers: np.ndarray, widths: float = 1) -> np.ndarray:
+        """Mark the numbers that lie beyond training's range by so many times its width."""
         summary = self._summary
-        reach = max(summary.high - summary.low, FEW_VALUES * summary.is_code)
+        reach = widths * max(summary.high - summary.low, FEW_VALUES * summary.is_code)
         is_far = (numbers < summary.low - reach) | (numbers > summary.high + reach)
-        if summary.low > 0 and not summary.dependence.runs:
+        if summary.low > 0 and not summary.dependence.runs and widths == 1:
             is_far |= numbers < summary.low / IMPOSSIBLE_FACTOR
         return np.asarray(is_far)
 

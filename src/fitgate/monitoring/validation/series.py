@@ -4,7 +4,7 @@ A series is broken if it takes a step that has no precedent, and that was not fo
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,13 +55,20 @@ class Series:
     def _together(self, series: np.ndarray) -> Fault | None:
         rows = self.rows[np.isin(self._series, series)]
         steps = self._grid.levels.pooled(series).unprecedented()
-        return self._fault(steps[0], self._grid.values[series], rows) if steps else None
+        if not steps or (
+            len(series) == 1 and not self._tells_alone(replace(steps[0], series=series[0]))
+        ):
+            return None
+        return self._fault(steps[0], self._grid.values[series], rows)
 
     def _tells_alone(self, step: Step) -> bool:
-        """Whether one series can show a fault. One that is often 0 comes and goes in bursts."""
-        values = np.abs(self._grid.values[step.series])
-        past = values[self._grid.periods <= 0]
-        is_intermittent = (past == 0).sum() > MIN_SHARE * (past >= 0).sum()
+        """Whether one series can show a fault. A ratio says little of one that often reaches 0."""
+        signed = self._grid.values[step.series]
+        values, before = np.abs(signed), signed[self._grid.periods <= 0]
+        past = np.abs(before)
+        is_intermittent = (
+            min((before <= 0).sum(), (before >= 0).sum()) > MIN_SHARE * (past >= 0).sum()
+        )
         during = values[step.run][~np.isnan(values[step.run])]
         # Such a series must stay well above its largest value, or go far beyond it.
         limit = np.nanmax(past) * (MIN_FACTOR if len(during) >= MIN_CELLS else GROSS_FACTOR**2)

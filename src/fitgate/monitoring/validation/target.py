@@ -9,7 +9,13 @@ import pandas as pd
 from fitgate.monitoring.calendar import explains, steps_at
 from fitgate.monitoring.degradation import HARMLESS, LARGE
 from fitgate.monitoring.fault import Fault, FaultKind
-from fitgate.monitoring.limits import GROSS_FACTOR, IMPOSSIBLE_FACTOR, MIN_FACTOR, is_beyond
+from fitgate.monitoring.limits import (
+    GROSS_FACTOR,
+    IMPOSSIBLE_FACTOR,
+    MIN_FACTOR,
+    MIN_SHARE,
+    is_beyond,
+)
 from fitgate.monitoring.misses import Misses
 from fitgate.monitoring.validation.detectors import (
     MOSTLY,
@@ -30,6 +36,8 @@ class Target:
 
     def fault(self) -> Fault | None:
         """Return its clearest fault."""
+        if self._misses.is_yes_no:  # Outcomes that are swapped have another rate too.
+            return self._unrelated() or self._repeated_value() or self._other_level()
         return self._repeated_value() or self._other_level() or self._unrelated() or self._huge()
 
     def _repeated_value(self) -> Fault | None:
@@ -60,6 +68,8 @@ class Target:
                 and self._matters(found)
                 and not self._is_real(found, factor)
             ):
+                if before.is_yes_no:
+                    return self._fault("labels", found, factor=factor)
                 if factor:
                     return self._fault("unit", found, factor=factor)
                 return self._fault("zeros", found, value=0)
@@ -69,13 +79,16 @@ class Target:
         """Whether some cells are many, or so far off that they double the rows' errors."""
         error = self._error(found.cells)
         # Small predictions, as out of season, are often off by a factor, and to no effect.
-        if error <= LARGE and self._relative_size(found) < 1 / 2:
+        is_few = len(found.cells) < MIN_SHARE * len(self.rows)
+        if error <= LARGE and (is_few or self._relative_size(found) < 1 / 2):
             return False
         return self.rows.is_material(found) or (error - 1) * len(found.cells) > len(self.rows)
 
     def _is_real(self, found: Excess, factor: float) -> bool:
         """Whether values that are off by a factor look like something that happened."""
         if self.rows.is_event(found.run, factor):
+            return True
+        if found.share < 1 and self._misses.is_yes_no:  # Every outcome is far from a probability.
             return True
         if found.share < 1:  # If the other rows are off too, the model has merely grown worse.
             others = found.run.start + np.flatnonzero(~found.marks)
@@ -111,13 +124,12 @@ class Target:
         return None
 
     def _huge(self) -> Fault | None:
-        """Find values, however few, that are impossibly large. One would spoil a fit."""
-        sizes = np.maximum(np.abs(self.rows.predicted), self._misses.largest)
-        marks = np.abs(self.rows.actual) > IMPOSSIBLE_FACTOR * sizes
-        if not (self._misses.largest and len(at := np.flatnonzero(marks))):
-            return None
-        run = slice(int(at[0]), int(at[-1]) + 1)
-        return self._fault("outliers", Excess(run, marks[run], math.inf))
+        """Find values, however few, that would spoil a fit: vast, or large and of a new sign."""
+        actual, predicted, before = self.rows.actual, self.rows.predicted, self._misses
+        has_new_sign = (actual * predicted < 0) & (not before.shares[-1])
+        limits = np.maximum(np.abs(predicted), before.largest)
+        found = Excess.of(np.abs(actual) > limits * np.where(has_new_sign, 1, IMPOSSIBLE_FACTOR))
+        return self._fault("outliers", found) if found and before.largest else None
 
     @property
     def _misses(self) -> Misses:

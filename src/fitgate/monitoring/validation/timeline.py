@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +48,14 @@ class Excess:
     is_seasonal: bool = False
     is_sudden: bool = False
 
+    @classmethod
+    def of(cls, marks: np.ndarray) -> Self | None:
+        """Return the run from the first marked row to the last, for marks that need no test."""
+        if not len(at := np.flatnonzero(marks)):
+            return None
+        run = slice(int(at[0]), int(at[-1]) + 1)
+        return cls(run, marks[run], math.inf)
+
     @property
     def cells(self) -> np.ndarray:
         """The marked rows' positions in the timeline."""
@@ -85,11 +94,11 @@ class Timeline:
     def __getitem__(self, rows: np.ndarray | slice) -> "Timeline":
         return Timeline(self.batch, self.order[rows], self.times[rows])
 
-    @property
+    @cached_property
     def actual(self) -> np.ndarray:
         return np.asarray(self.batch.actual[self.order])
 
-    @property
+    @cached_property
     def predicted(self) -> np.ndarray:
         return np.asarray(self.batch.predicted[self.order])
 
@@ -103,7 +112,7 @@ class Timeline:
 
     def locate(self, evidence: np.ndarray) -> slice:
         """Return the likeliest run of changed rows. The rows of one time stay together."""
-        edges = np.flatnonzero(np.r_[True, self.times[1:] != self.times[:-1], True])
+        edges = self._edges
         run = likeliest_run(np.add.reduceat(evidence, edges[:-1]))
         return slice(int(edges[run.start]), int(edges[run.stop]))
 
@@ -166,6 +175,10 @@ class Timeline:
             everywhere=run.stop - run.start == len(self),
             **found,
         )
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        return np.flatnonzero(np.r_[True, self.times[1:] != self.times[:-1], True])
 
     def _evidence(self, marks: np.ndarray, run: slice, usual: Usual) -> float:
         """Return the log likelihood ratio of a run's share, less what chance gives at LEVEL."""
