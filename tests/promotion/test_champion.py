@@ -162,6 +162,11 @@ def test_a_few_corrections_and_a_window_that_rolls_on_ship_in_any_order(champion
         assert result.shipped, result.verdict
 
 
+def test_old_rows_that_were_changed_are_found_in_another_order(champions):
+    rows = changed(table(0, 660), 0, y=lambda y: y / 1.2).sort_values("c")
+    assert failed(compare(rows, GOOD, champions["random"])) == [old_rows.NAME]
+
+
 def test_a_column_that_was_constant_may_begin_to_vary():
     rows = table(0, 720).assign(year=np.arange(720) // 600)
     assert compare(rows, GOOD, compare(rows[:600])).shipped

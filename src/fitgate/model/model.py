@@ -226,11 +226,7 @@ class RowModel(Model):
         whole = rows.assign(**{schema.target.name: actual})
         if not record:
             return learnt_in_format_1(self.core, self.data, whole)
-        # Only a table with about as many rows can hold whole buckets of its own.
-        is_large = len(rows) > record.rows / 2
-        return np.asarray(
-            found | (is_large and self.row_checksums.find(schema.identify(whole)) > 0)
-        )
+        return np.asarray(found | (self.find_rows(whole) > 0))
 
     def shares_rows(self, rows: pd.DataFrame) -> bool:
         """Whether many of these typed rows, with their targets, are its own table's."""

@@ -34,7 +34,7 @@ from fitgate.monitoring.profile import PROFILE, Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.schema import Converted
+from fitgate.runtime.cells.schema import Converted, hash_rows
 from fitgate.runtime.environment import CannotRunError, explaining_openmp
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.predictor import CARD, Predictor
@@ -138,11 +138,14 @@ class Package:
         content = self.summaries.get(TRACK_RECORD)
         return TrackRecord.decode(content, TRACK_RECORD) if content else None
 
-    @cached_property
-    def row_checksums(self) -> Checksums:
-        """Those of its rows. A forecast, and a model of an earlier format, has none."""
-        content = self.summaries.get(CHECKSUMS)
-        return Checksums(unpack_arrays(content)["sums"] if content else np.zeros(0, np.uint64))
+    def find_rows(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return what its checksums say of each typed row: 1 if it is its own, 0 if not, or NaN."""
+        record, content = self.track_record, self.summaries.get(CHECKSUMS)
+        # Only a table with about as many rows can hold whole buckets of its own.
+        if not (record and content) or len(rows) < record.rows / 2:
+            return np.full(len(rows), np.nan)
+        hashes = hash_rows(rows[list(record.identifying)])
+        return Checksums(unpack_arrays(content)["sums"]).find(hashes)
 
     @cached_property
     def profile(self) -> Profile:

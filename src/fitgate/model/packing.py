@@ -15,6 +15,7 @@ from fitgate.model.track_record import CHECKSUMS, TRACK_RECORD, TrackRecord
 from fitgate.monitoring.profile import PROFILE, profile_of, profile_of_series
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card, Scope, Terms
+from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE
 from fitgate.runtime.privacy import MIN_ROWS
@@ -46,7 +47,6 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         # The user's own code may know any label. Built-in models learn none that is rare.
         schema, spec = dataset.schema.trained_on(learnt, 1 if entry.pickled else MIN_ROWS), None
         data[PROFILE] = profile_of(comparison, name, scope).encode()
-        data[CHECKSUMS] = pack_arrays(sums=Checksums.of(schema.identify(dataset.rows)).sums)
     card = Card(
         candidate=name,
         fingerprint="",
@@ -80,7 +80,11 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         if entry.code:
             _check_own_code(draft, comparison, name)
         predict = draft.predict_rows
-    data[TRACK_RECORD] = TrackRecord.of(dataset, predict).encode()
+    record = TrackRecord.of(dataset, predict)
+    data[TRACK_RECORD] = record.encode()
+    if record.identifying:
+        hashes = hash_rows(dataset.rows[list(record.identifying)])
+        data[CHECKSUMS] = pack_arrays(sums=Checksums.of(hashes).sums)
     return _sealed(card, data, requirements)
 
 

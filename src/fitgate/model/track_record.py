@@ -14,7 +14,7 @@ from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
-from fitgate.tables.digests import Digest, sketch
+from fitgate.tables.digests import Digest, identifying_columns, sketch
 from fitgate.training.dataset import Dataset
 
 TRACK_RECORD, CHECKSUMS, LINEAGE = "track_record.json", "checksums.npz", "lineage.json"
@@ -44,6 +44,8 @@ class TrackRecord(Document):
         The last time of each period, and its rows.
     errors
         The MAE of each slice, on a sample. Formats 2 and 3 lack this and the three before it.
+    identifying
+        The columns by which the model's checksums know a row.
     constants
         The columns that were left out as they did not vary yet.
     """
@@ -58,6 +60,7 @@ class TrackRecord(Document):
     period_ends: tuple[float, ...] = ()
     period_rows: tuple[int, ...] = ()
     errors: dict[int, ErrorRecord] = {}
+    identifying: tuple[str, ...] = ()
     constants: tuple[str, ...] = ()
 
     @classmethod
@@ -78,9 +81,14 @@ class TrackRecord(Document):
             blocks=() if time else tuple(map(Digest.of, _features_and_targets(schema, rows))),
             period_ends=tuple(ends),
             period_rows=tuple(np.diff(times.searchsorted(ends, "right"), prepend=0)),
+            identifying=tuple(
+                identifying_columns(dataset.features, dataset.target) if predict else ()
+            ),
             constants=tuple(name for name, why in report.left_out.items() if why == "constant"),
         )
-        errors = record.errors_on(schema, rows, predict) if predict else {}
+        errors = (
+            record.errors_on(schema, rows, record.slices(schema, rows), predict) if predict else {}
+        )
         return record.model_copy(update={"errors": errors})
 
     @property
@@ -100,14 +108,14 @@ class TrackRecord(Document):
         return np.asarray(np.maximum(*found))
 
     def errors_on(
-        self, schema: Schema, rows: pd.DataFrame, predict: Predict
+        self, schema: Schema, rows: pd.DataFrame, slices: np.ndarray, predict: Predict
     ) -> dict[int, ErrorRecord]:
-        """Return a model's errors on each slice of some typed rows.
+        """Return a model's errors on some typed rows, by their `slices`.
 
-        The sample is spread evenly over a slice's sorted targets, so it is the same in any order.
+        The sample is spread evenly over a slice's sorted rows, so it is the same in any order.
         """
-        slices, actual = self.slices(schema, rows), rows[schema.target.name].to_numpy()
-        order = np.lexsort([actual, slices])[np.count_nonzero(slices < 0) :]
+        features, actual = _features_and_targets(schema, rows)
+        order = np.lexsort([features, actual, slices])[np.count_nonzero(slices < 0) :]
         counts = np.bincount(slices[order])
         places = np.arange(len(order)) - (counts.cumsum() - counts)[slices[order]]
         every = 1 + self.rows // PREDICTED_ROWS

@@ -27,7 +27,7 @@ def why_changed(table: Table) -> str | None:
     model = table.champion
     if isinstance(model, ForecastModel):
         return _restated(table, model)
-    if table.is_whole or not table.is_old.any():
+    if not table.is_old.any():
         return None
     found = _error_moved(table, model.as_kind(RowModel)), _signal_moved(table)
     return "; ".join(filter(None, found)) or None
@@ -37,8 +37,12 @@ def _error_moved(table: Table, model: RowModel) -> str | None:
     """Have the champion predict its rows again. Unchanged ones give the error that it stored."""
     record, promise = table.record, RowReference.of(model).promise
     # Rows that were added among the old ones would shift the sample of their period.
-    rows = table.rows[table.is_old] if record.time else table.rows
-    now, then = record.errors_on(table.schema, rows, model.predict_rows), record.errors
+    slices, then = np.where(table.is_old, table.slices, -1), record.errors
+    if (slices < 0).all() and table.is_old.sum() >= (1 - MAX_CHANGE) * record.rows:
+        # They are in another order, so all are one slice.
+        slices, parts = table.is_old - 1, list(then.values())
+        then = {0: replace(_pooled(parts, [part.rows for part in parts]), rows=0)} if then else {}
+    now = record.errors_on(table.schema, table.rows, slices, model.predict_rows)
     if not then:  # Formats 2 and 3. On its own rows it should do no worse than it promised.
         then = dict.fromkeys(now, replace(promise, rows=0))
     if not (shared := sorted(now.keys() & then.keys())):

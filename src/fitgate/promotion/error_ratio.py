@@ -134,7 +134,7 @@ def _by_record(
         theirs = replace(theirs, recorded={})  # It was scored by other prices or functions.
     if not (sizes := _sizes(metric, ours, theirs)):
         return None
-    chance = tie_limit(len(ours))
+    chance = tie_limit(len(dataset.table))
     if metric.pooling_power < math.inf:
         record = theirs.record(metric)
         chance = min(chance, record.chance(record, power=metric.pooling_power))

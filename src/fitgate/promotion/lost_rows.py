@@ -43,7 +43,8 @@ def why_thinner(table: Table) -> str | None:
         if lost > MAX_LOST * record.rows:
             return f"{lost:,} of the champion's rows have gone, and not the oldest"
         return None
-    if _has_rolled_on(table) or not table.is_related:
+    is_found = table.is_old.sum() >= (1 - MAX_LOST) * record.rows
+    if is_found or _has_rolled_on(table) or not table.is_related:
         return None
     return _fewer(int(table.target.count()), record.rows, 1 - MAX_LOST) or _emptied_bin(table)
 
@@ -67,7 +68,7 @@ def _emptied_bin(table: Table) -> str | None:
     """Name a range or a label that has lost three quarters of its rows, as to a filter."""
     profile = table.champion.profile
     for name, summary in profile.columns.items():
-        if table.is_whole or name not in table.rows or summary.is_clock:
+        if name not in table.rows or summary.is_clock:
             continue
         then = np.array(summary.shares) * profile.rows
         then[BEYOND] = 0  # Its share is an estimate for the rows to come.

@@ -64,11 +64,6 @@ class Table:
             by_place |= self.record.digest.find(self.target.to_numpy())
         return np.where(np.isnan(self._by_content), by_place, self._by_content > 0)
 
-    @property
-    def is_whole(self) -> bool:
-        """Whether it holds every row of the champion's, to the last digit."""
-        return bool(np.nansum(self._by_content) >= self.record.rows)
-
     @cached_property
     def is_related(self) -> bool:
         """Whether it shares rows with the champion's table, even if they cannot be told."""
@@ -79,4 +74,4 @@ class Table:
 
     @cached_property
     def _by_content(self) -> np.ndarray:
-        return self.champion.row_checksums.find(self.schema.identify(self.rows))
+        return self.champion.find_rows(self.rows)

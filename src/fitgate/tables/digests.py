@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Record
 
@@ -17,6 +18,8 @@ MOST_BLOCKS = 64
 HASH_BITS = 40
 BUCKET_ROWS = 16  # On average. One bucket in 60,000 then has too few to be stored.
 MOST_IN_BUCKET = 44  # So many rows have a subset with a given checksum once in a million times.
+MAX_COLLISION = 0.01  # That two rows share a value. A bucket then takes over 2**70 guesses.
+COLLISION_ROWS = 10_000
 _BASE = 0x9E3779B97F4A7C15  # Odd, so that it has an inverse modulo 2**64.
 
 
@@ -94,6 +97,27 @@ class Checksums:
         return found
 
 
+def identifying_columns(features: pd.DataFrame, target: pd.Series) -> list[str]:
+    """Return the columns that `Checksums` may hash, or none if they would not tell rows apart.
+
+    Whoever knew the rest of a table could solve the checksums for a column of few values, so each
+    must have very many. The model narrows the target down, so that comes last and needs more.
+    """
+
+    def collision_chance(values: pd.Series) -> float:
+        counts = values[:: 1 + len(values) // COLLISION_ROWS].value_counts(dropna=False).to_numpy()
+        return float(counts @ (counts - 1) / max(counts.sum() * (counts.sum() - 1), 1))
+
+    fine = features.loc[:, [collision_chance(v) <= MAX_COLLISION for _, v in features.items()]]
+    choices = [fine] if fine.shape[1] else []
+    choices += (
+        [fine.assign(**{str(target.name): target})]
+        if collision_chance(target) <= MAX_COLLISION / 10
+        else []
+    )
+    return next((list(c) for c in choices if pd.Series(hash_rows(c)).duplicated().mean() < 0.1), [])
+
+
 def _bucketed(row_hashes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's bucket, and a hash that is its own even among copies of it."""
     hashes = pd.Series(row_hashes)
@@ -136,11 +160,11 @@ def sketch(row_hashes: np.ndarray) -> tuple[int, ...]:
 
 
 def share_rows(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    """Whether two sketches show, by four standard errors, that their tables have rows in common."""
+    """Whether two sketches show, by three standard errors, that their tables have rows in common."""
     if not (one and other):
         return False
     cosine = np.dot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other))
-    return bool(cosine * np.sqrt(len(one)) > 4)
+    return bool(cosine * np.sqrt(len(one)) > 3)
 
 
 def _rolling_hashes(values: np.ndarray, size: int) -> np.ndarray:
