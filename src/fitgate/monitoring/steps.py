@@ -6,7 +6,7 @@ as many periods, in any series. So series that often jump, or stop, are allowed 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,10 +61,10 @@ class Levels:
         helps = adjusted.usual_step(3) < plain.usual_step(3)
         return cls(np.where(helps[:, None], adjusted.values, logs), first_new, gap)
 
-    def pooled(self, rows: np.ndarray | slice = slice(None)) -> "Levels":
+    def pooled(self, rows: np.ndarray) -> "Levels":
         """Return the one series that moves as these do on average."""
         moves = _mean(self._moves[rows].T)
-        return Levels(np.where(np.isnan(moves), np.nan, np.nancumsum(moves))[None], *self._layout)
+        return replace(self, values=np.where(np.isnan(moves), np.nan, np.nancumsum(moves))[None])
 
     def usual_step(self, length: int, lead: int = 1) -> np.ndarray:
         """Return each series' mean absolute step in its history, over `lead` periods."""
@@ -80,17 +80,10 @@ class Levels:
             steps = _steps(self.values, length)
             for series, at in zip(*np.nonzero(self._is_unprecedented(steps, length)), strict=True):
                 start, size = self.first_new + int(at), steps[series, self.first_new + at]
-                # A longer mean shows a step before it comes, so the sharpest of them dates it.
-                earlier = found.get(series)
-                if (
-                    not earlier
-                    or start + length <= earlier[0]
-                    or (
-                        length == earlier[1]
-                        and start < earlier[0] + length
-                        and size / earlier[2] > 1
-                    )
-                ):
+                first, first_length, first_size = found.setdefault(series, (start, length, size))
+                # A mean of several periods shows a step before it comes, so the largest dates it.
+                is_same_step = length == first_length and start < first + length
+                if start + length <= first or (is_same_step and size / first_size > 1):
                     found[series] = start, length, size
         return [self._extent(int(series), *found[series]) for series in sorted(found)]
 
@@ -99,9 +92,9 @@ class Levels:
         usual = self.usual_step(length)
         if np.isnan(usual).all():
             return np.zeros((0, 0), bool)
-        # A series that has been calmer than most, or constant, may have been so by luck.
-        # Few long steps fit into a history, so they are held to what noise alone would give too.
+        # Few long steps fit into a history, so they count as no less than its noise would give.
         noise = self.usual_step(1) * math.sqrt((1 / length + 1 / (2 * length + 1)) * 3 / 4)
+        # A series that has been calmer than most, or constant, may have been so by luck.
         floor = np.fmax(noise, max(np.nanmedian(usual) / 2, 0.01))
         scores = steps / np.maximum(usual, floor)[:, None]
         past, new = scores[:, : self.first_new - length + 1], scores[:, self.first_new :].copy()
@@ -127,10 +120,6 @@ class Levels:
         run = likeliest_run(evidence[: is_over.argmax() if is_over[1:].any() else None], 0.01)
         run = slice(first + run.start, first + run.stop)
         return Step(series, run, float(np.nanmean(values[run][: max(length, 3)]) - before))
-
-    @property
-    def _layout(self) -> tuple[int, int]:
-        return self.first_new, self.gap
 
     @cached_property
     def _moves(self) -> np.ndarray:
@@ -169,8 +158,10 @@ def _seasonal_indices(logs: np.ndarray, first_new: int, phases: np.ndarray) -> n
     past = logs[:, :first_new]
     residuals[:, :first_new] = past - _window_means(past, starts, starts + season)
     own, is_known = np.nan_to_num(residuals), ~np.isnan(residuals)
-    by_phase = np.eye(season)[phases]
-    sums, counts = (own @ by_phase)[:, phases] - own, (is_known @ by_phase)[:, phases] - is_known
+    sums, counts = np.zeros((2, season, len(logs)))
+    np.add.at(sums, phases, own.T)
+    np.add.at(counts, phases, is_known.T)
+    sums, counts = sums[phases].T - own, counts[phases].T - is_known
     return np.asarray(sums / np.maximum(counts, 1))
 
 

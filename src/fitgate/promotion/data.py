@@ -88,9 +88,7 @@ def ask_champion(champion: Model, rows: pd.DataFrame, report: DataReport) -> Val
     )
     check = check_new_rows(faults, f"the {count(len(new), 'row')} that the champion has not seen")
     if found and not faults:
-        check = check_new_rows(
-            None, "their one fault was accepted before, or its column is dropped"
-        )
+        check = check_new_rows(None, "their fault was accepted, or its column is dropped")
     return Validation([check, old], faults, _accepted(found), table.is_old)
 
 

@@ -160,7 +160,7 @@ def sketch(row_hashes: np.ndarray) -> tuple[int, ...]:
 
 
 def share_rows(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    """Whether two sketches show, by three standard errors, that their tables have rows in common."""
+    """Whether two sketches show, by three standard errors, that their tables share rows."""
     if not (one and other):
         return False
     cosine = np.dot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other))

@@ -40,7 +40,8 @@ def _of_series(reference: SeriesReference, rows: Timeline) -> list[Fault]:
     spec, valued = reference.spec, rows[~np.isnan(rows.actual)]
     if faults := valued.stray_times(np.unique(measure(reference.past[spec.time]))):
         return faults
-    for column in inputs.features if (inputs := reference.inputs) else ():
+    inputs = reference.inputs
+    for column in inputs.features if inputs else ():
         if inputs and column.name in rows.batch.rows:
             # A past column has no value yet for the periods to come, and moves with the target.
             own = valued if (is_past := column.name in spec.past) else rows

@@ -129,29 +129,25 @@ class Input:
             return
         elif value and summary.bins(pd.Series([value]))[0] == BELOW and not summary.is_code:
             yield self._doubt("outliers", found, "likely", value=value)
-        else:
+        elif value:
             # A batch may well be of one month or one year, and a price may hold for weeks.
-            is_stuck = (
-                len(found.cells) > 2 * (summary.longest_run or math.inf) and found.share > 0.5
-            )
-            is_odd = (
-                is_stuck and not summary.is_code if value else usual_of(0).share < SEASONAL_SHARE
-            )
-            kind: FaultKind = "constant" if value else "zeros"
-            yield self._doubt(kind, found, "likely" if is_odd else "possible", value=value)
+            is_long = len(found.cells) > 2 * (summary.longest_run or math.inf)
+            is_stuck = is_long and found.share > 0.5 and not summary.is_code
+            yield self._doubt("constant", found, "likely" if is_stuck else "possible", value=value)
+        else:
+            was_rare = usual_of(0).share < SEASONAL_SHARE
+            yield self._doubt("zeros", found, "likely" if was_rare else "possible", value=0)
 
     def _other_unit(self) -> Iterator[Doubt]:
         """A unit is likely if the values' spread has changed as their size has, or they are far."""
         summary, numbers = self._summary, np.nan_to_num(self._values.to_numpy())
         rows, numbers = self.rows[numbers != 0], numbers[numbers != 0]
         before = summary.numbers[summary.numbers != 0]
-        middle = np.full(max(len(numbers), len(before)), summary.sizes[0])
-        marks = marks_of(np.abs(before), middle[: len(before)])
+        marks = marks_of(np.abs(before), np.full(len(before), summary.sizes[0]))
         # Half a point stands for the rows beyond the outermost.
         shares = {factor: max(marked.mean(), 0.5 / len(before)) for factor, marked in marks.items()}
-        for found in other_levels(
-            rows, np.abs(numbers), middle[: len(numbers)], shares, self._usual(0)
-        ):
+        expected = np.full(len(numbers), summary.sizes[0])
+        for found in other_levels(rows, np.abs(numbers), expected, shares, self._usual(0)):
             odd = numbers[found.cells]
             factor = math.exp(np.log(np.abs(odd)).mean() - np.log(np.abs(before)).mean())
             is_far = np.mean(self._is_far(odd)) > 0.5
