@@ -78,9 +78,9 @@ def test_newer_history_is_used_whether_given_or_in_a_project_that_kept_its_model
     own, said = forecast(project)
     assert own.equals(forecast(project, "--model", "models/shipped")[0])
     assert "the gate refuses today's table" in said
-    given = ["fitgate", "forecast", "--history"]
-    assert "rows that the gate refuses" in project.run(*given, "data/raw/table.csv", ok=False)
-    project.run(*given, "newer.csv")
+    refused = project.run("fitgate", "forecast", "--history", "data/raw/table.csv", ok=False)
+    assert "rows that the gate refuses" in refused
+    assert forecast(project, "--history", "newer.csv")[0].equals(given)
 
 
 def test_an_edit_of_the_section_is_never_passed_over(made, tmp_path):

@@ -125,7 +125,7 @@ def retrain_on_broken_data(page, project):
     champion = project.shipped
     output = page.run(project, ok=False)
     page.assert_quotes(output)
-    assert "the last 100 rows (from line 2932)" in output
+    assert "all 100 new rows, from line 2932" in output
     assert "log_huber failed to fit" in output
     checks = {check["name"]: check["status"] for check in project.report("selection")["checks"]}
     assert checks["Beats both baselines"] == "passed"

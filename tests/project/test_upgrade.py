@@ -91,7 +91,7 @@ def test_an_unedited_project_gets_what_init_writes_today(
     )  # Its models' format.
     said = capsys.readouterr()
     assert "`pip install -r requirements.txt` and `dvc repro`, and commit" in said.out
-    assert "Updated dvc.yaml" in said.out
+    assert ("Updated dvc.yaml" in said.out) == (release != "0.3")
     assert ("environment `fitgate`" in said.err) == (release == "0.1")
 
     once = contents(tmp_path)
@@ -244,7 +244,8 @@ def test_a_run_after_a_kill_at_any_write_finishes_the_job(enter, tmp_path, relea
         upgrade()
         assert contents(tmp_path) == whole
     # The pipeline, three dot-files, the new wheel, the pins and the old wheel; then the workflows.
-    assert writes == 7 + {"0.1": 3, "0.2": 4}[release]
+    # From 0.3, only the wheels, the pins and the edited dot-file.
+    assert writes == {"0.1": 7 + 3, "0.2": 7 + 4, "0.3": 4}[release]
 
 
 @pytest.mark.parametrize("sign", ["wheel", "record"])

@@ -70,7 +70,8 @@ def _signal_moved(table: Table) -> str | None:
     The champion's errors do not show that where it had little use for the input.
     """
     profile, rows = table.champion.profile, table.rows[table.is_old]
-    if len(rows) < (1 - MAX_CHANGE) * table.record.rows:
+    has_signals = table.champion.card.format > 2
+    if not has_signals or len(rows) < (1 - MAX_CHANGE) * table.record.rows:
         return None
     rows = rows[:: 1 + len(rows) // SIGNAL_ROWS]
     ranks = rows[table.schema.target.name].rank().to_numpy()
