@@ -1,6 +1,6 @@
 """How often the gate lets harm through, and how often it stops a good retrain.
 
-uv run benchmarks/gate.py simulated [TRIALS [SPLIT ...]]
+uv run --group benchmarks benchmarks/gate.py simulated [TRIALS [SPLIT ...]]
 uv run --group benchmarks benchmarks/gate.py year [TABLE ...]
 
 `simulated` makes the challenger worse by a known share. `year` retrains on a real table twelve

@@ -1,23 +1,21 @@
-"""How often `monitor` calls for action: on simulated tables and series, and on real tables.
+"""How often `monitor` calls for action, on simulated tables and series. gate.py has real ones.
 
     python benchmarks/monitoring.py tables
     python benchmarks/monitoring.py series
     python benchmarks/monitoring.py size
-    python benchmarks/monitoring.py real TABLE TARGET TIME [KEY=VALUE ...]
 
 Every model learns from rows of its own, so the promise's luck counts too. All is seeded.
 """
 
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
 import fitgate
-from fitgate.config import parse_yaml
 from fitgate.model.packing import pack
 
 LINEAR = {"linear": {"model": "linear"}}
@@ -135,44 +133,5 @@ def size(trials=3):
             print(name, action, f"{ratio:.2f} times {predicting:.1f} s", sep=" | ", flush=True)
 
 
-def real(path, target, time, *settings):
-    """Ship on the rows before each cut, and watch the next tenth; then with faults put into it.
-
-    As a control in which nothing changes, the same with the rows shuffled.
-    """
-    data = {key: parse_yaml(value, key) for key, value in (s.split("=", 1) for s in settings)}
-    light = {"ridge": {"model": "ridge"}, "boost": {"model": "lightgbm"}}
-    whole = fitgate.compare(path, target, data=data, candidates={"a": {"model": "ridge"}})
-    rows = whole.outcome.comparison.dataset.rows.drop(columns=data.get("drop", []), errors="ignore")
-    rows = rows.sort_values(time, kind="stable")
-    numbers = rows.select_dtypes(float).drop(columns=[target, time], errors="ignore")
-    driver = numbers.corrwith(rows[target], method="spearman").abs().idxmax()
-    for order in ("in time", "shuffled"):
-        split = {"method": "time", "column": time} if order == "in time" else {"method": "random"}
-        rows = rows if order == "in time" else rows.sample(frac=1, random_state=0)
-        caught = Counter()
-        for tenth in range(5, 10):
-            cut, end = (len(rows) * n // 10 for n in (tenth, tenth + 1))
-            model, new = accepted(rows[:cut], target, split=split, candidates=light), rows[cut:end]
-            found = model.monitor(new)
-            ratio = found.scores["mae"].value / found.scores["mae"].promised
-            blind = model.monitor(new.drop(columns=target)).action
-            print(order, len(new), f"{ratio:.2f}", blind, found.summary[0], sep=" | ", flush=True)
-            for name, column, broken in _faults(new, target, driver):
-                caught[name] += column in [fault.column for fault in model.monitor(broken).faults]
-        print(order, "faults named, of 5 each:", dict(caught))
-
-
-def _faults(rows, target, driver):
-    """Yield tables whose later rows are broken, with the column at fault."""
-    is_late = np.arange(len(rows)) >= 0.6 * len(rows)
-    for column, role in [(target, "target"), (driver, "input")]:
-        given = rows if role == "target" else rows.drop(columns=target)
-        changes = {"times 10": given[column] * 10, "over 1,000": given[column] / 1000, "zero": 0}
-        for name, value in (changes | ({"blank": np.nan} if role == "input" else {})).items():
-            broken = given.assign(**{column: given[column].mask(is_late, value)})
-            yield f"{role} {name}", column, broken
-
-
 if __name__ == "__main__":
-    {"tables": tables, "series": series, "size": size, "real": real}[sys.argv[1]](*sys.argv[2:])
+    {"tables": tables, "series": series, "size": size}[sys.argv[1]](*sys.argv[2:])

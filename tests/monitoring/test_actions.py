@@ -219,6 +219,14 @@ def test_one_large_miss_does_not_degrade_rmse_but_a_rise_in_all_rows_does():
     assert model.monitor(new.assign(y=predicted + 1.6 * errors)).action == "retrain"
 
 
+def test_a_long_tail_that_crosses_zero_is_no_fault():
+    random = np.random.default_rng(0)
+    model = simulation["ship"](simulation["table"](random, 1000))
+    new = simulation["table"](random, 1000)
+    new.loc[500, "y"] = -90
+    assert model.monitor(new).faults == []
+
+
 def test_a_rise_does_not_start_before_the_first_row(model):
     rows = dated(sales(600, 1, noise=2), "2024-01-03")  # A Wednesday.
     assert model.monitor(rows).since == "2024-01-03"

@@ -126,10 +126,12 @@ class Target:
     def _huge(self) -> Fault | None:
         """Find values, however few, that would spoil a fit: vast, or large and of a new sign."""
         actual, predicted, before = self.rows.actual, self.rows.predicted, self._misses
+        sizes = np.abs(actual) / np.maximum(np.abs(predicted), before.largest or math.inf)
         has_new_sign = (actual * predicted < 0) & (not before.shares[-1])
-        limits = np.maximum(np.abs(predicted), before.largest)
-        found = Excess.of(np.abs(actual) > limits * np.where(has_new_sign, 1, IMPOSSIBLE_FACTOR))
-        return self._fault("outliers", found) if found and before.largest else None
+        # A long tail reaches across zero too, but does not repeat itself as -999 does.
+        is_marker = (sizes > GROSS_FACTOR**2) | ((sizes > 1) & pd.Series(actual).duplicated(False))
+        found = Excess.of((sizes > IMPOSSIBLE_FACTOR) | (has_new_sign & is_marker.to_numpy()))
+        return self._fault("outliers", found) if found else None
 
     @property
     def _misses(self) -> Misses:
