@@ -13,8 +13,10 @@ import fitgate
 from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
 from fitgate.runtime import storage
+from fitgate.runtime.errors import quote
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import widened
+from fitgate.runtime.privacy import without_cells
 from fitgate.tables.digests import Digest
 
 MODELS = list(BUILT_IN)
@@ -125,3 +127,11 @@ def test_a_digest_finds_its_table_wherever_it_stands_but_not_a_few_rows():
     assert digest.find(np.r_[new, old]).tolist() == [False] * 500 + [True] * 500
     assert digest.find(np.r_[old[130:], new]).tolist() == [True] * 370 + [False] * 500
     assert not digest.find(np.r_[new, old[:63]]).any()
+
+
+@pytest.mark.parametrize("cell", ["ask Quill", 'the "Quill" file', 'a "age" Quill', 'Quill"' * 20])
+def test_a_stored_notice_keeps_the_names_of_columns_and_loses_every_cell(cell):
+    notice = f'Line 8, column "age": {quote(cell)}, {quote("Jo")} are not numbers, unlike "pay".'
+    assert without_cells(notice, ["age", "pay"]) == (
+        'Line 8, column "age": "…" are not numbers, unlike "pay".'
+    )

@@ -4,13 +4,14 @@ from html import escape
 from typing import Any, Literal
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.metric import POINTS, Metric
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.monitoring.degradation import Health
 from fitgate.monitoring.fault import Fault
+from fitgate.runtime.privacy import without_cells
 from fitgate.runtime.records import Record
 
 Action = Literal["none", "wait", "retrain", "mend"]
@@ -162,6 +163,11 @@ class Monitored(Performance):
     logged: bool  # Whether the predictions are the file's own.
     summary: list[str] = []
     notices: list[str]
+    columns: list[str] = Field([], exclude=True)  # The names that a stored notice may quote.
+
+    @field_serializer("notices")
+    def _without_cells(self, notices: list[str]) -> list[str]:
+        return [without_cells(notice, self.columns) for notice in notices]
 
     @property
     def failed(self) -> bool:
@@ -201,7 +207,8 @@ class Monitored(Performance):
         Returns
         -------
         dict
-            Every attribute and `failed`, the action first, ready for `json.dumps`.
+            Every attribute and `failed`, the action first, ready for `json.dumps`. Its notices
+            quote no cell.
 
         Examples
         --------

@@ -129,6 +129,7 @@ def _findings(
         until=latest.isoformat() if isinstance(latest, pd.Timestamp) else None,
         set_aside=int(batch.learnt.sum()),
         logged=batch.is_logged,
+        columns=[*batch.rows, *(column.name for column in card.reading.features)],
     )
     concluded = conclude(gathered)
     return concluded.model_copy(update={"summary": words.summary(concluded)})

@@ -58,7 +58,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "value": partial(figure, unit=dataset.schema.target.unit),
         "actual": partial(wording.actual, target=dataset.schema.target),
         "error": partial(metrics["mae"].show, brief=True),
-        "data": dataset.report,
+        "data": dataset.report.to_publish(dataset.schema),
         "split": dataset.split,
         "splitting": dataset.splitting,
         "metric": by[0],

@@ -11,6 +11,7 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import find_column, flag_digit
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
+from fitgate.runtime.privacy import without_cells
 from fitgate.runtime.records import Document
 from fitgate.runtime.times.forms import TIME_INDEX
 from fitgate.tables.digests import Digest
@@ -44,6 +45,12 @@ class DataReport(Document):
     def locate(self, index: int) -> str:
         """Where a row came from: "line 12", "march.csv, line 12" or "row 11"."""
         return self.places.locate(index)
+
+    def to_publish(self, schema: Schema) -> "DataReport":
+        """Return the report for git and for pages, whose notices quote no cell."""
+        names = [self.target, *self.features, *self.left_out, *(schema.target.outcomes or ())]
+        names += [column.unit for column in (schema.target, *schema.features) if column.unit]
+        return self.model_copy(update={"notices": [without_cells(n, names) for n in self.notices]})
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def run(params: Params, out: Terminal) -> None:
     with replacing(paths.ROWS) as scratch:
         cleaned.rows.to_parquet(scratch, index=True)
     write_document(cleaned.schema, paths.SCHEMA)
-    write_document(cleaned.report, paths.DATA_REPORT)
+    write_document(cleaned.report.to_publish(cleaned.schema), paths.DATA_REPORT)
     assert params.data.path
     watch_table(params.data.path)
 
