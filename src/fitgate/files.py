@@ -1,13 +1,18 @@
 """Writing files so that a kill or a full disk never leaves half of one, and hashing content."""
 
+import errno
 import hashlib
 import io
 import json
+import os
+import re
+import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +20,8 @@ from fitgate.runtime.errors import FitgateError, suggest
 from fitgate.runtime.records import Document
 
 D = TypeVar("D", bound=Document)
+_SCRATCH = ".fitgate_{}.partial"
+ABANDONED_SECONDS = 86_400  # No writer leaves its scratch file alone so long, unless it was killed.
 
 
 def read_document(kind: type[D], path: Path) -> D:
@@ -28,18 +35,63 @@ def write_document(document: Document, path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once the block has finished."""
+    """Yield a scratch path that takes the place of `path` once the block has finished.
+
+    The new file gets the old one's permissions. Each writer has a scratch path of its own, so the
+    last to finish leaves its whole file. A link is replaced and not followed, as DVC links a
+    stage's outputs to its cache.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.partial")
-    scratch.unlink(missing_ok=True)
+    for other in path.parent.glob(_SCRATCH.format("*")):
+        with suppress(OSError):
+            if time.time() - other.lstat().st_mtime > ABANDONED_SECONDS:
+                other.unlink()
+    scratch = path.with_name(_SCRATCH.format(secrets.token_hex(8)))
     try:
         yield scratch
+        _copy_access(path, scratch)
         scratch.replace(path)
     except OSError as error:
         error.filename = str(path)
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Give a file the permissions of another, and its group and owner, where the system allows."""
+    if old.is_file() and not old.is_symlink() and not new.is_symlink():
+        found = old.stat()
+        with suppress(OSError, AttributeError):  # Windows has no `chown`.
+            os.chown(new, -1, found.st_gid)
+            os.chown(new, found.st_uid, -1)
+        with suppress(OSError):
+            shutil.copystat(old, new)  # With any access control list.
+            os.utime(new)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether a path is a pipe, a device or an open descriptor such as /dev/stdout."""
+    is_descriptor = re.match(r"/dev/std|/dev/fd/|/proc/", path.as_posix())
+    return bool(is_descriptor) or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[IO[bytes]]:
+    """Open a path that the user named, to write to it.
+
+    As in a shell, links are followed, a pipe is written to, and a read-only file is refused.
+    Unlike there, a file changes only once the block has finished.
+    """
+    if is_stream(path):
+        with path.open("ab") as stream:
+            yield stream
+        return
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    with replacing(path.resolve()) as scratch, scratch.open("wb") as stream:
+        _copy_access(path.resolve(), scratch)  # Before it holds a row.
+        yield stream
 
 
 def write_bytes(path: Path, content: bytes) -> None:

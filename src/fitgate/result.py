@@ -12,8 +12,10 @@ import pandas as pd
 from fitgate.config import Selection, validate
 from fitgate.evaluation.held_out import prediction_table
 from fitgate.evaluation.project_metrics import check_selection
+from fitgate.files import saving
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import Model
+from fitgate.project.outputs import refuse_harm
 from fitgate.promotion.outcome import Outcome, conclude
 from fitgate.report import board, pages, verdict
 from fitgate.report.gallery import Gallery, Picture
@@ -237,7 +239,9 @@ class Result:
         >>> result.report("report.html")
         """
         page = pages.render(self.outcome, None, pages.now())["report.html"]
-        Path(path).write_text(page, "utf-8", newline="")
+        refuse_harm(file := Path(path).expanduser())
+        with saving(file) as stream:
+            stream.write(page.encode())
 
     def __repr__(self) -> str:
         shown = board.leaderboard(self.outcome)

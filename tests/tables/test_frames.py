@@ -203,9 +203,7 @@ def test_an_index_and_long_integers_come_back(tmp_path):
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["B2"].value == "9007199254740993"
 
 
-def test_no_output_replaces_an_input_or_lies_about_its_format(cleaned, file):
-    with pytest.raises(FitgateError, match="is the input"):
-        extend(cleaned.schema, file.parent, file)
+def test_no_output_lies_about_its_format(cleaned, file):
     with pytest.raises(FitgateError, match=r"does not write \.json"):
         extend(cleaned.schema, file, file.with_suffix(".json"))
 
@@ -231,3 +229,21 @@ def test_other_spellings_are_told_only_where_a_label_has_several(tmp_path, cells
     table.to_csv(tmp_path / "table.csv", index=False)
     notices = clean(tmp_path / "table.csv").report.notices
     assert any("other spellings" in notice for notice in notices) == is_told
+
+
+@pytest.mark.parametrize("output", ["csv", "tsv"])
+def test_no_cell_is_written_as_a_formula_and_each_reads_back_as_it_was(tmp_path, output):
+    formulas = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =A1", "\t=A1", "=5", "-5 kg"]
+    others = ["-5", "-1.234,5 €", "-$5", "-1e-05", "+5%", "-", "a=b", "'tis", "'=A2"]
+    frame = pd.DataFrame({"=x": formulas + others}).assign(
+        mass=lambda t: t.index.map("-{} kg".format)
+    )
+    frame.assign(y=frame.index % 3).to_parquet(path := tmp_path / "in.parquet")
+    cleaned = clean(path)
+    extend(cleaned.schema, path, out := tmp_path / f"out.{output}")
+    written = pd.read_csv(out, sep="," if output == "csv" else "\t", dtype=str)
+    assert written["'=x"].tolist() == [f"'{text}" for text in formulas] + others
+    features = cleaned.rows.drop(columns="y")
+    assert features["mass"].tolist() == [-n for n in frame.index]
+    for again in (clean(out).rows, reread(cleaned.schema, out)[0], cleaned.schema.read(written)[0]):
+        same(again, features)

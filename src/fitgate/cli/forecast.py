@@ -48,8 +48,7 @@ def command(
         )
     for notice in filter(None, [model.card.version_changes, *notices]):
         console.warn(notice)
-    if output:
-        console.say(f"Wrote {count(rows, 'forecast')} by {model.card.candidate} to {output}.")
+    options.say_written(count(rows, "forecast"), model.card.candidate, output)
 
 
 def _keys(given: tuple[str, ...], known: tuple[str, ...]) -> list[str]:

@@ -30,13 +30,16 @@ def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> No
 
     Exits with 3 for retrain and mend. Without true values, only the inputs are checked.
     """
-    from fitgate.files import write_text
+    from fitgate.files import is_stream, saving, write_text
     from fitgate.project import paths
     from fitgate.project.addresses import open_model
+    from fitgate.project.outputs import refuse_harm
     from fitgate.report.monitoring import render
 
-    if output and output.suffix.lower() not in (".html", ".htm"):
+    if output and output.suffix.lower() not in (".html", ".htm") and not is_stream(output):
         raise FitgateError(f"-o names the page, so {output} must end in .html.")
+    if output:
+        refuse_harm(output, [table])
     paths.find_own_code()
     root = paths.find_root()
     model = open_model(given["reference"])
@@ -47,7 +50,8 @@ def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> No
     if output is None:
         output = (root or Path.cwd()) / PAGES / f"{table.stem}.html"
         write_text(output.with_name(".gitignore"), "*\n")
-    write_text(output, page)
+    with saving(output) as stream:
+        stream.write(page.encode())
 
     console.say(found.summary[0], f"bold {STYLES[found.action]}", stderr=as_json)
     for sentence in found.summary[1:]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import click
 
+from fitgate.cli import console
 from fitgate.config import Format, parse_settings, validate
+from fitgate.files import is_stream
 from fitgate.runtime.errors import FitgateError, SettingError
 
 PATH = click.Path(path_type=Path)
@@ -58,3 +60,9 @@ def reading_a_file() -> Iterator[None]:
         raise FitgateError(
             f"{str(error).strip()} (Here, a key is given as --set KEY=VALUE.)"
         ) from None
+
+
+def say_written(rows: str, candidate: str, output: Path | None) -> None:
+    """Say what went to the file of -o. Where that is a pipe, it may be standard output itself."""
+    if output:
+        console.say(f"Wrote {rows} by {candidate} to {output}.", stderr=is_stream(output))

@@ -35,8 +35,11 @@ def command(
     """
     from fitgate.model.model import RowModel
     from fitgate.project.addresses import open_model
+    from fitgate.project.outputs import refuse_harm
     from fitgate.tables.extending import extend_table
 
+    if output:
+        refuse_harm(output, [table])
     model = open_model(reference).as_kind(RowModel)
     form = options.file_format(settings)
     profile = model.profile
@@ -65,5 +68,4 @@ def command(
         notices.append(f"Outside what the model has seen: {some(where, 5)}.")
     for notice in filter(None, [model.card.version_changes, *notices]):
         console.warn(notice)
-    if output:
-        console.say(f"Wrote {count(rows, 'prediction')} by {model.card.candidate} to {output}.")
+    options.say_written(count(rows, "prediction"), model.card.candidate, output)

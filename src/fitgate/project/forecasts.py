@@ -11,6 +11,7 @@ from fitgate.config import Format
 from fitgate.files import read_document
 from fitgate.model.model import ForecastModel
 from fitgate.project import paths
+from fitgate.project.outputs import refuse_harm
 from fitgate.promotion.data import ask_champion
 from fitgate.promotion.new_rows import faults_by
 from fitgate.runtime.cells.columns import Column
@@ -20,7 +21,6 @@ from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells
 from fitgate.tables.formats.sheet import Sheet
-from fitgate.tables.sources import files_of
 from fitgate.tables.writing import Extended, check_output, write_table
 
 
@@ -40,12 +40,11 @@ def write_forecasts(
     """
     columns = columns_of(model.spec, model.card.reading)
     if output:
+        refuse_harm(output, sources.values())
         check_output(output)
     tables = dict.fromkeys(sources)
     notices = []
     for name, path in sources.items():
-        if path and output and output.exists() and any(map(output.samefile, files_of(path))):
-            raise FitgateError(f"{output} is the {name}. Name another file after -o.")
         if path:
             tables[name], about = _read(model, path, form, columns[name])
             notices += about

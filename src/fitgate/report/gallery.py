@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from fitgate.files import saving
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import drawing, wording
 from fitgate.report.forecast_rows import backtest_rows, coming_rows
@@ -57,7 +58,8 @@ class Picture:
         file = Path(path).expanduser()
         if file.suffix.lower() != ".svg":
             raise FitgateError(f"{path}: a plot is saved as SVG. End the file's name in .svg.")
-        file.write_text(self.svg, "utf-8", newline="")
+        with saving(file) as stream:
+            stream.write(self.svg.encode())
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -4,18 +4,18 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fitgate.evaluation.held_out import backtest_table
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.reported_model import ReportedModel, best_candidate
+from fitgate.runtime.cells.guard import guarded
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.series.forecaster import beside
 from fitgate.training.dataset import Dataset
 
 PLOT_DATA_ROWS = 2000  # Of a table. DVC puts every one into its page.
-# The start of a text that a spreadsheet would calculate. An apostrophe before it keeps it text.
-_FORMULA = re.compile(r"^(?=[=+@\t\r-](?![0-9.]*$))")
 # DVC writes each cell into a script element, which these would end. A backslash after < stops that.
 _ENDS_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
 
@@ -33,7 +33,7 @@ def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
         rows = rows.rename(columns={predicted.name: "predicted"})
         rows = beside(rows, pd.DataFrame({"error": predicted - actual}))
         for key in comparison.dataset.spec.series:
-            rows[key] = _as_text(rows[key].astype("category"))
+            rows[key] = _as_text(rows[key])
         rows.columns = _as_text(pd.Series(rows.columns))
         return str(rows.to_csv(index=False, float_format="%.12g", lineterminator="\n"))
     test = comparison.dataset.split.test
@@ -61,8 +61,5 @@ def _row_names(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
 
 def _as_text(cells: pd.Series) -> pd.Series:
     """Return the cells in a form that a spreadsheet and the page of DVC's plots take for text."""
-
-    def escaped(text: str) -> str:
-        return _ENDS_SCRIPT.sub(r"<\\", _FORMULA.sub("'", text))
-
-    return cells.map(lambda cell: escaped(cell) if isinstance(cell, str) else cell)
+    texts = guarded(pa.array(map(cell_text, cells), pa.large_string())).to_pylist()
+    return pd.Series([_ENDS_SCRIPT.sub(r"<\\", text) for text in texts], cells.index)

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from fitgate.config import Format
 from fitgate.runtime.cells.columns import Column
+from fitgate.runtime.cells.guard import GUARD
 from fitgate.runtime.cells.reader import Converted, Reader, convert_cells, find_columns
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.styles import without_marks
 from fitgate.runtime.cells.text import match_column
-from fitgate.runtime.errors import FitgateError, some
-from fitgate.tables.sources import files_of
+from fitgate.runtime.errors import some
 from fitgate.tables.table import Table, frame_table, open_table, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.typed import check_strays
@@ -38,8 +38,6 @@ def extend_table(
 
     Returns the number of rows, and notices. Without `output`, the rows go to standard output.
     """
-    if output and output.exists() and any(map(output.samefile, files_of(path))):
-        raise FitgateError(f"{output} is the input. Name another file after -o.")
     if output:
         check_output(output)
     new = _NewRows(_open(path, form, schema), schema)
@@ -140,7 +138,9 @@ class _NewRows:
             if cells.empty:
                 continue
             self.rows += len(cells)
-            rows, odd = (convert or convert_cells)(cells, self.features, self.reader.markers)
+            rows, odd = (convert or convert_cells)(
+                _unguarded(cells, self.features), self.features, self.reader.markers
+            )
             self.reader.tally(cells, rows, odd)
             extra, odd = convert_cells(cells, self.extra, self.reader.markers)
             for column in self.extra:
@@ -150,6 +150,13 @@ class _NewRows:
     def notices(self) -> list[str]:
         findings = self.reader.notices(self.table.places.locate)
         return [*self.table.notices, *findings, *skip_notices(self.skipped), *self.totals.notices]
+
+
+def _unguarded(cells: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+    """Return the cells without their `GUARD`, which models of formats 1 to 3 take for text."""
+    names = [c.name for c in columns if any(label[:1] in "=+-@" for label in c.labels)]
+    texts = cells[names].select_dtypes("str")
+    return cells.assign(**{n: texts[n].str.replace(GUARD, r"\1", regex=True) for n in texts})
 
 
 def _filtered(column: Any, kept: Any) -> Any:

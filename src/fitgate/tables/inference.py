@@ -95,7 +95,7 @@ def sample_cells(cells: pd.Series, markers: Sequence[str]) -> list[str]:
     at = np.flatnonzero(given)
     cells = cells.iloc[at[:: len(at) // SAMPLE + 1]]
     blanks = MISSING | {marker.lower() for marker in markers}
-    texts = (cell_text(cell).strip() for cell in cells.tolist())
+    texts = (tidy(cell_text(cell)) for cell in cells.tolist())
     return [text for text in texts if text.lower() not in blanks]
 
 

@@ -7,7 +7,7 @@ import lzma
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -21,18 +21,20 @@ import pyarrow.parquet as pq
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from fitgate.files import replacing
+from fitgate.files import saving
+from fitgate.runtime.cells.guard import guarded
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.times.forms import TIME_INDEX
 from fitgate.tables.formats.sheet import UNNAMED_INDEX, Sheet
 
 _PACKERS: dict[str, Callable[..., Any]] = {
-    ".gz": partial(gzip.open, compresslevel=3),
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
+    ".gz": lambda file: gzip.GzipFile("", "wb", 3, file),
+    ".bz2": partial(bz2.open, mode="wb"),
+    ".xz": partial(lzma.open, mode="wb"),
 }
 _OTHER_FORMATS = {".xls", ".xlsm", ".ods", ".zip", ".zst", ".json", ".jsonl", ".feather"}
+_OTHER_FORMATS |= {".html", ".md", ".py", ".ipynb", ".yaml", ".yml", ".toml", ".db"}
 # No leading zero and few enough digits, so that a spreadsheet shows what was typed.
 _PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
@@ -69,15 +71,15 @@ def write_table(content: Extended, path: Path | None) -> None:
         with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
             return _write_text(content, stream, own)
     suffix = path.suffix.lower()
-    with replacing(path) as scratch:
+    with saving(path) as file:
         if suffix == ".xlsx":
-            return _write_workbook(content, scratch)
+            return _write_workbook(content, file)
         if suffix in (".parquet", ".pq"):
-            return _write_parquet(content, scratch)
+            return _write_parquet(content, file)
         inner = Path(path.stem).suffix.lower() if suffix in _PACKERS else suffix
         # Where the comma is the decimal mark, a .csv has semicolons.
         separator = {".tsv": "\t", ".tab": "\t", ".csv": ";" if own == ";" else ","}.get(inner, own)
-        with _PACKERS.get(suffix, open)(scratch, "wb") as stream:
+        with _PACKERS.get(suffix, nullcontext)(file) as stream:
             # A file that was not plain UTF-8 came from Excel, which needs the BOM to reopen it.
             if codecs.lookup(content.sheet.encoding).name not in ("utf-8", "ascii"):
                 stream.write(codecs.BOM_UTF8)
@@ -101,7 +103,7 @@ def _texts(column: Any) -> pa.Array:
 
 
 def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
-    """Write delimited UTF-8, with quotes only around the cells that need them.
+    """Write delimited UTF-8, with quotes only around the cells that need them, and no formula.
 
     Arrow's own writer would quote every text, so its kernels join the lines here. On 500,000 cells
     this took 0.01 CPU seconds, and the csv module 0.11.
@@ -120,7 +122,7 @@ def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
         return pc.if_else(pc.match_substring_regex(texts, pattern), wrapped, texts)
 
     def write(columns: Iterable[pa.Array]) -> None:
-        lines = join(join(*map(quoted, columns), by=separator), "\n")
+        lines = join(join(*(quoted(guarded(texts)) for texts in columns), by=separator), "\n")
         stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
     def new(column: pa.Array) -> pa.Array:
@@ -133,7 +135,7 @@ def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
         write([*map(_texts, original), *map(new, added)])
 
 
-def _write_parquet(content: Extended, path: Path) -> None:
+def _write_parquet(content: Extended, file: IO[bytes]) -> None:
     """Write Parquet, in which the columns of a Parquet input keep their types and index."""
     sheet, writer = content.sheet, None
     own = [typed or name for typed, name in zip(sheet.header, sheet.names, strict=True)]
@@ -142,7 +144,7 @@ def _write_parquet(content: Extended, path: Path) -> None:
             columns = [c if isinstance(c, pa.Array) else _texts(c) for c in original] + added
             names = [*own, *sheet.index, *content.added]
             part = pa.table(columns, names=names, metadata=sheet.metadata)
-            writer = writer or stack.enter_context(pq.ParquetWriter(path, part.schema))
+            writer = writer or stack.enter_context(pq.ParquetWriter(file, part.schema))
             try:
                 writer.write_table(part.cast(writer.schema))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -150,9 +152,9 @@ def _write_parquet(content: Extended, path: Path) -> None:
                 raise FitgateError(f"{problem} Write a .csv file.") from None
 
 
-def _write_workbook(content: Extended, path: Path) -> None:
+def _write_workbook(content: Extended, file: IO[bytes]) -> None:
     """Write an .xlsx file. Plain numbers from a text file become numbers, and codes stay text."""
-    book = xlsxwriter.Workbook(path, {"constant_memory": True})
+    book = xlsxwriter.Workbook(file, {"constant_memory": True})
     sheet = book.add_worksheet()
     formats = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "timedelta": "[h]:mm:ss"}
     formats |= dict.fromkeys(("datetime", "Timestamp"), "yyyy-mm-dd hh:mm:ss")

@@ -15,6 +15,7 @@ from ..times.parsing import local_seconds, parse_dates
 from ..times.zones import to_local, zone_of_offsets
 from .columns import Column
 from .durations import parse_durations
+from .guard import GUARD
 from .numbers import Amounts, parse_amounts, plain_numbers
 from .text import MISSING, are_flags, cell_text, distinct_texts, exact_text, flag_digit, outcome_key
 from .units import DURATION, is_built_in, is_measure
@@ -152,7 +153,7 @@ def _outcomes(cells: pd.Series, outcomes: tuple[str, str], markers: Sequence[str
 
 def _blanked(texts: pd.Series, markers: Sequence[str]) -> tuple[pd.Series, np.ndarray]:
     """Return the texts with "" for each that means a missing value, and a mask of those."""
-    texts = texts.str.strip()
+    texts = texts.str.replace(GUARD, r"\1", regex=True).str.strip()
     missing = texts.str.lower().isin(MISSING | {marker.strip().lower() for marker in markers})
     return texts.mask(missing, ""), missing.to_numpy()
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote, suggest
+from .guard import GUARD
 
 # Missing in a number or date column. In a text column they are labels like any other.
 MISSING = frozenset(
@@ -65,6 +66,7 @@ def distinct_texts(
 
 def tidy(text: str) -> str:
     """Return the text with single spaces and one Unicode form, so that what looks equal is."""
+    text = re.sub(GUARD, r"\1", text) if "'" in text else text
     return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
 
 
