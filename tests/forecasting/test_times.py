@@ -106,6 +106,8 @@ def test_times_come_back_as_they_came_in_python_in_files_and_as_json(times, tmp_
         DAYS.strftime("%Y%m%d"),
         MONTHS.strftime("%d.%m.%Y"),
         MONTHS.strftime("%Y-%m"),
+        MONTHS.strftime("%YM%m"),
+        MONTHS.strftime("%YM%m").str.replace("M0", "M"),
         MONTHS.strftime("%b-%y"),
         MONTHS.strftime("%B %Y"),
         MONDAYS.strftime("%G-%V"),

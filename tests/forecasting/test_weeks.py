@@ -115,6 +115,17 @@ def test_a_moving_holiday_is_forecast_and_its_package_is_required(tmp_path):
     assert "holidays==" in (tmp_path / "model/requirements.txt").read_text()
 
 
+@pytest.mark.parametrize(
+    ("place", "past", "estimated"),
+    [("PK", "2024-04-10", "2040-10-08"), ("TR", "2024-04-10", "2040-10-07")],
+)
+def test_a_holiday_whose_day_is_only_estimated_has_the_name_of_its_past(place, past, estimated):
+    then, coming = (
+        holidays_in(place, int(day[:4]))[np.datetime64(day)] for day in (past, estimated)
+    )
+    assert coming == then
+
+
 def test_a_week_counts_its_holidays():
     weeks = pd.DataFrame({"day": pd.date_range(end="2023-12-11", periods=30, freq="W-MON")})
     rows = coming(weeks.assign(riders=1.0), horizon=4, holidays="DE")

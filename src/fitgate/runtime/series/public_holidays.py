@@ -1,6 +1,7 @@
 """Which periods are public holidays, from the package `holidays`."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from typing import Self
 
@@ -30,7 +31,10 @@ def holidays_in(place: str, year: int) -> dict[np.datetime64, str]:
         raise FitgateError(f"{country} has no region {quote(region)}. {suggest(region, regions)}")
     # Left open, the language of the names would follow the machine's locale.
     language = holidays.country_holidays(country).default_language
-    found = holidays.country_holidays(country, regions.get(region), year, language=language)
+    found = holidays.country_holidays(country, regions.get(region), language=language)
+    # A coming day of a lunar calendar would be "Eid (estimated)", and so match no earlier Eid.
+    found.estimated_label = "%s"
+    found.get(date(year, 1, 1))  # Asking for a day fills in its year.
     return {np.datetime64(day): name for day, name in found.items()}
 
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Self
 
 import pandas as pd
@@ -14,7 +15,7 @@ from .zones import to_instants, unmarked
 
 TIME_INDEX = "time"  # The column that an index of times becomes, if it has no name.
 # Those that `guess_datetime_format` does not know.
-_OTHER_PATTERNS = ("%Y%m", "%YM%m", "%b-%y", "%b %y", "%b %Y", "%B %Y", "%d-%b-%y", "%d.%m.%y")
+_OTHER_PATTERNS = ("%Y%m", "%b-%y", "%b %y", "%b %Y", "%B %Y", "%d-%b-%y", "%d.%m.%y")
 _PERIOD_OF_A_YEAR = r"[12]\d{3}(Q[1-4])?"
 MOST_PERIODS_A_YEAR = 13  # In an accounting calendar.
 BARE_WEEKS = "%G-%V"  # 2023-51. One cell cannot show it, since 2023-11 is a month too.
@@ -35,8 +36,9 @@ class TimeForm(Record):
         forms = [cls(pattern=p, zone=zone) for p in _patterns(texts.iloc[0], day_first)]
         forms.append(cls(period=f"W-{last_day.day_name()[:3].upper()}"))
         wanted = _loosely(texts)
-        fitting = (form for form in forms if _loosely(form.written(times, zone)) == wanted)
-        return next(fitting, cls(zone=zone))
+        fitting = [form for form in forms if _loosely(form.written(times, zone)) == wanted]
+        exact = (form for form in fitting if form.written(times, zone).tolist() == texts.tolist())
+        return next(chain(exact, fitting), cls(zone=zone))
 
     def clarify(self, texts: pd.Series) -> pd.Series:
         """Return the texts with those rewritten whose meaning only this form gives.
@@ -84,7 +86,7 @@ class TimeForm(Record):
     def _spell(self, time: pd.Timestamp) -> str:
         offset = re.sub(r"(\d\d)$", r":\1", time.strftime("%z"))
         pattern = self.pattern.replace("%q", str(time.quarter)).replace("%:z", offset)
-        return str(time.strftime(pattern))
+        return str(time.strftime(pattern.replace("%-m", str(time.month))))
 
 
 def _patterns(text: str, day_first: bool) -> Iterator[str]:
@@ -97,6 +99,8 @@ def _patterns(text: str, day_first: bool) -> Iterator[str]:
                 yield guessed.replace("%z", offset).replace("%f", fraction)
     if "w" in text.lower():
         yield re.sub(r"\d\d?", "%V", re.sub(r"\d{4}", "%G", text), count=1)
+    if found := re.fullmatch(r"\d{4}(\W?[Mm])\d\d?", text):
+        yield from (f"%Y{found[1]}%m", f"%Y{found[1]}%-m")
     if "q" in text.lower():
         yield re.sub(r"\d", "%q", re.sub(r"\d\d", "%y", re.sub(r"\d{4}", "%Y", text)))
     yield from _OTHER_PATTERNS

@@ -49,7 +49,7 @@ _SPELLINGS = [
     re.compile(rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}"),  # Jan 31, 2021
     re.compile(rf"{_NAME},?[-/ ]?{_YEAR}"),  # Jan-21
     re.compile(rf"{_FULL_YEAR}[-/ ]?{_NAME}(?:[-/ ]{_DAY})?"),  # 2021-Jan
-    re.compile(rf"{_FULL_YEAR}(?:[-/]|-?m)(?P<m>\d\d)"),  # 2021-01
+    re.compile(rf"{_FULL_YEAR}(?:[-/](?=\d\d)|[-/ :]?m)(?P<m>\d\d?)"),  # 2021-01, 2021M1
     re.compile(rf"(?P<m>\d\d?)[-/]{_FULL_YEAR}"),  # 1/2021
     re.compile(r"(?P<y>\d{4})[-/ ]?q(?P<q>[1-4])"),  # 2021 Q1
     re.compile(rf"q(?P<q>[1-4])(?:[-/ ]|(?='|\d{{4}})){_YEAR}"),  # Q1 2021
