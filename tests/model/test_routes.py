@@ -105,6 +105,12 @@ def test_a_bad_csv_is_a_bad_request_that_names_its_cause(served, text, message):
     assert message in refusal.value.message
 
 
+def test_no_posted_row_vanishes_between_two_ditto_marks(served):
+    header, *rows = TYPED[:3].assign(note="@").to_csv(index=False).splitlines()
+    with pytest.raises(mlflow.MlflowException, match="look like rows"):
+        invoke(served, "\n".join([header, rows[0].replace("@", '"'), rows[1].replace("@", '"')]))
+
+
 def test_a_csv_saved_otherwise_than_in_training_must_show_its_decimal_mark(tmp_path):
     served = mlflow.pyfunc.load_model(str(tricky_model(tmp_path, separator=";")))
 

@@ -160,10 +160,23 @@ CASES = {
         'line 2, column "z".*never calculated',
         [({"drop": ["z"]}, [4, 9])],
     ),
-    "an encoding in doubt": Case(
-        "x,y\nМосква,1\nКазань,2\n".encode("cp1251"),  # noqa: RUF001
-        "line 2.*in cp1251",
-        [({"encoding": "cp1251"}, ["Москва", "Казань"])],
+    "ditto marks": Case(
+        'x,note,y\n4,",1\n5,"a, b",2\n7,",4\n',
+        "line 2.*does not end",
+        [({"multiline": False}, [4, 5, 7])],
+    ),
+    "rows in a cell": Case(
+        'x,note,y\n4,",1\n5,b,2\n7,",4\n9,c,5\n',
+        "line 2.*ends on line 4",
+        [({"multiline": False}, [4, 5, 7, 9]), ({"multiline": True}, [4, 9])],
+    ),
+    "two ways to write a sign": Case(
+        "x,y\n-4,1\n(5),2\n7,4\n",
+        "line 3.*may be negative",
+        [
+            ({"accounting": True}, [-4, -5, 7]),
+            ({"types": {"x": "category"}}, ["-4", "(5)", "7"]),
+        ],
     ),
     "a wrong encoding": Case(
         "x,y\nKöln,1\nBonn,2\n".encode("cp1252"),

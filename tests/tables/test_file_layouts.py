@@ -1,11 +1,14 @@
 """Where a table's rows are: in which files and sheets, and which rows are not data."""
 
 import bz2
+import datetime
 import gzip
 import lzma
+import re
 import sqlite3
 import tarfile
 import zipfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -13,13 +16,17 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from table_files import clean, extend, reread
 
+from fitgate.config import Format
 from fitgate.runtime.errors import FitgateError
+from fitgate.tables import memory
 from fitgate.tables.formats import delimited, sheet
 from fitgate.tables.sources import files_of
+from fitgate.tables.table import open_table
 
 CASES = Path(__file__).parent / "cases"
 PLAIN = b"x,y\n4,1\n9,5\n7,2\n"
@@ -106,32 +113,89 @@ def test_a_tar_archive_is_refused(write, tmp_path):
         clean(tmp_path / "a.tar.gz")
 
 
-def test_a_database_or_another_binary_file_is_named_as_such(tmp_path):
-    table = pd.DataFrame({"x": range(99), "y": 1.5})
-    with closing(sqlite3.connect(tmp_path / "sqlite")) as database:
+def to_sqlite(table, path):
+    with closing(sqlite3.connect(path)) as database:
         table.to_sql("sales", database)
-    table.to_feather(tmp_path / "arrow")
-    table.to_pickle(tmp_path / "octet")
-    for name in ("sqlite", "arrow", "octet"):
-        with pytest.raises(FitgateError, match=f"holds .*{name}.*export the table as CSV"):
-            clean(tmp_path / name)
 
 
+UNREAD = {
+    "sqlite": to_sqlite,
+    "arrow": pd.DataFrame.to_feather,
+    "pickle": pd.DataFrame.to_pickle,
+    "Stata": pd.DataFrame.to_stata,
+    "HTML": pd.DataFrame.to_html,
+    "XML": lambda table, path: table.to_xml(path, parser="etree"),
+    "JSON": pd.DataFrame.to_json,
+    "JSON other": lambda table, path: table.to_json(path, orient="records", indent=2),
+    "ARFF": lambda _, path: path.write_text("% Sales\n@RELATION sales\n@data\n1,2\n"),
+    "SQL": lambda _, path: path.write_text("-- Dump\nCREATE TABLE sales (x int, y int);\n"),
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_a_format_that_is_not_read_is_named(tmp_path, name):
+    UNREAD[name](pd.DataFrame({"x": range(99), "y": 1.5}), tmp_path / "table.csv")
+    with pytest.raises(FitgateError, match=f"holds .*{name}.*Export the table as CSV"):
+        clean(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("pattern", ["", "*/*.parquet", "year=2024"])
 @pytest.mark.parametrize(
-    ("encoding", "labels"),
+    ("log", "name"),
     [
-        ("cp1251", ["Москва", "Казань"]),
-        ("cp1250", ["Gdańsk", "Wrocław"]),
-        ("cp1253", ["Αθήνα", "Πάτρα"]),
-        ("cp1254", ["Muğla", "İstanbul"]),
-        ("cp932", ["東京", "大阪"]),
-        ("mac-roman", ["Köln", "München"]),
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/1", "Hudi"),
+        ("metadata/1.metadata.json", "Iceberg"),
     ],
 )
-def test_text_that_is_not_cp1252_stops_with_its_encodings_name(write, encoding, labels):
-    path = write("x,y\nBonn,4\n{},1\n{},5\n".format(*labels).encode(encoding))
-    with pytest.raises(FitgateError, match=f'line 3: .* reads "{labels[0]}" in {encoding} and'):
-        clean(path)
+def test_a_table_whose_log_removes_files_is_refused_by_name(write, tmp_path, pattern, log, name):
+    write(pd.DataFrame({"x": [4, 9], "y": [1, 5]}).to_parquet(), "year=2024/part.parquet")
+    write("", log)
+    with pytest.raises(FitgateError, match=f"holds an? {name} table"):
+        clean(tmp_path / pattern)
+
+
+@pytest.mark.parametrize("save", [str.encode, lambda t: gzip.compress(t.encode("utf_16"))])
+def test_json_lines_are_rows(write, save):
+    text = '{"y": 1, "at": "2024-01-31T09:00:00+02:00", "shop": {"town": "Köln"}}\r\n\n'
+    text += '{"at": "2024-02-01T10:00:00+02:00", "y": 5.5, "shop": null, "fee": "$1,250"}'
+    rows = clean(write(save(text))).rows
+    assert rows.astype(object).where(rows.notna(), None).to_dict("list") == {
+        "y": [1, 5.5],
+        "at": [pd.Timestamp("2024-01-31 09:00"), pd.Timestamp("2024-02-01 10:00")],
+        "shop.town": ["Köln", None],
+        "fee": [None, 1250],
+    }
+    with pytest.raises(FitgateError, match=r"/y.*number to string in row 2"):
+        clean(write(save(text + '\n{"y": "n/a"}')))
+
+
+def test_sparks_times_far_from_today_keep_their_year(tmp_path):
+    days = [datetime.datetime(9999, 12, 31), datetime.datetime(1601, 1, 1)]
+    table, path = pa.table({"x": days, "y": [1, 5]}), tmp_path / "a.parquet"
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    cleaned = clean(path)
+    assert cleaned.rows["x"].tolist() == days
+    extend(cleaned.schema, path, tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["x"].tolist() == ["9999-12-31", "1601-01-01"]
+
+
+def test_a_table_too_large_for_memory_is_refused_by_its_cells_not_its_file(write, monkeypatch):
+    monkeypatch.setattr(sheet, "BATCH_CELLS", 1000)
+    monkeypatch.setattr(memory, "_usable_bytes", lambda: 100_000)
+    assert len(clean(write(gzip.compress(PLAIN + b"1,2\n" * 997))).rows) == 1000
+    with pytest.raises(FitgateError, match=r"too large.*first 2,000 rows"):
+        clean(write(gzip.compress(PLAIN + b"1,2\n" * 100_000)))
+
+
+def test_text_that_is_not_unicode_is_read_as_cp1252_and_a_word_of_it_is_shown(write, tmp_path):
+    write("town,y\nOslo,4\n", "months/1.csv")
+    write("town,y\nTromsø,1\nBodø,5\n".encode("cp1252"), "months/2.csv")
+    cleaned = clean(tmp_path / "months")
+    assert cleaned.rows["town"].tolist() == ["Oslo", "Tromsø", "Bodø"]
+    assert re.match(r'2\.csv .* cp1252.*"Tromsø".*data\.encoding', cleaned.report.notices[1])
+    assert "Tromsø" not in str(cleaned.report.to_publish(cleaned.schema))
+    assert clean(tmp_path / "months/2.csv", encoding="cp1252").report.notices == []
 
 
 @pytest.mark.parametrize("label", ["Tromsø", "España", "Genève", "città", "Macy\u2019s", "km²"])
@@ -169,11 +233,6 @@ def test_a_total_row_of_uncalculated_formulas_is_a_total_row(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "a.xlsx")
     assert clean(tmp_path / "a.xlsx", totals="drop").rows["y"].tolist() == [1, 5, 2]
-
-
-def test_a_file_in_two_encodings_is_refused(write):
-    with pytest.raises(FitgateError, match="save each part as UTF-8"):
-        clean(write("x,y\nKöln,1\nMünchen,2\n".encode() + "José,4\n".encode("cp1252")))
 
 
 @pytest.mark.parametrize("pattern", ["", "*/*/*.parquet"])
@@ -362,7 +421,7 @@ def test_a_folder_or_a_pattern_is_one_table(write, tmp_path):
     with pytest.raises(FitgateError, match=r'm4\.csv, line 2, column "y"'):
         clean(tmp_path / "months")
     write("x,z\n1,2\n", "months/m4.csv")
-    with pytest.raises(FitgateError, match=r'm4\.csv and .* other columns: "y", "z"'):
+    with pytest.raises(FitgateError, match=r'm4\.csv has other columns.* lacks "y"'):
         clean(tmp_path / "months")
     with pytest.raises(FitgateError, match="no table in"):
         clean(tmp_path / "months/*.tsv")
@@ -375,3 +434,44 @@ def test_a_weight_is_no_feature_and_must_be_given(write):
     for cell in ("", "-1", "heavy"):
         with pytest.raises(FitgateError, match='line 3, column "w"'):
             clean(write(f"x,w,y\n4,1,1\n9,{cell},5\n7,2.5,2\n"), weight="w")
+
+
+def test_a_column_that_only_some_files_have_is_left_out(write, tmp_path):
+    folder = write("x,y\n4,1\n", "months/1.csv").parent
+    write("x,note,y\n9,late,5\n", "months/2.csv")
+    write("{}", "months/3.json")
+    cleaned = clean(folder)
+    assert cleaned.rows.to_numpy().tolist() == [[4, 1], [9, 5]]
+    assert list(cleaned.report.left_out) == ["note"]
+    assert ["3.json" in n or '"note": 2.csv' in n for n in cleaned.report.notices[1:]] == [True] * 2
+    assert "note" not in " ".join(clean(folder, drop=["Note"]).report.notices)
+    assert sum('"note"' in n for n in extend(cleaned.schema, folder, tmp_path / "o.csv")[1]) == 1
+    with pytest.raises(FitgateError, match=r'data\.drop.*Did you mean "note"'):
+        clean(folder, drop=["notes"])
+    write("x,y,old\n7,2,a\n", "months/0.csv")
+    assert clean(folder, drop=["old"]).rows["x"].tolist() == [7, 4, 9]
+
+
+@pytest.mark.parametrize("between", [0, 100])
+@pytest.mark.parametrize(
+    ("row", "first", "last"),
+    [("{},4,1", '"', '"'), ("4,{},1", '"big', '12"'), ("4,1,{}", '"', '"'), ("a,{},b", '"', '"')],
+)
+def test_no_row_vanishes_between_two_stray_quotes(write, between, row, first, last):
+    notes = ["plain", "plain", first, *["plain"] * between, last, "plain"]
+    header = row.translate(str.maketrans("41", "xy")).format("note")
+    path = write("\n".join([header, *map(row.format, notes)]))
+    with pytest.raises(FitgateError, match=f"line 4: .* line {5 + between},"):
+        list(open_table(path, Format(), "x").chunks(Counter()))
+    (chunk,) = open_table(path, Format(multiline=False), "x").chunks(Counter())
+    assert chunk.cells["note"].tolist() == notes
+
+
+@pytest.mark.parametrize("at", range(3))
+@pytest.mark.parametrize(
+    "note", ["12 Main St\nSalem, OR, 97301\nUSA", "\nlate, wet, cold", "a, b, c\nd, e, f", "1\n2"]
+)
+def test_a_cell_of_several_lines_is_still_one_cell(write, at, note):
+    table = pd.DataFrame({"x": [4, 9, 7], "y": [1, 5, 2]})
+    table.insert(at, "note", note)
+    assert clean(write(table.to_csv(index=False))).rows["y"].tolist() == [1, 5, 2]

@@ -231,7 +231,7 @@ def test_a_workbook_past_the_limit_is_refused_unopened(read):
     def huge(path):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("xl/worksheets/sheet1.xml", "")
-            archive.filelist[0].file_size = workbook.MAX_BYTES + 1
+            archive.filelist[0].file_size = workbook.MAX_WHOLE_BYTES + 1
 
     with pytest.raises(FitgateError, match="the limit for a workbook is 1 GB"):
         read(huge)

@@ -24,7 +24,9 @@ class Format(Section):
     header: Annotated[int, Field(ge=0)] | None = None
     columns: tuple[str, ...] = ()
     skip_lines: frozenset[int] = frozenset()
+    multiline: bool | None = None  # Whether a quoted cell may run over several lines.
     decimal: Literal[".", ","] | None = None
+    accounting: bool = False  # Whether (7) and 7- are surely negative.
     date_order: Literal["day_first", "month_first"] | None = None
     missing: tuple[str, ...] = ()
     totals: Literal["stop", "drop", "keep"] = "stop"

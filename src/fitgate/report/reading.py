@@ -3,7 +3,7 @@
 from fitgate.config import Params
 from fitgate.runtime.cells.text import name_key
 from fitgate.runtime.errors import count, quote
-from fitgate.tables.cleaning import DataReport
+from fitgate.tables.cleaning import LATE, DataReport
 
 
 def about_reading(report: DataReport, params: Params) -> list[str]:
@@ -16,6 +16,6 @@ def about_reading(report: DataReport, params: Params) -> list[str]:
     left_out = [
         f"Left out {quote(name)}: it is {why}. Name it in data.types to keep it."
         for name, why in report.left_out.items()
-        if name_key(name) not in expected
+        if name_key(name) not in expected and why != LATE  # That has a notice of its own.
     ]
     return [*dropped, *left_out, *report.notices]

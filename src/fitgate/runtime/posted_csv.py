@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from .cells.columns import Column
+from .cells.quotes import holds_rows
 from .cells.schema import Schema
 from .cells.styles import without_marks
 from .cells.units import DURATION
@@ -48,6 +49,11 @@ def _cells(text: str) -> pd.DataFrame:
     except (ValueError, csv.Error) as error:
         raise FitgateError(f"The CSV cannot be read ({cause(error)}).") from None
     for number, row in enumerate(rows, 1):
+        if holds_rows(row, SEPARATOR):
+            raise FitgateError(
+                f"Row {number} has a quote that opens a cell of several lines, which look like "
+                'rows. Write a quote that is a whole cell as """".'
+            )
         if len(row) != len(names):
             raise FitgateError(
                 f"Row {number} has {count(len(row), 'cell')}, and the header has {len(names)}. "

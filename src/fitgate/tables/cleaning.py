@@ -9,7 +9,7 @@ from fitgate.config import Clean, Data, Kind, Splitting
 from fitgate.files import fingerprint
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema, hash_rows
-from fitgate.runtime.cells.text import find_column, flag_digit
+from fitgate.runtime.cells.text import find_column, flag_digit, match_column
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.privacy import without_cells
 from fitgate.runtime.records import Document
@@ -21,6 +21,7 @@ from fitgate.tables.table import Places, Table, frame_table, open_table
 from fitgate.tables.typed import type_table
 from fitgate.tables.yes_no import describe_outcomes
 
+LATE = "not in the first file"
 NAMELESS = "an index without a name"
 
 
@@ -96,7 +97,9 @@ def clean_table(
     key = splitting.key and find(splitting.key, "split.column")
     types = {find(name, "data.types"): kind for name, kind in data.types.items()}
     ranges = {find(name, "clean.ranges"): bounds.ends for name, bounds in rules.ranges.items()}
-    left_out = {find(name, "data.drop"): "in data.drop" for name in data.drop}
+    # Whether a later file has a column shows only once all are read.
+    late = [n for n in data.drop if table.places.files and not match_column(n, table.names)]
+    left_out = {find(name, "data.drop"): "in data.drop" for name in data.drop if name not in late}
     weight = data.weight and find(data.weight, "data.weight")
     row_id = data.id and find(data.id, "data.id")
     if target in (*left_out, key, weight, row_id) or types.get(target, "number") != "number":
@@ -119,6 +122,9 @@ def clean_table(
         table, types, [target, weight] if weight else [target], unused, data.positive
     )
     rows, columns = typed.rows, typed.columns
+    for name in late:
+        find_column(name, [*table.names, *table.late_columns], f"{table.path}, data.drop")
+    left_out |= dict.fromkeys(sorted(table.late_columns), LATE)
     if key and columns[key].kind == "text":  # However wordy, each is one group.
         rows = rows.astype({key: "category"})
         labels = tuple(rows[key].cat.categories)

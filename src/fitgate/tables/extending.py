@@ -17,6 +17,7 @@ from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.styles import without_marks
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import some
+from fitgate.tables.memory import within_memory
 from fitgate.tables.table import Table, frame_table, open_table, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.typed import check_strays
@@ -76,7 +77,7 @@ def read_rows(
     features = {column.name for column in schema.features}
     extra = [c for c in extra if c.name not in features and match_column(c.name, table.names)]
     new = _NewRows(table, schema, extra)
-    rows = pd.concat([rows for _, rows in new.chunks(convert)])
+    rows = pd.concat(within_memory(table.path, (rows for _, rows in new.chunks(convert))))
     labelled = {c.name: "category" for c in (*schema.features, *extra) if c.kind == "category"}
     return rows.astype(labelled), new.notices()  # Chunks with other labels join as text.
 

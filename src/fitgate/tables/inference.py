@@ -24,12 +24,21 @@ from fitgate.runtime.cells.text import (
 )
 from fitgate.runtime.cells.units import is_built_in, is_measure
 from fitgate.runtime.times.forms import BARE_WEEKS, TimeForm, are_bare_weeks, as_periods
-from fitgate.tables.possible_types import FEW, ID, NEARLY_ALL, possible_types, share, words
+from fitgate.tables.possible_types import (
+    FEW,
+    ID,
+    MOST_CLASSES,
+    NEARLY_ALL,
+    UNIQUE,
+    are_quantities,
+    possible_types,
+    share,
+    stand_ins,
+    words,
+)
 
 SAMPLE = 1000  # Cells that a guess is made on, so that a long column costs no more.
-MOST_CLASSES = 120  # More distinct whole numbers than this are a quantity, even beside a 2A.
 MANY_LABELS = 100  # So many are too many to learn one by one, if their words can be learnt.
-UNIQUE = 0.95  # A column is an id only if this share of the rows have a value of their own.
 _CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
 # A word stands between spaces, unlike the parts of a code, an address or a path.
@@ -69,9 +78,13 @@ def _form_of_periods(cells: pd.Series, sample: list[str]) -> TimeForm | None:
 def _parsed(
     name: str, cells: pd.Series, sample: list[str], markers: Sequence[str], kind: Kind | None
 ) -> tuple[Column, Parsed] | None:
-    """Return the first possible type that reads the cells or, for a declared kind, the best one."""
-    # A sample is tried first, which spares parsing a long column of labels.
-    trial = pd.Series(sample, dtype="str")
+    """Return the first possible type that reads the cells, or else the best that they must have.
+
+    They must have a declared kind, and must be numbers if they are mostly so.
+    """
+    ignored = stand_ins(sample)
+    sample = [cell for cell in sample if cell not in ignored]
+    trial = pd.Series(sample, dtype="str")  # Tried first, which spares parsing a column of labels.
     tried = []
     for column in possible_types(name, sample, kind):
         parsed = parse(trial, column, markers)
@@ -79,11 +92,11 @@ def _parsed(
         tried.append((strays, column))
         if strays > len(sample) / 2:
             continue
-        parsed = parse(cells, column, markers)
+        parsed = parse(cells, column, [*markers, *ignored])
         may_be_labels = not kind and column.kind == "number"
         if _mostly_read(parsed) and not (may_be_labels and _holds_codes(parsed)):
-            return column, parsed
-    if not kind:
+            return column, parse(cells, column, markers) if ignored else parsed
+    if not kind and not (tried and are_quantities(name, sample)):
         return None
     _, column = min(tried, key=lambda attempt: attempt[0])
     return column, parse(cells, column, markers)

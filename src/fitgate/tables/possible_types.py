@@ -3,6 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+
+import numpy as np
 
 from fitgate.config import Kind
 from fitgate.runtime.cells.columns import Column
@@ -14,10 +17,17 @@ FEW = 20  # So few distinct cells may well be labels, whatever they look like.
 WORD_SHARE = 0.8  # Any word that follows this share of the numbers is their unit.
 MEASURE_SHARE = 0.4  # For known units such as kg and lb, this share of the cells is enough.
 MOST_RIVALS = 3  # Among more words than this, as in "12 Oak", the numbers are part of a name.
+MOST_CLASSES = 120  # More distinct whole numbers than this are a quantity, even beside a 2A.
+MOST_STAND_INS = 5  # Distinct words that may stand for a missing value in one column.
+UNIQUE = 0.95  # A column is an id only if this share of the rows have a value of their own.
 MORNING = 7  # Times with seconds that all stay below this hour are durations.
 
 _PLAIN = r"[-+]?\d[\d.,]*(e[-+]?\d+)?"
 _TWO_TIME_UNITS = r"\d+ ?[dhm][a-z]*\W*\d+ ?[hms].*"  # 1h 5min
+_AMOUNT = r"\W{0,2}(\d+(?:[.,]\d+)*)\W{0,2}[A-Za-z]{0,4}\W{0,2}"  # With any short flag.
+# A flag that stands apart, unlike the letter of seat 12A: 412 p, 412 Dr, 412 (est) or 412*.
+_FLAGGED = r".*\d( [a-z]{1,4}\.?| [A-Z][A-Za-z]?| ?[(\[]\w+[)\]]| ?[*†‡]+)"
+_LIST = r"\d{1,3}(([,;|] ?| )[1-9]\d{0,2})+"
 COMPACT_MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"  # 202401
 COMPACT_DAY = rf"{COMPACT_MONTH}(0[1-9]|[12]\d|3[01])"
 ID = re.compile(r"\b(id|uuid|guid|key|pid|sku)\b|#$")
@@ -39,7 +49,7 @@ def possible_types(name: str, sample: list[str], kind: Kind | None) -> Iterator[
     if kind == "date" or (not kind and _are_days_in_digits(name, sample)):
         yield date
         return
-    if not kind and (_are_codes_in_digits(sample) or _are_sizes(sample)):
+    if not kind and (_are_codes_in_digits(sample) or _are_sizes(sample) or _are_lists(sample)):
         return
     is_plain = share(sample, _PLAIN) == 1
     units = Counter(filter(None, [] if is_plain else parse_amounts(sample).units.tolist()))
@@ -85,6 +95,55 @@ def _are_sizes(sample: list[str]) -> bool:
     return is_lettered and len(set(sample)) <= FEW and share(sample, r"\d+[KML]") < NEARLY_ALL
 
 
+def _are_lists(sample: list[str]) -> bool:
+    """Whether cells such as 1,3 list the options that were ticked, and are no decimals.
+
+    A list names no option twice, and only those that other cells start with, or the next one.
+    Decimals keep to that by chance if they pass 8, so then the options must be in order too.
+    """
+    lists = [[*map(int, re.findall(r"\d+", cell[0]))] for cell in _found(set(sample), _LIST)]
+    if not lists or share(sample, rf"\d{{1,3}}|{_LIST}") < NEARLY_ALL:
+        return False
+    options = {ticks[0] for ticks in lists} | {int(cell[0]) for cell in _found(sample, r"\d{1,3}")}
+    later = {option for ticks in lists for option in ticks[1:]}
+    if later == {5} or not later <= options | {max(options) + 1}:  # 1,5 and 2,5 are halves.
+        return False
+    is_telling = max(options) < 8 or max(map(len, lists)) > 2 or lists == [*map(sorted, lists)]
+    return is_telling and all(len(set(ticks)) == len(ticks) for ticks in lists)
+
+
+def _are_varied(values: Sequence[str]) -> bool:
+    """Whether these numbers or dates are too many to be learnt as labels."""
+    distinct = set(values)
+    has_decimals = share(list(distinct), r"\W*\d+[.,]\d+\W*") > 0.5
+    is_many = has_decimals or len(distinct) > min(MOST_CLASSES, len(values) / 2)
+    return is_many and len(distinct) >= FEW
+
+
+def stand_ins(sample: list[str]) -> set[str]:
+    """Return the few words, such as "withheld", that stand among many numbers or dates."""
+    found = {cell for cell in set(sample) if not re.search(r"\d", cell)}
+    are_few = 0 < len(found) <= MOST_STAND_INS
+    return found if are_few and _are_varied([c for c in sample if c not in found]) else set()
+
+
+def are_quantities(name: str, sample: list[str]) -> bool:
+    """Whether a column is mostly numbers, though too many of its cells have flags or are not."""
+    digits = [cell[1] for cell in _found(sample, _AMOUNT)]
+    numbers = list(compress(digits, np.isfinite(parse_amounts(digits).by_style).any(axis=0)))
+    if ID.search(words(name)) or len(numbers) <= len(sample) / 2 or not _are_varied(numbers):
+        return False
+    others = [cell for cell in sample if not re.fullmatch(rf"\W?{_PLAIN}", cell)]
+    is_mostly_bare = len(others) < len(sample) / 2
+    if share(numbers, r"\d+") < 0.5:  # With decimals, unless these are sizes such as 1.6 TDI.
+        return is_mostly_bare or len(set(numbers)) > min(MOST_CLASSES, len(numbers) / 2)
+    if share(others, _FLAGGED) > 0.5:
+        return True
+    # Whole numbers beside 85123A or PC 17599 are codes, but only a prefix shows that they are ids.
+    is_unique = len(set(sample)) > UNIQUE * len(sample)
+    return is_mostly_bare and is_unique and share(others, r"[A-Z].*\d.*") < 0.5
+
+
 def _unit(found: Counter[str], sample: list[str]) -> str:
     """Return the unit of a column's numbers, or "", given how many cells have each suffix.
 
@@ -92,8 +151,9 @@ def _unit(found: Counter[str], sample: list[str]) -> str:
     """
     rows = len(sample)
     # 309 K alone is in the unit K, but beside 3 M, or outnumbered by 12K, it is 309,000.
-    letters = [found[letter] for letter in LETTERS.values() if letter in found]
+    letters = [found[letter] for letter in {*LETTERS.values()} if letter in found]
     has_multiples = len(letters) > 1 or found[COUNT] > sum(letters) or found["b"] > rows / 2
+    has_multiples |= {COUNT, "cr"} <= found.keys()  # Beside lakhs, Cr is no credit.
     if has_multiples and found.keys() <= {COUNT, "m", "b", *LETTERS.values()}:
         return COUNT
     unit = max(found.keys() - {COUNT}, key=lambda unit: (found[unit], unit), default="")

@@ -24,10 +24,11 @@ from fitgate.runtime.errors import FitgateError, SettingError, cause, count, som
 from fitgate.tables.formats.delimited import open_text
 from fitgate.tables.formats.frames import open_parquet
 from fitgate.tables.formats.sheet import Sheet
+from fitgate.tables.formats.unread import refuse_by_log
 from fitgate.tables.formats.workbook import open_workbook
 
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xls", ".ods"}
-_SUFFIXES |= {".parquet", ".pq", ".gz", ".bz2", ".xz", ".zst", ".zip"}
+_SUFFIXES |= {".xlsb", ".parquet", ".pq", ".jsonl", ".ndjson", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {  # By the bytes that a file starts with.
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -52,8 +53,18 @@ def files_of(path: Path) -> list[Path]:
         require_file(path)
         return [path]
     if not (found := [file for file in found if file.is_file()]):
-        raise FitgateError(f"There is no table in {path}. Name a file, a folder or a pattern.")
+        others = "".join(f" {notice}" for notice in passed_over(path))
+        raise FitgateError(f"There is no table in {path}.{others} Name a file, folder or pattern.")
+    refuse_by_log(file for file in found if file.suffix == ".parquet")
     return sorted(found, key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(20), f.as_posix()))
+
+
+def passed_over(path: Path) -> list[str]:
+    """Return a notice of the files in a folder that might hold rows, but for their suffix."""
+    names = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
+    known = {*_SUFFIXES, ".dvc", ".md", ".pdf"}
+    odd = [n.as_posix() for n in names if _is_shown(*n.parts) and n.suffix.lower() not in known]
+    return [f"Did not read {some(odd, 3)}: the name does not end as a table's does."] if odd else []
 
 
 def partitions(path: Path, file: Path) -> dict[str, str]:
@@ -90,6 +101,8 @@ def reading_file(path: Path) -> Iterator[None]:
     """Turn the errors of a damaged or wrongly encoded file into messages that name it."""
     try:
         yield
+    except MemoryError:  # Arrow's is an ArrowException too, but the file is not to blame.
+        raise
     except UnicodeError as error:
         raise SettingError(
             f"{path} cannot be read as text ({cause(error)}). If all of it is in one encoding, set "

@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from fitgate.config import Format
+from fitgate.config import Data, Format
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.records import Record
 from fitgate.tables.formats.formulas import UNCALCULATED
 from fitgate.tables.formats.frames import open_frame
 from fitgate.tables.formats.sheet import Chunk, Sheet
-from fitgate.tables.sources import files_of, open_file, partitions, reading_file
+from fitgate.tables.sources import files_of, open_file, partitions, passed_over, reading_file
 
 FILE_STEP = 10**10  # A row's index is its line, plus this much for each file before its own.
+_FILES_OF_ROWS = ".parquet", ".pq", ".jsonl", ".ndjson"  # Others have numbered lines.
 FRAME = "the table"  # The path of a table that came as a data frame.
 
 
@@ -33,7 +34,7 @@ class Places(Record):
         if not self.files:
             return f"{self.noun} {line}"
         name = self.files[file]
-        return f"{name}, {'row' if name.endswith(('.parquet', '.pq')) else 'line'} {line}"
+        return f"{name}, {'row' if name.endswith(_FILES_OF_ROWS) else 'line'} {line}"
 
     def as_index(self, indices: pd.Index) -> pd.Index:
         """Return these rows' places as an index of `line`, and of `file` if there are several."""
@@ -53,6 +54,9 @@ class Table:
     form: Format
     sheet: Sheet
     places: Places
+    # Reading fills these: the columns that only later files have, and notices about those files.
+    late_columns: set[str] = field(default_factory=set)
+    late_notices: list[str] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -60,12 +64,14 @@ class Table:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        return self.sheet.notices
+        """What to tell the user, once the table has been read."""
+        return (*self.sheet.notices, *self.late_notices)
 
     @property
     def declared_styles(self) -> dict[str, str | None]:
-        """The style that the user gave for each kind of column."""
-        return {"number": self.form.decimal, "date": self.form.date_order}
+        """The style that the user gave for each kind of column, and for negative numbers."""
+        sign = "accounting" if self.form.accounting else None
+        return {"number": self.form.decimal, "date": self.form.date_order, "sign": sign}
 
     def where(self, index: int) -> str:
         """Return a row's place with the table's path, as in "sales.csv, line 12"."""
@@ -128,10 +134,11 @@ def open_table(path: Path, form: Format, wanted: str, usual_encoding: str | None
     else:
         base = next(p for p in files[0].parents if all(p in file.parents for file in files))
         places = Places(files=tuple(file.relative_to(base).as_posix() for file in files))
-        notices = f"Read {count(len(files), 'file')}: {some(places.files)}.", *sheet.notices
-        sheet = replace(sheet, notices=notices, index=(), metadata=None)
-    joined = replace(sheet, stream=lambda: _stream(files, sheet, opened))
-    return Table(path.as_posix(), form, joined, places)
+        notices = f"Read {count(len(files), 'file')}: {some(places.files)}.", *passed_over(path)
+        sheet = replace(sheet, notices=(*notices, *sheet.notices), index=(), metadata=None)
+    joined = replace(sheet, stream=lambda: _stream(table, files, sheet, opened))
+    table = Table(path.as_posix(), form, joined, places)
+    return table
 
 
 def _with_columns(sheet: Sheet, values: Mapping[str, str]) -> Sheet:
@@ -149,22 +156,36 @@ def _with_columns(sheet: Sheet, values: Mapping[str, str]) -> Sheet:
     return replace(sheet, header=header, names=names, stream=stream)
 
 
-def _stream(files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]) -> Iterator[Chunk]:
-    """Yield the chunks of each file in turn, with the first file's names and order of columns."""
+def _stream(
+    table: Table, files: list[Path], first: Sheet, opened: Callable[[Path], Sheet]
+) -> Iterator[Chunk]:
+    """Yield the chunks of each file in turn, with the first file's names and order of columns.
+
+    A later file may have more columns, and may lack those in data.drop.
+    """
+    dropped = table.form.drop if isinstance(table.form, Data) else ()
+    blanks = {name: "" for name in first.names if match_column(name, dropped)}
+    is_unicode = first.is_unicode
     for position, file in enumerate(files):
-        sheet = opened(file) if position else first
+        sheet = _with_columns(opened(file), blanks) if position else first
         found = [match_column(name, sheet.names) for name in first.names]
-        lacking = [name for name, theirs in zip(first.names, found, strict=True) if not theirs]
-        if odd := lacking + [name for name in sheet.names if name not in found]:
+        if lacking := [name for name, theirs in zip(first.names, found, strict=True) if not theirs]:
             raise FitgateError(
-                f"{file} and {files[0]} have other columns: {some(map(quote, odd))} in only one. "
-                "Give every file the same columns, or narrow data.path with a pattern like *.csv."
+                f"{file} has other columns than {files[0]}: it lacks {some(map(quote, lacking))}. "
+                "Give every file those columns, or narrow data.path with a pattern like *.csv."
             )
+        said = list(sheet.notices[:1] if is_unicode and not sheet.is_unicode else ())
+        is_unicode &= sheet.is_unicode
+        for name in (name for name in sheet.names if name not in found):
+            if not match_column(name, [*table.late_columns, *dropped]):
+                said.append(f"Left out {quote(name)}: {file.name} has it, but not {files[0].name}.")
+            table.late_columns.add(name)
+        table.late_notices.extend(notice for notice in said if notice not in table.late_notices)
         order = [sheet.names.index(str(name)) for name in found]
         with reading_file(file):
             for chunk in sheet.stream():
                 cells = chunk.cells[found].set_axis(first.names, axis=1)
                 cells.index += position * FILE_STEP
                 original = [chunk.original[at] for at in order]
-                index = chunk.original[len(order) :][: len(first.index)]
+                index = chunk.original[len(sheet.names) :][: len(first.index)]
                 yield Chunk(cells, original + index, chunk.skipped)

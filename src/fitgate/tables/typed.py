@@ -13,11 +13,13 @@ from fitgate.runtime.cells.parsing import Parsed, parse
 from fitgate.runtime.cells.reader import Reader, convert_cells
 from fitgate.runtime.cells.styles import StyleEvidence
 from fitgate.runtime.cells.text import are_flags, distinct_texts, find_column, tidy
-from fitgate.runtime.cells.units import COUNT, DURATION, LETTERS, is_built_in
+from fitgate.runtime.cells.units import COUNT, CRORE, DURATION, LETTERS, is_built_in
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.times.forms import BARE_WEEKS
 from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
+from fitgate.tables.memory import within_memory
 from fitgate.tables.names import kind_by_name
+from fitgate.tables.possible_types import FEW, NEARLY_ALL
 from fitgate.tables.table import Table, join, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.yes_no import find_outcomes
@@ -65,7 +67,7 @@ def type_table(
     A target of two labels is read as 1 for yes, which `positive` may name, and 0 for no.
     """
     skipped = Counter[str]()
-    cells = join([chunk.cells for chunk in table.chunks(skipped)])
+    cells = join([*within_memory(table.path, (chunk.cells for chunk in table.chunks(skipped)))])
     totals = Totals(table, numbers[0])
     totals.add(cells)
     cells = cells[~cells.index.isin(totals.found)]
@@ -103,6 +105,8 @@ def type_table(
                 "If that is wrong, give its type in data.types."
             )
         if column.is_parsed and name not in unused:
+            if name not in declared and name in odd:
+                _refuse_flags(table, rows[name], odd[name])
             notices += guesses[name] + check_strays(table, column, rows, odd, name in numbers)
         elif column.labels and len(spelt := _spellings(cells[name]) - {""}) > len(column.labels):
             texts = some(map(quote, sorted(spelt.difference(column.labels))), 3)
@@ -145,6 +149,8 @@ def _guesses(column: Column, parsed: Parsed) -> list[str]:
     said = []
     if column.unit == DURATION:
         said.append("read as durations in seconds, where 10:41 is 641")
+    elif (parsed.powers == CRORE).any():
+        said.append("read Cr as crores, of ten million each")
     elif column.unit == COUNT:
         said.append("read K as thousands and M as millions")
     elif column.unit in LETTERS.values() or not is_built_in(column.unit):
@@ -161,12 +167,24 @@ def _guesses(column: Column, parsed: Parsed) -> list[str]:
     return [f"{quote(column.name)}: {text}." for text in said]
 
 
+def _refuse_flags(table: Table, values: pd.Series, strays: pd.Series) -> None:
+    """Stop where too many cells to be blanked hold a number and more, as 412.3 p does."""
+    flagged = strays[strays.str.contains(r"\d")]
+    if len(flagged) > max(1, (1 - NEARLY_ALL) * (len(strays) + values.count())):
+        raise SettingError(
+            f"{table.where(flagged.index[0])}, column {quote(values.name)}: "
+            f"{quote(flagged.iloc[0])} is one of {len(flagged):,} cells with more than a number. "
+            "Leave only the numbers, or add the column to data.drop. Or say in data.types that it "
+            "is a category, or a number in which such cells are blank."
+        )
+
+
 def check_strays(
     table: Table, column: Column, rows: pd.DataFrame, odd: Mapping[str, pd.Series], is_strict: bool
 ) -> list[str]:
     """Return a notice of the words that `convert_cells` found among a column's numbers or dates.
 
-    They stop the run if `is_strict`, or if they outnumber the column's values.
+    They stop the run if `is_strict`, or if they outnumber a column of few values.
     """
     if not column.is_parsed or column.name not in odd:
         return []
@@ -174,7 +192,8 @@ def check_strays(
     place = f"{table.where(strays.index[0])}, column {quote(column.name)}"
     expected = " or ".join(map(quote, column.outcomes or ())) or f"a {column.kind}"
     problem = f"{place}: {quote(strays.iloc[0])} is not {expected}."
-    if is_strict or len(strays) > rows[column.name].count():
+    values = rows[column.name]
+    if is_strict or (len(strays) > values.count() and values.nunique() <= FEW / 2):
         fix = "" if is_strict else " If the column holds labels, correct data.types."
         raise SettingError(f"{problem} Correct the cell, or add it to data.missing.{fix}")
     return [f"{problem} Read {count(len(strays), 'such cell')} as blank."]

@@ -1,5 +1,6 @@
 """A column's type, and how its cells become labels or text."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
@@ -19,6 +20,7 @@ from .text import (
     usual_width,
 )
 from .typed_labels import restore_labels
+from .units import PERCENT
 
 
 class Column(Record):
@@ -31,6 +33,8 @@ class Column(Record):
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
     unit_has_case: bool = False  # Formats 1 and 2 hold both MW and mW as mw.
     largest: float | None = None  # Training's largest absolute value; None before training.
+    smallest: float | None = None  # Of percentages: the power of ten below training's least.
+    is_positive: bool = False  # Whether training had no negative number.
     zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
     form: TimeForm | None = None  # How training's dates were given.
     is_early: bool = False  # Whether training had dates before 1971.
@@ -90,6 +94,10 @@ class Column(Record):
             "largest": float(values.abs().fillna(0).max()) if self.kind == "number" else None,
             "is_early": self.kind == "date" and bool((values.dt.year < 1971).any()),
         }
+        if self.kind == "number":
+            seen["is_positive"] = not (values < 0).any()
+        if self.unit == PERCENT and (least := values[values != 0].abs().min()) > 0:
+            seen["smallest"] = 10.0 ** math.floor(math.log10(least))
         return Column(**self.model_dump() | seen)
 
 

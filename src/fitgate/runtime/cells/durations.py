@@ -21,11 +21,12 @@ _WITH_COLONS = re.compile(
 
 def parse_durations(texts: Sequence[str]) -> Amounts:
     """As `parse_amounts`, in seconds. A bare number keeps its value and has no unit."""
-    by_style, units, bounds = parse_amounts(texts)  # "1,200 s" depends on the decimal mark.
+    amounts = parse_amounts(texts)  # "1,200 s" depends on the decimal mark.
+    by_style, units = amounts.by_style, amounts.units
     by_style *= pd.Series(units).map({**SECONDS, "": 1}).to_numpy(float)
     rest = np.isnan(by_style).all(axis=0)
     by_style[:, rest] = [_duration(text) for text in compress(texts, rest)]
-    return Amounts(by_style, np.where(rest | (units != ""), DURATION, ""), bounds)
+    return amounts._replace(units=np.where(rest | (units != ""), DURATION, ""))
 
 
 def _duration(text: str) -> float:

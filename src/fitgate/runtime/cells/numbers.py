@@ -30,24 +30,29 @@ class Amounts(NamedTuple):
     by_style: np.ndarray
     units: np.ndarray  # Each text's, or "".
     bounds: np.ndarray  # Whether it is one such as "<0.5" or "5+".
+    powers: np.ndarray  # The power of ten that its suffix stands for: 3 for K, and -2 for %.
+    accounting: np.ndarray  # Whether it is one such as "(7)" or "7-".
 
     @classmethod
     def bare(cls, by_style: np.ndarray) -> "Amounts":
-        """Return these values as amounts with no units and no bounds."""
-        return cls(by_style, np.zeros(by_style.shape[1], str), np.zeros(by_style.shape[1], bool))
+        """Return these values as amounts with no affixes."""
+        kinds = str, bool, np.int8, bool
+        return cls(by_style, *(np.zeros(by_style.shape[1], kind) for kind in kinds))
 
 
 def parse_amounts(texts: Sequence[str] | pa.Array, unit: str = "") -> Amounts:
     """Parse texts such as "1,250", "$4M" and "<0.5 kg". `unit` is their column's, if known."""
     cells = _array(texts)
-    by_style, units, bounds = Amounts.bare(_parse_digits(cells))
-    rest = np.isnan(by_style).all(axis=0) & np.asarray(pc.not_equal(cells, ""))
+    amounts = Amounts.bare(_parse_digits(cells))
+    rest = np.isnan(amounts.by_style).all(axis=0) & np.asarray(pc.not_equal(cells, ""))
     if rest.any():
         found = _parse_with_affixes(cells.filter(rest), unit)
-        units = units.astype(found.units.dtype)  # NumPy would cut them to one letter.
-        by_style[:, rest], units[rest], bounds[rest] = found
-    by_style[np.isinf(by_style)] = np.nan
-    return Amounts(by_style, units, bounds)
+        # NumPy would cut the units to one letter.
+        amounts = amounts._replace(units=amounts.units.astype(found.units.dtype))
+        for whole, part in zip(amounts, found, strict=True):
+            whole[..., rest] = part
+    amounts.by_style[np.isinf(amounts.by_style)] = np.nan
+    return amounts
 
 
 def plain_numbers(texts: Any) -> np.ndarray | None:
@@ -126,5 +131,7 @@ def _parse_with_affixes(cells: Any, unit: str) -> Amounts:
     has_thousands_comma = np.abs(by_style[0]) > np.abs(by_style[1])
     by_style[1, np.isin(units, [*"$£¥₹"]) & has_thousands_comma] = np.nan
     is_read = ~np.isnan(by_style).all(axis=0)
-    bounds = read["is_bound"].to_numpy()[which] & is_read
-    return Amounts(by_style, np.where(is_read, units, ""), bounds)
+    marks = (
+        read[name].to_numpy()[which] * is_read for name in ("is_bound", "power", "is_accounting")
+    )
+    return Amounts(by_style, np.where(is_read, units, ""), *marks)

@@ -41,9 +41,11 @@ class Parsed:
     codes: np.ndarray | slice  # Which of the distinct cells each row holds, or else EVERY_ROW.
     missing: np.ndarray
     markers: np.ndarray  # The numbers in data.missing. Whether 999,000 is 999 depends on the style.
-    by_style: np.ndarray  # These three are as in Amounts.
+    by_style: np.ndarray  # These five are as in Amounts.
     units: np.ndarray
     bounds: np.ndarray
+    powers: np.ndarray
+    accounting: np.ndarray
     offsets: np.ndarray | None = None  # Of dates, from UTC, in seconds.
 
     def count(self, which: np.ndarray) -> int:
@@ -174,7 +176,7 @@ def _is_unit(word: str, column: Column) -> bool:
 @lru_cache
 def _numbers_among(markers: tuple[str, ...]) -> np.ndarray:
     """Return the values of those markers that are plain numbers, such as -999."""
-    (values, _), units, bounds = parse_amounts(markers)
+    (values, _), units, bounds, *_ = parse_amounts(markers)
     return np.asarray(values[np.isfinite(values) & (units == "") & ~bounds])  # <0.5 is not 0.5.
 
 
@@ -215,7 +217,7 @@ def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
             days = texts.where(texts.str.fullmatch(r"-?[0-9]{1,10}")).astype(float) / 86_400_000
             is_whole = (days % 1 == 0).to_numpy()
             by_style[:, is_whole] = days[is_whole] * 86_400
-    return Parsed(cells, codes, missing, np.empty(0), *Amounts.bare(by_style), offsets)
+    return Parsed(cells, codes, missing, np.empty(0), *Amounts.bare(by_style), offsets=offsets)
 
 
 def _blank_markers(by_style: np.ndarray, markers: np.ndarray) -> np.ndarray:

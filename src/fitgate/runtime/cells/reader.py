@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import FitgateError, count, quote, some, suggest
 from .columns import Column, read_words
+from .notations import NOTICES
 from .parsing import Parsed, parse
 from .styles import StyleEvidence, settle_styles
 from .text import LOST_BY_PANDAS, match_column
@@ -88,11 +89,12 @@ class Reader:
                 f"{quote(name)}: {count(found.rows, 'row')} with {finding}, "
                 f"first on {locate(found.first_row)}{': ' if shown else ''}{shown}."
             )
-        return notices + [
-            f"{quote(name)}: read {count(n, 'bound')} such as <5 or 5+ as the number itself."
-            for name, evidence in self.evidence.items()
-            if (n := evidence.bounds)
-        ]
+        for name, evidence in self.evidence.items():
+            said = [NOTICES[notation] for notation in evidence.doubts if notation in NOTICES]
+            if n := evidence.bounds:
+                said.append(f"read {count(n, 'bound')} such as <5 or 5+ as the number itself")
+            notices += [f"{quote(name)}: {text}." for text in said]
+        return notices
 
 
 def _ambiguous_null(column: Column) -> str | None:

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import FitgateError, SettingError, quote
 from ..times.parsing import parse_dates
 from .columns import Column
+from .notations import LARGEST_FRACTION, QUESTIONS, Notation, judge_notations
 from .parsing import STYLES, Cell, Parsed
 from .units import COUNT, DURATION, LETTERS, PERCENT, is_money
 
@@ -15,7 +16,6 @@ LONG_DATE_COLUMN = 24  # Among more ambiguous dates than this, a lone clear one 
 # To settle a table's decimal mark takes this many clear cells, and one to every so many ambiguous
 # ones, so that a few slips such as 2,3 cannot turn every 13,400 into 13.4.
 FEWEST_CLEAR, AMBIGUOUS_PER_CLEAR = 3, 12
-LARGEST_FRACTION = 3  # A share may pass 100%, but a 17 beside percentages is no fraction.
 
 AMBIGUOUS = 2  # The third sort of cell in StyleEvidence.
 _PLAIN = "plain numbers"  # In place of a unit, for numbers that have none.
@@ -46,6 +46,9 @@ class StyleEvidence:
     plain: Cell | None = None  # The first number that lacks a unit and may need one.
     date: Cell | None = None  # The first date among numbers that could be dates themselves.
     bounds: int = 0  # Rows such as <5.
+    # The first cell in each notation that needs bearing out, and the notations that are borne out.
+    doubts: dict[Notation, Cell] = field(default_factory=dict)
+    borne_out: set[Notation] = field(default_factory=set)
 
     def add(self, parsed: Parsed, column: Column) -> None:
         one, other = ~np.isnan(parsed.by_style)
@@ -62,6 +65,11 @@ class StyleEvidence:
             self.plain = parsed.first(is_plain)
         self.date = self.date or _date_among_numbers(parsed, column)
         self.bounds += parsed.count(parsed.bounds)
+        for notation, cells, is_borne_out in judge_notations(parsed, column):
+            if notation not in self.doubts and cells.any():
+                self.doubts[notation] = parsed.first(cells)
+            if is_borne_out:
+                self.borne_out.add(notation)
 
 
 def _date_among_numbers(parsed: Parsed, column: Column) -> Cell | None:
@@ -114,6 +122,8 @@ def settle_styles(
     3. the one that its cells show, or else those of the whole table;
     4. the decimal mark `implied` by the kind of file.
 
+    The user may also have `declared` a notation, which then needs no bearing out.
+
     `where` turns a row's index into its place, as in "sales.csv, line 12".
     """
     pooled = {kind: np.zeros(3, int) for kind in STYLES}
@@ -135,6 +145,9 @@ def settle_styles(
                 "cell or add it to data.missing."
             )
         _refuse_mixed_units(column, own, describe)
+        for notation, cell in own.doubts.items():
+            if notation not in own.borne_out and not declared.get(notation):
+                raise SettingError(f"{describe(cell)} {QUESTIONS[notation]}.")
         style = declared.get(kind) or column.style or _shown_style(kind, own.rows, pooled[kind])
         style = style or (implied if kind == "number" else None)
         # With no ambiguous cell, each is read in the one style that fits it. But $13,400 counts as

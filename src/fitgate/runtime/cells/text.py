@@ -14,7 +14,8 @@ from .guard import GUARD
 
 # Missing in a number or date column. In a text column they are labels like any other.
 MISSING = frozenset(
-    {"", "?", "-", "--", "\u2013", "\u2014", ".", "..", "na", "n/a", "n.a.", "nan", "nat", "<na>"}
+    {"", "?", "-", "--", "\u2013", "\u2014", ".", "..", "...", "…", ":"}
+    | {"na", "n/a", "n.a.", "nan", "nat", "<na>"}
     | {"null", "none", "missing", "unknown", "\\n", "inf", "-inf", "+inf", "infinity", "-infinity"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )

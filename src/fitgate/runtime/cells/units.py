@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 PERCENT, DURATION = "%", "duration"
 COUNT = "K"  # The unit of 1.2K and 3M, in whose company a small m means million.
-# After a space these may be kelvin, moles a litre or millimetres, so the number stays as it is.
-LETTERS = {"K": "k", "M": "M", "MM": "MM"}
+# After a space these may be kelvin, molar, millimetres or a credit, so the number stays as it is.
+LETTERS = {"K": "k", "M": "M", "MM": "MM", "Cr": "cr", "cr": "cr"}
+CRORE = 7  # Its power of ten.
 
 _SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs": "₹"}
 _CODES = (
@@ -22,7 +23,7 @@ _POWERS = {  # Of ten.
         4: "万",
         5: "lakh Lakh lakhs Lakhs Lac Lacs",
         6: "M MM mn Mn mln million Million Mio",
-        7: "cr Cr crore Crore crores Crores",
+        CRORE: "cr Cr crore Crore crores Crores",
         8: "億 亿",
         9: "bn Bn BN billion Billion Mrd",
         12: "tn trillion Trillion",
@@ -31,6 +32,7 @@ _POWERS = {  # Of ten.
 }
 # Elsewhere these are litres, metres, or flat 12B.
 _POWERS_OF_MONEY = {"L": 5, "m": 6, "mm": 6, "b": 9, "B": 9, "T": 12}
+_IN_LAKHS = ("₹", "PKR", "BDT", "LKR")  # With other money, Cr is a credit and L a litre.
 SECONDS = {
     word: seconds
     for seconds, words in {
@@ -71,6 +73,7 @@ class Affixes(NamedTuple):
     power: int = 0
     unit: str = ""
     is_bound: bool = False
+    is_accounting: bool = False  # As in (7) or 7-, with no unit to show that it is an amount.
 
 
 def parse_affixes(text: str, column_unit: str) -> Affixes:
@@ -89,7 +92,10 @@ def parse_affixes(text: str, column_unit: str) -> Affixes:
     money, unit = max(currencies, key=len, default=""), part["unit"]  # "$5 CAD" is in CAD.
     word, letter = part["power"], LETTERS.get(part["power"])
     power = _POWERS.get(word, 0)
-    if money or column_unit == COUNT or is_money(column_unit):
+    currency = money or (column_unit if is_money(column_unit) else "")
+    if word.lower() in ("cr", "l") and currency and not currency.startswith(_IN_LAKHS):
+        power, unit = 0, unit_key(f"{word} {unit}")
+    elif currency or column_unit == COUNT:
         power, unit = _POWERS_OF_MONEY.get(word, power), unit_key(unit)
     elif letter and not unit and (part["gap"] or column_unit == letter):
         power, unit = 0, letter
@@ -101,6 +107,7 @@ def parse_affixes(text: str, column_unit: str) -> Affixes:
         power=power - 2 if unit == PERCENT else power,
         unit=unit,
         is_bound=bool(part["bound"] or part["plus"] or part["more"] or part["end"] == "+"),
+        is_accounting=not unit and (signs == "()" or part["end"] == "-"),
     )
 
 

@@ -1,44 +1,84 @@
-"""Opening delimited text: its encoding, its separator and its header."""
+"""Opening a file of text: its encoding and, if it is delimited, its separator and its header."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import chardet
+
 from fitgate.config import Format
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.errors import FitgateError, quote
 from fitgate.tables.formats.dialect import MAX_CELL_CHARACTERS, Dialect
-from fitgate.tables.formats.encoding import Opener, find_encoding
 from fitgate.tables.formats.header import HEAD, find_header
-from fitgate.tables.formats.sheet import Sheet
+from fitgate.tables.formats.json_lines import is_record, open_json_lines
+from fitgate.tables.formats.sheet import Opener, Sheet
+from fitgate.tables.formats.unread import refuse_by_start, unread
 
 MAX_LINE_CHARACTERS = 20_000_000
 LEAST_AGREEMENT = 0.3  # Of the first records, of which many may be titles and notes.
+WESTERN = "cp1252"  # What Excel saves in western Europe and the Americas.
+# With the code pages of East Asia to choose from too, chardet misread 38 of 394 tables in cp1252.
+_ENCODINGS = [WESTERN, "ascii", "utf-8", "utf-8-sig"]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_BLOCK = 2**16  # Bytes.
 
 
 def open_text(path: Path, opener: Opener, form: Format, usual: str | None) -> Sheet:
-    """Open delimited text. `usual` is its encoding if it is not Unicode and `form` gives none."""
-    encoding = form.encoding or find_encoding(path, opener, usual)
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    """Open text. `usual` is its encoding if it is not Unicode and `form` gives none."""
+    encoding, notices = (form.encoding, ()) if form.encoding else _encoding(path, opener, usual)
     head = list(islice(_lines(path, opener, encoding), 2 * HEAD))
+    if is_record(next(filter(str.strip, head), "")):
+        sheet = open_json_lines(path, _lines(path, opener, encoding))
+    else:
+        refuse_by_start(path, "".join(head))
+        sheet = _open_delimited(path, lambda: _lines(path, opener, encoding), head, form)
+    return replace(sheet, encoding=encoding, notices=(*notices, *sheet.notices))
+
+
+def _encoding(path: Path, opener: Opener, usual: str | None) -> tuple[str, tuple[str, ...]]:
+    """Return the encoding of the first block beyond ASCII, and a notice if it is a guess."""
+    with opener() as stream:
+        blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+    if not (encoding := found["encoding"]):
+        refuse_by_start(path, sample.decode("latin-1"))
+        raise unread(path, str(found["mime_type"]))
+    if encoding != WESTERN or usual:
+        return str(usual if encoding == WESTERN else encoding), ()
+    words = re.split(r'[ \t\r\n,;|"]', sample.decode(WESTERN, "replace"))
+    word = max(words, key=lambda word: (not word.isascii(), word.isalpha()))
+    return WESTERN, (
+        f"{path.name} is not Unicode, and was read as {WESTERN}, in which it has {quote(word)}. "
+        "If that looks wrong, set data.encoding.",
+    )
+
+
+def _open_delimited(
+    path: Path, lines: Callable[[], Iterator[str]], head: list[str], form: Format
+) -> Sheet:
+    """Open the table whose `lines` start with those in `head`."""
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
     hint = re.match(r'"?sep=([^"\r\n])"?[\r\n]', "".join(head[:1]))  # Excel's way to name it.
     separator = form.separator or (hint[1] if hint else _separator(head))
     padding = re.compile(f'{re.escape(separator)} +"[^"\r\n,;]')
     is_padded = separator == " " or any(map(padding.search, head))
-    dialect = Dialect(path, separator, is_padded, form.skip_lines | ({1} if hint else set()))
+    skip_lines = form.skip_lines | ({1} if hint else set())
+    dialect = Dialect(path, separator, is_padded, skip_lines, form.multiline)
     # With commas and no quotes, a cell too many may be a decimal comma.
     row_names = separator != "," or "".join(head[-1:]).startswith('"')
-    header = find_header(path, dialect.records(_lines(path, opener, encoding)), form, row_names)
+    header = find_header(path, dialect.records(lines()), form, row_names)
     return Sheet(
         header.cells,
         header.names,
-        lambda: dialect.chunks(_lines(path, opener, encoding), header),
+        lambda: dialect.chunks(lines(), header),
         separator,
         decimal="." if separator == "," else None,
-        encoding=encoding,
         notices=header.notices,
     )
 

@@ -2,10 +2,11 @@
 
 import csv
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.cells.quotes import holds_rows
+from fitgate.runtime.errors import SettingError
 from fitgate.tables.formats.header import Header
 from fitgate.tables.formats.sheet import Chunk, Numbered, batch_rows, to_columns
 
@@ -29,6 +31,7 @@ class Dialect:
     separator: str
     is_padded: bool  # Whether spaces after a separator belong to it.
     skip_lines: frozenset[int]
+    multiline: bool | None  # Whether a quoted cell may span lines; None if the user has not said.
 
     def records(
         self, lines: Iterable[str], first: int = 1, last: float = math.inf
@@ -36,6 +39,12 @@ class Dialect:
         """Yield the records that start up to line `last`. The first of `lines` is line `first`."""
         if self.separator == " ":
             lines = (line.strip(" \r\n") + "\n" for line in lines)
+        if self.multiline is False:
+            numbers = takewhile(lambda line: line <= last, count(first))
+            for line, text in zip(numbers, lines, strict=False):
+                if line not in self.skip_lines:
+                    yield line, self._cells_of_line(text)
+            return
         # Strict, because otherwise one unclosed quote swallows the rest of the file.
         reader = csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self.is_padded, strict=True
@@ -43,15 +52,30 @@ class Dialect:
         line = first
         try:
             while line <= last and (cells := next(reader, None)) is not None:
+                end = first + reader.line_num - 1
+                if end > line and self.multiline is None and holds_rows(cells, self.separator):
+                    raise SettingError(
+                        f"{self.path}, line {line}: a quote opens a cell that ends on line {end}, "
+                        "though the lines look like rows. If they are rows, set data.multiline to "
+                        "false. If they are one cell, set it to true."
+                    )
                 if line not in self.skip_lines:
                     yield line, cells
-                line = first + reader.line_num
+                line = end + 1
         except csv.Error as error:
-            raise FitgateError(
+            raise SettingError(
                 f"{self.path}, line {line}: a quoted cell does not end where it should, or a cell "
-                f"is past the limit of {MAX_CELL_CHARACTERS:,} characters ({error}). "
-                'Close the quote, and write a quote inside a cell as "".'
+                f"is past the limit of {MAX_CELL_CHARACTERS:,} characters ({error}). Close the "
+                'quote, and write a quote inside a cell as "". Or, if each line is one row, set '
+                "data.multiline to false."
             ) from None
+
+    def _cells_of_line(self, line: str) -> list[str]:
+        """Return one line's cells. A quote that encloses no cell is a character like any other."""
+        mark = re.escape(self.separator)
+        cell = rf'{" *" * self.is_padded}(?:"((?:[^"]|"")*+)"|([^{mark}]*)){mark}'
+        found = re.findall(cell, line.rstrip("\r\n") + self.separator)
+        return [quoted.replace('""', '"') or bare for quoted, bare in found]
 
     def chunks(self, lines: Iterator[str], header: Header) -> Iterator[Chunk]:
         """Yield the rows below the header, split by Arrow where it can and else by `csv`."""

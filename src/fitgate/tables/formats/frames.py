@@ -34,7 +34,7 @@ def open_frame(where: str, frame: pd.DataFrame) -> Sheet:
 def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
     """Open a Parquet file, with any index of pandas as a column if it has a name or holds times."""
     with opener() as source:
-        schema = pq.read_schema(source)
+        schema = _parquet(source).schema_arrow
     index = [name for name in schema.names if name.startswith("__index_level_")]
     if index == [UNNAMED_INDEX] and is_free(TIME_INDEX, schema.names):
         kind = schema.field(UNNAMED_INDEX).type
@@ -48,7 +48,7 @@ def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
 
     def stream() -> Iterator[Chunk]:
         with opener() as source:
-            file, done = pq.ParquetFile(source, pre_buffer=False), 0
+            file, done = _parquet(source), 0
             for part in file.iter_batches(batch_rows(len(names))):
                 at = np.arange(done, done + len(part))
                 done += len(part)
@@ -59,6 +59,11 @@ def open_parquet(path: Path, opener: Callable[[], Any]) -> Sheet:
 
     metadata = None if ranges else schema.metadata
     return Sheet(header, names, stream, None, ".", noun="row", index=(*index,), metadata=metadata)
+
+
+def _parquet(source: Any) -> pq.ParquetFile:
+    # In nanoseconds, Spark's INT96 times would wrap around before 1677 and after 2262.
+    return pq.ParquetFile(source, pre_buffer=False, coerce_int96_timestamp_unit="us")
 
 
 def _names(where: str, header: list[str]) -> list[str]:

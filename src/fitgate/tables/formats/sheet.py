@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
@@ -13,8 +13,10 @@ from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import SettingError, count
 
 BATCH_CELLS = 1_000_000  # In a chunk, which bounds the memory that `predict` needs.
+MAX_WHOLE_BYTES = 1_000_000_000  # Of a file in a format that cannot be read a chunk at a time.
 UNNAMED_INDEX = "__index_level_0__"  # Arrow's name for it, here the header of an index of times.
 
+Opener = Callable[[], IO[bytes]]
 Numbered = tuple[int, list[Any]]  # A record: the line that it starts on, and its cells.
 
 

@@ -24,9 +24,15 @@ from fitgate.runtime.cells.text import cell_text, match_column
 from fitgate.runtime.errors import FitgateError, SettingError, quote, suggest
 from fitgate.tables.formats.formulas import BOOK, UNCALCULATED, uncalculated_cells
 from fitgate.tables.formats.header import HEAD, find_header
-from fitgate.tables.formats.sheet import Chunk, Numbered, Sheet, batch_rows, to_columns
+from fitgate.tables.formats.sheet import (
+    MAX_WHOLE_BYTES,
+    Chunk,
+    Numbered,
+    Sheet,
+    batch_rows,
+    to_columns,
+)
 
-MAX_BYTES = 1_000_000_000
 MAX_CELLS = 20_000_000  # From A1 to the last. Even an empty one takes 50 bytes.
 MAX_SCANNED_BYTES = 50_000_000  # Scanning a larger sheet's XML for its span would be slow.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
@@ -34,12 +40,12 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 def open_workbook(path: Path, stream: IO[bytes], form: Format, wanted: str) -> Sheet:
     """Open the sheet that `form` names, or else a visible one that has the column `wanted`."""
-    content = io.BytesIO(stream.read(MAX_BYTES + 1))
+    content = io.BytesIO(stream.read(MAX_WHOLE_BYTES + 1))
     entries = zipfile.ZipFile(content).infolist() if zipfile.is_zipfile(content) else []
-    if (size := max(len(content.getbuffer()), sum(e.file_size for e in entries))) > MAX_BYTES:
+    if (size := max(len(content.getbuffer()), sum(e.file_size for e in entries))) > MAX_WHOLE_BYTES:
         raise FitgateError(
             f"{path} unpacks to {size / 1e9:.1f} GB; the limit for a workbook is "
-            f"{MAX_BYTES / 1e9:g} GB. Save the table as CSV or Parquet."
+            f"{MAX_WHOLE_BYTES / 1e9:g} GB. Save the table as CSV or Parquet."
         )
     for entry in entries:
         # The library makes room for the whole span at once, which one stray cell can make huge.
