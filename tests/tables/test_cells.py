@@ -119,6 +119,7 @@ def test_a_number_or_duration_gets_its_value(path, cells, values):
         ["T", "Y", "N", "F"],
         ["01", "1", "00", "001"],
         ["1", "2", "3", "1,2", "1,3", "2,3"],
+        ["1", "2", "1,2", "1,99", "2,3"],
         ["3,1", "2", "1,2", "4"],
         ["1,10", "9", "10", "2,9", "2"],
         [*"1234" * 6, "1,2,4"],
@@ -224,6 +225,20 @@ def test_a_date_gets_its_moment(path, name, cell, moment):
 def test_other_odd_cells_and_unknown_units_stop_too(path, cells):
     with pytest.raises(FitgateError, match='line 3, column "x"'):
         clean(saved(path, cells))
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%y", "%d-%b-%y"])
+@pytest.mark.parametrize(
+    "years",
+    [range(1945, 2006, 3), range(1925, 2000), range(1948, 1965), range(2025, 2056), [1970, 2024]],
+    ids=str,
+)
+def test_years_of_two_digits_are_one_run_in_training_and_after_it(path, years, spelling):
+    days = [T(year, 3, 25) for year in years]
+    cleaned = clean(saved(path, [day.strftime(spelling) for day in days]))
+    assert cleaned.rows["x"].tolist() == days
+    later = [days[0].strftime(spelling), "2055-01-31"]
+    assert both_ways(cleaned.schema, path, later) == [days[0], T("2055-01-31")]
 
 
 def test_version_1_10_is_not_1_1(path):

@@ -32,6 +32,8 @@ STOPPED = {
     "credits in rupees": ledger("₹{}", "₹{} Cr"),
     "credits in dollars": ledger("${}", "${} Cr"),
     "debits and credits": ledger("{} Dr", "{} Cr"),
+    "debits alone": flagged("{}", AMOUNTS[:4]) + [f"{v} Dr" for v in AMOUNTS[4:]],
+    "Soll und Haben": ledger("{} S", "{} H"),
     "north and south": ledger("{} N", "{} S"),
     "a K left out": ["50K", "55", "62K"],
     "a million left out": ["3 million", "2.5", "4 million"],

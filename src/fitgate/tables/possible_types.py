@@ -24,7 +24,7 @@ MORNING = 7  # Times with seconds that all stay below this hour are durations.
 
 _PLAIN = r"[-+]?\d[\d.,]*(e[-+]?\d+)?"
 _TWO_TIME_UNITS = r"\d+ ?[dhm][a-z]*\W*\d+ ?[hms].*"  # 1h 5min
-_AMOUNT = r"\W{0,2}(\d+(?:[.,]\d+)*)\W{0,2}[A-Za-z]{0,4}\W{0,2}"  # With any short flag.
+_AMOUNT = r"\W{0,2}(\d+(?:[.,]\d+)*)\W{0,2}[A-Za-z]{0,12}\W{0,2}"  # With any flag.
 # A flag that stands apart, unlike the letter of seat 12A: 412 p, 412 Dr, 412 (est) or 412*.
 _FLAGGED = r".*\d( [a-z]{1,4}\.?| [A-Z][A-Za-z]?| ?[(\[]\w+[)\]]| ?[*†‡]+)"
 _LIST = r"\d{1,3}(([,;|] ?| )[1-9]\d{0,2})+"
@@ -53,7 +53,8 @@ def possible_types(name: str, sample: list[str], kind: Kind | None) -> Iterator[
         return
     is_plain = share(sample, _PLAIN) == 1
     units = Counter(filter(None, [] if is_plain else parse_amounts(sample).units.tolist()))
-    time_units = units.keys() & SECONDS
+    # Capitals, as in 12 S and 3 W or 12 S and 3 H, are directions or the sides of a ledger.
+    time_units = units.keys() & SECONDS if share(sample, r".*\d [A-Z]") < 0.5 else set()
     if len(time_units) > 1 or (time_units and _found(sample, _TWO_TIME_UNITS)):
         yield duration
     yield Column(name=name, kind="number", unit=_unit(units, sample))
@@ -98,18 +99,21 @@ def _are_sizes(sample: list[str]) -> bool:
 def _are_lists(sample: list[str]) -> bool:
     """Whether cells such as 1,3 list the options that were ticked, and are no decimals.
 
-    A list names no option twice, and only those that other cells start with, or the next one.
-    Decimals keep to that by chance if they pass 8, so then the options must be in order too.
+    A list names no option twice. Its later options are those that other cells start with, or the
+    next one: all of them or, if the lists are in order, most.
     """
     lists = [[*map(int, re.findall(r"\d+", cell[0]))] for cell in _found(set(sample), _LIST)]
     if not lists or share(sample, rf"\d{{1,3}}|{_LIST}") < NEARLY_ALL:
         return False
     options = {ticks[0] for ticks in lists} | {int(cell[0]) for cell in _found(sample, r"\d{1,3}")}
     later = {option for ticks in lists for option in ticks[1:]}
-    if later == {5} or not later <= options | {max(options) + 1}:  # 1,5 and 2,5 are halves.
+    known = len(later & {*options, max(options) + 1}) / len(later)
+    if later == {5} or any(len(set(ticks)) < len(ticks) for ticks in lists):  # 2,5 is a half.
         return False
-    is_telling = max(options) < 8 or max(map(len, lists)) > 2 or lists == [*map(sorted, lists)]
-    return is_telling and all(len(set(ticks)) == len(ticks) for ticks in lists)
+    if lists == [*map(sorted, lists)]:
+        return known > 0.5
+    # A few decimals that range over all the digits may well keep to the rest by chance.
+    return known == 1 and (max(options) < 8 or max(map(len, lists)) > 2 or len(lists) > 2 * FEW)
 
 
 def _are_varied(values: Sequence[str]) -> bool:
@@ -121,10 +125,15 @@ def _are_varied(values: Sequence[str]) -> bool:
 
 
 def stand_ins(sample: list[str]) -> set[str]:
-    """Return the few words, such as "withheld", that stand among many numbers or dates."""
+    """Return the few words, such as "withheld", that stand among many numbers or dates.
+
+    A capital letter among recurring whole numbers is rather one more class, as with gates 12 and B.
+    """
     found = {cell for cell in set(sample) if not re.search(r"\d", cell)}
-    are_few = 0 < len(found) <= MOST_STAND_INS
-    return found if are_few and _are_varied([c for c in sample if c not in found]) else set()
+    values = [cell for cell in sample if cell not in found]
+    if not 0 < len(found) <= MOST_STAND_INS or len(set(values)) < FEW:
+        return set()
+    return found if not _found(found, "[A-Z]{1,2}") or _are_varied(values) else set()
 
 
 def are_quantities(name: str, sample: list[str]) -> bool:

@@ -15,6 +15,7 @@ from fitgate.runtime.cells.styles import StyleEvidence
 from fitgate.runtime.cells.text import are_flags, distinct_texts, find_column, tidy
 from fitgate.runtime.cells.units import COUNT, CRORE, DURATION, LETTERS, is_built_in
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
+from fitgate.runtime.times.centuries import LAST_YEAR, has_short_year, last_year_of
 from fitgate.runtime.times.forms import BARE_WEEKS
 from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
 from fitgate.tables.memory import within_memory
@@ -130,6 +131,10 @@ def _infer_columns(
             by_name.add(name)
         column, found = infer_column(name, cells[name], sample, table.form.missing, kind)
         known = {"header": header if tidy(header) == name else "", "unit_has_case": True}
+        if found and _has_short_years(column, found):
+            column = column.model_copy(update={"last_year": last_year_of(np.fmax(*found.by_style))})
+            if column.last_year != LAST_YEAR:
+                found = parse(cells[name], column, table.form.missing)
         if found:
             parsed[name] = found
             known["zone"] = found.zone()
@@ -144,6 +149,12 @@ def _spellings(cells: pd.Series) -> set[str]:
     return {tidy(text) for text in distinct_texts(cells)[1].tolist()}
 
 
+def _has_short_years(column: Column, parsed: Parsed) -> bool:
+    return column.kind == "date" and bool(
+        has_short_year(parsed.texts(~parsed.missing, SAMPLE)).all()
+    )
+
+
 def _guesses(column: Column, parsed: Parsed) -> list[str]:
     """Return a notice of each thing assumed about a column's unit, century or time zone."""
     said = []
@@ -156,10 +167,14 @@ def _guesses(column: Column, parsed: Parsed) -> list[str]:
     elif column.unit in LETTERS.values() or not is_built_in(column.unit):
         said.append(f"read as numbers in {quote(column.unit)}")
     if column.kind == "date":
-        is_short = not parsed.texts(~parsed.missing, SAMPLE).str.contains(r"\d{4}").any()
         # Times without a date fall in 1970, and have no year to guess.
-        if is_short and (parsed.values(column).dropna().dt.year != 1970).any():
-            said.append("read years of two digits as 1969 to 2068")
+        if (
+            _has_short_years(column, parsed)
+            and (parsed.values(column).dropna().dt.year != 1970).any()
+        ):
+            said.append(
+                f"read years of two digits as {column.last_year - 99} to {column.last_year}"
+            )
         if column.form and column.form.pattern == BARE_WEEKS:
             said.append("read as ISO years and weeks")
         if parsed.offsets is not None and np.isfinite(parsed.offsets).any():

@@ -8,6 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from ..records import Record
+from ..times.centuries import LAST_YEAR
 from ..times.forms import TimeForm
 from .text import (
     LOST_BY_PANDAS,
@@ -37,6 +38,7 @@ class Column(Record):
     is_positive: bool = False  # Whether training had no negative number.
     zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
     form: TimeForm | None = None  # How training's dates were given.
+    last_year: int = LAST_YEAR  # The latest that a year of two digits may stand for.
     is_early: bool = False  # Whether training had dates before 1971.
     labels: tuple[str, ...] = ()
     null_label: str = ""  # What a NaN from pandas most likely was: "", "NA", "None"...

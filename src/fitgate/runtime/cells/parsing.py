@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
+from ..times.centuries import LAST_YEAR, has_short_year, moved_back
 from ..times.forms import TimeForm, as_periods
 from ..times.parsing import local_seconds, parse_dates
 from ..times.zones import to_local, zone_of_offsets
@@ -213,6 +214,9 @@ def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         texts, missing = _blanked(texts, markers)
         read = parse_dates(column.form.clarify(texts) if column.form else texts)
         by_style, offsets = read[:2], read[2]
+        if column.last_year != LAST_YEAR:
+            is_short = has_short_year(texts)
+            by_style[:, is_short] = moved_back(by_style[:, is_short], column.last_year)
         if column.is_early:  # Near 1970, the milliseconds that pandas sends look like seconds.
             days = texts.where(texts.str.fullmatch(r"-?[0-9]{1,10}")).astype(float) / 86_400_000
             is_whole = (days % 1 == 0).to_numpy()

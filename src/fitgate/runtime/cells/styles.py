@@ -19,7 +19,8 @@ FEWEST_CLEAR, AMBIGUOUS_PER_CLEAR = 3, 12
 
 AMBIGUOUS = 2  # The third sort of cell in StyleEvidence.
 _PLAIN = "plain numbers"  # In place of a unit, for numbers that have none.
-_SCALED = {PERCENT, DURATION, *LETTERS.values()}  # Beside these, a plain 17 could mean two things.
+# Beside these, a plain 17 could mean two things. Dr is a debit.
+_SCALED = {PERCENT, DURATION, "dr", *LETTERS.values()}
 _KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _QUESTIONS = {
     "number": 'could hold a decimal mark or a thousands separator. Set data.decimal to "." or ","',

@@ -15,7 +15,7 @@ from fitgate.config import Format
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.tables.formats.dialect import MAX_CELL_CHARACTERS, Dialect
 from fitgate.tables.formats.header import HEAD, find_header
-from fitgate.tables.formats.json_lines import is_record, open_json_lines
+from fitgate.tables.formats.json_lines import are_records, open_json_lines
 from fitgate.tables.formats.sheet import Opener, Sheet
 from fitgate.tables.formats.unread import refuse_by_start, unread
 
@@ -32,7 +32,7 @@ def open_text(path: Path, opener: Opener, form: Format, usual: str | None) -> Sh
     """Open text. `usual` is its encoding if it is not Unicode and `form` gives none."""
     encoding, notices = (form.encoding, ()) if form.encoding else _encoding(path, opener, usual)
     head = list(islice(_lines(path, opener, encoding), 2 * HEAD))
-    if is_record(next(filter(str.strip, head), "")):
+    if are_records(head):
         sheet = open_json_lines(path, _lines(path, opener, encoding))
     else:
         refuse_by_start(path, "".join(head))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from fitgate.tables.formats.frames import open_parquet
 from fitgate.tables.formats.sheet import MAX_WHOLE_BYTES, Sheet
 
 
-def is_record(line: str) -> bool:
-    """Whether a line is a JSON object with a row's values, and not with a table's whole columns."""
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(record, dict) and not all(isinstance(v, dict | list) for v in record.values())
+def are_records(head: list[str]) -> bool:
+    """Whether the first lines are mostly JSON objects, and not one which holds whole columns."""
+    lines, records = [line for line in head if line.strip()], []
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            records += [json.loads(line)] if line.lstrip().startswith("{") else []
+    if len(records) == len(lines) == 1:
+        return not all(isinstance(value, dict | list) for value in records[0].values())
+    return len(records) > len(lines) / 2
 
 
 def open_json_lines(path: Path, lines: Iterable[str]) -> Sheet:
