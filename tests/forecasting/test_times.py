@@ -108,6 +108,7 @@ def test_times_come_back_as_they_came_in_python_in_files_and_as_json(times, tmp_
         MONTHS.strftime("%Y-%m"),
         MONTHS.strftime("%YM%m"),
         MONTHS.strftime("%YM%m").str.replace("M0", "M"),
+        MONTHS.strftime("%Y-%m").str.replace("-0", "-"),
         MONTHS.strftime("%b-%y"),
         MONTHS.strftime("%B %Y"),
         MONDAYS.strftime("%G-%V"),

@@ -43,8 +43,9 @@ def guess_keys(rows: pd.DataFrame, target: str, given: Forecast) -> Forecast:
         )
     if not (rows[time].dtype.kind == "M" or _is_whole(rows[time].dropna())):
         raise FitgateError(
-            f"forecast.time: {quote(time)} must hold dates or whole numbers. Name another column, "
-            "or correct data.types."
+            f"forecast.time: {quote(time)} must hold dates or whole numbers, but has cells such as "
+            f"{quote(next(iter(rows[time].dropna()), ''))}. Write dates as 2024-01-31, name "
+            "another column, or correct data.types."
         )
     if given.series is None:
         dated = rows[rows[time].notna()]

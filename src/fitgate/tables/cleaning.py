@@ -143,6 +143,8 @@ def clean_table(
     features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
         roles = {target: "the target"} | left_out
+        for name in (name for name, why in left_out.items() if why == "an id"):
+            roles[name] += f" (its cells are like {quote(rows[name].dropna().iloc[0])})"
         reasons = some(f"{quote(name)} is {why}" for name, why in roles.items())
         raise FitgateError(
             f"{table.path} has no feature to predict from: {reasons}. Add a column or, to keep "

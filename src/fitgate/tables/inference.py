@@ -23,7 +23,14 @@ from fitgate.runtime.cells.text import (
     usual_width,
 )
 from fitgate.runtime.cells.units import is_built_in, is_measure
-from fitgate.runtime.times.forms import BARE_WEEKS, TimeForm, are_bare_weeks, as_periods
+from fitgate.runtime.times.forms import (
+    BARE_MONTHS,
+    BARE_WEEKS,
+    TimeForm,
+    are_bare_months,
+    are_bare_weeks,
+    as_periods,
+)
 from fitgate.tables.possible_types import (
     FEW,
     ID,
@@ -72,6 +79,8 @@ def _form_of_periods(cells: pd.Series, sample: list[str]) -> TimeForm | None:
         return TimeForm(period=periods.array.freqstr)
     if cells.dtype.kind == "O" and are_bare_weeks(set(sample)):
         return TimeForm(pattern=BARE_WEEKS)
+    if cells.dtype.kind == "O" and are_bare_months(set(sample)):
+        return TimeForm(pattern=BARE_MONTHS)
     return None
 
 

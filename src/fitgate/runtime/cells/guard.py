@@ -15,8 +15,20 @@ GUARD = rf"^ *'+({_FORMULA})"  # Replace it by its group to take the apostrophe 
 
 def guarded(texts: pa.Array) -> pa.Array:
     """Return Arrow strings with an apostrophe before each that a spreadsheet would calculate."""
-    at = pc.match_substring_regex(texts, f"^({_FORMULA})")
-    if not pc.any(at).as_py():
+    if _is_plainly_safe(texts):
         return texts
+    at = pc.match_substring_regex(texts, f"^({_FORMULA})")
     at = pc.and_not(at, pc.match_substring_regex(texts, f"^{_SIGNED_NUMBER}$"))
     return pc.if_else(at, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+
+
+def _is_plainly_safe(texts: pa.Array) -> bool:
+    """Whether no text can start a formula, told without the patterns, which take far longer."""
+    held = bytes(texts.buffers()[2] or b"")
+    if any(mark in held for mark in b"=+@\t\r\n\f") or b" -" in held:
+        return False
+    try:
+        texts.filter(pc.starts_with(texts, "-")).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True

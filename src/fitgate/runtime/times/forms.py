@@ -19,6 +19,7 @@ _OTHER_PATTERNS = ("%Y%m", "%b-%y", "%b %y", "%b %Y", "%B %Y", "%d-%b-%y", "%d.%
 _PERIOD_OF_A_YEAR = r"[12]\d{3}(Q[1-4])?"
 MOST_PERIODS_A_YEAR = 13  # In an accounting calendar.
 BARE_WEEKS = "%G-%V"  # 2023-51. One cell cannot show it, since 2023-11 is a month too.
+BARE_MONTHS = "%Y-%-m"  # 2023-1. One cell cannot show it, since that is a semester too.
 _BARE_WEEK = r"^((?:19|20)\d\d)-(0[1-9]|[1-4]\d|5[0-3])$"
 
 
@@ -47,6 +48,8 @@ class TimeForm(Record):
         """
         if self.pattern == BARE_WEEKS:
             return texts.str.replace(_BARE_WEEK, r"\1-W\2", regex=True)
+        if self.pattern == BARE_MONTHS:
+            return texts.str.replace(r"^(\d{4})-(\d)$", r"\1M\2", regex=True)
         if not self.period.startswith(("Q", "Y")):
             return texts
         is_period = texts.str.fullmatch(_PERIOD_OF_A_YEAR, case=False)
@@ -125,6 +128,12 @@ def are_bare_weeks(texts: set[str]) -> bool:
         return False
     in_a_year = Counter(text[:4] for text in texts)
     return max(in_a_year.values(), default=0) > MOST_PERIODS_A_YEAR
+
+
+def are_bare_months(texts: set[str]) -> bool:
+    """Whether distinct texts such as 2023-1 are months: they have all of 1 to 12, and no other."""
+    found = [re.fullmatch(r"(?:19|20)\d\d-(\d\d?)", text) for text in texts]
+    return {match and match[1] for match in found} == {str(month) for month in range(1, 13)}
 
 
 def has_unnamed_times(frame: pd.DataFrame) -> bool:

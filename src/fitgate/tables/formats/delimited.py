@@ -52,7 +52,7 @@ def _encoding(path: Path, opener: Opener, usual: str | None) -> tuple[str, tuple
     if encoding != WESTERN or usual:
         return str(usual if encoding == WESTERN else encoding), ()
     words = re.split(r'[ \t\r\n,;|"]', sample.decode(WESTERN, "replace"))
-    word = max(words, key=lambda word: (not word.isascii(), word.isalpha()))
+    word = max(words, key=lambda word: (sum(c > "~" for c in word), word.isalpha()))
     return WESTERN, (
         f"{path.name} is not Unicode, and was read as {WESTERN}, in which it has {quote(word)}. "
         "If that looks wrong, set data.encoding.",
