@@ -118,7 +118,7 @@ def test_a_count_model_finds_the_rate_of_a_mostly_zero_target(name, boosted):
     predicted = fit(model, x, random.poisson(rate), params).predict(x)
     assert predicted.min() > 0
     assert np.abs(predicted - rate).mean() < (0.4 if boosted else 0.1) * rate.mean()
-    with pytest.raises(ValueError, match="cannot take a target of -1"):
+    with pytest.raises(ValueError, match="cannot take a negative target"):
         fit(model, x, -np.ones(4000), params)
 
 

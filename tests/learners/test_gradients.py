@@ -33,7 +33,7 @@ def central_differences(function, values, step):
     ("loss", "of_errors"), [("rmse", lambda e: e**2 / 2), ("mae", lambda e: huber(0.02, e) / 0.02)]
 )
 def test_backpropagation_gives_the_gradient_of_the_weighted_loss(loss, of_errors):
-    net = network.initial_network(X, Y, 5, 2, 4, np.random.default_rng(0))
+    net = network.initial_network(X, (Y.min(), Y.max()), 5, 2, 4, np.random.default_rng(0))
     net = replace(net, waves=net.waves.astype(float))  # Or their rounding swamps the differences.
 
     def mean_loss():

@@ -54,4 +54,4 @@ def test_a_count_model_agrees(model, power, alpha, weights):
     mean, total = np.average(COUNTS, weights=weights), len(X) if weights is None else weights.sum()
     theirs = TweedieRegressor(power=power, alpha=alpha / total, tol=1e-9)
     expected = mean * predict_with(theirs, learner, COUNTS / mean, weights)
-    assert learner.predict(X) == pytest.approx(expected, rel=1e-3)
+    assert learner.predict(X) == pytest.approx(expected, rel=2e-3)

@@ -16,7 +16,7 @@ from fitgate.runtime import storage
 from fitgate.runtime.errors import quote
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import widened
-from fitgate.runtime.privacy import without_cells
+from fitgate.runtime.privacy import inner_range, outer_range, top_coded, without_cells
 from fitgate.tables.digests import Digest
 
 MODELS = list(BUILT_IN)
@@ -107,6 +107,40 @@ def test_a_forecast_keeps_no_value_from_before_the_history_that_it_starts_from()
     ).model
     others = (content for name, content in model.data.items() if name != "history.parquet")
     assert not np.isin(rows.units, [n for content in others for n in numbers_in(content)]).any()
+
+
+def test_a_forecast_keeps_of_each_other_column_only_the_periods_that_it_reads():
+    rows = sales(1, 2, 400, "D", 7)[["item", "week", "units"]]
+    random = np.random.default_rng(0)
+    rows = rows.assign(visits=random.random(800), price=random.random(800), by="post")
+    rows.loc[5, "by"], rows.loc[6:200, "by"] = "Bloggs", "van"
+    forecast = {"horizon": 7, "series": ["item"], "known": ["price"]}
+    result = fitgate.compare(rows, "units", forecast=forecast, candidates={"a": {"model": "huber"}})
+    model, columns = result.model, ["units", "price", "visits", "by"]
+    assert model.history[columns].count().tolist() == [2 * 400, 2 * 98, 2 * 12, 2 * 12]
+    assert not any(b"Bloggs" in content for content in model.data.values())
+    plans = rows.groupby("item").tail(7)[["item", "week", "price"]]
+    plans["week"] += pd.Timedelta(days=7)
+    pd.testing.assert_frame_equal(model.forecast(None, plans), model.forecast(rows, plans))
+
+
+def test_only_a_value_a_whole_inner_range_beyond_it_is_top_coded():
+    values = np.array([-50, 8, *range(10, 21), 25, 99, np.nan])
+    assert inner_range(values) == (10, 20)
+    np.testing.assert_array_equal(top_coded(values), [0, 8, *range(10, 21), 25, 30, np.nan])
+    assert np.isnan(top_coded(np.array([1, 2, *[np.nan] * 20]))).all()
+
+
+@pytest.mark.parametrize("kind", ["normal", "uniform", "exponential", "lognormal", "poisson"])
+def test_new_values_leave_a_stored_range_about_as_often_as_the_true_one(kind):
+    draw, outside = getattr(np.random.default_rng(0), kind), []
+    for _ in range(300):
+        old, new = draw(size=300).astype(float), draw(size=1000)
+        ranges = outer_range(old), (old.min(), old.max())
+        outside.append([np.mean((new < low) | (new > high)) for low, high in ranges])
+        assert (ranges[0][0] >= 0) == (old.min() >= 0)
+    stored, true = np.mean(outside, axis=0)
+    assert stored < 1.6 * max(true, 1 / 300)
 
 
 def test_a_page_names_a_row_by_its_line_or_by_data_id_and_shows_no_other_cell(tmp_path):

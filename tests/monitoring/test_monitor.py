@@ -239,7 +239,7 @@ def test_numbered_periods_stand_alone_if_few_and_are_grouped_if_many(model):
     few = model.monitor(new.assign(age=new.index // 40), time="age")
     assert [(part.label, part.rows) for part in few.periods] == [("0", 40), ("1", 40)]
     many = model.monitor(new.assign(age=new.index), time="age")
-    assert [part.label for part in many.periods] == [f"up to {n}" for n in (19, 39, 59, 79)]
+    assert [part.label for part in many.periods] == ["up to 19", "up to 39", "up to 59", "above 59"]
 
 
 def test_the_segments_of_a_number_are_named_by_their_ends_and_hold_every_row():
@@ -265,7 +265,7 @@ def test_longer_texts_and_earlier_dates_have_shifted_and_later_dates_have_not():
 
     assert shifted("2021-03-01", "a quiet street") == {}
     found = shifted("2010-01-01", "a quiet street near the old harbour")
-    assert "100% of rows are well below 2020-01-01" in found["sold"]
+    assert "100% of rows are well below 2019-12-2" in found["sold"]
     assert "100% of rows are well above 18 characters" in found["note"]
 
 

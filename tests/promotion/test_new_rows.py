@@ -183,7 +183,7 @@ def test_a_mistyped_year_does_not_become_the_tables_end():
     rows = table(0, 600)
     rows.loc[100, "day"] = pd.Timestamp("2042-01-17")
     (fault,) = compare(rows, split="time").outcome.data.faults
-    assert (fault.column, fault.since, fault.rows) == ("day", "2042-01-17", 1)
+    assert (fault.column, fault.since, fault.rows) == ("day", "row 101", 1)
 
 
 def test_a_year_mistyped_into_the_past_is_not_filled_up_with_zeros():
@@ -277,13 +277,22 @@ def test_sound_rows_seldom_raise_an_alarm(kind, split):
     assert sum(bool(model.monitor(batch).faults) for batch in batches) <= 1
 
 
-@pytest.mark.parametrize(("split", "wrong"), [("given", [300]), ("time", [490])])
+@pytest.mark.parametrize(
+    ("split", "wrong"), [("given", [300, 305, 310]), ("time", [490, 495, 500])]
+)
 def test_wrong_targets_among_the_test_rows_do_not_ship_in_the_fit_on_all_rows(split, wrong):
     rows = table(0, 600)
     rows.loc[wrong, "y"] *= 200
     result = compare(rows, split=split)
     assert not result.shipped
     assert "Look for wrong targets among the test rows, first on row " in result.verdict
+
+
+def test_one_wrong_target_does_not_spoil_a_fit():
+    rows, later = table(0, 600), table(600, 900)
+    sound = fitgate.score(later.y, compare(rows).model.predict(later))["mae"]
+    rows.loc[300, "y"] *= 200
+    assert fitgate.score(later.y, compare(rows).model.predict(later))["mae"] < 1.05 * sound
 
 
 @pytest.mark.parametrize("model", ["lightgbm", "kernel", "extra_trees", "network"])

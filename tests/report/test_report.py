@@ -68,7 +68,7 @@ def test_the_rows_that_part_mae_and_rmse_are_named():
     table = pd.DataFrame({"id": [f"house-{n}" for n in range(600)], "x": x})
     table = table.assign(y=x + random.normal(size=600), part=["train"] * 500 + ["test"] * 100)
     table.loc[[7, 300], ["x", "y"]] = [[400, 50], [420, 60]]
-    tree = {"tree": {"model": "tree", "params": {"max_depth": 2}}}
+    tree = {"tree": {"model": "tree", "params": {"max_depth": 3}}}
     split = {"method": "given", "column": "part"}
     result = compare(table, "y", "mae", candidates=HUBER | tree, split=split, data={"id": "id"})
     assert "MAE picks huber and RMSE picks tree because of 2 rows of 500" in result.verdict
@@ -251,7 +251,7 @@ def test_segments_count_every_row_once():
         assert (found[-1].label, found[-1].rows, found[-1].mae) == ("(blank)", 5, 2)
     assert [part.label for part in segments(pd.Series([np.nan] * 100), errors)] == ["(blank)"]
     mostly_zero = segments(numbers.where(errors > 79, 0), errors)
-    assert [part.label for part in mostly_zero] == ["0", "80 to 99"]
+    assert [part.label for part in mostly_zero] == ["up to 0", "above 0"]
 
 
 def test_a_weight_counts_as_that_many_rows():

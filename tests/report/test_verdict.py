@@ -368,7 +368,7 @@ def test_long_labels_stay_apart_and_the_weakest_is_in_the_summary():
 def test_a_date_gives_several_segments_under_a_time_split():
     result = retrain(table(0, 600), split="time", evaluate={"segments": ["day"]})
     article = page_of(result.outcome).partition("</article>")[0]
-    assert len(re.findall(r"<td>2024-\S+ to 2024-\S+</td>", article)) == 4
+    assert len(re.findall(r"<td>(?:up to|above) 2024-[^<]+</td>", article)) == 4
 
 
 def test_rounding_is_no_feature_that_matters_and_no_interval_is_not_shown():

@@ -61,7 +61,7 @@ def test_a_failed_candidate_is_reported_and_the_others_go_on(here, capsys):
     project = here(table.assign(price=table.price - 500), candidates=CANDIDATES | broken)
     project.stages()
     selection = project.report("selection")
-    assert "cannot take a target of -" in selection["failed"]["log"]
+    assert "cannot take a negative target" in selection["failed"]["log"]
     assert "log" not in selection["ranking"]
     assert selection["shipped"]
     assert "log failed to fit" in capsys.readouterr().err

@@ -27,7 +27,7 @@ def test_weights_reach_the_fits_and_the_scores():
     rows = (
         skewed_table()
         .drop(columns="zone")
-        .assign(w=np.random.default_rng(1).exponential(size=400) ** 2)
+        .assign(w=np.random.default_rng(1).uniform(size=400) ** 4)
     )
     result = compare(rows, data={"weight": "w"})
     test, x = rows.index.isin(held_for_test(result)), rows[["size", "rooms"]]

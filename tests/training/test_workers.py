@@ -86,5 +86,5 @@ def test_a_failed_fit_names_the_type_of_a_library_error_alone():
     }
     table = skewed_table().assign(price=lambda rows: rows.price - 500)
     failures = fitgate.compare(table, "price", candidates=candidates).outcome.comparison.failures
-    assert failures["ours"].startswith("target_transform log cannot take a target of -")
+    assert failures["ours"].startswith("target_transform log cannot take a negative target")
     assert failures["theirs"].startswith("InvalidParameterError: ")

@@ -12,6 +12,7 @@ from fitgate.evaluation.project_metrics import project_metrics, unsuitable
 from fitgate.evaluation.scales import mase_scales
 from fitgate.evaluation.scores import Scorer, Scores
 from fitgate.files import fingerprint
+from fitgate.runtime.privacy import without_labels
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import CacheIndex, Expense, FitCache, Predictions
 from fitgate.training.subsets import probe_rows
@@ -37,9 +38,11 @@ class Fitted:
         """The fingerprint of each candidate that could be fitted."""
         return {name: c.fit for name, c in self.index.candidates.items() if c.error is None}
 
-    @property
+    @cached_property
     def failures(self) -> dict[str, str]:
-        return {name: c.error for name, c in self.index.candidates.items() if c.error}
+        """Why each other candidate could not, without any label that its error quotes."""
+        errors = {name: c.error for name, c in self.index.candidates.items() if c.error}
+        return {name: without_labels(error, self.dataset.table) for name, error in errors.items()}
 
     @property
     def fingerprint(self) -> str:

@@ -8,6 +8,7 @@ from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.uncertainty import Bootstrap, Interval, fold_interval
 from fitgate.runtime.intervals import Band, bins_of
 from fitgate.runtime.predictor import floored
+from fitgate.runtime.privacy import rounded
 from fitgate.runtime.records import Document, Record
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Expense, Predictions, Spreads
@@ -47,6 +48,14 @@ class Scorecard(Record):
     @property
     def test(self) -> Values:
         return self.values["test"]
+
+    @property
+    def published(self) -> dict[str, Values]:
+        """The `values` as `to_publish` gives them."""
+        return {
+            part: {name: to_publish(name, value) for name, value in values.items()}
+            for part, values in self.values.items()
+        }
 
 
 class Scores(Document):
@@ -133,6 +142,14 @@ def score_all(
     judged = {name: metric.judge(actual, predicted) for name, metric in metrics.items()}
     reasons = {name: reason for name, (_, reason) in judged.items() if reason}
     return {name: value for name, (value, _) in judged.items()}, reasons
+
+
+def to_publish(metric: str, score: float | None) -> float | None:
+    """Return a score for git, MLflow or a model. The largest error is rounded to 2 or 3 digits.
+
+    It is one row's, and where that row's prediction is known, as a floor of 0 is, it is its target.
+    """
+    return rounded(score, score) if metric == "max_error" and score else score
 
 
 def pinball_loss(y: Actuals, quantiles: np.ndarray, levels: Sequence[float]) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 
 from fitgate.evaluation.metric import cell_figure
 from fitgate.runtime.errors import count
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.learners.dates import in_days
+from fitgate.runtime.privacy import MIN_ROWS, inner_range, rounded_like
 from fitgate.runtime.times.frequency import moment
 
 # A bias or a weakness is named only if it is both large and beyond chance.
@@ -65,13 +67,10 @@ class Grouping:
         writers: dict[str, Any] = {"f": partial(cell_figure, unit=unit), "M": moment}
         show = writers.get(values.dtype.kind, str)
         if is_ordered and len(distinct) > MOST_SEGMENTS:
-            # A value goes to the quarter in which its first row falls, so equal ones stay together.
-            counts = np.bincount(codes[given])
-            rows_below = np.cumsum(counts) - counts
-            quarters = pd.factorize(4 * rows_below // counts.sum())[0]
-            ranges = pd.Series(distinct).groupby(quarters).agg(["min", "max"]).itertuples(False)
-            labels = [" to ".join(dict.fromkeys(map(show, ends))) for ends in ranges]
-            codes = quarters[codes]
+            cuts = _quartiles(values.to_numpy())
+            codes, ends = cuts.searchsorted(values.to_numpy()), list(map(show, pd.Index(cuts)))
+            between = [f"above {start} and up to {end}" for start, end in pairwise(ends)]
+            labels = [f"up to {ends[0]}", *between, f"above {ends[-1]}"]
         else:
             labels = list(map(show, distinct))
         return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered, is_yes_no)
@@ -82,7 +81,7 @@ class Grouping:
         """Summarise the errors of `rows`, or of all rows, with blanks last.
 
         Numbers and dates come in their order. Labels come worst first, and those of no interest
-        share a segment.
+        share a segment. One of fewer than MIN_ROWS rows would show them, and is left out.
         """
         if not len(errors):
             return []
@@ -93,7 +92,7 @@ class Grouping:
             labels, merged = self._merge_labels(_summarise(codes, errors, weights, self.is_yes_no))
             codes = merged[codes]
         summary = _summarise(codes, errors, weights, self.is_yes_no)
-        own = set(self.labels)
+        own, summary = set(self.labels), summary[summary.rows >= MIN_ROWS]
         summary["is_merged"] = [labels[code] not in own for code in summary.index]
         return [Segment(labels[code], *row) for code, *row in summary.itertuples()]
 
@@ -101,8 +100,7 @@ class Grouping:
         """Return the labels to show, and for each of the column's codes its position in those."""
         blank = len(self.labels) - 1
         summary = summary.drop(index=blank, errors="ignore")
-        # A label of one or two rows would show those rows.
-        shown = _worth_showing(summary[np.bincount(self.codes)[summary.index] >= MIN_ROWS])
+        shown = _worth_showing(summary[summary.rows >= MIN_ROWS])
         rest = summary.drop(index=shown)
         weak, other = rest.index[rest.is_weak], rest.index[~rest.is_weak]
         labels = [self.labels[code] for code in shown]
@@ -114,6 +112,15 @@ class Grouping:
         merged[weak] = len(shown)
         merged[other] = len(shown) + 1
         return labels, merged
+
+
+def _quartiles(values: np.ndarray) -> np.ndarray:
+    """Return the distinct quartiles of numbers or dates, rounded so that none is a row's own."""
+    given, is_dated = values[~np.isnan(values)], values.dtype.kind == "M"
+    numbers = in_days(pd.Series(given)) if is_dated else given
+    numbers = numbers.clip(*inner_range(numbers))
+    cuts = np.unique(rounded_like(np.quantile(numbers, [0.25, 0.5, 0.75], method="lower"), numbers))
+    return (cuts * 86_400).round().astype("M8[s]").astype(values.dtype) if is_dated else cuts
 
 
 def _summarise(

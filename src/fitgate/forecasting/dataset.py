@@ -1,7 +1,6 @@
 """A table of series as a Dataset, with one row for each series, origin and step ahead."""
 
-import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -14,9 +13,19 @@ from fitgate.forecasting.origins import backtest
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
+from fitgate.runtime.privacy import common_labels
 from fitgate.runtime.series.history import with_panel
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
-from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
+from fitgate.runtime.series.rows import (
+    NAIVE,
+    ORIGIN,
+    RECENT,
+    SEASONAL,
+    SERIES,
+    STEP,
+    history_needed,
+)
+from fitgate.runtime.series.window import window_length
 from fitgate.tables.cleaning import Cleaned
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Predictions, Spreads
@@ -142,12 +151,33 @@ class SeriesDataset(Dataset):
         stretches = self.split.blocks(rows)
         return np.asarray(series * (stretches.max() + 1) + stretches)
 
-    def history(self, at_least: int) -> bytes:
-        """Return, as Parquet, the recent periods that a model must carry to forecast."""
-        stream = io.BytesIO()
-        periods = max(history_needed(self.spec), at_least)
-        self.panel.table(periods).to_parquet(stream, compression="zstd")
-        return stream.getvalue()
+    def history(self, at_least: int) -> pd.DataFrame:
+        """Return the cells that a forecast reads, given a learner that reads `at_least` periods.
+
+        They reach further back for the target than for the other columns, which are blank before.
+        """
+        spec, panel, columns = self.spec, self.panel, {}
+        for name, grid in panel.columns.items():
+            periods = max(window_length(spec), at_least) if name in spec.known else RECENT
+            is_read = np.arange(grid.shape[1]) > panel.present - periods
+            columns[name] = np.where(is_read, grid, np.nan)
+        rows = replace(panel, columns=columns).table(max(history_needed(spec), at_least))
+        labelled = rows.select_dtypes("category")
+        return rows.assign(**{n: v.cat.remove_unused_categories() for n, v in labelled.items()})
+
+    def schema_for(self, history: pd.DataFrame) -> Schema:
+        """Return the schema without the rare labels that a model's `history` does not hold."""
+        features = []
+        for column in self.schema.features:
+            if column.labels:
+                kept = {
+                    *common_labels(self.table[column.name]).index,
+                    *history[column.name].unique(),
+                }
+                labels = tuple(label for label in column.labels if label in kept)
+                column = column.model_copy(update={"labels": labels})
+            features.append(column)
+        return self.schema.model_copy(update={"features": tuple(features)})
 
 
 def _latest_places(panel: Panel, series: np.ndarray, periods: np.ndarray) -> np.ndarray:

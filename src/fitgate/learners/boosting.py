@@ -12,7 +12,7 @@ from fitgate.learners.boosting_names import by_main_names
 from fitgate.learners.task import Task, median, refuse_negative
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.learner import Linked
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.privacy import MIN_ROWS, rounded
 
 LOG_LINK = {"poisson", "gamma", "tweedie"}  # These model the logarithm of the mean.
 LINKED = {"binary", *LOG_LINK}  # And `binary` that of the odds.
@@ -51,6 +51,7 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
     settings = _task_defaults(task, objective) | boosting_defaults(len(task.y), given)
     centre = 0.0 if objective in LINKED else median(task.y, weights)
     scale = float(np.average(np.abs(task.y - centre), weights=weights)) or 1.0
+    centre, scale = rounded(centre, scale), rounded(scale, scale)
     y = task.y if objective == "binary" else (task.y - centre) / scale
     if task.signs.any():
         settings["monotone_constraints"] = task.signs.tolist()
@@ -79,7 +80,7 @@ def fit_boosting(task: Task, **params: Any) -> Linked:
     if objective == "binary":
         return Linked(model, "logit")
     if objective in LOG_LINK:
-        return Linked(model, "log", np.log(2 * y.max()), scale)
+        return Linked(model, "log", np.log(2 * task.sample.bounds[1] / scale), scale)
     return Linked(model, scale=scale / trees if is_forest else scale, centre=centre)
 
 

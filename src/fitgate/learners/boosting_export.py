@@ -18,6 +18,8 @@ BLANKS_LEFT, ZEROS_ARE_BLANK, HAS_BLANKS = 2, 4, 8  # The bits of a split's `dec
 def export(text: str) -> Masks | Booster:
     """Return a model of the sum of the trees in `text`, before any link function."""
     text = text[: text.index("end of trees")] + "end of trees\n"
+    # The header has each column's least and greatest value, which no prediction needs.
+    text = re.sub(r"(?<=\nfeature_infos=).*", lambda line: re.sub(r"\S+", "none", line[0]), text)
     leaves = int(_attribute(text, "num_leaves", 1).max())
     decision = _attribute(text, "decision_type", leaves - 1).astype(int)
     if not 1 < leaves <= 64 or "is_linear=1" in text or (decision & ZEROS_ARE_BLANK).any():

@@ -148,19 +148,20 @@ def fit_model(
     if isinstance(model, str):
         signs = monotonic if honours_monotonic(model, params) else {}
         recipe = BUILT_IN[model]
-        encoder, task = _encode(recipe.encoder, sample, seed, signs, quantile)
+        encoder, task = _encode(recipe.encoder, sample.top_coded(), seed, signs, quantile)
         learner = Learner(encoder, recipe.fit(task, **params))
     else:
         learner = foreign.fit_foreign(model, params, sample, seed)
     if not target_transform:
         return learner
-    ceiling = float(sample.y.max() + np.log(2))
+    ceiling = float(sample.bounds[1] + np.log(2))
     return replace(learner, model=Linked(learner.model, target_transform, ceiling))
 
 
 def _logs(y: np.ndarray, kind: str) -> np.ndarray:
     if y.min() < 0 or (kind == "log" and y.min() == 0):
-        raise FitgateError(f"target_transform {kind} cannot take a target of {y.min():g}.")
+        found = "a negative target" if y.min() < 0 else "a target of 0"
+        raise FitgateError(f"target_transform {kind} cannot take {found}.")
     return np.asarray(np.log(y) if kind == "log" else np.log1p(y))
 
 

@@ -77,9 +77,9 @@ def fit_kernel(
         centres, members = neighbourhoods(points, size)
     solved = [solve(near, np.flatnonzero(np.isin(point_of_row, near)), y) for near in members]
     weights = np.array(solved, np.float32)
-    bounds = standard.min(), standard.max()
+    bounds = tuple(task.sample.standard(np.array(task.sample.bounds)))
     model = Kernel(metric, slope, smooth, stored_points, trend, centres, members, weights, bounds)
-    return Linked(Widened(axes, model), scale=task.sample.deviation, centre=task.sample.mean)
+    return Linked(Widened(axes, model), scale=task.sample.deviation, centre=task.sample.centre)
 
 
 def _cholesky_solve(matrix: np.ndarray, penalty: float | np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from fitgate.learners.task import Task, median, refuse_negative
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.learner import Linear, Linked, blocks
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.privacy import MIN_ROWS, rounded
 
 BLOCK_ROWS = 1_000  # Centred at a time, so that the matrix is never copied whole.
 PENALTIES = np.logspace(-4, 6, 41)  # Those tried when no `alpha` is given.
@@ -73,15 +73,15 @@ def fit_ridge(task: Task, *, alpha: float | None = None, epsilon: float | None =
 def fit_tweedie(task: Task, *, alpha: float | None = None, power: float = 1.5) -> Linked:
     """Fit a generalised linear model with a log link, whose variance is the mean to `power`."""
     refuse_negative(task.y, "A Poisson or Tweedie model")
-    y = task.y / task.sample.mean
-    ceiling = np.log(2 * y.max())
+    scale = rounded(task.sample.mean, task.sample.mean)
+    y, ceiling = task.y / scale, np.log(2 * task.sample.bounds[1] / scale)
 
     def linearise(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means = np.exp(logs)
         return logs + y / means - 1, means ** (2 - power)
 
     model = _fisher_scoring(task, linearise, 0.0, ceiling, alpha)
-    return Linked(model, "log", ceiling, task.sample.mean)
+    return Linked(model, "log", ceiling, scale)
 
 
 def fit_logistic(task: Task, *, alpha: float | None = None) -> Linked:

@@ -60,7 +60,9 @@ def fit_network(
     batch = int(np.clip(len(y) // 8, 32, 256))
     steps = int(np.ceil(epochs * max(len(y) / batch, LEAST_BATCHES)))
     trainer = _Trainer(x, y, sample_weight, batch, learning_rate, weight_decay, loss, rng)
-    nets = untrained = [initial_network(x, y, width, depth, frequency, rng) for _ in range(members)]
+    bounds = tuple(task.sample.standard(np.array(task.sample.bounds)))
+    nets = [initial_network(x, bounds, width, depth, frequency, rng) for _ in range(members)]
+    untrained = nets
     if 0 < task.sample.stop.sum() < len(y):
         nets[0], best_step = trainer.stop_early(nets[0], task.sample.stop, steps)
         steps = min(steps, max(round(1.3 * best_step), 3 * WARM_UP_STEPS))
@@ -69,11 +71,16 @@ def fit_network(
         for _ in trainer.train(net, np.arange(len(y)), steps):
             pass
     model = Widened(axes, Mean(tuple(nets)))
-    return Linked(model, scale=task.sample.deviation, centre=task.sample.mean)
+    return Linked(model, scale=task.sample.deviation, centre=task.sample.centre)
 
 
 def initial_network(
-    x: np.ndarray, y: np.ndarray, width: int, depth: int, frequency: float, rng: np.random.Generator
+    x: np.ndarray,
+    bounds: tuple[float, float],
+    width: int,
+    depth: int,
+    frequency: float,
+    rng: np.random.Generator,
 ) -> Network:
     """Return a network with random weights, whose predictions start near 0.
 
@@ -92,7 +99,6 @@ def initial_network(
     weights = [rng.standard_normal((a, b), "f4") * (0.7 / a**0.5) for a, b in pairwise(sizes)]
     biases = [rng.standard_normal(size, "f4") * 0.1 for size in sizes[1:]]
     weights[-1] /= 7
-    bounds = float(y.min()), float(y.max())
     return Network(waved, np.ones(x.shape[1], "f4"), waves, tuple(weights), tuple(biases), bounds)
 
 

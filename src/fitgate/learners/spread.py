@@ -5,6 +5,7 @@ import numpy as np
 from fitgate.learners.boosting_export import export
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.sample import Sample
+from fitgate.runtime.privacy import top_coded
 from fitgate.runtime.row_spread import Spread
 
 TREES = 40
@@ -17,10 +18,10 @@ def fit_spread(sample: Sample, predicted: np.ndarray) -> Spread | None:
     import lightgbm
 
     # Square roots, so that a few huge errors do not decide the shape.
-    size = np.sqrt(np.abs(sample.y - predicted))
+    size = np.sqrt(np.abs(top_coded(sample.y - predicted)))
     if not size.mean() > 0:
         return None
-    encoder = Encoder.plain().fit(sample)
+    encoder = Encoder.plain().fit(sample.top_coded())
     x = np.column_stack([encoder.transform(sample.x), predicted])
     booster = lightgbm.train(SETTINGS, lightgbm.Dataset(x, size / size.mean()), TREES)
     return Spread(encoder, export(booster.model_to_string()))

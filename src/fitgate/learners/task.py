@@ -45,5 +45,5 @@ def median(values: np.ndarray, weights: np.ndarray | None) -> float:
 def refuse_negative(y: np.ndarray, what: str) -> None:
     """Raise a ValueError unless the target suits a model of the logarithm of its mean."""
     if y.min() < 0 or not y.any():
-        found = f"a target of {y.min():g}" if y.any() else "a target that is always 0"
+        found = "a negative target" if y.any() else "a target that is always 0"
         raise FitgateError(f"{what} cannot take {found}.")

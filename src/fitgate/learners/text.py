@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.text import Text, distinct_texts, split_terms
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.privacy import MIN_ROWS, rounded
 
 # These bound the time of a fit and the size of the model.
 MOST_TERMS, MOST_LEARNT_LETTERS = 30_000, 5_000_000
@@ -36,7 +36,7 @@ def fit_text(values: pd.Series, sample: Sample, seed: int) -> tuple[Text, np.nda
     commonest = Counter(chain.from_iterable(terms)).most_common(MOST_TERMS)
     counts = {term: count for term, count in commonest if count >= MIN_ROWS}
     rarity = (1 + np.log(len(terms) / np.array([*counts.values()]))).astype("f4")
-    mean_length = float(np.log1p(lengths)[codes].mean())
+    mean_length = rounded(np.log1p(lengths)[codes].mean(), 2)
     fitted = Text(tuple(counts), rarity, mean_length, np.empty(0), np.empty(0))
     matrix = fitted.tfidf(terms)
 

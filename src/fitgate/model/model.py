@@ -218,8 +218,9 @@ class RowModel(Model):
         if record and record.time in rows:
             times = measure(rows[record.time])
             # A batch that starts at the table's last time goes on from there, as within a year.
-            overlaps = (times < record.last).any()
-            return np.asarray((times <= record.last) & overlaps & ~np.isnan(actual))
+            last = record.span(times)[1]
+            overlaps = ((times <= record.last) & (times < last)).any()
+            return np.asarray((times <= last) & overlaps & ~np.isnan(actual))
         found = record.digest.find(actual) if record else np.zeros(len(rows), bool)
         if not all(column.name in rows for column in schema.features):
             return found
@@ -230,8 +231,8 @@ class RowModel(Model):
 
     def shares_rows(self, rows: pd.DataFrame) -> bool:
         """Whether many of these typed rows, with their targets, are its own table's."""
-        record = self.track_record
-        return bool(record and share_rows(record.sketch, sketch(self.card.reading.identify(rows))))
+        record, hashes = self.track_record, self.card.reading.identify(rows)
+        return bool(record and share_rows(record.sketch, sketch(record.salted(hashes))))
 
 
 class ForecastModel(Model):

@@ -144,7 +144,7 @@ class Package:
         # Only a table with about as many rows can hold whole buckets of its own.
         if not (record and content) or len(rows) < record.rows / 2:
             return np.full(len(rows), np.nan)
-        hashes = hash_rows(rows[list(record.identifying)])
+        hashes = record.salted(hash_rows(rows[list(record.identifying)]))
         return Checksums(unpack_arrays(content)["sums"]).find(hashes)
 
     @cached_property

@@ -6,6 +6,7 @@ import numpy as np
 
 from fitgate.config import Selection, plain
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.far_rows import far_rows, recorded_scores
 from fitgate.files import checksums, pack_arrays
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.forecasting.totals import learn_totals
@@ -39,9 +40,10 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     band = dataset.band(errors, scores.band.level)
     if isinstance(dataset, SeriesDataset):
         data[TOTALS] = learn_totals(dataset.panel.keys, errors, band).encode()
-        schema, spec = dataset.schema, dataset.spec  # It forecasts every series, learnt or not.
-        data[HISTORY] = dataset.history(entry.history)
-        data[PROFILE] = profile_of_series(comparison, spec.series).encode()
+        history = dataset.history(entry.history)
+        schema, spec = dataset.schema_for(history), dataset.spec
+        data[HISTORY] = history.to_parquet(compression="zstd")
+        data[PROFILE] = profile_of_series(comparison, dataset).encode()
     else:
         learnt = dataset.rows.iloc[dataset.split.train] if scope == "tested" else dataset.rows
         # The user's own code may know any label. Built-in models learn none that is rare.
@@ -69,8 +71,9 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
             selection=plain(selection, include={"metric", "gates"}),
             evaluate=plain(comparison.evaluate),
             split=plain(dataset.splitting),
-            scores={part: scores.values[part] for part in ("cv", "test")},
+            scores=recorded_scores(comparison, name),
             coverage=scores.coverage[0].covered if scores.coverage else None,
+            far_rows=far_rows(comparison, name).sum(),
         ),
     )
     calendar = [f"holidays=={metadata.version('holidays')}"] if spec and spec.holidays else []
@@ -83,7 +86,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
     record = TrackRecord.of(dataset, predict)
     data[TRACK_RECORD] = record.encode()
     if record.identifying:
-        hashes = hash_rows(dataset.rows[list(record.identifying)])
+        hashes = record.salted(hash_rows(dataset.rows[list(record.identifying)]))
         data[CHECKSUMS] = pack_arrays(sums=Checksums.of(hashes).sums)
     return _sealed(card, data, requirements)
 

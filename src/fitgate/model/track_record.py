@@ -12,7 +12,7 @@ from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors
 from fitgate.monitoring.fault import Accepted
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.schema import Schema, hash_rows
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.privacy import MIN_ROWS, inner_range
 from fitgate.runtime.records import Document
 from fitgate.tables.digests import Digest, identifying_columns, sketch
 from fitgate.training.dataset import Dataset
@@ -33,7 +33,12 @@ class TrackRecord(Document):
     Attributes
     ----------
     time, first, last
-        The column that orders the rows, if any, and its oldest and newest value as numbers.
+        The column that orders the rows, if any, and its oldest and newest value that MIN_ROWS
+        rows reach, as numbers. A forecast's `last` is that of its history.
+    earlier, later
+        How many rows lie before `first` and after `last`. See `span`.
+    salt
+        Mixed into each row's hash, or two models' sums of them would differ by one row's hash.
     digest
         Of the targets as the file had them.
     sketch
@@ -53,6 +58,9 @@ class TrackRecord(Document):
     time: str | None
     first: float
     last: float
+    earlier: int = 0
+    later: int = 0
+    salt: int = 0
     rows: int
     digest: Digest
     sketch: tuple[int, ...] = ()
@@ -68,16 +76,20 @@ class TrackRecord(Document):
         """Summarise a table. Without `predict`, as for a forecast, no errors are kept."""
         schema, time, report = dataset.schema, dataset.time, dataset.report
         rows = dataset.table[dataset.table[schema.target.name].notna()]
-        times = np.sort(measure(rows[time])) if time else np.arange(len(rows))
+        exact = np.sort(measure(rows[time])) if time else np.arange(len(rows), dtype=float)
+        first, last = inner_range(exact)
+        times = np.fmin(np.fmax(exact, first), last if predict else np.inf)
         periods = int(np.clip(len(rows) // ROWS_PER_PERIOD, 1, MOST_PERIODS)) if time else 0
         ends = np.unique(times[np.arange(1, periods + 1) * len(rows) // max(periods, 1) - 1])
         record = cls(
             time=time,
             first=times[0],
             last=times[-1],
+            earlier=np.sum(exact < times),
+            later=np.sum(exact > times),
+            salt=int(report.fingerprint[:12], 16),
             rows=len(rows),
             digest=report.digest,
-            sketch=() if time else sketch(schema.identify(rows)),
             blocks=() if time else tuple(map(Digest.of, _features_and_targets(schema, rows))),
             period_ends=tuple(ends),
             period_rows=tuple(np.diff(times.searchsorted(ends, "right"), prepend=0)),
@@ -89,18 +101,28 @@ class TrackRecord(Document):
         errors = (
             record.errors_on(schema, rows, record.slices(schema, rows), predict) if predict else {}
         )
-        return record.model_copy(update={"errors": errors})
+        sums = () if time else sketch(record.salted(schema.identify(rows)))
+        return record.model_copy(update={"errors": errors, "sketch": sums})
 
     @property
     def table(self) -> str:
         return table_name(self.digest, self.rows)
 
+    def salted(self, hashes: np.ndarray) -> np.ndarray:
+        """Return rows' hashes as its sketch and checksums take them. Format 3 has no salt."""
+        return pd.util.hash_array(hashes + np.uint64(self.salt)) if self.salt else hashes
+
+    def span(self, times: np.ndarray) -> tuple[float, float]:
+        """Return its table's very first and last time, as another table's `times` show them."""
+        return -_last_of(-times, -self.first, self.earlier), _last_of(times, self.last, self.later)
+
     def slices(self, schema: Schema, rows: pd.DataFrame) -> np.ndarray:
         """Return the slice that each typed row is of, or -1 for one that the table had not."""
         if self.time:
             times = measure(rows[self.time])
-            periods = np.searchsorted(self.period_ends or [self.last], times)
-            return np.where((self.first <= times) & (times <= self.last), periods, -1)
+            periods = np.searchsorted(self.period_ends or [self.last], times.clip(max=self.last))
+            first, last = self.span(times)
+            return np.where((first <= times) & (times <= last), periods, -1)
         if not self.blocks:
             return self.digest.blocks(rows[schema.target.name].to_numpy())
         columns = _features_and_targets(schema, rows)
@@ -123,9 +145,10 @@ class TrackRecord(Document):
         if not len(sample):
             return {}
         predicted = predict(rows.iloc[sample])["prediction"].to_numpy()
-        errors = Errors(Actuals(actual[sample]), predicted)
-        variation = float(f"{errors.variation(MAE):.3g}")
-        by_slice = pd.Series(np.abs(predicted - actual[sample])).groupby(slices[sample])
+        sizes = np.abs(predicted - actual[sample])
+        sizes = np.fmin(sizes, inner_range(sizes)[1])  # Or one would show in its slice's mean.
+        variation = float(f"{Errors(Actuals(0 * sizes), sizes).variation(MAE):.3g}")
+        by_slice = pd.Series(sizes).groupby(slices[sample])
         return {
             int(at): ErrorRecord(float(f"{size:.4g}"), count, variation)
             for at, size, count in by_slice.agg(["mean", "size"]).itertuples()
@@ -147,6 +170,12 @@ class Lineage(Document):
 def table_name(digest: Digest, rows: int) -> str:
     """Return a name for a table that does not change with the features or the cleaning rules."""
     return fingerprint(digest.hashes or rows)
+
+
+def _last_of(times: np.ndarray, start: float, rows: int) -> float:
+    """Return the last time after `start` that at most so many `rows` lead up to, or `start`."""
+    later, counts = np.unique(times[times > start], return_counts=True)
+    return float(later[counts.cumsum() <= rows].max(initial=start))
 
 
 def _features_and_targets(schema: Schema, rows: pd.DataFrame) -> list[np.ndarray]:

@@ -40,6 +40,8 @@ class Batch:
     time, is_clock
         The column to make periods of, and whether it says when the rows came. A date of birth
         does not.
+    is_series
+        Whether the rows are a forecast's, whose findings may name any period and any series.
     steps
         In a forecast, the most periods ahead.
     growth
@@ -60,6 +62,7 @@ class Batch:
     time: str | None
     is_clock: bool
     group_size: float
+    is_series: bool = False
     steps: int = 0
     growth: float = 1
     obstacle: str | None = None

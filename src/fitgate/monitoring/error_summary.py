@@ -13,7 +13,7 @@ import pandas as pd
 from fitgate.evaluation.metric import Actuals
 from fitgate.files import pack_arrays, unpack_arrays
 from fitgate.runtime.intervals import bins_of
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.privacy import MIN_ROWS, rounded_like
 
 GROUP_ROWS = 5  # A mean and a deviation leave this many values undetermined.
 MOST_ROWS = 50_000  # Their mean is known to about 0.5%, a tenth of what monitoring ignores.
@@ -54,6 +54,9 @@ class ErrorSummary:
         rows["group"] = by_stratum.cumcount() * group_count // size
         groups = rows[size >= MIN_ROWS].groupby(["stratum", "group"])
         means = groups.mean()
+        if series is None:  # Or their sum would give the one row that a retrain has added.
+            for name in columns.keys() & {"actual", "weights"}:
+                means[name] = rounded_like(means[name], columns[name])
         return cls(
             counts=groups.size().to_numpy(),
             deviation=groups["error"].std(ddof=0).to_numpy() * (not is_yes_no),

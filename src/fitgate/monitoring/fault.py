@@ -20,8 +20,8 @@ class Fault(Record):
     Attributes
     ----------
     since, until
-        The time of the run's first row or, without times, its place, as in "row 301"; and that of
-        its last row, if sound rows follow.
+        The time of the run's first row or, where it has none or a lone one, its place, as in
+        "row 301"; and that of its last row, if sound rows follow.
     rows, share
         The rows of the run, and the share of them that is broken.
     everywhere

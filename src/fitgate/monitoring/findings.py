@@ -157,7 +157,7 @@ class Monitored(Performance):
     unit: str = ""  # The target's, such as "$". Numbers hold 12% as 0.12.
     data: str  # The fingerprint of the rows.
     rows: int
-    until: str | None  # The latest date among them.
+    until: str | None  # The latest date that three of them reach; in a forecast, the very latest.
     set_aside: int
     left_out: dict[str, int]  # How many other rows were not judged, by the reason.
     logged: bool  # Whether the predictions are the file's own.

@@ -78,6 +78,7 @@ def batch_of_periods(
         has_features=False,
         time=spec.time,
         is_clock=True,
+        is_series=True,
         group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
         steps=spec.horizon if is_logged else last_step,
         growth=1 if is_logged else _growth(model, steps[(steps > 0) & rows[spec.target].notna()]),

@@ -14,6 +14,7 @@ from fitgate.monitoring.served import ServedRows
 from fitgate.monitoring.summaries import BELOW, BEYOND, BLANK, OWN, Summary
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count, quote, some
+from fitgate.runtime.privacy import common_labels, top_coded_columns
 from fitgate.runtime.series.ahead import stack
 
 MIN_EFFECT = 0.25  # Of the reference MAE: a shift must move the average prediction by this much.
@@ -124,8 +125,8 @@ def _describe_unfamiliar(values: pd.Series) -> list[str]:
     """Word how many of a column's values are new labels, out of range, or new blanks."""
     given, phrases = values.dropna(), []
     if len(given) and given.dtype == "category":
-        labels = map(quote, given.astype("str").value_counts().index)
-        phrases.append(f"{count(len(given), 'row')} with a new label: {some(labels, 3)}")
+        labels = some(map(quote, common_labels(given).index), 3)
+        phrases.append(f"{count(len(given), 'row')} with a new label{labels and ': '}{labels}")
     elif len(given):
         phrases.append(f"{count(len(given), 'value')} outside training's range")
     if blanks := len(values) - len(given):
@@ -140,7 +141,7 @@ def _effects(model: ServedRows, rows: pd.DataFrame, shifts: list[Shift]) -> dict
     With 150 shifted columns, a call for each on 1,000 rows made monitoring three times as slow.
     """
     size = int(np.clip(2 * CELLS // (len(shifts) * rows.shape[1]), LEAST_SAMPLE, MOST_SAMPLE))
-    sample = rows.sample(min(size, len(rows)), random_state=0)
+    sample = top_coded_columns(rows.sample(min(size, len(rows)), random_state=0))
     predicted = model.predict_rows(sample)["prediction"].to_numpy()
     step, effects = max(1, CELLS // sample.size), {}
     for start in range(0, len(shifts), step):

@@ -26,6 +26,7 @@ from fitgate.monitoring.validation import validate
 from fitgate.monitoring.validation.references import RowReference, SeriesReference
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count
+from fitgate.runtime.privacy import MIN_ROWS, inner_range
 
 LOG_ROUNDING = 0.01  # Of the MAE. A logged prediction may have been rounded by this much.
 FORMAT_1 = (
@@ -68,6 +69,8 @@ def monitor_rows(
     if not len(known.rows):
         return _findings(model, batch, Performance(metric=reference.metric.name), found)
 
+    if far := model.card.terms.far_rows:
+        found["notices"].append(f"The promise leaves out {count(far, 'far row')} of training's.")
     now = _errors(model, known, errors.dependence)
     reference, about_errors = reference.adapted_to(now)
     performance = _assess(reference, known, now)
@@ -116,7 +119,7 @@ def _findings(
     """Gather the findings, decide on the action, and word them. `found` has further fields."""
     card = model.card
     scores = card.terms.scores if card.terms else {"cv": {}, "test": {}}
-    latest = batch.rows[batch.time].max() if batch.time else None
+    latest = _times(batch).max() if batch.time else None
     gathered = Monitored(
         **dict(performance) | found,
         model=card.fingerprint,
@@ -169,11 +172,20 @@ def _errors(model: Served, known: Batch, dependence: Dependence) -> Errors:
 def _assess(reference: ReferenceMetrics, known: Batch, now: Errors) -> Performance:
     """Score the rows as a whole and by period."""
     performance = reference.assess(now, known.covered)
-    if not (known.time and (moments := known.rows[known.time]).notna().any()):
+    if not (known.time and (moments := _times(known)).notna().any()):
         return performance
     periods, since = slices.by_period(now, moments, reference)
+    periods = [period for period in periods if known.is_series or period.rows >= MIN_ROWS]
     timed = {"time": known.time, "periods": periods, "since": since if known.is_clock else None}
     return performance.model_copy(update=timed)
+
+
+def _times(batch: Batch) -> pd.Series:
+    """Return the rows' times, held to their inner range so that no finding shows a lone one."""
+    times = batch.rows[batch.time]
+    if batch.is_series:
+        return times
+    return pd.Series(times.to_numpy().clip(*inner_range(times.to_numpy())), times.index)
 
 
 def with_predictions(model: ServedRows, new: Batch) -> tuple[Batch, list[str]]:

@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.far_rows import recorded_errors
+from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scales import series_keys
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring import drift
 from fitgate.monitoring.dependence import Dependence, group_size
 from fitgate.monitoring.summaries import BEYOND, BLANK, Summary
@@ -19,6 +22,7 @@ from fitgate.runtime.predictor import threads
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
 from fitgate.runtime.series.panel import ForecastSpec
+from fitgate.runtime.series.rows import history_needed
 from fitgate.training.splits import Split
 
 PROFILE = "profile.json"
@@ -69,13 +73,17 @@ def recent_rows(split: Split) -> np.ndarray:
     return np.asarray(split.groups >= (np.median(split.groups) if split.forward else 0))
 
 
-def profile_of_series(comparison: Comparison, keys: tuple[str, ...]) -> Profile:
-    """Return a profile with no columns: a forecast's inputs are its past, which must move."""
-    return Profile(series=keys, scales=scales_of(comparison, keys, comparison.dataset.split.test))
+def profile_of_series(comparison: Comparison, dataset: SeriesDataset) -> Profile:
+    """Summarise a forecast's keys and inputs in its recent periods, and its scales for MASE."""
+    spec, rows = dataset.spec, dataset.split.held_out()
+    history = dataset.panel.table(history_needed(spec)).dropna(subset=spec.target)
+    scales = scales_of(dataset.rows[list(spec.series)].iloc[rows], comparison.actuals[rows])
+    profile = profile_of_history(history, spec)
+    return profile.model_copy(update={"series": spec.series, "scales": scales})
 
 
 def profile_of_history(rows: pd.DataFrame, spec: ForecastSpec) -> Profile:
-    """Summarise the keys and inputs in the history that a forecast carries, for the validator."""
+    """Summarise the keys and inputs in a forecast's history, for the validator."""
     rows = rows.sort_values(spec.time, kind="stable")
     periods, ranks = rows[spec.time].factorize()[0], rows[spec.target].rank().to_numpy()
     summarise = partial(_summary, periods, True, np.full(len(rows), np.nan), ranks)
@@ -87,7 +95,8 @@ def profile_of_history(rows: pd.DataFrame, spec: ForecastSpec) -> Profile:
 def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
     """Summarise the rows that the candidate `name` learns from under `scope`, and its errors."""
     dataset, split = comparison.dataset, comparison.dataset.split
-    signed = comparison.held_out(name) - comparison.actuals.values
+    actual, predicted = recorded_errors(comparison, name)
+    signed = predicted - actual.values
     errors = np.abs(signed)
     errors[~recent_rows(split)] = np.nan
     order = np.argsort(split.groups, kind="stable")  # In a time split, the order of time.
@@ -115,7 +124,7 @@ def profile_of(comparison: Comparison, name: str, scope: Scope) -> Profile:
         dependence=_dependence(errors[judged], split.groups[judged], split.forward),
         bias_dependence=_dependence(signed[judged], split.groups[judged], split.forward),
         series=series,
-        scales=scales_of(comparison, series, order),
+        scales=scales_of(dataset.rows[list(series)].iloc[order], actual[order]),
     )
 
 
@@ -124,12 +133,12 @@ def hash_series(rows: pd.DataFrame, keys: tuple[str, ...]) -> np.ndarray:
     return hash_rows(rows[list(keys)].astype("str")) if keys else np.zeros(len(rows), np.uint64)
 
 
-def scales_of(comparison: Comparison, keys: tuple[str, ...], rows: np.ndarray) -> dict[int, float]:
-    """Return each series' divisor of MASE, from the last of these rows, by the series' hash."""
-    if (scales := comparison.actuals.scales) is None:
+def scales_of(keys: pd.DataFrame, actual: Actuals) -> dict[int, float]:
+    """Return each series' last divisor of MASE by its hash, if it has MIN_ROWS of these rows."""
+    if actual.scales is None:
         return {}
-    series = hash_series(comparison.dataset.rows[list(keys)].iloc[rows], keys)
-    return dict(pd.Series(scales[rows]).groupby(series).last().dropna().to_dict())
+    by_series = pd.Series(actual.scales).groupby(hash_series(keys, tuple(keys)))
+    return dict(by_series.last()[by_series.size() >= MIN_ROWS].dropna().to_dict())
 
 
 def _background_rows(features: int) -> int:

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.far_rows import recorded_errors
 from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.scores import to_publish
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring.degradation import LEAST_ROWS, ErrorRecord, Errors
 from fitgate.monitoring.dependence import Dependence
@@ -16,7 +18,7 @@ from fitgate.monitoring.error_summary import ErrorSummary
 from fitgate.monitoring.misses import Misses
 from fitgate.monitoring.profile import hash_series, recent_rows
 from fitgate.monitoring.summaries import SECONDS_A_DAY, measure
-from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.privacy import MIN_ROWS, inner_range
 from fitgate.runtime.records import Document
 from fitgate.runtime.series.rows import ORIGIN, STEP
 
@@ -65,15 +67,14 @@ class Reference:
     @classmethod
     def of(cls, comparison: Comparison, name: str) -> "Reference":
         """Summarise the errors of the candidate `name` on the folds and the test rows."""
-        dataset, predicted = comparison.dataset, comparison.held_out(name)
+        dataset, (actual, predicted) = comparison.dataset, recorded_errors(comparison, name)
         rows = np.flatnonzero(~np.isnan(predicted))
         if isinstance(dataset, SeriesDataset):
             series = hash_series(dataset.rows.iloc[rows], dataset.spec.series)
             steps, origins = (dataset.rows[column].to_numpy(int)[rows] for column in (STEP, ORIGIN))
-            actual = comparison.actuals[rows]
-            return cls.of_forecasts(actual, predicted[rows], series, steps, origins)
+            return cls.of_forecasts(actual[rows], predicted[rows], series, steps, origins)
         rows = rows[recent_rows(dataset.split)[rows]]
-        found = cls.of_rows(comparison.actuals[rows], predicted[rows], comparison.metrics.values())
+        found = cls.of_rows(actual[rows], predicted[rows], comparison.metrics.values())
         return (
             found.with_levels(dataset.rows[dataset.time], dataset.target) if dataset.time else found
         )
@@ -82,7 +83,7 @@ class Reference:
     def of_rows(
         cls, actual: Actuals, predicted: np.ndarray, metrics: Iterable[Metric]
     ) -> "Reference":
-        scores = {metric.name: metric(actual, predicted) for metric in metrics}
+        scores = {m.name: to_publish(m.name, m(actual, predicted)) for m in metrics}
         statistics = Statistics(misses=Misses.of(actual.values, predicted), scores=scores)
         return cls(statistics, ErrorSummary.of(actual, predicted))
 
@@ -126,6 +127,7 @@ class Reference:
         if times.dtype.kind != "M":
             return self
         rows = pd.DataFrame({"time": measure(times), "size": np.abs(target.to_numpy())})
+        rows = rows.apply(lambda column: column.clip(*inner_range(column.to_numpy())))
         days = rows["time"] // SECONDS_A_DAY
         by_day = rows.assign(rows=1).groupby(days).sum().loc[days.max() - LEVEL_DAYS :][::-1]
         sums = by_day.groupby((by_day["rows"].cumsum() - by_day["rows"]) // MIN_ROWS).sum()[::-1]

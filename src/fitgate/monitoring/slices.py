@@ -115,8 +115,7 @@ class Segments:
         return parts
 
     def _is_worse(self, rise: Rise) -> bool:
-        can_tell = rise.expected.rows > 0 and len(rise.now) >= MIN_ROWS
-        return can_tell and rise.is_significant(self.level)
+        return rise.expected.rows > 0 and rise.is_significant(self.level)
 
     def _has_failed(self, rows: np.ndarray, rise: Rise) -> bool:
         """Whether it is worse by HARD_LIMIT, and not only in rows of little weight."""
@@ -125,16 +124,16 @@ class Segments:
         return replace(rise, now=self.now[rows]).ratio >= HARD_LIMIT
 
     def _bins(self, summary: Summary) -> Iterator[tuple[str, np.ndarray, Rise]]:
-        """Yield each bin's name, its rows, and their errors beside those expected."""
+        """Yield the name, rows and errors of each bin that has MIN_ROWS, beside those expected."""
         values, now = self.rows[summary.name], self.now.unweighted()
         bins = summary.bins(values)
         for at in [BELOW, *range(OWN, summary.bin_count), BEYOND, BLANK]:
-            if len(rows := np.flatnonzero(bins == at)):
+            if len(rows := np.flatnonzero(bins == at)) >= MIN_ROWS:
                 expected = self._expected(summary.errors[at], summary.shares[at])
                 yield summary.bin_name(at), rows, self._rise(now[rows], expected)
         by_label = values.groupby(values, observed=True).indices if summary.rarer else {}
         for label, rows in by_label.items():
-            if known := summary.rarer.get(label):
+            if len(rows) >= MIN_ROWS and (known := summary.rarer.get(label)):
                 yield quote(label), rows, self._rise(now[rows], self._expected(*known))
 
     def _rise(self, now: Errors, expected: ErrorRecord) -> Rise:
@@ -196,7 +195,10 @@ def _periods(moments: pd.Series) -> pd.Series:
     if moments.dtype.kind != "M":
         if moments.nunique() > most:
             ends = moments.groupby(pd.qcut(moments, most, duplicates="drop")).transform("max")
-            return ends.astype("category").cat.rename_categories("up to {:.15g}".format)
+            *ends_before, _ = ends.astype("category").cat.categories
+            names = [f"up to {end:.15g}" for end in ends_before]
+            last = f"above {ends_before[-1]:.15g}" if names else "all"
+            return ends.astype("category").cat.rename_categories([*names, last])
         return moments.astype("category").cat.rename_categories("{:.15g}".format)
     days = pd.Series(moments.dt.normalize().dropna().unique())
     for length in "DWMQY":

@@ -12,7 +12,14 @@ from fitgate.evaluation.metric import figure
 from fitgate.monitoring import drift
 from fitgate.monitoring.dependence import Dependence
 from fitgate.runtime.errors import quote
-from fitgate.runtime.privacy import MIN_ROWS, common_labels
+from fitgate.runtime.privacy import (
+    MIN_ROWS,
+    common_labels,
+    inner_range,
+    outer_range,
+    rounded,
+    rounded_like,
+)
 from fitgate.runtime.records import Record
 
 # Every column has these bins, and then its own: by value, or by label and one for all rarer labels.
@@ -38,7 +45,7 @@ class Summary(Record):
     is_clock
         Whether the column tells the time, so that later values are expected and are no drift.
     low, high, edges, sizes
-        The range, the upper end of each bin but the last, and `drift.sizes`.
+        Its `outer_range`, the upper end of each bin but the last, and `drift.sizes`.
     labels
         The commonest labels.
     points
@@ -78,6 +85,8 @@ class Summary(Record):
         """Return a column's bins, range and up to `points` points, with nothing counted by bin."""
         kind, name = kind_of(values), str(values.name)
         sample = _sample(values.dropna(), MOST_ROWS)
+        if kind != "category" and np.isnan(inner_range(measure(sample))[0]):
+            sample = sample[:0]
         points = int(np.clip(len(values) // MIN_ROWS, 1, points))  # More would give rows away.
         blanks = (None,) * (round(points * values.isna().mean()) if len(sample) else points)
         if not len(sample):
@@ -90,18 +99,28 @@ class Summary(Record):
             at = np.searchsorted(counts.cumsum(), middles * counts.sum())
             labels = tuple(counts.index[:MOST_LABELS])
             return cls(name=name, kind=kind, labels=labels, points=(*counts.index[at], *blanks))
-        ordered = np.sort(measure(sample))
+        unit, numbers = _unit(kind), measure(values)
+        ordered = np.sort(measure(sample)).clip(*inner_range(numbers))
         bins = int(np.clip(len(ordered) // MIN_ROWS, 1, BINS))
-        edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
-        made = _texts(sample, len(middles)) if kind == "text" else _points(ordered, middles)
+        edges = np.unique(
+            _rounded(ordered[np.arange(1, bins) * len(ordered) // bins], ordered, kind)
+        )
+        low, high = unit * np.array(outer_range(numbers / unit))
+        is_text = kind == "text"
+        made = (
+            _texts(sample, len(middles))
+            if is_text
+            else _rounded(_points(ordered, middles), ordered, kind)
+        )
+        size, spread = drift.sizes(ordered)
         return cls(
             name=name,
             kind=kind,
             is_clock=is_clock or kind == "date",
-            low=np.nanmin(measure(values)),
-            high=np.nanmax(measure(values)),
+            low=low,
+            high=high,
             edges=tuple(edges[edges < ordered[-1]]),
-            sizes=drift.sizes(ordered),
+            sizes=(rounded(size, size), rounded(spread, spread)),
             points=(*made, *blanks),
         )
 
@@ -175,9 +194,13 @@ class Summary(Record):
         if self.kind == "text":
             return (*[None] * OWN, *(self.points[at % len(self.points)] for at in own))
         # The bins follow the values, so in the sorted column each is one run.
-        ordered = np.sort(measure(values)[bins >= OWN])
+        numbers = measure(values)
+        ordered = np.sort(numbers[bins >= OWN]).clip(*inner_range(numbers))
         parts = np.split(ordered, np.bincount(bins, minlength=own.stop)[OWN:-1].cumsum())
-        return (*[None] * OWN, *(part[len(part) // 2] if len(part) else None for part in parts))
+        medians = _rounded(
+            [part[len(part) // 2] if len(part) else np.nan for part in parts], ordered, self.kind
+        )
+        return (*[None] * OWN, *(None if np.isnan(median) else median for median in medians))
 
     def column(self, values: Any) -> pd.Series:
         """Return stored values, such as `points`, as a column of the type that the model takes."""
@@ -206,22 +229,24 @@ def _sample(values: pd.Series, most: int) -> pd.Series:
     return values.iloc[np.random.default_rng(0).choice(len(values), most, replace=False)]
 
 
-def _points(ordered: np.ndarray, middles: np.ndarray) -> list[float]:
-    """Return a point for each equal part of some sorted values: its mean, to keep the column's.
+def _unit(kind: Kind) -> int:
+    """Return what a column's numbers are rounded in: dates in days, so that whole ones stay so."""
+    return SECONDS_A_DAY if kind == "date" else 1
 
-    Whole days and whole numbers stay whole, and a code takes one of its own values.
-    """
-    distinct = np.unique(ordered)
-    if len(distinct) <= FEW_VALUES or not len(middles):
-        return list(ordered[(middles * len(ordered)).astype(int)])
+
+def _rounded(figures: Any, ordered: np.ndarray, kind: Kind) -> list[float]:
+    unit = _unit(kind)
+    return [unit * each for each in rounded_like(np.divide(figures, unit), ordered / unit)]
+
+
+def _points(ordered: np.ndarray, middles: np.ndarray) -> np.ndarray:
+    """Return a point for each equal part of some sorted values: its mean, or a code's own value."""
+    if len(np.unique(ordered)) <= FEW_VALUES or not len(middles):
+        return np.asarray(ordered[(middles * len(ordered)).astype(int)])
     # A part may end inside a row, so its sum comes from the interpolated running total.
     ends = np.linspace(0, len(ordered), len(middles) + 1)
     totals = np.interp(ends, np.arange(len(ordered) + 1), np.cumsum(np.append(0, ordered)))
-    means = np.diff(totals) / np.diff(ends)
-    for step in (SECONDS_A_DAY, 1):
-        if not (distinct % step).any():
-            return list(np.round(means / step) * step)
-    return list(means)
+    return np.asarray(np.diff(totals) / np.diff(ends))
 
 
 def _texts(texts: pd.Series, number: int) -> list[str]:

@@ -60,7 +60,7 @@ def validate_table(comparison: Comparison, champion: Model | None, binds: bool) 
         return Validation([check], (), champion.accepted, np.ones(len(dataset.table), bool))
     if not (record := champion.track_record) or mismatch(dataset, champion.card):
         return _without_champion(comparison, CANNOT_TELL)
-    if faults := early_times(comparison, record.first):
+    if faults := early_times(comparison, record):
         return Validation([check_new_rows(faults, "")], tuple(faults))
     if not (found := ask_champion(champion, dataset.table, dataset.report)):
         older = binds and check_age(champion, dataset.table, dataset.report)

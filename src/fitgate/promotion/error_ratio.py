@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitgate.config import plain
+from fitgate.evaluation.far_rows import far_rows
 from fitgate.evaluation.margins import tie_limit
 from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.uncertainty import Bootstrap
@@ -115,12 +116,14 @@ def _by_record(
     """
     dataset, metric, terms = challenger.comparison.dataset, challenger.metric, champion.card.terms
     assert terms
-    rows, whose = challenger.held_out, "the champion's rows"
+    # The champion's record leaves its far rows out.
+    is_far = far_rows(challenger.comparison, challenger.name)
+    rows, whose = challenger.held_out[~is_far[challenger.held_out]], "the champion's rows"
     old_lines = [] if is_old is None else dataset.table.index[is_old]
     own = rows[dataset.rows.index[rows].isin(old_lines)]
     if len(own) < LEAST_ROWS:
         own, whose = rows, "its own rows"
-    ours = challenger.errors()[np.isin(rows, own)]
+    ours = challenger.errors()[np.isin(challenger.held_out, own)]
     if isinstance(champion, ForecastModel):
         series = hash_series(dataset.rows.iloc[own], champion.spec.series)
         theirs = champion.reference.forecast_errors(series, champion.spec.horizon)

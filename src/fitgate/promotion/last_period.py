@@ -1,13 +1,12 @@
 """Validating a table that has no champion: its last period, by the periods before it."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import rank
 from fitgate.forecasting.dataset import SeriesDataset
+from fitgate.model.track_record import TrackRecord
 from fitgate.monitoring.batch import Batch
 from fitgate.monitoring.calendar import first_stray
 from fitgate.monitoring.degradation import LEAST_ROWS
@@ -71,14 +70,14 @@ def _of_series(
     return [fault.model_copy(update={"everywhere": False}) for fault in faults if not fault.until]
 
 
-def early_times(comparison: Comparison, before: float = math.inf) -> list[Fault]:
-    """Find a few times far before all others and `before`, if the periods between become zeros."""
+def early_times(comparison: Comparison, known: TrackRecord | None = None) -> list[Fault]:
+    """Find a few times far before all others, and not `known`, if gaps become zeros."""
     dataset = comparison.dataset
     if not (isinstance(dataset, SeriesDataset) and dataset.spec.gaps == "zero"):
         return []
     rows = Timeline.of(_batch(comparison, dataset.table, np.nan))
     later = first_stray(-without_year_jumps(rows.times)[::-1])
-    if not later or rows.times[0] >= before:
+    if not later or (known and rows.times[0] >= known.span(rows.times)[0]):
         return []
     return [rows.fault(dataset.time, "outliers", slice(0, len(rows) - later))]
 
@@ -96,4 +95,6 @@ def _batch(comparison: Comparison, rows: pd.DataFrame, predicted: np.ndarray | f
         time=dataset.time,
         is_clock=True,
         group_size=1,
+        is_series=isinstance(dataset, SeriesDataset),
+        locate=dataset.report.locate,
     )

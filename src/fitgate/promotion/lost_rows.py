@@ -10,6 +10,7 @@ from fitgate.monitoring.summaries import BEYOND, measure
 from fitgate.promotion.table import Table
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import count, quote
+from fitgate.runtime.privacy import inner_range
 from fitgate.tables.cleaning import DataReport
 
 MAX_LOST = 0.1  # Of the champion's rows. Fewer are taken out as corrections.
@@ -22,11 +23,14 @@ def why_older(champion: Model, rows: pd.DataFrame, report: DataReport) -> str | 
     record, rows = champion.track_record, rows[rows[report.target].notna()]
     assert record
     name = table_name(report.digest, len(rows))
-    has_times = record.time in rows and rows[record.time].dtype.kind in "fM"
-    if has_times and (last := measure(rows[record.time]).max()) < record.last:
-        is_date = rows[record.time].dtype.kind == "M"
-        ends = (pd.Timestamp(end, unit="s") if is_date else end for end in (last, record.last))
-        return "the table ends at {}, and the champion's at {}".format(*map(cell_text, ends))
+    if record.time in rows and rows[record.time].dtype.kind in "fM":
+        times, is_date = measure(rows[record.time]), rows[record.time].dtype.kind == "M"
+        if times.max() < record.last or np.sum(times > record.last) < record.later:
+            last = times.max() if champion.card.forecast else inner_range(times)[1]
+            at = "at about" if record.later or last < times.max() else "at"
+            ends = (pd.Timestamp(end, unit="s") if is_date else end for end in (last, record.last))
+            ours, theirs = map(cell_text, ends)
+            return f"the table ends {at} {ours}, and the champion's {at} {theirs}"
     if name != record.table and name in champion.lineage.tables:
         return "the table is that of an earlier model, which the champion has replaced"
     return _fewer(len(rows), record.rows, MIN_LEFT)

@@ -12,6 +12,7 @@ from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.wording import amount
+from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.training.dataset import Dataset
 
 
@@ -155,7 +156,13 @@ class Disagreement:
         rows, target = comparison.dataset.split.scored()[0], comparison.dataset.schema.target
         predicted = (comparison.predictions(name).cv for name in (first, second))
         blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
-        missed = [amount(size, target) for size in np.abs(blame.errors).mean(axis=1)]
+        sizes = np.abs(blame.errors).mean(axis=1)
+        if len(blame.rows) < MIN_ROWS:  # Git holds this sentence, and a miss can be a whole target.
+            missed = [
+                f"about {wording.roughly(size, target.unit, is_difference=True)}" for size in sizes
+            ]
+        else:
+            missed = [amount(size, target) for size in sizes]
         average = "" if len(blame.rows) == 1 else " on average"
         few = wording.rows(len(blame.rows), comparison.dataset)
         scored = np.count_nonzero(comparison.dataset.split.folds[0] > 0)

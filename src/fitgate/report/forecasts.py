@@ -13,6 +13,7 @@ from fitgate.promotion.outcome import Outcome
 from fitgate.report.forecast_rows import BOUNDED, backtest_rows, coming_rows
 from fitgate.report.forecast_summary import ForecastSummary, written_times
 from fitgate.report.series_plots import SeriesPlotter
+from fitgate.report.wording import roughly
 
 MOST_STEP_GROUPS = 24  # Lines in the table of steps.
 ERRORS = ["error", "baseline_error", "test_error"]
@@ -42,7 +43,7 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
             [
                 name,
                 *(_error(e, unit) for e in errors),
-                _roughly(size, unit),
+                "n/a" if math.isnan(size) else roughly(size, unit),
                 next_periods.get(number, ""),
             ]
             for number, name, (*errors, size) in zip(ranked.index, names, figures, strict=True)
@@ -121,11 +122,6 @@ def _by_step(backtest: pd.DataFrame, horizon: int, unit: str) -> list[dict[str, 
             }
         )
     return lines
-
-
-def _roughly(size: float, unit: str) -> str:
-    """Return a size to two digits, since the mean of a short series would give its values away."""
-    return "n/a" if math.isnan(size) else figure(float(f"{size:.2g}"), unit, significant=2)
 
 
 def _error(value: float, unit: str) -> str:

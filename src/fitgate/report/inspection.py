@@ -15,6 +15,7 @@ from fitgate.report import drawing, findings, wording
 from fitgate.report.findings import Finding
 from fitgate.report.reported_model import ReportedModel
 from fitgate.runtime.cells.text import cell_text, find_column
+from fitgate.runtime.privacy import inner_range
 from fitgate.tables.table import FRAME
 
 WORST_ROWS = 10
@@ -115,7 +116,8 @@ class Inspector:
         shown, marked = drawing.dotted_rows(errors, dots), len(self._worst_rows(reported, rows))
         along = ("Errors against the prediction", titled("predicted", unit), predicted[shown])
         if key := dataset.time:
-            along = ("Errors over time", "time", dataset.rows[key].to_numpy()[rows[shown]])
+            times = dataset.rows[key].to_numpy()  # A lone time would be read off the axis.
+            along = ("Errors over time", "time", times[rows[shown]].clip(*inner_range(times)))
         return {
             "predicted": drawing.against_actual(actual[shown], predicted[shown], marked, unit),
             "errors": drawing.errors_along(*along, errors[shown], marked, unit),

@@ -16,6 +16,11 @@ def amount(value: float, target: Column) -> str:
     return figure(value, target.unit, is_difference=True)
 
 
+def roughly(value: float, unit: str, *, is_difference: bool = False) -> str:
+    """Return a figure to two digits, where more would give a cell away."""
+    return figure(float(f"{value:.2g}"), unit, is_difference=is_difference, significant=2)
+
+
 def actual(value: float, target: Column) -> str:
     """Return a true value in the target's unit or, if it is yes or no, as its label."""
     return target.outcomes[int(value)] if target.outcomes else figure(value, target.unit)

@@ -24,6 +24,7 @@ class Terms(Record):
     split: dict[str, Any]
     scores: dict[str, dict[str, float | None]]  # By part (cv, test), then metric.
     coverage: float | None  # A probability has no interval.
+    far_rows: int = 0  # Those that the scores leave out, as they would give their targets away.
 
 
 class Card(Document):

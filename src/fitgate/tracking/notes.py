@@ -9,6 +9,7 @@ from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.metrics import metric_table, usual_metrics
 from fitgate.report.templating import markdown
 from fitgate.runtime.card import Card
+from fitgate.runtime.errors import count
 
 LONGEST = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
 
@@ -73,6 +74,8 @@ def about_version(card: Card) -> tuple[dict[str, str], str | None]:
                 if key == chosen:
                     tags[f"{part}_{key}"] = f"{value:.6g}"
     text = f"{card.candidate}, chosen by {chosen}: {', '.join(told)}."
+    if far := card.terms.far_rows:
+        text += f" These scores leave out {count(far, 'far row')}, which the run's include."
     return tags, markdown(text + (f" It learnt from {card.rows:,} rows." if card.rows else ""))
 
 

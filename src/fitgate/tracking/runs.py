@@ -11,6 +11,7 @@ from mlflow.entities import Metric, Run, RunTag, ViewType
 
 from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.scores import to_publish
 from fitgate.files import fingerprint
 from fitgate.tracking import notes, provenance
 from fitgate.tracking.store import Store
@@ -141,9 +142,13 @@ def _log_values(
     now = int(time.time() * 1000)
     if card := comparison.scores.candidates.get(name):
         points = [
-            (f"{p}_{m}", v, 0) for p, values in card.values.items() for m, v in values.items()
+            (f"{p}_{m}", v, 0) for p, values in card.published.items() for m, v in values.items()
         ]
-        points += [(f"fold_{m}", v, i) for m, by in card.folds.items() for i, v in enumerate(by, 1)]
+        points += [
+            (f"fold_{m}", to_publish(m, v), i)
+            for m, by in card.folds.items()
+            for i, v in enumerate(by, 1)
+        ]
         points += [("test_coverage", whole.covered, 0) for whole in card.coverage[:1]]
         points += [(key, value, 0) for key, value in card.expense]
         metrics = [

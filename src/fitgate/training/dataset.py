@@ -10,6 +10,7 @@ from fitgate.config import BASELINES, Splitting
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
+from fitgate.runtime.privacy import is_far
 from fitgate.tables.cleaning import DataReport
 from fitgate.training.calibration import calibrate, calibrate_in_time, zero_band
 from fitgate.training.fit_cache import Predictions, Spreads
@@ -100,8 +101,10 @@ class Dataset:
         """Return the band that a candidate's errors give, as `Dataset.errors` lists them."""
         if self.is_yes_no:  # A probability says all that is known of the outcome.
             return zero_band(level)
+        # The outermost quantiles would give a far row's error away.
+        is_kept = ~is_far(((errors["actual"] - errors["predicted"]) / errors["spread"]).to_numpy())
         actual, predicted, spread, folds = (
-            errors[name].to_numpy() for name in ("actual", "predicted", "spread", "fold")
+            errors[name].to_numpy()[is_kept] for name in ("actual", "predicted", "spread", "fold")
         )
         if self.split.forward:
             return calibrate_in_time(actual, predicted, spread, level, folds)

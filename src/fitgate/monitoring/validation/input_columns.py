@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.monitoring import drift
-from fitgate.monitoring.degradation import HARD_LIMIT, HARMLESS, LARGE
+from fitgate.monitoring.degradation import HARD_LIMIT, HARMLESS, LARGE, ROUNDING
 from fitgate.monitoring.fault import Fault, FaultKind
 from fitgate.monitoring.inputs import MIN_EFFECT, MOST_SAMPLE
 from fitgate.monitoring.limits import IMPOSSIBLE_FACTOR, MIN_CELLS, MIN_FACTOR, is_beyond
@@ -203,8 +203,9 @@ class Input:
         if summary.signal > MIN_SIGNAL or not self.reference.predict:
             return True
         usual = summary.column(summary.points).sample(len(rows), replace=True, random_state=0)
-        moves = self._predict(rows, usual) - self._predict(rows, rows.column(self.column.name))
-        return bool(np.abs(moves).mean() > MIN_EFFECT * self.reference.promise.size)
+        predicted = self._predict(rows, rows.column(self.column.name))
+        least = max(MIN_EFFECT * self.reference.promise.size, ROUNDING * np.abs(predicted).mean())
+        return bool(np.abs(self._predict(rows, usual) - predicted).mean() > least)
 
     def _typical(self, rows: Timeline) -> pd.Series:
         return pd.Series(np.median(self._summary.numbers), range(len(rows)))

@@ -63,5 +63,6 @@ class SeriesReference:
         past = model.history.dropna(subset=spec.target)
         errors = held_out.forecast_errors(hash_series(new.rows, spec.series), new.steps, new.growth)
         columns = tuple(c for c in model.card.reading.features if c.name != spec.time)
-        profile = profile_of_history(past, spec)
+        # Formats 2 and 3 have no summaries of their inputs, and carry all of them instead.
+        profile = model.profile if model.profile.rows else profile_of_history(past, spec)
         return cls(spec, past, RowReference(spec.target, held_out, errors, profile, columns))

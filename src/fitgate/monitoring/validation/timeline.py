@@ -17,6 +17,7 @@ from fitgate.monitoring.fault import Fault, FaultKind
 from fitgate.monitoring.limits import EVENT_DAYS, GROSS_FACTOR, LEVEL, MIN_CELLS, MIN_SHARE
 from fitgate.monitoring.summaries import SECONDS_A_DAY, measure
 from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.privacy import MIN_ROWS, outer_range
 from fitgate.runtime.times.inference import without_year_jumps
 
 
@@ -166,11 +167,12 @@ class Timeline:
 
     def fault(self, column: str, kind: FaultKind, run: slice, **found: Any) -> Fault:
         """Return a fault of a run of these rows. `found` has its further fields."""
+        cells = round((run.stop - run.start) * found.get("share", 1))
         return Fault(
             column=column,
             kind=kind,
-            since=self._name(run.start),
-            until=self._name(run.stop - 1) if run.stop < len(self) else None,
+            since=self._name(run.start, cells),
+            until=self._name(run.stop - 1, cells) if run.stop < len(self) else None,
             rows=run.stop - run.start,
             everywhere=run.stop - run.start == len(self),
             **found,
@@ -197,7 +199,15 @@ class Timeline:
             runs * usual.tests / LEVEL
         )
 
-    def _name(self, at: int) -> str:
+    def _name(self, at: int, cells: int) -> str:
+        """Name an end of a run of odd `cells` by its time or, if that shows a row, by its place."""
         batch, row = self.batch, self.order[at]
-        moment = batch.rows[batch.time].iloc[row] if batch.is_clock else None
-        return batch.locate(batch.rows.index[row]) if pd.isna(moment) else cell_text(moment)
+        if batch.is_clock and pd.notna(moment := batch.rows[batch.time].iloc[row]):
+            if batch.is_series:
+                return cell_text(moment)
+            times = measure(batch.rows[batch.time])
+            low, high = outer_range(times)
+            is_ordinary = cells >= MIN_ROWS and low <= times[row] <= high
+            if is_ordinary or np.sum(times == times[row]) >= MIN_ROWS:
+                return cell_text(moment)
+        return batch.locate(batch.rows.index[row])

@@ -20,7 +20,7 @@ def run(params: Params, out: Terminal) -> None:
         raise FitgateError(f"{paths.EXPENSES} is from another run. Run `dvc repro --force`.")
     comparison = Comparison.of(fitted, expenses)
     write_document(comparison.scores, paths.SCORES)
-    values = {name: card.values for name, card in comparison.scores.candidates.items()}
+    values = {name: card.published for name, card in comparison.scores.candidates.items()}
     write_text(
         paths.METRICS, json.dumps(values, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fitgate.config import Params, plain
+from fitgate.evaluation.far_rows import with_full_scores
 from fitgate.files import Folder, fingerprint, read_document, write_document, write_text
 from fitgate.model.mlmodel import MLMODEL
 from fitgate.model.model import Model
@@ -64,7 +65,8 @@ def run(params: Params, out: Terminal) -> None:
         outcome = replace(outcome, decision=recorded, reason=last.reason)
     assert now.stamp
     sentences = Verdict.of(outcome).sentences
-    history.extend(shipments, model.card if model else None, now.stamp, _why_in_service(outcome))
+    card = with_full_scores(model.card, comparison) if model else None
+    history.extend(shipments, card, now.stamp, _why_in_service(outcome))
     fields = dict(outcome.decision) | dict(now)
     is_shipped = outcome.action == "ship"
     selected = Selected(**fields, shipped=is_shipped, failed=comparison.failures, verdict=sentences)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
+from ..privacy import MIN_TOP_CODED_ROWS, inner_range, rounded_like
 from ..records import Record
 from ..times.centuries import LAST_YEAR
 from ..times.forms import TimeForm
@@ -33,7 +34,7 @@ class Column(Record):
     style: str | None = None  # The decimal mark or date order; None if the file never showed it.
     unit: str = ""  # As in "12 kg", "$12" or "12%"; or "duration", which is held in seconds.
     unit_has_case: bool = False  # Formats 1 and 2 hold both MW and mW as mw.
-    largest: float | None = None  # Training's largest absolute value; None before training.
+    largest: float | None = None  # About training's largest absolute value; None before training.
     smallest: float | None = None  # Of percentages: the power of ten below training's least.
     is_positive: bool = False  # Whether training had no negative number.
     zone: str = ""  # The time zone that explains training's offsets from UTC, if one does.
@@ -93,7 +94,7 @@ class Column(Record):
             "na_is_blank": self.kind == "category" and hides_na,
             "labels": tuple(label for label in self.labels if label in common),
             "complete": not values.hasnans,
-            "largest": float(values.abs().fillna(0).max()) if self.kind == "number" else None,
+            "largest": _largest(values) if self.kind == "number" else None,
             "is_early": self.kind == "date" and bool((values.dt.year < 1971).any()),
         }
         if self.kind == "number":
@@ -101,6 +102,13 @@ class Column(Record):
         if self.unit == PERCENT and (least := values[values != 0].abs().min()) > 0:
             seen["smallest"] = 10.0 ** math.floor(math.log10(least))
         return Column(**self.model_dump() | seen)
+
+
+def _largest(values: pd.Series) -> float:
+    """Return, rounded, the largest size that several rows reach, or any row of a tiny table."""
+    sizes = values.abs().to_numpy(float)
+    largest = values.abs().max() if len(sizes) < MIN_TOP_CODED_ROWS else inner_range(sizes)[1]
+    return max(0.0, *rounded_like([largest], sizes))
 
 
 def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.Series:

@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
+from ..privacy import MIN_ROWS, rounded
 from .dates import CYCLES, Dates, in_days
 from .labels import Labels
 from .sample import Sample
@@ -158,7 +159,8 @@ def _end_of_trend(values: pd.Series, sample: Sample) -> float:
     in_order = numbers[np.argsort(sample.groups, kind="stable")]
     if not (np.diff(in_order) >= 0).all() or np.count_nonzero(np.diff(in_order)) < 2:
         return np.inf
-    return float(np.quantile(in_order, 1 - RECENT_SHARE, method="lower"))
+    start = min(np.quantile(in_order, 1 - RECENT_SHARE, method="lower"), in_order[-MIN_ROWS])
+    return rounded(start, RECENT_SHARE * (start - in_order[MIN_ROWS - 1]))
 
 
 def _floats(values: pd.Series) -> np.ndarray:

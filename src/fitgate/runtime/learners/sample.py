@@ -1,10 +1,13 @@
 """The rows that one fit learns from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
+
+from ..privacy import outer_range, rounded, top_coded, top_coded_columns
 
 FOLDS = 5  # For cross-fitting an encoding, as in scikit-learn's TargetEncoder.
 PERIODS = 20  # The same in time: more, since the first has nothing earlier to learn from.
@@ -40,14 +43,36 @@ class Sample:
         """The weighted mean of the target."""
         return float(np.average(self.y, weights=self.weights))
 
-    @property
+    @cached_property
     def deviation(self) -> float:
-        """The weighted standard deviation of the target."""
-        return float(np.sqrt(np.average((self.y - self.mean) ** 2, weights=self.weights)))
+        """The weighted standard deviation of the target, rounded for a model to store."""
+        exact = float(np.sqrt(np.average((self.y - self.mean) ** 2, weights=self.weights)))
+        return rounded(exact, exact)
 
-    def standard(self) -> np.ndarray:
-        """Return the target with a mean of 0 and, unless it is constant, a deviation of 1."""
-        return np.asarray((self.y - self.mean) / (self.deviation or 1))
+    @property
+    def centre(self) -> float:
+        """The mean, rounded for a model to store."""
+        return rounded(self.mean, self.deviation)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """What a model may store as the least and the greatest target."""
+        low, high = outer_range(self.y)
+        return (low, high) if low < high else (-np.inf, np.inf)
+
+    def standard(self, values: np.ndarray | None = None) -> np.ndarray:
+        """Return the target, or other values in its unit, in deviations from the centre."""
+        return np.asarray(
+            ((self.y if values is None else values) - self.centre) / (self.deviation or 1)
+        )
+
+    def top_coded(self) -> Self:
+        """Return the sample that a built-in model learns from, in which no cell stands far out."""
+        y = self.y if np.isin(self.y, (0, 1)).all() else top_coded(self.y)
+        weights = None if self.weights is None else top_coded(self.weights)
+        if weights is not None and not np.array_equal(weights, self.sample_weight):
+            weights = weights / weights.mean()
+        return replace(self, x=top_coded_columns(self.x), y=y, weights=weights)
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the sample of the rows at these positions."""

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from ..privacy import rounded
+
 SAMPLE_ROWS = 100_000  # Enough to place a median or a quantile.
 LARGEST = 1e30  # Fits a float32, with room to add and multiply.
 
@@ -41,7 +43,8 @@ class Scale:
         column = np.minimum(column, ceiling)
         if numbers == "raw":
             # LightGBM takes a blank for zero if it has learnt from none. Otherwise this is NaN.
-            return cls(numbers, float(np.median(column)), ceiling=ceiling)
+            low, median, high = np.quantile(column, [0.25, 0.5, 0.75])
+            return cls(numbers, rounded(median, high - low), ceiling=ceiling)
         if len(column) > SAMPLE_ROWS:
             column = np.random.default_rng(0).choice(column, SAMPLE_ROWS, replace=False)
         present = column[~np.isnan(column)]
@@ -49,15 +52,19 @@ class Scale:
             return cls(numbers, factor=0.0)  # Training can learn nothing from it.
         low, median, high = np.quantile(present, [0.02, 0.5, 0.98])
         reach = (high - low) / 4 or np.median(np.abs(present[present != median] - median))
-        scale = cls(numbers, float(median), float(reach), ceiling=ceiling)
+        scale = cls(numbers, rounded(median, reach), rounded(reach, reach), ceiling=ceiling)
         if numbers == "filled":
             # scikit-learn's trees work in float32. A power of two changes no digit.
             return replace(scale, factor=float(2 ** -np.round(np.log2(reach))))
         if numbers == "unskewed" and present.min() >= 0:
             skew = np.mean(((present - present.mean()) / (present.std() or 1)) ** 3)
-            scale = replace(scale, knee=np.median(present[present > 0]) / 4 if skew > 1 else 0.0)
+            knee = np.median(present[present > 0]) / 4 if skew > 1 else 0.0
+            scale = replace(scale, knee=rounded(knee, knee))
         shaped = scale._shape(column)
-        return replace(scale, mean=shaped.mean(), factor=1 / (shaped.std() or np.inf))
+        deviation = rounded(shaped.std(), shaped.std())
+        return replace(
+            scale, mean=rounded(shaped.mean(), deviation), factor=1 / (deviation or np.inf)
+        )
 
     def apply(self, column: np.ndarray) -> np.ndarray:
         column = np.minimum(column, self.ceiling)

@@ -9,6 +9,7 @@ from ..errors import FitgateError, quote
 from .history import with_panel
 from .panel import ForecastSpec, Panel, number_series
 from .rows import SERIES, STEP, horizon_rows
+from .window import window_length
 
 # A series that a history does not name has had zeros, unless so many in a row are less likely.
 MIN_CHANCE_OF_NO_ROWS = 0.001
@@ -115,12 +116,12 @@ def _need_times(spec: ForecastSpec, table: pd.DataFrame, name: str) -> None:
 def _need_known(panel: Panel) -> None:
     """Refuse to forecast without the coming values of a column in `forecast.known`.
 
-    A blank passes only in a row that was given, and in a column that has had blanks before.
+    A blank passes only in a row that was given, and in a column that has had blanks lately.
     """
     length, live = panel.present + 1, panel.live[:, -1:]
     for name in panel.spec.known:
         blank = np.isnan(panel.columns[name])
-        if (blank[:, :length] & ~np.isnan(panel.values)).any():
+        if (blank[:, :length] & ~np.isnan(panel.values))[:, -window_length(panel.spec) :].any():
             blank &= panel.places < 0
         blank[:, :length] = False
         panel.refuse(

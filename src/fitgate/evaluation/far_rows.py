@@ -1,0 +1,67 @@
+"""Held-out errors as a model may record them: without a row that would dominate every score.
+
+With one far row among them, the scores give its target away: R² and RMSE, for one, give the
+targets' variance.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.metric import Actuals
+from fitgate.evaluation.scales import mase_scales
+from fitgate.evaluation.scores import Values, score_all, to_publish
+from fitgate.forecasting.dataset import SeriesDataset
+from fitgate.runtime.card import Card
+from fitgate.runtime.privacy import is_far, top_coded
+
+
+def far_rows(comparison: Comparison, name: str) -> np.ndarray:
+    """Mark the rows whose target, or whose error by the candidate `name`, would be top-coded.
+
+    A target near 0 dominates a relative error, so its logarithm counts too. No row of a yes/no
+    target is far, nor any of a forecast, which holds its own history.
+    """
+    dataset, actual = comparison.dataset, comparison.actuals.values
+    if dataset.is_yes_no or isinstance(dataset, SeriesDataset):
+        return np.zeros(len(actual), bool)
+    logs = np.log(actual) if actual.min() > 0 else actual
+    return np.asarray(is_far(actual) | is_far(logs) | is_far(comparison.held_out(name) - actual))
+
+
+def recorded_errors(comparison: Comparison, name: str) -> tuple[Actuals, np.ndarray]:
+    """Return each row's true value, and its held-out prediction: NaN if it has none or is far."""
+    dataset, actual = comparison.dataset, comparison.actuals
+    left_out = far_rows(comparison, name)
+    if left_out.any():
+        rows = dataset.rows.assign(**{dataset.schema.target.name: top_coded(actual.values)})
+        actual = replace(
+            actual, scales=mase_scales(replace(dataset, rows=rows), comparison.evaluate)
+        )
+    weights = None if actual.weights is None else top_coded(actual.weights)
+    return replace(actual, weights=weights), np.where(left_out, np.nan, comparison.held_out(name))
+
+
+def recorded_scores(comparison: Comparison, name: str) -> dict[str, Values]:
+    """Return a candidate's scores on the folds and on the test, without its far rows."""
+    split, left_out = comparison.dataset.split, far_rows(comparison, name)
+    if not left_out.any():
+        return {part: comparison.scores.candidates[name].published[part] for part in ("cv", "test")}
+    actual, scores = recorded_errors(comparison, name)[0], {}
+    for part, rows in {"cv": split.scored()[0], "test": split.test}.items():
+        predicted, kept = getattr(comparison.predictions(name), part), ~left_out[rows]
+        metrics = comparison.metrics if kept.any() else {}
+        values, _ = score_all(metrics, actual[rows[kept]], predicted[kept])
+        scores[part] = {metric: to_publish(metric, value) for metric, value in values.items()}
+    return scores
+
+
+def with_full_scores(card: Card, comparison: Comparison) -> Card:
+    """Return a card with the scores of all rows, as the verdict has them, if its fit is today's."""
+    if not (card.terms and card.terms.far_rows) or comparison.fits.get(card.candidate) != card.fit:
+        return card
+    full = comparison.scores.candidates[card.candidate].published
+    scores = {part: full[part] for part in card.terms.scores}
+    terms = card.terms.model_copy(update={"scores": scores, "far_rows": 0})
+    return card.model_copy(update={"terms": terms})
