@@ -106,6 +106,8 @@ def _are_lists(sample: list[str]) -> bool:
     if not lists or share(sample, rf"\d{{1,3}}|{_LIST}") < NEARLY_ALL:
         return False
     options = {ticks[0] for ticks in lists} | {int(cell[0]) for cell in _found(sample, r"\d{1,3}")}
+    # Options are numbered on from the first, unlike the 500 of 1,500 or the 50 of 2,50.
+    options = {option for option in options if option - min(options) < 2 * len(options)}
     later = {option for ticks in lists for option in ticks[1:]}
     known = len(later & {*options, max(options) + 1}) / len(later)
     if later == {5} or any(len(set(ticks)) < len(ticks) for ticks in lists):  # 2,5 is a half.

@@ -150,9 +150,9 @@ def _spellings(cells: pd.Series) -> set[str]:
 
 
 def _has_short_years(column: Column, parsed: Parsed) -> bool:
-    return column.kind == "date" and bool(
-        has_short_year(parsed.texts(~parsed.missing, SAMPLE)).all()
-    )
+    if column.kind != "date":
+        return False
+    return bool(has_short_year(parsed.texts(~parsed.missing, SAMPLE)).all())
 
 
 def _guesses(column: Column, parsed: Parsed) -> list[str]:
