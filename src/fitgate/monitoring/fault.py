@@ -82,7 +82,7 @@ class Fault(Record):
         if self.everywhere and self.rows > 1:
             return f"in all {self.rows:,} new rows, from {self.since}"
         span = f"from {self.since} to {self.until}" if self.until else f"since {self.since}"
-        span = f"at {self.since}" if self.until == self.since else span
+        span = f"at {self.since}" if self.until == self.since or self.rows == 1 else span
         return f"{span} ({count(self.rows, 'row')})"
 
 
