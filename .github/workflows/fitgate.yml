@@ -18,9 +18,7 @@ env:
 jobs:
   repro:
     runs-on: ubuntu-latest
-    # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
-    # workflow can read a secret of the repository, and could move the champion with it.
-    environment: ${{ github.event_name == 'push' && 'fitgate' || '' }}
+    environment: ${{ github.event_name == 'push' && vars.FITGATE_ENVIRONMENT || '' }} # If set, it holds the secrets that can write.
     steps:
       - uses: actions/checkout@v5
         with:
@@ -32,34 +30,43 @@ jobs:
         run: python bootstrap.py fitgate --version
       - name: Pull the champion
         env:
-          # The text of .dvc/config.local, with credentials that can read the DVC remote.
+          # The text of .dvc/config.local, with credentials for the DVC remote and any database.
           DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
         run: |
-          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
           if python bootstrap.py dvc config core.remote; then
-            python bootstrap.py dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
+            python bootstrap.py dvc pull --allow-missing --with-deps select --recursive . || echo "::warning::dvc pull failed."
           fi
+          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
       - name: Fetch the champion of the base branch
         # A pull request meets that one, whatever it has shipped on its own.
         if: github.event_name == 'pull_request'
         run: |
           if ! git cat-file -e "$BASE:./params.yaml"; then exit 0; fi # The project is new.
-          rm -rf models/shipped
+          rm -rf models/shipped reports/selection.json reports/history.json
           git checkout --quiet --force "$BASE"
           if ! python bootstrap.py fitgate fetch --refit; then
             echo "::warning::The champion of $BASE was not fetched. Trying without an MLflow server."
             MLFLOW_TRACKING_URI=sqlite:///mlflow.db python bootstrap.py fitgate fetch --refit || true
           fi
           git checkout --quiet --force -
-          rm -f reports/summary.md
-          if [ -d models/shipped ]; then
-            rm -f reports/selection.json # Without a record, models/shipped is the champion.
-          elif git cat-file -e "$BASE:./reports/selection.json"; then
-            git restore --source "$BASE" reports/selection.json # The gate then says what it lacks.
+          rm -rf reports/summary.md reports/history
+          git restore --source "$BASE" "reports/history*" || true
+          # A server's champion may not be the one in that record. Without a record, it is met.
+          recorded=$(printf '%s\n' reports/history/* | tail -n 1)
+          if [ -d models/shipped ] && [[ "$recorded" != *-"$(ls models/shipped/data)".json ]]; then
+            rm -rf reports/history*
           fi
+        env:
+          MLFLOW_TRACKING_URI: ${{ secrets.MLFLOW_TRACKING_URI }} # If empty, tracking.uri holds.
+          MLFLOW_TRACKING_TOKEN: ${{ secrets.MLFLOW_TRACKING_TOKEN }}
+          MLFLOW_TRACKING_USERNAME: ${{ secrets.MLFLOW_TRACKING_USERNAME }}
+          MLFLOW_TRACKING_PASSWORD: ${{ secrets.MLFLOW_TRACKING_PASSWORD }}
+      - name: Fetch the champion
+        if: github.event_name == 'push'
+        run: python bootstrap.py fitgate fetch --refit || true # The gate says what it lacks.
         env:
           MLFLOW_TRACKING_URI: ${{ secrets.MLFLOW_TRACKING_URI }} # If empty, tracking.uri holds.
           MLFLOW_TRACKING_TOKEN: ${{ secrets.MLFLOW_TRACKING_TOKEN }}
@@ -90,7 +97,7 @@ jobs:
           else
             echo "**The pipeline stopped before a verdict.** The job's log says why." >> "$body"
           fi
-          if [ -z "$BASE" ] && [ -f mlflow.db ] && [ -n "$(git status --porcelain reports/history.json)" ]; then
+          if [ -z "$BASE" ] && [ -f mlflow.db ] && [ -n "$(git status --porcelain reports/history)" ]; then
             lost="No server keeps this model, and git does not record it. Run dvc repro, and commit."
             echo "::warning::$lost"
             printf '\n**%s**\n' "$lost" >> "$body"
@@ -106,7 +113,7 @@ jobs:
             echo "::warning::No comment was posted. A pull request from a fork may not write one."
       - name: Upload the report
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: report
           path: reports/

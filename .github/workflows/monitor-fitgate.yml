@@ -13,7 +13,7 @@ jobs:
     # To turn it on, set the repository variable FITGATE_MONITOR to the path of a table of new rows.
     if: vars.FITGATE_MONITOR != ''
     runs-on: ubuntu-latest
-    environment: fitgate
+    environment: ${{ vars.FITGATE_ENVIRONMENT }} # If set, it holds the secrets that can write.
     steps:
       - uses: actions/checkout@v5
         with:
@@ -25,16 +25,16 @@ jobs:
         run: python bootstrap.py fitgate --version
       - name: Pull the champion
         env:
-          # The text of .dvc/config.local, with credentials that can read the DVC remote.
+          # The text of .dvc/config.local, with credentials for the DVC remote and any database.
           DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
         run: |
-          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
           if python bootstrap.py dvc config core.remote; then
-            python bootstrap.py dvc pull --allow-missing --recursive . || echo "::warning::dvc pull failed."
+            python bootstrap.py dvc pull --allow-missing --with-deps select --recursive . || echo "::warning::dvc pull failed."
           fi
+          rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
       - name: Fetch the model in service
         run: python bootstrap.py fitgate fetch --refit
         env:
@@ -53,7 +53,7 @@ jobs:
           MLFLOW_TRACKING_PASSWORD: ${{ secrets.MLFLOW_TRACKING_PASSWORD }}
       - name: Upload the page
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: monitor
           path: monitor.html

@@ -1,9 +1,12 @@
 """`dvc repro` as a user runs it."""
 
+import hashlib
 import json
+import shutil
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from projects import (
     CANDIDATES,
@@ -16,6 +19,13 @@ from projects import (
     stages_run,
 )
 
+WITHOUT_LINKS = """
+import os
+def refuse(*arguments, **options):
+    raise OSError(95, "Operation not supported")
+os.symlink = refuse
+"""
+
 
 def test_a_first_run_ships_and_a_second_does_nothing(original):
     original.assert_in_agreement("huber")
@@ -23,6 +33,8 @@ def test_a_first_run_ships_and_a_second_does_nothing(original):
     assert original.stale() == []
     assert stages_run(original.repro()) == []
     assert original.run("git", "status", "--porcelain") == ""
+    (kept,) = original.run("git", "ls-files", "reports").split()
+    assert kept.startswith("reports/history/")
 
 
 def test_each_run_holds_its_scores_params_data_and_plot(original):
@@ -99,7 +111,6 @@ def test_a_failed_gate_ships_nothing_and_keeps_the_earlier_model(project):
     ("edit", "near"),
     [
         ({"selection": {"metric": "rsme"}}, "rmse"),
-        ({"data": {"path": "data/raw/tabel.csv"}}, "data/raw/table.csv"),
         ({"candidates": {"a": {"model": "lightgmb"}, "b": {"model": "ridge"}}}, "lightgbm"),
     ],
 )
@@ -110,20 +121,71 @@ def test_a_misspelling_stops_the_run_before_any_fit(project, edit, near):
     assert fitted(output) == []
 
 
-@needs_posix
-def test_a_table_outside_data_raw_is_watched_too(project):
+def test_a_misspelt_table_is_named(project):
+    project.edit(data={"path": "data/raw/tabel.csv"})
+    assert "data/raw/tabel.csv" in project.repro(ok=False)
+
+
+def test_a_table_outside_the_project_is_watched_too(project):
     outside = project.path.parent / "outside.csv"
     skewed_table().to_csv(outside, index=False)
     project.edit(data={"path": "../outside.csv"})
     project.run("dvc", "repro", "clean")
     assert "clean" not in project.stale()
     skewed_table(300).to_csv(outside, index=False)
-    project.run("dvc", "repro", "clean")
-    assert project.report("data")["rows_read"] == 300
+    assert "clean" in project.stale()
 
 
-def test_dvc_shows_a_narrow_table_and_the_plots(project):
-    assert max(map(len, project.run("dvc", "metrics", "show").splitlines())) < 100
+def test_the_users_own_stage_runs_first_and_needs_no_links(project):
+    (project.path / "sitecustomize.py").write_text(WITHOUT_LINKS)
+    (project.path / "prepare.py").write_text(
+        "import shutil; shutil.copy('data/raw/table.csv', 'data/prepared.csv')"
+    )
+    stage = ["--name", "prepare", "--deps", "data/raw/table.csv", "--outs", "data/prepared.csv"]
+    project.run("dvc", "stage", "add", *stage, "python prepare.py")
+    project.edit(data={"path": "data/prepared.csv"})
+    project.write_table(pd.concat([skewed_table(), skewed_table(50, seed=1)]))
+    output = project.repro(PYTHONPATH=str(project.path))
+    assert stages_run(output)[:2] == ["prepare", "clean"]
+    assert project.report("history")["shipments"][-1]["rows"] == 450
+    assert project.stale() == []
+
+
+def test_a_pipeline_that_would_miss_a_change_of_the_table_is_refused(project):
+    pipeline = project.path / "dvc.yaml"
+    pipeline.write_text(pipeline.read_text().replace('"${data.path}"', "data/raw"))
+    skewed_table().to_csv(project.path / "other.csv", index=False)
+    project.edit(data={"path": "other.csv"})
+    assert '`deps` lacks "${data.path}"' in project.repro(ok=False)
+
+
+@needs_posix
+def test_mlflow_loads_the_model_where_dvc_keeps_links(project, original):
+    project.run("dvc", "config", "cache.type", "symlink")
+    project.run("dvc", "checkout", "--relink")
+    project.edit(selection={"metric": "rmse"})
+    project.repro()
+    project.assert_in_agreement("linear")
+    assert project.stale() == []
+    project.commit()
+
+    project.edit(selection={"metric": "mae"})
+    project.repro()
+    shutil.rmtree(project.path / "mlruns")  # Only DVC's cache has the other model now.
+    project.run("fitgate", "rollback")
+    project.assert_in_agreement("linear")
+    cached = [path for path in (project.path / ".dvc/cache/files").rglob("*") if path.is_file()]
+    for path in cached:  # Nothing was written through a link.
+        assert hashlib.md5(path.read_bytes()).hexdigest() == path.parent.name + path.stem
+
+
+def test_dvc_shows_each_candidates_score_and_the_plots(project):
+    shown = json.loads(project.run("dvc", "metrics", "show", "--json"))[""]["data"]
+    for name, scores in shown["reports/candidates.json"]["data"].items():
+        assert scores == {
+            "cv_mae": pytest.approx(project.report("metrics")[name]["cv"]["mae"], 1e-4)
+        }
+    assert list(shown["reports/candidates.json"]["data"]) == list(CANDIDATES)
     plots = json.loads(project.run("dvc", "plots", "show", "--json"))
     assert sorted(plots["data"]) == ["error against predicted", "predicted against actual"]
 

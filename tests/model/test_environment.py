@@ -129,6 +129,9 @@ def test_the_pipeline_says_what_to_install_without_openmp(project, original, no_
     assert project.shipped == original.shipped
 
 
-def test_the_docker_image_that_mlflow_describes_has_openmp(original, tmp_path):
-    original.run("mlflow", "models", "generate-dockerfile", "-m", "models/shipped", "-d", tmp_path)
-    assert "install -y --no-install-recommends libgomp1" in (tmp_path / "Dockerfile").read_text()
+@pytest.mark.parametrize("runs_lightgbm", [True, False])
+def test_only_a_model_that_runs_lightgbm_asks_for_openmp_in_a_docker_image(tmp_path, runs_lightgbm):
+    trees = {"model": "lightgbm", "params": {"linear_tree": runs_lightgbm, "n_estimators": 50}}
+    fitgate.compare(skewed_table(), "price", candidates={"trees": trees}).model.save(tmp_path / "m")
+    run("mlflow", "models", "generate-dockerfile", "-m", "m", "-d", "image", cwd=tmp_path)
+    assert ("libgomp1" in (tmp_path / "image/Dockerfile").read_text()) == runs_lightgbm

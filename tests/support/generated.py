@@ -29,7 +29,8 @@ def expected():
     return {
         "dvc.yaml": render("pipeline.yaml", pinned="uv.lock", installed="src, uv.lock"),
         ".github/workflows/fitgate.yml": render("workflow.yml", **values),
-        ".github/workflows/monitor-fitgate.yml": render("workflow.yml", **values, is_monitor=True),
+        ".github/workflows/monitor-fitgate.yml": render("monitor.yml", **values),
+        ".github/workflows/retrain-fitgate.yml": render("retrain.yml", **values),
         "docs/metrics.md": metrics_page(),
     }
 

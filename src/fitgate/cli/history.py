@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fitgate.cli import console
-from fitgate.runtime.errors import count
+from fitgate.runtime.errors import FitgateError, count
 
 if TYPE_CHECKING:
     from fitgate.project.records import Shipment
@@ -16,10 +16,19 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print a list, with every score.")
 def command(as_json: bool) -> None:
     """List every model that has shipped, oldest first, with the line that pins it."""
-    from fitgate.project import history, paths
+    from fitgate.config import load_params
+    from fitgate.project import listing, paths
+    from fitgate.tracking.store import NoStoreError, open_store
 
     paths.enter()
-    shipments, serving = history.listed()
+    tracking = load_params(paths.PARAMS).tracking
+    try:
+        with open_store(tracking, paths.origin(), only_read=True) as store:
+            shipments, serving = listing.listed(store)
+    except FitgateError as error:
+        shipments, serving = listing.listed(None)
+        if not isinstance(error, NoStoreError):
+            console.warn(f"This is git's record alone. {error}")
     if as_json:
         listed = [s.model_dump() | {"in_service": at == serving} for at, s in enumerate(shipments)]
         return print(json.dumps(listed, indent=2))
@@ -41,7 +50,7 @@ def _line(shipment: "Shipment", is_serving: bool) -> str:
         if (value := shipment.scores.get(part, {}).get(name)) is not None
     ]
     parts = [
-        f"v{shipment.version or '?'}" + (" (in service)" if is_serving else ""),
+        (f"v{shipment.version}" if shipment.version else "-") + " (in service)" * is_serving,
         shipment.date,
         shipment.candidate,
         scores and f"{chosen_by}{label}: {', '.join(scores)}",

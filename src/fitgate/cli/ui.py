@@ -1,5 +1,6 @@
 """`fitgate ui`"""
 
+import itertools
 import signal
 import socket
 import tempfile
@@ -15,10 +16,11 @@ from fitgate.runtime.errors import FitgateError
 
 
 @click.command("ui")
-@click.option("--port", type=click.IntRange(1, 65535), default=5000, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 5000.")
 @click.option("--browser/--no-browser", "browse", default=True, help="Open the page in a browser.")
-def command(port: int, browse: bool) -> None:
+def command(port: int | None, browse: bool) -> None:
     """Start a lean MLflow UI, opened on the leaderboard."""
+    from fitgate.project.listing import tag_first_commits
     from fitgate.project.sync import sync
     from fitgate.tracking.leaderboard import address, start_server
     from fitgate.tracking.standings import has_current
@@ -30,6 +32,7 @@ def command(port: int, browse: bool) -> None:
         raise FitgateError("There are no runs to show yet. Run `dvc repro` first.")
     with open_store(tracking, paths.origin()) as store:  # Opening also repairs a moved project.
         is_empty = not has_current(store)
+        tag_first_commits(store)
     if is_empty:
         try:
             console.say(sync())
@@ -44,6 +47,8 @@ def command(port: int, browse: bool) -> None:
 
     if store.uri.startswith("http"):
         return show(store.uri)
+    # On macOS, AirPlay has 5000.
+    port = port or next(port for port in itertools.count(5000) if not _is_listening(port))
     if _is_listening(port):
         raise FitgateError(f"Port {port} is in use. Choose another with --port.")
     with tempfile.TemporaryFile() as log, start_server(store, port, log.fileno()) as server:

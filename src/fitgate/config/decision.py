@@ -108,7 +108,8 @@ class Tracking(Section):
     @field_validator("uri")
     @classmethod
     def _no_credentials(cls, uri: str) -> str:
-        if "@" in urlsplit(uri).netloc or urlsplit(uri).query:
+        parts = urlsplit(uri)
+        if "@" in parts.netloc or (parts.query and parts.scheme != "sqlite"):
             raise ValueError(
                 "credentials here would be copied into dvc.lock. Remove them, and set "
                 "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."

@@ -5,6 +5,7 @@ wins. So the copy of `runtime` is named by its content, and equal names mean equ
 """
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +18,7 @@ from fitgate.files import Folder, fingerprint
 from fitgate.runtime.card import Card
 from fitgate.runtime.environment import python_version
 from fitgate.runtime.serving import input_columns
+from fitgate.runtime.storage import unpacked
 
 MLMODEL = "MLmodel"
 FORMAT_1_LOADER = "fitgate.modeling.shipped"
@@ -65,13 +67,12 @@ def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -
     function = {"code": "code", "data": f"data/{card.fingerprint}", "python_version": python}
     function |= {"loader_module": f"{package}.serving"}
     environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
+    flavors: dict[str, Any] = {"python_function": function | {"env": environments}}
+    if _runs_lightgbm(card, data):  # Only for this flavor does MLflow put OpenMP in a Docker image.
+        flavors["lightgbm"] = {"lgb_version": versions["lightgbm"]}
     described = {
         MLMODEL: {
-            "flavors": {
-                "python_function": function | {"env": environments},
-                # MLflow installs OpenMP in a Docker image only for a model that lists this flavor.
-                "lightgbm": {"lgb_version": versions["lightgbm"]},
-            },
+            "flavors": flavors,
             "metadata": {"candidate": card.candidate},
             "mlflow_version": versions["mlflow"],
             "model_uuid": card.fingerprint,
@@ -92,6 +93,12 @@ def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -
     files["requirements.txt"] = "".join(f"{pin}\n" for pin in pins).encode()
     files |= {f"code/{name}": content for name, content in code.items()}
     return files | {f"{function['data']}/{name}": content for name, content in data.items()}
+
+
+def _runs_lightgbm(card: Card, data: Mapping[str, bytes]) -> bool:
+    """Whether it predicts with that library. Most trees are evaluated with numpy."""
+    files = [*card.members, *([card.spread] if card.spread and not card.forecast else [])]
+    return any(re.search(rb"trees\.Booster|lightgbm", unpacked(data[file])) for file in files)
 
 
 def migration(mlmodel: bytes) -> dict[str, bytes]:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from fitgate.files import Folder, checksums, unpack_arrays
+from fitgate.files import Folder, checksums, fingerprint, unpack_arrays
 from fitgate.model import migrations
 from fitgate.model.mlmodel import (
     MLMODEL,
@@ -37,7 +37,7 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Converted, hash_rows
 from fitgate.runtime.environment import CannotRunError, explaining_openmp
 from fitgate.runtime.errors import FitgateError, cause
-from fitgate.runtime.predictor import CARD, Predictor
+from fitgate.runtime.predictor import CARD, FUNCTION, OWN_CODE, Predictor
 from fitgate.tables.digests import Checksums
 
 _PART_OF_A_MODEL = re.compile(
@@ -121,6 +121,15 @@ class Package:
         code = {n.removeprefix(inside): c for n, c in self.files.items() if n.startswith(inside)}
         has_id = self.card.format < 3 or identity(self.data[CARD], package) == self.card.fingerprint
         return has_id and package_name(code) == package
+
+    @cached_property
+    def learners_id(self) -> str:
+        """A hash of all that decides its predictions, whatever its name and its terms."""
+        card, sums = self.card, self.card.checksums
+        members = sorted((sums.get(file, ""), round(w, 9)) for file, w in card.members.items())
+        own = {name: sums[name] for name in sums if name.startswith((f"{OWN_CODE}/", FUNCTION))}
+        made_from = card.model_dump(include={"reading", "data", "floor", "versions", "forecast"})
+        return fingerprint(members, own, made_from, self._flavor["loader_module"])
 
     @cached_property
     def summaries(self) -> dict[str, bytes]:

@@ -1,20 +1,21 @@
 """Finding the champion, or any other model, wherever a copy of it is."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from fitgate.config import Selection
 from fitgate.evaluation.comparison import Comparison
 from fitgate.model.model import Model
 from fitgate.model.packing import pack
 from fitgate.project import paths, records
-from fitgate.project.history import resolve_pin
-from fitgate.project.records import Champion, Recorded, Shipment
+from fitgate.project.dvc_outputs import download_shipped
+from fitgate.project.history import Ledger, commits_recording
+from fitgate.project.listing import resolve_pin, with_registry
+from fitgate.project.records import Champion, Entry
 from fitgate.promotion.champion import Lost
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import NewerFormatError
@@ -24,53 +25,60 @@ from fitgate.tracking.store import Store
 
 @dataclass(frozen=True)
 class ChampionFinder:
-    """Works out which model is in service, and gets a copy of it.
+    """Works out which model is in service, and gets a copy of it or of any other that has shipped.
 
-    `history` and `last` are what git records: every shipment, and the previous decision. With a
+    `recorded` is what git holds, and `history` is that with what the registry adds. With a
     `comparison`, a model can also be made again from its fits.
     """
 
     store: Store
-    comparison: Comparison | None
     selection: Selection
-    history: list[Shipment]
-    last: Recorded | None
+    comparison: Comparison | None
+    recorded: Ledger
+    history: Ledger
+
+    @classmethod
+    def of(cls, store: Store, selection: Selection, comparison: Comparison | None = None) -> Self:
+        recorded = Ledger.read()
+        return cls(store, selection, comparison, recorded, with_registry(recorded, store))
+
+    def named(self) -> Champion | None:
+        """Return the champion's name and id, unless only dvc.lock tells that there is one.
+
+        The first of these to exist says which it is: a shared registry's alias, git's record,
+        reports/selection.json, models/shipped, and the local alias.
+        """
+        aliased = registry.aliased(self.store)
+        found = (aliased if self.store.shared else None) or self.recorded.last
+        if not found and (last := records.last_decision()):
+            return last.champion
+        named = found or (local.card if (local := shipped()) else aliased)
+        return Champion(candidate=named.candidate, fingerprint=named.fingerprint) if named else None
 
     def champion(self) -> Model | Lost | None:
         """Return the model in service, `Lost` if no copy can be had, or None if there is none yet.
 
-        The first of these to exist says which it is: a pin, a shared registry's alias,
-        reports/selection.json, models/shipped, the local alias, and dvc.lock.
+        A pin comes before all else.
         """
         if self.selection.pin:
             return self._pinned(self.selection.pin)
-        aliased = registry.aliased(self.store)
-        named: registry.Version | Champion | None
-        if aliased and self.store.shared:
-            named = aliased
-        elif self.last:
-            named = self.last.champion
-        elif local := shipped():
-            return self._find(local.card.fingerprint)
-        else:
-            named = aliased
-        if named:
+        if named := self.named():
             which = f"{named.candidate} ({named.fingerprint})"
-            return self._find(named.fingerprint) or _lost(which, self._refit(named.fingerprint))
+            return self.find(named.fingerprint) or _lost(which, self.refit(named.fingerprint))
         outputs = [out["path"] for out in records.locked("select").get("outs", ())]
         if paths.SHIPPED.as_posix() in outputs:
-            return _from_dvc("HEAD") or _lost(f"which {paths.LOCK} names")
+            return _fetched(partial(download_shipped, "HEAD")) or _lost(f"which {paths.LOCK} names")
         return None
 
     def _pinned(self, pin: int | str) -> Model:
-        wanted = resolve_pin(pin, self.store, self.history, self.last)
+        wanted = resolve_pin(pin, self.store, self.history)
         if wanted in self.superseded():
             raise FitgateError(
                 f"params.yaml, selection.pin: the server's champion is newer than this clone, "
                 f"so {wanted} does not replace it. Run `git pull`. To go back all the same, "
-                "set selection.champion to ignore for one run."
+                f"run `fitgate rollback {wanted}`."
             )
-        if (model := self._find(wanted)) and model.is_intact:
+        if (model := self.find(wanted)) and model.is_intact:
             return model
         raise FitgateError(
             f"params.yaml, selection.pin: the model {wanted} is not in {paths.SHIPPED}, the "
@@ -80,45 +88,42 @@ class ChampionFinder:
     def superseded(self) -> set[str]:
         """Return the ids of the models that this clone may not ship, since it is out of date.
 
-        It is so when a shared registry has a champion that its records do not list and whose commit
-        it lacks. All other known models are then earlier ones.
+        It is so when a shared registry has a champion that its record does not list and whose
+        commit it lacks. All other known models are then earlier ones.
         """
         aliased = registry.aliased(self.store) if self.store.shared else None
         if not aliased or self.selection.champion == "ignore":
             return set()
-        listed = {s.fingerprint for s in self.history} if self.last else set()
         commit = None if aliased.is_dirty else aliased.commit
         has_commit = (
             commit and paths.git("merge-base", "--end-of-options", commit, "HEAD") == commit
         )
-        if has_commit or aliased.fingerprint in listed:
+        if has_commit or aliased.fingerprint in self.recorded.ids:
             return set()
-        registered = {version.fingerprint for version in registry.versions(self.store)}
-        return (listed | registered) - {aliased.fingerprint}
+        return self.history.ids - {aliased.fingerprint}
 
-    def _refit(self, wanted: str) -> Model | None:
-        """Pack a model of the history again, if its fit is among today's.
+    def refit(self, wanted: str) -> Model | None:
+        """Return a model of the history made again from today's fits, or as `fetch` made it again.
 
-        The result is that very model only if it has the same id.
+        The result is that very model only if it has the same id. Otherwise it can stand in for it.
         """
-        if self.comparison is None:
-            return None
-        fits = self.comparison.fits
-        for was in self.history:
-            is_fitted = was.candidate in fits and fits[was.candidate] == was.fit
-            if was.fingerprint == wanted and is_fitted and was.metric:
+        comparison = self.comparison
+        for was in self._entries_of(wanted):
+            if (
+                comparison
+                and was.metric
+                and was.candidate in comparison.fits
+                and was.data == comparison.dataset.report.fingerprint
+            ):
                 terms = Selection(metric=was.metric, gates=was.gates)
-                model = pack(self.comparison, was.candidate, was.scope, terms)
-                return self._as_recorded(model, wanted)
+                model = pack(comparison, was.candidate, was.scope, terms)
+                if model.card.fit == was.fit or model.learners_id == was.learners:
+                    return self._as_recorded(model, wanted)
+            if (local := shipped()) and (local.card.fit, local.card.scope) == (was.fit, was.scope):
+                return self._as_recorded(local, wanted)
         return None
 
-    def _as_recorded(self, model: Model, wanted: str) -> Model:
-        """Give a copy of the recorded champion the lineage that git holds for it."""
-        if self.last and self.last.champion and self.last.champion.fingerprint == wanted:
-            return model.with_lineage(self.last.lineage)
-        return model
-
-    def _find(self, wanted: str) -> Model | None:
+    def find(self, wanted: str) -> Model | None:
         """Return the first whole copy of the model with this id or, failing that, a damaged one."""
         damaged = None
         for copy in self._copies(wanted):
@@ -134,11 +139,18 @@ class ChampionFinder:
         for version in registry.versions(self.store):
             if version.fingerprint == wanted:
                 yield _fetched(partial(registry.download, self.store, version))
-        yield self._refit(wanted)
-        touched = paths.git("log", "--all", "--format=%H", "-S", wanted, "--", paths.SELECTION)
-        for commit in touched.split():
-            if wanted in paths.git("show", f"{commit}:./{paths.SELECTION.as_posix()}"):
-                yield _from_dvc(commit)
+        yield self.refit(wanted)
+        for commit in [*commits_recording(wanted), "HEAD"]:
+            yield _fetched(partial(download_shipped, commit))
+
+    def _entries_of(self, wanted: str) -> list[Entry]:
+        """Return a model's entries, the latest first."""
+        return [entry for entry in self.history.entries[::-1] if entry.fingerprint == wanted]
+
+    def _as_recorded(self, model: Model, wanted: str) -> Model:
+        """Give a copy of a model the lineage with which it last shipped."""
+        decisions = [entry.selected for entry in self._entries_of(wanted) if entry.selected]
+        return model.with_lineage(decisions[0].lineage) if decisions else model
 
 
 def shipped() -> Model | None:
@@ -166,20 +178,3 @@ def _fetched(download: Callable[[Path], object]) -> Model | None:
     with tempfile.TemporaryDirectory() as scratch:
         download(Path(scratch, "model"))
         return _read(Path(scratch, "model"))
-
-
-def _from_dvc(commit: str) -> Model | None:
-    """Return models/shipped as of a commit, from DVC's cache or its remote."""
-    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
-    from dvc.repo import Repo
-
-    def download(to: Path) -> None:
-        # No commit, no remote, no credentials or no such files: each storage has its own errors.
-        with suppress(Exception), Repo() as repository:
-            inside = paths.SHIPPED.resolve().relative_to(Path(repository.root_dir).resolve())
-            today = repository.config
-            with repository.switch(commit):
-                repository.config = today  # The remote may have been added or moved since.
-                repository.dvcfs.get(f"/{inside.as_posix()}", str(to))
-
-    return _fetched(download)

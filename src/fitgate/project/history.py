@@ -1,68 +1,101 @@
-"""The list of what has shipped, and what a pin means."""
+"""The record of what has shipped, which git holds and which only ever grows.
 
-import os
+Each shipment is a file of reports/history, named by its time and its model's id. So two branches'
+entries merge by themselves, and the last name is that of the champion.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from pathlib import Path
+from typing import Any, Self, TypeVar
 
-from fitgate.config import load_params
 from fitgate.files import write_document
-from fitgate.project import paths, records
-from fitgate.project.records import Champion, History, Recorded, Shipment
-from fitgate.report.pages import Stamp
-from fitgate.runtime.card import Card
-from fitgate.runtime.errors import FitgateError, some
-from fitgate.tracking import registry
-from fitgate.tracking.store import LOCAL, Store, open_store
+from fitgate.model.model import Model
+from fitgate.project import paths
+from fitgate.project.records import Entry, History, Shipment
+from fitgate.report.pages import DATE, Stamp
+from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.records import Document, NewerFormatError
+
+D = TypeVar("D", bound=Document)
+_TIME = "%Y%m%dT%H%M%S.%fZ"
+_FIRST_FORMAT = 4  # Before it, git held the whole list in reports/history.json.
 
 
-def shipments(store: Store) -> list[Shipment]:
-    """Return every shipment, oldest first: from reports/history.json, or else from the registry.
+@dataclass(frozen=True)
+class Ledger:
+    """The entries of the record, by the names of their files."""
 
-    A project of format 1 has no such file.
-    """
-    if history := records.read(History, paths.HISTORY):
-        return history.shipments
-    return [
-        Shipment(
-            candidate=version.candidate,
-            fingerprint=version.fingerprint,
-            version=version.number,
-            date=version.date,
-            commit=version.commit,
-            metric=None,
-            scores=registry.scores_of(store, version),
-            data=None,
-            rows=None,
-            reason="only the registry records it",
-        )
-        for version in registry.versions(store)
-    ]
+    files: dict[str, Entry]
 
+    @classmethod
+    def read(cls, commit: str | None = None) -> Self:
+        """Return the working folder's record, or a commit's."""
+        if commit:
+            names = paths.git("ls-tree", "--name-only", commit, f"{paths.LEDGER.as_posix()}/")
+            found = [Path(name) for name in names.splitlines()]
+        else:
+            found = list(paths.LEDGER.glob("*"))
+        entries = {path.name: _read(Entry, path, commit) for path in found if _time_of(path.name)}
+        ledger = cls({name: entry for name, entry in entries.items() if entry})
+        listed = None if ledger.files else _read(History, paths.HISTORY, commit)
+        for shipment in listed.shipments if listed and listed.format < _FIRST_FORMAT else ():
+            time = datetime.strptime(shipment.date, DATE).replace(tzinfo=UTC)
+            ledger = ledger.append(Entry(**dict(shipment)), time)
+        return ledger
 
-def listed() -> tuple[list[Shipment], int | None]:
-    """Return every shipment, and the position in that list of the one in service."""
-    history = records.read(History, paths.HISTORY)
-    last = records.read(Recorded, paths.SELECTION)
-    found = history.shipments if history else []
-    serving: Champion | registry.Version | None = last.champion if last else None
-    if history is None:
-        tracking = load_params(paths.PARAMS).tracking
-        if tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or Path(LOCAL).exists():
-            with open_store(tracking, paths.origin(), only_read=True) as store:
-                found = shipments(store)
-                serving = serving or registry.aliased(store)
-    places = [at for at, s in enumerate(found) if serving and s.fingerprint == serving.fingerprint]
-    return found, max(places, default=None)
+    @property
+    def entries(self) -> list[Entry]:
+        """Oldest first. A model that two branches shipped one after the other stands once."""
+        ordered = (self.files[name] for name in sorted(self.files))
+        return [[*same][-1] for _, same in groupby(ordered, lambda entry: entry.fingerprint)]
 
+    @property
+    def last(self) -> Entry | None:
+        return self.files[max(self.files)] if self.files else None
 
-def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str) -> None:
-    """Write reports/history.json: the earlier shipments, and this model unless it is the last."""
-    if card and (not before or before[-1].fingerprint != card.fingerprint):
-        first = next((s for s in before if s.fingerprint == card.fingerprint), None)
-        terms = card.terms
-        shipment = Shipment(
+    @property
+    def ids(self) -> set[str]:
+        return {entry.fingerprint for entry in self.files.values()}
+
+    @property
+    def shipments(self) -> list[Shipment]:
+        """The entries, without any version number that two registries gave to different models."""
+        numbers = [number for number, _ in {(e.version, e.fingerprint) for e in self.entries}]
+        return [
+            Shipment(
+                **dict(entry) | ({"version": None} if numbers.count(entry.version) > 1 else {})
+            )
+            for entry in self.entries
+        ]
+
+    def insert(self, dated: Iterable[tuple[datetime, Entry]]) -> Self:
+        """Return the record with more entries, each at its time."""
+        named = {f"{time:{_TIME}}-{entry.fingerprint}.json": entry for time, entry in dated}
+        return type(self)(self.files | named)
+
+    def append(self, entry: Entry, time: datetime) -> Self:
+        """Return the record with an entry at its end, even if the clock is behind."""
+        if latest := _time_of(max(self.files, default="")):
+            time = max(time, latest + timedelta(microseconds=1))
+        return self.insert([(time, entry)])
+
+    def shipping(self, model: Model, stamp: Stamp, reason: str, **more: Any) -> Self:
+        """Return the record with this model at its end. `more` are further fields of `Entry`.
+
+        The model keeps the version number that it had before, and takes none that another has.
+        """
+        card, terms = model.card, model.card.terms
+        if self.last and self.last.fingerprint == card.fingerprint:
+            return self
+        first = next((e for e in self.entries if e.fingerprint == card.fingerprint), None)
+        is_taken = any(entry.version == stamp.version for entry in self.entries)
+        entry = Entry(
             candidate=card.candidate,
             fingerprint=card.fingerprint,
-            version=first.version if first else stamp.version,
+            version=first.version if first else None if is_taken else stamp.version,
             date=stamp.date,
             commit=stamp.commit,
             metric=terms.selection["metric"] if terms else None,
@@ -74,44 +107,46 @@ def extend(before: list[Shipment], card: Card | None, stamp: Stamp, reason: str)
             scope=card.scope,
             unit=card.reading.target.unit,
             gates=terms.selection["gates"] if terms else {},
+            learners=model.learners_id,
+            **more,
         )
-        before = [*before, shipment]
-    write_document(History(shipments=before), paths.HISTORY)
+        return self.append(entry, datetime.now(UTC))
+
+    def save(self) -> None:
+        """Write the entries that have no file yet, and then the list in reports/history.json."""
+        paths.LEDGER.mkdir(parents=True, exist_ok=True)
+        for name, entry in sorted(self.files.items()):
+            if not (paths.LEDGER / name).exists():
+                write_document(entry, paths.LEDGER / name)
+        write_document(History(shipments=self.shipments), paths.HISTORY)
 
 
-def resolve_pin(
-    pin: int | str, store: Store, history: list[Shipment], last: Recorded | None
-) -> str:
-    """Return the id of the model that `selection.pin` names by id or by version number.
+def commits_recording(model: str) -> list[str]:
+    """Return the commits, of any branch, that began or ceased to record a model; oldest first."""
+    places = (paths.LEDGER, paths.SELECTION)  # Before format 4, git held the second.
+    return paths.git("log", "--all", "--reverse", "--format=%H", "-S", model, "--", *places).split()
 
-    Each local registry numbers its own versions, so a number is taken only where it names the same
-    model here as in the history that git holds.
-    """
-    if isinstance(pin, str):
-        return pin
-    if last and last.action == "keep" and last.champion and _pin_of(last) == pin:
-        return last.champion.fingerprint
-    here = {v.fingerprint: v.candidate for v in registry.versions(store) if v.number == pin}
-    listed = {s.fingerprint: s.candidate for s in history if s.version == pin}
-    meanings = here if store.shared and here else listed | here
-    if len(meanings) == 1 and (listed or store.shared):
-        return next(iter(meanings))
-    if meanings:
-        choices = " or ".join(f'pin: "{key}" for {name}' for key, name in meanings.items())
+
+def _time_of(name: str) -> datetime | None:
+    """Return the time in an entry's file name, or None for any other file."""
+    try:
+        return datetime.strptime(name.partition("-")[0], _TIME).replace(tzinfo=UTC)
+    except ValueError:
+        return None
+
+
+def _read(kind: type[D], path: Path, commit: str | None) -> D | None:
+    """Return a file of the working folder or of a commit, or None if there is no such file."""
+    if commit:
+        content = paths.git("show", f"{commit}:./{path.as_posix()}").encode()
+    else:
+        content = path.read_bytes() if path.exists() else b""
+    try:
+        return kind.decode(content, path) if content else None
+    except NewerFormatError:
+        raise
+    except FitgateError:
         raise FitgateError(
-            f"params.yaml, selection.pin: version {pin} does not name one model in every clone "
-            f"and branch. Use the model's id: {choices}."
-        )
-    known = sorted({s.version for s in history if s.version}, reverse=True)
-    raise FitgateError(
-        f"params.yaml, selection.pin: {store.name} has no version {pin}. "
-        f"Its versions are: {some(known) or 'none yet'}."
-    )
-
-
-def _pin_of(last: Recorded) -> int | str | None:
-    """Return the pin of the previous run, which format 1 recorded in dvc.lock alone."""
-    if last.format > 1:
-        return last.pin
-    params = records.locked_params("select")
-    return params.get("selection", {}).get("pin")  # type: ignore[no-any-return]
+            f"{path} is damaged or in a merge conflict, and it records what has shipped. Restore "
+            f"it, as with `git checkout HEAD -- {path.as_posix()}`, or delete it."
+        ) from None

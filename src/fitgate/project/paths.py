@@ -1,6 +1,7 @@
 """Where a project keeps its files, and where it is itself."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,6 @@ PIPELINE = Path("dvc.yaml")
 LOCK = Path("dvc.lock")
 OWN_CODE = Path("src")
 RAW = Path("data/raw")
-TABLE_LINK = Path("data/.table")
 ROWS = Path("data/clean/rows.parquet")
 SCHEMA = Path("data/clean/reading.json")
 FORECAST_SPEC = Path("data/clean/forecast.json")
@@ -26,13 +26,13 @@ DATA_REPORT = REPORTS / "data.json"
 EXPENSES = REPORTS / "expenses.json"
 METRICS = REPORTS / "metrics.json"
 SCORES = REPORTS / "scores.json"
-HEADLINE = REPORTS / "headline.json"
 SELECTION = REPORTS / "selection.json"
 HISTORY = REPORTS / "history.json"
+LEDGER = REPORTS / "history"
 PAGES = (REPORTS / "report.html", REPORTS / "summary.md")
 HOME_MARK = Path("mlruns/.home/mark")
 # What a run starts from, as patterns for git.
-INPUTS = (PARAMS, PIPELINE, OWN_CODE, RAW, "data/raw.dvc", "requirements*.txt", "vendor", "uv.lock")
+INPUTS = (PARAMS, PIPELINE, OWN_CODE, RAW, "*.dvc", "requirements*.txt", "vendor", "uv.lock")
 
 
 def find_root() -> Path | None:
@@ -78,6 +78,8 @@ def origin() -> Origin:
 
 def git(*arguments: str | Path) -> str:
     """Return what a git command prints, or "" if it fails, as many do before the first commit."""
+    if not shutil.which("git"):  # A service that only loads a model may have none.
+        return ""
     asked = subprocess.run(
         ["git", *arguments], capture_output=True, encoding="utf-8", errors="replace"
     )

@@ -2,7 +2,11 @@
 
 import importlib
 import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
 
+from fitgate.config import Params, parse_yaml
 from fitgate.files import write_text
 from fitgate.project import paths
 from fitgate.project.terminal import Terminal
@@ -17,6 +21,7 @@ STAGES = {
     "evaluate": paths.SCORES,
     "select": paths.SELECTION,
 }
+OLD_OUTPUT = Path("data/.table")  # The dvc.yaml of a project that is yet to be upgraded lists it.
 
 
 def run_stage(name: str, out: Terminal) -> None:
@@ -25,40 +30,54 @@ def run_stage(name: str, out: Terminal) -> None:
     DVC takes such outputs for up to date until the project's requirements change.
     """
     from fitgate.project.loading import checked_params  # A second's import, which --help skips.
+    from fitgate.report import no_verdict
 
     paths.enter()
-    withdraw_pages(name)
+    # Before the work, so that not even a kill leaves the old verdict in sight.
+    write_pages(no_verdict.render(name))
     params = checked_params()
-    if params.forecast:
-        refuse_old_pipeline()
     names = list(STAGES)[: list(STAGES).index(name) + 1]
     first = next((stage for stage in names if output_format(stage) < FORMAT), name)
     if first != name:
         out.say(f"An older fitgate ran {first}, so the pipeline runs again from there.")
+    _require_dependencies(params)
     for stage in names[names.index(first) :]:
         importlib.import_module(f"fitgate.project.stages.{stage}").run(params, out)
 
 
-def withdraw_pages(stage: str) -> None:
-    """Replace the last run's pages with a notice, which stands until select writes new ones.
-
-    It is done before a stage's work, so that not even a kill leaves the old verdict in sight.
-    """
-    from fitgate.report import no_verdict
-
-    notices = no_verdict.render(stage)
+def write_pages(texts: Mapping[str, str]) -> None:
+    """Replace those of the last run's pages that exist, each with the text under its name."""
     for path in paths.PAGES:
         if path.exists():
-            write_text(path, notices[path.name])
+            write_text(path, texts[path.name])
 
 
-def refuse_old_pipeline(remedy: str = "Run `fitgate upgrade`.") -> None:
-    """Stop at the dvc.yaml of version 0.1, with which DVC would miss an edit to `forecast`."""
-    if paths.PIPELINE.exists() and b"${forecast}" not in paths.PIPELINE.read_bytes():
-        raise FitgateError(
-            f"{paths.PIPELINE} is from an earlier fitgate: it lacks `vars: [{{forecast: {{}}}}]` "
-            f"and `cmd: fitgate stage clean -- ${{forecast}}`. {remedy}"
-        )
+def _require_dependencies(params: Params) -> None:
+    """Stop unless dvc.yaml tells DVC to run `clean` again when its table or its settings change."""
+    pipeline = paths.PIPELINE.read_bytes() if paths.PIPELINE.exists() else b""
+    clean = (parse_yaml(pipeline, str(paths.PIPELINE)) or {}).get("stages", {}).get("clean")
+    if not (clean and params.data.path):
+        return
+    table = params.data.path.resolve()
+    if not any("${" in dep or table.is_relative_to(Path(dep).resolve()) for dep in clean["deps"]):
+        lacking = f'`deps` lacks "{dependency_for(params.data.path)}", the table'
+    elif params.forecast and "forecast" not in f"{clean['cmd']} {clean.get('params')}":
+        lacking = "`params` lacks forecast"
+    else:
+        if b"data/.table" in pipeline and not OLD_OUTPUT.exists():
+            write_text(OLD_OUTPUT, "")
+        return
+    raise FitgateError(
+        f"{paths.PIPELINE}, stage clean: {lacking}, so DVC would miss a change to it. Add it, or "
+        "run `fitgate upgrade`."
+    )
+
+
+def dependency_for(table: Path) -> str:
+    """Return the table as dvc.yaml names it: by its key or, if it is a pattern, by its folder."""
+    places = (place for place in (table, *table.parents) if not re.search(r"[*?[]", str(place)))
+    folder = table if table.exists() else next(places)
+    return "${data.path}" if folder == table else folder.as_posix()
 
 
 def output_format(stage: str) -> int:

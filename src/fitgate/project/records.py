@@ -1,10 +1,7 @@
-"""The records that git keeps: the latest decision, and every model that has shipped.
+"""What a project stores of its decisions: the latest one, and each that put a model in service."""
 
-They, and not the files in models/shipped, say who the champion of a branch or a clone is.
-"""
-
-from pathlib import Path
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any
 
 from fitgate.config import parse_yaml
 from fitgate.evaluation.checks import Check
@@ -17,8 +14,7 @@ from fitgate.report.pages import Stamp
 from fitgate.runtime.card import Scope
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Document, NewerFormatError, Record
-
-D = TypeVar("D", bound=Document)
+from fitgate.training.fit_cache import Expense
 
 
 class Champion(Record):
@@ -28,25 +24,19 @@ class Champion(Record):
     fingerprint: str
 
 
-class Recorded(Document):
-    """The part of reports/selection.json that the next run reads."""
+class Selected(Document, Decision):
+    """reports/selection.json: a decision, and what came of it."""
 
     action: Action
     champion: Champion | None  # What is in service after the run.
+    shipped: bool  # Whether that is the winner.
+    failed: dict[str, str]
+    verdict: list[str]
     pin: int | str | None = None
     inputs: str = ""  # A fingerprint of all that the decision was made from.
     reason: Check | None = None
-    checks: list[Check] = []
     lineage: Lineage = Lineage()  # The champion's.
     stamp: Stamp | None = None
-
-
-class Selected(Recorded, Decision):
-    """All of reports/selection.json."""
-
-    shipped: bool  # Whether the winner is the champion after the run.
-    failed: dict[str, str]
-    verdict: list[str]
 
     @property
     def decision(self) -> Decision:
@@ -54,7 +44,7 @@ class Selected(Recorded, Decision):
 
 
 class Shipment(Champion):
-    """One entry of the history: a model, and when and why it went into service."""
+    """A line of the history: a model, and when and why it went into service."""
 
     version: int | None  # Its number in the registry from which it shipped.
     date: str
@@ -71,29 +61,40 @@ class Shipment(Champion):
     unit: str = ""  # The target's, which its scores are written in.
 
 
+class Entry(Shipment, Document):
+    """A file of reports/history: a shipment, with all that a clone needs to repeat its run."""
+
+    learners: str = ""  # The model's `learners_id`.
+    is_pinned: bool = False
+    selected: Selected | None = None  # The decision, if `select` shipped it here.
+    expenses: dict[str, Expense] = {}  # Of that run's fits.
+
+
 class History(Document):
     """reports/history.json, oldest first. A model that comes back is listed again."""
 
     shipments: list[Shipment] = []
 
 
-def read(kind: type[D], path: Path) -> D | None:
-    """Return a record, or None if there is no such file. One in a merge conflict stops the run."""
+def last_decision() -> Selected | None:
+    """Return reports/selection.json, or None if it is missing or damaged.
+
+    It is that of the latest run in this folder, which may have been on another branch.
+    """
     try:
-        return read_document(kind, path) if path.exists() else None
+        return read_document(Selected, paths.SELECTION)
     except NewerFormatError:
         raise
     except FitgateError:
-        raise FitgateError(
-            f"{path} is damaged or in a merge conflict, and it records what has shipped. Take one "
-            f"side's whole file, as with `git checkout HEAD -- {path.as_posix()}`, or delete it."
-        ) from None
+        return None
 
 
 def locked(stage: str) -> dict[str, Any]:
     """Return dvc.lock's entry for the last run of a stage that succeeded, or an empty dict."""
-    lock = parse_yaml(paths.LOCK.read_bytes(), str(paths.LOCK)) if paths.LOCK.exists() else None
-    return dict((lock or {}).get("stages", {}).get(stage, {}))
+    with suppress(FileNotFoundError):
+        lock = parse_yaml(paths.LOCK.read_bytes(), str(paths.LOCK))
+        return dict((lock or {}).get("stages", {}).get(stage, {}))
+    return {}
 
 
 def locked_params(stage: str) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from fitgate.files import read_document
 from fitgate.model.model import Model
 from fitgate.project import loading, paths, records
 from fitgate.project.champion import shipped
+from fitgate.project.history import Ledger
+from fitgate.project.listing import tag_first_commits
 from fitgate.project.pipeline import STAGES, output_format
-from fitgate.project.records import History, Selected
+from fitgate.project.records import Champion
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.runtime.records import FORMAT
 from fitgate.tracking import registry
@@ -25,13 +27,15 @@ def sync() -> str:
         )
     params = _as_last_run(loading.checked_params())
     comparison = loading.comparison(params)
-    last = records.read(Selected, paths.SELECTION)
-    model = _recorded_champion(last)
+    last, entry = records.last_decision(), Ledger.read().last
+    model = _recorded_champion(entry or (last.champion if last else None))
+    reason = entry.reason if entry else "git records it"
     with open_store(params.tracking, paths.origin()) as store:
         theirs = registry.aliased(store) if store.shared else None
         is_displaced = model and theirs and theirs.fingerprint != model.card.fingerprint
         champion = None if is_displaced else model
-        version = mirror_outputs(store, comparison, params, last, champion, _recorded_reason())
+        version = mirror_outputs(store, comparison, params, last, champion, reason)
+        tag_first_commits(store)
     state = f"{ALIAS} is version {version}" if version else "no shipped model is here"
     if is_displaced:
         state = f"its {ALIAS} is another model, which `dvc repro -fs select` would challenge"
@@ -53,15 +57,9 @@ def _as_last_run(params: Params) -> Params:
     return validate(Params, sections, str(paths.LOCK))
 
 
-def _recorded_reason() -> str:
-    """Return why the latest model shipped, as the history has it."""
-    history = records.read(History, paths.HISTORY)
-    return history.shipments[-1].reason if history and history.shipments else "git records it"
-
-
-def _recorded_champion(last: Selected | None) -> Model | None:
+def _recorded_champion(recorded: Champion | None) -> Model | None:
     """Return the model in models/shipped, if it is whole and the one that git records."""
     model = shipped()
-    if model and model.is_intact and last and last.champion:
-        return model if model.card.fingerprint == last.champion.fingerprint else None
+    if model and model.is_intact and recorded:
+        return model if model.card.fingerprint == recorded.fingerprint else None
     return None

@@ -57,7 +57,7 @@ def meet(
             "which has since replaced it on the server",
             "Bring this clone up to date with `git pull`.",
         )
-    if card.fit == champion.card.fit:
+    if card.fit == champion.card.fit or challenger.model.learners_id == champion.learners_id:
         return Contest(not_applicable("the winner is the champion already"))
     if mismatch(challenger.comparison.dataset, champion.card):
         return Contest(not_applicable("the two predict different things"))

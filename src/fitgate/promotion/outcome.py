@@ -8,7 +8,7 @@ from typing import Literal
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Decision, State, decide
+from fitgate.evaluation.decision import Decision, Placing, State, decide
 from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
@@ -18,7 +18,6 @@ from fitgate.promotion.compatibility import check_compatibility
 from fitgate.promotion.data import Validation, validate_table
 from fitgate.promotion.placings import placings
 from fitgate.promotion.todays_fits import check_baselines, check_retrained_fit
-from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.training.baselines import COLUMN
 
@@ -42,6 +41,16 @@ class Outcome:
     model: Model | None  # What is in service afterwards.
     data: Validation  # What was found in the table.
     refused: str | None = None  # The id of the model that `selection.accept` would ship.
+    is_trial: bool = False  # It tells what would happen, and nothing goes into service.
+
+    def as_trial(self) -> "Outcome":
+        placed = {
+            name: Placing(status="winner", reason=p.reason) if p.status == "shipped" else p
+            for name, p in self.decision.placings.items()
+        }
+        state = "shipped" if self.decision.state == "renewed" else self.decision.state
+        decision = self.decision.model_copy(update={"placings": placed, "state": state})
+        return replace(self, decision=decision, is_trial=True)
 
     @property
     def action(self) -> Action:
@@ -100,8 +109,7 @@ def conclude(
         return outcome("pinned", checks, pinned)
 
     contest, model = meet(challenger, champion, superseded, data), challenger.model
-    if in_service and in_service.is_intact and _same_inputs(in_service.card, model.card):
-        # A user's own estimator may fit differently each time, so the original stays.
+    if in_service and in_service.is_intact and _is_same_model(in_service, model):
         return outcome("stayed", list(map(_accept, checks)), contest.check)
     if not is_comparable and contest.check.status == "passed":
         contest = replace(contest, check=not_applicable("the table has failed a check"))
@@ -168,7 +176,7 @@ def _check_choice(comparison: Comparison, name: str) -> None:
 
 def _state_on_shipping(model: Model, before: Model | None) -> State:
     """Tell a new model from the fit that is in service already."""
-    if not before or (before.card.fit, before.card.scope) != (model.card.fit, model.card.scope):
+    if not (before and _is_same_fit(before, model)):
         return "shipped"
     return "stayed" if before.card.fingerprint == model.card.fingerprint else "renewed"
 
@@ -188,9 +196,19 @@ def _lineage(challenger: Challenger, champion: Model | None, data: Validation) -
     )
 
 
-def _same_inputs(one: Card, other: Card) -> bool:
-    """Whether two models were made from the same rows, recipe, code and terms."""
-    settings = {"selection": True, "evaluate": True, "split": True}
-    inputs = dict.fromkeys(("candidate", "fit", "scope", "reading", "data"), True)
-    first, second = (c.model_dump(include=inputs | {"terms": settings}) for c in (one, other))
-    return first == second
+def _is_same_fit(one: Model, other: Model) -> bool:
+    """Whether two models predict alike, or were made from the same rows, recipe and code.
+
+    A user's own estimator may fit differently each time, which is no reason to replace it.
+    """
+    first, second = (
+        m.card.model_dump(include={"fit", "scope", "reading", "data"}) for m in (one, other)
+    )
+    return first == second or one.learners_id == other.learners_id
+
+
+def _is_same_model(one: Model, other: Model) -> bool:
+    """Whether two models are the same fit on the same terms."""
+    terms = {"terms": {"selection", "evaluate", "split"}}
+    first, second = (model.card.model_dump(include=terms) for model in (one, other))
+    return first == second and _is_same_fit(one, other)

@@ -2,8 +2,6 @@
 
 from fitgate.report.templating import environment
 
-TITLE = "No verdict"
-
 
 def render(stage: str) -> dict[str, str]:
     """Return each page by its file's name. It gives no error, which could quote a cell."""
@@ -12,5 +10,18 @@ def render(stage: str) -> dict[str, str]:
         "its output says why; `dvc repro` goes on from there. Any model shipped before is still "
         "in service, and `fitgate history` names it."
     )
-    page = environment().get_template("no_verdict.html").render(title=TITLE, text=text)
-    return {"report.html": page, "summary.md": f"## fitgate: {TITLE}\n\n{text}\n"}
+    return _pages("No verdict", text)
+
+
+def rolled_back(model: str) -> dict[str, str]:
+    """Return each page by its file's name, for the time from a rollback to the next verdict."""
+    text = (
+        f"fitgate rollback has put the model {model} in service, and pinned it. `fitgate "
+        "history` gives its scores, and the next `dvc repro` writes a new report."
+    )
+    return _pages("Rolled back", text)
+
+
+def _pages(title: str, text: str) -> dict[str, str]:
+    page = environment().get_template("no_verdict.html").render(title=title, text=text)
+    return {"report.html": page, "summary.md": f"## fitgate: {title}\n\n{text}\n"}

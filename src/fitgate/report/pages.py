@@ -23,6 +23,7 @@ from fitgate.runtime.records import Record
 
 # These keep the page small and quick for any number of candidates and rows.
 MOST_DRAWN, DRAWN_ROWS = 20, 4_000_000
+DATE = "%Y-%m-%d %H:%M UTC"
 
 
 class Stamp(Record):
@@ -36,7 +37,7 @@ class Stamp(Record):
 
 def now() -> str:
     """Return the present minute, as pages and records give it."""
-    return f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{datetime.now(UTC):{DATE}}"
 
 
 def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, str]:
@@ -143,14 +144,25 @@ def _sides(disagreement: Disagreement, inspector: Inspector) -> dict[str, Any]:
 def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     """Return the files that `dvc metrics show` and `dvc plots show` read.
 
-    The first makes a column of every value, so the headline holds only a few.
+    The first makes a column of every value, so they hold only a few: the reported model's main
+    scores, and each candidate's by the selection metric.
     """
     tested = [*board.beside(outcome)[:2], "r2"]
     wanted = [("cv", outcome.decision.metric), *(("test", key) for key in tested)]
     scores = {f"{part}_{key}": reported.scores.get(part, {}).get(key) for part, key in wanted}
-    rounded = {key: value and float(f"{value:.5g}") for key, value in scores.items()}
-    headline = {"best": reported.name} | rounded
+    headline = {"best": reported.name} | {key: _rounded(value) for key, value in scores.items()}
+    metric, scored = outcome.decision.metric, outcome.comparison.scores
+    candidates = {
+        name: {f"cv_{metric}": _rounded(card.cv[metric])}
+        for name, card in scored.candidates.items()
+        if name not in scored.baselines
+    }
     return {
         "headline.json": json.dumps(headline, indent=2, ensure_ascii=False) + "\n",
+        "candidates.json": json.dumps(candidates, indent=2, ensure_ascii=False) + "\n",
         "predictions.csv": predictions_csv(reported, outcome),
     }
+
+
+def _rounded(score: float | None) -> float | None:
+    return score and float(f"{score:.5g}")

@@ -151,7 +151,9 @@ def _what(outcome: Outcome) -> list[str]:
         today = refused if refusals else f"the winner is {winner}: {_merit(outcome)}"
         return [f"{pinned}, whichever candidate wins.", f"Today, {today}."]
     opening = {
-        "shipped": f"Shipped {winner}",
+        "shipped": f"A trial ships nothing, but {winner} would ship"
+        if outcome.is_trial
+        else f"Shipped {winner}",
         "renewed": f"{winner} stays in service, as a new version for the changed settings",
         "stayed": f"{winner} stays in service",
     }

@@ -30,7 +30,7 @@ def save_view(store: Store, metrics: list[str], note: str) -> None:
     # A reload keeps the name of the column that it sorts by, so that must suit every metric.
     order = {"orderByKey": f"tags.`{RANK}`", "orderByAsc": True}
     _save(store, _LEADERBOARD, f"tags.{CURRENT} = 'true'", columns, widths, order)
-    _describe(store, note)
+    describe(store, note)
 
 
 def save_monitoring_view(store: Store) -> None:
@@ -38,7 +38,7 @@ def save_monitoring_view(store: Store) -> None:
     widths = {"tags.`action`": 90, "tags.`why`": 480}
     _save(store, _MONITORING, "tags.monitored != ''", [*widths, "tags.`last_check`"], widths, {})
     described = store.client.get_experiment(store.experiment).tags.get(_NOTE, "")
-    _describe(store, re.sub(r"^(\[\w+\]\(\S+\) · )+", "", described))
+    describe(store, re.sub(r"^(\[\w+\]\(\S+\) · )+", "", described))
 
 
 def _save(
@@ -62,7 +62,7 @@ def _save(
         store.client.set_experiment_tag(store.experiment, _TAG + name, saved)
 
 
-def _describe(store: Store, note: str) -> None:
+def describe(store: Store, note: str) -> None:
     """Make a link to each saved view, then `note`, the experiment's description."""
     tags = store.client.get_experiment(store.experiment).tags
     links = [

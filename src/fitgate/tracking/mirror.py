@@ -6,7 +6,7 @@ from fitgate.evaluation.decision import Decision
 from fitgate.evaluation.metrics import usual_metrics
 from fitgate.model.model import Model
 from fitgate.promotion.placings import candidate_in_service
-from fitgate.tracking import leaderboard, notes, registry, runs, standings
+from fitgate.tracking import leaderboard, monitoring, notes, registry, runs, standings
 from fitgate.tracking.store import Store
 
 
@@ -31,11 +31,31 @@ def mirror_outputs(
     if champion:
         name = champion.card.candidate
         is_current = comparison.fits.get(name) == champion.card.fit
-        version = registry.register(store, champion, ids[name] if is_current else None)
+        version = registry.register(store, champion, ids[name] if is_current else None, reason)
+        monitoring.share_findings(store, champion.card.fingerprint)
         registry.set_alias(store, version, reason)
     if decision and decision.metric in comparison.metrics:
         _label_runs(store, comparison, decision, ids, champion)
     return version
+
+
+def mirror_rollback(store: Store, model: Model, reason: str) -> int:
+    """Put the alias and the leaderboard's mark on a model, and return its version."""
+    registry.migrate(store)
+    number = registry.register(store, model, None, reason)
+    registry.set_alias(store, number, reason)
+    live = registry.aliased(store)
+    standings.move_champion(store, live.run if live else None, notes.about_earlier_champion(number))
+    leaderboard.describe(store, notes.about_rollback(model.card.candidate, number))
+    return number
+
+
+def tag_commit(store: Store, version: registry.Version, commit: str) -> None:
+    """Give a commit to a version that has none, and to the runs on its table that have none."""
+    for source in runs.find_by_id(store, [version.run] if version.run else []):
+        for run in runs.find(store, f"tags.data = '{source.data.tags.get('data')}'"):
+            runs.set_tags(store, run, {runs.COMMIT: run.data.tags.get(runs.COMMIT, commit)})
+    store.client.set_model_version_tag(store.name, str(version.number), "commit", commit)
 
 
 def _label_runs(

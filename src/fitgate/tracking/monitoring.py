@@ -1,4 +1,4 @@
-"""One MLflow run for each monitored model, with a step for each table, so that they chart."""
+"""One MLflow run for each monitored fit, with a step for each table, so that they chart."""
 
 import re
 import time
@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from mlflow.entities import Metric, Run, RunTag
 
+from fitgate.files import fingerprint
 from fitgate.monitoring.findings import Monitored
 from fitgate.report.templating import markdown
-from fitgate.tracking import notes, registry
+from fitgate.tracking import notes, registry, runs
 from fitgate.tracking.leaderboard import run_link, save_monitoring_view
 from fitgate.tracking.store import Store
 
@@ -24,7 +25,9 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
     client = store.client
     run = _run(store, found)
     run_id, name = run.info.run_id, str(run.info.run_name)
-    key = _CHECK + found.data
+    # Another version of the fit has other gates, and may find otherwise on the same rows.
+    is_first = run.data.tags["monitored"] == found.model
+    key = _CHECK + (found.data if is_first else fingerprint(found.data, found.model))
     if key in run.data.tags:
         return name, False
     step = 1 + sum(tag.startswith(_CHECK) for tag in run.data.tags)
@@ -68,7 +71,7 @@ def _replaces(found: Monitored, run: Run) -> bool:
 
 
 def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
-    """Put the action on the monitoring run and on the model's version, which links to that run."""
+    """Put the action on the monitoring run and on the fit's versions, which link to that run."""
     client, run_id = store.client, run.info.run_id
     tags = {
         "action": found.action,
@@ -79,23 +82,49 @@ def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
         is_over_limit = found.action == "retrain" and found.verdict != "degraded"
         tags["verdict"] = "gate failed" if is_over_limit else found.verdict
     client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
-    if number := run.data.tags.get("model_version"):
-        client.set_model_version_tag(store.name, number, "monitor_action", found.action)
-        described = client.get_model_version(store.name, number).description or ""
-        if run_id not in described:
-            link = f"[Monitoring]({run_link(store, run_id)})"
-            client.update_model_version(store.name, number, f"{described} {link}".strip())
+    for version in _versions_of_fit(store, found.model):
+        _show_on_version(store, version, run_id, found.action)
+
+
+def share_findings(store: Store, model: str) -> None:
+    """Show on a model's version what monitoring has found about its fit under other terms."""
+    versions = _versions_of_fit(store, model)
+    run = _find_run(store, [version.fingerprint for version in versions]) if versions[1:] else None
+    for version in versions:
+        if run and version.fingerprint == model and "action" in run.data.tags:
+            _show_on_version(store, version, run.info.run_id, run.data.tags["action"])
+
+
+def _show_on_version(store: Store, version: registry.Version, run_id: str, action: str) -> None:
+    client, number = store.client, str(version.number)
+    client.set_model_version_tag(store.name, number, "monitor_action", action)
+    described = client.get_model_version(store.name, number).description or ""
+    if run_id not in described:
+        link = f"[Monitoring]({run_link(store, run_id)})"
+        client.update_model_version(store.name, number, f"{described} {link}".strip())
+
+
+def _versions_of_fit(store: Store, model: str) -> list[registry.Version]:
+    """Return the version with this id, and the others that predict as it does; oldest first."""
+    versions = registry.versions(store)
+    fits = {version.learners for version in versions if version.fingerprint == model}
+    return [version for version in versions if version.learners in fits]
+
+
+def _find_run(store: Store, models: list[str]) -> Run | None:
+    """Return the monitoring run of the first of these models that has one."""
+    found = (run for model in models for run in runs.find(store, f"tags.monitored = '{model}'"))
+    return next(found, None)
 
 
 def _run(store: Store, found: Monitored) -> Run:
-    """Return the monitoring run of the model, which is created on first use."""
-    condition = f"tags.monitored = '{found.model}'"
-    oldest = ["attributes.start_time ASC"]
-    if runs := store.client.search_runs([store.experiment], condition, order_by=oldest):
-        return runs[0]
+    """Return the monitoring run of the model's fit, which is created on first use."""
+    versions = _versions_of_fit(store, found.model)
+    if run := _find_run(store, [version.fingerprint for version in versions] or [found.model]):
+        return run
     save_monitoring_view(store)
     tags = {"monitored": found.model, "mlflow.source.name": "fitgate monitor"}
-    version = next((v for v in registry.versions(store) if v.fingerprint == found.model), None)
+    version = next((v for v in versions if v.fingerprint == found.model), None)
     if version:
         tags |= {"model_version": str(version.number)}
         tags |= {"model_uri": f"models:/{store.name}/{version.number}"}

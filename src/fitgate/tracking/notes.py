@@ -12,6 +12,7 @@ from fitgate.runtime.card import Card
 from fitgate.runtime.errors import count
 
 LONGEST = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
+ACCEPTED = "accepted: "  # Starts the reason of a model that `selection.accept` forced through.
 
 
 def about_runs(
@@ -40,6 +41,13 @@ def about_earlier_champion(version: int) -> dict[str, str]:
     return {"champion": "true", "status": "champion", "why": why}
 
 
+def about_rollback(candidate: str, version: int) -> str:
+    """Return a line of Markdown on the champion, for the time until the next decision."""
+    return markdown(
+        f"Champion: {candidate}, version {version}. It was rolled back to, and is pinned."
+    )
+
+
 def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, int] | None) -> str:
     """Return a line of Markdown on the champion and the winner, gist first: the UI cuts it off."""
     live = f"Champion: {champion[0]}, version {champion[1]}." if champion else "No champion."
@@ -56,10 +64,10 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
     return markdown(f"{live} {won}{refused}{f': {refusals}' if refusals else ''}.")
 
 
-def about_version(card: Card) -> tuple[dict[str, str], str | None]:
+def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:
     """Return a version's tags and description: what it was chosen by, and what it scored.
 
-    A model of format 1 records neither.
+    A model of format 1 records neither. `reason` says why it ships.
     """
     if card.terms is None:
         return {}, None
@@ -74,9 +82,10 @@ def about_version(card: Card) -> tuple[dict[str, str], str | None]:
                 if key == chosen:
                     tags[f"{part}_{key}"] = f"{value:.6g}"
     text = f"{card.candidate}, chosen by {chosen}: {', '.join(told)}."
-    if far := card.terms.far_rows:
-        text += f" These scores leave out {count(far, 'far row')}, which the run's include."
-    return tags, markdown(text + (f" It learnt from {card.rows:,} rows." if card.rows else ""))
+    text += f" It learnt from {card.rows:,} rows." if card.rows else ""
+    if reason.startswith(ACCEPTED):
+        text = f"The gate refused it, and it was {reason[:LONGEST]}. {text}"
+    return tags, markdown(text)
 
 
 def display(name: str, unit: str) -> tuple[str, Callable[[float], str]]:

@@ -17,6 +17,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from fitgate.files import Folder
 from fitgate.model.mlmodel import MLMODEL, migration
 from fitgate.model.model import Model
+from fitgate.report import pages
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import FORMAT
 from fitgate.tracking import notes
@@ -33,24 +34,29 @@ class Version:
     number: int
     fingerprint: str
     candidate: str
-    date: str
+    created: datetime
     commit: str | None
     run: str | None
+    metric: str | None
+    reason: str | None  # Why it first shipped.
+    learners: str  # The model's `learners_id`, which versions of one fit share.
     is_migrated: bool  # It needs no loader added, as one of format 1 does.
     is_dirty: bool  # It was made from changes that its commit does not have.
 
     @classmethod
     def of(cls, version: ModelVersion) -> "Version":
         tags = version.tags
-        made = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
         return cls(
             name=version.name,
             number=int(version.version),
             fingerprint=tags.get("fingerprint", ""),
             candidate=tags.get("candidate", ""),
-            date=f"{made:%Y-%m-%d %H:%M} UTC",
+            created=datetime.fromtimestamp(version.creation_timestamp / 1000, UTC),
             commit=tags.get("commit"),
             run=version.run_id or None,
+            metric=tags.get("metric"),
+            reason=tags.get("reason"),
+            learners=tags.get("learners") or tags.get("fingerprint", ""),
             is_migrated="format" in tags,
             is_dirty="uncommitted_changes" in tags,
         )
@@ -58,14 +64,18 @@ class Version:
 
 def versions(store: Store) -> list[Version]:
     """Return the versions that fitgate shipped, oldest first."""
-    client = store.client
-    found: list[ModelVersion]
-    if store.is_unity_catalog:  # Its search takes no tags, and returns none.
-        listed = client.search_model_versions(f"name = '{store.name}'") if _model(store) else []
-        found = [client.get_model_version(store.name, each.version) for each in listed]
-    else:
-        found = client.search_model_versions("tags.fingerprint != ''")
-    ours = [Version.of(v) for v in found if v.name == store.name and v.tags.get("fingerprint")]
+    client, name = store.client, store.name
+    if not _model(store):
+        return []
+    condition = f'name = "{name}"' if "'" in name else f"name = '{name}'"
+    page = client.search_model_versions(condition)
+    found = list(page)
+    while page.token:
+        page = client.search_model_versions(condition, page_token=page.token)
+        found += page
+    if store.is_unity_catalog:  # Its search returns no tags.
+        found = [client.get_model_version(name, version.version) for version in found]
+    ours = [Version.of(version) for version in found if version.tags.get("fingerprint")]
     return sorted(ours, key=lambda version: version.number)
 
 
@@ -74,9 +84,23 @@ def _model(store: Store) -> RegisteredModel | None:
     try:
         return store.client.get_registered_model(store.name)
     except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        # Where users have no permission by default, a server denies a model that does not exist.
+        if error.get_http_status_code() == 403 and store.experiment and _create_model(store):
+            return None
+        raise
+
+
+def _create_model(store: Store) -> bool:
+    """Create the project's registered model, and return whether it is new."""
+    try:
+        store.client.create_registered_model(store.name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-        return None
+        return False
+    return True
 
 
 def aliased(store: Store) -> Version | None:
@@ -120,26 +144,27 @@ def scores_of(store: Store, version: Version) -> dict[str, dict[str, float | Non
     }
 
 
-def register(store: Store, model: Model, run_id: str | None) -> int:
-    """Return the number of the version that holds this model, which is created if need be."""
+def register(store: Store, model: Model, run_id: str | None, reason: str) -> int:
+    """Return the number of the version that holds this model, which is created if need be.
+
+    `reason` says why it ships.
+    """
     client = store.client
     card = model.card
     if version := next((v for v in versions(store) if v.fingerprint == card.fingerprint), None):
         if not _has_files(store, version):
             _upload(_files(store, version), model.files)
         return version.number
-    try:
-        client.create_registered_model(store.name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
+    _create_model(store)
     # The files go first, so that a version never points at half a model.
     source, run_id, model_id = _log_model(store, model, run_id)
     tags = {"fingerprint": card.fingerprint, "candidate": card.candidate, "format": str(FORMAT)}
+    tags |= {"learners": model.learners_id, "reason": reason[: notes.LONGEST]}
+    tags |= {"accepted": "true"} if reason.startswith(notes.ACCEPTED) else {}
     tags |= {"data": card.data[:8]} if card.data else {}
     tags |= {"commit": store.origin.commit} if store.origin.commit else {}
     tags |= {"uncommitted_changes": "true"} if store.origin.is_dirty else {}
-    scores, description = notes.about_version(card)
+    scores, description = notes.about_version(card, reason)
     created = client.create_model_version(
         store.name, source, run_id, tags | scores, description=description, model_id=model_id
     )
@@ -207,7 +232,7 @@ def _record_succession(store: Store, old: int, new: int, reason: str) -> None:
         found = (re.fullmatch(rf"{event}_(\d+)", key) for key in tags)
         return max((int(match[1]) for match in found if match), default=0)
 
-    now = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    now = pages.now()
     key = f"replaced_{latest(old, 'shipped_again') + 1}"
     store.client.set_model_version_tag(store.name, str(old), key, f"{now}, by version {new}")
     replacements = latest(new, "replaced")

@@ -18,6 +18,7 @@ from fitgate.tracking.store import Store
 
 PLOT = "residuals.png"
 SETTINGS = "params.yaml"
+COMMIT = "mlflow.source.git.commit"
 _HAS_SETTINGS = "commit_has_settings"
 _COMMITTED_IN = "settings_committed_in"
 
@@ -116,7 +117,7 @@ def _origin_tags(store: Store, source: str, is_committed: bool) -> dict[str, str
     """Return the tags that say where a new run comes from, and what its commit lacks."""
     tags = {"mlflow.source.name": source, "dvc_experiment": os.environ.get("DVC_EXP_NAME", "")}
     if commit := store.origin.commit:
-        tags |= {"mlflow.source.git.commit": commit, _HAS_SETTINGS: str(is_committed).lower()}
+        tags |= {COMMIT: commit, _HAS_SETTINGS: str(is_committed).lower()}
     if store.origin.is_dirty:  # The UI hides MLflow's own tag.
         tags |= {"mlflow.source.git.dirty": "true", "uncommitted_changes": "true"}
     return tags

@@ -1,9 +1,8 @@
 """The tags that give each run's part in the latest decision, or in the last one that it was in."""
 
-from datetime import UTC, datetime
-
 from mlflow.entities import Run
 
+from fitgate.report import pages
 from fitgate.tracking import registry, runs
 from fitgate.tracking.store import Store
 
@@ -51,10 +50,19 @@ def set_standings(store: Store, wanted: dict[str, dict[str, str]]) -> None:
             runs.set_tags(store, run, {"status": "was champion", "why": why})
 
 
+def move_champion(store: Store, run_id: str | None, tags: dict[str, str]) -> None:
+    """Give a run the champion's tags, outside any decision, and word the last one's as past."""
+    for run in runs.find(store, "tags.champion = 'true'"):
+        runs.set_tags(store, run, _as_past(run))
+        store.client.delete_tag(run.info.run_id, "champion")
+    for run in runs.find_by_id(store, [run_id] if run_id else []):
+        runs.set_tags(store, run, tags | {CURRENT: "true"})
+
+
 def _as_past(run: Run) -> dict[str, str]:
     """Return the `status` and `why` of a run that has left the leaderboard, unless it has them."""
     status, why = run.data.tags.get("status", "winner"), run.data.tags.get("why")
     if status.startswith("was ") or status == "failed":
         return {}
-    until = f"until {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    until = f"until {pages.now()}"
     return {"status": f"was {status}", "why": f"{until}: {why}" if why else until}

@@ -28,6 +28,10 @@ LOCAL = "mlflow.db"
 _UNITY_CATALOG = "databricks-uc"
 
 
+class NoStoreError(FitgateError):
+    """The SQLite store that was to be read has not been made yet."""
+
+
 @dataclass(frozen=True)
 class Store:
     """An open MLflow store, with the project's experiment and registered model in it."""
@@ -58,16 +62,19 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
     uri = configured or f"sqlite:///{LOCAL}"
     database = None
     if uri.startswith("sqlite:///"):
-        database = (origin.home / unquote(uri.removeprefix("sqlite:///"))).resolve()
-        uri = sqlite.database_uri(database)
+        file, mark, options = uri.removeprefix("sqlite:///").partition("?")
+        database = (origin.home / unquote(file)).resolve()
+        uri = sqlite.database_uri(database) + mark + options
     name = tracking.experiment.rpartition("/")[2]
     registry = registry_address(uri, name)
+    if registry.startswith(_UNITY_CATALOG):
+        name = name.lower()  # As it stores every name.
     is_own = database == origin.home / LOCAL
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # Its retry warnings show addresses.
     try:
         with ExitStack() as stack:
             if database and only_read and not database.exists():
-                raise FitgateError(
+                raise NoStoreError(
                     f"There is no MLflow store at {database}. Run `dvc repro`, then `fitgate sync`."
                 )
             if database:
@@ -75,7 +82,7 @@ def open_store(tracking: Tracking, origin: Origin, only_read: bool = False) -> I
                 sqlite.prepare(database, may_migrate=is_own)
             elif uri.startswith("http"):
                 _require_answer(uri)
-            client = mlflow.MlflowClient(uri, registry)
+            client = _client(uri, registry)
             experiment = "" if only_read else _experiment(client, tracking.experiment, database)
             shared = not is_own or registry != uri
             yield Store(client, name, experiment, uri, registry, database, shared, origin)
@@ -122,8 +129,20 @@ def _require_answer(uri: str) -> None:
     """Fail within seconds if the server is down, where MLflow's client would go on retrying."""
     try:
         http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=5)
-    except MlflowException:
+    except MlflowException as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise MlflowException(
+                "its certificate is not trusted; name the authority's in "
+                "MLFLOW_TRACKING_SERVER_CERT_PATH"
+            ) from None
         raise MlflowException("the server does not answer") from None
+
+
+def _client(uri: str, registry: str) -> mlflow.MlflowClient:
+    try:
+        return mlflow.MlflowClient(uri, registry)
+    except ModuleNotFoundError as error:
+        raise MlflowException(f"its driver, {error.name}, is not installed") from None
 
 
 def _experiment(client: mlflow.MlflowClient, name: str, database: Path | None) -> str:

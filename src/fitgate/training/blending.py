@@ -71,6 +71,8 @@ def blend(
         weights, least = solve(problem.blend_members(at, predicted, loss))
         if not split.forward:  # In time, a member that adds little may matter in the next period.
             weights = _pruned(weights, least * (1 + SPARE_LOSS), solve)
+        if not weights.all():  # So that a candidate which it does not use makes no difference.
+            weights = solve(weights > 0)[0]
         return Blend(weights, problem.blend_offset(at, weights @ predicted, loss))
 
     cv = np.empty(len(rows))

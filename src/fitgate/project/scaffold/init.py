@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from fitgate.config import plain
 from fitgate.files import replacing, write_bytes
 from fitgate.forecasting.cleaning import known_in_advance
 from fitgate.project import paths
+from fitgate.project.pipeline import dependency_for
 from fitgate.project.scaffold import requirements, workflow
 from fitgate.project.scaffold.rendering import DOT_FILES, add_lines, render
 from fitgate.project.terminal import Terminal
@@ -40,6 +42,7 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
     _describe(proposal, out)
 
     _start_git_and_dvc(folder)
+    workflows = workflow.place(folder)
     for source, copy in copies.items():
         if not copy.exists():
             with replacing(copy) as scratch:
@@ -49,15 +52,15 @@ def run(proposal: Proposal, folder: Path, out: Terminal) -> None:
         pinned = requirements.BESIDE_OWN
     context = _context(proposal) | {"path": table.as_posix(), "pinned": pinned}
     context["experiment"] = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100] or "fitgate"
-    gate, monitor, about_place = workflow.place(folder)
-    context |= about_place | {"is_vendored": True}
+    with chdir(folder):
+        context |= workflows.values | {"is_vendored": True, "table": dependency_for(table)}
     templates = {pinned: "requirements.txt", "src/estimators.py": "estimators.py.jinja"}
-    templates |= {"README.md": "README.md", str(gate): "workflow.yml"}
+    templates |= {"README.md": "README.md", str(workflows.gate): "workflow.yml"}
+    templates |= {str(workflows.monitor): "monitor.yml", str(workflows.retrain): "retrain.yml"}
     # A template named dvc.yaml would be read by DVC as a pipeline of this repository.
     templates |= {"dvc.yaml": "pipeline.yaml", "params.yaml": "params.yaml"}
     files = {requirements.wheel_path(): requirements.build_wheel()}
     files |= {name: render(template, **context).encode() for name, template in templates.items()}
-    files[str(monitor)] = render("workflow.yml", **context, is_monitor=True).encode()
     for name, template in DOT_FILES.items():
         add_lines(folder / name, template)
     for name, content in files.items():

@@ -7,6 +7,7 @@ no record of progress to keep, and a run after a kill does whatever is left.
 import difflib
 import io
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,17 +15,20 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from fitgate.config import load_params
 from fitgate.files import write_bytes
 from fitgate.project import paths, pipeline
+from fitgate.project.history import Ledger
 from fitgate.project.scaffold import requirements, workflow
 from fitgate.project.scaffold.rendering import DOT_FILES, add_lines, render
+from fitgate.project.scaffold.workflow import Workflows
 from fitgate.project.terminal import Terminal
-from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.errors import FitgateError, some
 from fitgate.runtime.records import FORMAT
 
-# Folders of templates/, newest first. Before you change pipeline.yaml or workflow.yml, copy both
-# to a folder named for the last release, and list it here.
-_RELEASES = ("", "0.2/", "0.1/")
+# Folders of templates/, newest first. Before you change the pipeline or a workflow, copy their
+# templates to a folder named for the last release, and list it here.
+_RELEASES = ("", "0.3/", "0.2/", "0.1/")
 _CONFLICT = "<<<<<<< "
 
 
@@ -41,13 +45,17 @@ def run(out: Terminal) -> None:
     listed = _read(pinned) if pinned.exists() else ""
     _refuse_newer_project(listed)
 
-    gate, monitor, about_place = workflow.place(Path())
-    context: dict[str, Any] = {"pinned": pinned.name, "python": requirements.PYTHON, **about_place}
+    workflows = workflow.place(Path())
+    context: dict[str, Any] = {"pinned": pinned.name, "python": requirements.PYTHON}
+    context |= workflows.values
     context["is_vendored"] = bool(requirements.WHEEL.search(listed))
     earlier = context | {"python": requirements.python_of(listed)}
+    changed = _move_records(out)
     pipelines = [render(f"{release}pipeline.yaml", **earlier) for release in _RELEASES]
-    changed = _merge_file(paths.PIPELINE, pipelines, render("pipeline.yaml", **context), out)
-    changed |= _upgrade_workflows(gate, monitor, earlier, context, out)
+    pipelines.append(render("pipeline.yaml", **earlier, forecast=True))
+    new_pipeline = render("pipeline.yaml", **context, **_about_table())
+    changed |= _merge_file(paths.PIPELINE, [new_pipeline, *pipelines], new_pipeline, out)
+    changed |= _upgrade_workflows(workflows, earlier, context, out)
     for name, template in DOT_FILES.items():
         if add_lines(Path(name), template):
             out.say(f"Added the missing lines to {name}.")
@@ -56,12 +64,12 @@ def run(out: Terminal) -> None:
     changed |= _upgrade_requirements(pinned, listed, out)
 
     steps = f"run `pip install -r {pinned}` and `dvc repro`, and commit what `git status` shows"
-    if conflicts := [*_conflicts(paths.PIPELINE), *_conflicts(gate), *_conflicts(monitor)]:
+    merged = (paths.PIPELINE, workflows.gate, workflows.monitor, workflows.retrain)
+    if conflicts := [conflict for path in merged for conflict in _conflicts(path)]:
         raise FitgateError(
             f"Your edits and this version's changes overlap at {'; '.join(conflicts)}. Both are "
             f"there, between <<<<<<< and >>>>>>>. Make one text of each, then {steps}."
         )
-    pipeline.refuse_old_pipeline(remedy="Add them by hand.")
     state = "is upgraded" if changed else "was up to date"
     out.say(f"The project {state}. Unless you have done so, {steps}.", "bold")
 
@@ -76,53 +84,87 @@ def _refuse_newer_project(listed: str) -> None:
         )
 
 
+def _about_table() -> dict[str, Any]:
+    """Return the values with which `clean` depends on what params.yaml gives it."""
+    params = load_params(paths.PARAMS)
+    assert params.data.path
+    return {"table": pipeline.dependency_for(params.data.path), "forecast": params.forecast}
+
+
+def _move_records(out: Terminal) -> bool:
+    """Give each shipment its own file, and take what a run can write again out of git's hands.
+
+    Return whether there was anything to do. The reports stay on disk.
+    """
+    ledger = Ledger.read()
+    is_new = bool(ledger.files) and not paths.LEDGER.exists()
+    if ledger.files:
+        ledger.save()
+    outputs = re.findall(r"(?m)^/(reports/.+)$", render("gitignore"))
+    tracked = paths.git("ls-files", "--", *outputs, pipeline.OLD_OUTPUT).splitlines()
+    if tracked:
+        paths.git("rm", "--cached", "--force", "--quiet", "--", *tracked)
+        out.say(f"Git no longer tracks {some(tracked)}. It keeps {paths.LEDGER} instead.")
+    pipeline.OLD_OUTPUT.unlink(missing_ok=True)
+    return is_new or bool(tracked)
+
+
 def _upgrade_workflows(
-    gate: Path, monitor: Path, earlier: dict[str, Any], context: dict[str, Any], out: Terminal
+    workflows: Workflows, earlier: dict[str, Any], context: dict[str, Any], out: Terminal
 ) -> bool:
-    """Merge each workflow, unless the user has removed it. Return whether either changed."""
+    """Merge each workflow, unless the user has removed it. Return whether any changed."""
+    gate = workflows.gate
     inside = Path(workflow.FOLDER, "fitgate.yml")  # Where 0.1 put it, even in a subfolder.
     if inside.exists() and not gate.exists():
         os.renames(inside, gate)
         out.say(f"Moved {inside} to {gate}, where GitHub finds it and will run it.")
-    written = [render(f"{release}workflow.yml", **earlier) for release in _RELEASES]
-    new_monitor = render("workflow.yml", **context, is_monitor=True)
-    changed = False
     if gate.exists():
-        changed |= _give_monitor_a_file(gate, monitor, new_monitor, out)
-        bases = [workflow.gate_part(text) for text in written]
-        changed |= _merge_file(gate, bases, render("workflow.yml", **context), out)
+        changed = _add_workflows(workflows, context, out)
     else:
+        changed = False
         out.warn(f"There is no {gate}, so that workflow was not upgraded.")
-    if monitor.exists():
-        bases = [render("workflow.yml", **earlier, is_monitor=True)]
-        bases += [workflow.monitor_part(text) for text in written if workflow.is_undivided(text)]
-        changed |= _merge_file(monitor, bases, new_monitor, out)
+    written = [render(f"{release}workflow.yml", **earlier) for release in _RELEASES]
+    monitors = [
+        render("monitor.yml", **earlier),
+        render("0.3/workflow.yml", **earlier, is_monitor=True),
+    ]
+    monitors += [workflow.monitor_part(text) for text in written if workflow.is_undivided(text)]
+    for path, template, bases in (
+        (gate, "workflow.yml", [workflow.gate_part(text) for text in written]),
+        (workflows.monitor, "monitor.yml", monitors),
+        (workflows.retrain, "retrain.yml", [render("retrain.yml", **earlier)]),
+    ):
+        changed |= path.exists() and _merge_file(path, bases, render(template, **context), out)
     return changed
 
 
-def _give_monitor_a_file(gate: Path, monitor: Path, new_monitor: str, out: Terminal) -> bool:
-    """Write the monitor's workflow for a project of 0.1 or 0.2, and return whether it was one.
+def _add_workflows(workflows: Workflows, context: dict[str, Any], out: Terminal) -> bool:
+    """Write the workflows that an earlier release lacked, and return whether the gate's is of one.
 
     The gate's text is what shows the release, so it changes last.
     """
-    ours = _read(gate)
-    if workflow.is_undivided(ours) and not _conflicts(gate):
+    gate, monitor, ours = workflows.gate, workflows.monitor, _read(workflows.gate)
+    if "name: Fetch the champion\n" in ours or "FITGATE_ENVIRONMENT" in ours or _conflicts(gate):
+        return False
+    lacking = {workflows.retrain: "retrain.yml"}
+    if "environment:" in ours:
+        out.warn(
+            "If your secrets are in the GitHub environment `fitgate`, set the repository variable "
+            "FITGATE_ENVIRONMENT to fitgate."
+        )
+    elif "fitgate changes" not in ours:  # 0.1 had neither.
+        lacking[monitor] = "monitor.yml"
+    for path, template in lacking.items():
+        if not path.exists():
+            _write(path, render(template, **context))
+            out.say(f"Wrote {path}.")
+    if workflow.is_undivided(ours):
         part = workflow.monitor_part(ours)
         if monitor.exists() and _read(monitor) != part:
             raise FitgateError(f"The job `monitor` moves to {monitor}, which exists. Rename that.")
         _write(monitor, part)
         _write(gate, workflow.gate_part(ours))
         out.say(f"Moved the schedule and its jobs from {gate} to {monitor}.")
-        return True
-    if "environment:" in ours or "fitgate changes" in ours:  # 0.1 had neither.
-        return False
-    out.warn(
-        "On GitHub, make an environment `fitgate` (Settings, Environments), limit it to the "
-        "main branch, and move the repository's MLFLOW_TRACKING_* secrets into it."
-    )
-    if not monitor.exists():
-        _write(monitor, new_monitor)
-        out.say(f"Wrote {monitor}.")
     return True
 
 

@@ -1,32 +1,48 @@
-"""A project's two GitHub workflows: where they go, and how the one of version 0.2 is divided.
+"""A project's GitHub workflows: where they go, and how the one of version 0.2 is divided.
 
-Monitoring has a file of its own, since GitHub disables all of a file that has a schedule once a
+Each job on a schedule has a file of its own, since GitHub disables all of such a file once a
 public repository has been idle for 60 days.
 """
 
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from fitgate.project import paths
+from fitgate.runtime.errors import FitgateError
 
 FOLDER = ".github/workflows"
 
 
-def place(project: Path) -> tuple[Path, Path, dict[str, str]]:
-    """Return the paths of the gate's workflow and the monitor's, and their template's values.
+@dataclass(frozen=True)
+class Workflows:
+    """The paths of a project's workflows, from its folder, and the values of their templates."""
 
-    The paths are from the project's folder. GitHub looks only at the top of a repository, so there
-    each project has files of its own.
+    gate: Path
+    monitor: Path
+    retrain: Path
+    values: dict[str, str]
+
+
+def place(project: Path) -> Workflows:
+    """Return where a project's workflows go.
+
+    GitHub looks only at the top of a repository, so there each project has files of its own.
     """
     inside = paths.git("-C", project, "rev-parse", "--show-prefix").removesuffix("/")
+    if "${{" in inside:
+        raise FitgateError(
+            f"GitHub would take the ${{{{ in {inside} for an expression. Rename that folder."
+        )
     name = "-".join(["fitgate", *re.findall(r"[\w.]+", inside)])
     gate = Path(os.path.relpath(".", inside or "."), FOLDER, f"{name}.yml")
     # In a filter of paths, GitHub gives these characters a meaning.
     pattern = re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", inside)
     values = {"workflow": name, "folder": inside, "pattern": pattern}
-    return gate, gate.with_name(f"monitor-{gate.name}"), values
+    monitor, retrain = (gate.with_name(f"{job}-{gate.name}") for job in ("monitor", "retrain"))
+    return Workflows(gate, monitor, retrain, values)
 
 
 def is_undivided(text: str) -> bool:

@@ -8,7 +8,6 @@ from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.project import paths
 from fitgate.project.loading import StoredSpec
 from fitgate.project.terminal import Terminal
-from fitgate.project.watching import watch_table
 from fitgate.report.reading import about_reading
 from fitgate.runtime.errors import count
 from fitgate.tables.cleaning import clean_table
@@ -26,8 +25,6 @@ def run(params: Params, out: Terminal) -> None:
         cleaned.rows.to_parquet(scratch, index=True)
     write_document(cleaned.schema, paths.SCHEMA)
     write_document(cleaned.report.to_publish(cleaned.schema), paths.DATA_REPORT)
-    assert params.data.path
-    watch_table(params.data.path)
 
     report = cleaned.report
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(report.features.values()).items())

@@ -1,19 +1,21 @@
 {% set pinned = pinned ~ ", vendor" if is_vendored | default(false) else pinned %}
 {% set installed = installed if installed is defined else pinned %}
+{% set is_forecast = forecast | default(none) %}
 # `persist` keeps an output while its stage runs, so that a failure loses nothing.
-# `cache: false` leaves it to git.
+{% if not is_forecast %}
 # params.yaml need not have the section `forecast`, so `params` cannot list it. If DVC says
 # "cannot redefine 'forecast'", that section has no keys: give it some, or delete its line.
 vars: [{forecast: {}}]
+{% endif %}
 stages:
   clean:
-    cmd: fitgate stage clean -- ${forecast}
-    deps: [data/raw, {{ installed }}]
-    params: [data, clean, split]
+    cmd: fitgate stage clean{{ "" if is_forecast else " -- ${forecast}" }}
+    # DVC takes no pattern. If data.path is one, such as data/raw/*.csv, name its folder here.
+    deps: [{{ table | default("${data.path}") | yaml }}, {{ installed }}]
+    params: [data, clean, split{{ ", forecast" if is_forecast }}]
     outs:
       - data/clean
-      - data/.table: {cache: false} # Watches a table kept outside data/raw.
-      - reports/data.json: {cache: false, persist: true}
+      - reports/data.json: {persist: true}
 
   split:
     cmd: fitgate stage split
@@ -27,14 +29,14 @@ stages:
     params: [data, split, candidates, evaluate]
     outs:
       - models/candidates: {persist: true}
-      - reports/expenses.json: {cache: false, persist: true}
+      - reports/expenses.json: {persist: true}
 
   evaluate:
     cmd: fitgate stage evaluate
     deps: [data/clean, data/split.npz, models/candidates, reports/expenses.json, src, {{ pinned }}]
     params: [evaluate, tracking]
     outs:
-      - reports/metrics.json: {cache: false, persist: true}
+      - reports/metrics.json: {persist: true}
       - reports/scores.json: {persist: true}
 
   select:
@@ -45,13 +47,15 @@ stages:
     outs:
       - models/shipped: {persist: true}
       - mlruns/.home/mark: {cache: false, persist: true} # Notices when the local store falls behind.
-      - reports/selection.json: {cache: false, persist: true}
-      - reports/history.json: {cache: false, persist: true}
-      - reports/summary.md: {cache: false, persist: true}
+      - reports/history: {cache: false, persist: true} # The record of what has shipped, for git.
+      - reports/selection.json: {persist: true}
+      - reports/history.json: {persist: true}
+      - reports/summary.md: {persist: true}
       - reports/report.html: {persist: true}
       - reports/predictions.csv: {persist: true}
     metrics:
-      - reports/headline.json: {cache: false, persist: true}
+      - reports/headline.json: {persist: true}
+      - reports/candidates.json: {persist: true}
 
 plots:
   - predicted against actual:

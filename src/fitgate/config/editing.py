@@ -1,0 +1,18 @@
+"""Setting one key in the text of params.yaml, whose comments and layout are the user's."""
+
+import json
+
+import yaml
+
+
+def with_key(content: bytes, section: str, key: str, value: str) -> bytes:
+    """Return a YAML file with `section.key` set. The section must be there, with some key."""
+    text, entry = content.decode(), f"{key}: {json.dumps(value)}"
+    body = next(node for name, node in yaml.compose(text).value if name.value == section)
+    for name, old in body.value:
+        if name.value == key:
+            return (text[: name.start_mark.index] + entry + text[old.end_mark.index :]).encode()
+    first = body.value[0][0].start_mark
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    separator = ", " if body.flow_style else line_end + " " * first.column
+    return (text[: first.index] + entry + separator + text[first.index :]).encode()
