@@ -3,7 +3,8 @@ from dvc.utils.serialize import load_yaml
 from projects import skewed_table
 
 import fitgate
-from fitgate.config import Data, load_params, parse_settings
+from fitgate.config import Data, load_params, parse_settings, parse_yaml
+from fitgate.config.editing import with_key
 from fitgate.runtime.errors import FitgateError
 
 LEAST = {
@@ -91,3 +92,20 @@ def test_a_setting_of_another_section_is_refused():
     assert parse_settings(["data.header=3", "decimal=,"], Data) == {"header": "3", "decimal": ","}
     with pytest.raises(FitgateError, match=r'cannot set "tracking\.path"'):
         parse_settings(["tracking.path=x"], Data)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Größe\nselection:  # mine\n    metric: mae  # why\nother: {pin: 1}\n",
+        "\ufeffselection:\r\n  metric: mae\r\n  pin: 3  # why\r\n",
+        "selection:\n  pin:\n  metric: mae\n",
+        "selection: {metric: mae}",
+        '{"selection": {"pin": null, "metric": "mae"}}',
+    ],
+)
+def test_setting_a_key_keeps_the_rest_of_the_text(text):
+    edited = with_key(text.encode(), "selection", "pin", "0123e45")
+    expected = parse_yaml(text, "") | {"selection": {"metric": "mae", "pin": "0123e45"}}
+    assert parse_yaml(edited, "") == expected
+    assert [edited.count(mark) for mark in (b"#", b"\r\n")] == [text.count("#"), text.count("\r\n")]

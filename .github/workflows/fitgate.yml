@@ -37,9 +37,13 @@ jobs:
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
           if python bootstrap.py dvc config core.remote; then
-            python bootstrap.py dvc pull --allow-missing --with-deps select --recursive . || echo "::warning::dvc pull failed."
+            python bootstrap.py dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
+      - name: Import the table again, if no remote keeps it
+        run: |
+          if python bootstrap.py dvc config core.remote; then exit; fi
+          git grep -z --files-with-matches '^deps:' -- '*.dvc' | xargs -0 -r python bootstrap.py dvc update
       - name: Fetch the champion of the base branch
         # A pull request meets that one, whatever it has shipped on its own.
         if: github.event_name == 'pull_request'

@@ -32,7 +32,7 @@ jobs:
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
           if python bootstrap.py dvc config core.remote; then
-            python bootstrap.py dvc pull --allow-missing --with-deps select --recursive . || echo "::warning::dvc pull failed."
+            python bootstrap.py dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
       - name: Fetch the model in service

@@ -100,6 +100,15 @@ import fitgate.api
         )
 
 
+def test_after_an_upgrade_git_holds_the_whole_history_and_no_other_report(upgraded, released):
+    upgraded.run("fitgate", "rollback")
+    model = fitgate.load(upgraded.path / "models/shipped")
+    assert model.card.fingerprint == fitgate.load(released.path.parent / "model2").card.fingerprint
+    upgraded.commit()
+    kept = upgraded.run("git", "ls-files", "reports/*.json", "reports/*.md", "data/.table").split()
+    assert [name.rpartition("/")[0] for name in kept] == ["reports/history"] * 4
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_version_can_be_pinned_before_the_project_is_upgraded(released, tmp_path, version):
     project = released.copy(tmp_path / "shop")

@@ -169,19 +169,54 @@ def test_the_model_is_served_from_its_own_requirements(project, tmp_path):
             pd.testing.assert_frame_equal(served, numbers, rtol=1e-11)
 
 
-def test_xgboost_and_catboost_work_by_import_path(project, tmp_path):
+BOOSTERS = """
+import catboost, fitgate, numpy, pandas, xgboost
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder
+
+rows = pandas.read_csv("data/raw/table.csv").assign(weight=1.0)
+stopping = {"n_estimators": 5000, "early_stopping_rounds": 5}
+own = {
+    "xgb": xgboost.XGBRegressor(enable_categorical=True, **stopping),
+    "cat": catboost.CatBoostRegressor(cat_features=["zone"], allow_writing_files=False, **stopping),
+    "piped": make_pipeline(TargetEncoder(), xgboost.XGBRegressor(**stopping)),
+}
+result = fitgate.compare(rows, "price", candidates=own, data={"weight": "weight"})
+assert result.outcome.comparison.failures == {}, result.outcome.comparison.failures
+for name, trees in {"xgb": lambda m: m.best_iteration, "cat": lambda m: m.tree_count_}.items():
+    model = result.select(candidate=name).model
+    (learner,) = model.core._members
+    assert 1 < trees(learner[0].model.estimator) < 1000
+    new = pandas.DataFrame({"size": 100, "rooms": 2, "zone": ["EU", "Mars", None]})
+    assert numpy.allclose(model.predict(new).prediction, 680, atol=150)
+"""
+
+
+def test_xgboost_and_catboost_work_with_their_own_stopping_and_categories(project, tmp_path):
     extended = environment(tmp_path / "env", ROOT, "xgboost-cpu", "catboost", cwd=tmp_path)
+    table = skewed_table()
+    project.write_table(table.assign(zone=table.zone.replace("NA", None)))
+    xgb, cat, stopping = (
+        "xgboost.XGBRegressor",
+        "catboost.CatBoostRegressor",
+        "early_stopping_rounds",
+    )
     project.edit(
         candidates={
-            "xgb": {"model": "xgboost.XGBRegressor", "params": {"max_depth": 2}},
-            "cat": {"model": "catboost.CatBoostRegressor", "params": {"iterations": 200}},
+            "xgb": {"model": xgb, "params": {"max_depth": 2}},
+            "cat": {"model": cat, "params": {"iterations": 200}},
+            "own_xgb": {"model": xgb, "params": {stopping: 5, "enable_categorical": True}},
+            "own_cat": {"model": cat, "params": {stopping: 5, "cat_features": ["zone", "rooms"]}},
         },
-        selection={"champion": "ignore"},
+        selection={"champion": "ignore", "candidate": "own_cat"},
     )
-    assert "learn:" not in project.repro(**extended)
+    output = project.repro(**extended)
+    assert "learn:" not in output
+    assert "validation_0" not in output
     assert project.report("selection")["failed"] == {}
     assert not (project.path / "catboost_info").exists()
-    assert "boost" in project.text("models/shipped/requirements.txt")
+    assert "catboost" in project.text("models/shipped/requirements.txt")
     assert "400 predictions" in project.run(
         "fitgate", "predict", "data/raw/table.csv", "-o", "o.csv", **extended
     )
+    project.run("python", "-c", BOOSTERS, **extended)

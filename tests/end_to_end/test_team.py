@@ -1,18 +1,16 @@
 """A shared server, a DVC remote, DVC's experiments and a cluster: all real, all on loopback."""
 
-import getpass
 import os
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.request import urlopen
 
 import distributed
 import pytest
+import requests
+from postgres import postgres
 from projects import (
     CANDIDATES,
     EVERYONE,
@@ -44,24 +42,12 @@ def follow(project, *lines):
 
 
 @pytest.fixture(scope="module")
-def postgres():
-    programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb")))
-    user, port = "postgres" if getpass.getuser() == "root" else None, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        if user:  # PostgreSQL refuses to run as root.
-            shutil.chown(folder, user)
-
-        def call(program, *options):
-            command = [programs.with_name(program), "-D", folder, *options]
-            subprocess.run(command, user=user, cwd=folder, check=True)
-
-        call("initdb", "--username", "mlflow", "--auth", "trust", "--encoding", "UTF8")
-        call("pg_ctl", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", f"{folder}/log", "start")
-        yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
-        call("pg_ctl", "stop")
+def database():
+    with postgres() as address:
+        yield address
 
 
-def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgres, tmp_path):
+def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, database, tmp_path):
     port = free_port()
     first, second = (original.clone(tmp_path / name) for name in ("first", "second"))
     first.server = second.server = f"http://127.0.0.1:{port}"
@@ -69,7 +55,7 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
     logs = [first.repro(ok=False, **env)]
     assert "the server does not answer" in logs[0]
 
-    with mlflow_server(postgres, port, tmp_path):
+    with mlflow_server(database, port, tmp_path):
         logs.append(first.run("fitgate", "sync", **env))
         assert len(first.runs()) == len(EVERYONE)
         logs.append(first.repro(**env))
@@ -97,6 +83,41 @@ def test_the_champion_outlives_a_job_and_a_server_that_is_down(original, postgre
     assert SECRET not in "".join(logs)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert [path for path in files if SECRET.encode() in path.read_bytes()] == []
+
+
+def test_a_first_model_ships_to_a_server_that_grants_nothing_by_default(original, tmp_path):
+    port, uv = free_port(), os.environ.get("UV", "uv")
+    run(
+        uv,
+        "pip",
+        "install",
+        "--target",
+        tmp_path / "auth",
+        "--no-deps",
+        "flask-wtf",
+        "wtforms",
+        cwd=tmp_path,
+    )
+    (tmp_path / "auth.ini").write_text(
+        "[mlflow]\ndefault_permission = NO_PERMISSIONS\ndatabase_uri = sqlite:///auth.db\n"
+        f"admin_username = admin\nadmin_password = {SECRET}\n"
+    )
+    settings = {"MLFLOW_AUTH_CONFIG_PATH": "auth.ini", "MLFLOW_FLASK_SERVER_SECRET_KEY": SECRET}
+    settings["PYTHONPATH"] = str(tmp_path / "auth")
+    database, address = f"sqlite:///{tmp_path}/server.db", f"http://127.0.0.1:{port}"
+    with mlflow_server(database, port, tmp_path, "--app-name", "basic-auth", **settings):
+        clones = {}
+        for user in ("owner", "stranger"):
+            account = {"username": user, "password": SECRET}
+            made = requests.post(
+                f"{address}/api/2.0/mlflow/users/create", json=account, auth=("admin", SECRET)
+            )
+            made.raise_for_status()
+            login = {f"MLFLOW_TRACKING_{key.upper()}": value for key, value in account.items()}
+            clones[user] = original.clone(tmp_path / user), login | {"MLFLOW_TRACKING_URI": address}
+        (owner, as_owner), (stranger, as_stranger) = clones.values()
+        assert "champion is version 1" in owner.repro(**as_owner)
+        assert "The MLflow store at" in stranger.repro(ok=False, **as_stranger)
 
 
 @pytest.fixture(scope="module")
@@ -155,8 +176,11 @@ def test_experiments_reach_the_store_and_only_one_in_the_workspace_moves_the_cha
     assert sorted(filter(None, depths)) == ["1", "3"]
     project.assert_in_agreement("huber")
 
+    assert "tree.cv_rmse" in project.run("dvc", "exp", "show", "--csv")  # Though it does not win.
+
     project.run("dvc", "exp", "apply", "first")
     assert len(project.runs()) == len(depths)  # The store is no part of an experiment.
+    assert "select" in project.stale()  # What the trial would ship has yet to.
     follow(project, in_workspace)
     project.assert_in_agreement("linear")
     assert "test_mae" in project.run("dvc", "metrics", "diff")

@@ -1,6 +1,7 @@
 """The workflows' own steps, with a server, a remote, both or neither."""
 
 import json
+import re
 import shutil
 from contextlib import ExitStack
 
@@ -19,6 +20,7 @@ from projects import (
 )
 
 GATE, MONITOR = ".github/workflows/fitgate.yml", ".github/workflows/monitor-fitgate.yml"
+RETRAIN = ".github/workflows/retrain-fitgate.yml"
 
 
 @needs_posix
@@ -54,12 +56,13 @@ def test_changes_refuses_a_branch_that_git_does_not_know(original):
     assert "are the same" in original.run("fitgate", "changes", "HEAD")
 
 
-def test_only_the_monitor_has_a_schedule_since_github_disables_such_a_file(original):
-    gate, monitor = (yaml.safe_load(original.text(name))[True] for name in (GATE, MONITOR))  # `on`
-    assert (list(gate), list(monitor)) == (
-        ["push", "pull_request"],
-        ["workflow_dispatch", "schedule"],
-    )
+def test_the_gate_has_no_schedule_and_the_others_are_off_until_a_variable_is_set(original):
+    gate, *scheduled = (yaml.safe_load(original.text(name)) for name in (GATE, MONITOR, RETRAIN))
+    assert list(gate[True]) == ["push", "pull_request"]  # `on`
+    for workflow in scheduled:
+        ((name, job),) = workflow["jobs"].items()
+        assert list(workflow[True]) == ["workflow_dispatch", "schedule"]
+        assert job["if"].startswith(f"vars.FITGATE_{name.upper()} != ''")
 
 
 def test_fetch_brings_the_recorded_champion_or_fails(project, original, tmp_path):
@@ -174,6 +177,8 @@ def test_in_a_subfolder_a_pull_request_meets_the_champion_of_main(tmp_path):
 
     for key, value in (("name", "t"), ("email", "t@example.org")):
         run("git", "config", f"user.{key}", value, cwd=top)
-    project.run("dvc", "exp", "run", "--temp", "-S", "candidates.tree.params.max_depth=4")
+    said = project.run("dvc", "exp", "run", "--temp", "-S", "candidates.tree.params.max_depth=4")
+    assert "tree would ship" in said
+    assert not re.search("(?i)shipped", said.replace("models/shipped", ""))
     assert "4" in [each.data.params.get("max_depth") for each in project.runs()]
     assert int(project.champion.version) == 2  # A trial in a copy leaves the champion alone.

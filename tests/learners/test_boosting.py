@@ -140,3 +140,20 @@ def test_a_fit_that_spared_few_rows_for_stopping_is_kept(monkeypatch, every, fit
         boosters[-1].best_iteration or boosters[-1].num_trees()
     )
     assert np.abs(learner.predict(x) - x["a"]).mean() < 0.1
+
+
+def test_stopping_that_is_set_to_null_is_off():
+    off, null = (
+        {"n_iter": 30, "early_stopping_round": value, "max_depth": None} for value in (0, None)
+    )
+    assert (fit("lightgbm", X, Y, off).predict(X) == fit("lightgbm", X, Y, null).predict(X)).all()
+
+
+def test_lightgbms_own_estimator_stops_early_and_gets_its_categories():
+    params = {"early_stopping_round": 5, "categorical_feature": ["kind"], "n_estimators": 5000}
+    learner = fit(lightgbm.LGBMRegressor, X, Y, params | {"verbosity": -1})
+    booster = learner.model.estimator.booster_
+    assert 10 < booster.best_iteration < 500
+    assert booster.pandas_categorical == [[0, 1, 2, 3, 4]]  # Three labels, any other, and blank.
+    unseen = X[:50].assign(kind=pd.Categorical(["z", None] * 25))
+    assert np.abs(learner.predict(unseen) - Y[:50]).mean() < 0.7 * np.abs(Y - Y.mean()).mean()

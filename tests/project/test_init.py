@@ -80,3 +80,13 @@ def test_odd_names_and_paths_go_from_init_to_a_verdict_with_the_default_candidat
     assert project.report("selection")["failed"] == {}
     assert project.report("selection")["shipped"]
     assert project.stale() == []
+
+
+def test_a_folder_that_github_would_take_for_an_expression_is_refused(tmp_path):
+    run("git", "init", "--quiet", cwd=tmp_path)
+    skewed_table().to_csv(tmp_path / "table.csv", index=False)
+    options = ["--target", "price", "--dir", "${{ x }}"]
+    assert "Rename that folder" in run(
+        "fitgate", "init", "table.csv", *options, cwd=tmp_path, ok=False
+    )
+    assert not (tmp_path / ".github").exists()

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.slow
 FOLDERS = {"top": ".", "subfolder": "models/price"}
 WORKFLOW = ".github/workflows/fitgate.yml"
 MONITOR = ".github/workflows/monitor-fitgate.yml"
+RETRAIN = ".github/workflows/retrain-fitgate.yml"
 OWN_STAGE = "  notes:\n    cmd: echo done > notes.txt # Mine.\n    outs: [notes.txt]\n\n"
 
 
@@ -91,8 +92,8 @@ def test_an_unedited_project_gets_what_init_writes_today(
     )  # Its models' format.
     said = capsys.readouterr()
     assert "`pip install -r requirements.txt` and `dvc repro`, and commit" in said.out
-    assert ("Updated dvc.yaml" in said.out) == (release != "0.3")
-    assert ("environment `fitgate`" in said.err) == (release == "0.1")
+    assert "Updated dvc.yaml" in said.out
+    assert ("FITGATE_ENVIRONMENT" in said.err) == (release != "0.1")
 
     once = contents(tmp_path)
     upgrade()
@@ -129,9 +130,10 @@ def test_edits_to_the_one_workflow_of_0_2_go_to_the_file_that_they_belong_to(ent
     assert project.text(MONITOR) == customise(fresh.text(MONITOR))
     assert project.text(".gitattributes") == "*.png binary\n" + fresh.text(".gitattributes")
 
-    (project.path / MONITOR).unlink()
+    for name in (MONITOR, RETRAIN):
+        (project.path / name).unlink()
     upgrade()
-    assert not (project.path / MONITOR).exists()
+    assert [path.name for path in (project.path / WORKFLOW).parent.iterdir()] == ["fitgate.yml"]
 
 
 def test_a_stage_that_dvc_added_is_kept_though_dvc_indented_the_file_anew(enter, initialised):
@@ -160,14 +162,22 @@ def test_an_overlapping_edit_is_marked_and_named_and_all_else_is_done(enter, tmp
     assert contents(tmp_path) == marked
 
     settled = re.sub(r"(?s)<<<<<<<.*?=======\n|>>>>>>>[^\n]*\n", "", pipeline.read_text())
-    settled = settled.replace("[data/raw,", "[data/raw, data/lookup.csv,")
+    settled = settled.replace('["${data.path}",', '["${data.path}", data/lookup.csv,')
     pipeline.write_text(settled)
     upgrade()
     assert pipeline.read_text() == settled
 
-    edit(pipeline, " -- ${forecast}", "")  # As if the conflict had been settled for the old side.
-    with pytest.raises(FitgateError, match="Add them by hand"):
-        upgrade()
+
+def test_a_pattern_and_a_forecast_become_dependencies_that_dvc_takes(enter):
+    project = enter("0.3")
+    forecast = {"horizon": 2, "series": ["R&D"]}
+    params = project.params | {"forecast": forecast, "split": {}}
+    (project.path / "params.yaml").write_text(yaml.safe_dump(params))
+    project.edit(data={"path": "data/raw/*.csv"})
+    upgrade()
+    clean = yaml.safe_load(project.text("dvc.yaml"))["stages"]["clean"]
+    assert (clean["cmd"], clean["deps"][0]) == ("fitgate stage clean", "data/raw")
+    assert "forecast" in clean["params"]
 
 
 def test_pins_and_python_move_and_the_users_own_requirements_stay(enter):
@@ -244,8 +254,7 @@ def test_a_run_after_a_kill_at_any_write_finishes_the_job(enter, tmp_path, relea
         upgrade()
         assert contents(tmp_path) == whole
     # The pipeline, three dot-files, the new wheel, the pins and the old wheel; then the workflows.
-    # From 0.3, only the wheels, the pins and the edited dot-file.
-    assert writes == {"0.1": 7 + 3, "0.2": 7 + 4, "0.3": 4}[release]
+    assert writes == {"0.1": 7 + 4, "0.2": 7 + 5, "0.3": 5 + 3}[release]
 
 
 @pytest.mark.parametrize("sign", ["wheel", "record"])

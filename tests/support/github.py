@@ -28,7 +28,7 @@ class Job:
         self.steps = {step["name"]: step for step in job["steps"] if "run" in step}
         del self.steps["Install"]
         known = {"github.event_name": self.event, "github.workflow": self.text["name"]}
-        known["github.token"] = "token"
+        known |= {"github.token": "token", "github.ref_name": "main"}
         if self.event == "pull_request":
             known |= {"github.base_ref": "main", "github.event.number": "5"}
         self.context = known | self.context
@@ -48,7 +48,6 @@ class Job:
         step = self.steps[name]
         env = os.environ | {
             "PATH": f"{ROOT / 'tests/support/standins'}{os.pathsep}{os.environ['PATH']}",
-            "COMMENTS": str(self.scratch / "comments.json"),
             "GITHUB_STEP_SUMMARY": str(self.scratch / "step.md"),
             "GITHUB_REPOSITORY": "team/shop",
             "RUNNER_TEMP": str(self.scratch),

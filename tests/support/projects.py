@@ -93,8 +93,8 @@ def serving(*command, cwd, port=None, **env):
                 os.killpg(server.pid, signal.SIGKILL)
 
 
-def mlflow_server(database, port, folder, **env):
-    command = ["mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1]
+def mlflow_server(database, port, folder, *options, **env):
+    command = ["mlflow", "server", *options, "--host", "127.0.0.1", "--port", port, "--workers", 1]
     command += ["--backend-store-uri", database, "--artifacts-destination", folder / "artifacts"]
     env["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     return serving(*command, cwd=folder, port=port, **env)

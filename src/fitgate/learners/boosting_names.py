@@ -70,6 +70,9 @@ def by_main_names(params: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in params.items():
         if NAMES[name] in given:
             raise FitgateError(f"lightgbm is given {NAMES[name]} twice, once as {quote(name)}.")
+        if value is None:  # As in LightGBM, that turns stopping off, and leaves any other default.
+            given |= {NAMES[name]: 0} if NAMES[name] == "early_stopping_round" else {}
+            continue
         if isinstance(value, str):  # LightGBM ignores the case, and reads "false" as false.
             value = value.strip().lower()
             value = {"true": True, "false": False}.get(value, value)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -10,26 +11,41 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from fitgate.learners.other_boosters import (
+    fit_stopping_early,
+    has_own_categories,
+    settings_of,
+    stops_early,
+    with_own_categories,
+)
 from fitgate.learners.text import fit_text
 from fitgate.runtime.errors import FitgateError, cause
 from fitgate.runtime.learners.encoding import Encoder
-from fitgate.runtime.learners.learner import Foreign, Frame, Learner
+from fitgate.runtime.learners.learner import Foreign, Frame, Learner, Transformer
 from fitgate.runtime.learners.sample import Sample
 
 
 def fit_foreign(model: Any, params: Mapping[str, Any], sample: Sample, seed: int) -> Learner:
     """Fit a regressor class on encoded numbers, or any other model on the typed columns."""
-    encoder: Encoder | Frame
-    if isinstance(model, type) and not issubclass(model, Pipeline):
+    is_class = isinstance(model, type) and not issubclass(model, Pipeline)
+    if is_class:
         estimator = model(**_quiet(model, params, seed) | {**params})
-        encoder, x = Encoder("scaled").fit_transform(sample, seed, fit_text=fit_text)
     else:
         estimator = _seeded(_build(model, params), seed)
+    encoder: Transformer
+    if has_own_categories(estimator):
+        estimator, encoder, x = with_own_categories(estimator, sample, seed)
+    elif is_class:
+        encoder, x = Encoder("scaled").fit_transform(sample, seed, fit_text=fit_text)
+    else:
         encoder = Frame(tuple((name, _labels(values)) for name, values in sample.x.items()))
         x = encoder.transform(sample.x)
     weights = {} if sample.weights is None else {_weight_key(estimator): sample.weights}
     try:
-        estimator.fit(x, np.array(sample.y), **weights)
+        if stops_early(estimator):
+            fit_stopping_early(estimator, x, sample)
+        else:
+            estimator.fit(x, np.array(sample.y), **weights)
     except (TypeError, ValueError) as error:
         is_lone_object = _is_instance(model) and not isinstance(model, Pipeline)
         if not is_lone_object or _are_all_numbers(sample.x):
@@ -45,7 +61,7 @@ def fit_foreign(model: Any, params: Mapping[str, Any], sample: Sample, seed: int
 def parameter_names(model: Any) -> set[str] | None:
     """Return the keys that `params` may have; None for a model that takes any."""
     if _is_instance(model):
-        return set(model.get_params()) if hasattr(model, "get_params") else set()
+        return set(settings_of(model))
     return None if _takes_any(model) else set(inspect.signature(model).parameters)
 
 
@@ -66,14 +82,18 @@ def _build(model: Any, params: Mapping[str, Any]) -> Any:
     built = model if _is_instance(model) else model(**params)
     if not (_is_instance(built) and hasattr(built, "predict")):
         raise FitgateError(f"it gives a {type(built).__name__}, not a model with fit and predict.")
-    built = clone(built, safe=False)  # A function may hand out the same object each time.
+    # A function may hand out the same object each time. CatBoost's `cat_features` fails `clone`.
+    built = deepcopy(built) if has_own_categories(built) else clone(built, safe=False)
     return built.set_params(**params) if params and _is_instance(model) else built
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
     """Give the seed to each step that has none, so that a fit repeats."""
-    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    unset = [k for k, v in params.items() if k.split("__")[-1] == "random_state" and v is None]
+    unset = [
+        k
+        for k, v in settings_of(estimator).items()
+        if k.split("__")[-1] == "random_state" and v is None
+    ]
     if unset:
         estimator.set_params(**dict.fromkeys(unset, seed))
     return estimator

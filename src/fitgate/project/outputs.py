@@ -15,6 +15,7 @@ from fitgate.tables.sources import files_of
 _PROJECTS_OWN = (
     *paths.INPUTS,
     *(paths.LOCK, paths.ROWS.parent, paths.SPLIT, paths.CANDIDATES, paths.REPORTS / "*.json"),
+    paths.LEDGER,
     *(".git*", ".dvc*", "mlflow.db", "mlruns"),
 )
 

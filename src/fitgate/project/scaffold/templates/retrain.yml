@@ -1,4 +1,4 @@
-{% from "steps.yml" import run, gate, environment, setup, mlflow, defaults, upload with context %}
+{% from "steps.yml" import run, gate, environment, setup, update, mlflow, defaults, upload with context %}
 name: retrain-{{ gate }}
 
 on:
@@ -27,7 +27,7 @@ jobs:
         # This renews what `dvc import-db`, `import-url` or `import` made in this folder. A stage of
         # your own that fetches rows needs `always_changed: true` instead.
         run: |
-          git grep -z --files-with-matches '^deps:' -- '*.dvc' | xargs -0 -r {{ run }}dvc update
+          {{ update }}
       - name: Fetch the champion
         run: {{ run }}fitgate fetch --refit || true # The gate says what it lacks.
         env:

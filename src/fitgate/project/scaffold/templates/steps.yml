@@ -22,10 +22,11 @@
             echo "$DVC_CONFIG_LOCAL" > "$({{ run }}dvc root)/.dvc/config.local"
           fi
           if {{ run }}dvc config core.remote; then
-            {{ run }}dvc pull --allow-missing --with-deps select --recursive . || echo "::warning::dvc pull failed."
+            {{ run }}dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
 {% endset %}
+{% set update = "git grep -z --files-with-matches '^deps:' -- '*.dvc' | xargs -0 -r " ~ run ~ "dvc update" %}
 {% set mlflow %}
 {% raw %}          MLFLOW_TRACKING_URI: ${{ secrets.MLFLOW_TRACKING_URI }} # If empty, tracking.uri holds.
           MLFLOW_TRACKING_TOKEN: ${{ secrets.MLFLOW_TRACKING_TOKEN }}

@@ -1,4 +1,4 @@
-{% from "steps.yml" import run, folder, gate, setup, mlflow, defaults, upload with context %}
+{% from "steps.yml" import run, folder, gate, setup, update, mlflow, defaults, upload with context %}
 name: {{ gate }}
 
 on:
@@ -28,7 +28,11 @@ jobs:
     environment: ${{ github.event_name == 'push' && vars.FITGATE_ENVIRONMENT || '' }} # If set, it holds the secrets that can write.
 {% endraw %}
     steps:
-{{ setup }}      - name: Fetch the champion of the base branch
+{{ setup }}      - name: Import the table again, if no remote keeps it
+        run: |
+          if {{ run }}dvc config core.remote; then exit; fi
+          {{ update }}
+      - name: Fetch the champion of the base branch
         # A pull request meets that one, whatever it has shipped on its own.
         if: github.event_name == 'pull_request'
         run: |
