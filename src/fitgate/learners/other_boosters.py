@@ -55,8 +55,9 @@ def with_own_categories(
     labels = tuple((name, tuple(n.index[n >= MIN_ROWS])) for name, n in counts.items())
     others = replace(sample, x=sample.x.drop(columns=own))
     encoder, numbers = Encoder("raw").fit_transform(others, seed, fit_text=fit_text)
-    if key != "enable_categorical":
+    if key == "cat_features":
         params[key] = list(range(numbers.shape[1], numbers.shape[1] + len(labels)))
+    params.pop("categorical_feature", None)  # LightGBM, like XGBoost, goes by a column's type.
     native = NativeCategories(encoder, labels)
     return type(estimator)(**params), native, native.beside(numbers, sample.x)
 
@@ -65,8 +66,9 @@ def stops_early(estimator: Any) -> bool:
     """Whether a booster, alone or at the end of a Pipeline, wants rows to stop its training by."""
     if isinstance(estimator, Pipeline):
         return stops_early(estimator[-1])
-    is_asked = any(map(settings_of(estimator).get, _STOPPING))
-    return is_asked and "eval_set" in inspect.signature(estimator.fit).parameters
+    if not any(map(settings_of(estimator).get, _STOPPING)):
+        return False
+    return not {"eval_set", "eval_X"}.isdisjoint(inspect.signature(estimator.fit).parameters)
 
 
 def fit_stopping_early(estimator: Any, x: Any, sample: Sample) -> None:
@@ -78,9 +80,11 @@ def fit_stopping_early(estimator: Any, x: Any, sample: Sample) -> None:
             steps = estimator[:-1]
             learnt, held_out = steps.fit_transform(learnt, y[~stop]), steps.transform(held_out)
         estimator = estimator[-1]
-    options: dict[str, Any] = {"eval_set": [(held_out, y[stop])]}
+    known = inspect.signature(estimator.fit).parameters
+    options: dict[str, Any] = {"eval_X": held_out, "eval_y": y[stop]}  # LightGBM's names.
+    if "eval_X" not in known:
+        options = {"eval_set": [(held_out, y[stop])]}
     if sample.weights is not None:
-        known = inspect.signature(estimator.fit).parameters
         options |= {name: [sample.weights[stop]] for name in _STOP_WEIGHTS if name in known}
         options["sample_weight"] = sample.weights[~stop]
     estimator.fit(learnt, y[~stop], **options)
