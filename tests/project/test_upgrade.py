@@ -168,8 +168,9 @@ def test_an_overlapping_edit_is_marked_and_named_and_all_else_is_done(enter, tmp
     assert pipeline.read_text() == settled
 
 
-def test_a_pattern_and_a_forecast_become_dependencies_that_dvc_takes(enter):
+def test_a_pattern_and_a_forecast_become_dependencies_that_dvc_takes(enter, initialised):
     project = enter("0.3")
+    plain = project.text("params.yaml")
     forecast = {"horizon": 2, "series": ["R&D"]}
     params = project.params | {"forecast": forecast, "split": {}}
     (project.path / "params.yaml").write_text(yaml.safe_dump(params))
@@ -178,6 +179,10 @@ def test_a_pattern_and_a_forecast_become_dependencies_that_dvc_takes(enter):
     clean = yaml.safe_load(project.text("dvc.yaml"))["stages"]["clean"]
     assert (clean["cmd"], clean["deps"][0]) == ("fitgate stage clean", "data/raw")
     assert "forecast" in clean["params"]
+
+    (project.path / "params.yaml").write_text(plain)
+    upgrade()
+    assert project.text("dvc.yaml") == (initialised(None, ".") / "dvc.yaml").read_text()
 
 
 def test_pins_and_python_move_and_the_users_own_requirements_stay(enter):

@@ -51,10 +51,7 @@ def run(out: Terminal) -> None:
     context["is_vendored"] = bool(requirements.WHEEL.search(listed))
     earlier = context | {"python": requirements.python_of(listed)}
     changed = _move_records(out)
-    pipelines = [render(f"{release}pipeline.yaml", **earlier) for release in _RELEASES]
-    pipelines.append(render("pipeline.yaml", **earlier, forecast=True))
-    new_pipeline = render("pipeline.yaml", **context, **_about_table())
-    changed |= _merge_file(paths.PIPELINE, [new_pipeline, *pipelines], new_pipeline, out)
+    changed |= _upgrade_pipeline(earlier, context, out)
     changed |= _upgrade_workflows(workflows, earlier, context, out)
     for name, template in DOT_FILES.items():
         if add_lines(Path(name), template):
@@ -84,11 +81,18 @@ def _refuse_newer_project(listed: str) -> None:
         )
 
 
-def _about_table() -> dict[str, Any]:
-    """Return the values with which `clean` depends on what params.yaml gives it."""
+def _upgrade_pipeline(earlier: dict[str, Any], context: dict[str, Any], out: Terminal) -> bool:
+    """Merge dvc.yaml, in which `clean` depends on the table and any `forecast` of params.yaml."""
     params = load_params(paths.PARAMS)
     assert params.data.path
-    return {"table": pipeline.dependency_for(params.data.path), "forecast": params.forecast}
+    table = pipeline.dependency_for(params.data.path)
+    new = render("pipeline.yaml", **context, table=table, forecast=params.forecast)
+    # This release may have written it for other settings.
+    first = re.search(r'deps: \["?([^",\]]+)', ours := _read(paths.PIPELINE))
+    before = {"table": first[1]} if first and "${data.path}" not in ours else {}
+    bases = [render("pipeline.yaml", **earlier, **before, forecast=has) for has in (False, True)]
+    bases += [render(f"{release}pipeline.yaml", **earlier) for release in _RELEASES[1:]]
+    return _merge_file(paths.PIPELINE, [new, *bases], new, out)
 
 
 def _move_records(out: Terminal) -> bool:

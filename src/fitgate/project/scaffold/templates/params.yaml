@@ -1,6 +1,7 @@
 # Edit this file, then run `dvc repro`. Only what a change touches runs again.
 
 data:
+  # A file or a folder. After changing it to a pattern, such as data/raw/*.csv, run `fitgate upgrade`.
   path: {{ path | yaml }}
   target: {{ target | yaml }}
 {% for key, value in settings.items() %}
