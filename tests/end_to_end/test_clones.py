@@ -1,5 +1,7 @@
 """Clones and branches: who the champion is, what a pin means, and a clean `git status`."""
 
+import shutil
+
 import pytest
 from projects import CANDIDATES, fitted, run, skewed_table
 
@@ -42,11 +44,26 @@ def test_a_clone_that_pulls_fits_nothing_and_changes_nothing(team, tmp_path):
 
 
 def test_a_clone_meets_the_champion_that_git_records(team, original, tmp_path):
-    for origin, told in [
-        (team, "clearly worse than the champion"),
-        (original, "`dvc pull` brings"),
-    ]:
-        clone = origin.clone(tmp_path / told[:3])
+    outside = original.copy(tmp_path / "outside")  # Its commit cannot be run again.
+    outside.run("git", "rm", "--cached", "data/raw/table.csv")
+    outside.run(
+        "git",
+        "-c",
+        "user.name=t",
+        "-c",
+        "user.email=t@example.org",
+        "commit",
+        "--amend",
+        "-qm",
+        "t",
+    )
+    worse = "clearly worse than the champion"
+    for at, (origin, told) in enumerate(
+        [(team, worse), (original, worse), (outside, "`dvc pull` brings")]
+    ):
+        clone = origin.clone(tmp_path / str(at))
+        if origin is outside:
+            shutil.copytree(original.path / "data/raw", clone.path / "data/raw")
         clone.edit(candidates=TREE)
         for _ in range(2):  # A refusal must not erase the record.
             assert told in clone.repro(ok=False)

@@ -16,6 +16,8 @@ from fitgate.project.dvc_outputs import download_shipped
 from fitgate.project.history import Ledger, commits_recording
 from fitgate.project.listing import resolve_pin, with_registry
 from fitgate.project.records import Champion, Entry
+from fitgate.project.refitting import comparison_at
+from fitgate.project.terminal import Terminal
 from fitgate.promotion.champion import Lost
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import NewerFormatError
@@ -55,16 +57,21 @@ class ChampionFinder:
         named = found or (local.card if (local := shipped()) else aliased)
         return Champion(candidate=named.candidate, fingerprint=named.fingerprint) if named else None
 
-    def champion(self) -> Model | Lost | None:
+    def champion(self, out: Terminal | None = None) -> Model | Lost | None:
         """Return the model in service, `Lost` if no copy can be had, or None if there is none yet.
 
-        A pin comes before all else.
+        A pin comes before all else. Given a terminal to say so on, it may take the time to run the
+        pipeline of the commit that shipped the champion.
         """
         if self.selection.pin:
             return self._pinned(self.selection.pin)
         if named := self.named():
-            which = f"{named.candidate} ({named.fingerprint})"
-            return self.find(named.fingerprint) or _lost(which, self.refit(named.fingerprint))
+            wanted = named.fingerprint
+            if model := self.find(wanted):
+                return model
+            model = self._refit(wanted, self.comparison) or self._refit_as_committed(wanted, out)
+            is_same = model and model.card.fingerprint == wanted
+            return model if is_same else _lost(f"{named.candidate} ({wanted})", model)
         outputs = [out["path"] for out in records.locked("select").get("outs", ())]
         if paths.SHIPPED.as_posix() in outputs:
             return _fetched(partial(download_shipped, "HEAD")) or _lost(f"which {paths.LOCK} names")
@@ -102,26 +109,29 @@ class ChampionFinder:
             return set()
         return self.history.ids - {aliased.fingerprint}
 
-    def refit(self, wanted: str) -> Model | None:
-        """Return a model of the history made again from today's fits, or as `fetch` made it again.
+    def _refit(self, wanted: str, comparison: Comparison | None) -> Model | None:
+        """Pack a model of the history again, if its fit is among those of a comparison.
 
         The result is that very model only if it has the same id. Otherwise it can stand in for it.
         """
-        comparison = self.comparison
         for was in self._entries_of(wanted):
-            if (
-                comparison
-                and was.metric
-                and was.candidate in comparison.fits
-                and was.data == comparison.dataset.report.fingerprint
-            ):
+            is_same_table = comparison and was.data == comparison.dataset.report.fingerprint
+            if comparison and is_same_table and was.candidate in comparison.fits and was.metric:
                 terms = Selection(metric=was.metric, gates=was.gates)
                 model = pack(comparison, was.candidate, was.scope, terms)
                 if model.card.fit == was.fit or model.learners_id == was.learners:
                     return self._as_recorded(model, wanted)
-            if (local := shipped()) and (local.card.fit, local.card.scope) == (was.fit, was.scope):
-                return self._as_recorded(local, wanted)
         return None
+
+    def _refit_as_committed(self, wanted: str, out: Terminal | None) -> Model | None:
+        """Fit a model again from the table and settings of the commit that first recorded it."""
+        # An earlier fitgate's entries have no `learners`, and its fits cannot be repeated.
+        is_repeatable = any(entry.learners for entry in self._entries_of(wanted))
+        if not (out and is_repeatable and (commits := commits_recording(wanted))):
+            return None
+        out.say(f"No copy of the champion is kept, so it is fitted again as of {commits[0][:8]}.")
+        with comparison_at(commits[0]) as comparison:
+            return self._refit(wanted, comparison)
 
     def find(self, wanted: str) -> Model | None:
         """Return the first whole copy of the model with this id or, failing that, a damaged one."""
@@ -139,7 +149,7 @@ class ChampionFinder:
         for version in registry.versions(self.store):
             if version.fingerprint == wanted:
                 yield _fetched(partial(registry.download, self.store, version))
-        yield self.refit(wanted)
+        yield self._refit(wanted, self.comparison)
         for commit in [*commits_recording(wanted), "HEAD"]:
             yield _fetched(partial(download_shipped, commit))
 

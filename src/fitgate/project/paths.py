@@ -67,13 +67,18 @@ def origin() -> Origin:
     working folder is not.
     """
     here = (find_root() or Path.cwd()).resolve()
-    repository = (_nearest(Path(".dvc")) or here).resolve()
+    repository = dvc_root()
     real = Path(os.environ.get("DVC_ROOT", repository)).resolve()
     home = real / here.relative_to(repository) if here.is_relative_to(repository) else here
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "HEAD")
     changed = git("-C", here, "status", "--porcelain", "--", *INPUTS)
     committed = git("-C", here, "show", f"{commit}:./{PARAMS}") if commit else ""
     return Origin(home, commit or None, home != here, bool(commit and changed), committed)
+
+
+def dvc_root() -> Path:
+    """Return the folder of the DVC repository around the working folder, or else the project's."""
+    return (_nearest(Path(".dvc")) or find_root() or Path.cwd()).resolve()
 
 
 def git(*arguments: str | Path) -> str:

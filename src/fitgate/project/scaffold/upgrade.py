@@ -148,7 +148,7 @@ def _add_workflows(workflows: Workflows, context: dict[str, Any], out: Terminal)
     The gate's text is what shows the release, so it changes last.
     """
     gate, monitor, ours = workflows.gate, workflows.monitor, _read(workflows.gate)
-    if "name: Fetch the champion\n" in ours or "FITGATE_ENVIRONMENT" in ours or _conflicts(gate):
+    if "reports/history*" in ours or "FITGATE_ENVIRONMENT" in ours or _conflicts(gate):
         return False
     lacking = {workflows.retrain: "retrain.yml"}
     if "environment:" in ours:

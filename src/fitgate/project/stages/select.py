@@ -30,7 +30,7 @@ def run(params: Params, out: Terminal) -> None:
     comparison, origin = loading.comparison(params), paths.origin()
     with open_store(params.tracking, origin) as store:
         finder = ChampionFinder.of(store, params.selection, comparison)
-        champion = finder.champion()
+        champion = finder.champion(None if params.selection.champion == "ignore" else out)
         lost = finder.named() if isinstance(champion, Lost) else None
         outcome = today = conclude(comparison, params.selection, champion, finder.superseded())
         model = outcome.model if outcome.model and outcome.model.is_intact else None

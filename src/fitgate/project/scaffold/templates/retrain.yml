@@ -28,10 +28,7 @@ jobs:
         # your own that fetches rows needs `always_changed: true` instead.
         run: |
           {{ update }}
-      - name: Fetch the champion
-        run: {{ run }}fitgate fetch --refit || true # The gate says what it lacks.
-        env:
-{{ mlflow }}      - name: Compare and ship
+      - name: Compare and ship
         # A failed check fails this step, and the job with it.
         run: {{ run }}dvc repro
         env:

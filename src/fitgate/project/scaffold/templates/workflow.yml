@@ -52,10 +52,6 @@ jobs:
             rm -rf reports/history*
           fi
         env:
-{{ mlflow }}      - name: Fetch the champion
-        if: github.event_name == 'push'
-        run: {{ run }}fitgate fetch --refit || true # The gate says what it lacks.
-        env:
 {{ mlflow }}      - name: Compare and ship
         # A failed check fails this step, and the job with it.
         run: {{ run }}dvc repro
