@@ -172,7 +172,11 @@ def test_a_year_of_retrains_a_merge_a_bad_month_and_a_rollback(team):
     # The worst morning: the table cannot even be read.
     (ana.path / "data/raw/sales.csv").write_text("no table")
     (roll_back,) = shown("Roll back")
-    ana.run("sh", "-ec", roll_back, **env)
+    ana.run("sh", "-ec", roll_back.removesuffix("git push\n"), **env)
+    if team.server:  # The job must not undo it before the pin arrives.
+        _, output, failed = team.job(RETRAIN, "schedule")
+        assert (failed, "was rolled back" in output) == (["Compare and ship"], True)
+    ana.run("git", "push", "--quiet")
     assert ana.shipped == ben.shipped
     assert ana.champion.tags["fingerprint"] == ana.params["selection"]["pin"] == shipped[-1]
     listed = history(ana, **env)

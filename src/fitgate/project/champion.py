@@ -92,6 +92,19 @@ class ChampionFinder:
             "registry or DVC's storage. Run `dvc push` where it shipped, or remove the pin."
         )
 
+    def refuse_undoing_rollback(self) -> None:
+        """Stop if a shared registry has been rolled back, and this clone has yet to hear of it."""
+        aliased = registry.aliased(self.store) if self.store.shared else None
+        if not (aliased and aliased.is_rollback) or self.selection.champion == "ignore":
+            return
+        pinned = [entry.fingerprint for entry in self.recorded.files.values() if entry.is_pinned]
+        if aliased.fingerprint not in [*pinned, self.selection.pin]:
+            raise FitgateError(
+                f"The server was rolled back to {aliased.candidate} ({aliased.fingerprint}), and "
+                "git does not record that here, so nothing ships. Push the commit of the rollback "
+                f"and pull it, or run `fitgate rollback {aliased.fingerprint}` here."
+            )
+
     def superseded(self) -> set[str]:
         """Return the ids of the models that this clone may not ship, since it is out of date.
 

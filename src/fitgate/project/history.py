@@ -82,13 +82,16 @@ class Ledger:
             time = max(time, latest + timedelta(microseconds=1))
         return self.insert([(time, entry)])
 
-    def shipping(self, model: Model, stamp: Stamp, reason: str, **more: Any) -> Self:
+    def shipping(
+        self, model: Model, stamp: Stamp, reason: str, is_pinned: bool = False, **more: Any
+    ) -> Self:
         """Return the record with this model at its end. `more` are further fields of `Entry`.
 
         The model keeps the version number that it had before, and takes none that another has.
         """
         card, terms = model.card, model.card.terms
-        if self.last and self.last.fingerprint == card.fingerprint:
+        last = self.last
+        if last and last.fingerprint == card.fingerprint and last.is_pinned >= is_pinned:
             return self
         first = next((e for e in self.entries if e.fingerprint == card.fingerprint), None)
         is_taken = any(entry.version == stamp.version for entry in self.entries)
@@ -108,6 +111,7 @@ class Ledger:
             unit=card.reading.target.unit,
             gates=terms.selection["gates"] if terms else {},
             learners=model.learners_id,
+            is_pinned=is_pinned,
             **more,
         )
         return self.append(entry, datetime.now(UTC))

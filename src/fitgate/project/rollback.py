@@ -48,7 +48,7 @@ def rollback(name: str | None, out: Terminal) -> None:
     out.say(f"It is in {paths.SHIPPED}, and models:/{store.name}@{ALIAS} is version {version}.")
     if model.load_error:
         out.warn(f"It does not load here: {model.load_error}")
-    out.say("Commit, `dvc push` and `git push` now, so that no scheduled retrain replaces it.")
+    out.say("To keep it in every clone and job, commit, and run `dvc push` and `git push`.")
     out.say(f"To lift the pin, delete selection.pin from {paths.PARAMS} and run `dvc repro`.")
 
 

@@ -43,6 +43,7 @@ def mirror_rollback(store: Store, model: Model, reason: str) -> int:
     """Put the alias and the leaderboard's mark on a model, and return its version."""
     registry.migrate(store)
     number = registry.register(store, model, None, reason)
+    store.client.set_model_version_tag(store.name, str(number), registry.ROLLBACK, "true")
     registry.set_alias(store, number, reason)
     live = registry.aliased(store)
     standings.move_champion(store, live.run if live else None, notes.about_earlier_champion(number))

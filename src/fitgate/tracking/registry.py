@@ -24,6 +24,7 @@ from fitgate.tracking import notes
 from fitgate.tracking.store import Store
 
 ALIAS = "champion"
+ROLLBACK = "rollback"  # A version's tag.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Version:
     reason: str | None  # Why it first shipped.
     learners: str  # The model's `learners_id`, which versions of one fit share.
     is_migrated: bool  # It needs no loader added, as one of format 1 does.
+    is_rollback: bool  # `fitgate rollback` put it under the alias, where it still is.
     is_dirty: bool  # It was made from changes that its commit does not have.
 
     @classmethod
@@ -58,6 +60,7 @@ class Version:
             reason=tags.get("reason"),
             learners=tags.get("learners") or tags.get("fingerprint", ""),
             is_migrated="format" in tags,
+            is_rollback=ROLLBACK in tags,
             is_dirty="uncommitted_changes" in tags,
         )
 
@@ -218,6 +221,8 @@ def set_alias(store: Store, number: int, reason: str) -> None:
     if current:
         _record_succession(store, current.number, number, reason)
     store.client.set_registered_model_alias(store.name, ALIAS, str(number))
+    if current and current.is_rollback:
+        store.client.delete_model_version_tag(store.name, str(current.number), ROLLBACK)
 
 
 def _record_succession(store: Store, old: int, new: int, reason: str) -> None:

@@ -9,6 +9,7 @@ from fitgate.model.track_record import Lineage
 from fitgate.project import loading, paths, records
 from fitgate.project.champion import ChampionFinder
 from fitgate.project.dvc_outputs import mark_store, write_shipped
+from fitgate.project.history import Ledger
 from fitgate.project.listing import tag_first_commits
 from fitgate.project.records import Champion, Selected
 from fitgate.project.terminal import Terminal
@@ -27,52 +28,46 @@ from fitgate.training.fit_cache import Expenses
 
 
 def run(params: Params, out: Terminal) -> None:
-    comparison, origin = loading.comparison(params), paths.origin()
+    comparison, origin, selection = loading.comparison(params), paths.origin(), params.selection
     with open_store(params.tracking, origin) as store:
-        finder = ChampionFinder.of(store, params.selection, comparison)
-        champion = finder.champion(None if params.selection.champion == "ignore" else out)
+        finder = ChampionFinder.of(store, selection, comparison)
+        finder.refuse_undoing_rollback()
+        champion = finder.champion(None if selection.champion == "ignore" else out)
         lost = finder.named() if isinstance(champion, Lost) else None
-        outcome = today = conclude(comparison, params.selection, champion, finder.superseded())
+        outcome = conclude(comparison, selection, champion, finder.superseded())
         model = outcome.model if outcome.model and outcome.model.is_intact else None
         if model:
             write_shipped(model)
         version = mirror_outputs(store, comparison, params, outcome.decision, model, _why(outcome))
         tag_first_commits(store)
     if origin.is_trial:
-        outcome = today = outcome.as_trial()
+        outcome = outcome.as_trial()
 
     stamp = Stamp(date=pages.now(), commit=origin.commit, version=version, is_dirty=origin.is_dirty)
-    now = selected = _selected(outcome, params, stamp, lost)
-    # A clone or another branch may reach the same decision again. It keeps the first one's words
-    # and date, so that dvc.lock does not change.
-    met = champion.card.fingerprint if isinstance(champion, Model) else None
-    for earlier in (
-        finder.recorded.last and finder.recorded.last.selected,
-        records.last_decision(),
-    ):
-        if earlier and earlier.stamp and _is_repeat(now, earlier, met):
-            outcome = replace(outcome, decision=earlier.decision, reason=earlier.reason)
-            selected, stamp = earlier, earlier.stamp
-            break
-
-    ledger = finder.recorded
+    now, ledger = _selected(outcome, params, stamp, lost), finder.recorded
+    earlier = _reached_before(now, champion, ledger)
     if model and outcome.action != "stop" and not origin.is_trial:
         expenses = read_document(Expenses, paths.EXPENSES).fits
         more = {"selected": now, "expenses": expenses, "is_pinned": bool(now.pin)}
         ledger = finder.history.shipping(model, stamp, _why(outcome), **more)
     ledger.save()
-    write_document(selected, paths.SELECTION)
-    for name, text in pages.render(outcome, stamp).items():
-        write_text(paths.REPORTS / name, text)
-    mark_store(fingerprint(now.inputs, now.champion and dict(now.champion)))
+    _write_reports(outcome, earlier or now)
 
-    _tell(today, out)
-    if selected is not now:
-        out.say(f"This is the decision of {stamp.date}; nothing has changed since.")
+    _tell(outcome, out)
+    if earlier and earlier.stamp:
+        out.say(f"This is the decision of {earlier.stamp.date}; nothing has changed since.")
     registered = f" models:/{store.name}@{ALIAS} is version {version}." if version else ""
     out.say(f"The report is {paths.REPORTS / 'report.html'}.{registered}")
     if outcome.action == "stop":
         raise FitgateError("Nothing shipped; the verdict above says why.")
+
+
+def _write_reports(outcome: Outcome, selected: Selected) -> None:
+    write_document(selected, paths.SELECTION)
+    as_recorded = replace(outcome, decision=selected.decision, reason=selected.reason)
+    for name, text in pages.render(as_recorded, selected.stamp).items():
+        write_text(paths.REPORTS / name, text)
+    mark_store(fingerprint(selected.inputs, selected.champion and dict(selected.champion)))
 
 
 def _selected(outcome: Outcome, params: Params, stamp: Stamp, lost: Champion | None) -> Selected:
@@ -121,12 +116,18 @@ def _why(outcome: Outcome) -> str:
     return by_hand + outcome.reason.detail
 
 
-def _is_repeat(now: Selected, last: Selected, met: str | None) -> bool:
-    """Return whether this run only reached the recorded decision again.
+def _reached_before(now: Selected, met: Model | Lost | None, ledger: Ledger) -> Selected | None:
+    """Return the earlier decision that this one only repeats, as in a clone or on another branch.
 
-    `met` is the id of the champion that it found in service.
+    Its words and date are kept, so that dvc.lock does not change. `met` is the champion that this
+    run found in service.
     """
-    if met and not (last.champion and last.champion.fingerprint == met):
-        return False
-    same = (now.inputs, now.action, now.champion) == (last.inputs, last.action, last.champion)
-    return same and (now.action != "stop" or now.reason == last.reason)
+    if isinstance(met, Model) and not (
+        now.champion and now.champion.fingerprint == met.card.fingerprint
+    ):
+        return None
+    what = {"inputs", "action", "champion", *(["reason"] if now.action == "stop" else [])}
+    for earlier in (ledger.last and ledger.last.selected, records.last_decision()):
+        if earlier and earlier.model_dump(include=what) == now.model_dump(include=what):
+            return earlier
+    return None
