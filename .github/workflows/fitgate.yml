@@ -18,7 +18,9 @@ env:
 jobs:
   repro:
     runs-on: ubuntu-latest
-    environment: ${{ github.event_name == 'push' && vars.FITGATE_ENVIRONMENT || '' }} # If set, it holds the secrets that can write.
+    # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
+    # workflow can read a secret of the repository. If your plan has none, leave the variable unset.
+    environment: ${{ github.event_name == 'push' && vars.FITGATE_ENVIRONMENT || '' }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -36,13 +38,13 @@ jobs:
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
-          if python bootstrap.py dvc config core.remote; then
+          if [ -n "$(python bootstrap.py dvc config core.remote)" ]; then
             python bootstrap.py dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
       - name: Import the table again, if no remote keeps it
         run: |
-          if python bootstrap.py dvc config core.remote; then exit; fi
+          if [ -n "$(python bootstrap.py dvc config core.remote)" ]; then exit; fi
           git grep -z --files-with-matches '^deps:' -- '*.dvc' | xargs -0 -r python bootstrap.py dvc update
       - name: Fetch the champion of the base branch
         # A pull request meets that one, whatever it has shipped on its own.

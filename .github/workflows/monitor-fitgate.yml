@@ -31,7 +31,7 @@ jobs:
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
-          if python bootstrap.py dvc config core.remote; then
+          if [ -n "$(python bootstrap.py dvc config core.remote)" ]; then
             python bootstrap.py dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.

@@ -38,7 +38,7 @@ jobs:
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             echo "$DVC_CONFIG_LOCAL" > "$(python bootstrap.py dvc root)/.dvc/config.local"
           fi
-          if python bootstrap.py dvc config core.remote; then
+          if [ -n "$(python bootstrap.py dvc config core.remote)" ]; then
             python bootstrap.py dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.
@@ -67,7 +67,7 @@ jobs:
           fi
           body="$RUNNER_TEMP/summary.md"
           { cat reports/summary.md; python bootstrap.py fitgate changes "origin/$BASE"; } > "$body"
-          if python bootstrap.py dvc config core.remote; then python bootstrap.py dvc push --with-deps select; fi
+          if [ -n "$(python bootstrap.py dvc config core.remote)" ]; then python bootstrap.py dvc push --with-deps select; fi
           git add --all .
           git -c user.name=fitgate -c user.email=fitgate@users.noreply.github.com commit --quiet -m "Retrain"
 

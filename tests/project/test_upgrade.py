@@ -62,7 +62,8 @@ def upgrade():
 
 def contents(root):
     files = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts)
-    return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+    whole = (path for path in files if path.suffix != ".partial")
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in whole}
 
 
 def edit(path, old, new):

@@ -83,7 +83,7 @@ class Ledger:
         return self.insert([(time, entry)])
 
     def shipping(
-        self, model: Model, stamp: Stamp, reason: str, is_pinned: bool = False, **more: Any
+        self, model: Model, stamp: Stamp, reason: str, is_pinned: bool, **more: Any
     ) -> Self:
         """Return the record with this model at its end. `more` are further fields of `Entry`.
 
@@ -128,7 +128,10 @@ class Ledger:
 def commits_recording(model: str) -> list[str]:
     """Return the commits, of any branch, that began or ceased to record a model; oldest first."""
     places = (paths.LEDGER, paths.SELECTION)  # Before format 4, git held the second.
-    return paths.git("log", "--all", "--reverse", "--format=%H", "-S", model, "--", *places).split()
+    search = ("--all", "-m", "--no-patch", "-S", model)  # With -m, in merges too.
+    return [
+        *dict.fromkeys(paths.git("log", *search, "--reverse", "--format=%H", "--", *places).split())
+    ]
 
 
 def _time_of(name: str) -> datetime | None:

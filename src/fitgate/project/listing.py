@@ -74,8 +74,8 @@ def resolve_pin(pin: int | str, store: Store, ledger: Ledger) -> str:
     """
     if isinstance(pin, str):
         return pin
-    history = ledger.entries
-    for decision in (ledger.last and ledger.last.selected, records.last_decision()):
+    history = [ledger.files[name] for name in sorted(ledger.files)]
+    for decision in [*(entry.selected for entry in history[::-1]), records.last_decision()]:
         if decision and decision.champion and _pin_of(decision) == pin:
             return decision.champion.fingerprint
     here = {v.fingerprint: v.candidate for v in registry.versions(store) if v.number == pin}

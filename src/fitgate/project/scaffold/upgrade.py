@@ -104,7 +104,7 @@ def _move_records(out: Terminal) -> bool:
     is_new = bool(ledger.files) and not paths.LEDGER.exists()
     if ledger.files:
         ledger.save()
-    outputs = re.findall(r"(?m)^/(reports/.+)$", render("gitignore"))
+    outputs = [*re.findall(r"(?m)^/(reports/.+)$", render("gitignore")), "mlruns/.home*"]
     tracked = paths.git("ls-files", "--", *outputs, pipeline.OLD_OUTPUT).splitlines()
     if tracked:
         paths.git("rm", "--cached", "--force", "--quiet", "--", *tracked)
@@ -230,6 +230,12 @@ def _resemblance(one: str, other: str) -> float:
 
 def _three_way_merge(ours: str, base: str, new: str) -> str:
     """Return `ours` with the changes from `base` to `new`, and git's markers where they overlap."""
+    # Git takes changes to neighbouring lines for an overlap, so single lines are changed first.
+    old, young, own = (text.splitlines(keepends=True) for text in (base, new, ours))
+    for _, at, end, start, stop in difflib.SequenceMatcher(None, old, young).get_opcodes():
+        if end - at == stop - start == 1 and old.count(old[at]) == own.count(old[at]) == 1:
+            own[own.index(old[at])] = old[at] = young[start]
+    ours, base = "".join(own), "".join(old)
     texts = {"yours": ours, "as init wrote it": base, "this fitgate": new}
     with tempfile.TemporaryDirectory() as scratch:
         for label, text in texts.items():

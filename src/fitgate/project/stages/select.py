@@ -48,8 +48,9 @@ def run(params: Params, out: Terminal) -> None:
     earlier = _reached_before(now, champion, ledger)
     if model and outcome.action != "stop" and not origin.is_trial:
         expenses = read_document(Expenses, paths.EXPENSES).fits
-        more = {"selected": now, "expenses": expenses, "is_pinned": bool(now.pin)}
-        ledger = finder.history.shipping(model, stamp, _why(outcome), **more)
+        ledger = finder.history.shipping(
+            model, stamp, _why(outcome), bool(now.pin), selected=now, expenses=expenses
+        )
     ledger.save()
     _write_reports(outcome, earlier or now)
 

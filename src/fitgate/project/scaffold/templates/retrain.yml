@@ -1,4 +1,4 @@
-{% from "steps.yml" import run, gate, environment, setup, update, mlflow, defaults, upload with context %}
+{% from "steps.yml" import run, gate, environment, has_remote, setup, update, mlflow, defaults, upload with context %}
 name: retrain-{{ gate }}
 
 on:
@@ -44,7 +44,7 @@ jobs:
           fi
           body="$RUNNER_TEMP/summary.md"
           { cat reports/summary.md; {{ run }}fitgate changes "origin/$BASE"; } > "$body"
-          if {{ run }}dvc config core.remote; then {{ run }}dvc push --with-deps select; fi
+          if {{ has_remote }}; then {{ run }}dvc push --with-deps select; fi
           git add --all .
           git -c user.name=fitgate -c user.email=fitgate@users.noreply.github.com commit --quiet -m "Retrain"
 

@@ -4,6 +4,7 @@
 {% set inside = folder ~ "/" if folder else "" %}
 {% set gate = workflow | default("fitgate") %}
 {% set environment = "environment: ${{ vars.FITGATE_ENVIRONMENT }} # If set, it holds the secrets that can write." %}
+{% set has_remote = '[ -n "$(' ~ run ~ 'dvc config core.remote)" ]' %}
 {% set setup %}
       - uses: actions/checkout@v5
         with:
@@ -21,7 +22,7 @@
           if [ -n "$DVC_CONFIG_LOCAL" ]; then
             echo "$DVC_CONFIG_LOCAL" > "$({{ run }}dvc root)/.dvc/config.local"
           fi
-          if {{ run }}dvc config core.remote; then
+          if {{ has_remote }}; then
             {{ run }}dvc pull --allow-missing --with-deps --recursive select . || echo "::warning::dvc pull failed."
           fi
           rm -f reports/summary.md reports/report.html # So that a failure posts no old verdict.

@@ -1,4 +1,4 @@
-{% from "steps.yml" import run, folder, gate, setup, update, mlflow, defaults, upload with context %}
+{% from "steps.yml" import run, folder, gate, has_remote, setup, update, mlflow, defaults, upload with context %}
 name: {{ gate }}
 
 on:
@@ -25,12 +25,14 @@ env:
 jobs:
   repro:
     runs-on: ubuntu-latest
-    environment: ${{ github.event_name == 'push' && vars.FITGATE_ENVIRONMENT || '' }} # If set, it holds the secrets that can write.
+    # Keep the MLflow secrets in this environment, and limit it to the main branch. Any branch's
+    # workflow can read a secret of the repository. If your plan has none, leave the variable unset.
+    environment: ${{ github.event_name == 'push' && vars.FITGATE_ENVIRONMENT || '' }}
 {% endraw %}
     steps:
 {{ setup }}      - name: Import the table again, if no remote keeps it
         run: |
-          if {{ run }}dvc config core.remote; then exit; fi
+          if {{ has_remote }}; then exit; fi
           {{ update }}
       - name: Fetch the champion of the base branch
         # A pull request meets that one, whatever it has shipped on its own.
