@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from fitgate.files import write_document
-from fitgate.model.model import Model
 from fitgate.project import paths
 from fitgate.project.records import Entry, History, Shipment
 from fitgate.report.pages import DATE, Stamp
+from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Document, NewerFormatError
 
@@ -82,15 +82,12 @@ class Ledger:
             time = max(time, latest + timedelta(microseconds=1))
         return self.insert([(time, entry)])
 
-    def shipping(
-        self, model: Model, stamp: Stamp, reason: str, is_pinned: bool, **more: Any
-    ) -> Self:
-        """Return the record with this model at its end. `more` are further fields of `Entry`.
+    def shipping(self, card: Card, stamp: Stamp, reason: str, is_pinned: bool, **more: Any) -> Self:
+        """Return the record with a model at its end. `more` are further fields of `Entry`.
 
         The model keeps the version number that it had before, and takes none that another has.
         """
-        card, terms = model.card, model.card.terms
-        last = self.last
+        last, terms = self.last, card.terms
         if last and last.fingerprint == card.fingerprint and last.is_pinned >= is_pinned:
             return self
         first = next((e for e in self.entries if e.fingerprint == card.fingerprint), None)
@@ -110,7 +107,6 @@ class Ledger:
             scope=card.scope,
             unit=card.reading.target.unit,
             gates=terms.selection["gates"] if terms else {},
-            learners=model.learners_id,
             is_pinned=is_pinned,
             **more,
         )

@@ -40,7 +40,7 @@ def rollback(name: str | None, out: Terminal) -> None:
         dvc_outputs.write_shipped(model)
         version = mirror_rollback(store, model, _REASON)
     stamp = Stamp(date=pages.now(), commit=store.origin.commit, version=version)
-    finder.history.shipping(model, stamp, _REASON, is_pinned=True).save()
+    finder.history.shipping(model.card, stamp, _REASON, is_pinned=True).save()
     champion = Champion(candidate=model.card.candidate, fingerprint=wanted)
     _renew_reports(champion, out)
 

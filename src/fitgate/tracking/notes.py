@@ -82,6 +82,8 @@ def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:
                 if key == chosen:
                     tags[f"{part}_{key}"] = f"{value:.6g}"
     text = f"{card.candidate}, chosen by {chosen}: {', '.join(told)}."
+    if far := card.terms.far_rows:
+        text += f" These scores leave out {count(far, 'far row')}, which the run's include."
     text += f" It learnt from {card.rows:,} rows." if card.rows else ""
     if reason.startswith(ACCEPTED):
         text = f"The gate refused it, and it was {reason[:LONGEST]}. {text}"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fitgate.config import Params, plain
+from fitgate.evaluation.far_rows import with_full_scores
 from fitgate.files import fingerprint, read_document, write_document, write_text
 from fitgate.model.model import Model
 from fitgate.model.track_record import Lineage
@@ -47,9 +48,14 @@ def run(params: Params, out: Terminal) -> None:
     now, ledger = _selected(outcome, params, stamp, lost), finder.recorded
     earlier = _reached_before(now, champion, ledger)
     if model and outcome.action != "stop" and not origin.is_trial:
-        expenses = read_document(Expenses, paths.EXPENSES).fits
         ledger = finder.history.shipping(
-            model, stamp, _why(outcome), bool(now.pin), selected=now, expenses=expenses
+            with_full_scores(model.card, comparison),
+            stamp,
+            _why(outcome),
+            is_pinned=bool(now.pin),
+            learners=model.learners_id,
+            selected=now,
+            expenses=read_document(Expenses, paths.EXPENSES).fits,
         )
     ledger.save()
     _write_reports(outcome, earlier or now)
