@@ -107,7 +107,7 @@ def test_a_pin_names_one_model_in_every_clone(team, original, tmp_path):
     assert used.shipped == original.shipped
 
     fresh.commit()
-    used.run("git", "checkout", "-q", ".")
+    used.run("git", "stash", "--include-untracked")
     used.run("git", "pull", "-q", fresh.path)
     used.repro()
     assert (used.shipped, changes(used)) == (original.shipped, "")

@@ -158,7 +158,8 @@ def test_a_year_of_retrains_a_merge_a_bad_month_and_a_rollback(team):
     assert len(numbers) == len(set(numbers))
     checkout, output, failed = team.job(GATE, "push")
     assert (failed, checkout.shipped) == ([], ben.shipped), output
-    assert checkout.run("git", "status", "--porcelain") == ""
+    # On a server it met another champion than the branch did, so only the record is the same.
+    assert checkout.run("git", "status", "--porcelain", "reports" if team.server else ".") == ""
 
     # A bad month fails the job, says why, and proposes nothing. Mended, it ships.
     team.add_month(factor=100)
@@ -207,4 +208,4 @@ def test_without_a_remote_or_a_server_the_champion_is_fitted_again_as_it_was_com
     assert team.retrain() != original.shipped[1]
     (pull,) = team.pulls
     assert f"({original.shipped[1]})" in pull["body"]
-    assert "| Old rows unchanged | passed |" in pull["body"]
+    assert "| The old rows are as they were | passed |" in pull["body"]
