@@ -40,3 +40,14 @@ def test_a_blend_for_the_median_starts_from_the_members_that_aim_at_it():
     first = result.predictions.query("fold == 1")
     np.testing.assert_allclose(first["mase"], first["combined_median"])
     assert not np.allclose(first["combined_mean"], first["combined_median"])
+
+
+@pytest.mark.parametrize(("own", "ships"), [([], True), (["plan"], False)])
+def test_a_built_in_baseline_ships_where_no_candidate_matches_it(own, ships):
+    random = np.random.default_rng(0)
+    walk = 100 + random.normal(size=140).cumsum()
+    rows = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=140), "units": walk})
+    rows = rows.assign(plan=walk + random.normal(0, 0.3, 140)) if own else rows
+    settings = {"candidates": {"tree": {"model": "tree"}}, "evaluate": {"baselines": own}}
+    result = fitgate.compare(rows, "units", forecast={"horizon": 3}, **settings)
+    assert (result.shipped, result.winner) == (ships, "baseline_naive" if ships else "tree")

@@ -14,7 +14,7 @@ from fitgate.runtime.cells.units import PERCENT
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import Record
 
-Choice = Literal["best", "simplest", "by hand", "fallback"]
+Choice = Literal["best", "simplest", "by hand", "fallback", "baseline"]
 State = Literal["shipped", "renewed", "stayed", "kept", "pinned", "refused"]
 Status = Literal[
     "shipped",

@@ -8,7 +8,7 @@ from typing import Literal
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Decision, Placing, State, decide
+from fitgate.evaluation.decision import Choice, Decision, Placing, State, decide
 from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
@@ -17,7 +17,7 @@ from fitgate.promotion.champion import Lost, fallback, meet, not_applicable
 from fitgate.promotion.compatibility import check_compatibility
 from fitgate.promotion.data import Validation, validate_table
 from fitgate.promotion.placings import placings
-from fitgate.promotion.todays_fits import check_baselines, check_retrained_fit
+from fitgate.promotion.todays_fits import better_baseline, check_baselines, check_retrained_fit
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.training.baselines import COLUMN
 
@@ -132,7 +132,7 @@ def conclude(
 def _decide(
     comparison: Comparison, selection: Selection, champion: Model | None, effort: str | None
 ) -> Decision:
-    """Pick the winner or, if that is clearly worse, the champion's candidate."""
+    """Pick the winner or, if that is clearly worse, the champion's candidate or a baseline."""
     order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
     check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
     if selection.candidate:
@@ -141,14 +141,18 @@ def _decide(
         decide, comparison.scores, order, comparison.metrics, scored=comparison.actuals[scored]
     )
     decision = by(selection)
-    if not (champion and decision.winner and decision.choice == "best"):
+
+    def instead(name: str, choice: Choice) -> Decision:
+        chosen = by(selection.model_copy(update={"candidate": name}))
+        return chosen.model_copy(update={"choice": choice})
+
+    if not (decision.winner and decision.choice == "best"):
         return decision
-    name = fallback(Challenger(comparison, decision.winner, selection, effort=effort), champion)
-    if not name or name in decision.ineligible:
-        return decision
-    return by(selection.model_copy(update={"candidate": name})).model_copy(
-        update={"choice": "fallback"}
-    )
+    challenger = Challenger(comparison, decision.winner, selection, effort=effort)
+    if champion and (name := fallback(challenger, champion)) and name not in decision.ineligible:
+        return instead(name, "fallback")
+    name = better_baseline(challenger)
+    return instead(name, "baseline") if name else decision
 
 
 def _check_choice(comparison: Comparison, name: str) -> None:

@@ -38,6 +38,8 @@ def why_put_forward(comparison: Comparison, decision: Decision) -> str:
             f"the champion's candidate, as {decision.best} is clearly worse once the test rows "
             f"count too, with a {score}"
         )
+    if decision.choice == "baseline":
+        return f"a baseline, which no candidate matches, with a {score}"
     if decision.choice == "simplest":
         return f"the simplest candidate close to the best (selection.prefer), with a {score}"
     return f"best {'eligible ' if decision.barred_ahead else ''}{score}"

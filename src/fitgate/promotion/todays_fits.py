@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from fitgate.config import BASELINES
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.margins import is_better
+from fitgate.evaluation.metric import Metric
 from fitgate.monitoring.degradation import HARD_LIMIT, Errors
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.errors import some
@@ -39,9 +41,7 @@ def check_baselines(challenger: Challenger) -> Check:
     rivals = " and ".join(
         f"{metric.show(scores[name])} for {name}" for name in ahead or unbeaten or baselines
     )
-    best = min(
-        baselines, key=lambda name: (scores[name] is None, metric.sign * (scores[name] or 0))
-    )
+    best = _best(scores, metric)
     remedy = (
         "Add columns that bear on the target, or more rows; or, to do without a model, set "
         f"`selection.candidate` to {best}."
@@ -55,6 +55,22 @@ def check_baselines(challenger: Challenger) -> Check:
         f"{verb} {rivals}",
         remedy="" if challenger.is_held_back else remedy,
     )
+
+
+def better_baseline(challenger: Challenger) -> str | None:
+    """Return the built-in baseline that a forecast ships where the winner cannot match it."""
+    comparison = challenger.comparison
+    sound = comparison.dataset.sound_baselines
+    if not sound or check_baselines(challenger).status != "failed":
+        return None
+    metric = comparison.metrics[challenger.selection.metric]
+    scores = {name: challenger.errors(name).score(metric) for name in comparison.scores.baselines}
+    best = _best(scores, metric)
+    return best if best in (*sound, *BASELINES) else None
+
+
+def _best(scores: dict[str, float | None], metric: Metric) -> str:
+    return min(scores, key=lambda name: (scores[name] is None, metric.sign * (scores[name] or 0)))
 
 
 def check_retrained_fit(challenger: Challenger) -> Check | None:

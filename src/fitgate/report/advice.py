@@ -33,7 +33,7 @@ def _cost_of_choice(outcome: Outcome) -> str | None:
     """Say how far the winner is behind the best, if it was chosen by hand or as the simplest."""
     decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
     margin = decision.margins.get(decision.best or "")
-    if not margin or margin.behind >= 0 or decision.choice == "fallback":
+    if not margin or margin.behind >= 0 or decision.choice in ("fallback", "baseline"):
         return None
     interval = margin.interval and (-margin.interval[1], -margin.interval[0])
     doubt = f" (95% interval {metric.between(interval)})" if interval else ""

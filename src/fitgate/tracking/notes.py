@@ -13,6 +13,12 @@ from fitgate.runtime.errors import count
 
 LONGEST = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
 ACCEPTED = "accepted: "  # Starts the reason of a model that `selection.accept` forced through.
+_CHOICES = {
+    "simplest": "as the simplest",
+    "by hand": "by hand",
+    "fallback": "as the champion's candidate",
+    "baseline": "as no candidate matches it",
+}
 
 
 def about_runs(
@@ -55,9 +61,7 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
         live += " selection.pin holds it in service."
     won = f"{decision.winner or 'Nothing'} won by CV {metric.label}"
     if decision.choice != "best":
-        how = {"simplest": "as the simplest", "fallback": "as the champion's candidate"}.get(
-            decision.choice, "by hand"
-        )
+        how = _CHOICES[decision.choice]
         won = f"{decision.winner} was chosen {how}"
     refused = ", but was refused" if decision.winner and decision.refusals else ""
     refusals = "; ".join(check.detail for check in decision.refusals)[:LONGEST]
