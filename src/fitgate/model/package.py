@@ -128,7 +128,9 @@ class Package:
         card, sums = self.card, self.card.checksums
         members = sorted((sums.get(file, ""), round(w, 9)) for file, w in card.members.items())
         own = {name: sums[name] for name in sums if name.startswith((f"{OWN_CODE}/", FUNCTION))}
-        made_from = card.model_dump(include={"reading", "data", "floor", "versions", "forecast"})
+        made_from = card.model_dump(
+            include={"reading", "data", "floor", "versions", "python", "forecast"}
+        )
         return fingerprint(members, own, made_from, self._flavor["loader_module"])
 
     @cached_property
