@@ -55,13 +55,14 @@ def test_outside_a_project_only_the_page_is_written(original, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     rows = month(1).drop(columns="price")
     rows.loc[0, "zone"] = "<img src=x>"
-    rows.to_csv("new.csv", index=False)
+    rows.to_csv("R&D.csv", index=False)
     model = str(original.path / "models/shipped")
-    cli(["monitor", "new.csv", "--model", model, "-o", "page.html"], standalone_mode=False)
+    cli(["monitor", "R&D.csv", "--model", model, "-o", "page.html"], standalone_mode=False)
     assert capsys.readouterr().out.startswith("Action: wait. ")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "page.html"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["R&D.csv", "page.html"]
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "&lt;img src=x&gt;" in page
+    assert "R&amp;D.csv" in page
+    assert "img src" not in page
     assert not re.search(r"<img|<script|https?:", page)
 
 

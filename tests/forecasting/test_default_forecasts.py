@@ -17,7 +17,8 @@ def table_of(values, step):
 @pytest.mark.parametrize(("step", "effort"), [("W-MON", "quick"), ("D", "default")])
 def test_sparse_demand_selected_by_rmse_keeps_its_total(step, effort):
     random = np.random.default_rng(3)
-    demand = (random.random((30, 80)) < 0.25) * random.integers(1, 9, (30, 80))
+    # With 30 series, the mean of their last ten periods is itself off by 11% or so.
+    demand = (random.random((90, 80)) < 0.25) * random.integers(1, 9, (90, 80))
     table = table_of(demand, step)
     model = fitgate.compare(table, "y", "rmse", forecast={"horizon": 4}, effort=effort).model
     assert model.forecast().prediction.mean() == pytest.approx(0.25 * 4.5, rel=0.15)

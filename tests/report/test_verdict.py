@@ -90,7 +90,11 @@ def test_a_percentage_has_one_scale_in_every_view(percent, skewed):
     made = pages.render(gated.outcome, None)
     points = f"{skewed.leaderboard.cv_mae.huber / 100:.4f}"
     views = [gated.verdict, repr(gated), words(made["report.html"]), made["summary.md"]]
-    for view in [*views, tags(gated.outcome)["huber"]["why"], about_version(gated.model.card)[1]]:
+    for view in [
+        *views,
+        tags(gated.outcome)["huber"]["why"],
+        about_version(gated.model.card, "")[1],
+    ]:
         assert re.search(rf"{points} (percentage points|pp)", view)
         assert not re.search(r"\b0\.00[4-6]\d+", re.sub(r"\S+ (pp|percentage points)", "", view))
     assert "must be at most 0.9000 percentage points" in made["summary.md"]
