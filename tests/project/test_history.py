@@ -117,6 +117,7 @@ def test_each_rollback_goes_further_back_and_reads_no_table(here, capsys):
         rollback(None, console)
         project.assert_in_agreement(name)
         assert project.params["selection"]["pin"] == model
+        assert project.report("headline")["best"] == name
         assert [run.info.run_name for run in project.runs() if "champion" in run.data.tags] == [
             name
         ]

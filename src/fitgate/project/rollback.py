@@ -2,7 +2,8 @@
 
 from fitgate.config import load_params
 from fitgate.config.editing import with_key
-from fitgate.files import write_bytes, write_document
+from fitgate.evaluation.metrics import usual_metrics
+from fitgate.files import write_bytes, write_document, write_text
 from fitgate.project import dvc_outputs, listing, paths, records
 from fitgate.project.champion import ChampionFinder
 from fitgate.project.history import Ledger
@@ -11,6 +12,7 @@ from fitgate.project.records import Champion, Entry
 from fitgate.project.terminal import Terminal
 from fitgate.report import no_verdict, pages
 from fitgate.report.pages import Stamp
+from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError, cause, quote
 from fitgate.tracking.mirror import mirror_rollback
 from fitgate.tracking.registry import ALIAS
@@ -41,10 +43,9 @@ def rollback(name: str | None, out: Terminal) -> None:
         version = mirror_rollback(store, model, _REASON)
     stamp = Stamp(date=pages.now(), commit=store.origin.commit, version=version)
     finder.history.shipping(model.card, stamp, _REASON, is_pinned=True).save()
-    champion = Champion(candidate=model.card.candidate, fingerprint=wanted)
-    _renew_reports(champion, out)
+    _renew_reports(model.card, params.selection.metric, out)
 
-    out.say(f"Rolled back to {champion.candidate} ({wanted}).", "bold")
+    out.say(f"Rolled back to {model.card.candidate} ({wanted}).", "bold")
     out.say(f"It is in {paths.SHIPPED}, and models:/{store.name}@{ALIAS} is version {version}.")
     if model.load_error:
         out.warn(f"It does not load here: {model.load_error}")
@@ -80,8 +81,16 @@ def _previous(history: Ledger, store: Store) -> str:
     return entries[shipped - 1].fingerprint
 
 
-def _renew_reports(champion: Champion, out: Terminal) -> None:
+def _renew_reports(card: Card, metric: str, out: Terminal) -> None:
     """Make the reports and dvc.lock name the model, so that `dvc pull` brings no other."""
+    champion = Champion(candidate=card.candidate, fingerprint=card.fingerprint)
+    scores, usual = (
+        card.terms.scores if card.terms else {},
+        usual_metrics(bool(card.reading.target.outcomes)),
+    )
+    write_text(
+        paths.REPORTS / "headline.json", pages.headline(card.candidate, scores, metric, usual)
+    )
     if last := records.last_decision():
         now = {"champion": champion, "action": "keep", "state": "pinned", "shipped": False}
         now |= {"pin": champion.fingerprint, "inputs": "", "verdict": [_REASON.capitalize() + "."]}

@@ -1,6 +1,7 @@
 """The outcome as pages: for a person, for a pull request, and for DVC's tables and plots."""
 
 import json
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from importlib import metadata
@@ -147,10 +148,6 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     The first makes a column of every value, so they hold only a few: the reported model's main
     scores, and each candidate's by the selection metric.
     """
-    tested = [*board.beside(outcome)[:2], "r2"]
-    wanted = [("cv", outcome.decision.metric), *(("test", key) for key in tested)]
-    scores = {f"{part}_{key}": reported.scores.get(part, {}).get(key) for part, key in wanted}
-    headline = {"best": reported.name} | {key: _rounded(value) for key, value in scores.items()}
     metric, scored = outcome.decision.metric, outcome.comparison.scores
     candidates = {
         name: {f"cv_{metric}": _rounded(card.cv[metric])}
@@ -158,10 +155,19 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
         if name not in scored.baselines
     }
     return {
-        "headline.json": json.dumps(headline, indent=2, ensure_ascii=False) + "\n",
+        "headline.json": headline(reported.name, reported.scores, metric, board.beside(outcome)),
         "candidates.json": json.dumps(candidates, indent=2, ensure_ascii=False) + "\n",
         "predictions.csv": predictions_csv(reported, outcome),
     }
+
+
+def headline(
+    name: str, scores: Mapping[str, Mapping[str, float | None]], metric: str, usual: Sequence[str]
+) -> str:
+    """Return reports/headline.json: a model's CV score by `metric`, and a few test scores."""
+    wanted = [("cv", metric), *(("test", key) for key in (*usual[:2], "r2"))]
+    told = {f"{part}_{key}": _rounded(scores.get(part, {}).get(key)) for part, key in wanted}
+    return json.dumps({"best": name} | told, indent=2, ensure_ascii=False) + "\n"
 
 
 def _rounded(score: float | None) -> float | None:
