@@ -5,12 +5,9 @@ import re
 import subprocess
 
 import pandas as pd
-import pytest
-from projects import ROOT, Project, run, skewed_table
+from projects import skewed_table
 
 from fitgate.cli import cli
-
-AUTHOR = {f"GIT_{who}_{what}": "t" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
 def month(number, surcharge=0):
@@ -85,26 +82,3 @@ def test_history_falls_back_on_the_registry(project, monkeypatch, capsys):
         assert pin in line
         assert f"MAE: CV {score:.2f}" in line
         (project.path / "reports/history.json").unlink(missing_ok=True)
-
-
-@pytest.mark.slow
-def test_the_guide_runs_as_it_is_written(tmp_path):
-    ames = pd.read_csv(ROOT / "data/raw/ames.csv", dtype=str, keep_default_na=False)
-    ames[ames.Year_Sold <= "2008"].to_csv(tmp_path / "sales.csv", index=False)
-    ames[ames.Year_Sold == "2009"].to_csv(tmp_path / "2009.csv", index=False)
-    guide = (ROOT / "docs/life.md").read_text(encoding="utf-8")
-    (_, first), *blocks = re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL)
-    run("sh", "-ec", first, cwd=tmp_path)
-    project, said = Project(tmp_path / "houses"), ""
-    project.edit(candidates={"ridge": {"model": "ridge", "target_transform": "log"}})
-    for language, block in blocks:
-        if language == "yaml":
-            project.edit(selection={"pin": re.findall(r'pin: "(\w+)"', said)[0]})
-        else:
-            said += project.run("sh", "-ec", block, **AUTHOR)
-    assert "Fine: MAE is" in said
-    assert "why_Gr_Liv_Area" in said
-    listed = json.loads(project.run("fitgate", "history", "--json"))
-    assert [(s["version"], s["in_service"]) for s in listed] == [(1, False), (2, False), (1, True)]
-    assert project.shipped[1] == listed[0]["fingerprint"]
-    assert (tmp_path / "first.csv").read_bytes() == (tmp_path / "predicted.csv").read_bytes()

@@ -93,7 +93,7 @@ def test_an_edit_of_the_section_is_never_passed_over(made, tmp_path):
     assert stages_run(project.repro())[0] == "clean"
     assert len(forecast(project)[0]) == 12
 
-    pipeline = project.text("dvc.yaml").replace(" -- ${forecast}", "")
+    pipeline = project.text("dvc.yaml").replace("split, forecast]", "split]")
     (project.path / "dvc.yaml").write_text(pipeline)
     project.edit(forecast={"horizon": 3})
-    assert "${forecast}" in project.repro(ok=False)
+    assert "`params` lacks forecast" in project.repro(ok=False)

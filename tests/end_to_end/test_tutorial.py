@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 EXAMPLE = [
     *("params.yaml", "dvc.yaml", "uv.lock", "data/raw/ames.csv", ".dvc/config", ".dvcignore"),
-    *(f"{folder}/.gitignore" for folder in (".", ".dvc", "data", "mlruns", "models", "reports")),
+    *(f"{folder}/.gitignore" for folder in (".", ".dvc", "data", "models")),
 ]
 CANDIDATES = ["baseline_mean", "baseline_median", "huber", "log_huber"]
 
