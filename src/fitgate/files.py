@@ -159,6 +159,11 @@ class Folder(MutableMapping[str, bytes]):
             del self[name]
 
 
+def is_pattern(path: Path) -> bool:
+    """Whether a path has wildcards, and names no file as it stands."""
+    return bool(re.search(r"[*?[]", str(path))) and not path.exists()
+
+
 def require_file(path: Path) -> None:
     """Raise an error that suggests a similar name nearby, unless the file exists."""
     if not path.is_file():

@@ -5,6 +5,7 @@ from typing import Any
 from fitgate.config import parse_yaml
 from fitgate.project import paths
 from fitgate.project.history import Ledger
+from fitgate.report.pages import brief_score
 from fitgate.report.templating import environment
 from fitgate.runtime.errors import FitgateError
 
@@ -36,8 +37,7 @@ def _facts(ledger: Ledger, params: bytes) -> dict[str, Any]:
         facts["In service"] = f"{live.candidate} ({live.fingerprint})"
         wanted = [("cv", live.metric), *(("test", key) for key in (live.metric, *_USUAL_SCORES))]
         for part, key in wanted:
-            score = live.scores.get(part, {}).get(str(key))
-            facts[f"{part}_{key}"] = score and float(f"{score:.5g}")
+            facts[f"{part}_{key}"] = brief_score(live.scores.get(part, {}).get(str(key)))
         facts |= {"Rows": live.rows, "Data fingerprint": live.data}
     facts |= _flat(parse_yaml(params, str(paths.PARAMS)), "")
     return {name: value for name, value in facts.items() if value is not None}

@@ -38,6 +38,7 @@ def download_shipped(commit: str, to: Path) -> None:
         with repository.switch(commit):
             repository.config = today  # The remote may have been added or moved since.
             repository.dvcfs.get(f"/{inside.as_posix()}", str(to))
+    if (to / _SPARE).exists():
         (to / _SPARE).replace(to / MLMODEL)
 
 

@@ -2,12 +2,11 @@
 
 import importlib
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from fitgate.config import Params, parse_yaml
-from fitgate.files import write_text
+from fitgate.files import is_pattern, write_text
 from fitgate.project import paths
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError
@@ -75,9 +74,9 @@ def _require_dependencies(params: Params) -> None:
 
 def dependency_for(table: Path) -> str:
     """Return the table as dvc.yaml names it: by its key or, if it is a pattern, by its folder."""
-    places = (place for place in (table, *table.parents) if not re.search(r"[*?[]", str(place)))
-    folder = table if table.exists() else next(places)
-    return "${data.path}" if folder == table else folder.as_posix()
+    if not is_pattern(table):
+        return "${data.path}"
+    return next(folder for folder in table.parents if not is_pattern(folder)).as_posix()
 
 
 def output_format(stage: str) -> int:

@@ -84,13 +84,10 @@ def _previous(history: Ledger, store: Store) -> str:
 def _renew_reports(card: Card, metric: str, out: Terminal) -> None:
     """Make the reports and dvc.lock name the model, so that `dvc pull` brings no other."""
     champion = Champion(candidate=card.candidate, fingerprint=card.fingerprint)
-    scores, usual = (
-        card.terms.scores if card.terms else {},
-        usual_metrics(bool(card.reading.target.outcomes)),
-    )
-    write_text(
-        paths.REPORTS / "headline.json", pages.headline(card.candidate, scores, metric, usual)
-    )
+    scores = card.terms.scores if card.terms else {}
+    usual = usual_metrics(bool(card.reading.target.outcomes))
+    headline = pages.headline(card.candidate, scores, metric, usual)
+    write_text(paths.REPORTS / "headline.json", headline)
     if last := records.last_decision():
         now = {"champion": champion, "action": "keep", "state": "pinned", "shipped": False}
         now |= {"pin": champion.fingerprint, "inputs": "", "verdict": [_REASON.capitalize() + "."]}

@@ -150,7 +150,7 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     """
     metric, scored = outcome.decision.metric, outcome.comparison.scores
     candidates = {
-        name: {f"cv_{metric}": _rounded(card.cv[metric])}
+        name: {f"cv_{metric}": brief_score(card.cv[metric])}
         for name, card in scored.candidates.items()
         if name not in scored.baselines
     }
@@ -166,9 +166,10 @@ def headline(
 ) -> str:
     """Return reports/headline.json: a model's CV score by `metric`, and a few test scores."""
     wanted = [("cv", metric), *(("test", key) for key in (*usual[:2], "r2"))]
-    told = {f"{part}_{key}": _rounded(scores.get(part, {}).get(key)) for part, key in wanted}
+    told = {f"{part}_{key}": brief_score(scores.get(part, {}).get(key)) for part, key in wanted}
     return json.dumps({"best": name} | told, indent=2, ensure_ascii=False) + "\n"
 
 
-def _rounded(score: float | None) -> float | None:
+def brief_score(score: float | None) -> float | None:
+    """Return a score to five digits, for a table that compares it with others."""
     return score and float(f"{score:.5g}")

@@ -19,7 +19,7 @@ from xml.etree.ElementTree import ParseError
 import pyarrow as pa
 
 from fitgate.config import Format
-from fitgate.files import require_file
+from fitgate.files import is_pattern, require_file
 from fitgate.runtime.errors import FitgateError, SettingError, cause, count, some
 from fitgate.tables.formats.delimited import open_text
 from fitgate.tables.formats.frames import open_parquet
@@ -46,7 +46,7 @@ def files_of(path: Path) -> list[Path]:
     if path.is_dir():
         found = [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES]
         found = [file for file in found if _is_shown(*file.relative_to(path).parts)]
-    elif not path.is_file() and re.search(r"[*?[]", str(path)):
+    elif is_pattern(path):
         found = [Path(name) for name in glob.glob(str(path), recursive=True)]
         found = [file for file in found if _is_shown(file.name) and file.suffix != ".dvc"]
     else:
