@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from projects import CANDIDATES, skewed_table
 
+from fitgate.project.changes import since
 from fitgate.project.sync import sync
 from fitgate.runtime.errors import FitgateError
 
@@ -88,7 +89,9 @@ def test_mlflow_shows_a_probability_by_its_own_scores(here):
     project.stages()
     tags = project.client.get_experiment_by_name(project.name).tags
     described = project.client.get_model_version(project.name, "1").description
-    for text in (tags["mlflow.sharedViewState.leaderboard"], described):
+    project.commit()
+    changed = since("HEAD~").partition("| Data fingerprint")[0]  # The old model's rows follow.
+    for text in (tags["mlflow.sharedViewState.leaderboard"], described, changed):
         assert "brier" in text.lower()
         assert "mae" not in text.lower()
 
