@@ -81,7 +81,8 @@ def compare(
     rival = champion if champion is None or isinstance(champion, Model) else load(champion)
     if rival and isinstance(sections["data"], Mapping):
         # A marker such as -999 that only the new rows have is a fault, and no setting to guess.
-        sections["data"] = {"missing": rival.card.reading.missing, **sections["data"]}
+        settled = rival.card.reading.model_dump(include={"missing", "subject"})
+        sections["data"] = {**settled, **sections["data"]}
     sections |= _given(candidates=_as_settings(sections.get("candidates")))
     proposal = propose(sections, frame, effort, "compare")
     params, cleaned = proposal.params, proposal.cleaned

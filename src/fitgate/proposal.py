@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from fitgate.config import Candidate, Params, Section, validate
+from fitgate.config import Candidate, Params, Section, Splitting, validate
 from fitgate.forecasting.candidates import forecast_candidates
 from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.forecasting.dataset import SeriesDataset
@@ -18,8 +18,9 @@ from fitgate.runtime.series.panel import Panel
 from fitgate.tables.cleaning import Cleaned, clean_table
 from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import Effort, default_candidates, default_metric, default_splitting
-from fitgate.training.guesses import guess_markers, guess_split
+from fitgate.training.guesses import guess_groups, guess_markers, guess_split
 from fitgate.training.splits import make_split
+from fitgate.training.subjects import find_subject
 
 
 @dataclass(frozen=True)
@@ -90,19 +91,34 @@ def propose(
         guessed["selection"] = {"metric": "mase"}
         return Proposal(settings(), cleaned, notices + describe(panel), panel)
 
-    if not {"method", "column"} & set(given.get("split", {})):
-        splitting, reason = guess_split(cleaned)
-        notices += filter(None, [reason])
-        if splitting.key:
-            guessed["split"] = splitting.model_dump(exclude_defaults=True)
-            cleaned = clean()
+    def take(guess: tuple[Splitting, str] | None) -> Cleaned:
+        """Note a guess at the split, and return the table as it then is."""
+        notices.extend(filter(None, guess[1:] if guess else ()))
+        if not (guess and guess[0].key):
+            return cleaned
+        guessed["split"] = guess[0].model_dump(exclude_defaults=True)
+        return clean()
+
+    may_split = not {"method", "column"} & set(given.get("split", {}))
+    cleaned = take(guess_split(cleaned)) if may_split else cleaned
+    may_find = "subject" not in given["data"] and settings().split.method != "group"
+    if may_find and (subject := find_subject(cleaned)):
+        guessed["data"] = guessed.get("data", {}) | {"subject": subject}
+        cleaned = clean()
+        notices.append(
+            f"{quote(subject)} names {cleaned.rows[subject].nunique():,} subjects with several "
+            "rows each, so errors are measured for known and for new ones. See data.subject."
+        )
+    if may_split and not (cleaned.schema.key or cleaned.schema.subject):
+        cleaned = take(guess_groups(cleaned))
     if outcomes := cleaned.schema.target.outcomes:  # Written down, so that it cannot flip.
         guessed["data"] = guessed.get("data", {}) | {"positive": outcomes[1]}
     y = cleaned.rows[cleaned.report.target].to_numpy()
     savings = default_splitting(len(y), settings().split, effort)
     guessed["split"] = guessed.get("split", {}) | savings
-    guessed["candidates"] = default_candidates(len(y), y, effort)
-    guessed["selection"] = {"metric": default_metric(y)}
+    has_exposure = bool(cleaned.schema.exposure)
+    guessed["candidates"] = default_candidates(len(y), y, effort, has_exposure)
+    guessed["selection"] = {"metric": default_metric(y, has_exposure)}
     return Proposal(settings(), cleaned, notices)
 
 

@@ -41,9 +41,8 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _suits_a_forecast(self) -> Self:
-        unusable = {
-            f"data.{key}": getattr(self.data, key) for key in ("features", "monotonic", "weight")
-        }
+        of_rows = ("features", "monotonic", "weight", "exposure", "subject")
+        unusable = {f"data.{key}": getattr(self.data, key) for key in of_rows}
         unusable["split.method"] = self.split.method not in ("random", "time")
         unusable["split.cutoff"] = self.split.cutoff
         unusable["split.max_rows"] = self.split.max_rows

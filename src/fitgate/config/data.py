@@ -49,6 +49,8 @@ class Data(Format):
     positive: str | None = None  # The label of a yes/no target that counts as yes.
     id: str | None = None
     weight: str | None = None
+    exposure: str | None = None  # What the target is in proportion to, such as the years insured.
+    subject: str | None = None  # The label of a patient, say, who has several rows.
     features: Any = None  # A function's import path or, in Python, the function.
     monotonic: dict[str, Literal["increasing", "decreasing"]] = {}
     allow_negative: bool = False

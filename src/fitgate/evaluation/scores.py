@@ -33,13 +33,14 @@ class Coverage(Record):
 class Scorecard(Record):
     """All that one candidate scored."""
 
-    values: dict[str, Values]  # By part (cv, test, train), then metric.
+    values: dict[str, Values]  # By part (cv, test, train and any new_subjects), then metric.
     undefined: dict[str, dict[str, str]]  # The reason for each None.
     intervals: dict[str, dict[str, Interval | None]]  # For cv and test.
     folds: dict[str, list[float | None]]
     band: Band
     coverage: list[Coverage]  # All test rows, then each fifth by prediction. Empty for yes/no.
     expense: Expense
+    new_subject_band: Band | None = None
 
     @property
     def cv(self) -> Values:
@@ -83,6 +84,8 @@ class Scorer:
         split = dataset.split
         rows, self._folds = split.scored()
         self._actual = {"cv": y[rows], "test": y[split.test], "train": y[train_score_rows(split)]}
+        if dataset.subject_folds:
+            self._actual["new_subjects"] = y[dataset.subject_folds.scored()]
         self._bootstrap = Bootstrap.draw(dataset.blocks(split.test), RESAMPLES, RESAMPLED_ROWS)
         self._metrics = metrics
         self._dataset = dataset
@@ -126,6 +129,7 @@ class Scorer:
             band=band,
             coverage=coverage,
             expense=expense,
+            new_subject_band=self._dataset.new_subject_band(predictions, self._level),
         )
 
     def _on_subsets(

@@ -30,8 +30,9 @@ from fitgate.runtime.series.rows import (
 from fitgate.runtime.series.smoothing import LEAST_FACTOR, divide
 from fitgate.runtime.series.spread import SeriesSpread, step_power
 from fitgate.runtime.series.window import in_scales, window_length
-from fitgate.training.candidates import aims_at_median, aims_at_quantile, is_local
+from fitgate.training.candidates import aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
+from fitgate.training.losses import aims_at_median
 from fitgate.training.problem import Problem
 from fitgate.training.subsets import probe_rows
 

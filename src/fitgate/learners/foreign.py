@@ -117,7 +117,8 @@ def _weight_key(estimator: Any) -> str:
     if hands_on or "sample_weight" in inspect.signature(estimator.fit).parameters:
         return "sample_weight"
     raise FitgateError(
-        f"{type(estimator).__name__}.fit has no sample_weight, so it cannot follow data.weight."
+        f"{type(estimator).__name__}.fit has no sample_weight, so it cannot follow data.weight or "
+        "data.exposure."
     )
 
 

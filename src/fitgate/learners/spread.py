@@ -13,12 +13,12 @@ SETTINGS = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_ra
 SETTINGS |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
-def fit_spread(sample: Sample, predicted: np.ndarray) -> Spread | None:
-    """Fit it to the errors of out-of-fold predictions. Return None if they are all zero."""
+def fit_spread(sample: Sample, predicted: np.ndarray, errors: np.ndarray) -> Spread | None:
+    """Fit it to the `errors` of out-of-fold predictions. Return None if they are all zero."""
     import lightgbm
 
     # Square roots, so that a few huge errors do not decide the shape.
-    size = np.sqrt(np.abs(top_coded(sample.y - predicted)))
+    size = np.sqrt(np.abs(top_coded(errors)))
     if not size.mean() > 0:
         return None
     encoder = Encoder.plain().fit(sample.top_coded())

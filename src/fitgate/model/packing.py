@@ -59,6 +59,7 @@ def pack(comparison: Comparison, name: str, scope: Scope, selection: Selection) 
         checksums={},
         spread=entry.spread,
         band=band,
+        new_subject_band=scores.new_subject_band,
         versions=comparison.index.versions,
         data=dataset.report.fingerprint,
         scope=scope,

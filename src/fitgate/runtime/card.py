@@ -48,6 +48,7 @@ class Card(Document):
     python: str | None = None  # The version that pickled those.
     terms: Terms | None = None
     forecast: ForecastSpec | None = None
+    new_subject_band: Band | None = None  # For a row whose subject it has not learnt.
 
     @property
     def outputs(self) -> tuple[str, ...]:

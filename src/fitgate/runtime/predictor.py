@@ -29,6 +29,7 @@ from .features import derive
 from .intervals import ends_of, quantile_columns
 from .isolation import Carried
 from .learners.chronos import Chronos
+from .learners.exposure import error_scales
 from .row_spread import Spread
 from .series.forecaster import HISTORY, Forecaster
 from .series.spread import SeriesSpread
@@ -129,8 +130,12 @@ class Predictor:
         predicted = floored(predicted, floor)
         if self.card.reading.target.outcomes:
             return predicted[:, None]
-        spread = self._spread.predict(x, predicted) if self._spread else np.ones(len(x))
+        scales = error_scales(rows, self.card.reading.exposure)
+        spread = scales * self._spread.predict(x, predicted) if self._spread else scales
         quantiles = self.card.band.quantiles(predicted, spread, levels)
+        if band := self.card.new_subject_band:
+            is_new = self.card.reading.are_new_subjects(rows)
+            quantiles[is_new] = band.quantiles(predicted[is_new], scales[is_new], levels)
         return np.column_stack([predicted, floored(quantiles, floor)])
 
     def _isolated(self) -> AbstractContextManager[None]:

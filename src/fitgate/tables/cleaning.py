@@ -102,11 +102,22 @@ def clean_table(
     left_out = {find(name, "data.drop"): "in data.drop" for name in data.drop if name not in late}
     weight = data.weight and find(data.weight, "data.weight")
     row_id = data.id and find(data.id, "data.id")
-    if target in (*left_out, key, weight, row_id) or types.get(target, "number") != "number":
+    exposure = data.exposure and find(data.exposure, "data.exposure")
+    subject = data.subject and find(data.subject, "data.subject")
+    roles = (*left_out, key, weight, row_id)
+    if target in (*roles, exposure, subject) or types.get(target, "number") != "number":
         raise FitgateError(
             f"params.yaml: {quote(target)} is the target, so it cannot be in data.types, "
-            "data.drop, data.weight, data.id or split.column."
+            "data.drop, data.weight, data.exposure, data.subject, data.id or split.column."
         )
+    if exposure and (exposure in (*roles, subject) or types.get(exposure, "number") != "number"):
+        raise FitgateError(
+            f"params.yaml, data.exposure: {quote(exposure)} must be a column of numbers that has "
+            "no other role. It weights the rows already."
+        )
+    subject = None if subject in (*left_out, key) else subject  # Then no model can lean on it.
+    types |= {exposure: "number"} if exposure else {}
+    types |= {subject: "category"} if subject else {}
     if key and splitting.method != "time":
         left_out[key] = "split.column"
     if weight and weight == key:
@@ -132,8 +143,9 @@ def clean_table(
     for name in ranges:
         if columns[name].kind != "number":
             raise FitgateError(f"params.yaml, clean.ranges: {quote(name)} is not a number column.")
-    rows, dropped = _drop_rows(table, rows, target, weight, key, rules.duplicates, ranges)
-    columns[target] = _settle_outcomes(columns[target], rows[target], is_series)
+    weights = {role: name for role, name in (("weight", weight), ("exposure", exposure)) if name}
+    rows, dropped = _drop_rows(table, rows, target, weights, key, rules.duplicates, ranges)
+    columns[target] = _settle_outcomes(columns[target], rows[target], is_series or bool(exposure))
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
     left_out |= _not_features(others, rows, types)
@@ -142,10 +154,10 @@ def clean_table(
         left_out.setdefault(TIME_INDEX, NAMELESS)  # New rows may well lack it.
     features = tuple(c.seen_in(rows[c.name]) for c in others if c.name not in left_out)
     if not features:
-        roles = {target: "the target"} | left_out
+        whys = {target: "the target"} | left_out
         for name in (name for name, why in left_out.items() if why == "an id"):
-            roles[name] += f" (its cells are like {quote(rows[name].dropna().iloc[0])})"
-        reasons = some(f"{quote(name)} is {why}" for name, why in roles.items())
+            whys[name] += f" (its cells are like {quote(rows[name].dropna().iloc[0])})"
+        reasons = some(f"{quote(name)} is {why}" for name, why in whys.items())
         raise FitgateError(
             f"{table.path} has no feature to predict from: {reasons}. Add a column or, to keep "
             "one that is left out, name it in data.types and not in data.drop."
@@ -155,6 +167,8 @@ def clean_table(
         features=features,
         key=columns[key] if key else None,
         weight=columns[weight] if weight else None,
+        exposure=exposure,
+        subject=subject,
         missing=data.missing,
         encoding=None if table.sheet.is_unicode else table.sheet.encoding,
         date_order=data.date_order,
@@ -191,7 +205,7 @@ def _drop_rows(
     table: Table,
     rows: pd.DataFrame,
     target: str,
-    weight: str | None,
+    weights: Mapping[str, str],
     key: str | None,
     duplicates: str,
     ranges: Mapping[str, tuple[float, float]],
@@ -204,13 +218,13 @@ def _drop_rows(
         return rows[~unwanted]
 
     rows = drop("no target", rows[target].isna())
-    if weight:
-        if len(bad := rows.index[~(rows[weight] >= 0)]):
+    for role, name in weights.items():
+        if len(bad := rows.index[~(rows[name] >= 0)]):
             raise FitgateError(
-                f"{table.where(bad[0])}, column {quote(weight)}: a weight cannot be blank or "
-                "negative. Correct the cell; a weight of 0 leaves the row out."
+                f"{table.where(bad[0])}, column {quote(name)}: a row's {role} cannot be blank or "
+                "negative. Correct the cell; 0 leaves the row out."
             )
-        rows = drop("weight 0", rows[weight] == 0)
+        rows = drop(f"{role} 0", rows[name] == 0)
     if duplicates == "drop":
         rows = drop("duplicate", pd.Series(hash_rows(rows), rows.index).duplicated())
     for name, (low, high) in ranges.items():
@@ -226,13 +240,14 @@ def _drop_rows(
     return rows, dropped
 
 
-def _settle_outcomes(target: Column, values: pd.Series, is_series: bool) -> Column:
-    """Return the target as yes/no if the rows kept hold 0 and 1, but for series as a quantity."""
-    if is_series:
+def _settle_outcomes(target: Column, values: pd.Series, is_quantity: bool) -> Column:
+    """Return the target as yes/no if the rows kept hold 0 and 1, unless it must be a quantity."""
+    if is_quantity:
         if target.outcomes and [*map(flag_digit, target.outcomes)] != ["0", "1"]:
             raise FitgateError(
-                f"A forecast needs numbers in {quote(target.name)}, and takes no data.positive. "
-                f"Write {quote(target.outcomes[1])} as 1 and {quote(target.outcomes[0])} as 0."
+                f"A forecast or a rate needs numbers in {quote(target.name)}, and takes no "
+                f"data.positive. Write {quote(target.outcomes[1])} as 1 and "
+                f"{quote(target.outcomes[0])} as 0."
             )
         return target.model_copy(update={"outcomes": None})
     if not (target.outcomes or target.unit) and values.isin([0, 1]).all():

@@ -33,7 +33,7 @@ def refuse_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> 
         return
     for column in schema.features:
         values = rows[column.name]
-        if column.name in known or column.kind not in ("number", "category"):
+        if column.name in (*known, schema.exposure) or column.kind not in ("number", "category"):
             continue
         if schema.target.outcomes:
             gives = _misplaced(values, target) == 0
@@ -51,7 +51,7 @@ def refuse_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> 
 
 def near_leaks(rows: pd.DataFrame, schema: Schema, allowed: Sequence[str]) -> list[str]:
     """Return a warning for each feature, other than the `allowed`, that nearly gives the target."""
-    known = {match_column(name, rows.columns) for name in allowed}
+    known = {schema.exposure, *(match_column(name, rows.columns) for name in allowed)}
     sample, target = _sample(rows, schema), schema.target.name
     nearly_gives = _nearly_separates if schema.target.outcomes else _nearly_gives
     found = {

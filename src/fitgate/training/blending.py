@@ -86,6 +86,7 @@ def blend(
         "train": train_score_rows(split),
         "probe": probe_rows(split, len(problem.inputs)),
         "refit": checked_rows(split),
+        "new_subjects": problem.subjects.scored(),
     }
     parts = {
         part: final.predict(problem, at, np.array([getattr(member, part) for member in members]))

@@ -45,6 +45,7 @@ class CacheWriter:
             train=np.mean(collect("train"), axis=0),
             probe=collect("probe")[0],
             refit=np.mean(collect("refit"), axis=0),
+            new_subjects=np.concatenate([np.empty(0), *collect("new_subjects")]),
         )
         sources = plan.dependencies.files | self.function.files
         code = {name: f"{plan.fit}/src/{name}" for name in sources}

@@ -149,12 +149,6 @@ def aims_at_quantile(settings: Iterable[Any]) -> bool:
     return any(isinstance(value, str) and value == "quantile" for value in settings)
 
 
-def aims_at_median(model: Any, params: Mapping[str, Any]) -> bool:
-    """Whether a model with these parameters aims at the median, or at another quantile."""
-    aims = {str(params.get(key)) for key in ("objective", "loss")}
-    return model == "combined_median" or bool(aims & {"quantile", "median", "mae"})
-
-
 def _plan_blend(name: str, blend: Candidate, singles: dict[str, FitPlan], cost: Cost) -> FitPlan:
     """Plan a blend of the named candidates or, by default, of all that may ship."""
     free = [single for single, plan in singles.items() if not plan.barred]

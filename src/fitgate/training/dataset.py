@@ -1,6 +1,7 @@
 """A table ready for training: typed rows, their schema, and their split."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -10,11 +11,18 @@ from fitgate.config import BASELINES, Splitting
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
+from fitgate.runtime.learners.exposure import error_scales
 from fitgate.runtime.privacy import is_far
 from fitgate.tables.cleaning import DataReport
-from fitgate.training.calibration import calibrate, calibrate_in_time, zero_band
+from fitgate.training.calibration import (
+    calibrate,
+    calibrate_by_subject,
+    calibrate_in_time,
+    zero_band,
+)
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
+from fitgate.training.subject_folds import SubjectFolds
 
 if TYPE_CHECKING:
     from fitgate.training.problem import Problem
@@ -65,6 +73,12 @@ class Dataset:
         """The column that orders the rows, if they are split by time."""
         return self.schema.key.name if self.schema.key and self.split.forward else None
 
+    @cached_property
+    def subject_folds(self) -> SubjectFolds:
+        if not self.schema.subject:
+            return SubjectFolds.none()
+        return SubjectFolds.of(self.rows[self.schema.subject], self.split, self.splitting.seed)
+
     @property
     def scales(self) -> np.ndarray | None:
         """Each row's scale for MASE, where the dataset has its own; else `evaluate` decides."""
@@ -109,6 +123,16 @@ class Dataset:
         if self.split.forward:
             return calibrate_in_time(actual, predicted, spread, level, folds)
         return calibrate(actual, predicted, spread, level)
+
+    def new_subject_band(self, predictions: Predictions, level: float) -> Band | None:
+        """Return the band that a candidate's errors on held-out subjects give, if it has any."""
+        if not self.subject_folds or self.is_yes_no:
+            return None
+        rows, predicted = self.rows.iloc[self.subject_folds.scored()], predictions.new_subjects
+        scales = error_scales(rows, self.schema.exposure)
+        errors = (rows[self.schema.target.name].to_numpy() - predicted) / scales
+        subjects, kept = rows[self.schema.subject].cat.codes.to_numpy(), ~is_far(errors)
+        return calibrate_by_subject(errors[kept], predicted[kept], subjects[kept], level)
 
     def errors(self, predictions: Predictions, spreads: Spreads, scope: Scope) -> pd.DataFrame:
         """Return the held-out predictions that a fit's band is made from, indexed by row.

@@ -24,22 +24,23 @@ FOUR_FOLD_ROWS = 20_000
 MOST_SCORED_ROWS = 1_000_000  # For split.max_rows. At ten million, the rows fitted fall to a third.
 
 
-def default_metric(y: np.ndarray) -> str:
+def default_metric(y: np.ndarray, has_exposure: bool = False) -> str:
     """Return "mae", or a deviance where MAE would favour predicting too little or nothing."""
-    if np.isin(y, (0, 1)).all():
+    if np.isin(y, (0, 1)).all() and not has_exposure:
         return "log_loss"
-    positive = y[y > 0]
-    distinct = len(pd.unique(positive))
-    if y.min() < 0 or distinct < 2:
+    if y.min() < 0:
         return "mae"
-    zeros = 1 - len(positive) / len(y)
+    positive, is_whole = y[y > 0], (y % 1 == 0).all()
+    distinct, zeros = len(pd.unique(positive)), 1 - len(positive) / len(y)
     # Counts start at 0, 1, 2, which prices do not.
-    small_and_whole = (y % 1 == 0).all() and zeros >= 0.02 and (positive <= 3).mean() >= 0.05
+    small_and_whole = is_whole and zeros >= 0.02 and np.sum(positive <= 3) > 0.05 * len(positive)
+    if has_exposure or zeros >= 1 / 2:  # Totals matter, or the median is 0.
+        return "poisson" if small_and_whole or (is_whole and not zeros) else "tweedie"
     # So may ratings, but they pile up at their top, and vary and lean less than a Poisson does.
     thin_tail = (y == y.max()).sum() <= max(1, 0.02 * len(y))
     dispersed = y.var() >= 0.7 * y.mean()
     right_skewed = np.mean((y - y.mean()) ** 3) > 0.3 * y.std() ** 3
-    if small_and_whole and thin_tail and dispersed and right_skewed:
+    if small_and_whole and distinct > 1 and thin_tail and dispersed and right_skewed:
         return "poisson"
     return "tweedie" if zeros >= 1 / 3 and distinct > 10 else "mae"
 
@@ -56,14 +57,16 @@ def default_splitting(rows: int, how: Splitting, effort: Effort) -> dict[str, in
     return found | ({"max_rows": MOST_SCORED_ROWS} if rows > MOST_SCORED_ROWS else {})
 
 
-def default_candidates(rows: int, y: np.ndarray, effort: Effort = "default") -> Candidates:
+def default_candidates(
+    rows: int, y: np.ndarray, effort: Effort = "default", has_exposure: bool = False
+) -> Candidates:
     """Return the candidates for a table of this many rows, as params.yaml holds them.
 
     The simplest come first. No linear model gets a log target: one odd row makes it miss by
     enough to spoil a blend.
     """
     log = None if y.min() < 0 else "log1p" if y.min() == 0 else "log"
-    metric = default_metric(y)
+    metric = default_metric(y, has_exposure)
     deviance = None if metric == "mae" else metric
     losses: tuple[str, ...] = ("rmse", "mae", metric)
     if metric == "log_loss":

@@ -27,6 +27,8 @@ class Predictions:
     probe: np.ndarray  # For probe_rows(): unshuffled, then one row for each feature shuffled.
     # For checked_rows(), by the fit on all rows. It has seen them, so this is no score.
     refit: np.ndarray = field(default_factory=lambda: np.empty(0))
+    # For SubjectFolds.scored(), by fits that have not seen the row's subject.
+    new_subjects: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,8 @@ from fitgate.training.tuning import tune
 CHUNK_CELLS = 1_000_000  # Bounds the memory that predicting takes.
 TIMED_CELLS = 200_000  # The size of the batch on which a fit's speed of prediction is measured.
 
-FitPart = tuple[
-    Scope, int | None
-]  # A fold, or None for all the rows that the scope may learn from.
+# A fold, or None for all the rows that the scope may learn from. Those of subjects come last.
+FitPart = tuple[Scope, int | None]
 
 
 @dataclass
@@ -53,6 +52,8 @@ def parts_to_fit(problems: dict[Scope, Problem], candidate: Candidate) -> list[F
         scope: [(scope, fold) for fold in range(len(problem.split))]
         for scope, problem in problems.items()
     }
+    first, subjects = len(problems["tested"].split), len(problems["tested"].subjects)
+    folds["tested"] += [("tested", first + fold) for fold in range(subjects)]
     if candidate.final == "average":
         return folds["all_rows"] + folds["tested"]
     return [("all_rows", None), ("tested", None), *folds["tested"]]
@@ -79,7 +80,12 @@ def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> FitRes
 
 def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -> FitResult:
     split = problem.split
-    rows, scored = (split.train, None) if fold is None else split.fold(fold)
+    if fold is None:
+        part, rows, scored = "", split.train, None
+    elif fold < len(split):
+        part, (rows, scored) = "cv", split.fold(fold)
+    else:
+        part, (rows, scored) = "new_subjects", problem.subjects.fold(fold - len(split))
     rows = split.learnt(rows)
 
     def train(chosen: dict[str, Any], on: np.ndarray) -> Any:
@@ -115,7 +121,7 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
         result.predictions["refit"] = predict(learner, checked) if len(checked) else np.empty(0)
         return result
     if scored is not None:
-        result.predictions["cv"] = predict(learner, scored)
+        result.predictions[part] = predict(learner, scored)
     if result.model:
         result.predictions["test"] = predict(learner, split.test)
         result.predictions["train"] = predict(learner, train_score_rows(split))

@@ -1,5 +1,6 @@
 """Guessing, from a cleaned table, how to split it and which numbers mark a missing value."""
 
+import math
 import re
 
 import numpy as np
@@ -8,18 +9,19 @@ import pandas as pd
 from fitgate.config import Splitting
 from fitgate.runtime.errors import quote, some
 from fitgate.runtime.times.forms import TIME_INDEX
-from fitgate.runtime.times.inference import calendar_of_numbers
+from fitgate.runtime.times.inference import YEARS, calendar_of_numbers
 from fitgate.tables.cleaning import NAMELESS, Cleaned
 from fitgate.tables.possible_types import words
+from fitgate.training.subjects import LEAST_ROWS_EACH, LEAST_SUBJECTS
 
-_SUBJECT = re.compile(
+_ID = re.compile(
     r"(subject|patient|participant|person|customer|user|student|animal)( (id|no|number|code|#))?"
     r"|.*\b(id|uuid)"
 )
 _PERIOD = re.compile(r"week|wk|month|quarter|period|yyyy")
-LEAST_SUBJECTS = 10  # To fill a test set and five folds.
 LEAST_MOMENTS = 20  # Fewer distinct dates are batches or terms more often than a series.
 LEAST_DAYS = 8  # To fill a test set of a fifth, five folds and the rows before them.
+LEAST_YEARS = 5  # One to test, three folds, and one before them.
 
 
 def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
@@ -34,13 +36,32 @@ def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
         if _is_time_series(moments):
             reason = f"{quote(name)} looks like a time series, so the latest rows are the test."
             return Splitting(method="time", column=name), reason
-    doubt = _doubt_about_time(times)
-    for name in (column.name for column in features if _SUBJECT.fullmatch(words(column.name))):
-        subjects = rows[name].nunique()
-        if LEAST_SUBJECTS <= subjects <= len(rows) / 1.5 and rows[name].notna().all():
-            reason = f"{quote(name)} names {subjects:,} subjects, so each stays on one side."
-            return Splitting(method="group", column=name), f"{reason} {doubt}".strip()
-    return Splitting(), doubt
+    years = [column.name for column in features if _are_years(rows[column.name])]
+    for name in years:
+        if _is_yearly(rows[name]):
+            reason = f"{quote(name)} counts years, so the latest are the test."
+            later = rows[name].nunique() - math.ceil(rows[name].nunique() * Splitting().test_size)
+            folds = min(Splitting().folds, later - 1)
+            return Splitting(method="time", column=name, folds=folds), reason
+    days = {name: moments.dt.normalize().nunique() for name, moments in times.items()}
+    days = {name: count for name, count in days.items() if count >= LEAST_DAYS}
+    days |= {name: rows[name].nunique() for name in years if _is_named_year(name)}
+    return Splitting(), _doubt_about_time(max(days, key=days.__getitem__)) if days else ""
+
+
+def guess_groups(cleaned: Cleaned) -> tuple[Splitting, str] | None:
+    """Return a split by a column that is named as an id and repeats, which is then no feature."""
+    for name in (c.name for c in cleaned.schema.features if _ID.fullmatch(words(c.name))):
+        values = cleaned.rows[name]
+        if (
+            LEAST_SUBJECTS <= values.nunique() <= len(values) / LEAST_ROWS_EACH
+            and not values.hasnans
+        ):
+            reason = (
+                f"{quote(name)} names {values.nunique():,} subjects, so each stays on one side."
+            )
+            return Splitting(method="group", column=name), reason
+    return None
 
 
 def _time_columns(cleaned: Cleaned) -> dict[str, pd.Series]:
@@ -60,12 +81,33 @@ def _time_columns(cleaned: Cleaned) -> dict[str, pd.Series]:
     return found
 
 
-def _doubt_about_time(times: dict[str, pd.Series]) -> str:
-    """Return a notice that the split ignores these dates, if any has enough days to split by."""
-    days = {name: moments.dt.normalize().nunique() for name, moments in times.items()}
-    name = max(days, key=days.__getitem__, default=None)
-    if name is None or days[name] < LEAST_DAYS:
-        return ""
+def _are_years(values: pd.Series) -> bool:
+    if values.dtype.kind != "f" or (values % 1 > 0).any() or values.nunique() < LEAST_YEARS:
+        return False
+    return _is_named_year(str(values.name)) or bool(values.dropna().between(*YEARS).all())
+
+
+def _is_named_year(name: str) -> bool:
+    return words(name) in ("year", "yr")
+
+
+def _is_yearly(years: pd.Series) -> bool:
+    """Whether years date the rows, as in a panel, and are no trait such as the year of birth.
+
+    Then they are evenly spaced, and each has about as many rows, or the file steps through them
+    again and again.
+    """
+    counts = years.value_counts().sort_index()
+    gaps, steps = np.diff(counts.index), np.abs(np.diff(years))
+    gap, steps = np.median(gaps), steps[steps > 0]
+    is_balanced = np.mean(np.abs(counts / counts.median() - 1) < 0.05) > 0.8
+    is_in_runs = len(steps) > len(counts) and np.mean(steps == gap) > 0.7
+    is_sorted = len(steps) < len(counts) >= LEAST_DAYS and years.min() >= YEARS[0]
+    is_dating = is_balanced or is_in_runs or is_sorted
+    return bool(np.mean(gaps == gap) > 0.75 and is_dating and not years.hasnans)
+
+
+def _doubt_about_time(name: str) -> str:
     return (
         f"The split ignores {quote(name)}, whose dates do not look like a time series. If the "
         f"model will predict later rows, its scores are too good: set split.method to time and "

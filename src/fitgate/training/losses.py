@@ -1,10 +1,21 @@
 """What each row's error costs, for the searches and blends that minimise it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from fitgate.config import Cost, Loss
 
 POWERS = {"poisson": 1.0, "tweedie": 1.5}  # The variance grows as the mean to this power.
+_MEDIAN_AIMS = {"quantile", "median", "combined_median", "mae", "l1", "regression_l1"}
+
+
+def aims_at_median(model: Any, params: Mapping[str, Any]) -> bool:
+    """Whether a model with these parameters aims at the median, or at another quantile."""
+    return not _MEDIAN_AIMS.isdisjoint(
+        map(str, (model, params.get("objective"), params.get("loss")))
+    )
 
 
 def row_losses(loss: Loss, actual: np.ndarray, predicted: np.ndarray, cost: Cost) -> np.ndarray:

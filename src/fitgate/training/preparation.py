@@ -11,6 +11,8 @@ from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.features import Function, derive
 from fitgate.training.dataset import Dataset
+from fitgate.training.efforts import default_metric
+from fitgate.training.losses import POWERS
 from fitgate.training.own_code import import_object
 from fitgate.training.problem import Problem
 from fitgate.training.splits import sample_rows
@@ -36,6 +38,12 @@ def make_problems(
         monotonic[name] = 1 if way == "increasing" else -1
     if function:
         _check_function(function, columns, x, monotonic)
+    exposure = dataset.schema.exposure
+    if exposure and not (exposure in x and _same(x[exposure], columns[exposure])):
+        raise FitgateError(
+            f"params.yaml, data.features: the function must leave the exposure, {quote(exposure)}, "
+            "as it is."
+        )
 
     def floor(seen: np.ndarray) -> float | None:
         return None if data.allow_negative or seen.min() < 0 else 0.0
@@ -58,6 +66,9 @@ def make_problems(
         given=given,
         checked=checked_rows(split),
         is_yes_no=dataset.is_yes_no,
+        is_count=default_metric(y[split.train], bool(exposure)) in POWERS,
+        exposure=exposure,
+        subjects=dataset.subject_folds,
     )
     all_rows = replace(tested, y=y, split=split.with_test(tested.seed), floor=floor(y))
     return {"tested": tested, "all_rows": all_rows}

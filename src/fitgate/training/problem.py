@@ -1,7 +1,7 @@
 """All that a fit may see, and the steps of training that a forecast does in its own way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,14 +13,18 @@ from fitgate.learners.built_in import fit_model
 from fitgate.learners.spread import fit_spread
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
-from fitgate.runtime.learners.learner import Probability
+from fitgate.runtime.learners.exposure import Rate, error_scales
+from fitgate.runtime.learners.learner import Clipped
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import QuantileOffset
+from fitgate.runtime.privacy import rounded
 from fitgate.runtime.row_spread import Spread
 from fitgate.runtime.series.spread import SeriesSpread
 from fitgate.training.fit_cache import Predictions, Spreads
+from fitgate.training.losses import aims_at_median
 from fitgate.training.splits import Split
 from fitgate.training.stopping import hold_out
+from fitgate.training.subject_folds import SubjectFolds
 
 SPREAD_NEEDS_ROWS = 1500  # With fewer, every row is needed to calibrate the interval.
 SPREAD_CELLS = 2_000_000  # Bounds the time that the model of the spread takes.
@@ -44,6 +48,9 @@ class Problem:
     given: pd.DataFrame  # The predictions of the baselines that need no fit.
     checked: np.ndarray  # The rows that the fit on all rows predicts, though it has seen them.
     is_yes_no: bool = False  # Whether predictions are probabilities.
+    is_count: bool = False  # Whether the target is a count or an amount that is often 0.
+    exposure: str | None = None  # The column of `x` that the target is in proportion to.
+    subjects: SubjectFolds = field(default_factory=SubjectFolds.none)
 
     has_series: ClassVar[bool] = False  # Whether models of one series at a time can be fitted.
 
@@ -52,7 +59,8 @@ class Problem:
         arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
         settings = (self.split.forward, self.seed, self.monotonic, self.floor, self.is_yes_no)
-        return fingerprint(*arrays, kinds, *settings, self.split.max_rows)
+        roles = (self.is_count, self.exposure, self.subjects.folds)
+        return fingerprint(*arrays, kinds, *settings, *roles, self.split.max_rows)
 
     def sample_weight(self, loss: Loss) -> np.ndarray:
         """Return what each row's error counts for when a search or a blend minimises this loss."""
@@ -70,6 +78,11 @@ class Problem:
         self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
     ) -> Any:
         """Return a learner that is fitted to the sample, and predicts from rows of `x`."""
+        if self.exposure:  # As in Poisson regression: a rate, which each row tells by its exposure.
+            exposures = sample.x[self.exposure].to_numpy()
+            weights = sample.sample_weight * exposures
+            x, rates = sample.x.drop(columns=self.exposure), sample.y / exposures
+            sample = replace(sample, x=x, y=rates, weights=weights / weights.mean())
         learner = fit_model(
             model,
             params,
@@ -79,10 +92,14 @@ class Problem:
             monotonic=self.monotonic,
             quantile=self.cost.quantile,
         )
-        if not self.is_yes_no:
-            return learner
         # No table can show that an outcome is rarer than half a row among all of its own.
-        return replace(learner, model=Probability(learner.model, 0.5 / (len(sample.y) + 1)))
+        if self.is_yes_no:
+            least = 0.5 / (len(sample.y) + 1)
+            learner = replace(learner, model=Clipped(learner.model, least, 1 - least))
+        elif self.is_count and not (self.has_series or aims_at_median(model, params)):
+            least = 0.5 * sample.mean / (np.count_nonzero(sample.y) + 1)
+            learner = replace(learner, model=Clipped(learner.model, rounded(least, least)))
+        return Rate(learner, self.exposure) if self.exposure else learner
 
     def to_time(self, learner: Any, rows: np.ndarray) -> tuple[Any, np.ndarray]:
         """Return the learner and the rows by which to measure speed, given the usual ones."""
@@ -116,18 +133,21 @@ class Problem:
         """
         rows, folds = self.split.scored()
         first_repeat = folds < self.split.per_repeat
-        constant = Spreads(np.where(first_repeat, 1.0, np.nan), np.ones(len(predictions.test)))
+        scales = error_scales(self.x, self.exposure)
+        plain = Spreads(np.where(first_repeat, scales[rows], np.nan), scales[self.split.test])
         if first_repeat.sum() < SPREAD_NEEDS_ROWS or is_baseline or self.is_yes_no:
-            return None, constant
+            return None, plain
         most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
         odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)
         even = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 0)), 2 * most)
-        model = fit_spread(self.sample(rows[odd]), predictions.cv[odd])
+        errors = (self.y[rows[odd]] - predictions.cv[odd]) / plain.cv[odd]
+        model = fit_spread(self.sample(rows[odd]), predictions.cv[odd], errors)
         if model is None:
-            return None, constant
+            return None, plain
         cv = np.full(len(rows), np.nan)
         cv[even] = model.predict(self.x.iloc[rows[even]], predictions.cv[even])
-        return model, Spreads(cv, model.predict(self.x.iloc[self.split.test], predictions.test))
+        test = model.predict(self.x.iloc[self.split.test], predictions.test)
+        return model, Spreads(cv * plain.cv, test * plain.test)
 
 
 def _thinned(rows: np.ndarray, most: int) -> np.ndarray:

@@ -21,6 +21,8 @@ class Schema(Document):
     features: tuple[Column, ...]
     key: Column | None = None  # split.column
     weight: Column | None = None
+    exposure: str | None = None  # The feature that the target is in proportion to.
+    subject: str | None = None  # The feature that names a subject with several rows.
     missing: tuple[str, ...] = ()  # data.missing
     separator: str | None = None  # None unless the table was delimited text.
     encoding: str | None = None  # None if the table was in Unicode, which shows itself.
@@ -62,6 +64,11 @@ class Schema(Document):
         was_typed = self.separator is None
         features = tuple(c.seen_in(rows[c.name], fewest_rows, was_typed) for c in self.features)
         return self.model_copy(update={"features": features, "key": key})
+
+    def are_new_subjects(self, rows: pd.DataFrame) -> np.ndarray:
+        """Mark the rows whose subject is blank, or none that a model has learnt."""
+        known = next(column.labels for column in self.features if column.name == self.subject)
+        return np.asarray(~rows[self.subject].isin(known))
 
     def identify(self, rows: pd.DataFrame) -> np.ndarray:
         """Return a hash of each row's features and target, by which copies are found."""

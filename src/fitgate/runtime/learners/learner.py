@@ -83,14 +83,15 @@ def widened(x: np.ndarray, axes: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Probability:
-    """A model of a yes/no target, whose predictions stay `margin` away from 0 and from 1."""
+class Clipped:
+    """A model whose predictions keep within limits, as a probability keeps away from 0 and 1."""
 
     model: MatrixModel
-    margin: float
+    low: float
+    high: float = np.inf
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.model.predict(x).clip(self.margin, 1 - self.margin)
+        return self.model.predict(x).clip(self.low, self.high)
 
 
 @dataclass(frozen=True)
