@@ -177,7 +177,7 @@ def test_advice_on_the_metric_is_never_what_is_set(skewed):
             r"selection.metric to (\w+)", words(page_of(skewed.select(metric).outcome))
         )
         assert set(advised) == {other}
-    assert "selection.metric" not in words(page_of(skewed.select(candidate="huber").outcome))
+    assert "selection.metric to" not in words(page_of(skewed.select(candidate="huber").outcome))
 
 
 def test_a_candidate_chosen_by_hand_ships_and_its_cost_is_told(skewed):
@@ -343,7 +343,7 @@ def test_picking_a_metric_shows_its_ties_and_keeps_a_refusal(skewed):
     refused = skewed.select("rmse", gates={"rmse": {"min": skewed.leaderboard.cv_rmse.linear - 1}})
     standings = json.loads(re.search('id="standings">(.*?)</script>', page_of(refused.outcome))[1])
     first, second, *_ = standings["r2"]["rows"]
-    assert (first[1][0], first[-1], second[1][0]) == ("best, refused", False, "tied")
+    assert (first[1][0], first[-1], second[1][0]) == ("refused", False, "tied")
 
 
 def test_the_worst_miss_is_the_worst_that_the_page_lists(tmp_path):

@@ -51,7 +51,7 @@ class Decision(Record):
         The best eligible candidate, which is the winner if the choice is "best".
     ranking
         Best first, with baselines and candidates that are not eligible.
-    tied, ties_by_metric
+    tied
         The eligible candidates that are too close to the winner to call.
     ineligible, barred_ahead
         Why each may not win, and those of them that score better than the best eligible one.
@@ -69,8 +69,6 @@ class Decision(Record):
     margins: dict[str, Margin]
     ineligible: dict[str, str]
     barred_ahead: list[str] = []
-    winners_by_metric: dict[str, str | None]
-    ties_by_metric: dict[str, list[str]] = {}
     checks: list[Check]
     state: State = "shipped"
     placings: dict[str, Placing] = {}
@@ -107,69 +105,57 @@ def decide(
             excluded.setdefault(name, failed[0].detail)
     eligible = {n: card for n, card in cards.items() if n not in excluded and n not in baselines}
     comparisons = max(1, len(cards) - len(baselines) - 1)
+    ranking = rank(cards, metric)
 
-    def margins(by: Metric, leader: str) -> dict[str, Margin]:
-        others = (name for name in rank(cards, by) if name != leader)
-        return {n: margin(cards[n], cards[leader], by, scores.ratio, comparisons) for n in others}
-
-    def beats_baselines(name: str, by: Metric) -> bool:
-        return all(is_better(by, cards[name].cv[by.name], cards[b].cv[by.name]) for b in baselines)
-
-    def pick(by: Metric) -> str | None:
-        """Return the best or, under `prefer: simplest`, the first listed that is as good."""
-        best = next(iter(rank(eligible, by)), None)
-        in_percent = selection.margin.endswith("%")  # Other margins are in one metric's units.
-        if best is None or selection.prefer == "best" or not (in_percent or by is metric):
-            return best
-        allowed = float(selection.margin.removesuffix("%"))
-        if in_percent:
-            allowed *= abs(cards[best].cv[by.name] or 0) / 100
-        as_good = {
-            name
-            for name, found in margins(by, best).items()
-            if not found.is_clear and found.behind <= allowed and beats_baselines(name, by)
+    def margins(leader: str) -> dict[str, Margin]:
+        others = (name for name in ranking if name != leader)
+        return {
+            name: margin(cards[name], cards[leader], metric, scores.ratio, comparisons)
+            for name in others
         }
-        return next(name for name in eligible if name == best or name in as_good)
 
-    def would_win(by: Metric) -> str | None:
-        name = pick(by)
-        return name if name and beats_baselines(name, by) else None
+    def beats_baselines(name: str) -> bool:
+        score = cards[name].cv[metric.name]
+        return all(is_better(metric, score, cards[other].cv[metric.name]) for other in baselines)
 
-    def ties(by: Metric, leader: str | None) -> list[str]:
-        if leader is None:
-            return []
-        limit = largest_tie(cards[leader], by, scored)
+    def as_good_as(leader: str, limit: float) -> list[str]:
+        """Return the eligible candidates within chance of the leader, and within `limit` of it."""
         return [
             name
-            for name, found in margins(by, leader).items()
+            for name, found in margins(leader).items()
             if not found.is_clear and abs(found.behind) <= limit
-            if name in eligible and beats_baselines(name, by)
+            if name in eligible and beats_baselines(name)
         ]
 
-    ranking = rank(cards, metric)
+    def simplest(best: str) -> str:
+        """Return the first listed candidate that is within `selection.margin` of the best."""
+        allowed = float(selection.margin.removesuffix("%"))
+        if selection.margin.endswith("%"):
+            allowed *= abs(cards[best].cv[metric.name] or 0) / 100
+        close = as_good_as(best, allowed)
+        return next(name for name in eligible if name == best or name in close)
+
     for name, card in cards.items():
         if reason := card.undefined["cv"].get(metric.name):
             excluded[name] = f"its CV {metric.label} is undefined: {reason}"
     best_first = (name for name in [*ranking, *cards] if name not in baselines)
     ineligible = {name: excluded[name] for name in best_first if name in excluded}
 
-    best, winner = next(iter(rank(eligible, metric)), None), selection.candidate or pick(metric)
+    best = next(iter(rank(eligible, metric)), None)
+    preferred = simplest(best) if best and selection.prefer == "simplest" else best
+    winner = selection.candidate or preferred
     choice: Choice = "by hand" if selection.candidate else "best" if winner == best else "simplest"
     ahead = ranking[: ranking.index(best)] if best and not selection.candidate else []
-    usable = {n: by for n, by in metrics.items() if by.direction and n not in scores.unsuitable}
-    winners = {name: would_win(by) for name, by in usable.items()}
     return Decision(
         metric=metric.name,
         winner=winner,
         choice=choice,
         ranking=ranking,
-        tied=ties(metric, winner),
+        tied=as_good_as(winner, largest_tie(cards[winner], metric, scored)) if winner else [],
         best=best,
-        margins=margins(metric, winner) if winner else {},
+        margins=margins(winner) if winner else {},
         ineligible=ineligible,
-        barred_ahead=[n for n in ahead if n in ineligible and beats_baselines(n, metric)],
-        winners_by_metric=winners,
-        ties_by_metric={name: ties(usable[name], leader) for name, leader in winners.items()},
+        barred_ahead=[n for n in ahead if n in ineligible and beats_baselines(n)],
         checks=_own_checks(winner, scores, metrics, selection)
         if winner
         else [_no_winner(ineligible, scores, metrics, selection)],

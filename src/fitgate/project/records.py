@@ -32,6 +32,7 @@ class Selected(Document, Decision):
     shipped: bool  # Whether that is the winner.
     failed: dict[str, str]
     verdict: list[str]
+    winners_by_metric: dict[str, str | None] = {}  # Were each `selection.metric`.
     pin: int | str | None = None
     inputs: str = ""  # A fingerprint of all that the decision was made from.
     reason: Check | None = None

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from fitgate.evaluation.checks import Check
 from fitgate.model.model import Model
 from fitgate.promotion.challenger import Challenger
@@ -40,29 +42,34 @@ def meet(
 ) -> Contest:
     policy, card = challenger.selection.champion, challenger.model.card
 
-    def refusal(detail: str, remedy: str = "") -> Contest:
-        return Contest(Check(name=NAMES[policy], status="failed", detail=detail, remedy=remedy))
-
     if champion is None:
         return Contest(not_applicable("there is no champion yet"))
     if policy == "ignore":
         return Contest(not_applicable("selection.champion is ignore"))
     if isinstance(champion, Lost):
         if not champion.stand_in:
-            return refusal(champion.reason)
+            return _refusal(policy, champion.reason)
         champion = champion.stand_in
     if card.fingerprint in superseded:
-        return refusal(
+        return _refusal(
+            policy,
             f"it has shipped before, and this clone does not know of {champion.card.fingerprint}, "
             "which has since replaced it on the server",
             "Bring this clone up to date with `git pull`.",
         )
     if card.fit == champion.card.fit or challenger.model.learners_id == champion.learners_id:
         return Contest(not_applicable("the winner is the champion already"))
+    return compare_errors(challenger, champion, data.is_old)
+
+
+def compare_errors(challenger: Challenger, champion: Model, is_old: np.ndarray | None) -> Contest:
+    """Hold the winner's errors to the champion's. `is_old` marks the champion's rows."""
+    policy = challenger.selection.champion
     if mismatch(challenger.comparison.dataset, champion.card):
         return Contest(not_applicable("the two predict different things"))
-    if not (ratio := error_ratio(challenger, champion, data.is_old)):
-        return refusal(
+    if not (ratio := error_ratio(challenger, champion, is_old)):
+        return _refusal(
+            policy,
             "the champion cannot be compared: its held-out errors are missing or were measured "
             "another way, and its recipe is not among today's candidates",
             f"List {champion.card.candidate} under `candidates` as it was, with its columns.",
@@ -100,6 +107,10 @@ def _remedy_for_loss(challenger: Challenger, champion: Model) -> str:
     if champion.card.recipe not in recipes:
         return f"List the champion, {champion.card.candidate}, under `candidates` as it was."
     return f"Set `selection.candidate` to {champion.card.candidate}, to ship that retrained."
+
+
+def _refusal(policy: str, detail: str, remedy: str = "") -> Contest:
+    return Contest(Check(name=NAMES[policy], status="failed", detail=detail, remedy=remedy))
 
 
 def not_applicable(why: str) -> Check:

@@ -2,24 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Choice, Decision, Placing, State, decide
-from fitgate.evaluation.project_metrics import check_suits_problem
+from fitgate.evaluation.decision import Decision, Placing, State
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
+from fitgate.promotion.alternatives import Alternatives
 from fitgate.promotion.challenger import Challenger
-from fitgate.promotion.champion import Lost, fallback, meet, not_applicable
+from fitgate.promotion.champion import Lost, meet, not_applicable
 from fitgate.promotion.compatibility import check_compatibility
 from fitgate.promotion.data import Validation, validate_table
-from fitgate.promotion.placings import placings
-from fitgate.promotion.todays_fits import better_baseline, check_baselines, check_retrained_fit
-from fitgate.runtime.errors import FitgateError, quote
-from fitgate.training.baselines import COLUMN
+from fitgate.promotion.nomination import challenger_of, check_fits, nominate, settled, without_tie
 
 Action = Literal["ship", "keep", "stop"]
 ACTIONS: dict[State, Action] = {
@@ -40,8 +36,26 @@ class Outcome:
     reason: Check | None  # The comparison with the champion, which is also the last check.
     model: Model | None  # What is in service afterwards.
     data: Validation  # What was found in the table.
+    alternatives: Alternatives
     refused: str | None = None  # The id of the model that `selection.accept` would ship.
     is_trial: bool = False  # It tells what would happen, and nothing goes into service.
+
+    def under(self, metric: str) -> "Outcome":
+        """Return the outcome as it would be with this `selection.metric`. It ships no model."""
+        if metric == self.decision.metric:
+            return self
+        selection = self.selection.model_copy(update={"metric": metric})
+        decision = self.alternatives.decision(metric)
+        return replace(self, selection=selection, decision=decision).as_trial()
+
+    def winner_by(self, metric: str) -> str | None:
+        """Return the winner by a metric, or None if there is none or the metric cannot rank."""
+        return self.under(metric).decision.winner if metric in self.metrics else None
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that can rank the candidates, `selection.metric` first."""
+        return [self.decision.metric, *self.alternatives.metrics]
 
     def as_trial(self) -> "Outcome":
         placed = {
@@ -77,18 +91,21 @@ def conclude(
     """
     in_service = champion if isinstance(champion, Model) else None
     rival = champion.stand_in if isinstance(champion, Lost) else champion
-    decision = _decide(comparison, selection, None if selection.pin else rival, effort)
+    decision = nominate(comparison, selection, None if selection.pin else rival, effort)
     binds = selection.champion != "ignore"
     data = validate_table(comparison, rival, binds)
+    of_table = list(data.checks)
+    if rival and binds and decision.winner:
+        of_table.append(check_compatibility(comparison.dataset, rival))
 
     def outcome(
         state: State, checks: list[Check], reason: Check | None, model: Model | None = in_service
     ) -> Outcome:
         checks = checks + ([reason] if reason else [])
-        checked = decision.model_copy(update={"state": state, "checks": checks})
-        placed = placings(comparison, checked, model.card if model else None)
-        final = checked.model_copy(update={"placings": placed})
-        return Outcome(comparison, selection, final, reason, model, data)
+        faults = [check for check in checks if check in of_table and check.status == "failed"]
+        alternatives = Alternatives(comparison, selection, model, faults, effort)
+        final = settled(comparison, decision, state, checks, model)
+        return Outcome(comparison, selection, final, reason, model, data, alternatives)
 
     pinned = (
         not_applicable(f"selection.pin holds {selection.pin} in place") if selection.pin else None
@@ -96,15 +113,9 @@ def conclude(
     if not decision.winner:
         return outcome("pinned" if pinned else "refused", data.checks + decision.checks, pinned)
 
-    best = decision.best if decision.best != decision.winner else None
-    is_held_back = bool(decision.barred_ahead or (best and decision.margins[best].behind < 0))
-    challenger = Challenger(comparison, decision.winner, selection, is_held_back, effort)
-    checks = list(data.checks)
-    if rival and binds:
-        checks.append(check_compatibility(comparison.dataset, rival))
-    is_comparable = all(check.status != "failed" for check in checks)
-    checks += [check_baselines(challenger), *decision.checks]
-    checks += filter(None, [check_retrained_fit(challenger)])
+    challenger = challenger_of(comparison, decision, selection, effort)
+    is_comparable = all(check.status != "failed" for check in of_table)
+    checks = of_table + check_fits(challenger, decision)
     if pinned:
         return outcome("pinned", checks, pinned)
 
@@ -113,9 +124,8 @@ def conclude(
         return outcome("stayed", list(map(_accept, checks)), contest.check)
     if not is_comparable and contest.check.status == "passed":
         contest = replace(contest, check=not_applicable("the table has failed a check"))
-    if contest.is_clear and rival:  # The gate has more rows than the folds, and settles their tie.
-        tied = [name for name in decision.tied if name != rival.card.candidate]
-        decision = decision.model_copy(update={"tied": tied})
+    if contest.is_clear and rival:
+        decision = without_tie(decision, rival)
     is_refused = any(check.status == "failed" for check in checks)
     if selection.accept == model.card.fingerprint:
         checks, contest = list(map(_accept, checks)), replace(contest, check=_accept(contest.check))
@@ -127,55 +137,6 @@ def conclude(
         _lineage(challenger, rival if binds and is_comparable else None, data)
     )
     return outcome(_state_on_shipping(model, in_service), checks, contest.check, model)
-
-
-def _decide(
-    comparison: Comparison, selection: Selection, champion: Model | None, effort: str | None
-) -> Decision:
-    """Pick the winner or, if that is clearly worse, the champion's candidate or a baseline."""
-    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
-    check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
-    if selection.candidate:
-        _check_choice(comparison, selection.candidate)
-    by = partial(
-        decide, comparison.scores, order, comparison.metrics, scored=comparison.actuals[scored]
-    )
-    decision = by(selection)
-
-    def instead(name: str, choice: Choice) -> Decision:
-        chosen = by(selection.model_copy(update={"candidate": name}))
-        return chosen.model_copy(update={"choice": choice})
-
-    if not (decision.winner and decision.choice == "best"):
-        return decision
-    challenger = Challenger(comparison, decision.winner, selection, effort=effort)
-    if champion and (name := fallback(challenger, champion)) and name not in decision.ineligible:
-        return instead(name, "fallback")
-    name = better_baseline(challenger)
-    return instead(name, "baseline") if name else decision
-
-
-def _check_choice(comparison: Comparison, name: str) -> None:
-    """Refuse a `selection.candidate` that cannot be put into service."""
-    where, candidates = f"selection.candidate: {quote(name)}", comparison.index.candidates
-    if cause := comparison.failures.get(name):
-        raise FitgateError(f"{where} cannot ship, as it failed to fit: {cause}")
-    settings, dataset = candidates[name].settings, comparison.dataset
-    if settings["model"] != COLUMN:
-        return
-    column = settings["params"]["name"]
-    if column in dataset.baselines()[1].values():
-        return
-    if column not in [feature.name for feature in dataset.concurrent.features]:
-        raise FitgateError(
-            f"{where} repeats the column {quote(column)}, which a model is not given. Make it a "
-            "feature: take it out of data.drop and, in a forecast, list it in forecast.known."
-        )
-    if comparison.fit_cache.entry(candidates[name].fit).function:
-        raise FitgateError(
-            f"{where} repeats the column {quote(column)}, which data.features could change. "
-            "Remove data.features, of which this baseline has no need."
-        )
 
 
 def _state_on_shipping(model: Model, before: Model | None) -> State:

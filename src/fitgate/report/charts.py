@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fitgate.evaluation.margins import rank
 from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scores
 from fitgate.promotion.outcome import Outcome
-from fitgate.report import board, wording
+from fitgate.promotion.placings import candidate_in_service, why_put_forward
+from fitgate.report import advice, board, wording
 
 MOST_LINES = 15  # More cannot be told apart.
 LONGEST_LABEL = 26  # Letters that fit left of the chart.
@@ -21,65 +21,67 @@ class RankLine:
     name: str
     label: str  # The name, cut to fit.
     colour: int | None
+    row: int  # Where its label stands.
     places: list[tuple[int, int]]  # The metric's position and the candidate's rank under it.
+    wins: list[tuple[int, int]]  # Those of its places where it is the winner.
 
 
 def rank_lines(outcome: Outcome, by: list[Metric]) -> list[RankLine]:
-    """Return a line for each of the best. A winner by any metric is coloured, and drawn last."""
-    decision, cards = outcome.decision, outcome.comparison.scores.candidates
-    winners = dict.fromkeys(filter(None, [decision.winner, *decision.winners_by_metric.values()]))
-    shown = [n for at, n in enumerate(decision.ranking) if at < MOST_LINES or n in winners]
-    rankings = [rank({name: cards[name] for name in shown}, metric) for metric in by]
+    """Return a line for each of the best, and for each metric's leader and winner.
+
+    A winner is coloured, and drawn last.
+    """
+    decisions = [outcome.under(metric.name).decision for metric in by]
+    winners = dict.fromkeys(filter(None, (each.winner for each in decisions)))
+    notable = {*winners, *(name for each in decisions for name in each.ranking[:1])}
+    scored = [n for n in outcome.decision.placings if any(n in each.ranking for each in decisions)]
+    shown = [name for at, name in enumerate(scored) if at < MOST_LINES or name in notable]
+    rankings = [[name for name in each.ranking if name in shown] for each in decisions]
     colours = {name: at % COLOURS for at, name in enumerate(winners)}
-    labels = wording.shortened(shown, LONGEST_LABEL)
-    return [
-        RankLine(
-            name,
-            labels[name],
-            colours.get(name),
-            [(at, ranking.index(name)) for at, ranking in enumerate(rankings) if name in ranking],
-        )
-        for name in sorted(shown, key=lambda name: (name in colours, name == decision.winner))
-    ]
+    labels, lines = wording.shortened(shown, LONGEST_LABEL), []
+    for row, name in enumerate(shown):
+        places = [(at, names.index(name)) for at, names in enumerate(rankings) if name in names]
+        wins = [(at, place) for at, place in places if decisions[at].winner == name]
+        lines.append(RankLine(name, labels[name], colours.get(name), row, places, wins))
+    return sorted(lines, key=lambda line: (bool(line.wins), line.name == outcome.decision.winner))
 
 
 def standings(outcome: Outcome, metric: Metric) -> dict[str, Any]:
-    """Return the leaderboard as ranked by one metric, which report.js swaps in when it is picked.
+    """Return the leaderboard as `select` would make it by one metric, for report.js to swap in.
 
     Each of its `rows` holds: the candidate's position under the primary metric; its note, CV score,
-    interval and test score as text; its bar; and whether it leads and no check refused it.
+    interval and test score as text; its bar; and whether it wins and no check refuses it.
     """
-    decision, scores, notes = outcome.decision, outcome.comparison.scores, board.notes(outcome)
-    positions, bars = {name: at for at, name in enumerate(notes)}, _bars(scores, metric)
-    leader = decision.winner
-    if metric.name != decision.metric:
-        leader = decision.winners_by_metric.get(metric.name)
-        notes = _notes_by_another_metric(notes, leader, decision.ties_by_metric[metric.name])
-    if leader and decision.placings[leader].status == "refused":
-        leader = None
-    in_order = {name: scores.candidates[name] for name in notes if name in scores.candidates}
+    comparison, under = outcome.comparison, outcome.under(metric.name)
+    decision, notes, bars = under.decision, board.notes(under), _bars(comparison.scores, metric)
+    positions = {name: at for at, name in enumerate(outcome.decision.placings)}
+    serving = candidate_in_service(comparison, outcome.model.card if outcome.model else None)
+    if serving and notes[serving] not in ("shipped", "champion", "pinned") and under is not outcome:
+        notes[serving] = ", ".join(filter(None, [notes[serving], "in service"]))
     rows = []
-    for name in dict.fromkeys([*rank(in_order, metric), *notes]):
-        cells = [notes[name], "n/a", "n/a", "n/a"]
-        if card := in_order.get(name):
+    for name, note in notes.items():
+        cells = [note, "n/a", "n/a", "n/a"]
+        if card := comparison.scores.candidates.get(name):
             interval = metric.between(card.intervals["cv"][metric.name], brief=True)
             cv, test = (metric.show(part[metric.name], brief=True) for part in (card.cv, card.test))
             cells[1:] = cv, interval, test
-        rows.append([positions[name], cells, bars.get(name), name == leader])
+        wins = name == decision.winner and not decision.refusals
+        rows.append([positions[name], cells, bars.get(name), wins])
     about = f"{metric.meaning} {str(metric.direction).capitalize()} is better."
     return {"label": metric.label, "about": about, "rows": rows}
 
 
-def _notes_by_another_metric(
-    notes: dict[str, str], leader: str | None, tied: list[str]
-) -> dict[str, str]:
-    """Put that metric's leader and ties in place of the decision's, and keep what has happened."""
-    changed = {}
-    for name, note in notes.items():
-        fact = "" if note in ("winner", "ahead", "tied") else note
-        place = "best" if name == leader else "tied" if name in tied else ""
-        changed[name] = ", ".join(filter(None, [place, fact]))
-    return changed
+def caveats(outcome: Outcome) -> list[str]:
+    """Return what keeps the top of a ranking out of service: a setting, or a failed check."""
+    decision, told = outcome.decision, advice.passed_over(outcome)
+    if decision.winner and decision.choice != "best":
+        metric = outcome.comparison.metrics[decision.metric]
+        score = metric.show(outcome.comparison.scores.candidates[decision.winner].cv[metric.name])
+        why = why_put_forward(outcome.comparison, decision)
+        told.insert(0, f"{decision.winner} is {why} of {score}.")
+    if refusals := "; ".join(check.detail for check in decision.refusals):
+        told.append(f"Nothing new ships: {refusals}.")
+    return told
 
 
 def _bars(scores: Scores, metric: Metric) -> dict[str, list[int]]:

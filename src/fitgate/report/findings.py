@@ -122,12 +122,11 @@ def _bias(
 
 
 def _winner_by(outcome: Outcome, metric: str) -> str | None:
-    """Return who would go forward under another metric, or None if that edit would not matter."""
-    selection = outcome.selection
-    is_settled = selection.candidate or selection.pin or outcome.action != "ship"
-    if is_settled or selection.metric == metric:
+    """Return who would ship under another metric, or None if that edit would ship no other."""
+    if outcome.action != "ship" or metric not in outcome.alternatives.metrics:
         return None
-    return outcome.decision.winners_by_metric.get(metric)
+    other = outcome.alternatives.decision(metric)
+    return other.winner if other.state == "shipped" and other.choice != "by hand" else None
 
 
 @dataclass(frozen=True)
@@ -145,8 +144,8 @@ class Disagreement:
     @classmethod
     def of(cls, outcome: Outcome) -> "Disagreement | None":
         """Return None unless each of the two winners is better by its own metric."""
-        comparison, winners = outcome.comparison, outcome.decision.winners_by_metric
-        first, second = winners.get("mae"), winners.get("rmse")
+        comparison = outcome.comparison
+        first, second = map(outcome.winner_by, ("mae", "rmse"))
         if not first or not second or outcome.decision.barred_ahead:  # Then no metric picked.
             return None
         ours, theirs = (comparison.scores.candidates[name].cv for name in (first, second))

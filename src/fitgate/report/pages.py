@@ -48,7 +48,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
     """
     comparison, decision, verdict = outcome.comparison, outcome.decision, Verdict.of(outcome)
     metrics, dataset = comparison.metrics, comparison.dataset
-    by = [metrics[name] for name in dict.fromkeys([decision.metric, *decision.winners_by_metric])]
+    by = [metrics[name] for name in outcome.metrics]
     inspector = Inspector(comparison, verdict.reported)
     scored = int((dataset.split.folds[0] > 0).sum())
     context = {
@@ -71,6 +71,8 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "beside": board.beside(outcome),
         "expenses": board.expenses,
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
+        "under": {metric.name: outcome.under(metric.name) for metric in by},
+        "caveats": charts.caveats,
         "scored": scored,
         "tie_limit": tie_limit(scored),
         "forecast": verdict.forecast and forecasts.section(verdict.forecast, outcome),
@@ -102,7 +104,7 @@ def _inspections(outcome: Outcome, inspector: Inspector) -> list[Inspection]:
     """Inspect the reported model, then each other candidate: in full if it is among the best."""
     comparison, decision, main = outcome.comparison, outcome.decision, inspector.main
     names = [name for name in board.notes(outcome) if name in comparison.fits]
-    winners = [decision.winner, *map(decision.winners_by_metric.get, ("mae", "rmse"))]
+    winners = [decision.winner, *map(outcome.winner_by, ("mae", "rmse"))]
     drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(main.predicted))]}
     inspections = [inspector.inspect(main, DOTS)]
     for name in names:

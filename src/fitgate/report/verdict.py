@@ -265,9 +265,14 @@ def _nearest_rival(outcome: Outcome) -> list[str]:
 
 
 def _other_winners(outcome: Outcome) -> list[str]:
-    decision, comparison, labels = outcome.decision, outcome.comparison, defaultdict(list)
-    for name, winner in decision.winners_by_metric.items():
-        if winner and name != decision.metric and comparison.metrics[name].in_verdict:
-            labels[winner].append(comparison.metrics[name].label)
-    clauses = [f"by {wording.either(by)}, {winner}" for winner, by in labels.items()]
+    """Say who would ship by each of the better known metrics."""
+    labels = defaultdict(list)
+    for name in outcome.alternatives.metrics:
+        if (metric := outcome.comparison.metrics[name]).in_verdict:
+            other = outcome.alternatives.decision(name)
+            labels[None if other.refusals else other.winner].append(metric.label)
+    clauses = [
+        f"by {wording.either(by)}, {winner or 'none that passes the checks'}"
+        for winner, by in sorted(labels.items(), key=lambda pair: pair[0] is None)
+    ]
     return [f"Who would have won: {'; '.join(clauses)}."] if clauses else []

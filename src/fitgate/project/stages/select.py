@@ -88,6 +88,7 @@ def _selected(outcome: Outcome, params: Params, stamp: Stamp, lost: Champion | N
         shipped=outcome.action == "ship" and not outcome.is_trial,
         failed=comparison.failures,
         verdict=Verdict.of(outcome).sentences,
+        winners_by_metric={name: outcome.winner_by(name) for name in outcome.metrics},
         pin=params.selection.pin,
         inputs=fingerprint(
             comparison.fingerprint, [*params.candidates], settings, outcome.is_trial
