@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from sklearn.linear_model import ridge_regression
 from sklearn.utils.extmath import randomized_svd
 
@@ -38,7 +39,7 @@ def fit_text(values: pd.Series, sample: Sample, seed: int) -> tuple[Text, np.nda
     rarity = (1 + np.log(len(terms) / np.array([*counts.values()]))).astype("f4")
     mean_length = rounded(np.log1p(lengths)[codes].mean(), 2)
     fitted = Text(tuple(counts), rarity, mean_length, np.empty(0), np.empty(0))
-    matrix = fitted.tfidf(terms)
+    matrix = csr_array(fitted.tfidf(terms), (len(terms), len(counts)))
 
     fold, sources = sample.folds(seed)
     weights, sums = sample.totals(codes, len(texts), fold, len(sources))

@@ -5,11 +5,11 @@ errors in spreads, so any quantile of a target is its prediction plus a multiple
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from .errors import FitgateError
 from .records import Record
@@ -48,14 +48,22 @@ class Band(Record):
 
         `shift` moves them all. The interval still holds its prediction.
         """
-        rising, places = np.unique(levels, return_inverse=True)
-        by_centre = np.array([at_levels(rising, self.levels, own) for own in self.errors])
+        rising, places, by_centre = _at_centres(tuple(levels), self.levels, self.errors)
         errors = np.array([np.interp(predicted, self.centres, own) for own in by_centre.T])
         values = predicted + shift + spread * errors
         low, high = ends_of(self.level)
         values[rising <= low] = np.minimum(values[rising <= low], predicted)
         values[rising >= high] = np.maximum(values[rising >= high], predicted)
         return np.asarray(np.maximum.accumulate(values)[places].T)
+
+
+@lru_cache(16)
+def _at_centres(
+    wanted: tuple[float, ...], levels: tuple[float, ...], errors: tuple[tuple[float, ...], ...]
+) -> tuple[np.ndarray, ...]:
+    """Return the `wanted` levels sorted, each one's place there, and each centre's quantiles."""
+    rising, places = np.unique(wanted, return_inverse=True)
+    return rising, places, np.array([at_levels(rising, levels, own) for own in errors])
 
 
 def ends_of(level: float) -> tuple[float, float]:
@@ -69,12 +77,16 @@ def at_levels(wanted: Any, levels: Any, quantiles: Any) -> np.ndarray:
     They are linear in the log odds of the level. Beyond the outermost, they go on at the mean slope
     from the middle to there, which makes a tail exponential.
     """
-    wanted, known = logit(wanted), logit(levels)
+    wanted, known = _log_odds(wanted), _log_odds(levels)
     inside = wanted.clip(known[0], known[-1])
     values = np.interp(inside, known, quantiles)
     middle = (known[0] + known[-1]) / 2
     slopes = np.abs(values - np.interp(middle, known, quantiles)) / (known[-1] - middle)
     return np.asarray(values + slopes * (wanted - inside))
+
+
+def _log_odds(levels: Any) -> np.ndarray:
+    return np.asarray(np.log(np.divide(levels, np.subtract(1, levels))))
 
 
 def quantile_columns(quantiles: Any) -> dict[str, float]:

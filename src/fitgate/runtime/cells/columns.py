@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
+from ..arrays import Words
 from ..privacy import MIN_TOP_CODED_ROWS, inner_range, rounded_like
 from ..records import Record
 from ..times.centuries import LAST_YEAR
@@ -14,7 +16,7 @@ from ..times.forms import TimeForm
 from .text import (
     LOST_BY_PANDAS,
     are_flags,
-    distinct_texts,
+    distinct_cells,
     flag_digit,
     label_key,
     name_key,
@@ -62,6 +64,16 @@ class Column(Record):
     @cached_property
     def _is_flag(self) -> bool:
         return are_flags(self.labels)
+
+    @cached_property
+    def lost_labels(self) -> list[str]:
+        """Those of its labels that pandas turns into NaN."""
+        return [label for label in self.labels if label in LOST_BY_PANDAS]
+
+    def unseen(self, labels: Sequence[str | None]) -> list[bool]:
+        """Mark those that are neither blank nor one of its own labels."""
+        known = self._spellings
+        return [label is not None and f"={label}" not in known for label in labels]
 
     def _loose_key(self, text: str) -> str:
         """Return a key that is equal for the spellings of one of this column's labels."""
@@ -111,25 +123,28 @@ def _largest(values: pd.Series) -> float:
     return max(0.0, *rounded_like([largest], sizes))
 
 
-def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> pd.Series:
+def read_words(cells: pd.Series, column: Column, markers: Sequence[str]) -> Words:
     """Return cells of any dtype as the values of a category or text column.
 
     A blank, or one of the user's `markers`, is missing. In a category, a NaN becomes the label that
     pandas most likely lost, such as NA, unless the cells have the dtype category already.
     """
-    codes, distinct = distinct_texts(cells)
-    blank = {"", *(label_key(name_key(marker)) for marker in markers)}
-    texts = [tidy(text) for text in distinct.tolist()]
+    codes, distinct = distinct_cells(cells)
+    blank = _blank_keys(tuple(markers))
+    texts = [tidy(text) for text in distinct]
     if column.kind == "text":
         kept = [None if t in LOST_BY_PANDAS or label_key(t) in blank else t for t in texts]
-        return pd.Series(pd.array(kept, dtype="str")[codes], cells.index)
+        return Words(codes, kept, is_text=True)
     if column.labels and cells.dtype.kind in "biuf":
         texts = restore_labels(texts, cells.dtype.kind == "f", column.name, column.labels)
     if column.na_is_blank:
         texts = ["" if text in LOST_BY_PANDAS else text for text in texts]
-    if column.null_label and cells.dtype != "category":
-        codes[cells.isna().to_numpy()] = len(texts)
+    if column.null_label and "" in distinct and cells.dtype != "category":
+        codes = np.where(cells.array.isna(), len(texts), codes)
         texts.append(column.null_label)
-    kept = [None if label_key(text) in blank else column.label(text) for text in texts]
-    labels = pd.Categorical(pd.array(kept, dtype="str"))
-    return pd.Series(labels[codes], cells.index).cat.remove_unused_categories()
+    return Words(codes, [None if label_key(t) in blank else column.label(t) for t in texts])
+
+
+@lru_cache
+def _blank_keys(markers: tuple[str, ...]) -> set[str]:
+    return {"", *(label_key(name_key(marker)) for marker in markers)}

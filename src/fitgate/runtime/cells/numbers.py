@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .text import arrow_strings
 from .units import parse_affixes
 
 _EXPONENT = r"([eE][+-]?\d+)?"
@@ -88,8 +89,8 @@ def _cast(cells: Any) -> np.ndarray | None:
 
 
 def _array(texts: Any) -> Any:
-    cells = pa.array(texts, pa.large_string())
-    return (cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells).fill_null("")
+    cells = arrow_strings(texts)
+    return cells.fill_null("") if cells.null_count else cells
 
 
 def _parse_digits(cells: Any, powers: Any = None) -> np.ndarray:

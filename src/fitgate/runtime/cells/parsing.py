@@ -64,6 +64,12 @@ class Parsed:
         named = self.units[(self.units != "") & ~self.strays & ~self.missing]
         return [str(unit) for unit in np.unique(named)]
 
+    @cached_property
+    def sorts(self) -> tuple[np.ndarray, ...]:
+        """The cells that only the first style reads, only the second, and the ambiguous."""
+        one, other = ~np.isnan(self.by_style)
+        return one & ~other, other & ~one, one & other & (self.by_style[0] != self.by_style[1])
+
     def first(self, which: np.ndarray) -> Cell:
         """Return the first row that holds a marked cell."""
         texts = self.texts(which, 1)
@@ -75,6 +81,10 @@ class Parsed:
         return pd.Series([cell_text(cell).strip() for cell in found], found.index, dtype="str")
 
     def values(self, column: Column) -> pd.Series:
+        """Return `array` on the index of the cells."""
+        return pd.Series(self.array(column), self.cells.index)
+
+    def array(self, column: Column) -> np.ndarray:
         """Return each row's value in the column's style or, where only the other fits, in that.
 
         A time with an offset from UTC is moved to the column's zone.
@@ -82,14 +92,15 @@ class Parsed:
         style = int(column.style == STYLES[column.kind][1])
         own, other = self.by_style[style], self.by_style[1 - style]
         values = np.where(np.isnan(own), other, own)
-        values[np.isin(values, self.markers)] = np.nan
+        if len(self.markers):
+            values[np.isin(values, self.markers)] = np.nan
         if column.kind == "date":
             if column.zone and self.offsets is not None:
                 in_utc = pd.Series(_datetimes(values - self.offsets)).dt.tz_localize("UTC")
                 moved = local_seconds(to_local(in_utc, column.zone))
                 values = np.where(np.isnan(moved), values, moved)
             values = _datetimes(values)
-        return pd.Series(values[self.codes], self.cells.index)
+        return np.asarray(values[self.codes])
 
     def zone(self) -> str:
         """Return the dates' time zone, or one that explains their offsets, or "".
@@ -125,23 +136,40 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         return _dates(cells, column, markers)
     if column.outcomes:
         return _outcomes(cells, column.outcomes, markers)
-    numbers = _numbers_among(tuple(markers))
-    codes: np.ndarray | slice
-    if amounts := _plain_amounts(cells, markers):
-        codes, missing = EVERY_ROW, np.isnan(amounts.by_style).all(axis=0)
+    if plain := parse_plain(cells, markers):
+        return plain
+    codes, texts = distinct_texts(cells, exact_text)
+    texts, missing = _blanked(texts, markers)
+    is_flag = are_flags(texts) if column.largest is None else column.largest in (0, 1)
+    if is_flag:
+        texts = texts.map(flag_digit).astype("str")
+    if column.unit == DURATION:
+        amounts = parse_durations(texts.tolist())
     else:
-        codes, texts = distinct_texts(cells, exact_text)
-        texts, missing = _blanked(texts, markers)
-        is_flag = are_flags(texts) if column.largest is None else column.largest in (0, 1)
-        if is_flag:
-            texts = texts.map(flag_digit).astype("str")
-        if column.unit == DURATION:
-            amounts = parse_durations(texts.tolist())
-        else:
-            amounts = parse_amounts(texts.array, column.unit)
-        words = [unit for unit in pd.unique(amounts.units) if not _is_unit(unit, column)]
-        amounts.by_style[:, np.isin(amounts.units, words)] = np.nan
-    missing = missing | _blank_markers(amounts.by_style, numbers)
+        amounts = parse_amounts(texts.array, column.unit)
+    words = [unit for unit in pd.unique(amounts.units) if not _is_unit(unit, column)]
+    amounts.by_style[:, np.isin(amounts.units, words)] = np.nan
+    return _numbers(cells, codes, missing, amounts, markers)
+
+
+def parse_plain(cells: pd.Series, markers: Sequence[str]) -> Parsed | None:
+    """Parse cells as numbers if they need no parser beyond a cast, whatever their column."""
+    if amounts := _plain_amounts(cells, markers):
+        return _numbers(cells, EVERY_ROW, np.isnan(amounts.by_style).all(axis=0), amounts, markers)
+    return None
+
+
+def _numbers(
+    cells: pd.Series,
+    codes: np.ndarray | slice,
+    missing: np.ndarray,
+    amounts: Amounts,
+    markers: Sequence[str],
+) -> Parsed:
+    """Return parsed numbers, of which those that data.missing lists are missing too."""
+    numbers = _numbers_among(tuple(markers))
+    if len(numbers):
+        missing = missing | _blank_markers(amounts.by_style, numbers)
     return Parsed(cells, codes, missing, numbers, *amounts)
 
 
@@ -194,7 +222,7 @@ def _plain_amounts(cells: pd.Series, markers: Sequence[str]) -> Amounts | None:
         values = cells
     else:
         return None
-    by_style = np.stack([values.to_numpy(float, na_value=np.nan)] * 2)
+    by_style = np.array([values.to_numpy(float, na_value=np.nan)] * 2)
     by_style[np.isinf(by_style)] = np.nan
     units = np.full(len(cells), DURATION if cells.dtype.kind == "m" else "")
     return Amounts.bare(by_style)._replace(units=units)

@@ -1,20 +1,24 @@
 """The steps from cells to typed rows, which training, files of new rows and frames all take."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ..arrays import Arrays
 from ..errors import FitgateError, count, quote, some, suggest
 from .columns import Column, read_words
 from .notations import NOTICES
 from .parsing import Parsed, parse
 from .styles import StyleEvidence, settle_styles
-from .text import LOST_BY_PANDAS, match_column
+from .text import match_column
+from .together import read_together
 
 EXAMPLES = 5  # The most cells that a notice quotes.
 
+Cells = pd.DataFrame | Mapping[str, pd.Series]
 Converted = tuple[pd.DataFrame, dict[str, pd.Series]]  # See `convert_cells`.
 
 
@@ -41,37 +45,58 @@ class Reader:
     def __init__(self, columns: Sequence[Column], markers: Sequence[str]) -> None:
         self.columns = list(columns)
         self.markers = markers
-        self.evidence = {column.name: StyleEvidence() for column in columns if column.is_parsed}
+        self.evidence: dict[str, StyleEvidence] = {}
+        self._plain_rows = np.zeros(3, int)  # Of each sort, in the columns that need no survey.
         self._findings: dict[tuple[str, str], _Finding] = {}  # By column and description.
 
-    def survey(self, cells: pd.DataFrame, parsed: dict[str, Parsed]) -> None:
+    def read(
+        self, cells: Cells, index: pd.Index, date_order: str | None, implied: str | None
+    ) -> Arrays:
+        """Take steps 1 to 3 for new rows that come in one piece, and return them typed."""
+        plain: dict[str, np.ndarray] = {}
+        for values, sorts in read_together(cells, self.columns, self.markers):
+            plain |= values
+            self._plain_rows += sorts
+        parsed: dict[str, Parsed] = {}
+        self.survey(cells, parsed, plain)
+        self.settle("The input, row {}".format, {"date": date_order}, implied)
+        typed, odd = _convert(cells, self.columns, self.markers, parsed, plain)
+        self.tally(cells, rows := Arrays(typed, index), odd)
+        return rows
+
+    def survey(self, cells: Cells, parsed: dict[str, Parsed], skip: Container[str] = ()) -> None:
         """Gather evidence from the number and date columns, parsing into `parsed` what it lacks."""
         for column in self.columns:
-            if column.is_parsed:
-                if column.name not in parsed:
-                    parsed[column.name] = parse(cells[column.name], column, self.markers)
-                self.evidence[column.name].add(parsed[column.name], column)
+            if (name := column.name) not in skip and column.is_parsed:
+                if name not in parsed:
+                    parsed[name] = parse(cells[name], column, self.markers)
+                self.evidence.setdefault(name, StyleEvidence()).add(parsed[name], column)
 
     def settle(
         self, where: Callable[[int], str], declared: Mapping[str, str | None], implied: str | None
     ) -> None:
         """Give each column its style, or stop. `settle_styles` describes the arguments."""
-        self.columns = settle_styles(self.columns, self.evidence, where, declared, implied)
+        self.columns = settle_styles(
+            self.columns, self.evidence, where, declared, implied, self._plain_rows
+        )
 
-    def tally(self, cells: pd.DataFrame, rows: pd.DataFrame, odd: Mapping[str, pd.Series]) -> None:
+    def tally(
+        self, cells: Cells, rows: pd.DataFrame | Arrays, odd: Mapping[str, pd.Series]
+    ) -> None:
         """Count what training never had in the `rows` and `odd` cells converted from `cells`."""
+        rows = Arrays.of(rows)
         for column in (column for column in self.columns if column.name in rows):
             name = column.name
             if name in odd:
                 stray = f"a value that is not a {column.kind}, read as blank"
                 finding = stray if column.is_parsed else "a label rare or unseen in training"
                 self._count(name, finding, odd[name].index, odd[name].unique()[: EXAMPLES + 1])
-            if column.complete and rows[name].hasnans:
-                blank = rows.index[rows[name].isna()]
+            if column.complete and rows.has_blanks(name):
+                blank = rows.index[rows.blanks(name)]
                 blank = blank.difference(odd[name].index) if name in odd else blank
                 self._count(name, "a blank, which training never had", blank)
-            if cells[name].dtype != "category" and (null := _ambiguous_null(column)):
-                self._count(name, null, cells.index[cells[name].isna()])
+            if (null := _ambiguous_null(column)) and cells[name].dtype != "category":
+                self._count(name, null, rows.index[cells[name].array.isna()])
 
     def _count(self, name: str, finding: str, index: pd.Index, texts: Iterable[str] = ()) -> None:
         if len(index):
@@ -99,11 +124,9 @@ class Reader:
 
 def _ambiguous_null(column: Column) -> str | None:
     """Describe a NaN in this column, if training had several cells that pandas turns into NaN."""
-    meanings = [quote(label) for label in column.labels if label in LOST_BY_PANDAS]
-    if not column.complete:
-        meanings.append("a blank")
-    if len(meanings) < 2:
+    if len(column.lost_labels) + (not column.complete) < 2:
         return None
+    meanings = [*map(quote, column.lost_labels), *([] if column.complete else ["a blank"])]
     taken = quote(column.null_label) if column.null_label else "a blank"
     return (
         f"a null that could be {' or '.join(meanings)}, read as {taken} (pandas keeps them apart "
@@ -122,19 +145,35 @@ def convert_cells(
     An odd cell is a label that the column does not list, or a word in place of a number or date.
     `parsed` may hold columns that are parsed already. It is emptied on the way, to save memory.
     """
-    values, odd = {}, {}
+    typed, odd = _convert(cells, columns, markers, parsed or {}, {})
+    return Arrays(typed, cells.index).frame, odd
+
+
+def _convert(
+    cells: Cells,
+    columns: Sequence[Column],
+    markers: Sequence[str],
+    parsed: dict[str, Parsed],
+    plain: Mapping[str, np.ndarray],
+) -> tuple[dict[str, Any], dict[str, pd.Series]]:
+    """As `convert_cells`, with an array for each column. `plain` holds those that are typed."""
+    values: dict[str, Any] = {}
+    odd = {}
     for column in columns:
         name = column.name
-        if column.is_parsed:
-            found = (parsed or {}).pop(name, None) or parse(cells[name], column, markers)
-            values[name] = found.values(column)
+        if name in plain:
+            values[name] = plain[name]
+        elif column.is_parsed:
+            found = parsed.pop(name, None) or parse(cells[name], column, markers)
+            values[name] = found.array(column)
             if found.strays.any():
                 odd[name] = found.texts(found.strays)
         else:
             words = values[name] = read_words(cells[name], column, markers)
-            if column.kind == "category" and (unseen := {*words.cat.categories} - {*column.labels}):
-                odd[name] = words[words.isin(unseen)].astype("str")
-    return pd.DataFrame(values, cells.index), odd
+            if column.kind == "category" and any(unseen := column.unseen(words.labels)):
+                if len(at := np.flatnonzero(words.where(unseen))):
+                    odd[name] = pd.Series(words[at].array(), cells[name].index[at], dtype="str")
+    return values, odd
 
 
 def find_columns(columns: Sequence[Column], names: Iterable[Any], source: str) -> dict[str, Any]:

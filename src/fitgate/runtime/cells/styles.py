@@ -20,7 +20,7 @@ FEWEST_CLEAR, AMBIGUOUS_PER_CLEAR = 3, 12
 AMBIGUOUS = 2  # The third sort of cell in StyleEvidence.
 _PLAIN = "plain numbers"  # In place of a unit, for numbers that have none.
 # Beside these, a plain 17 could mean two things. Dr is a debit.
-_SCALED = {PERCENT, DURATION, "dr", *LETTERS.values()}
+SCALED = {PERCENT, DURATION, "dr", *LETTERS.values()}
 _KEYS = {"number": "data.decimal", "date": "data.date_order"}
 _QUESTIONS = {
     "number": 'could hold a decimal mark or a thousands separator. Set data.decimal to "." or ","',
@@ -52,15 +52,13 @@ class StyleEvidence:
     borne_out: set[Notation] = field(default_factory=set)
 
     def add(self, parsed: Parsed, column: Column) -> None:
-        one, other = ~np.isnan(parsed.by_style)
-        differ = parsed.by_style[0] != parsed.by_style[1]
-        for sort, cells in enumerate((one & ~other, other & ~one, one & other & differ)):
+        for sort, cells in enumerate(parsed.sorts):
             self.rows[sort] += parsed.count(cells)
             if sort not in self.first and cells.any():
                 self.first[sort] = parsed.first(cells)
-        for unit in set(parsed.units_read) - self.units.keys():
-            self.units[unit] = parsed.first((parsed.units == unit) & (one | other))
         sizes = np.fmin(*np.abs(parsed.by_style))
+        for unit in set(parsed.units_read) - self.units.keys():
+            self.units[unit] = parsed.first((parsed.units == unit) & ~np.isnan(sizes))
         is_plain = (parsed.units == "") & (sizes > _largest_without_unit(column))
         if not self.plain and is_plain.any():
             self.plain = parsed.first(is_plain)
@@ -113,8 +111,9 @@ def settle_styles(
     where: Callable[[int], str],
     declared: Mapping[str, str | None],
     implied: str | None,
+    others: np.ndarray,
 ) -> list[Column]:
-    """Return the columns with their styles, or stop at a cell that leaves a value in doubt.
+    """Return the columns, each that has evidence with its style, or stop at a value in doubt.
 
     The first of these that exists is a column's style:
 
@@ -125,11 +124,12 @@ def settle_styles(
 
     The user may also have `declared` a notation, which then needs no bearing out.
 
-    `where` turns a row's index into its place, as in "sales.csv, line 12".
+    `where` turns a row's index into its place, as in "sales.csv, line 12". `others` counts the
+    numbers of each sort in the table's other columns.
     """
-    pooled = {kind: np.zeros(3, int) for kind in STYLES}
+    pooled = {"number": others.copy(), "date": np.zeros(3, int)}
     for column in columns:
-        if column.is_parsed:
+        if column.name in evidence:
             pooled[column.kind] += evidence[column.name].rows
     if implied == ".":  # The kind of file counts as one more cell.
         pooled["number"][0] += 1
@@ -156,9 +156,9 @@ def settle_styles(
         is_contradicted = own.units and own.rows[0] and own.rows[1]
         if own.rows[AMBIGUOUS] or is_contradicted or (kind == "date" and declared.get(kind)):
             _require_style(column, own, style, describe)
-        return column.model_copy(update={"style": style})
+        return column if style == column.style else column.model_copy(update={"style": style})
 
-    return [styled(column) if column.is_parsed else column for column in columns]
+    return [styled(column) if column.name in evidence else column for column in columns]
 
 
 def _shown_style(kind: str, own: np.ndarray, pooled: np.ndarray) -> str | None:
@@ -197,13 +197,13 @@ def _require_style(
 def _refuse_mixed_units(column: Column, own: StyleEvidence, describe: Describe) -> None:
     """Stop at the first cell in another unit than training's or, in training, than the column's."""
     units = dict(own.units)
-    if own.plain and _SCALED & {column.unit, *units}:
+    if own.plain and SCALED & {column.unit, *units}:
         units[_PLAIN] = own.plain
     in_order = sorted(units, key=lambda unit: (unit == COUNT, units[unit]))
     is_trained = column.largest is not None
     if column.unit and (is_trained or own.units):
         usual = column.unit
-    elif _SCALED & units.keys() and (column.largest or 0) > LARGEST_FRACTION:
+    elif SCALED & units.keys() and (column.largest or 0) > LARGEST_FRACTION:
         usual = _PLAIN  # Training had 17, so a new 17% must not become 0.17.
     else:
         usual = next(iter(in_order), "")

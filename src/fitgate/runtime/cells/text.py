@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import FitgateError, quote, suggest
 from .guard import GUARD
@@ -24,6 +25,7 @@ LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", 
 # The two values of a flag, by their spellings in lower case.
 _FLAGS = dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"], "0")
 _FLAGS |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui"], "1")
+_STRING = pa.large_string()
 
 
 def cell_text(cell: Any) -> str:
@@ -48,21 +50,39 @@ def exact_text(cell: Any) -> str:
     return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}"
 
 
-def distinct_texts(
+def distinct_cells(
     cells: pd.Series, spell: Callable[[Any], str] = cell_text
-) -> tuple[np.ndarray, pd.Series]:
-    """Return each cell's position among the distinct cells, and the text of those.
+) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's position among the distinct cells, and the text of those. A null is "".
 
     Columns repeat their values, so parsing only the distinct ones saves most of the work.
     """
-    if cells.dtype == object or (
-        isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "O"
-    ):
-        cells = pd.Series([spell(cell) for cell in cells], dtype="str")  # Lists have no hash.
-    codes, distinct = cells.factorize(use_na_sentinel=False)
-    if cells.dtype == "str":
-        return codes, pd.Series(distinct).fillna("")
-    return codes, pd.Series([spell(cell) for cell in distinct.array], dtype="str")
+    dtype = cells.dtype
+    if dtype == "str":
+        return _distinct_strings(cells.array)
+    if dtype == np.dtype(object) or (isinstance(dtype, pd.ArrowDtype) and dtype.kind == "O"):
+        return _distinct_strings([spell(cell) for cell in cells])  # Lists have no hash.
+    codes, distinct = cells.array.factorize(use_na_sentinel=False)
+    return codes, [spell(cell) for cell in distinct]
+
+
+def _distinct_strings(strings: Any) -> tuple[np.ndarray, list[str]]:
+    coded = arrow_strings(strings).dictionary_encode("encode")
+    return coded.indices.to_numpy(), [text or "" for text in coded.dictionary.to_pylist()]
+
+
+def arrow_strings(strings: Any) -> pa.Array:
+    """Return a sequence of strings and nulls as one array of Arrow's."""
+    cells = pa.array(strings, _STRING)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def distinct_texts(
+    cells: pd.Series, spell: Callable[[Any], str] = cell_text
+) -> tuple[np.ndarray, pd.Series]:
+    """As `distinct_cells`, with the texts as a Series."""
+    codes, texts = distinct_cells(cells, spell)
+    return codes, pd.Series(texts, dtype="str")
 
 
 def tidy(text: str) -> str:

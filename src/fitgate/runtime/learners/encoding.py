@@ -1,15 +1,17 @@
 """Turns typed columns into a matrix that a regressor can take."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
+from ..arrays import Arrays, column_blocks
 from ..privacy import MIN_ROWS, rounded
 from .dates import CYCLES, Dates, in_days
-from .labels import Labels
+from .labels import LabelCells, Labels
 from .sample import Sample
 from .scales import Numbers, Scale
 
@@ -44,7 +46,7 @@ class Block:
     """The columns of the matrix that one part makes from one feature."""
 
     name: str
-    part: ColumnEncoder
+    part: ColumnEncoder | Labels
     start: int
     end: int
 
@@ -97,7 +99,7 @@ class Encoder:
         blocks: list[Block] = []
         columns = []
         for name, values in sample.x.items():
-            parts: list[tuple[ColumnEncoder, np.ndarray]] = []
+            parts: list[tuple[ColumnEncoder | Labels, np.ndarray]] = []
             if isinstance(values.dtype, pd.CategoricalDtype):
                 parts = [Labels.fit(values, sample, most, seed)]
             elif values.dtype.kind != "O":
@@ -115,12 +117,35 @@ class Encoder:
             out[:, block.start : block.end] = columns.pop()
         return fitted, out
 
-    def transform(self, x: pd.DataFrame) -> np.ndarray:
-        """Return the matrix for new rows."""
-        out = self._zeros(len(x))
-        for block in self.blocks:
-            out[:, block.start : block.end] = block.part.apply(x[block.name])
+    def transform(self, x: pd.DataFrame | Arrays) -> np.ndarray:
+        """Return the matrix for new rows. Numbers are encoded together, and so are labels."""
+        x, out = Arrays.of(x), self._zeros(len(x))
+        names, starts, scales = self._numbers
+        for block in column_blocks(len(names), len(x)):
+            values = np.array([x[name] for name in names[block]], float).clip(-LARGEST, LARGEST)
+            out.T[starts[block]] = Scale(self.numbers, *scales[:, block]).apply(values)
+        self._labels.fill(out, x)
+        for other, part in self._others:
+            out[:, other.start : other.end] = part.apply(x.series(other.name))
         return out
+
+    @cached_property
+    def _numbers(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The features that are numbers, their places, and each field of `Scale` as a column."""
+        found = [(b, b.part.scale) for b in self.blocks if isinstance(b.part, Number)]
+        scales = np.array([astuple(scale)[1:] for _, scale in found], float)
+        starts = np.array([block.start for block, _ in found], np.intp)
+        return [block.name for block, _ in found], starts, scales.T[..., None]
+
+    @cached_property
+    def _labels(self) -> LabelCells:
+        return LabelCells(
+            {b.name: (b.part, b.start) for b in self.blocks if isinstance(b.part, Labels)}
+        )
+
+    @cached_property
+    def _others(self) -> list[tuple[Block, ColumnEncoder]]:
+        return [(b, b.part) for b in self.blocks if not isinstance(b.part, Number | Labels)]
 
     def _zeros(self, rows: int) -> np.ndarray:
         """Return a matrix to fill. It has at least one column, since regressors refuse none."""

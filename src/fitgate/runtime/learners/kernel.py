@@ -38,21 +38,34 @@ class Kernel:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         x = mapped(x, self.metric)
-        cells = nearest(x, self.centres)
-        out = (x * self._slopes[cells]).sum(axis=1)
-        out += self._matern_sum(x, self.points[: len(self.trend)], self.trend)
-        for cell in np.unique(cells):
-            rows = np.flatnonzero(cells == cell)
-            points = self.points[self.members[cell]]
-            out[rows] += self._matern_sum(x[rows], points, self.weights[cell])
+        cells = nearest(x, self.centres) if len(self.centres) > 1 else np.zeros(len(x), int)
+        left, points = _left(x), self._points
+        out = self._matern_sum(left, points[: len(self.trend)], self.trend)
+        out += np.einsum("ij,ij->i", x, self._slopes[cells])
+        for cell in np.flatnonzero(np.bincount(cells)):
+            rows, (members, weights) = np.flatnonzero(cells == cell), self._neighbourhoods[cell]
+            out[rows] += self._matern_sum(left[rows], points[members], weights)
         return np.asarray(out.clip(*self.bounds))
 
-    def _matern_sum(self, x: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Return, for each row, the weighted sum of its Matérn kernels with the points."""
-        points, out = points.astype(float), np.empty(len(x))
-        for rows in blocks(len(x), 1 + BLOCK_CELLS // (1 + len(points))):
-            out[rows] = matern(distances(x[rows], points), self.smooth) @ weights.astype(float)
+    def _matern_sum(self, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return, for each row, the weighted sum of its Matérn kernels with some points."""
+        out = np.zeros(len(left))
+        for rows in blocks(len(left) if len(right) else 0, 1 + BLOCK_CELLS // (1 + len(right))):
+            out[rows] = matern(_root(left[rows] @ right.T), self.smooth) @ weights
         return out
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return _right(self.points.astype(float))
+
+    @cached_property
+    def _neighbourhoods(self) -> list[tuple[np.ndarray | slice, np.ndarray]]:
+        """Each one's points and their weights. A slice of all the points saves copying them."""
+        is_whole = self.members.shape[1] == len(self.points)
+        return [
+            (slice(None), weights[np.argsort(members)]) if is_whole else (members, weights)
+            for members, weights in zip(self.members, self.weights.astype(float), strict=True)
+        ]
 
     @cached_property
     def _slopes(self) -> np.ndarray:
@@ -72,9 +85,18 @@ def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
     The small constant keeps the root from magnifying the rounding error between equal rows.
     """
-    left = np.column_stack([-2 * a, (a * a).sum(axis=1) + 1e-4, np.ones(len(a))])
-    right = np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)])
-    squares = left @ right.T
+    return _root(_left(a) @ _right(b).T)
+
+
+def _left(a: np.ndarray) -> np.ndarray:
+    return np.column_stack([-2 * a, (a * a).sum(axis=1) + 1e-4, np.ones(len(a))])
+
+
+def _right(b: np.ndarray) -> np.ndarray:
+    return np.column_stack([b, np.ones(len(b)), (b * b).sum(axis=1)])
+
+
+def _root(squares: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
 

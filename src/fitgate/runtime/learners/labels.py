@@ -1,12 +1,13 @@
 """Encodes a column of labels: one-hot, or as each label's mean target (target encoding)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ..arrays import Arrays, Words, column_blocks
 from ..privacy import MIN_ROWS
 from .sample import Sample
 
@@ -35,15 +36,16 @@ class Labels:
         another group. Otherwise a training row gets its label's mean in other folds, or it would
         carry its own target. The prior is the one with the least squared error across the folds.
         """
-        codes, found = distinct(values)
-        common = [found[code] for code in np.flatnonzero(np.bincount(codes) >= MIN_ROWS)]
+        words = Words.of(values)
+        common = [words.labels[at] for at in np.flatnonzero(np.bincount(words.codes) >= MIN_ROWS)]
         one_hot = cls(tuple(sorted(common, key=lambda label: (label is not None, str(label)))))
-        label = one_hot._positions(values)
+        places = {label: place for place, label in enumerate(one_hot.labels)}
+        label = np.array([places.get(label, -1) for label in words.labels])[words.codes]
         is_kept = label >= 0
         a_group = np.empty(len(common), sample.groups.dtype)  # Any one of each label's groups.
         a_group[label[is_kept]] = sample.groups[is_kept]
         if len(common) <= most and (a_group[label[is_kept]] != sample.groups[is_kept]).any():
-            return one_hot, one_hot.apply(values)
+            return one_hot, (label == np.arange(len(common))[:, None]).T
 
         fold, sources = sample.folds(seed)
         weights, sums = sample.totals(label, len(common), fold, len(sources))
@@ -53,30 +55,40 @@ class Labels:
         column[is_kept, 0] = held_out[prior][label[is_kept], fold[is_kept]]
         return cls(one_hot.labels, sums.sum(axis=1) / (weights.sum(axis=1) + prior)), column
 
-    def apply(self, values: pd.Series) -> np.ndarray:
-        label = self._positions(values)
-        if self.means is None:
-            return np.asarray(label == np.arange(len(self.labels))[:, None]).T
-        return np.asarray(np.append(self.means, 0)[label, None])
 
-    def _positions(self, values: pd.Series) -> np.ndarray:
-        """Return each row's place in `labels`, or -1."""
-        codes, found = distinct(values)
-        return np.asarray(np.array([self._index.get(label, -1) for label in found])[codes])
+class LabelCells:
+    """Where each label of several features goes in an encoder's matrix, and its value there.
 
-    @cached_property
-    def _index(self) -> dict[Any, int]:
-        return {label: position for position, label in enumerate(self.labels)}
-
-
-def distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """Return each row's place in a list of distinct values, and the list, which ends with None.
-
-    A category's own codes are faster than factorising, unless it has far more labels than rows.
+    A label sets one cell of its row: its own column to 1, or its feature's column to its mean.
     """
-    array = values.array
-    if isinstance(array, pd.Categorical) and len(array.categories) <= 500 + len(array):
-        codes, found = array.codes.astype(np.intp), array.categories
-    else:
-        codes, found = pd.factorize(array)
-    return np.where(codes < 0, len(found), codes), [*found.tolist(), None]
+
+    def __init__(self, features: Mapping[str, tuple[Labels, int]]) -> None:
+        """`features` gives each one's encoding, and its first column in the matrix."""
+        self._features: list[tuple[str, dict[Any, int], int]] = []
+        columns: list[int] = []
+        values: list[float] = []
+        for name, (encoding, start) in features.items():
+            unseen, count = len(columns), len(encoding.labels)
+            places = {label: place for place, label in enumerate(encoding.labels, unseen + 1)}
+            self._features.append((name, places, unseen))
+            if encoding.means is None:
+                columns += [start, *range(start, start + count)]
+                values += [0, *[1] * count]
+            else:
+                columns += [start] * (1 + count)
+                values += [0, *encoding.means]
+        self._columns, self._values = np.array(columns, np.intp), np.array(values, float)
+
+    def fill(self, out: np.ndarray, x: Arrays) -> None:
+        """Write the labels of these rows into their matrix of zeros."""
+        for block in column_blocks(len(self._features), len(x)):
+            places: list[int] = []
+            codes, starts = [], []
+            for name, known, unseen in self._features[block]:
+                words = x[name]
+                codes.append(words.codes)
+                starts.append(len(places))
+                places += [known.get(label, unseen) for label in words.labels]
+            held = np.array(codes) + np.array(starts)[:, None]
+            columns, values = self._columns[places], self._values[places]
+            out[np.arange(len(x)), columns[held]] = values[held]

@@ -40,10 +40,7 @@ class Masks:
     values: np.ndarray
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        bins, out = np.empty((len(self.columns), len(x)), np.intp), np.zeros(len(x))
-        for place, (column, cuts) in enumerate(zip(self.columns, self.cuts, strict=True)):
-            bins[place] = np.searchsorted(cuts, x[:, column]) + np.isnan(x[:, column])
-        bins += self._starts[:-1, None]
+        bins, out = self._bins(x), np.zeros(len(x))
         for table, values in self._tables:
             before_first_leaf = np.arange(0, values.size, values.shape[1]) - 1
             for rows in blocks(len(x), 1 + WORKING_BYTES // (TABLE_ROW_BYTES * len(bins))):
@@ -51,6 +48,22 @@ class Masks:
                 leaf = np.bitwise_count(reachable ^ (reachable - 1))  # The lowest set bit, from 1.
                 out[rows] += values.take(before_first_leaf + leaf).sum(axis=1)
         return out
+
+    def _bins(self, x: np.ndarray) -> np.ndarray:
+        """Return the bin of each value, with a row for each of `columns`."""
+        values, (first_cuts, with_more) = x.T[self.columns], self._cuts
+        bins = (~(values <= first_cuts)).astype(np.intp)  # Enough for one cut, as of a flag.
+        for place, cuts in with_more:
+            bins[place] = cuts.searchsorted(values[place])
+        bins += np.isnan(values)
+        bins += self._starts[:-1, None]
+        return bins
+
+    @cached_property
+    def _cuts(self) -> tuple[np.ndarray, list[tuple[int, np.ndarray]]]:
+        """Each column's first cut, and the place and the cuts of each that has more."""
+        with_more = [(place, cuts) for place, cuts in enumerate(self.cuts) if len(cuts) > 1]
+        return np.array([cuts[:1] for cuts in self.cuts]), with_more
 
     @cached_property
     def _starts(self) -> np.ndarray:

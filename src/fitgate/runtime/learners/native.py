@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import Arrays
 from .encoding import Encoder
 
 
@@ -19,8 +20,8 @@ class NativeCategories:
     encoder: Encoder  # Of the other features.
     categories: tuple[tuple[str, tuple[Any, ...]], ...]  # Each one's name and labels.
 
-    def transform(self, x: pd.DataFrame) -> pd.DataFrame:
-        return self.beside(self.encoder.transform(x), x)
+    def transform(self, x: pd.DataFrame | Arrays) -> pd.DataFrame:
+        return self.beside(self.encoder.transform(x), Arrays.of(x).frame)
 
     def beside(self, numbers: np.ndarray, x: pd.DataFrame) -> pd.DataFrame:
         """Return the frame of these rows, whose other features are encoded as `numbers`."""

@@ -17,6 +17,8 @@ Numbers = Literal["raw", "filled", "scaled", "tamed", "unskewed"]
 class Scale:
     """Prepares one column, never reversing two values, so a monotonic model stays monotonic.
 
+    Given arrays in place of its numbers, it prepares a row of values for each of their rows.
+
     Attributes:
         numbers: How far to go; each adds to the one before. "raw" keeps blanks where training had
             some, "filled" gives them the median, "scaled" standardises, "tamed" pulls far-out
@@ -79,5 +81,8 @@ class Scale:
             return column
         # Unchanged within four robust deviations, so a trend carries on; never beyond seven.
         inside = column.clip(self.median - 4 * self.reach, self.median + 4 * self.reach)
-        column = inside + self.reach * np.arcsinh(((column - inside) / self.reach).clip(-10, 10))
-        return np.asarray(np.arcsinh(column / self.knee)) if self.knee else column
+        beyond = ((column - inside) / self.reach).clip(-10, 10)
+        column = inside + self.reach * np.arcsinh(beyond, out=beyond, where=beyond != 0)
+        is_logged = np.not_equal(self.knee, 0)
+        np.divide(column, self.knee, out=column, where=is_logged)
+        return np.asarray(np.arcsinh(column, out=column, where=is_logged))

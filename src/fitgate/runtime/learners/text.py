@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .labels import distinct
+from ..arrays import Words
 from .learner import blocks
 
 MOST_LETTERS = 5_000  # Of one text, which bounds the time that a row takes.
@@ -21,6 +21,23 @@ BLOCK_TEXTS = 5_000  # Split into terms at a time, which bounds the memory.
 # The scripts of India write vowels as marks, which `\w` leaves out.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0dff])+|[^\s.,]")
+
+
+class SparseRows(NamedTuple):
+    """A matrix in compressed sparse rows, so that a model of text needs no SciPy to predict."""
+
+    values: np.ndarray
+    columns: np.ndarray
+    starts: np.ndarray
+
+    def __matmul__(self, other: np.ndarray) -> np.ndarray:
+        count = len(self.starts) - 1
+        row = np.repeat(np.arange(count), np.diff(self.starts))
+        sums = [
+            np.bincount(row, self.values * column[self.columns], count)
+            for column in np.atleast_2d(other.T)
+        ]
+        return np.reshape(sums, (len(sums), count)).T
 
 
 @dataclass(frozen=True)
@@ -55,20 +72,25 @@ class Text:
 
     def columns(self, tfidf: Any, lengths: np.ndarray) -> np.ndarray:
         """Return the encoded columns of texts, from their TF-IDF matrix and their lengths."""
-        topics = tfidf[:, : len(self.topics)] @ self.topics
+        topics = tfidf @ self._topics
         return np.column_stack([tfidf @ self.effects, np.log1p(lengths) - self.length, topics])
 
-    def tfidf(self, texts: Sequence[Sequence[str]]) -> Any:
+    def tfidf(self, texts: Sequence[Sequence[str]]) -> SparseRows:
         """Return a sparse row of unit length for each list of terms, weighting each by rarity."""
-        from scipy.sparse import csr_array  # Slow to import, and only text needs it.
-
         term = np.fromiter(map(self._index.get, chain.from_iterable(texts), repeat(-1)), np.int32)
         row = np.repeat(np.arange(len(texts)), [len(terms) for terms in texts])[term >= 0]
         term = term[term >= 0]
         weights = self.rarity[term].astype(float)
         weights /= np.sqrt(np.bincount(row, weights**2))[row]
         starts = np.searchsorted(row, np.arange(len(texts) + 1))
-        return csr_array((weights, term, starts), (len(texts), len(self.terms)))
+        return SparseRows(weights, term, starts)
+
+    @cached_property
+    def _topics(self) -> np.ndarray:
+        """`topics`, with a row of zeros for each rarer term."""
+        return np.asfortranarray(
+            np.pad(self.topics, [(0, len(self.terms) - len(self.topics)), (0, 0)])
+        )
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -77,8 +99,8 @@ class Text:
 
 def distinct_texts(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Return each row's place in a list of the distinct texts, and that list. A blank is ""."""
-    codes, found = distinct(values)
-    return codes, [(text or "")[:MOST_LETTERS] for text in found]
+    words = Words.of(values)
+    return words.codes, [(text or "")[:MOST_LETTERS] for text in words.labels]
 
 
 def split_terms(text: str) -> list[str]:
