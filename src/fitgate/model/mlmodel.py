@@ -17,12 +17,13 @@ from fitgate import runtime
 from fitgate.files import Folder, fingerprint
 from fitgate.runtime.card import Card
 from fitgate.runtime.environment import python_version
+from fitgate.runtime.predictor import FUNCTION
 from fitgate.runtime.serving import input_columns
 from fitgate.runtime.storage import unpacked
 
 MLMODEL = "MLmodel"
 FORMAT_1_LOADER = "fitgate.modeling.shipped"
-_ALSO_IMPORTED = ("cloudpickle", "mlflow", "pydantic", "threadpoolctl")
+_ALWAYS_IMPORTED = ("numpy", "pandas", "pyarrow", "pydantic")
 
 
 def carried(only: Collection[str] = ()) -> tuple[str, dict[str, bytes]]:
@@ -60,39 +61,53 @@ def python_of(mlmodel: bytes) -> str:
 def wrap(card: Card, data: Mapping[str, bytes], requirements: Collection[str]) -> dict[str, bytes]:
     """Return every file of a model's folder. The same model gives the same bytes on any system."""
     package, code = carried()
-    versions = card.versions | {name: metadata.version(name) for name in _ALSO_IMPORTED}
+    libraries = _libraries(card, data)
+    versions = {name: card.versions.get(name) or metadata.version(name) for name in libraries}
     pins = sorted({f"{name}=={version}" for name, version in versions.items()}.union(requirements))
+    mlflow = metadata.version("mlflow")  # Only an environment that MLflow builds has it.
     python = card.python or python_version()
     # Data and code have folders of their own names, so that replacing MLmodel swaps all at once.
     function = {"code": "code", "data": f"data/{card.fingerprint}", "python_version": python}
     function |= {"loader_module": f"{package}.serving"}
     environments = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
     flavors: dict[str, Any] = {"python_function": function | {"env": environments}}
-    if _runs_lightgbm(card, data):  # Only for this flavor does MLflow put OpenMP in a Docker image.
+    if "lightgbm" in libraries:  # Only for this flavor does MLflow put OpenMP in a Docker image.
         flavors["lightgbm"] = {"lgb_version": versions["lightgbm"]}
     described = {
         MLMODEL: {
             "flavors": flavors,
             "metadata": {"candidate": card.candidate},
-            "mlflow_version": versions["mlflow"],
+            "mlflow_version": mlflow,
             "model_uuid": card.fingerprint,
             "signature": _signature(card),
         },
         "python_env.yaml": {
             "python": python,
             "build_dependencies": ["pip"],
-            "dependencies": ["-r requirements.txt"],
+            "dependencies": ["-r requirements.txt", f"mlflow=={mlflow}"],
         },
         "conda.yaml": {
             "name": "fitgate-model",
             "channels": ["conda-forge"],
-            "dependencies": [f"python={python}", "pip", {"pip": pins}],
+            "dependencies": [f"python={python}", "pip", {"pip": [*pins, f"mlflow=={mlflow}"]}],
         },
     }
     files = {name: _yaml(content) for name, content in described.items()}
     files["requirements.txt"] = "".join(f"{pin}\n" for pin in pins).encode()
     files |= {f"code/{name}": content for name, content in code.items()}
     return files | {f"{function['data']}/{name}": content for name, content in data.items()}
+
+
+def _libraries(card: Card, data: Mapping[str, bytes]) -> set[str]:
+    """Return the libraries that it imports to predict, but for those of the user's own code."""
+    names = set(_ALWAYS_IMPORTED)
+    if _runs_lightgbm(card, data):
+        names |= {"lightgbm", "scipy"}
+    if card.pickled:  # A booster's estimator needs scikit-learn, and does not declare it.
+        names |= {"scikit-learn", "scipy"}
+    if card.pickled or FUNCTION in data:
+        names.add("cloudpickle")
+    return names
 
 
 def _runs_lightgbm(card: Card, data: Mapping[str, bytes]) -> bool:
@@ -135,5 +150,7 @@ def _signature(card: Card) -> dict[str, str]:
     if spec:
         params.append({"name": "by", "type": "string", "default": [], "shape": [-1]})
         params.append({"name": "total", "type": "boolean", "default": False, "shape": None})
+    else:
+        params.append({"name": "outside", "type": "boolean", "default": False, "shape": None})
     parts = {"inputs": inputs, "outputs": outputs, "params": params}
     return {name: json.dumps(part) for name, part in parts.items()}

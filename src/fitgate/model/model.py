@@ -134,7 +134,9 @@ class RowModel(Model):
         "`fitgate init --horizon N`."
     )
 
-    def predict(self, rows: pd.DataFrame, *, quantiles: Quantiles = None) -> pd.DataFrame:
+    def predict(
+        self, rows: pd.DataFrame, *, quantiles: Quantiles = None, outside: bool = False
+    ) -> pd.DataFrame:
         """Predict the target, with an interval.
 
         Parameters
@@ -143,6 +145,8 @@ class RowModel(Model):
             The model's features, in any order and of any dtypes. Other columns are ignored.
         quantiles : list of float, optional
             Levels between 0 and 1. The share 0.9 of actual values is to be at or below `q0.9`.
+        outside : bool
+            Add the column `outside`: how many of the row's values are unlike any in training.
 
         Returns
         -------
@@ -155,8 +159,15 @@ class RowModel(Model):
         >>> model.predict(new_rows)["prediction"]
         >>> model.predict(new_rows, quantiles=[0.1, 0.9])["q0.9"]
         """
+        frame = rows if isinstance(rows, pd.DataFrame) else as_frame(rows)
         with self.running() as core:
-            return core.predict(as_frame(rows), self._asking(quantiles=quantiles))
+            if outside and not hasattr(core, "count_outside"):
+                raise FitgateError(
+                    "This model was made by an earlier fitgate, and gives `outside` only in "
+                    "`fitgate predict`. Train it again, with `dvc repro` or `fitgate.compare`."
+                )
+            asked = self._asking(quantiles=quantiles)
+            return core.predict(frame, asked | {"outside": True} if outside else asked)
 
     def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Predict the target, and say what each feature adds to each prediction (Shapley values).

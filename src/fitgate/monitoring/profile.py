@@ -15,9 +15,12 @@ from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring import drift
 from fitgate.monitoring.dependence import Dependence, group_size
 from fitgate.monitoring.summaries import BEYOND, BLANK, Summary
+from fitgate.runtime.arrays import Arrays
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.outside import PROFILE as PROFILE
+from fitgate.runtime.outside import mark_outside
 from fitgate.runtime.predictor import threads
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
@@ -25,7 +28,6 @@ from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.runtime.series.rows import history_needed
 from fitgate.training.splits import Split
 
-PROFILE = "profile.json"
 LEAST_IN_BIN = 10  # The MAE of fewer held-out rows is too noisy to hold a segment to.
 MOST_RARER = 1000  # Labels with an MAE of their own, beyond the commonest. It bounds the file.
 
@@ -54,15 +56,7 @@ class Profile(Document):
 
     def outside(self, schema: Schema, rows: pd.DataFrame) -> pd.DataFrame:
         """Mark each feature's cells that training had nothing like: by range, label or blank."""
-        marks = {}
-        for column in schema.features:
-            values = rows[column.name]
-            if column.kind == "category":
-                is_new = ~values.isin(column.labels)
-            else:
-                is_new = self.columns[column.name].is_out_of_range(values)
-            marks[column.name] = np.where(values.isna(), column.complete, is_new)
-        return pd.DataFrame(marks, rows.index)
+        return pd.DataFrame(mark_outside(schema, self.columns, Arrays.of(rows)), rows.index)
 
 
 def recent_rows(split: Split) -> np.ndarray:

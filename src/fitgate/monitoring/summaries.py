@@ -12,6 +12,7 @@ from fitgate.evaluation.metric import figure
 from fitgate.monitoring import drift
 from fitgate.monitoring.dependence import Dependence
 from fitgate.runtime.errors import quote
+from fitgate.runtime.outside import Range, in_seconds
 from fitgate.runtime.privacy import (
     MIN_ROWS,
     common_labels,
@@ -20,7 +21,6 @@ from fitgate.runtime.privacy import (
     rounded,
     rounded_like,
 )
-from fitgate.runtime.records import Record
 
 # Every column has these bins, and then its own: by value, or by label and one for all rarer labels.
 BLANK, BELOW, BEYOND, OWN = range(4)  # An unseen label is BEYOND. Its own bins start at OWN.
@@ -30,22 +30,19 @@ LEEWAY = 0.1  # Of the range. The next sample's extremes are often a little fart
 MOST_ROWS, MOST_TEXTS, MOST_WORDS = 50_000, 2000, 200  # These bound the time and the file's size.
 COMMON = 5  # A word is stored only if this many different texts have it, so that no name is.
 SECONDS_A_DAY = 86_400
-FLOAT32 = float(np.finfo(np.float32).eps)  # Of a value: what a trip through 32 bits can change.
 
 Value = float | str | None  # A date is in seconds.
 
 
-class Summary(Record):
+class Summary(Range):
     """The distribution of one training column, from which no row can be read back.
 
     Numbers, dates and the lengths of texts are cut into tenths. Labels have a bin each.
 
     Attributes
     ----------
-    is_clock
-        Whether the column tells the time, so that later values are expected and are no drift.
-    low, high, edges, sizes
-        Its `outer_range`, the upper end of each bin but the last, and `drift.sizes`.
+    edges, sizes
+        The upper end of each bin but the last, and `drift.sizes`.
     labels
         The commonest labels.
     points
@@ -63,11 +60,6 @@ class Summary(Record):
         The share of the variance of the target's ranks that the bins explain.
     """
 
-    name: str
-    kind: Kind
-    is_clock: bool = False
-    low: float = 0
-    high: float = 0
     edges: tuple[float, ...] = ()
     sizes: tuple[float, float] = (0, 0)
     labels: tuple[str, ...] = ()
@@ -153,11 +145,6 @@ class Summary(Record):
         edges = self.edges + self._rounding(np.array(self.edges))
         return np.select(odd, [BLANK, BELOW, BEYOND], OWN + np.searchsorted(edges, numbers))
 
-    def _rounding(self, values: np.ndarray) -> np.ndarray:
-        """Return how far a number may be from each of these, and still count as the same."""
-        most = (self.high - self.low) / 1000 if self.kind == "number" else 0
-        return np.asarray(np.minimum(FLOAT32 * np.abs(values), most))
-
     def bin_name(self, at: int) -> str:
         """Return words for the values in a bin, such as "above 20 and up to 35"."""
         if self.kind == "category":
@@ -175,15 +162,6 @@ class Summary(Record):
         # A year takes no comma, and a count no decimals.
         shown = f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e4 else figure(value)
         return f"{shown} characters" if self.kind == "text" else shown
-
-    def is_out_of_range(self, values: pd.Series) -> np.ndarray:
-        """Mark the values outside training's range. Time may run on for as long again."""
-        if self.kind not in ("number", "date"):
-            return np.zeros(len(values), bool)
-        numbers = measure(values)
-        high = self.high + (self.high - self.low) if self.is_clock else self.high
-        below, above = self._rounding(np.array([self.low, high]))
-        return np.asarray((numbers < self.low - below) | (numbers > high + above))
 
     def typical_of(self, values: pd.Series, bins: np.ndarray) -> tuple[Value, ...]:
         """Return a value for each bin: its median, its label, or a made-up text."""
@@ -214,7 +192,7 @@ class Summary(Record):
 def measure(values: pd.Series) -> np.ndarray:
     """Return a column as floats: dates in seconds, texts by their length, and blanks as NaN."""
     if values.dtype.kind == "M":
-        return np.asarray((values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+        return in_seconds(values)
     return np.asarray((values.str.len() if values.dtype == "str" else values).astype(float))
 
 

@@ -75,6 +75,10 @@ class Arrays:
     def __len__(self) -> int:
         return len(self.index)
 
+    @property
+    def width(self) -> int:
+        return len(self._columns if self._source is None else self._source.columns)
+
     def __contains__(self, name: str) -> bool:
         return name in (self._columns if self._source is None else self._source)
 

@@ -9,19 +9,20 @@ import logging
 import os
 import pickle
 import pkgutil
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from . import storage
+from .arrays import Arrays
 from .card import Card
 from .environment import explaining_openmp, require_python
 from .errors import FitgateError
@@ -30,6 +31,8 @@ from .intervals import ends_of, quantile_columns
 from .isolation import Carried
 from .learners.chronos import Chronos
 from .learners.exposure import error_scales
+from .learners.learner import blocks
+from .outside import PROFILE, Ranges, mark_outside
 from .row_spread import Spread
 from .series.forecaster import HISTORY, Forecaster
 from .series.spread import SeriesSpread
@@ -37,7 +40,6 @@ from .series.totals import TOTALS, Totals
 
 CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
 CHUNK_CELLS = 250_000  # Bounds the memory, and gives each thread a share of a large batch.
-FEW_ROWS = 100  # Up to here, limiting BLAS's threads would take longer than it saves.
 
 
 class Predictor:
@@ -47,7 +49,7 @@ class Predictor:
     def __init__(self, files: Mapping[str, bytes], own_code: Carried | None = None) -> None:
         self.card = card = Card.decode(files[CARD], CARD)
         require_python(card.python, pickles(card, files))
-        self._own_code = own_code
+        self._own_code, self._profile = own_code, files.get(PROFILE, b"{}")
         with self._isolated():
             self._function = pickle.loads(files[FUNCTION]) if FUNCTION in files else None
             self._members = [
@@ -70,23 +72,45 @@ class Predictor:
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Predictions and their interval for a frame of any dtypes.
 
-        `params` may hold `quantiles` and, for a forecast, `by`.
+        `params` may hold `quantiles`, and `outside` or, for a forecast, `by`.
         """
         asked = params or {}
         if self.forecaster:
             return self.forecaster.answer(model_input, **asked)
+        quantiles = quantile_columns(asked.get("quantiles"))
         if not len(model_input):
-            names = self._names(quantile_columns(asked.get("quantiles")))
+            names = self._names(quantiles) + ["outside"] * bool(asked.get("outside"))
             return pd.DataFrame(index=model_input.index, columns=names, dtype=float)
-        rows, notices = self.card.reading.read(model_input)
+        rows, notices = self.card.reading.read_arrays(model_input)
         for notice in notices:
             logging.getLogger("fitgate").warning(notice)
-        return self.predict_rows(rows, **asked).set_axis(model_input.index)
+        outputs = self._outputs(rows, quantiles)
+        if asked.get("outside"):
+            outputs["outside"] = self.count_outside(rows)
+        return outputs
 
     def predict_rows(self, rows: pd.DataFrame, quantiles: Any = None) -> pd.DataFrame:
         """Return predictions, their interval and any quantiles for rows that are already typed."""
         features = rows[[column.name for column in self.card.reading.features]]
         return self._outputs(features, quantile_columns(quantiles))
+
+    def count_outside(self, rows: Arrays) -> np.ndarray:
+        """Return how many of each row's values are unlike any in training."""
+        marks = mark_outside(self.card.reading, self._ranges.columns, rows)
+        return np.asarray(np.sum(list(marks.values()), axis=0))
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges.decode(self._profile, PROFILE)
+
+    @cached_property
+    def _blas(self) -> Any:
+        """The control of the libraries' own threads, or None without threadpoolctl."""
+        try:
+            from threadpoolctl import ThreadpoolController
+        except ImportError:
+            return None
+        return ThreadpoolController()
 
     def _names(self, quantiles: Mapping[str, float]) -> list[str]:
         """Return the names of the columns to return, or refuse quantiles of a yes/no target."""
@@ -97,16 +121,17 @@ class Predictor:
             )
         return [*self.card.outputs, *quantiles]
 
-    def _outputs(self, rows: pd.DataFrame, quantiles: Mapping[str, float]) -> pd.DataFrame:
+    def _outputs(self, rows: pd.DataFrame | Arrays, quantiles: Mapping[str, float]) -> pd.DataFrame:
         """Predict from columns of features in chunks, refusing a result that is not finite."""
-        names = self._names(quantiles)
+        rows, names = Arrays.of(rows), self._names(quantiles)
         predict = partial(self._predict, [*ends_of(self.card.band.level), *quantiles.values()])
-        step = max(500, CHUNK_CELLS // rows.shape[1])
-        chunks = [rows.iloc[start : start + step] for start in range(0, len(rows), step)]
-        # On a busy machine BLAS's own threads slow it down.
-        with self._isolated(), threadpool_limits(1) if len(rows) > FEW_ROWS else nullcontext():
+        step = max(500, CHUNK_CELLS // rows.width)
+        chunks = [rows.part(block) for block in blocks(len(rows), step)]
+        # On a busy machine BLAS's own threads slow it down. Where they cannot be stopped, they
+        # alone share the work.
+        with self._isolated(), self._blas.limit(limits=1) if self._blas else nullcontext():
             # A user's code, or a forecast's, may not bear threads.
-            if len(chunks) < 2 or self.card.pickled or self.forecaster:
+            if len(chunks) < 2 or self.card.pickled or self.forecaster or not self._blas:
                 parts = list(map(predict, chunks))
             else:
                 with ThreadPoolExecutor(threads()) as pool:
@@ -121,8 +146,10 @@ class Predictor:
         scale = 10.0 ** (11 - np.floor(np.log10(np.maximum(np.abs(values), 1e-100))))
         return pd.DataFrame(np.round(values * scale) / scale, rows.index, names)
 
-    def _predict(self, levels: list[float], rows: pd.DataFrame) -> np.ndarray:
-        x = derive(self._function, rows)
+    def _predict(self, levels: list[float], rows: Arrays) -> np.ndarray:
+        x: Any = rows.frame if self.forecaster else rows  # A forecast's learners take a frame.
+        if self._function:
+            x = derive(self._function, rows.frame)
         floor = self.card.floor
         predicted = np.zeros(len(x))
         for learner, weight in self._members:
@@ -159,6 +186,13 @@ def threads() -> int:
     """Return how many threads may share work whose result does not depend on their number."""
     jobs = os.environ.get("FITGATE_JOBS", "")
     return max(1, int(jobs)) if jobs.isdecimal() else min(8, os.cpu_count() or 1)
+
+
+def load(folder: str | os.PathLike[str]) -> Predictor:
+    """Load the model that carries this code from its folder, with neither fitgate nor MLflow."""
+    described = Path(folder, "MLmodel").read_text(encoding="utf-8")
+    (data,) = re.findall(r"(?m)^    data: (data/\w+)$", described)
+    return _load_pyfunc(str(Path(folder, data)))
 
 
 def _load_pyfunc(path: str) -> Predictor:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from . import storage
+from .arrays import Arrays
 from .learners.encoding import Encoder
 from .learners.learner import BLOCK_ROWS, MatrixModel, blocks
 
@@ -20,10 +21,10 @@ class Spread:
     encoder: Encoder
     trees: MatrixModel  # Of the encoded features and the prediction. They give the square root.
 
-    def predict(self, x: pd.DataFrame, predicted: np.ndarray) -> np.ndarray:
-        roots = np.empty(len(x))
+    def predict(self, x: pd.DataFrame | Arrays, predicted: np.ndarray) -> np.ndarray:
+        x, roots = Arrays.of(x), np.empty(len(x))
         for rows in blocks(len(x), BLOCK_ROWS):
-            columns = np.vstack([self.encoder.transform(x.iloc[rows]).T, predicted[rows]])
+            columns = np.vstack([self.encoder.transform(x.part(rows)).T, predicted[rows]])
             roots[rows] = self.trees.predict(columns.T)
         return np.asarray(np.maximum(roots, LEAST_ROOT_SPREAD) ** 2)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from .together import read_together
 
 EXAMPLES = 5  # The most cells that a notice quotes.
 
-Cells = pd.DataFrame | Mapping[str, pd.Series]
+Cells: TypeAlias = pd.DataFrame | Mapping[str, pd.Series]
 Converted = tuple[pd.DataFrame, dict[str, pd.Series]]  # See `convert_cells`.
 
 
@@ -170,9 +170,9 @@ def _convert(
                 odd[name] = found.texts(found.strays)
         else:
             words = values[name] = read_words(cells[name], column, markers)
-            if column.kind == "category" and any(unseen := column.unseen(words.labels)):
-                if len(at := np.flatnonzero(words.where(unseen))):
-                    odd[name] = pd.Series(words[at].array(), cells[name].index[at], dtype="str")
+            unseen = column.unseen(words.labels) if column.kind == "category" else []
+            if any(unseen) and len(at := np.flatnonzero(words.where(unseen))):
+                odd[name] = pd.Series(words[at].array(), cells[name].index[at], dtype="str")
     return values, odd
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..arrays import Arrays
 from ..errors import FitgateError, quote
 from ..records import Document
 from ..times.forms import TIME_INDEX, has_unnamed_times
 from .columns import Column
-from .parsing import Parsed
 from .reader import Converted as Converted
 from .reader import Reader, convert_cells, find_columns
 
@@ -39,21 +39,29 @@ class Schema(Document):
         The frame may have any dtypes, and the rows keep its index. Give `columns` to read those
         in place of the features. `implied` is the decimal mark of text where nothing shows one.
         """
+        rows, notices = self.read_arrays(frame, columns, implied)
+        return rows.frame, notices
+
+    def read_arrays(
+        self,
+        frame: pd.DataFrame,
+        columns: Sequence[Column] | None = None,
+        implied: str | None = ".",
+    ) -> tuple[Arrays, list[str]]:
+        """As `read`, with the rows as arrays."""
         reader = Reader(self.features if columns is None else columns, self.missing)
-        cells = _select(with_named_index(frame), reader.columns)
-        parsed: dict[str, Parsed] = {}
-        reader.survey(cells, parsed)
-        reader.settle("The input, row {}".format, {"date": self.date_order}, implied)
-        rows, odd = convert_cells(cells, reader.columns, self.missing, parsed)
-        reader.tally(cells, rows, odd)
-        return rows.set_axis(frame.index), reader.notices("row {}".format)
+        numbered = with_named_index(frame)
+        cells = _select(numbered, reader.columns)
+        rows = reader.read(cells, numbered.index, self.date_order, implied)
+        return rows.on(frame.index), reader.notices("row {}".format)
 
     def convert(self, cells: pd.DataFrame, columns: Sequence[Column]) -> Converted:
         """Return what `convert_cells` makes of these columns, whose styles are settled.
 
         Later versions of fitgate call this on the copy that a model carries, so it must not change.
         """
-        return convert_cells(_select(cells, columns), columns, self.missing)
+        selected = pd.DataFrame(_select(cells, columns), cells.index, copy=False)
+        return convert_cells(selected, columns, self.missing)
 
     def trained_on(self, rows: pd.DataFrame, fewest_rows: int = 1) -> "Schema":
         """Return the schema for a model fitted on `rows`, which tells nothing of other rows.
@@ -65,22 +73,25 @@ class Schema(Document):
         features = tuple(c.seen_in(rows[c.name], fewest_rows, was_typed) for c in self.features)
         return self.model_copy(update={"features": features, "key": key})
 
-    def are_new_subjects(self, rows: pd.DataFrame) -> np.ndarray:
+    def are_new_subjects(self, rows: pd.DataFrame | Arrays) -> np.ndarray:
         """Mark the rows whose subject is blank, or none that a model has learnt."""
-        known = next(column.labels for column in self.features if column.name == self.subject)
-        return np.asarray(~rows[self.subject].isin(known))
+        column = next(column for column in self.features if column.name == self.subject)
+        rows = Arrays.of(rows)
+        words = rows[column.name]
+        return np.asarray(words.where(column.unseen(words.labels)) | rows.blanks(column.name))
 
     def identify(self, rows: pd.DataFrame) -> np.ndarray:
         """Return a hash of each row's features and target, by which copies are found."""
         return hash_rows(rows[[column.name for column in (*self.features, self.target)]])
 
 
-def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, pd.Series]:
     """Return these columns of a frame, under training's names."""
-    found = find_columns(columns, frame.columns, "The input")
-    if twice := set(found.values()) & set(frame.columns[frame.columns.duplicated()]):
+    names = frame.columns
+    found = find_columns(columns, names.tolist(), "The input")
+    if not names.is_unique and (twice := set(found.values()) & set(names[names.duplicated()])):
         raise FitgateError(f"The input has two columns named {quote(twice.pop())}. Drop one.")
-    return frame[list(found.values())].set_axis(list(found), axis=1)
+    return {name: frame[given] for name, given in found.items()}
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:

@@ -107,9 +107,9 @@ class Encoder:
                 parts = [(part, part.apply(values))]
             elif fit_text:
                 parts = [Labels.fit(values, sample, most, seed), fit_text(values, sample, seed)]
-            for part, made in parts:
+            for encoding, made in parts:
                 start = blocks[-1].end if blocks else 0
-                blocks.append(Block(name, part, start, start + made.shape[1]))
+                blocks.append(Block(name, encoding, start, start + made.shape[1]))
                 columns.append(made)
         fitted = replace(self, blocks=tuple(blocks))
         out = fitted._zeros(len(sample.y))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..arrays import Arrays
 from ..errors import FitgateError, quote
 from .learner import Learner
 
@@ -16,13 +17,13 @@ class Rate:
     learner: Learner
     exposure: str
 
-    def predict(self, x: pd.DataFrame) -> np.ndarray:
+    def predict(self, x: pd.DataFrame | Arrays) -> np.ndarray:
         return np.asarray(exposures(x, self.exposure) * self.learner.predict(x))
 
 
-def exposures(x: pd.DataFrame, name: str) -> np.ndarray:
+def exposures(x: pd.DataFrame | Arrays, name: str) -> np.ndarray:
     """Return a column of exposures, or refuse one that is blank or negative."""
-    values = x[name].to_numpy(float)
+    values = np.asarray(x[name], float)
     if not (values >= 0).all():
         raise FitgateError(
             f"Row {x.index[~(values >= 0)][0]} has a blank or negative {quote(name)}. That is the "
@@ -31,7 +32,7 @@ def exposures(x: pd.DataFrame, name: str) -> np.ndarray:
     return np.asarray(values)
 
 
-def error_scales(x: pd.DataFrame, exposure: str | None) -> np.ndarray:
+def error_scales(x: pd.DataFrame | Arrays, exposure: str | None) -> np.ndarray:
     """Return what each row's errors are in proportion to: the root of any exposure.
 
     The target is a sum over the exposure, so its variance grows as the exposure does.

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from ..arrays import Arrays
 from .scales import LARGEST
 
 BLOCK_ROWS = 16_384  # Encoded at a time, so that memory does not grow with the batch.
@@ -16,7 +16,7 @@ INVERSES: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     None: lambda values: values,
     "log": lambda logs: np.exp(logs.clip(min=-700)),
     "log1p": lambda logs: np.expm1(logs.clip(min=0)),
-    "logit": expit,
+    "logit": lambda odds: 1 / (1 + np.exp(-odds.clip(min=-700))),
 }
 
 
@@ -29,7 +29,7 @@ class MatrixModel(Protocol):
 class Transformer(Protocol):
     """Turns typed columns into what a model takes."""
 
-    def transform(self, x: pd.DataFrame) -> Any: ...
+    def transform(self, x: pd.DataFrame | Arrays) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,10 @@ class Learner:
     encoder: Transformer
     model: MatrixModel
 
-    def predict(self, x: pd.DataFrame) -> np.ndarray:
-        out = np.empty(len(x))
+    def predict(self, x: pd.DataFrame | Arrays) -> np.ndarray:
+        x, out = Arrays.of(x), np.empty(len(x))
         for rows in blocks(len(x), BLOCK_ROWS):
-            block = x.iloc[rows] if len(x) > BLOCK_ROWS else x
-            out[rows] = self.model.predict(self.encoder.transform(block))
+            out[rows] = self.model.predict(self.encoder.transform(x.part(rows)))
         return out
 
 
@@ -141,9 +140,10 @@ class Frame:
 
     columns: tuple[tuple[str, tuple[Any, ...] | None], ...]  # Each name, and a category's labels.
 
-    def transform(self, x: pd.DataFrame) -> pd.DataFrame:
+    def transform(self, x: pd.DataFrame | Arrays) -> pd.DataFrame:
+        x = Arrays.of(x)
         return pd.DataFrame(
-            {name: _as_in_training(x[name], labels) for name, labels in self.columns}
+            {name: _as_in_training(x.series(name), labels) for name, labels in self.columns}
         )
 
 

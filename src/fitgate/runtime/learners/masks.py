@@ -57,7 +57,7 @@ class Masks:
             bins[place] = cuts.searchsorted(values[place])
         bins += np.isnan(values)
         bins += self._starts[:-1, None]
-        return bins
+        return np.asarray(bins)
 
     @cached_property
     def _cuts(self) -> tuple[np.ndarray, list[tuple[int, np.ndarray]]]:
