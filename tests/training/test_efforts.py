@@ -23,6 +23,7 @@ TARGETS = {
     "low ratings": (RANDOM.choice(5, 2000, p=[0.4, 0.25, 0.15, 0.1, 0.1]), "mae"),
     "yes or no": (RANDOM.random(2000) < 0.1, "log_loss"),
     "differences": (RANDOM.poisson(1, 2000) - 1, "mae"),
+    "mostly zero, on a scale": (RANDOM.choice([0, 0, 0, 0, 0, 0, 1, 3, 12], 2000), "poisson"),
 }
 
 

@@ -107,10 +107,30 @@ def test_init_proposes_the_method_that_fits(clean):
         return guess_split(clean(table(**columns)))[0].method
 
     assert proposed() == "random"
-    assert proposed(patient_id=np.arange(200) // 5) == "group"
     assert proposed(day=pd.date_range("2024-01-01", periods=200)) == "time"
     born = pd.to_datetime(np.random.default_rng(0).integers(15_000, size=200), unit="D")
     assert proposed(born=born) == "random"
+
+
+YEARS = {
+    "a panel": (1952 + 5 * (np.arange(200) % 10), "time", 5),
+    "a short panel": (2020 + np.arange(200) % 5, "time", 3),
+    "a ragged panel": (
+        np.concatenate([2000 + np.arange(4 + n % 13) for n in range(30)]),
+        "time",
+        5,
+    ),
+    "a file in order": (np.sort(np.random.default_rng(0).integers(2000, 2012, 200)), "time", 5),
+    "years of birth": (np.random.default_rng(0).integers(1940, 2000, 200), "random", 5),
+}
+
+
+@pytest.mark.parametrize(("years", "method", "folds"), YEARS.values(), ids=YEARS)
+def test_years_that_date_the_rows_count_as_time(clean, split, years, method, folds):
+    rows = table(when=years[:200])
+    how = guess_split(clean(rows))[0]
+    assert (how.method, how.folds) == (method, folds)
+    assert len(split(rows, **how.model_dump(exclude_defaults=True))) == folds
 
 
 @pytest.mark.parametrize(

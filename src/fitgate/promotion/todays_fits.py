@@ -6,19 +6,23 @@ from fitgate.config import BASELINES
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.margins import is_better
 from fitgate.evaluation.metric import Metric
+from fitgate.evaluation.signal import chance_of_signal
+from fitgate.evaluation.uncertainty import ALPHA
 from fitgate.monitoring.degradation import HARD_LIMIT, Errors
 from fitgate.promotion.challenger import Challenger
 from fitgate.runtime.errors import some
+from fitgate.training.splits import sample_rows
 from fitgate.training.subsets import checked_rows
 
 # As a share of the baseline's error. A model that has nothing to learn loses a little by trying.
 BASELINE_TIE = 0.1
+MOST_TESTED_ROWS = 200_000  # These show a correlation of 0.005.
 
 
 def check_baselines(challenger: Challenger) -> Check:
     """Refuse a winner that does not beat every baseline over the folds and the test together.
 
-    With a forecast's built-in baselines, a tie is enough.
+    Its lead must be more than chance. With a forecast's built-in baselines, a tie is enough.
     A baseline that is chosen by hand is not asked to beat itself, nor the others.
     """
     comparison, ours = challenger.comparison, challenger.errors()
@@ -47,14 +51,29 @@ def check_baselines(challenger: Challenger) -> Check:
         f"`selection.candidate` to {best}."
     )
     verb = "does not beat" if ahead else "ties with" if unbeaten else "beats"
+    is_luck = not unbeaten and _may_be_luck(challenger)
+    if is_luck:
+        verb = "is within chance of"
     return Check(
         name=title.replace("Beats", "Matches") if unbeaten and not ahead else title,
-        status="failed" if ahead else "passed",
+        status="failed" if ahead or is_luck else "passed",
         detail=f"on the folds and the test together, its {metric.label} "
         f"{f'is undefined ({why}) and' if why else metric.show(score)} "
         f"{verb} {rivals}",
         remedy="" if challenger.is_held_back else remedy,
     )
+
+
+def _may_be_luck(challenger: Challenger) -> bool:
+    """Whether chance could explain how well a model of a table follows its held-out targets."""
+    comparison, dataset = challenger.comparison, challenger.comparison.dataset
+    if dataset.sound_baselines:
+        return False
+    rows, exposure = sample_rows(challenger.held_out, MOST_TESTED_ROWS), dataset.schema.exposure
+    per_row = dataset.rows[exposure].to_numpy()[rows] if exposure else 1
+    predicted = (comparison.held_out(name) for name in (challenger.name, "baseline_mean"))
+    rates = [values[rows] / per_row for values in (comparison.actuals.values, *predicted)]
+    return chance_of_signal(*rates, groups=dataset.split.groups[rows]) >= ALPHA
 
 
 def better_baseline(challenger: Challenger) -> str | None:
