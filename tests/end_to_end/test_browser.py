@@ -8,7 +8,6 @@ from projects import CANDIDATES, free_port, serving, skewed_table
 from series import sales
 
 from fitgate import compare
-from fitgate.report import series_plots
 
 pytestmark = pytest.mark.slow
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -117,10 +116,11 @@ def test_no_table_is_cut_off_and_the_report_asks_for_nothing(report, page, width
     page.emulate_media(media=media)
     page.goto(report[0])
     assert requests == [report[0]]
-    page.select_option("#metric", "poisson", force=True)  # The widest leaderboard.
     edges = "cells => Math.max(...cells.map(cell => cell.getBoundingClientRect().right))"
-    assert page.locator("td, th, svg").evaluate_all(edges) <= width
-    assert page.locator(".scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    for metric in ("poisson", "mse"):  # The longest name, and the longest figures.
+        page.select_option("#metric", metric, force=True)
+        assert page.locator("td, th, svg").evaluate_all(edges) <= width
+        assert page.locator(".scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_the_reader_picks_a_metric_and_a_candidate(report, page):
@@ -149,12 +149,11 @@ MARKUP = '<img src=x onerror="document.title=1"></script>'
 
 @pytest.fixture(scope="module")
 def forecast_report(tmp_path_factory):
-    """Of 36 series, with room to draw only some, and a key that is markup."""
-    table = sales(3, 12, 60, "D", 7)[["store", "item", "week", "units"]].replace("s2", MARKUP)
+    """Of 36 series, with a key that is markup and one that has accents."""
+    table = sales(3, 12, 60, "D", 7)[["store", "item", "week", "units"]]
+    table = table.replace({"s0": "São Paulo, Łódź", "s2": MARKUP})
     result = compare(table, "units", forecast={"horizon": 6}, candidates={"m": {"model": "ridge"}})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(series_plots, "MOST_POINTS", 4000)
-        result.report(path := tmp_path_factory.mktemp("forecast") / "report.html")
+    result.report(path := tmp_path_factory.mktemp("forecast") / "report.html")
     return path.as_uri()
 
 
@@ -172,7 +171,7 @@ def test_the_reader_finds_any_series_with_the_keyboard(forecast_report, page):
     expect(picked).to_contain_text("Forecast for 2021-03-05")
 
     page.get_by_label("Find a series").fill(MARKUP)
-    expect(page.get_by_role("status")).to_have_text("1 to 10 of 12 series.")
+    expect(page.get_by_role("status")).to_contain_text("1 to 10 of 12 series that match")
     page.get_by_role("button", name="Next").press("Enter")
     expect(names).to_have_count(2)
     expect(picked).to_contain_text(MARKUP)
@@ -180,10 +179,26 @@ def test_the_reader_finds_any_series_with_the_keyboard(forecast_report, page):
 
     page.get_by_label("Find a series").fill("(")
     expect(page.get_by_role("status")).to_have_text("No series matches.")
-    page.get_by_label("Find a series").fill("")
-    page.get_by_label("Only those drawn").check()
-    drawn = page.locator("#forecasts template").count()
-    expect(page.get_by_role("status")).to_contain_text(f"of {drawn} series")
+    page.get_by_label("Find a series").fill("sao paulo, LODZ")
+    expect(page.get_by_role("status")).to_contain_text("of 12 series")
+
+
+def test_a_script_draws_a_series_as_the_page_does_without(forecast_report, page):
+    page.goto(forecast_report)
+    marks = """svg => [...svg.querySelectorAll("path:not(.rules), text")].map(
+        mark => ["class", "d", "x", "y"].map(name => mark.getAttribute(name)) + mark.textContent)"""
+    picked, example = (page.locator(f"#series-{box} svg").first for box in ("picked", "examples"))
+    assert picked.evaluate(marks) == example.evaluate(marks)
+
+
+def test_a_print_lists_the_series_under_the_heading_of_their_order(forecast_report, page):
+    page.goto(forecast_report)
+    page.get_by_label("Rank by").select_option("size")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator("#forecasts h2")).to_have_text("The series, ranked by size")
+    expect(page.locator("#series-list button")).to_have_count(36)
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    expect(page.locator("#series-list button")).to_have_count(10)
 
 
 @pytest.mark.parametrize(("width", "media"), [(390, "screen"), (1280, "screen"), (688, "print")])
@@ -194,6 +209,6 @@ def test_a_forecasts_page_fits_and_draws_a_series(forecast_report, page, width, 
     page.emulate_media(media=media)
     page.goto(forecast_report)
     expect(page.locator("#forecasts svg:visible").first).to_be_visible()
-    expect(page.get_by_text("On the folds, m misses")).to_be_in_viewport()
+    expect(page.get_by_text("On the folds (trial")).to_be_in_viewport()
     edges = "cells => Math.max(...cells.map(cell => cell.getBoundingClientRect().right))"
     assert page.locator("#forecasts :is(td, th, svg, input)").evaluate_all(edges) <= width

@@ -1,8 +1,10 @@
 """What a forecast's page and verdict say and draw, and that it is true."""
 
+import base64
 import html
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,10 @@ from series import sales
 from fitgate import compare
 from fitgate.config import Selection
 from fitgate.promotion.outcome import conclude
-from fitgate.report import drawing, pages, series_plots
+from fitgate.report import drawing, pages
+from fitgate.report.forecast_rows import backtest_rows
+from fitgate.report.forecasts import ranked_series
+from fitgate.report.verdict import Verdict
 
 RIDGE = {"ridge": {"model": "ridge"}}
 HORIZON = 6
@@ -38,6 +43,17 @@ def listed(page):
     return json.loads(re.search(r'id="series-data">(.*?)</script>', page)[1])["series"]
 
 
+def drawn(page):
+    """Each series' paths by class, joined as forecast.js joins them."""
+    data = json.loads(re.search(r'id="series-data">(.*?)</script>', page)[1])
+
+    def paths(own, packed):
+        heights, outlines = iter(base64.b64decode(packed)), [data["outlines"][at] for at in own]
+        return {style: re.sub(" ", lambda _: f" {next(heights)}", d) for style, d in outlines}
+
+    return [paths(own, packed) for _, own, packed, _ in data["drawn"]]
+
+
 def number(text):
     return float(text.replace(",", ""))
 
@@ -59,7 +75,8 @@ def test_every_view_opens_with_what_is_forecast_and_its_errors_beside_last_seaso
     last_week = np.abs(wide[:, -6:] - wide[:, -13:-7]).mean()
     expected = [board.cv_mae.ridge, board.cv_mae.baseline_seasonal, board.test_mae.ridge, last_week]
     assert list(map(number, re.findall(r"\d+\.\d+", errors))) == pytest.approx(expected, rel=1e-3)
-    assert "repeating last season" in errors
+    assert errors.startswith("On the folds (trial forecasts of earlier periods), ")
+    assert "last season (the value 7 days before); on the test (the last 6 days)" in errors
     assert words(page, "section", "opening").startswith(f"{task} {errors}")
     assert "2021-03-09 to 2021-03-14" in words(page, "section", "opening")
     assert page.index('id="opening"') < page.index('id="verdict"')
@@ -109,8 +126,7 @@ def assert_next_periods(page, made, time):
 
 def test_the_coming_periods_are_those_of_the_model_in_service(result, page):
     assert_next_periods(page, result.model.forecast(), "2021-03-15")
-    for plot in re.findall(r"<template.*?</template>", page, re.DOTALL):
-        paths = dict(re.findall(r'<path class="([^"]+)" d="([^"]*)"', plot))
+    for paths in drawn(page):
         assert {"actual", "predicted fold", "band", "band coming"} <= set(paths)
         assert paths["predicted"].count("L") == paths["predicted coming"].count("L") == HORIZON - 1
 
@@ -148,15 +164,27 @@ def test_plans_in_the_table_give_the_coming_periods_of_a_known_column():
     assert_next_periods(page_of(result), result.model.forecast(), "2021-03-09")
 
 
-def test_a_page_without_room_draws_the_worst_and_the_largest_and_lists_all(result, monkeypatch):
-    monkeypatch.setattr(series_plots, "MOST_POINTS", 1500)
-    page = page_of(result)
-    series = listed(page)
-    drawn = [series[int(rank)][0] for rank in re.findall(r'id="series-plot-(\d+)"', page)]
-    store, item = PLAIN.groupby(["store", "item"]).units.mean().idxmax()
-    assert len(drawn) < len(series) == 12
-    assert {series[0][0], f"{store} / {item}"} <= set(drawn)
-    assert words(page, "p", "drawn").startswith(f"{len(drawn)} of the 12 series are drawn")
+def test_every_series_is_drawn_as_in_python_and_takes_little_room(result, page):
+    names = [row[0] for row in listed(page)]
+    for name, paths in zip(names, drawn(page), strict=True):
+        assert all(f'd="{path}"' in result.plots[f"series {name}"].svg for path in paths.values())
+    more = page_of(forecast(sales(3, 24, 70, "D", 7)[list(PLAIN)]))
+    data = [re.search('"series-data">(.*?)</script>', each)[1] for each in (page, more)]
+    assert len(drawn(more)) == 72
+    assert (len(data[1]) - len(data[0])) / 60 < 500
+    assert more.count("<template") == 1
+
+
+@pytest.mark.parametrize("level", [0, 50])
+def test_a_constant_series_has_no_error_of_rounding_and_does_not_rank_worst(level):
+    table = PLAIN.assign(units=PLAIN.units.mask(PLAIN.store.eq("s0") & PLAIN.item.eq(1), level))
+    dataset = (outcome := forecast(table).outcome).comparison.dataset
+    backtest = backtest_rows(Verdict.of(outcome).forecast)
+    own = backtest.series == dataset.spec.series_names(dataset.panel.keys).index("s0 / 1")
+    backtest["error"] = np.where(own, 4e-9, 1.1 * backtest.baseline_error)
+    ranked = ranked_series(dataset, backtest).set_index("name")
+    assert ranked.error["s0 / 1"] == 0
+    assert ranked.loss.sort_values(ascending=False).index[-1] == "s0 / 1"
 
 
 def test_keys_stay_text_and_times_stay_in_the_tables_form():
@@ -168,7 +196,7 @@ def test_keys_stay_text_and_times_stay_in_the_tables_form():
     assert sorted(row[0] for row in listed(page)) == sorted(keys)
     assert keys[0] not in page
     assert "2030-Q4 to 2031-Q1" in words(page, "section", "opening")
-    assert len(re.findall(r"20\d\d-Q\d", words(page, "template", "series-plot-0"))) >= 4
+    assert len(re.findall(r"20\d\d-Q\d", words(page, "template", "series-frame-0"))) >= 3
 
 
 def test_series_that_end_early_begin_late_or_have_blanks_are_all_listed_and_drawn():
@@ -178,7 +206,7 @@ def test_series_that_end_early_begin_late_or_have_blanks_are_all_listed_and_draw
     table = PLAIN.assign(units=PLAIN.units.mask(PLAIN.week == "2021-03-01"))[~ended & ~unborn]
     page = page_of(forecast(table, gaps="unknown"))
     assert [row[:2] for row in listed(page)[-2:]] == [["s0 / 1", "n/a"], ["s0 / 2", "n/a"]]
-    histories = re.findall(r'<template.*?class="actual" d="([^"]*)"', page, re.DOTALL)
+    histories = [paths["actual"] for paths in drawn(page)]
     assert [line.count("M") for line in histories] == [2] * 10 + [1, 1]
 
 
@@ -200,16 +228,19 @@ def test_both_axes_have_enough_ticks_for_any_span(freq):
         actual = pd.Series(random.normal(size=periods) * random.lognormal(3, 3), times)
         ahead = pd.DataFrame(dict.fromkeys(["predicted", "lower", "upper"], actual[-1:]))
         plot = drawing.forecast("", actual, ahead)
-        assert len(plot.x.ticks) >= 3, (periods, plot.x.labels)
+        assert len(plot.x.ticks) >= 2, (periods, plot.x.labels)
+        for (at, label), (beside, other) in pairwise(plot.x.ticks):
+            assert beside - at >= drawing.LETTER_WIDTH * len(label + other) / 2
         assert len(plot.y.ticks) >= 4
 
 
 @pytest.mark.parametrize(
     ("freq", "periods", "title", "labels"),
     [
-        ("h", 25, "time (1 Oct 2023 to 2 Oct 2023)", "Oct 1,06:00,12:00,18:00,Oct 2"),
-        ("D", 40, "time (Oct 2023 to Nov 2023)", "Oct 2,9,16,23,30,Nov 6"),
-        ("MS", 19, "time (2023 to 2025)", "Oct,2024,Apr,Jul,Oct,2025,Apr"),
+        ("h", 25, "time (to 02 Oct 2023)", "Oct 01,08:00,12:00,16:00,Oct 02"),
+        ("D", 40, "time (to Nov 2023)", "Oct,08,15,22,Nov,08"),
+        ("W", 150, "time", "2024,Jul,2025,Jul,2026,Jul"),
+        ("MS", 19, "time", "Oct,2024,Apr,Jul,Oct,2025,Apr"),
         ("YS", 30, "time", "2025,2030,2035,2040,2045,2050"),
     ],
 )
@@ -217,6 +248,14 @@ def test_dates_are_labelled_to_suit_their_span(freq, periods, title, labels):
     times = pd.date_range("2023-10-01", periods=periods, freq=freq).to_numpy()
     axis = drawing.Axis.of("time", times, (drawing.LEFT, drawing.RIGHT))
     assert (axis.title, ",".join(axis.labels.values())) == (title, labels)
+
+
+def test_a_year_is_labelled_at_its_first_day():
+    times = pd.date_range("2021-06-07", periods=158, freq="7D", unit="s").to_numpy()
+    labels = drawing.Axis.of("", times, (drawing.LEFT, drawing.RIGHT)).labels
+    years = {label: at for at, label in labels.items() if label.isdecimal()}
+    expected = {year: pd.Timestamp(year).timestamp() for year in ("2022", "2023", "2024")}
+    assert years == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

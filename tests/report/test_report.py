@@ -242,6 +242,32 @@ def test_a_weak_segment_is_found_in_a_column_that_the_model_ignores():
     assert "Where shop is R " in section(page_of(compare(table, "y", candidates=LINEAR)), "weak")
 
 
+def test_one_wild_row_makes_no_weak_segment_and_rounding_is_no_error():
+    labels = pd.Series(np.repeat(list("abcd"), [300, 4, 4, 20])).astype("category")
+    errors = np.random.default_rng(0).normal(size=328)
+    errors[300], errors[304:308], errors[308:] = 40, 10, 4e-9
+    found = {part.label: part for part in segments(labels, errors)}
+    assert [label for label, part in found.items() if part.is_weak] == ["c"]
+    assert (found["d"].mae, found["d"].is_biased) == (0, False)
+
+
+def test_where_no_segment_is_weak_none_is_named(skewed):
+    assert "weak? No segment is clearly weaker than the rest. " in section(page_of(skewed), "weak")
+
+
+def test_a_yes_no_page_says_how_often_it_is_right():
+    random = np.random.default_rng(0)
+    x = random.normal(size=600)
+    table = pd.DataFrame({"x": x, "left": np.where(random.logistic(size=600) < 2 * x - 1, 1, 0)})
+    result = compare(table.assign(left=table.left.map({0: "no", 1: "yes"})), "left", effort="quick")
+    test = result.predictions.query("part == 'test'")
+    right, yes = ((test[result.winner] > 0.5) == test.actual).mean(), test.actual.mean()
+    first = test.nlargest(24, result.winner).actual.mean()
+    told = section(page_of(result), "size")
+    assert re.search(rf'{right:.0%} right, .* always saying "no" gets {1 - yes:.0%}', told)
+    assert f'{first:.0%} of the 24 rows that it ranks first are "yes", against {yes:.0%}' in told
+
+
 def test_segments_count_every_row_once():
     errors = np.arange(100.0)
     numbers = pd.Series(errors).where(errors > 4)

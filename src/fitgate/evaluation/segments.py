@@ -18,6 +18,7 @@ from fitgate.runtime.times.frequency import moment
 LARGE = 0.25  # Of the MAE.
 STANDARD_ERRORS = 3
 LEAST_ROWS_FOR_BIAS = 10  # With fewer, their own standard error is not to be trusted.
+NEGLIGIBLE = 1e-7  # Of a figure: what single precision cannot tell from nothing.
 # These keep a table short enough to read.
 MOST_SEGMENTS = 12
 MOST_WEAK = 40
@@ -140,8 +141,16 @@ def _summarise(
     effective_rows = group_weight**2 / np.bincount(groups, weights**2)
     by_chance = STANDARD_ERRORS / np.sqrt(effective_rows)  # In standard deviations.
     is_biased = np.abs(bias) > np.maximum(by_chance * deviation, LARGE * mae)
-    is_weak = mae - overall_mae > np.maximum(by_chance * size_deviation, LARGE * overall_mae)
-    is_biased &= rows >= LEAST_ROWS_FOR_BIAS
+    # One wild row is no weak segment. On 500 rows with 40 labels that bear on nothing, leaving it
+    # out cuts the tables with a weak label from 12% (48% with heavy tails) to 2%.
+    worst = pd.Series(weights * sizes).groupby(groups).idxmax().to_numpy()
+    others_weight = np.where(rows > 1, group_weight - weights[worst], np.inf)
+    others_mae = (mae * group_weight - (weights * sizes)[worst]) / others_weight
+    margin = np.maximum(by_chance * size_deviation, LARGE * overall_mae)
+    is_weak = np.minimum(mae, others_mae) - overall_mae > margin
+    is_exact = mae <= NEGLIGIBLE * overall_mae
+    mae, bias = (np.where(is_exact, 0, value) for value in (mae, bias))
+    is_biased &= (rows >= LEAST_ROWS_FOR_BIAS) & ~is_exact
     off_by, usual = mae, overall_mae
     if is_yes_no:
         is_weak = is_biased = is_biased & is_beyond_binomial_chance(bias, mae, rows)
@@ -152,7 +161,7 @@ def _summarise(
         "bias": bias,
         "is_biased": is_biased,
         "off_by": off_by,
-        "is_weak": is_weak & (rows > 1),
+        "is_weak": is_weak,
         "excess": (off_by - usual) * group_weight / (weights @ sizes or 1),
     }
     return pd.DataFrame(numbers, present)

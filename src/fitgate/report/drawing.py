@@ -1,6 +1,5 @@
 """Plots of errors as SVG geometry, so that the page can colour them for its theme."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import titled
-from fitgate.report.date_ticks import date_ticks
+from fitgate.report.ticks import Ticks, date_ticks, legible, number_ticks
 from fitgate.report.wording import shortened
 
 # The frame of a plot, in a picture of 340 by 240.
@@ -27,7 +26,7 @@ class Axis:
     title: str
     span: tuple[float, float]
     ends: tuple[int, int]
-    labels: dict[float, str]
+    labels: Ticks
 
     @classmethod
     def of(cls, title: str, values: np.ndarray, ends: tuple[int, int]) -> "Axis":
@@ -36,12 +35,20 @@ class Axis:
         low, high = float(numbers.min()), float(numbers.max())
         margin = max((high - low) / 30, abs(high) * 1e-9) if high > low else abs(high) / 10 or 1
         span = low - margin, high + margin
-        if values.dtype.kind == "M":
-            letters = (ends[1] - ends[0]) * (high - low) / (span[1] - span[0]) / LETTER_WIDTH
-            labels, context = date_ticks(values, letters)
-            return cls(f"{title} ({context})" if context else title, span, ends, labels)
-        steps = STEPS_UP if ends == (BOTTOM, TOP) else STEPS_ACROSS
-        return cls(title, span, ends, _round_numbers(*span, steps))
+        if ends == (BOTTOM, TOP):
+            return cls(title, span, ends, number_ticks(*span, STEPS_UP))
+        if values.dtype.kind != "M":
+            return cls.across(title, span, ends, number_ticks(*span, STEPS_ACROSS))
+        ticks, context = date_ticks(values)
+        return cls.across(f"{title} (to {context})" if context else title, span, ends, ticks)
+
+    @classmethod
+    def across(
+        cls, title: str, span: tuple[float, float], ends: tuple[int, int], ticks: Ticks
+    ) -> "Axis":
+        """Return a horizontal axis, with those of the labels that fit side by side."""
+        letter = LETTER_WIDTH * (span[1] - span[0]) / (ends[1] - ends[0])
+        return cls(title, span, ends, legible(ticks, letter))
 
     def place(self, values: np.ndarray) -> list[int]:
         """Return where each value lies in the picture."""
@@ -194,14 +201,3 @@ def _dots(x: Axis, y: Axis, across: np.ndarray, up: np.ndarray, marked: int) -> 
     dots = [f"M{a} {b}h0" for a, b in zip(x.place(across), y.place(up), strict=True)]
     plain = len(dots) - marked
     return {"dots": "".join(dict.fromkeys(dots[:plain])), "dots marked": "".join(dots[plain:])}
-
-
-def _round_numbers(low: float, high: float, most_steps: int) -> dict[float, str]:
-    """Return evenly spaced round values in a range, each with a short label such as "20k"."""
-    power = 10.0 ** math.floor(math.log10((high - low) / most_steps))
-    step = next(power * n for n in (1, 2, 5, 10, 20) if (high - low) / (power * n) <= most_steps)
-    values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    largest = max(abs(low), abs(high))
-    scales = [(1e15, 1, ""), (1e9, 1e9, "bn"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, "")]
-    scale, suffix = next((by, suffix) for start, by, suffix in scales if largest >= start)
-    return {value: f"{value / scale:,.10g}{suffix if value else ''}" for value in values}

@@ -12,8 +12,11 @@ from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.wording import amount
+from fitgate.runtime.errors import count, quote
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.training.dataset import Dataset
+
+LIKELIEST = 0.2  # The share of rows that a yes/no model ranks first.
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,38 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
 
 
 def describe_segment(reported: ReportedModel, dataset: Dataset, column: str, part: Segment) -> str:
-    """Return a sentence on a weak segment or, where none is weak, on the one that is worst."""
+    """Return a sentence on a weak segment or, for one that is not, that there is none."""
     rows = wording.rows(part.rows, dataset, "test" if dataset.split.forward else "")
     where = f"{column} is {part.label} ({rows})"
     if reported.target.outcomes:
         off = f"too {'high' if part.bias > 0 else 'low'} by {figure(part.off_by)}"
         weak = f"Where {where}, its probabilities run {off} on average."
         return weak if part.is_weak else "In no segment are its probabilities clearly off."
-    told = f"{where}, it is off by {amount(part.mae, reported.target)}"
     if part.is_weak:
-        return f"Where {told} on average."
-    return f"No segment is clearly weaker than the rest; at most, where {told} on average."
+        return f"Where {where}, it is off by {amount(part.mae, reported.target)} on average."
+    return "No segment is clearly weaker than the rest."
+
+
+def plain_figures(reported: ReportedModel, comparison: Comparison) -> list[tuple[float, str]]:
+    """Return how a yes/no model does on the test rows, as shares, each with its words.
+
+    These are its accuracy at even odds, and the share of yes among the rows that it ranks first.
+    """
+    test = comparison.dataset.split.test
+    rows = test[~np.isnan(reported.predicted[test])]
+    if not (len(rows) and reported.target.outcomes):
+        return []
+    actual, predicted = comparison.actuals[rows], reported.predicted[rows]
+    (no, yes), share = map(quote, reported.target.outcomes), float(actual.mean(actual.values))
+    accuracy = float(actual.mean((predicted > 0.5) == actual.values))
+    always = f"always saying {yes if share > 0.5 else no} gets {max(share, 1 - share):.0%}"
+    figures = [(accuracy, f"right, if a probability over 50% is taken for {yes}; {always}")]
+    likeliest = actual[predicted >= np.quantile(predicted, 1 - LIKELIEST)]
+    if MIN_ROWS <= len(likeliest) < len(actual):
+        top = f"the {count(len(likeliest), 'row')} that it ranks first"
+        precision = float(likeliest.mean(likeliest.values))
+        figures.append((precision, f"of {top} are {yes}, against {share:.0%} of all"))
+    return figures
 
 
 def _coverage(reported: ReportedModel) -> Finding | None:
@@ -145,12 +169,15 @@ class Disagreement:
     def of(cls, outcome: Outcome) -> "Disagreement | None":
         """Return None unless each of the two winners is better by its own metric."""
         comparison = outcome.comparison
-        first, second = map(outcome.winner_by, ("mae", "rmse"))
-        if not first or not second or outcome.decision.barred_ahead:  # Then no metric picked.
+        if not {"mae", "rmse"} <= {*outcome.metrics}:
             return None
+        decisions = [outcome.under(name).decision for name in ("mae", "rmse")]
+        first, second = (each.winner for each in decisions)
+        if not (first and second) or [first, second] != [each.ranking[0] for each in decisions]:
+            return None  # A setting or a baseline decides, and not the metric.
         ours, theirs = (comparison.scores.candidates[name].cv for name in (first, second))
         mae, rmse = ((ours[key] or 0) - (theirs[key] or 0) for key in ("mae", "rmse"))
-        if not mae < 0 < rmse:  # Under `prefer: simplest` the order may be what differs.
+        if not mae < 0 < rmse:
             return None
         rows, target = comparison.dataset.split.scored()[0], comparison.dataset.schema.target
         predicted = (comparison.predictions(name).cv for name in (first, second))

@@ -62,6 +62,12 @@ class ForecastSummary:
         return BASELINES[self.baseline]
 
     @property
+    def guess_explained(self) -> str:
+        """The same, with how long ago a season is, for where it first appears."""
+        ago = f" (the value {self._span(self.dataset.spec.season)} before)"
+        return self.guess + (ago if self.baseline == "baseline_seasonal" else "")
+
+    @property
     def sentences(self) -> list[str]:
         return [self.task, self.errors, *filter(None, [self.warning])]
 
@@ -70,21 +76,26 @@ class ForecastSummary:
         """A sentence on what is forecast: how many series, how often and how far ahead."""
         spec, panel = self.dataset.spec, self.dataset.panel
         keys = f" by {' and '.join(spec.series)}" if spec.series else ""
-        period = str(spec.frequency)
-        # A period such as "15 minutes" has no plural.
-        ahead = count(spec.horizon, "period" if period[0].isdecimal() else period)
         return (
             f"Forecasts are of {spec.target} in {len(panel.keys):,} series{keys}, "
-            f"every {period}, up to {ahead} ahead."
+            f"every {spec.frequency}, up to {self._span(spec.horizon)} ahead."
         )
 
     @property
     def errors(self) -> str:
         """A sentence on the mean error on the folds and on the test, each beside the baseline's."""
         (cv, their_cv), (test, their_test) = (self.scores(part, "mae") for part in ("cv", "test"))
+        folds = "On the folds (trial forecasts of earlier periods)"
+        last = self._span(self.dataset.spec.horizon).removeprefix("1 ")
+        if self.candidate == self.baseline:
+            return (
+                f"{folds}, {self.guess_explained} misses by {cv} on average; on the test (the "
+                f"last {last}), it misses by {test}."
+            )
         return (
-            f"On the folds, {self.label} misses by {cv} on average, against {their_cv} for "
-            f"{self.guess}; on the test, it misses by {test}, against {their_test}."
+            f"{folds}, {self.label} misses by {cv} on average, against {their_cv} for "
+            f"{self.guess_explained}; on the test (the last {last}), it misses by {test}, against "
+            f"{their_test}."
         )
 
     @property
@@ -125,6 +136,11 @@ class ForecastSummary:
         """Return the candidate's score and the baseline's on "cv" or "test", as text."""
         metric = self.comparison.metrics[name]
         return [metric.show(card.values[part][name]) for card in self._cards]
+
+    def _span(self, periods: int) -> str:
+        """Return a time such as "6 weeks". A period such as "15 minutes" has no plural."""
+        period = str(self.dataset.spec.frequency)
+        return count(periods, "period" if period[0].isdecimal() else period)
 
     @property
     def _cards(self) -> list[Scorecard]:

@@ -1,15 +1,19 @@
 """The report's section on a forecast: every series ranked by its error, and the error by step."""
 
+import base64
 import math
-from itertools import chain
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import figure
+from fitgate.evaluation.segments import NEGLIGIBLE
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
+from fitgate.report.drawing import Axis, Plot
 from fitgate.report.forecast_rows import BOUNDED, backtest_rows, coming_rows
 from fitgate.report.forecast_summary import ForecastSummary, written_times
 from fitgate.report.series_plots import SeriesPlotter
@@ -17,6 +21,7 @@ from fitgate.report.wording import roughly
 
 MOST_STEP_GROUPS = 24  # Lines in the table of steps.
 ERRORS = ["error", "baseline_error", "test_error"]
+HEIGHT = re.compile(r" (\d+)")  # In the path of a series, only a height follows a space.
 
 
 def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
@@ -27,13 +32,19 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
     coming, note = coming_rows(dataset, outcome)
     ranked = ranked_series(dataset, backtest)
     orders = {
-        by: np.argsort(-ranked[by].to_numpy(), kind="stable") for by in ("error", "ratio", "size")
+        by: np.argsort(-ranked[by].to_numpy(), kind="stable") for by in ("error", "loss", "size")
     }
-    examples = _examples(ranked, orders)
     plotter = SeriesPlotter(dataset, backtest, coming)
-    drawn = {*_drawn(ranked, orders, plotter.capacity), *examples}
     names, next_periods = ranked["name"].tolist(), _next_periods(dataset, coming)
     figures = ranked[[*ERRORS, "size"]].to_numpy()
+
+    def plot(rank: int) -> Plot:
+        return plotter.plot(ranked.index[rank], names[rank])
+
+    has_values = ranked["size"].notna()
+    frames, outlines, drawn = _packed(
+        plot(at) if has else None for at, has in enumerate(has_values)
+    )
     return {
         "summary": summary,
         "note": note,
@@ -49,8 +60,10 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
             for number, name, (*errors, size) in zip(ranked.index, names, figures, strict=True)
         ],
         "orders": {by: order.tolist() for by, order in orders.items()},
-        "plots": {rank: plotter.plot(ranked.index[rank], names[rank]) for rank in sorted(drawn)},
-        "examples": examples,
+        "frames": frames,
+        "outlines": outlines,
+        "drawn": drawn,
+        "examples": {why: plot(rank) for rank, why in _examples(ranked, orders).items()},
         "steps": _by_step(backtest, dataset.spec.horizon, unit),
     }
 
@@ -60,27 +73,46 @@ def ranked_series(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFram
     panel = dataset.panel
     table = backtest.groupby("series")[ERRORS].mean().reindex(range(len(panel.keys)))
     table["name"] = dataset.spec.series_names(panel.keys)
-    table["ratio"] = table["error"] / table["baseline_error"]
     table["size"] = pd.DataFrame(np.abs(panel.values)).mean(axis="columns")
+    sizes = table["size"].where(table["size"] > 0)
+    rounding = NEGLIGIBLE * sizes.fillna(table["error"].mean())
+    table[ERRORS] = table[ERRORS].mask(table[ERRORS].le(rounding, axis="index"), 0)
+    # Not a ratio of the two errors, since the baseline's is zero for a constant series.
+    table["loss"] = (table["error"] - table["baseline_error"]) / sizes
     return table.sort_values("error", ascending=False, kind="stable")
 
 
-def _drawn(ranked: pd.DataFrame, orders: dict[str, np.ndarray], room: int) -> list[int]:
-    """Return the ranks to plot: all that fit, or the first of each order and an even sample."""
-    has_values = ranked["size"].notna().to_numpy()
-    share = room // (len(orders) + 1)
-    leading = (order[has_values[order]][:share] for order in orders.values())
-    chosen = np.unique(list(chain(*leading))).astype(int)
-    rest = np.setdiff1d(np.flatnonzero(has_values), chosen)
-    sample = np.linspace(0, len(rest) - 1, min(room - len(chosen), len(rest))).round().astype(int)
-    return [*chosen.tolist(), *rest[sample].tolist()]
+def _packed(plots: Iterable[Plot | None]) -> tuple[list[Plot], list[tuple[str, str]], list[Any]]:
+    """Take plots apart, so that a page has room for every series. forecast.js joins them again.
+
+    Returns what series share, and then what each has of its own:
+
+    - frames: an empty plot for each time axis;
+    - outlines: each path's class, and its text without the heights;
+    - for each plot, the numbers of its frame and outlines, its heights as bytes in Base64, and the
+      ticks of its vertical axis.
+    """
+    frames: dict[tuple[float, float], tuple[int, Plot]] = {}
+    outlines: dict[tuple[str, str], int] = {}
+    drawn: list[Any] = []
+    for plot in plots:
+        if plot is None:
+            drawn.append(None)
+            continue
+        empty = Plot("", plot.x, Axis(plot.y.title, (0, 1), plot.y.ends, {}), {})
+        frame = frames.setdefault(plot.x.span, (len(frames), empty))[0]
+        shapes = ((style, HEIGHT.sub(" ", path)) for style, path in plot.paths.items())
+        own = [outlines.setdefault(shape, len(outlines)) for shape in shapes]
+        heights = bytes(map(int, HEIGHT.findall("".join(plot.paths.values()))))
+        drawn.append([frame, own, base64.b64encode(heights).decode(), plot.y.ticks])
+    return [empty for _, empty in frames.values()], list(outlines), drawn
 
 
 def _examples(ranked: pd.DataFrame, orders: dict[str, np.ndarray]) -> dict[int, str]:
     """Return the ranks of the few series that are plotted without a script, and why each is."""
     reasons = {
         "The largest error": 0,
-        "The worst beside the baseline": orders["ratio"][0],
+        "The worst beside the baseline": orders["loss"][0],
         "The median error": ranked["error"].count() // 2,
         "The largest series": orders["size"][0],
     }

@@ -14,7 +14,7 @@ from fitgate.evaluation.margins import tie_limit
 from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
-from fitgate.report.findings import Disagreement, describe_segment
+from fitgate.report.findings import Disagreement, describe_segment, plain_figures
 from fitgate.report.inspection import DOTS, RIVALS_DOTS, WORST_ROWS, Inspection, Inspector
 from fitgate.report.predictions_file import predictions_csv
 from fitgate.report.reported_model import ReportedModel
@@ -81,6 +81,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "sides": verdict.disagreement and _sides(verdict.disagreement, inspector),
         "inspections": _inspections(outcome, inspector),
         "weak_spot": partial(describe_segment, verdict.reported, dataset),
+        "plain_figures": plain_figures(verdict.reported, comparison),
         "falls_short": falls_short,
         "wording": wording,
         "versions": {"fitgate": metadata.version("fitgate")} | comparison.index.versions,

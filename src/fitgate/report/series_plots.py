@@ -1,7 +1,5 @@
 """Plots of single series: the target's history, the backtest and the coming periods."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
@@ -10,11 +8,10 @@ from fitgate.report import drawing, wording
 from fitgate.report.forecast_rows import BOUNDED
 from fitgate.report.forecast_summary import given_times, written_times
 from fitgate.report.templating import short
+from fitgate.report.ticks import round_values
 
 # The periods before the test: three horizons or seasons, within what suits a plot of 260 pixels.
 LEAST_PAST_PERIODS, MOST_PAST_PERIODS = 50, 200
-# What keeps a page of any number of series at a few MB. A plot's axes count as 200 points.
-MOST_POINTS, AXES_POINTS = 400_000, 200
 
 
 class SeriesPlotter:
@@ -23,8 +20,9 @@ class SeriesPlotter:
     def __init__(self, dataset: SeriesDataset, backtest: pd.DataFrame, coming: pd.DataFrame):
         spec, target = dataset.spec, dataset.schema.target
         self._dataset = dataset
-        self._backtest = backtest[["series", "period", "origin", "is_test", *BOUNDED]]
-        self._coming = coming
+        # As arrays, since a page slices them for thousands of series.
+        self._backtest = backtest[["period", "origin", "is_test", *BOUNDED]].to_numpy(float)
+        self._coming = coming[["period", *BOUNDED]].to_numpy(float)
         self._backtest_rows = backtest.groupby("series").indices
         self._coming_rows = coming.groupby("series").indices
         self._factor = wording.factor(target)
@@ -33,14 +31,6 @@ class SeriesPlotter:
         past = max(3 * spec.horizon, 3 * spec.season, LEAST_PAST_PERIODS)
         self._periods = spec.horizon + min(past, MOST_PAST_PERIODS)
 
-    @property
-    def capacity(self) -> int:
-        """How many plots a page has room for."""
-        history = min(self._periods, self._dataset.panel.present + 1)
-        # A line for the history and one for the backtest; two bands and the coming periods' line.
-        points = 2 * history + 5 * self._dataset.spec.horizon
-        return MOST_POINTS // (points + AXES_POINTS)
-
     def plot(self, series: int, title: str) -> drawing.Plot:
         """Plot the last periods of a series that has values, with every forecast of them."""
         panel = self._dataset.panel
@@ -48,24 +38,23 @@ class SeriesPlotter:
         start = max(valued[0], valued[-1] + 1 - self._periods)
         actual = panel.values[series, start : valued[-1] + 1]
         first = int(panel.first[series] + start)
-        backtest = self._backtest.take(self._backtest_rows.get(series, []))
-        coming = self._coming.take(self._coming_rows.get(series, []))
-        last = int(np.max(coming["period"].to_numpy(), initial=first + len(actual) - 1))
+        backtest = self._backtest[self._backtest_rows.get(series, [])]
+        coming = self._coming[self._coming_rows.get(series, [])]
+        last = int(np.max(coming[:, 0], initial=first + len(actual) - 1))
         axis, positions = self._time_axis(first, last)
 
-        def stretch(style: str, periods: np.ndarray, values: np.ndarray) -> drawing.Stretch:
-            return drawing.Stretch(style, positions[periods - first], *(self._factor * values.T))
+        def stretch(style: str, rows: np.ndarray) -> drawing.Stretch:
+            times, values = positions[rows[:, 0].astype(int) - first], rows[:, -len(BOUNDED) :]
+            return drawing.Stretch(style, times, *(self._factor * values.T))
 
-        periods, origins = backtest["period"].to_numpy(), backtest["origin"].to_numpy()
-        values, is_test = backtest[BOUNDED].to_numpy(), backtest["is_test"].to_numpy()
+        periods, origins, is_test = backtest[:, :3].T
         stretches = []
         for origin in _apart(origins, panel.spec.horizon):
             if (own := (origins == origin) & (periods >= first)).any():
                 style = "predicted" if is_test[own].any() else "predicted fold"
-                stretches.append(stretch(style, periods[own], values[own]))
+                stretches.append(stretch(style, backtest[own]))
         if len(coming):
-            ahead = coming["period"].to_numpy(), coming[BOUNDED].to_numpy()
-            stretches.append(stretch("predicted coming", *ahead))
+            stretches.append(stretch("predicted coming", coming))
         history = pd.Series(self._factor * actual, positions[: len(actual)], name=self._title)
         return drawing.series(title, axis, history, stretches)
 
@@ -82,12 +71,11 @@ def _time_axis(dataset: SeriesDataset, periods: np.ndarray) -> tuple[drawing.Axi
     if given_times(dataset, periods[:1], as_written=False).dtype.kind == "M":
         dates = spec.frequency.positions(periods)
         return drawing.Axis.of(short(spec.time), dates, ends), dates
-    labels = written_times(dataset, periods)
+    marked = round_values(periods[0], periods[-1], drawing.STEPS_ACROSS, whole=True).astype(int)
+    marked = marked if len(marked) else periods[:1]
+    ticks = dict(zip(marked.tolist(), written_times(dataset, marked), strict=True))
     span = drawing.Axis.of(spec.time, periods, ends).span
-    label_width = drawing.LETTER_WIDTH * (max(map(len, labels)) + 1)
-    step = math.ceil(label_width * (span[1] - span[0]) / (drawing.RIGHT - drawing.LEFT))
-    ticks = dict(zip(periods[::step].tolist(), labels[::step], strict=True))
-    return drawing.Axis(short(spec.time), span, ends, ticks), periods
+    return drawing.Axis.across(short(spec.time), span, ends, ticks), periods
 
 
 def _apart(origins: np.ndarray, horizon: int) -> list[int]:
