@@ -58,6 +58,8 @@ def test_the_error_is_measured_for_a_known_subject_and_for_a_new_one(result):
     scores = result.outcome.comparison.scores.candidates[result.winner].values
     assert scores["cv"]["mae"] == pytest.approx(1.1 * MAE_OF_A_NORMAL, rel=0.15)
     assert scores["new_subjects"]["mae"] == pytest.approx(10**0.5 * MAE_OF_A_NORMAL, rel=0.2)
+    for part in ("test", "new_subjects"):
+        assert f"{scores[part]['mae']:#.4g}" in result.verdict
 
 
 def test_a_new_subject_gets_the_interval_that_it_needs_and_a_known_one_keeps_its_own(result):
@@ -90,3 +92,12 @@ def test_a_retrain_with_new_subjects_ships(result, added):
     grown = pd.concat([visits(), visits(added, first=60, seed=added)], ignore_index=True)
     retrained = fitgate.compare(grown, "y", "mae", candidates=LISTED, champion=result)
     assert retrained.outcome.decision.state == "shipped"
+
+
+def test_the_monitor_holds_new_subjects_to_their_intervals_and_still_finds_another_unit(result):
+    new = visits(200, first=60, seed=2)
+    again = visits().assign(dose=lambda t: t["dose"] + 0.5, y=lambda t: t["y"] + 2)
+    assert result.model.monitor(new).action in ("none", "wait")
+    assert result.model.monitor(pd.concat([again, new[:200]])).action == "none"
+    assert result.model.monitor(new.assign(y=new["y"] + 6)).action == "retrain"
+    assert result.model.monitor(new.assign(y=new["y"] * 2.2)).action == "mend"

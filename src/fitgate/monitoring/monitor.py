@@ -14,7 +14,7 @@ from fitgate.monitoring import slices, words
 from fitgate.monitoring.action import conclude
 from fitgate.monitoring.batch import Batch, read_batch
 from fitgate.monitoring.degradation import Errors
-from fitgate.monitoring.dependence import Dependence
+from fitgate.monitoring.dependence import Dependence, group_size
 from fitgate.monitoring.findings import Monitored, Performance
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.inputs import examine
@@ -33,6 +33,10 @@ FORMAT_1 = (
     "fitgate 0.1 shipped this model with no scores or summaries, so it is judged by how often its "
     "intervals hold, and its inputs are not checked."
 )
+NEW_SUBJECTS = (
+    "Most rows are of new subjects, so the model is judged by how often its intervals hold."
+)
+WITHIN_A_SUBJECT = Dependence(alike=0.5)  # Of whether the intervals hold, where a level decides.
 
 
 def monitor_rows(
@@ -51,8 +55,7 @@ def monitor_rows(
     if not model.card.terms:
         now = _errors(model, known, Dependence())
         found["notices"].append(FORMAT_1)
-        band, unit = model.card.band, model.card.reading.target.unit
-        return _findings(model, batch, assess_coverage(band, now, known.covered, unit), found)
+        return _by_coverage(model, batch, now, known.covered, found)
 
     errors = model.reference.errors(profile.dependence, profile.group_size)
     reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
@@ -69,6 +72,13 @@ def monitor_rows(
     if not len(known.rows):
         return _findings(model, batch, Performance(metric=reference.metric.name), found)
 
+    if (is_new := _new_subjects(model, known)).mean() > 1 / 2:
+        subjects = known.rows[model.card.reading.subject].factorize(use_na_sentinel=False)[0]
+        now = _errors(model, replace(known, group_size=group_size(subjects)), WITHIN_A_SUBJECT)
+        found["notices"].append(NEW_SUBJECTS)
+        return _by_coverage(model, batch, now, known.covered, found)
+    if is_new.any():  # The promise is for known subjects.
+        known, left_out["a new subject"] = known[~is_new], int(is_new.sum())
     if far := model.card.terms.far_rows:
         found["notices"].append(f"The promise leaves out {count(far, 'far row')} of training's.")
     now = _errors(model, known, errors.dependence)
@@ -138,6 +148,20 @@ def _findings(
     return concluded.model_copy(update={"summary": words.summary(concluded)})
 
 
+def _by_coverage(
+    model: Served, batch: Batch, now: Errors, covered: np.ndarray, found: dict[str, Any]
+) -> Monitored:
+    band, unit = model.card.band, model.card.reading.target.unit
+    return _findings(model, batch, assess_coverage(band, now, covered, unit), found)
+
+
+def _new_subjects(model: Served, batch: Batch) -> np.ndarray:
+    """Mark the rows that get the interval of a new subject."""
+    if model.card.new_subject_band and batch.has_features:
+        return model.card.reading.are_new_subjects(batch.rows)
+    return np.zeros(len(batch.rows), bool)
+
+
 def _with_truth(model: Served, new: Batch) -> tuple[Batch, dict[str, int]]:
     """Return the rows that can be judged, and how many others there are for each reason."""
     lacks = {
@@ -200,7 +224,11 @@ def with_predictions(model: ServedRows, new: Batch) -> tuple[Batch, list[str]]:
     mae = np.abs(own["prediction"] - new.actual).mean()
     differs = np.abs(new.logged["prediction"] - own["prediction"]) > LOG_ROUNDING * mae
     logged = new.logged.fillna(own.mask(differs, axis=0))
-    filled = replace(new, logged=logged, predicted=own["prediction"].to_numpy())
+    predicted = own["prediction"].to_numpy()
+    if (is_new := _new_subjects(model, new)).any():
+        # Its level is unknown, so any value within its interval is as predicted.
+        predicted = np.where(is_new, np.clip(new.actual, own["lower"], own["upper"]), predicted)
+    filled = replace(new, logged=logged, predicted=predicted)
     if not differs.any():
         return filled, []
     shown = figure(mae, model.card.reading.target.unit, is_difference=True)

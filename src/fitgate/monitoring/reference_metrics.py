@@ -158,7 +158,7 @@ class ReferenceMetrics:
 
 
 def assess_coverage(band: Band, now: Errors, covered: np.ndarray, unit: str = "") -> Performance:
-    """Judge a model of format 1, which stores no scores, by how often its intervals hold.
+    """Judge a model that has promised no scores for these rows by how often its intervals hold.
 
     That is all the evidence there is, so they are allowed half the usual shortfall.
     """

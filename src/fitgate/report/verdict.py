@@ -71,6 +71,7 @@ class Verdict:
         doubts += cautions(reported, comparison, outcome)
         forecast, disagreement = ForecastSummary.of(outcome, reported), Disagreement.of(outcome)
         size = [] if forecast and reported.card else _size(reported, outcome)
+        size += _new_subjects(reported, comparison)
         passed_over, remedies = advice.passed_over(outcome), advice.remedies(outcome)
         override, split = advice.override(outcome), [disagreement.finding] if disagreement else []
         failures = [f"{name} failed to fit: {why}" for name, why in comparison.failures.items()]
@@ -223,6 +224,21 @@ def _size(reported: ReportedModel, outcome: Outcome) -> list[str]:
     if metric.name != "mae":
         told += f"scores {metric.label} {metric.show(test[metric.name])}, and "
     return [f"{told}misses {misses}{against}."]
+
+
+def _new_subjects(reported: ReportedModel, comparison: Comparison) -> list[str]:
+    """Say how far off a model is for a subject that it has not seen, beside the best baseline."""
+    if not (scores := reported.scores.get("new_subjects")):
+        return []
+    metric, cards = comparison.plain_error, comparison.scores.candidates
+    theirs = {n: cards[n].values["new_subjects"][metric.name] for n in comparison.scores.baselines}
+    rival = min(theirs, key=lambda name: theirs[name] or 0)
+    ours = metric.show(scores[metric.name])
+    told = f"misses by {ours} on average" if metric.name == "mae" else f"has {metric.label} {ours}"
+    return [
+        f"That is for a known {quote(comparison.dataset.schema.subject)}: for a new one it {told}, "
+        f"against {metric.show(theirs[rival])} for {wording.guess(rival)}."
+    ]
 
 
 def _best_baseline(comparison: Comparison, metric: Metric, name: str) -> str:

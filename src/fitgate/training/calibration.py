@@ -87,14 +87,6 @@ def calibrate_in_time(
     return make_band(level, centres, np.outer(widths, (shape - shape[::-1]) / 2))
 
 
-def calibrate_by_subject(
-    errors: np.ndarray, predicted: np.ndarray, subjects: np.ndarray, level: float
-) -> Band:
-    """Return the band for a new subject, from the errors on subjects that were held out."""
-    bins, centres = _prediction_bins(predicted)
-    return make_band(level, centres, _quantiles_by_bin(errors, bins, stored_levels(level)))
-
-
 def stored_levels(level: float) -> np.ndarray:
     """Return the levels at which a band is stored, among them the ends of its interval."""
     lower = np.array([*_LOWER_LEVELS, ends_of(level)[0]])

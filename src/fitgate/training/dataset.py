@@ -14,12 +14,7 @@ from fitgate.runtime.intervals import Band
 from fitgate.runtime.learners.exposure import error_scales
 from fitgate.runtime.privacy import is_far
 from fitgate.tables.cleaning import DataReport
-from fitgate.training.calibration import (
-    calibrate,
-    calibrate_by_subject,
-    calibrate_in_time,
-    zero_band,
-)
+from fitgate.training.calibration import calibrate, calibrate_in_time, zero_band
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.splits import Split
 from fitgate.training.subject_folds import SubjectFolds
@@ -130,9 +125,9 @@ class Dataset:
             return None
         rows, predicted = self.rows.iloc[self.subject_folds.scored()], predictions.new_subjects
         scales = error_scales(rows, self.schema.exposure)
-        errors = (rows[self.schema.target.name].to_numpy() - predicted) / scales
-        subjects, kept = rows[self.schema.subject].cat.codes.to_numpy(), ~is_far(errors)
-        return calibrate_by_subject(errors[kept], predicted[kept], subjects[kept], level)
+        actual = rows[self.schema.target.name].to_numpy()
+        is_kept = ~is_far((actual - predicted) / scales)
+        return calibrate(actual[is_kept], predicted[is_kept], scales[is_kept], level)
 
     def errors(self, predictions: Predictions, spreads: Spreads, scope: Scope) -> pd.DataFrame:
         """Return the held-out predictions that a fit's band is made from, indexed by row.

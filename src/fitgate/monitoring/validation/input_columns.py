@@ -83,7 +83,7 @@ class Input:
         found = self.rows.excess(self._values.isna().to_numpy(), self._usual(summary.shares[BLANK]))
         if found and self.rows.is_material(found) and not self._is_past_outage(found):
             yield self._doubt("blanks", found, "likely" if summary.shares[BLANK] else "certain")
-        if summary.kind == "category":
+        if summary.kind == "category" and self.column.name != self.reference.subject:
             yield from self._new_labels()
         elif summary.kind == "number" and not summary.is_clock and summary.numbers.any():
             yield from self._repeated_value()

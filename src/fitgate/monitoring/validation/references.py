@@ -29,14 +29,14 @@ class RowReference:
     profile: Profile
     features: tuple[Column, ...] = ()
     predict: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    subject: str | None = None  # The feature whose new labels are no fault.
 
     @classmethod
     def of(cls, model: ServedRows) -> Self:
         schema, held_out, profile = model.card.reading, model.reference, model.profile
         errors = held_out.errors(profile.dependence, profile.group_size)
-        return cls(
-            schema.target.name, held_out, errors, profile, schema.features, model.predict_rows
-        )
+        inputs = schema.features, model.predict_rows, schema.subject
+        return cls(schema.target.name, held_out, errors, profile, *inputs)
 
     @cached_property
     def promise(self) -> ErrorRecord:
