@@ -119,7 +119,18 @@ def test_without_times_a_fault_starts_at_a_row_also_in_a_large_table():
     new = sales(30_000, 1)
     new.loc[12_344:, "size"] *= 1000
     (fault,) = ship(sales(600, 0)).monitor(new).faults
-    assert (fault.since, fault.rows, fault.factor) == ("row 12,345", 30_000 - 12_344, 1000)
+    assert (fault.since, fault.rows, fault.factor) == ("row 12345", 30_000 - 12_344, 1000)
+
+
+def test_a_row_of_a_file_is_named_by_its_line_in_faults_and_notices_alike(tmp_path):
+    new = sales(600, 1)
+    new.loc[219:, "size"] *= 1000
+    new.astype(str).assign(size=lambda rows: rows["size"].mask(rows.index == 219, "many")).to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    found = ship(sales(600, 0)).monitor(tmp_path / "new.csv")
+    assert "first on line 221" in " ".join(found.notices)
+    assert found.faults[0].since in ("line 221", "line 222")
 
 
 def test_a_mistyped_date_is_to_be_mended(model):

@@ -1,5 +1,7 @@
 """Who wins, who may ship, and what becomes of the champion."""
 
+import html
+
 import numpy as np
 import pytest
 from projects import CANDIDATES, skewed_table
@@ -175,19 +177,27 @@ def test_a_run_that_stops_early_leaves_no_old_verdict(here):
     project = here(skewed_table(), candidates=LINEAR)
     project.stages()
     pages = {name: project.text(f"reports/{name}") for name in ("report.html", "summary.md")}
-    for edit, undo in [
-        ({"data": {"target": "prize"}}, {"data": {"target": "price"}}),
-        ({"selection": {"metric": "mea"}}, {"selection": {"metric": "mae"}}),
+    for edit, undo, why in [
+        ({"data": {"target": "prize"}}, {"data": {"target": "price"}}, 'Did you mean "price"?'),
+        ({"selection": {"metric": "mea"}}, {"selection": {"metric": "mae"}}, 'no metric "mea"'),
     ]:
         project.edit(**edit)
         with pytest.raises(FitgateError, match="Did you mean"):
             project.stages("clean")
         for name in pages:
             assert "No verdict" in project.text(f"reports/{name}")
+            assert why in html.unescape(project.text(f"reports/{name}"))
             assert "Shipped" not in project.text(f"reports/{name}")
         project.edit(**undo)
         project.stages("select")
         assert {name: project.text(f"reports/{name}") for name in pages} == pages
+    rows = skewed_table().astype(str)
+    rows.loc[5, "price"] = "ask Quillfeather"
+    project.write_table(rows)
+    with pytest.raises(FitgateError, match="Quillfeather"):
+        project.stages("clean")
+    assert 'line 7, column "price": "…"' in project.text("reports/summary.md")
+    assert "Quillfeather" not in project.text("reports/report.html")
 
 
 def test_a_candidate_is_chosen_by_name_in_select_alone(here):

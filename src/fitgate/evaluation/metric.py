@@ -12,6 +12,7 @@ from fitgate.runtime.cells.units import COUNT, DURATION, PERCENT
 
 Array = np.ndarray
 POINTS = (" pp", " percentage points")  # In a table, and in a sentence.
+CENTS = 2  # The decimals of a sum of money, unless it has none or is less than 1.
 
 
 @dataclass(frozen=True)
@@ -170,12 +171,15 @@ def figure(
 ) -> str:
     """Write a number with its unit, as in "$45.60", "12.50%" or "1,200 kg".
 
-    It has `significant` digits, or whole units if those are more. A difference of percentages,
-    such as an error, is in "percentage points", which `brief` shortens to "pp".
+    It has `significant` digits, or whole units if those are more; money has cents or none.
+    A difference of percentages, such as an error, is in "percentage points", which `brief`
+    shortens to "pp".
     """
     size = abs(value) * scale_of(unit)
     if 1e-4 <= size < 1e13:
         decimals = max(0, significant - 1 - math.floor(math.log10(size)))
+        if decimals and size >= 1 and _is_money(unit):
+            decimals = CENTS
         digits = f"{size:,.{decimals}f}"
     else:
         digits = f"{size:.{significant}g}"
@@ -190,10 +194,16 @@ def cell_figure(value: float, unit: str) -> str:
     return _with_unit("-" if value < 0 else "", f"{abs(value) * scale_of(unit):.8g}", unit)
 
 
+def _is_money(unit: str) -> bool:
+    sign = unit.partition(" ")[0][-1:]
+    return bool(sign) and unicodedata.category(sign) == "Sc"
+
+
 def _with_unit(sign: str, digits: str, unit: str) -> str:
     if unit == PERCENT:
         return f"{sign}{digits}{PERCENT}"
-    currency, _, per = unit.partition(" ")
-    if currency and unicodedata.category(currency[-1]) == "Sc":
-        return f"{sign}{currency}{digits} {per}".rstrip()
+    if _is_money(unit):
+        currency, _, per = unit.partition(" ")
+        cents = "0" if digits[-2:-1] == "." else ""
+        return f"{sign}{currency}{digits}{cents} {per}".rstrip()
     return f"{sign}{digits} {unit_name(unit)}".rstrip()

@@ -17,7 +17,7 @@ from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.intervals import OUTPUTS
-from fitgate.tables.extending import column_names, read_rows
+from fitgate.tables.extending import column_names, read_rows, row_places
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,11 @@ def read_batch(
     if time is not None:
         time = match_column(time, known) or time
     rows, notices = _read_with_time(model, source, form, logged, known, time)
-    rows = rows.set_axis(pd.RangeIndex(1, len(rows) + 1))
     if time is not None and (time not in rows or rows[time].dtype.kind not in "fM"):
         raise FitgateError(f"The table has no column of dates or numbers named {quote(time)}.")
     made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
-    return batch_of(model, rows, made, time), notices
+    locate = row_places(source, form, schema).locate
+    return replace(batch_of(model, rows, made, time), locate=locate), notices
 
 
 def batch_of(

@@ -2,7 +2,9 @@
 
 import importlib
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from fitgate.config import Params, parse_yaml
@@ -28,12 +30,30 @@ def run_stage(name: str, out: Terminal) -> None:
 
     DVC takes such outputs for up to date until the project's requirements change.
     """
-    from fitgate.project.loading import checked_params  # A second's import, which --help skips.
-    from fitgate.report import no_verdict
+    from fitgate.report import no_verdict  # A slow import, which --help skips.
 
     paths.enter()
     # Before the work, so that not even a kill leaves the old verdict in sight.
-    write_pages(no_verdict.render(name))
+    write_pages(waiting := no_verdict.render(name))
+    try:
+        _run_stage(name, out)
+    except Exception as error:
+        with suppress(OSError):  # A refusal has a verdict of its own, which stays.
+            if all(path.read_text("utf-8") == waiting[path.name] for path in paths.PAGES):
+                write_pages(no_verdict.stopped(name, error, _public_words()))
+        raise
+
+
+def _public_words() -> list[str]:
+    """Return the names that git holds already: the settings, and the last table's columns."""
+    files = filter(Path.exists, (paths.PARAMS, paths.DATA_REPORT))
+    text = "\n".join(path.read_text("utf-8", "replace") for path in files)
+    return list(filter(None, map(str.strip, re.split(r"[\n\"':,#\[\]{}]|- ", text))))
+
+
+def _run_stage(name: str, out: Terminal) -> None:
+    from fitgate.project.loading import checked_params
+
     params = checked_params()
     names = list(STAGES)[: list(STAGES).index(name) + 1]
     first = next((stage for stage in names if output_format(stage) < FORMAT), name)

@@ -18,7 +18,7 @@ from fitgate.runtime.cells.styles import without_marks
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import some
 from fitgate.tables.memory import within_memory
-from fitgate.tables.table import Table, frame_table, open_table, skip_notices
+from fitgate.tables.table import Places, Table, frame_table, open_table, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.typed import check_strays
 from fitgate.tables.writing import Extended, check_output, write_table
@@ -85,6 +85,11 @@ def read_rows(
 def column_names(source: Path | pd.DataFrame, form: Format, schema: Schema) -> list[str]:
     """Return the names of the columns of a table that `read_rows` would read."""
     return list(_open(source, form, schema).names)
+
+
+def row_places(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Places:
+    """Return what names a row of that table by its index, as in "line 12"."""
+    return _open(source, form, schema).places
 
 
 def _open(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Table:
