@@ -1,36 +1,82 @@
-"""How fast a saved model predicts: in bulk, and one row at a time in Python and over HTTP.
+"""How fast a saved model predicts, beside a plain pipeline and a served model that does nothing.
 
 uv run benchmarks/speed.py models/shipped data/raw/ames.csv
 """
 
+import shutil
 import socket
-import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from http.client import HTTPConnection
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
+import yaml
+from lightgbm import LGBMRegressor
 from measure import print_header, print_row
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+from threadpoolctl import threadpool_limits
 
 import fitgate
 
-BULK_ROWS = 200_000
+BATCH_ROWS, BATCHES = 20_000, 3
 CALLS = 200
 START_SECONDS = 120
+NOTHING = """
+class Nothing:
+    def predict(self, rows, params=None):
+        return [0]
+
+def _load_pyfunc(path):
+    return Nothing()
+"""
+START = """
+import sys, time, pandas
+from importlib import import_module
+from pathlib import Path
+folder, row = sys.argv[1], pandas.read_csv(sys.argv[2], nrows=1)
+start = time.process_time()
+(code,) = Path(folder, "code").glob("fitgate_*")
+sys.path.append(str(code.parent))
+import_module(f"{code.name}.predictor").load(folder).predict(row)
+print(time.process_time() - start)
+"""
 
 
-def milliseconds(call: Callable[[], object]) -> str:
-    """The median of many calls."""
-    times = []
-    for _ in range(CALLS):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return f"{1000 * statistics.median(times):.1f}"
+def medians(calls: list[Callable[[], object]], times: int, clock: Callable[[], float]) -> list:
+    """The median seconds of each call. They take turns, so that all meet the same conditions."""
+    seconds = np.empty((times, len(calls)))
+    for turn, at in np.ndindex(seconds.shape):
+        start = clock()
+        calls[at]()
+        seconds[turn, at] = clock() - start
+    return list(np.median(seconds, axis=0))
+
+
+def plain_pipeline(x: pd.DataFrame, y: pd.Series) -> Pipeline:
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    labels = list(x.select_dtypes(exclude="number"))
+    columns = make_column_transformer((encoder, labels), remainder="passthrough")
+    return make_pipeline(columns, LGBMRegressor(n_estimators=500, n_jobs=1, verbose=-1)).fit(x, y)
+
+
+def doing_nothing(folder: str, copy: Path) -> str:
+    """A model with the same signature, for which MLflow does all that it does for the real one."""
+    shutil.copytree(folder, copy)
+    (copy / "code/nothing.py").write_text(NOTHING)
+    described = yaml.safe_load((copy / "MLmodel").read_text())
+    described["flavors"]["python_function"]["loader_module"] = "nothing"
+    (copy / "MLmodel").write_text(yaml.safe_dump(described))
+    return str(copy)
 
 
 @contextmanager
@@ -63,17 +109,27 @@ def post(connection: HTTPConnection, body: bytes) -> None:
 
 
 def main(folder: str, table: str) -> None:
-    model, rows = fitgate.load(folder), pd.read_csv(table, nrows=BULK_ROWS)
-    one, many = rows[:1], rows.sample(BULK_ROWS, replace=True, random_state=0, ignore_index=True)
-    in_python = milliseconds(lambda: model.predict(one))
-    wall, cpu = time.perf_counter(), time.process_time()
-    model.predict(many)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    with served(folder) as connection:
+    model, rows = fitgate.load(folder), pd.read_csv(table, nrows=BATCH_ROWS)
+    schema = model.card.reading
+    x = rows[[column.name for column in schema.features]]
+    pipeline = plain_pipeline(x, schema.read(rows, [schema.target])[0].iloc[:, 0])
+    one, many = x[:1], x.sample(BATCH_ROWS, replace=True, random_state=0, ignore_index=True)
+    cells = []
+    for given, times, factor, unit in ((one, CALLS, 1e3, "ms"), (many, BATCHES, 1e6, "µs")):
+        calls = [partial(each.predict, given) for each in (model, pipeline)]
+        with threadpool_limits(1):
+            ours, theirs = medians(calls, times, time.process_time)
+        cells.append(f"{ours / theirs:.2f} ({factor * ours / len(given):.1f} {unit})")
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        idle = doing_nothing(folder, Path(scratch, "model"))
+        start = subprocess.check_output([sys.executable, "-c", START, idle, table])
+        servers = [stack.enter_context(served(each)) for each in (folder, idle)]
         body = one.to_csv(index=False).encode()
-        over_http = milliseconds(lambda: post(connection, body))
-    print_header("Rows a second", "CPU µs a row", "One row in Python, ms", "Over HTTP, ms")
-    print_row(f"{BULK_ROWS / wall:,.0f}", f"{1e6 * cpu / BULK_ROWS:.0f}", in_python, over_http)
+        calls = [partial(post, server, body) for server in servers]
+        ours, theirs = medians(calls, CALLS, time.perf_counter)
+    cells += [f"{1e3 * (ours - theirs):+.1f} ms ({1e3 * ours:.1f} ms)", f"{float(start):.2f} s"]
+    print_header("Table", "Features", "One row", "A batch", "One row over HTTP", "Start")
+    print_row(Path(table).stem, x.shape[1], *cells)
 
 
 if __name__ == "__main__":

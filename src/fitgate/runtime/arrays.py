@@ -37,7 +37,7 @@ class Words:
             codes, found = pd.factorize(array)
         return cls(np.where(codes < 0, len(found), codes), [*found.tolist(), None], not is_category)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+    def __getitem__(self, rows: slice) -> Self:
         codes, labels = self.codes[rows], self.labels
         if len(labels) > SPARE_LABELS + len(codes):
             held, codes = np.unique(codes, return_inverse=True)

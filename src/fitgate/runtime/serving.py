@@ -15,6 +15,7 @@ import pandas as pd
 from . import predictor
 from .card import Card
 from .cells.columns import Column
+from .cells.schema import Schema
 from .errors import FitgateError, SettingError
 from .posted_csv import read_posted
 
@@ -24,7 +25,8 @@ _NO_SETTINGS = (
 )
 # Spark sets these for its Python workers, and a server that `spark_udf` starts inherits them.
 _ON_A_SPARK_WORKER = {"SPARK_PYTHON_RUNTIME", "SPARK_REUSE_WORKER"}
-_CARDS: dict[tuple[str, ...], Card] = {}  # Of the loaded models, by the names of their inputs.
+# The schema and the inputs of each loaded model, by the names of those.
+_READINGS: dict[tuple[str, ...], tuple[Schema, dict[str, Column]]] = {}
 
 
 class Served:
@@ -35,7 +37,8 @@ class Served:
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         # MLflow makes one row of lists from {"inputs": {column: [...]}}, if every value is text.
-        if len(model_input) == 1 and all(isinstance(c, list) for c in model_input.iloc[0]):
+        cells = (column.array[0] for _, column in model_input.items())
+        if len(model_input) == 1 and all(isinstance(cell, list) for cell in cells):
             model_input = pd.DataFrame(model_input.iloc[0].to_dict())
         # MLflow has no None, and fills in every param. So an empty `by` asks for no totals.
         asked = dict(params or {})
@@ -74,29 +77,30 @@ def _take_over_csv(card: Card) -> None:
     On its own it lets pandas type the cells, which turns the label 1.10 into 1.1, NA into a blank,
     and 7.804 under decimal commas into a thousandth of its value. No signature prevents that: with
     columns of type `string` it still loses NA, and refuses every frame that holds a number. So its
-    parser is wrapped. The model's requirements pin MLflow, and with it the parser's name.
+    parser is wrapped. The model's environments pin MLflow, and with it the parser's name.
     """
     from mlflow.pyfunc import scoring_server
 
     # Once for this copy of the runtime, however often its models are loaded.
-    if not _CARDS:
+    if not _READINGS:
         scoring_server.parse_csv_input = partial(_parse_csv, scoring_server.parse_csv_input)
-    _CARDS[tuple(input_columns(card))] = card
+    columns = input_columns(card)
+    _READINGS[tuple(columns)] = card.reading, columns
 
 
 def _parse_csv(
     original: Callable[..., pd.DataFrame], csv_input: IO[str] | str, schema: Any = None
 ) -> pd.DataFrame:
     """Read a CSV for the model whose signature is `schema`, or leave it to MLflow's `original`."""
-    card = _CARDS.get(tuple(schema.input_names())) if schema else None
-    if card is None:
+    reading = _READINGS.get(tuple(schema.input_names())) if schema else None
+    if reading is None:
         return original(csv_input, schema)
     if isinstance(csv_input, str):  # A path, from `mlflow models predict`.
         text = Path(csv_input).read_text(encoding="utf-8")
     else:
         text = csv_input.read()
     with _as_bad_request():
-        return read_posted(text, card.reading, input_columns(card))
+        return read_posted(text, *reading)
 
 
 @contextmanager

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .text import arrow_strings
+from .text import NO_TEXT, arrow_strings
 from .units import parse_affixes
 
 _EXPONENT = r"([eE][+-]?\d+)?"
@@ -45,7 +44,7 @@ def parse_amounts(texts: Sequence[str] | pa.Array, unit: str = "") -> Amounts:
     """Parse texts such as "1,250", "$4M" and "<0.5 kg". `unit` is their column's, if known."""
     cells = _array(texts)
     amounts = Amounts.bare(_parse_digits(cells))
-    rest = np.isnan(amounts.by_style).all(axis=0) & np.asarray(pc.not_equal(cells, ""))
+    rest = np.isnan(amounts.by_style).all(axis=0) & np.asarray(pc.not_equal(cells, NO_TEXT))
     if rest.any():
         found = _parse_with_affixes(cells.filter(rest), unit)
         # NumPy would cut the units to one letter.
@@ -83,14 +82,16 @@ def _cast(cells: Any) -> np.ndarray | None:
     with_comma = np.where(point < 0, values, np.nan)
     # Under a decimal comma, 1.101 is 1101. Only cells like that need the slow pattern.
     at = np.flatnonzero((point > 0) & (length - point == 4) & (np.abs(values) >= 1))
-    at = at[np.asarray(pc.match_substring_regex(cells.take(at), r"^[+-]?[1-9]\d?\d?\.\d{3}$"))]
-    with_comma[at] = np.round(values[at] * 1000)
+    if len(at):
+        is_grouped = pc.match_substring_regex(cells.take(at), r"^[+-]?[1-9]\d?\d?\.\d{3}$")
+        at = at[np.asarray(is_grouped)]
+        with_comma[at] = np.round(values[at] * 1000)
     return np.stack([values, with_comma])
 
 
 def _array(texts: Any) -> Any:
     cells = arrow_strings(texts)
-    return cells.fill_null("") if cells.null_count else cells
+    return cells.fill_null(NO_TEXT) if cells.null_count else cells
 
 
 def _parse_digits(cells: Any, powers: Any = None) -> np.ndarray:
@@ -101,13 +102,13 @@ def _parse_digits(cells: Any, powers: Any = None) -> np.ndarray:
     values = np.full((2, len(cells)), np.nan)
     for style, (pattern, thousands) in enumerate(((_WITH_POINT, ", '"), (_WITH_COMMA, ". '"))):
         valid = pc.match_substring_regex(cells, f"^[+-]?({pattern})$")
-        digits = cells.filter(valid)
+        if not len(digits := cells.filter(valid)):
+            continue
         for mark in thousands:
             digits = pc.replace_substring(digits, mark, "")
         digits = pc.replace_substring(digits, ",", ".")
         if powers is not None:
-            nothing = pa.scalar("", pa.large_string())
-            digits = pc.binary_join_element_wise(digits, powers.filter(valid), nothing)
+            digits = pc.binary_join_element_wise(digits, powers.filter(valid), NO_TEXT)
             digits = pc.replace_substring_regex(digits, "^.*[eE].*e.*$", "nan")  # As in 1e3K.
         values[style, np.asarray(valid)] = pc.cast(digits, pa.float64())
     return values
@@ -115,24 +116,28 @@ def _parse_digits(cells: Any, powers: Any = None) -> np.ndarray:
 
 def _parse_with_affixes(cells: Any, unit: str) -> Amounts:
     """Parse cells that hold more than digits, by reading the digits and the affixes apart."""
-    # NFKC mends full-width digits and no-break spaces, but would make 102 of 10².
-    cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\d\p{No}", "?"), "NFKC")
-    for pattern, replacement in _RESPELT:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    digits = pc.extract_regex(cells, f"(?P<digits>{_DIGITS})").flatten()[0].fill_null("")
+    # Arrow compiles a pattern at each call, and one with a class of Unicode takes a millisecond.
+    if pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring_regex(cells, r"([A-Za-z])\.(\d)", r"\1. \2")
+    else:
+        # NFKC mends full-width digits and no-break spaces, but would make 102 of 10².
+        cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\d\p{No}", "?"), "NFKC")
+        for pattern, replacement in _RESPELT:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+    digits = _array(pc.extract_regex(cells, f"(?P<digits>{_DIGITS})").flatten()[0])
     # Many cells have the same affixes, so each distinct set is parsed only once.
     affixes = pc.replace_substring_regex(cells, _DIGITS, "\0", max_replacements=1)
     affixes = affixes.dictionary_encode()
-    read = pd.DataFrame([parse_affixes(text, unit) for text in affixes.dictionary.to_pylist()])
+    read = [parse_affixes(text, unit) for text in affixes.dictionary.to_pylist()]
     which = np.asarray(affixes.indices)
-    powers = _array([f"e{power}" if power else "" for power in read["power"]]).take(which)
-    by_style = read["sign"].to_numpy(float)[which] * _parse_digits(digits, powers)
-    units = np.array(read["unit"].tolist())[which]
+    signs, power, units, is_bound, is_accounting = (
+        np.array(field)[which] for field in zip(*read, strict=True)
+    )
+    exponents = _array([f"e{each.power}" if each.power else "" for each in read]).take(which)
+    by_style = signs * _parse_digits(digits, exponents if power.any() else None)
     # Nobody writes dollars or pounds to three places after a decimal comma.
     has_thousands_comma = np.abs(by_style[0]) > np.abs(by_style[1])
     by_style[1, np.isin(units, [*"$£¥₹"]) & has_thousands_comma] = np.nan
     is_read = ~np.isnan(by_style).all(axis=0)
-    marks = (
-        read[name].to_numpy()[which] * is_read for name in ("is_bound", "power", "is_accounting")
-    )
+    marks = (mark * is_read for mark in (is_bound, power, is_accounting))
     return Amounts(by_style, np.where(is_read, units, ""), *marks)

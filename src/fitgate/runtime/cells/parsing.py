@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from ..times.centuries import LAST_YEAR, has_short_year, moved_back
@@ -18,7 +19,17 @@ from .columns import Column
 from .durations import parse_durations
 from .guard import GUARD
 from .numbers import Amounts, parse_amounts, plain_numbers
-from .text import MISSING, are_flags, cell_text, distinct_texts, exact_text, flag_digit, outcome_key
+from .text import (
+    MISSING,
+    NO_TEXT,
+    are_flags,
+    arrow_strings,
+    cell_text,
+    distinct_cells,
+    exact_text,
+    flag_digit,
+    outcome_key,
+)
 from .units import DURATION, is_built_in, is_measure
 
 # The two styles that each parser tries, by the names that params.yaml gives them.
@@ -72,8 +83,8 @@ class Parsed:
 
     def first(self, which: np.ndarray) -> Cell:
         """Return the first row that holds a marked cell."""
-        texts = self.texts(which, 1)
-        return texts.index[0], texts.iloc[0]
+        at = int(np.argmax(which[self.codes]))
+        return self.cells.index[at], cell_text(self.cells.array[at]).strip()
 
     def texts(self, which: np.ndarray, most: int | None = None) -> pd.Series:
         """Return the text of the rows that hold a marked cell, or of the first `most`."""
@@ -138,15 +149,14 @@ def parse(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         return _outcomes(cells, column.outcomes, markers)
     if plain := parse_plain(cells, markers):
         return plain
-    codes, texts = distinct_texts(cells, exact_text)
-    texts, missing = _blanked(texts, markers)
-    is_flag = are_flags(texts) if column.largest is None else column.largest in (0, 1)
-    if is_flag:
-        texts = texts.map(flag_digit).astype("str")
+    codes, distinct = distinct_cells(cells, exact_text)
+    texts, missing = _blanked(distinct, markers)
+    if are_flags(texts.to_pylist()) if column.largest is None else column.largest in (0, 1):
+        texts = arrow_strings([flag_digit(text) for text in texts.to_pylist()])
     if column.unit == DURATION:
-        amounts = parse_durations(texts.tolist())
+        amounts = parse_durations(texts.to_pylist())
     else:
-        amounts = parse_amounts(texts.array, column.unit)
+        amounts = parse_amounts(texts, column.unit)
     words = [unit for unit in pd.unique(amounts.units) if not _is_unit(unit, column)]
     amounts.by_style[:, np.isin(amounts.units, words)] = np.nan
     return _numbers(cells, codes, missing, amounts, markers)
@@ -175,18 +185,26 @@ def _numbers(
 
 def _outcomes(cells: pd.Series, outcomes: tuple[str, str], markers: Sequence[str]) -> Parsed:
     """Parse a yes/no target's two labels as 0 and 1. Any other value is a stray."""
-    codes, texts = distinct_texts(cells)
+    codes, texts = distinct_cells(cells)
     digits = {outcome_key(label): digit for digit, label in enumerate(outcomes)}
-    values = np.array([digits.get(outcome_key(text), np.nan) for text in texts.tolist()], float)
+    values = np.array([digits.get(outcome_key(text), np.nan) for text in texts], float)
     missing = _blanked(texts, markers)[1] & np.isnan(values)
     return Parsed(cells, codes, missing, np.empty(0), *Amounts.bare(np.stack([values, values])))
 
 
-def _blanked(texts: pd.Series, markers: Sequence[str]) -> tuple[pd.Series, np.ndarray]:
+def _blanked(texts: list[str], markers: Sequence[str]) -> tuple[pa.Array, np.ndarray]:
     """Return the texts with "" for each that means a missing value, and a mask of those."""
-    texts = texts.str.replace(GUARD, r"\1", regex=True).str.strip()
-    missing = texts.str.lower().isin(MISSING | {marker.strip().lower() for marker in markers})
-    return texts.mask(missing, ""), missing.to_numpy()
+    cells = arrow_strings(texts)
+    if pc.any(pc.match_substring(cells, "'")).as_py():
+        cells = pc.replace_substring_regex(cells, GUARD, r"\1")
+    cells = pc.utf8_trim_whitespace(cells)
+    missing = pc.is_in(pc.utf8_lower(cells), _missing_words(tuple(markers)))
+    return pc.if_else(missing, NO_TEXT, cells), missing.to_numpy(zero_copy_only=False)
+
+
+@lru_cache
+def _missing_words(markers: tuple[str, ...]) -> pa.Array:
+    return arrow_strings([*MISSING, *(marker.strip().lower() for marker in markers)])
 
 
 def _is_unit(word: str, column: Column) -> bool:
@@ -238,8 +256,9 @@ def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
         if times.dt.tz:
             offsets = np.round(shown - local_seconds(times.dt.tz_convert("UTC")))
     else:
-        codes, texts = distinct_texts(cells)
-        texts, missing = _blanked(texts, markers)
+        codes, distinct = distinct_cells(cells)
+        strings, missing = _blanked(distinct, markers)
+        texts = pd.Series(pd.array(strings, dtype="str"))
         read = parse_dates(column.form.clarify(texts) if column.form else texts)
         by_style, offsets = read[:2], read[2]
         if column.last_year != LAST_YEAR:

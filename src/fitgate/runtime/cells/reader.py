@@ -172,7 +172,8 @@ def _convert(
             words = values[name] = read_words(cells[name], column, markers)
             unseen = column.unseen(words.labels) if column.kind == "category" else []
             if any(unseen) and len(at := np.flatnonzero(words.where(unseen))):
-                odd[name] = pd.Series(words[at].array(), cells[name].index[at], dtype="str")
+                texts = np.array(words.labels, object)[words.codes[at]]
+                odd[name] = pd.Series(texts, cells[name].index[at], dtype="str")
     return values, odd
 
 

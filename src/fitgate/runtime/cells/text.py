@@ -26,6 +26,7 @@ LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", 
 _FLAGS = dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"], "0")
 _FLAGS |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui"], "1")
 _STRING = pa.large_string()
+NO_TEXT = pa.scalar("", _STRING)
 
 
 def cell_text(cell: Any) -> str:

@@ -14,6 +14,7 @@ from .dates import CYCLES, Dates, in_days
 from .labels import LabelCells, Labels
 from .sample import Sample
 from .scales import Numbers, Scale
+from .text import Text
 
 MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 1_000, 10_000_000  # These bound the matrix's memory.
 RECENT_SHARE = 0.05  # In time, the future is predicted from at least this share of the rows.
@@ -126,7 +127,8 @@ class Encoder:
             out.T[starts[block]] = Scale(self.numbers, *scales[:, block]).apply(values)
         self._labels.fill(out, x)
         for other, part in self._others:
-            out[:, other.start : other.end] = part.apply(x.series(other.name))
+            column = x[other.name] if isinstance(part, Text) else x.series(other.name)
+            out[:, other.start : other.end] = part.apply(column)
         return out
 
     @cached_property

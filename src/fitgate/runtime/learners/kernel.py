@@ -50,7 +50,10 @@ class Kernel:
     def _matern_sum(self, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return, for each row, the weighted sum of its Matérn kernels with some points."""
         out = np.zeros(len(left))
-        for rows in blocks(len(left) if len(right) else 0, 1 + BLOCK_CELLS // (1 + len(right))):
+        if not len(right):
+            return out
+        # With fewer rows than columns, BLAS spends much of its time on arranging the points.
+        for rows in blocks(len(left), max(left.shape[1], BLOCK_CELLS // len(right))):
             out[rows] = matern(_root(left[rows] @ right.T), self.smooth) @ weights
         return out
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .learner import blocks
 
-BLOCK_ROWS = 512  # At a time, which then stay in the processor's cache.
+BLOCK_ROWS = 256  # At a time, which then stay in the processor's cache.
 REACH = 5  # In standard deviations.
 
 

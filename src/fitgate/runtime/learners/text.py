@@ -58,7 +58,7 @@ class Text:
     effects: np.ndarray
     topics: np.ndarray
 
-    def apply(self, values: pd.Series) -> np.ndarray:
+    def apply(self, values: pd.Series | Words) -> np.ndarray:
         codes, texts = distinct_texts(values)
         return np.asarray(self.encode(texts)[codes])
 
@@ -97,9 +97,9 @@ class Text:
         return {term: place for place, term in enumerate(self.terms)}
 
 
-def distinct_texts(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+def distinct_texts(values: pd.Series | Words) -> tuple[np.ndarray, list[str]]:
     """Return each row's place in a list of the distinct texts, and that list. A blank is ""."""
-    words = Words.of(values)
+    words = values if isinstance(values, Words) else Words.of(values)
     return words.codes, [(text or "")[:MOST_LETTERS] for text in words.labels]
 
 

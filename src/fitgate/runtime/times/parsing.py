@@ -73,17 +73,21 @@ def parse_dates(texts: Sequence[str] | pd.Series) -> np.ndarray:
     ISO 8601 texts all at once, and the rest are parsed one by one.
     """
     cells = pd.Series(texts, dtype="str")
-    iso = pd.to_datetime(cells.where(cells.str.fullmatch(_ISO)), format="ISO8601", errors="coerce")
     values = np.full((3, len(cells)), np.nan)
-    values[:2] = local_seconds(iso)
-    rest = np.isnan(values[0])
-    values[:, rest] = np.reshape([_parse(text) for text in cells[rest].tolist()], (-1, 3)).T
+    if (is_iso := cells.str.fullmatch(_ISO).to_numpy()).any():
+        iso = pd.to_datetime(cells.array[is_iso], format="ISO8601", errors="coerce")
+        values[:2, is_iso] = _seconds(iso.to_numpy("datetime64[us]"))
+    if (rest := np.isnan(values[0])).any():
+        values[:, rest] = np.transpose([_parse(text) for text in cells.array[rest].tolist()])
     return values
 
 
 def local_seconds(moments: pd.Series) -> np.ndarray:
     """Return datetimes as seconds since 1970 in their own local time, whatever their zone."""
-    shown = moments.dt.tz_localize(None).to_numpy("datetime64[us]")
+    return _seconds(moments.dt.tz_localize(None).to_numpy("datetime64[us]"))
+
+
+def _seconds(shown: np.ndarray) -> np.ndarray:
     return np.asarray((shown - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 
 
