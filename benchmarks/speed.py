@@ -52,13 +52,13 @@ print(time.process_time() - start)
 """
 
 
-def medians(calls: list[Callable[[], object]], times: int, clock: Callable[[], float]) -> list:
-    """The median seconds of each call. They take turns, so that all meet the same conditions."""
+def medians(calls: list[Callable[[], object]], times: int) -> list[float]:
+    """The median CPU seconds of each call. They take turns, to meet the same conditions."""
     seconds = np.empty((times, len(calls)))
     for turn, at in np.ndindex(seconds.shape):
-        start = clock()
+        start = time.process_time()
         calls[at]()
-        seconds[turn, at] = clock() - start
+        seconds[turn, at] = time.process_time() - start
     return list(np.median(seconds, axis=0))
 
 
@@ -80,7 +80,7 @@ def doing_nothing(folder: str, copy: Path) -> str:
 
 
 @contextmanager
-def served(folder: str) -> Iterator[HTTPConnection]:
+def served(folder: str) -> Iterator[tuple[HTTPConnection, psutil.Process]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         host, port = probe.getsockname()
     options = ["--env-manager", "local", "--host", host, "--port", str(port)]
@@ -94,7 +94,7 @@ def served(folder: str) -> Iterator[HTTPConnection]:
                 break
             except ConnectionRefusedError:
                 time.sleep(1)
-        yield connection
+        yield connection, server
     finally:
         for process in [*server.children(recursive=True), server]:
             process.kill()
@@ -108,6 +108,21 @@ def post(connection: HTTPConnection, body: bytes) -> None:
         sys.exit(f"The server answered {response.status}: {answer[:500]!r}")
 
 
+def serving_seconds(folders: list[str], body: bytes) -> list[float]:
+    """The CPU seconds that the server of each model takes for a request. They take turns."""
+    with ExitStack() as stack:
+        connections, servers = zip(*map(stack.enter_context, map(served, folders)), strict=True)
+
+        def used_after(calls: int) -> np.ndarray:
+            for connection in connections * calls:
+                post(connection, body)
+            processes = [server.children(recursive=True) for server in servers]
+            return np.array([sum(sum(p.cpu_times()[:2]) for p in own) for own in processes])
+
+        before = used_after(10)
+        return list((used_after(CALLS) - before) / CALLS)
+
+
 def main(folder: str, table: str) -> None:
     model, rows = fitgate.load(folder), pd.read_csv(table, nrows=BATCH_ROWS)
     schema = model.card.reading
@@ -118,15 +133,12 @@ def main(folder: str, table: str) -> None:
     for given, times, factor, unit in ((one, CALLS, 1e3, "ms"), (many, BATCHES, 1e6, "µs")):
         calls = [partial(each.predict, given) for each in (model, pipeline)]
         with threadpool_limits(1):
-            ours, theirs = medians(calls, times, time.process_time)
+            ours, theirs = medians(calls, times)
         cells.append(f"{ours / theirs:.2f} ({factor * ours / len(given):.1f} {unit})")
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+    with tempfile.TemporaryDirectory() as scratch:
         idle = doing_nothing(folder, Path(scratch, "model"))
         start = subprocess.check_output([sys.executable, "-c", START, idle, table])
-        servers = [stack.enter_context(served(each)) for each in (folder, idle)]
-        body = one.to_csv(index=False).encode()
-        calls = [partial(post, server, body) for server in servers]
-        ours, theirs = medians(calls, CALLS, time.perf_counter)
+        ours, theirs = serving_seconds([folder, idle], one.to_csv(index=False).encode())
     cells += [f"{1e3 * (ours - theirs):+.1f} ms ({1e3 * ours:.1f} ms)", f"{float(start):.2f} s"]
     print_header("Table", "Features", "One row", "A batch", "One row over HTTP", "Start")
     print_row(Path(table).stem, x.shape[1], *cells)

@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ from .series.totals import TOTALS, Totals
 
 CARD, FUNCTION, OWN_CODE = "card.json", "features.pickle", "src"
 CHUNK_CELLS = 250_000  # Bounds the memory, and gives each thread a share of a large batch.
+FEW_ROWS = 100  # Up to here, limiting BLAS's threads would take longer than it saves.
 
 
 class Predictor:
@@ -129,9 +130,10 @@ class Predictor:
         chunks = [rows.part(block) for block in blocks(len(rows), step)]
         # On a busy machine BLAS's own threads slow it down. Where they cannot be stopped, they
         # alone share the work.
-        with self._isolated(), self._blas.limit(limits=1) if self._blas else nullcontext():
+        blas = self._blas if len(rows) > FEW_ROWS else None
+        with self._isolated(), blas.limit(limits=1) if blas else nullcontext():
             # A user's code, or a forecast's, may not bear threads.
-            if len(chunks) < 2 or self.card.pickled or self.forecaster or not self._blas:
+            if len(chunks) < 2 or self.card.pickled or self.forecaster or not blas:
                 parts = list(map(predict, chunks))
             else:
                 with ThreadPoolExecutor(threads()) as pool:
@@ -144,7 +146,7 @@ class Predictor:
             )
         # Twelve digits: beyond them, the size of a batch shows in BLAS's rounding.
         scale = 10.0 ** (11 - np.floor(np.log10(np.maximum(np.abs(values), 1e-100))))
-        return pd.DataFrame(np.round(values * scale) / scale, rows.index, names)
+        return pd.DataFrame(np.round(values * scale) / scale, rows.index, _index(*names).view())
 
     def _predict(self, levels: list[float], rows: Arrays) -> np.ndarray:
         x: Any = rows.frame if self.forecaster else rows  # A forecast's learners take a frame.
@@ -167,6 +169,11 @@ class Predictor:
 
     def _isolated(self) -> AbstractContextManager[None]:
         return self._own_code.active() if self._own_code else nullcontext()
+
+
+@lru_cache
+def _index(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def pickles(card: Card, files: Mapping[str, bytes]) -> Iterator[bytes]:

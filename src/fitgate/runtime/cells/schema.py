@@ -91,7 +91,8 @@ def _select(frame: pd.DataFrame, columns: Sequence[Column]) -> dict[str, pd.Seri
     found = find_columns(columns, names.tolist(), "The input")
     if not names.is_unique and (twice := set(found.values()) & set(names[names.duplicated()])):
         raise FitgateError(f"The input has two columns named {quote(twice.pop())}. Drop one.")
-    return {name: frame[given] for name, given in found.items()}
+    columns_given = dict(frame.items())  # Quicker than a lookup by each name.
+    return {name: columns_given[given] for name, given in found.items()}
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
