@@ -31,13 +31,14 @@ stages:
     deps: [data/clean, data/split.npz, models/candidates, reports/expenses.json, src, uv.lock]
     params: [evaluate, tracking]
     outs:
+      - data/summaries.npz # What select needs of a large table.
       - reports/metrics.json: {persist: true}
       - reports/scores.json: {persist: true}
 
   select:
     cmd: fitgate stage select
     # All of params.yaml, since the order of the candidates settles ties and `params` ignores order.
-    deps: [data/clean, models/candidates, reports/data.json, reports/scores.json, params.yaml, src, uv.lock]
+    deps: [data/clean, data/summaries.npz, models/candidates, reports/data.json, reports/scores.json, params.yaml, src, uv.lock]
     params: [selection, tracking]
     outs:
       - models/shipped: {persist: true}

@@ -1,23 +1,29 @@
 """A comparison: every candidate's fits, their predictions, and what those scored."""
 
-from dataclasses import dataclass, fields, replace
+from collections import ChainMap
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from fitgate.config import Evaluate
+from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.project_metrics import project_metrics, unsuitable
 from fitgate.evaluation.scales import mase_scales
-from fitgate.evaluation.scores import Scorer, Scores
-from fitgate.files import fingerprint
+from fitgate.evaluation.scores import Scorer, Scores, Values, score_all
+from fitgate.files import fingerprint, pack_arrays, unpack_arrays
 from fitgate.runtime.privacy import without_labels
+from fitgate.tables.arrow import pack_rows, unpack_rows
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import CacheIndex, Expense, FitCache, Predictions
+from fitgate.training.splits import Split, sample_rows
 from fitgate.training.subsets import probe_rows
 
 ROUNDING = 1e-12  # Of a prediction's size. A model keeps twelve digits, since later ones are noise.
+SAMPLE_ROWS = 100_000  # Their mean error is known to about 0.3%, which no plot or segment shows.
+LEAST_IN_FOLD = 2000  # Of a sample's rows, so that a small test is still there to be drawn.
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Fitted:
     fit_cache: FitCache
     index: CacheIndex
     evaluate: Evaluate
+    memo: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)  # See `memoized`.
 
     def __getstate__(self) -> dict[str, object]:
         """Pickle only the fields: the cached metrics hold functions that pickle cannot name."""
@@ -38,7 +45,8 @@ class Fitted:
         """The fingerprint of each candidate that could be fitted."""
         return {name: c.fit for name, c in self.index.candidates.items() if c.error is None}
 
-    @cached_property
+    @property
+    @memoized
     def failures(self) -> dict[str, str]:
         """Why each other candidate could not, without any label that its error quotes."""
         errors = {name: c.error for name, c in self.index.candidates.items() if c.error}
@@ -84,13 +92,24 @@ class Fitted:
 
         These are a candidate's permutation importances on held-out rows.
         """
-        features, probe = list(self.dataset.report.features), self.predictions(name).probe
-        actual = self.actuals[probe_rows(self.dataset.split, len(features))]
+        features = pd.Index(list(self.dataset.report.features), name="feature")
+        by_feature = pd.Series(self._rises(name), features, float, name="importance")
+        return by_feature.sort_values(ascending=False, kind="stable")
+
+    @memoized
+    def _rises(self, name: str) -> list[float]:
+        probe = self.predictions(name).probe
+        actual = self.actuals[probe_rows(self.dataset.split, len(self.dataset.report.features))]
         errors = np.array([self.plain_error.formula(actual, predicted) for predicted in probe])
         rises = errors[1:] - errors[0]
         rises[np.abs(rises) <= ROUNDING * np.abs(probe[0]).mean()] = 0
-        by_feature = pd.Series(rises, pd.Index(features, name="feature"), name="importance")
-        return by_feature.sort_values(ascending=False, kind="stable")
+        return list(rises.tolist())
+
+    @memoized
+    def pooled_scores(self, name: str) -> Values:
+        """Return a candidate's score by each metric on the folds and the test together."""
+        rows = self.dataset.split.folds[0] != 0
+        return score_all(self.metrics, self.actuals[rows], self.held_out(name)[rows])[0]
 
 
 @dataclass(frozen=True)
@@ -124,3 +143,58 @@ class Comparison(Fitted):
             barred={name: c.barred for name, c in index.candidates.items() if c.barred},
         )
         return cls(fitted.dataset, fitted.fit_cache, index, fitted.evaluate, scores)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.dataset.split.groups) > SAMPLE_ROWS
+
+    @cached_property
+    def sample(self) -> "Comparison":
+        """This comparison on about SAMPLE_ROWS random rows, or itself if it has no more.
+
+        Only the rows, their split and their held-out predictions are thinned. Ask the whole
+        comparison for scores, counts and importances.
+        """
+        if not self.is_large:
+            return self
+        kept, whole = unpack_arrays(self._sampled()), self.dataset
+        split = Split(kept.pop("groups"), kept.pop("folds"), whole.split.forward)
+        dataset = replace(whole, rows=unpack_rows(kept.pop("rows")), split=split)
+        actuals = Actuals(dataset.target.to_numpy(), dataset.weights, kept.pop("scales", None))
+        cache = FitCache(ChainMap({n: a.tobytes() for n, a in kept.items()}, self.fit_cache.files))
+        return _Sample(dataset, cache, self.index, self.evaluate, self.scores, actuals)
+
+    @memoized
+    def _sampled(self) -> bytes:
+        """Draw each fold's share of the rows, and pack all that `sample` has of them."""
+        split = self.dataset.split
+        share, folds = SAMPLE_ROWS / len(split.groups), split.folds[0]
+        parts = (np.flatnonzero(folds == fold) for fold in pd.unique(folds))
+        drawn = [sample_rows(rows, max(round(share * len(rows)), LEAST_IN_FOLD)) for rows in parts]
+        is_drawn = np.zeros(len(folds), bool)
+        is_drawn[np.concatenate(drawn)] = True
+        in_cv, in_test, files = is_drawn[split.scored()[0]], is_drawn[split.test], {}
+        for name, fit in self.fits.items():
+            stored = self.predictions(name)
+            thinned = replace(stored, cv=stored.cv[in_cv], test=stored.test[in_test])
+            files[f"{fit}/predictions.npz"] = np.frombuffer(pack_arrays(**vars(thinned)), np.uint8)
+        return pack_arrays(
+            rows=pack_rows(self.dataset.rows[is_drawn]),
+            groups=np.unique(split.groups[is_drawn], return_inverse=True)[1],
+            folds=split.folds[:, is_drawn],
+            scales=self.actuals[is_drawn].scales,
+            **files,
+        )
+
+
+@dataclass(frozen=True)
+class _Sample(Comparison):
+    whole_actuals: Actuals  # Of its rows, with the scales for MASE that the whole table gives.
+
+    @property
+    def is_large(self) -> bool:
+        return False
+
+    @property
+    def actuals(self) -> Actuals:
+        return self.whole_actuals

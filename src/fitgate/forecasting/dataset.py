@@ -9,7 +9,7 @@ import pandas as pd
 from fitgate.config import Splitting
 from fitgate.forecasting.calibration import Origins, calibrate_forecasts
 from fitgate.forecasting.cleaning import known_in_advance
-from fitgate.forecasting.origins import backtest
+from fitgate.forecasting.origins import Backtest, backtest
 from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
@@ -49,9 +49,11 @@ class SeriesDataset(Dataset):
     sound_baselines: ClassVar[tuple[str, ...]] = ("baseline_naive", "baseline_seasonal")
 
     @classmethod
-    def of(cls, cleaned: Cleaned, panel: Panel, how: Splitting) -> Self:
-        """Make the rows and the rolling-origin folds from a cleaned table and its panel."""
-        made = backtest(panel, how.folds, how.seed)
+    def of(
+        cls, cleaned: Cleaned, panel: Panel, how: Splitting, made: Backtest | None = None
+    ) -> Self:
+        """Make the rows and the folds of a cleaned table and its panel, unless they are `made`."""
+        made = made or backtest(panel, how.folds, how.seed)
         time = panel.spec.time
         periods = made.split.groups
         series = made.rows[SERIES].to_numpy()

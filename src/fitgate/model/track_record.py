@@ -8,6 +8,7 @@ import pandas as pd
 
 from fitgate.evaluation.metric import Actuals
 from fitgate.files import fingerprint
+from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors
 from fitgate.monitoring.fault import Accepted
 from fitgate.monitoring.summaries import measure
@@ -72,13 +73,14 @@ class TrackRecord(Document):
     constants: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, dataset: Dataset, predict: Predict | None) -> Self:
-        """Summarise a table. Without `predict`, as for a forecast, no errors are kept."""
+    def of(cls, dataset: Dataset) -> Self:
+        """Summarise a table. The `errors` are a model's, and are left for it to add."""
         schema, time, report = dataset.schema, dataset.time, dataset.report
+        is_forecast = isinstance(dataset, SeriesDataset)
         rows = dataset.table[dataset.table[schema.target.name].notna()]
         exact = np.sort(measure(rows[time])) if time else np.arange(len(rows), dtype=float)
         first, last = inner_range(exact)
-        times = np.fmin(np.fmax(exact, first), last if predict else np.inf)
+        times = np.fmin(np.fmax(exact, first), np.inf if is_forecast else last)
         periods = int(np.clip(len(rows) // ROWS_PER_PERIOD, 1, MOST_PERIODS)) if time else 0
         ends = np.unique(times[np.arange(1, periods + 1) * len(rows) // max(periods, 1) - 1])
         record = cls(
@@ -94,15 +96,12 @@ class TrackRecord(Document):
             period_ends=tuple(ends),
             period_rows=tuple(np.diff(times.searchsorted(ends, "right"), prepend=0)),
             identifying=tuple(
-                identifying_columns(dataset.features, dataset.target) if predict else ()
+                () if is_forecast else identifying_columns(dataset.features, dataset.target)
             ),
             constants=tuple(name for name, why in report.left_out.items() if why == "constant"),
         )
-        errors = (
-            record.errors_on(schema, rows, record.slices(schema, rows), predict) if predict else {}
-        )
         sums = () if time else sketch(record.salted(schema.identify(rows)))
-        return record.model_copy(update={"errors": errors, "sketch": sums})
+        return record.model_copy(update={"sketch": sums})
 
     @property
     def table(self) -> str:
@@ -129,31 +128,34 @@ class TrackRecord(Document):
         found = [digest.blocks(values) for digest, values in zip(self.blocks, columns, strict=True)]
         return np.asarray(np.maximum(*found))
 
-    def errors_on(
-        self, schema: Schema, rows: pd.DataFrame, slices: np.ndarray, predict: Predict
-    ) -> dict[int, ErrorRecord]:
-        """Return a model's errors on some typed rows, by their `slices`.
+    def probe(self, schema: Schema, rows: pd.DataFrame, slices: np.ndarray) -> np.ndarray:
+        """Return the positions of the typed rows that a model's errors are taken on.
 
-        The sample is spread evenly over a slice's sorted rows, so it is the same in any order.
+        They are spread evenly over each slice's sorted rows, so they are the same in any order.
         """
         features, actual = _features_and_targets(schema, rows)
         order = np.lexsort([features, actual, slices])[np.count_nonzero(slices < 0) :]
         counts = np.bincount(slices[order])
         places = np.arange(len(order)) - (counts.cumsum() - counts)[slices[order]]
         every = 1 + self.rows // PREDICTED_ROWS
-        sample = order[places % every == every // 2]
-        if not len(sample):
-            return {}
-        predicted = predict(rows.iloc[sample])["prediction"].to_numpy()
-        sizes = np.abs(predicted - actual[sample])
-        sizes = np.fmin(sizes, inner_range(sizes)[1])  # Or one would show in its slice's mean.
-        variation = float(f"{Errors(Actuals(0 * sizes), sizes).variation(MAE):.3g}")
-        by_slice = pd.Series(sizes).groupby(slices[sample])
-        return {
-            int(at): ErrorRecord(float(f"{size:.4g}"), count, variation)
-            for at, size, count in by_slice.agg(["mean", "size"]).itertuples()
-            if count >= MIN_ROWS
-        }
+        return np.asarray(order[places % every == every // 2])
+
+
+def errors_by_slice(
+    rows: pd.DataFrame, target: str, slices: np.ndarray, predict: Predict
+) -> dict[int, ErrorRecord]:
+    """Return a model's errors on the typed rows of a probe, by their `slices`."""
+    if not len(rows):
+        return {}
+    sizes = np.abs(predict(rows)["prediction"].to_numpy() - rows[target].to_numpy())
+    sizes = np.fmin(sizes, inner_range(sizes)[1])  # Or one would show in its slice's mean.
+    variation = float(f"{Errors(Actuals(0 * sizes), sizes).variation(MAE):.3g}")
+    by_slice = pd.Series(sizes).groupby(slices)
+    return {
+        int(at): ErrorRecord(float(f"{size:.4g}"), count, variation)
+        for at, size, count in by_slice.agg(["mean", "size"]).itertuples()
+        if count >= MIN_ROWS
+    }
 
 
 class Lineage(Document):

@@ -14,8 +14,8 @@ from fitgate.tables.sources import files_of
 # Patterns for all that a project is made from, and all that it keeps of its models and runs.
 _PROJECTS_OWN = (
     *paths.INPUTS,
-    *(paths.LOCK, paths.ROWS.parent, paths.SPLIT, paths.CANDIDATES, paths.REPORTS / "*.json"),
-    paths.LEDGER,
+    *(paths.LOCK, paths.ROWS.parent, paths.SPLIT, paths.SUMMARIES, paths.CANDIDATES),
+    *(paths.REPORTS / "*.json", paths.LEDGER),
     *(".git*", ".dvc*", "mlflow.db", "mlruns"),
 )
 

@@ -71,5 +71,5 @@ def _is_other_fit(challenger: Challenger, champion: Model) -> bool:
     comparison, name = challenger.comparison, recipe_of(challenger, champion)
     if not name or comparison.fits[name] != champion.card.fit:
         return bool(name)
-    ours, theirs = (comparison.predictions(each).test for each in (challenger.name, name))
+    ours, theirs = (comparison.sample.predictions(each).test for each in (challenger.name, name))
     return not np.allclose(ours, theirs, rtol=ROUNDING, atol=0)

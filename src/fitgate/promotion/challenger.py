@@ -1,6 +1,6 @@
 """The winner of a comparison, with what the gate's checks need to know of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,9 +36,23 @@ class Challenger:
     @cached_property
     def held_out(self) -> np.ndarray:
         """The rows of the folds and the test."""
-        return np.sort(self.comparison.dataset.split.held_out())
+        return held_out_rows(self.comparison)
 
     def errors(self, name: str | None = None) -> Errors:
-        """Return the winner's errors on the folds and the test, or those of another candidate."""
-        predicted = self.comparison.held_out(name or self.name)
-        return Errors(self.comparison.actuals[self.held_out], predicted[self.held_out])
+        """Return the winner's errors on the folds and the test, or those of another candidate.
+
+        Their scores are those of all these rows, though of a large table they hold a sample.
+        """
+        name = name or self.name
+        errors = held_out_errors(self.comparison, name)
+        return replace(errors, recorded=self.comparison.pooled_scores(name))
+
+
+def held_out_rows(comparison: Comparison) -> np.ndarray:
+    """Return the rows of the folds and the test, in the table's order."""
+    return np.flatnonzero(comparison.dataset.split.folds[0] != 0)
+
+
+def held_out_errors(comparison: Comparison, name: str) -> Errors:
+    rows = held_out_rows(comparison)
+    return Errors(comparison.actuals[rows], comparison.held_out(name)[rows])

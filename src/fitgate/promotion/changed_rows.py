@@ -8,6 +8,7 @@ import pandas as pd
 
 from fitgate.evaluation.metric import figure
 from fitgate.model.model import ForecastModel, RowModel
+from fitgate.model.track_record import errors_by_slice
 from fitgate.monitoring import drift
 from fitgate.monitoring.degradation import LARGE, ErrorRecord
 from fitgate.monitoring.forecast_batch import hash_periods
@@ -42,7 +43,8 @@ def _error_moved(table: Table, model: RowModel) -> str | None:
         # They are in another order, so all are one slice.
         slices, parts = table.is_old - 1, list(then.values())
         then = {0: replace(_pooled(parts, [part.rows for part in parts]), rows=0)} if then else {}
-    now = record.errors_on(table.schema, table.rows, slices, model.predict_rows)
+    probe, target = record.probe(table.schema, table.rows, slices), table.schema.target.name
+    now = errors_by_slice(table.rows.iloc[probe], target, slices[probe], model.predict_rows)
     if not then:  # Formats 2 and 3. On its own rows it should do no worse than it promised.
         then = dict.fromkeys(now, replace(promise, rows=0))
     if not (shared := sorted(now.keys() & then.keys())):

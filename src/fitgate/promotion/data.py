@@ -57,7 +57,7 @@ def validate_table(comparison: Comparison, champion: Model | None, binds: bool) 
         return _without_champion(comparison)
     if champion.card.data == dataset.report.fingerprint:
         check = check_new_rows(None, "the table is the champion's own")
-        return Validation([check], (), champion.accepted, np.ones(len(dataset.table), bool))
+        return Validation([check], (), champion.accepted, np.ones(dataset.report.rows_kept, bool))
     if not (record := champion.track_record) or mismatch(dataset, champion.card):
         return _without_champion(comparison, CANNOT_TELL)
     if faults := early_times(comparison, record):

@@ -4,17 +4,20 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from fitgate.config import plain
+from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.far_rows import far_rows
 from fitgate.evaluation.margins import tie_limit
+from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.uncertainty import Bootstrap
 from fitgate.model.model import ForecastModel, Model, predict_unseen
 from fitgate.monitoring.degradation import LEAST_ROWS, Errors
 from fitgate.monitoring.limits import MIN_FACTOR
 from fitgate.monitoring.profile import hash_series
-from fitgate.promotion.challenger import Challenger
+from fitgate.promotion.challenger import Challenger, held_out_errors, held_out_rows
 from fitgate.runtime.errors import count
 
 MIN_GAIN = 0.01  # Two fits of one recipe differ by about this share of their error.
@@ -66,9 +69,7 @@ def error_ratio(
 ) -> ErrorRatio | None:
     """Compare the two in the best way that there is. `is_old` marks the champion's rows."""
     if name := recipe_of(challenger, champion):
-        where = f"as retrained today, on {count(len(challenger.held_out), 'held-out row')}"
-        sides = challenger.errors(), challenger.errors(name)
-        return _paired(challenger, *sides, challenger.held_out, where)
+        return _as_retrained(challenger, name)
     if not champion.card.terms:
         return _on_unseen_rows(challenger, champion)
     if not champion.track_record or _kind_of_split(challenger.model) != _kind_of_split(champion):
@@ -90,21 +91,47 @@ def recipe_of(challenger: Challenger, champion: Model) -> str | None:
     return next((name for name in comparison.fits if candidates[name].recipe == card.recipe), None)
 
 
-def _paired(
-    challenger: Challenger, ours: Errors, theirs: Errors, rows: np.ndarray, where: str
-) -> ErrorRatio | None:
-    """Compare two models' errors on the same rows, with a block bootstrap of their ratio."""
-    metric = challenger.metric
-    if not (sizes := _sizes(metric, ours, theirs)):
+def _as_retrained(challenger: Challenger, name: str) -> ErrorRatio | None:
+    """Compare with the champion's candidate, `name`, on the same held-out rows."""
+    comparison, metric = challenger.comparison, challenger.metric
+    if not (sizes := _sizes(metric, challenger.errors(), challenger.errors(name))):
         return None
-    chance = 0.0
-    if not np.array_equal(ours.predicted, theirs.predicted):
-        bootstrap = Bootstrap.draw(challenger.comparison.dataset.blocks(rows), 200, 5000)
-        pairs = (_sizes(metric, ours[drawn], theirs[drawn]) for drawn in bootstrap.samples)
-        logs = [pair and math.log(pair[0] / pair[1]) for pair in pairs]
-        interval = bootstrap.interval(math.log(sizes[0] / sizes[1]), logs)
-        chance = math.expm1(min(np.ptp(interval) / 2, 1)) if interval else math.inf
-    return ErrorRatio(metric, *sizes, min(chance, MAX_CHANCE), where)
+    chance = _chance_between(comparison, challenger.name, name, metric.name)
+    rows = count(int(np.count_nonzero(comparison.dataset.split.folds[0])), "held-out row")
+    return ErrorRatio(metric, *sizes, chance, f"as retrained today, on {rows}")
+
+
+@memoized
+def _chance_between(comparison: Comparison, one: str, other: str, metric: str) -> float:
+    sample = comparison.sample
+    blocks = sample.dataset.blocks(held_out_rows(sample))
+    share = len(np.unique(blocks)) / held_out_blocks(comparison) if comparison.is_large else 1
+    sides = held_out_errors(sample, one), held_out_errors(sample, other)
+    return _chance(comparison.metrics[metric], *sides, blocks, share)
+
+
+@memoized
+def held_out_blocks(comparison: Comparison) -> int:
+    """Return how many independent blocks the held-out rows make."""
+    return len(pd.unique(comparison.dataset.blocks(held_out_rows(comparison))))
+
+
+def _chance(
+    metric: Metric, ours: Errors, theirs: Errors, blocks: np.ndarray, share: float = 1
+) -> float:
+    """Return `ErrorRatio.chance` for two models' errors on the same rows, by a block bootstrap.
+
+    These rows hold the `share` of all the blocks that the ratio was measured on.
+    """
+    sizes = _sizes(metric, ours, theirs)
+    if not sizes or np.array_equal(ours.predicted, theirs.predicted):
+        return 0
+    bootstrap = Bootstrap.draw(blocks, 200, 5000)
+    pairs = (_sizes(metric, ours[drawn], theirs[drawn]) for drawn in bootstrap.samples)
+    logs = [pair and math.log(pair[0] / pair[1]) for pair in pairs]
+    interval = bootstrap.interval(math.log(sizes[0] / sizes[1]), logs)
+    half_width = np.ptp(interval) / 2 * math.sqrt(share) if interval else 1
+    return min(math.expm1(min(half_width, 1)), MAX_CHANCE)
 
 
 def _by_record(
@@ -118,12 +145,13 @@ def _by_record(
     assert terms
     # The champion's record leaves its far rows out.
     is_far = far_rows(challenger.comparison, challenger.name)
-    rows, whose = challenger.held_out[~is_far[challenger.held_out]], "the champion's rows"
+    held_out = held_out_rows(challenger.comparison)
+    rows, whose = held_out[~is_far[held_out]], "the champion's rows"
     old_lines = [] if is_old is None else dataset.table.index[is_old]
     own = rows[dataset.rows.index[rows].isin(old_lines)]
     if len(own) < LEAST_ROWS:
         own, whose = rows, "its own rows"
-    ours = challenger.errors()[np.isin(challenger.held_out, own)]
+    ours = held_out_errors(challenger.comparison, challenger.name)[np.isin(held_out, own)]
     if isinstance(champion, ForecastModel):
         series = hash_series(dataset.rows.iloc[own], champion.spec.series)
         theirs = champion.reference.forecast_errors(series, champion.spec.horizon)
@@ -146,17 +174,19 @@ def _by_record(
 
 def _on_unseen_rows(challenger: Challenger, champion: Model) -> ErrorRatio | None:
     """A model of format 1 has no record, so it predicts rows that it was not trained on."""
-    comparison, rows = challenger.comparison, challenger.held_out
+    comparison, rows = challenger.comparison, held_out_rows(challenger.comparison)
     predicted = predict_unseen(champion, comparison.dataset.rows, comparison.actuals.values)[rows]
     if (is_unseen := ~np.isnan(predicted)).sum() < LEAST_ROWS:
         return None
-    ours = challenger.errors()[is_unseen]
+    ours = held_out_errors(comparison, challenger.name)[is_unseen]
     theirs = replace(ours, predicted=predicted[is_unseen])
     levels = [np.abs(side.predicted).mean() for side in (ours, theirs)]
     if max(levels) > MIN_FACTOR * min(levels):  # It predicts on another scale.
         return None
-    where = f"on {count(len(ours), 'row')} that it never saw"
-    return _paired(challenger, ours, theirs, rows[is_unseen], where)
+    if not (sizes := _sizes(metric := challenger.metric, ours, theirs)):
+        return None
+    chance = _chance(metric, ours, theirs, comparison.dataset.blocks(rows[is_unseen]))
+    return ErrorRatio(metric, *sizes, chance, f"on {count(len(ours), 'row')} that it never saw")
 
 
 def _sizes(metric: Metric, ours: Errors, theirs: Errors) -> tuple[float, float] | None:

@@ -20,13 +20,12 @@ def nominate(
     comparison: Comparison, selection: Selection, champion: Model | None, effort: str | None
 ) -> Decision:
     """Pick the winner or, if that is clearly worse, the champion's candidate or a baseline."""
-    order, scored = [*comparison.index.candidates], comparison.dataset.split.folds[0] > 0
+    order, sample = [*comparison.index.candidates], comparison.sample
     check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
     if selection.candidate:
         _check_choice(comparison, selection.candidate)
-    by = partial(
-        decide, comparison.scores, order, comparison.metrics, scored=comparison.actuals[scored]
-    )
+    scored = sample.actuals[sample.dataset.split.folds[0] > 0]
+    by = partial(decide, comparison.scores, order, comparison.metrics, scored=scored)
     decision = by(selection)
 
     def instead(name: str, choice: Choice) -> Decision:

@@ -12,6 +12,7 @@ from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.wording import amount
+from fitgate.report.worst_rows import Dispute, dispute
 from fitgate.runtime.errors import count, quote
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.training.dataset import Dataset
@@ -34,7 +35,7 @@ def cautions(
 
     With the `outcome`, a remedy can name a setting to change.
     """
-    found = _coverage(reported), _bias(reported, comparison, outcome)
+    found = _coverage(reported), _bias(reported, comparison.sample, outcome)
     return list(filter(None, found))
 
 
@@ -162,7 +163,7 @@ class Disagreement:
 
     by_mae: str
     by_rmse: str
-    blame: diagnosis.Blame
+    blame: Dispute
     finding: Finding
 
     @classmethod
@@ -179,18 +180,16 @@ class Disagreement:
         mae, rmse = ((ours[key] or 0) - (theirs[key] or 0) for key in ("mae", "rmse"))
         if not mae < 0 < rmse:
             return None
-        rows, target = comparison.dataset.split.scored()[0], comparison.dataset.schema.target
-        predicted = (comparison.predictions(name).cv for name in (first, second))
-        blame = diagnosis.blame(comparison.actuals[rows], rows, *predicted)
-        sizes = np.abs(blame.errors).mean(axis=1)
-        if len(blame.rows) < MIN_ROWS:  # Git holds this sentence, and a miss can be a whole target.
+        blame, target = dispute(comparison, first, second), comparison.dataset.schema.target
+        sizes = blame.sizes
+        if blame.count < MIN_ROWS:  # Git holds this sentence, and a miss can be a whole target.
             missed = [
                 f"about {wording.roughly(size, target.unit, is_difference=True)}" for size in sizes
             ]
         else:
             missed = [amount(size, target) for size in sizes]
-        average = "" if len(blame.rows) == 1 else " on average"
-        few = wording.rows(len(blame.rows), comparison.dataset)
+        average = "" if blame.count == 1 else " on average"
+        few = wording.rows(blame.count, comparison.dataset)
         scored = np.count_nonzero(comparison.dataset.split.folds[0] > 0)
         text = (
             f"MAE picks {first} and RMSE picks {second} because of {few} "

@@ -14,11 +14,10 @@ from fitgate.evaluation.segments import Grouping, Segment
 from fitgate.report import drawing, findings, wording
 from fitgate.report.findings import Finding
 from fitgate.report.reported_model import ReportedModel
-from fitgate.runtime.cells.text import cell_text, find_column
+from fitgate.report.worst_rows import Row, worst_rows, worst_rows_of
+from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.privacy import inner_range
-from fitgate.tables.table import FRAME
 
-WORST_ROWS = 10
 DOTS, RIVALS_DOTS = 2000, 600  # In one plot. They keep the page small for any number of rows.
 MOST_FEATURES = 12
 ROUNDING = 1e-7  # Of the target's size: a change in the error that float32 cannot tell from none.
@@ -34,8 +33,9 @@ class Inspection:
 
     Attributes
     ----------
-    held_out
-        How many rows it has a held-out prediction for.
+    held_out, sampled
+        How many rows it has a held-out prediction for and, of a large table, on how many of them
+        its plots and segments rest.
     importances
         The rise in the error when each feature is shuffled, the largest first.
     chosen
@@ -44,9 +44,10 @@ class Inspection:
 
     reported: ReportedModel
     held_out: int = 0
+    sampled: int = 0
     findings: list[Finding] = field(default_factory=list)
     plots: dict[str, drawing.Plot] = field(default_factory=dict)
-    worst: list[dict[str, Any]] = field(default_factory=list)
+    worst: list[Row] = field(default_factory=list)
     segments: dict[str, list[Segment]] = field(default_factory=dict)
     importances: list[tuple[str, float]] = field(default_factory=list)
     chosen: dict[str, Any] = field(default_factory=dict)
@@ -77,21 +78,21 @@ class Inspector:
 
     def inspect(self, reported: ReportedModel, dots: int) -> Inspection:
         """Inspect a model's held-out errors, with about `dots` rows in each plot."""
-        comparison, dataset = self.comparison, self.comparison.dataset
+        comparison, sample = self.comparison, self.comparison.sample
         rows = np.flatnonzero(~np.isnan(reported.predicted))
         if not len(rows):
             return Inspection(reported)
-        worst = self._worst_rows(reported, rows)
-        judged = reported.representative_rows(dataset.split)
-        missed = reported.predicted[judged] - comparison.actuals.values[judged]
-        weights = comparison.actuals[judged].weights
+        judged = reported.representative_rows(sample.dataset.split)
+        missed = reported.predicted[judged] - sample.actuals.values[judged]
+        weights = sample.actuals[judged].weights
+        scored = np.count_nonzero(comparison.dataset.split.folds[0])
         return Inspection(
             reported,
-            held_out=len(rows),
-            findings=findings.cautions(reported, comparison)
-            + findings.patterns(reported, comparison),
+            held_out=int(scored) if reported.card else len(rows),
+            sampled=len(rows) if comparison.is_large else 0,
+            findings=findings.cautions(reported, comparison) + findings.patterns(reported, sample),
             plots=self.plots(reported, dots),
-            worst=[self.describe(at) | row for at, row in worst.to_dict("index").items()],
+            worst=self._worst_rows(reported),
             segments={
                 name: grouping.segments(missed, weights, judged)
                 for name, grouping in self._groupings.items()
@@ -105,46 +106,45 @@ class Inspector:
 
     def plots(self, reported: ReportedModel, dots: int) -> dict[str, drawing.Plot]:
         """Return the plots of a model's held-out errors by name, with about `dots` rows in each."""
-        dataset, rows = self.comparison.dataset, np.flatnonzero(~np.isnan(reported.predicted))
+        sample, rows = self.comparison.sample, np.flatnonzero(~np.isnan(reported.predicted))
+        dataset = sample.dataset
         scale, unit = wording.factor(reported.target), reported.target.unit
-        actual = scale * self.comparison.actuals.values[rows]
+        actual = scale * sample.actuals.values[rows]
         predicted = scale * reported.predicted[rows]
         if dataset.is_yes_no:
-            bins = diagnosis.calibration(self.comparison.actuals[rows], predicted)
+            bins = diagnosis.calibration(sample.actuals[rows], predicted)
             return {"calibration": drawing.calibration(bins)} if len(bins) else {}
-        errors = predicted - actual
-        shown, marked = drawing.dotted_rows(errors, dots), len(self._worst_rows(reported, rows))
-        along = ("Errors against the prediction", titled("predicted", unit), predicted[shown])
+        errors, worst = predicted - actual, self._worst_rows(reported)[::-1]
+        shown = drawing.dotted_rows(errors, dots)
+        # The marked dots come last. A sample lacks those rows, so they are taken from the list.
+        added = worst if self.comparison.is_large else []
+
+        def dots_of(values: np.ndarray, name: str, factor: float = scale) -> np.ndarray:
+            more = np.array([factor * row[name] for row in added]).astype(values.dtype)
+            return np.append(values[shown], more)
+
+        heights, marked = dots_of(predicted, "predicted"), len(worst)
+        along = ("Errors against the prediction", titled("predicted", unit), heights)
         if key := dataset.time:
             times = dataset.rows[key].to_numpy()  # A lone time would be read off the axis.
-            along = ("Errors over time", "time", times[rows[shown]].clip(*inner_range(times)))
+            drawn = dots_of(times[rows], "time", 1).clip(*inner_range(times))
+            along = ("Errors over time", "time", drawn)
         return {
-            "predicted": drawing.against_actual(actual[shown], predicted[shown], marked, unit),
-            "errors": drawing.errors_along(*along, errors[shown], marked, unit),
+            "predicted": drawing.against_actual(dots_of(actual, "actual"), heights, marked, unit),
+            "errors": drawing.errors_along(*along, dots_of(errors, "error"), marked, unit),
             "histogram": drawing.distribution(errors, unit),
         }
 
     def leading_features(self, reported: ReportedModel) -> list[tuple[str, float]]:
         """Return the few features that a model leans on most, with their importances."""
         rises = self._importances(reported)
-        least = ROUNDING * np.abs(self.comparison.actuals.values).mean()
+        least = ROUNDING * np.abs(self.comparison.sample.actuals.values).mean()
         return list(rises[rises > least].head(MOST_FEATURES).items())
 
-    def describe(self, position: int) -> dict[str, Any]:
-        """Name a row by its line and by `data.id`, or a forecast by its series, time and step."""
-        dataset = self.comparison.dataset
-        names = dataset.row_labels
-        cells = {label: cell_text(dataset.rows[n].iloc[position]) for label, n in names.items()}
-        index = dataset.rows.index[position]
-        place = dataset.report.locate(index)
-        if dataset.report.path == FRAME:  # Rows count from 1, and pandas from 0.
-            place += f" (iloc[{index - 1}])"
-        return {"place": place, "cells": cells}
-
-    def _worst_rows(self, reported: ReportedModel, rows: np.ndarray) -> pd.DataFrame:
-        actual, most = self.comparison.actuals[rows], min(WORST_ROWS, 1 + len(rows) // 10)
-        values = pd.Series(actual.values, rows)
-        return diagnosis.worst_rows(values, reported.predicted[rows], most, actual.weights)
+    def _worst_rows(self, reported: ReportedModel) -> list[Row]:
+        if reported.card is None:
+            return worst_rows_of(self.comparison.sample, reported.predicted)
+        return worst_rows(self.comparison, reported.name)
 
     def _importances(self, reported: ReportedModel) -> pd.Series:
         """A champion that is not among today's fits has none."""
@@ -161,14 +161,14 @@ class Inspector:
     @cached_property
     def _groupings(self) -> dict[str, Grouping]:
         """The segments of `evaluate.segments`, or of three important and two weak columns."""
-        rows, asked = self.comparison.dataset.rows, self.comparison.evaluate.segments
+        rows, asked = self.comparison.sample.dataset.rows, self.comparison.evaluate.segments
         names = [find_column(name, rows.columns, "evaluate.segments") for name in asked]
         names = names or [*self._features[:3], *self._weak_columns(self._features[3:])[:2]]
         return {name: self._grouping(name) for name in names}
 
     def _grouping(self, name: str) -> Grouping:
         """Group by a column. A time split judges only its test rows, so times are cut there."""
-        dataset = self.comparison.dataset
+        dataset = self.comparison.sample.dataset
         values = dataset.rows[name]
         if dataset.split.forward and (values.dtype.kind == "M" or name == dataset.time):
             values = values.where(np.isin(np.arange(len(values)), dataset.split.test))
@@ -177,10 +177,10 @@ class Inspector:
 
     def _weak_columns(self, names: list[str]) -> list[str]:
         """Return those of these columns that have a weak segment, the worst first."""
-        dataset = self.comparison.dataset
+        dataset = self.comparison.sample.dataset
         rows = self.main.representative_rows(dataset.split)
         rows = rows[:: 1 + len(rows) // SEARCHED_ROWS]
-        actual, found = self.comparison.actuals[rows], {}
+        actual, found = self.comparison.sample.actuals[rows], {}
         errors = self.main.predicted[rows] - actual.values
         for name in names[:MOST_SEGMENT_COLUMNS]:
             grouping = Grouping.of(dataset.rows[name].iloc[rows], dataset.is_yes_no)

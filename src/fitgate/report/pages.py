@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from importlib import metadata
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from fitgate.evaluation.margins import tie_limit
 from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
-from fitgate.report.findings import Disagreement, describe_segment, plain_figures
-from fitgate.report.inspection import DOTS, RIVALS_DOTS, WORST_ROWS, Inspection, Inspector
+from fitgate.report.findings import describe_segment, plain_figures
+from fitgate.report.inspection import DOTS, RIVALS_DOTS, Inspection, Inspector
 from fitgate.report.predictions_file import predictions_csv
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import environment
@@ -78,7 +77,6 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "forecast": verdict.forecast and forecasts.section(verdict.forecast, outcome),
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
-        "sides": verdict.disagreement and _sides(verdict.disagreement, inspector),
         "inspections": _inspections(outcome, inspector),
         "weak_spot": partial(describe_segment, verdict.reported, dataset),
         "plain_figures": plain_figures(verdict.reported, comparison),
@@ -118,31 +116,6 @@ def _inspections(outcome: Outcome, inspector: Inspector) -> list[Inspection]:
             rival = ReportedModel(name, card, np.empty(0), card.values, main.target)
         inspections.append(inspector.inspect(rival, RIVALS_DOTS))
     return inspections
-
-
-def _sides(disagreement: Disagreement, inspector: Inspector) -> dict[str, Any]:
-    """Return the two winners' errors on the folds side by side, and the rows that decide it."""
-    comparison, blame = inspector.comparison, disagreement.blame
-    names = (disagreement.by_mae, disagreement.by_rmse)
-    actual = comparison.actuals[comparison.dataset.split.scored()[0]]
-    levels = {"Half are within": 0.5, "9 in 10 within": 0.9, "99 in 100 within": 0.99}
-    columns = []
-    for name in names:
-        cv = comparison.scores.candidates[name].cv
-        sizes = np.abs(comparison.predictions(name).cv - actual.values)
-        within = np.quantile(
-            sizes, [*levels.values()], weights=actual.weights, method="inverted_cdf"
-        )
-        columns.append([cv["mae"], cv["rmse"], cv["gap"], *within, sizes.max()])
-    titles = ["MAE", "RMSE", "Gap", *levels, "The worst miss"]
-    return {
-        "names": names,
-        "figures": dict(zip(titles, zip(*columns, strict=True), strict=True)),
-        "rows": [
-            inspector.describe(row) | {"actual": comparison.actuals.values[row], "errors": errors}
-            for row, errors in zip(blame.rows[:WORST_ROWS], blame.errors.T, strict=False)
-        ],
-    }
 
 
 def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:

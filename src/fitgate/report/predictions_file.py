@@ -36,13 +36,14 @@ def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
             rows[key] = _as_text(rows[key])
         rows.columns = _as_text(pd.Series(rows.columns))
         return str(rows.to_csv(index=False, float_format="%.12g", lineterminator="\n"))
-    test = comparison.dataset.split.test
-    actual, predicted = comparison.actuals.values[test], reported.predicted[test]
+    sample = comparison.sample
+    test = sample.dataset.split.test
+    actual, predicted = sample.actuals.values[test], reported.predicted[test]
     rows = pd.DataFrame(
         {"actual": actual, "predicted": predicted, "error": predicted - actual}, index=test
     ).dropna()
     shown = rows.iloc[np.linspace(0, len(rows) - 1, min(len(rows), PLOT_DATA_ROWS), dtype=int)]
-    shown = shown.join(_row_names(comparison.dataset, shown.index))
+    shown = shown.join(_row_names(sample.dataset, shown.index))
     return str(shown.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
 
 

@@ -25,7 +25,7 @@ class ReportedModel:
 
     name: str
     card: Scorecard | None  # None for a champion that is not among today's fits.
-    predicted: np.ndarray  # For each of today's rows, a held-out prediction or NaN.
+    predicted: np.ndarray  # For each row of `Comparison.sample`, a held-out prediction or NaN.
     scores: dict[str, dict[str, float | None]]
     target: Column
 
@@ -44,7 +44,7 @@ class ReportedModel:
     @classmethod
     def candidate(cls, comparison: Comparison, name: str) -> "ReportedModel":
         card, target = comparison.scores.candidates[name], comparison.dataset.schema.target
-        return cls(name, card, comparison.held_out(name), card.values, target)
+        return cls(name, card, comparison.sample.held_out(name), card.values, target)
 
     @classmethod
     def of(cls, outcome: Outcome) -> "ReportedModel":
@@ -60,10 +60,11 @@ class ReportedModel:
     @classmethod
     def _earlier(cls, comparison: Comparison, model: Model) -> "ReportedModel":
         """A champion that is not among today's fits is shown by the scores that it shipped with."""
-        card, test = model.card, comparison.dataset.split.test
-        predicted = predict_unseen(model, comparison.dataset.rows, comparison.actuals.values)
+        card, sample = model.card, comparison.sample
+        test = sample.dataset.split.test
+        predicted = predict_unseen(model, sample.dataset.rows, sample.actuals.values)
         scores = card.terms.scores if card.terms else {}
         if not scores and len(unseen := test[~np.isnan(predicted[test])]):
-            pair = (comparison.actuals[unseen], predicted[unseen])
+            pair = (sample.actuals[unseen], predicted[unseen])
             scores = {"test": {name: metric(*pair) for name, metric in comparison.metrics.items()}}
         return cls(card.candidate, None, predicted, scores, card.reading.target)

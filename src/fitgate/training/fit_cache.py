@@ -128,12 +128,13 @@ class FitCache:
     def spreads(self, fit: str) -> Spreads:
         return Spreads(**unpack_arrays(self.files[f"{fit}/spreads.npz"]))
 
-    def is_whole(self, fit: str) -> bool:
-        """Whether the fit has an entry, and all its files match their checksums."""
+    def is_whole(self, fit: str, unchecked: tuple[str, ...] = ()) -> bool:
+        """Whether it has an entry, and its files match their checksums but for these endings."""
         try:
             known = self.entry(fit).checksums
         except FitgateError:
             return False
+        known = {name: known[name] for name in known if not name.endswith(unchecked)}
         return checksums(self.files, known) == known
 
     def finish(self, index: CacheIndex, fits: Collection[str]) -> None:

@@ -2,9 +2,11 @@
 
 import json
 
+import numpy as np
+
 from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
-from fitgate.files import read_document, write_document, write_text
+from fitgate.files import pack_arrays, read_document, write_bytes, write_document, write_text
 from fitgate.project import loading, paths
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
@@ -24,7 +26,23 @@ def run(params: Params, out: Terminal) -> None:
     write_text(
         paths.METRICS, json.dumps(values, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     )
+    _write_summaries(comparison, params)
 
     with open_store(params.tracking, paths.origin()) as store:
         runs = log_runs(store, comparison, params)
     out.say(f"The MLflow experiment {store.name} holds this pipeline's {count(len(runs), 'run')}.")
+
+
+def _write_summaries(comparison: Comparison, params: Params) -> None:
+    """Store what `select` needs of a large table. A small one takes it no longer to read."""
+    # They hold rows, and git ignores the file only where dvc.yaml lists it.
+    if not (
+        paths.PIPELINE.exists() and paths.SUMMARIES.name.encode() in paths.PIPELINE.read_bytes()
+    ):
+        return
+    if comparison.is_large:
+        from fitgate.report.summarising import summarise_rows  # It imports the whole gate.
+
+        summarise_rows(comparison)
+    arrays = {key: np.frombuffer(value, np.uint8) for key, value in sorted(comparison.memo.items())}
+    write_bytes(paths.SUMMARIES, pack_arrays(of=loading.memo_fingerprint(params), **arrays))
