@@ -119,6 +119,50 @@ def _shares(_: Path) -> pd.DataFrame:
     return _table(rows, rows["date"], "volume", "swing")
 
 
+def _rooms(_: Path) -> pd.DataFrame:
+    rows = read("fpp3", "aus_accommodation")
+    time = pd.PeriodIndex(rows["Date"].str.replace(" ", ""), freq="Q").to_timestamp()
+    return _table(rows, time, "Takings", "State", "Occupancy")
+
+
+def _jobless(_: Path) -> pd.DataFrame:
+    rows = read("ggplot2", "economics")
+    return _table(rows, rows["date"], "unemploy", "psavert", "uempmed")
+
+
+def _rodents(_: Path) -> pd.DataFrame:
+    rows = read("ratdat", "complete")
+    time = rows[["year", "month"]].assign(day=1)
+    return _table(rows, time, "weight", "species_id", "sex", "hindfoot_length", "plot_type")
+
+
+def _rain(_: Path) -> pd.DataFrame:
+    rows = read("crch", "RainIbk")
+    return _table(rows, rows["rownames"], "rain", *(f"rainfc.{n}" for n in range(1, 6)))
+
+
+def _crime(_: Path) -> pd.DataFrame:
+    rows = read("AER", "Guns")
+    time = rows[["year"]].assign(month=1, day=1)
+    return _table(rows, time, "violent", "state", "prisoners", "income", "male", "law")
+
+
+def _calls(_: Path) -> pd.DataFrame:
+    rows = read("fpp3", "bank_calls")
+    return _table(rows, rows["DateTime"].str.removesuffix("Z"), "Calls")
+
+
+def _output(_: Path) -> pd.DataFrame:
+    rows = read("plm", "Produc")
+    time = rows[["year"]].assign(month=1, day=1)
+    return _table(rows, time, "gsp", "state", "emp", "pc", "unemp")
+
+
+def _drinks(_: Path) -> pd.DataFrame:
+    rows = read("modeldata", "drinks")
+    return _table(rows, rows["date"], "S4248SM144NCEN")
+
+
 TUNING: dict[str, Loader] = {
     "bikes": _bikes,
     "air": _air,
@@ -130,11 +174,19 @@ TUNING: dict[str, Loader] = {
     "nitrogen": _nitrogen,
     "weather": _weather,
     "texas-prices": _prices,
-}
-KEPT_OUT: dict[str, Loader] = {
     "storms": _storms,
     "house-prices": _houses,
     "road-injuries": _roads,
     "births": _births,
     "shares-traded": _shares,
+}
+KEPT_OUT: dict[str, Loader] = {
+    "hotel-takings": _rooms,
+    "unemployment": _jobless,
+    "rodents": _rodents,
+    "rain": _rain,
+    "crime": _crime,
+    "bank-calls": _calls,
+    "state-output": _output,
+    "drink-sales": _drinks,
 }

@@ -13,7 +13,8 @@ from scipy.special import fdtrc
 
 from fitgate.tables.cleaning import Cleaned
 
-LEAST_SUBJECTS = 10  # Fewer labels are kinds of thing, such as diets, more often than subjects.
+LEAST_SUBJECTS = 10  # Fewer labels are kinds of thing, such as grades, more often than subjects.
+SMALL_STUDY = 6, 25  # But so many will do, if each has no more than so many rows.
 LEAST_ROWS_EACH = 1.5  # On average.
 MOST_SHARE = 0.25  # Of the rows. A value that more of them have, such as 0, names no subject.
 # With this correlation a new subject's errors are 15% larger than a known one's, and a 90%
@@ -28,7 +29,7 @@ MOST_TRIED, MOST_ROWS, MOST_ROWS_EACH = 4, 2000, 100
 FOLDS, TREES = 3, 60
 BOOSTER = {"learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 5, "max_bin": 63}
 BOOSTER |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
-_MONTHS = {name.lower() for name in (*calendar.month_name, *calendar.month_abbr)}
+_CALENDAR = (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr)
 
 
 @dataclass(frozen=True)
@@ -102,12 +103,13 @@ def _may_name(values: pd.Series) -> bool:
     if values.dtype.kind == "M" or (values.dtype.kind == "f" and (values % 1 > 0).any()):
         return False
     counts = values.value_counts()
-    if not LEAST_SUBJECTS <= len(counts) <= counts.sum() / LEAST_ROWS_EACH:
+    least = SMALL_STUDY[0] if counts.mean() <= SMALL_STUDY[1] else LEAST_SUBJECTS
+    if not least <= len(counts) <= counts.sum() / LEAST_ROWS_EACH:
         return False
     if values.dtype.kind == "f" and counts.std() > counts.mean():
         return False  # A quantity piles up on its usual values, where ids have like shares.
-    is_month = len(counts) <= len(_MONTHS) and {str(n).lower() for n in counts.index} <= _MONTHS
-    return counts.iloc[0] <= MOST_SHARE * counts.sum() and not is_month
+    is_calendar = counts.index.astype(str).str.title().isin(_CALENDAR).all()
+    return counts.iloc[0] <= MOST_SHARE * counts.sum() and not is_calendar
 
 
 def _sample(labels: pd.Series) -> np.ndarray:
