@@ -19,8 +19,8 @@ def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tm
     project.repro()
     champion = project.champion.version
     for name, rows, status, action in [
-        ("january", month(1), 0, "none"),
         ("february", month(2, surcharge=25), 3, "retrain"),
+        ("january", month(1), 0, "none"),
         ("march", month(3).drop(columns="price"), 0, "wait"),
         ("copy", month(2, surcharge=25), 3, "retrain"),
     ]:
@@ -35,15 +35,19 @@ def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tm
     (logged,) = [run for run in project.runs() if "monitored" in run.data.tags]
     tags, version = logged.data.tags, project.champion
     assert tags["model_version"] == str(champion) == str(version.version)
-    # March has no true values, so it clears no alarm.
+    # January is older and March has no true values, so neither clears the alarm.
     assert (tags["action"], tags["verdict"]) == ("retrain", "degraded")
     assert (tags["last_check"], version.tags["monitor_action"]) == ("3: march.csv, wait", "retrain")
     assert version.description.count(logged.info.run_id) == 1
     note = project.client.get_experiment(logged.info.experiment_id).tags["mlflow.note.content"]
     assert re.match(r"\[Leaderboard\]\S+ · \[Monitoring\]\S+ · Champion: ", note)
     points = project.client.get_metric_history(logged.info.run_id, "monitor_mae")
-    dates = [(point.step, f"{pd.Timestamp(point.timestamp, unit='ms'):%F}") for point in points]
-    assert dates == [(1, "2025-01-28"), (2, "2025-02-28")]
+    points.sort(key=lambda point: point.step)
+    for times in (
+        [pd.Timestamp(point.step, unit="D") for point in points],
+        [pd.Timestamp(point.timestamp, unit="ms") for point in points],
+    ):
+        assert [f"{time:%F}" for time in times] == ["2025-01-28", "2025-02-28"]
     assert project.run("git", "status", "--porcelain") == ""
     assert project.stale() == []
 

@@ -68,6 +68,23 @@ def test_the_leaderboard_shows_the_champion_and_follows_each_run(project, page):
         expect(page.get_by_text("clean.duplicates").first).to_be_attached()
 
 
+def test_after_a_refusal_the_champion_and_the_failed_check_are_in_sight(project, page):
+    project.edit(
+        candidates={f"r{n}": {"model": "ridge", "params": {"alpha": n}} for n in range(1, 9)}
+    )
+    project.repro(ok=False)
+    port = free_port()
+    with serving("fitgate", "ui", "--no-browser", "--port", port, cwd=project.path, port=port):
+        page.set_viewport_size({"width": 1280, "height": 720})
+        view = "runs?workflowType=machine_learning&viewStateShareKey=leaderboard"
+        page.goto(f"http://127.0.0.1:{port}/#/experiments/1/{view}")
+        for row, status in enumerate(["champion", "refused"]):
+            cell = page.locator(f'[row-index="{row}"] [col-id*="status"]').first
+            expect(cell).to_have_text(status, timeout=60_000)
+            expect(cell).to_be_in_viewport(ratio=1)
+        expect(page.get_by_text('check "No worse than the champion"').first).to_be_in_viewport()
+
+
 def test_the_experiment_and_the_version_link_to_the_monitors_run(project, page, tmp_path):
     rows = skewed_table(seed=1)
     rows.assign(price=rows.price + 200).to_csv(tmp_path / "new.csv", index=False)

@@ -15,6 +15,7 @@ from projects import CANDIDATES, EVERYONE, skewed_table
 from fitgate.config import Origin, Tracking
 from fitgate.project.sync import sync
 from fitgate.runtime.errors import FitgateError
+from fitgate.tracking import notes
 from fitgate.tracking.standings import rank_tags
 from fitgate.tracking.store import open_store, registry_address
 from fitgate.training.defaults import in_effect
@@ -49,6 +50,11 @@ def test_the_tags_follow_each_decision_and_a_refused_model_is_no_winner(here):
     tags = experiment(project).tags
     assert tags["mlflow.sharedViewState.leaderboard"] == view
     assert "Champion: huber, version 1" in tags["mlflow.note.content"]
+    assert 'Failed the check "No worse than the champion"' in tags["mlflow.note.content"]
+    ranks = current(project, "rank")
+    champion, refused, *_ = sorted(ranks, key=ranks.get)
+    assert (champion, statuses[refused]) == ("huber", "refused")
+    assert current(project, "why")[refused].startswith("it is clearly worse than the champion")
     assert json.loads(json.loads(view)["state"])["searchFilter"] == "tags.current = 'true'"
 
     project.client.set_experiment_tag(
@@ -106,6 +112,10 @@ def test_sync_names_the_way_on_from_outputs_of_an_earlier_format(project, monkey
     (project.path / "reports/scores.json").write_text(json.dumps(scores))
     with pytest.raises(FitgateError, match="fitgate upgrade"):
         sync()
+
+
+def test_a_dollar_sign_is_bare_and_markup_is_not():
+    assert notes.markdown(r"$1,942 *a* \$") == r"$1,942 \*a\* \\$"
 
 
 def test_ranks_sort_as_text_in_the_order_of_their_numbers():

@@ -1,4 +1,4 @@
-"""One MLflow run for each monitored fit, with a step for each table, so that they chart."""
+"""One MLflow run for each monitored fit, with a point for each table, so that they chart."""
 
 import re
 import time
@@ -8,13 +8,14 @@ from mlflow.entities import Metric, Run, RunTag
 
 from fitgate.files import fingerprint
 from fitgate.monitoring.findings import Monitored
-from fitgate.report.templating import markdown
 from fitgate.tracking import notes, registry, runs
 from fitgate.tracking.leaderboard import run_link, save_monitoring_view
 from fitgate.tracking.store import Store
 
 _NOTE = "mlflow.note.content"
 _CHECK = "check."  # Starts a tag for each table that is logged, which ends in its fingerprint.
+_UNTIL = "judged_until"  # The tag with the latest date of the rows that gave the standing.
+DAY = 86_400_000  # In milliseconds.
 
 
 def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[str, bool]:
@@ -30,9 +31,9 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
     key = _CHECK + (found.data if is_first else fingerprint(found.data, found.model))
     if key in run.data.tags:
         return name, False
-    step = 1 + sum(tag.startswith(_CHECK) for tag in run.data.tags)
+    number = 1 + sum(tag.startswith(_CHECK) for tag in run.data.tags)
     plain_name = re.sub(r"[^A-Za-z0-9_-]", "_", table.rpartition(".")[0] or table)
-    stem = f"{step:03}-{plain_name[:60]}"
+    stem = f"{number:03}-{plain_name[:60]}"
     client.log_text(run_id, page, f"{stem}.html")
     client.log_dict(run_id, found.to_dict(), f"{stem}.json")
 
@@ -44,9 +45,10 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
         values["degraded"] = found.verdict == "degraded"
     if found.action != "wait":
         values["failed"] = found.failed
-    # At the rows' own date, so that a chart by time is in order however late they were checked.
+    # At the rows' own date, so that a chart is in order however late they were checked.
     until = datetime.fromisoformat(found.until).replace(tzinfo=UTC) if found.until else None
     moment = max(0, int(1000 * (until.timestamp() if until else time.time())))
+    step = moment // DAY if until else number  # The UI charts by step unless it is told otherwise.
     points = [
         Metric(f"monitor_{score}", float(value), moment, step)
         for score, value in values.items()
@@ -54,7 +56,7 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
     ]
     if _replaces(found, run):
         _show_action(store, run, found, table)
-    latest = f"{step}: {table}, {found.action}"
+    latest = f"{number}: {table}, {found.action}"
     tags = [RunTag("last_check", latest), RunTag(key, latest)]
     client.log_batch(run_id, points, tags=tags)  # Last, so that a check cut short is made again.
     client.set_terminated(run_id)
@@ -62,8 +64,13 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
 
 
 def _replaces(found: Monitored, run: Run) -> bool:
-    """Whether findings are the model's new standing. Rows that tell nothing clear no alarm."""
+    """Whether findings are the model's new standing.
+
+    Rows that tell nothing clear no alarm, and rows older than the standing's change nothing.
+    """
     standing = run.data.tags
+    if found.until and found.until < standing.get(_UNTIL, ""):
+        return False
     has_alarm = (
         standing.get("action") in ("retrain", "mend") or standing.get("verdict") == "degraded"
     )
@@ -76,8 +83,12 @@ def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
     tags = {
         "action": found.action,
         "why": found.summary[0][: notes.LONGEST],
-        _NOTE: "\n\n".join(map(markdown, [f"{found.summary[0]} ({table})", *found.summary[1:3]])),
+        _NOTE: "\n\n".join(
+            map(notes.markdown, [f"{found.summary[0]} ({table})", *found.summary[1:3]])
+        ),
     }
+    if found.until and found.action in ("none", "retrain"):  # Broken rows may have wrong dates.
+        tags[_UNTIL] = found.until
     if found.verdict != "unknown" or "verdict" not in run.data.tags:
         is_over_limit = found.action == "retrain" and found.verdict != "degraded"
         tags["verdict"] = "gate failed" if is_over_limit else found.verdict

@@ -7,9 +7,9 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.metrics import metric_table, usual_metrics
-from fitgate.report.templating import markdown
+from fitgate.report import templating
 from fitgate.runtime.card import Card
-from fitgate.runtime.errors import count
+from fitgate.runtime.errors import count, quote
 
 LONGEST = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
 ACCEPTED = "accepted: "  # Starts the reason of a model that `selection.accept` forced through.
@@ -19,6 +19,11 @@ _CHOICES = {
     "fallback": "as the champion's candidate",
     "baseline": "as no candidate matches it",
 }
+
+
+def markdown(text: str) -> str:
+    """Escape a sentence for MLflow's UI, which would show a backslash before a dollar sign."""
+    return templating.markdown(text).replace(r"\$", "$")
 
 
 def about_runs(
@@ -33,6 +38,8 @@ def about_runs(
         tags = {"winner": "true"} if is_winner else {}
         if is_winner and status != "pinned":
             status = "winner"
+        if status == "refused":  # The UI shows only the start, so that must be the reason.
+            why = _refusals(decision)
         if name == champion:
             tags["champion"] = "true"
             status = ", ".join(dict.fromkeys(filter(None, ["champion", status])))
@@ -63,9 +70,15 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
     if decision.choice != "best":
         how = _CHOICES[decision.choice]
         won = f"{decision.winner} was chosen {how}"
-    refused = ", but was refused" if decision.winner and decision.refusals else ""
-    refusals = "; ".join(check.detail for check in decision.refusals)[:LONGEST]
-    return markdown(f"{live} {won}{refused}{f': {refusals}' if refusals else ''}.")
+    if not decision.refusals:
+        return markdown(f"{live} {won}.")
+    gist = f"Failed the check {quote(decision.refusals[0].name)}"
+    won = f"{won}, but " if decision.winner else ""
+    return markdown(f"{gist}: {won}{_refusals(decision)}. {live}")
+
+
+def _refusals(decision: Decision) -> str:
+    return "; ".join(check.detail for check in decision.refusals)[:LONGEST]
 
 
 def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:

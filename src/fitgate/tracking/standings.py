@@ -8,6 +8,7 @@ from fitgate.tracking.store import Store
 
 CURRENT = "current"
 RANK = "rank"
+ON_TOP = "0"  # The rank of a champion that is not first anyway, so that its row is in sight.
 # The tags that hold only for the latest decision. The last finds a run again, so it goes last.
 _PRESENT = (RANK, "champion", "winner", CURRENT)
 
@@ -39,6 +40,8 @@ def set_standings(store: Store, wanted: dict[str, dict[str, str]]) -> None:
         if run.info.lifecycle_stage == "deleted":
             continue
         tags = wanted[run_id] | {CURRENT: "true"} if run_id in wanted else _as_past(run)
+        if "champion" in tags and int(tags.get(RANK, 0)) != 1:
+            tags[RANK] = ON_TOP
         runs.set_tags(store, run, tags)
         for key in _PRESENT:
             if key in run.data.tags and key not in tags:
@@ -55,8 +58,10 @@ def move_champion(store: Store, run_id: str | None, tags: dict[str, str]) -> Non
     for run in runs.find(store, "tags.champion = 'true'"):
         runs.set_tags(store, run, _as_past(run))
         store.client.delete_tag(run.info.run_id, "champion")
+        if run.data.tags.get(RANK) == ON_TOP:
+            store.client.delete_tag(run.info.run_id, RANK)
     for run in runs.find_by_id(store, [run_id] if run_id else []):
-        runs.set_tags(store, run, tags | {CURRENT: "true"})
+        runs.set_tags(store, run, tags | {CURRENT: "true", RANK: ON_TOP})
 
 
 def _as_past(run: Run) -> dict[str, str]:
