@@ -33,18 +33,13 @@ class Challenger:
         name = self.selection.metric
         return self.comparison.metrics["rmse" if name in ("r2", "mse") else name]
 
-    @cached_property
-    def held_out(self) -> np.ndarray:
-        """The rows of the folds and the test."""
-        return held_out_rows(self.comparison)
-
     def errors(self, name: str | None = None) -> Errors:
         """Return the winner's errors on the folds and the test, or those of another candidate.
 
         Their scores are those of all these rows, though of a large table they hold a sample.
         """
         name = name or self.name
-        errors = held_out_errors(self.comparison, name)
+        errors = held_out_errors(self.comparison.sample, name)
         return replace(errors, recorded=self.comparison.pooled_scores(name))
 
 

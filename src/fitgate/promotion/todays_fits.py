@@ -4,12 +4,15 @@ import numpy as np
 
 from fitgate.config import BASELINES
 from fitgate.evaluation.checks import Check
+from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import is_better
+from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Metric
+from fitgate.evaluation.scores import Values
 from fitgate.evaluation.signal import chance_of_signal
 from fitgate.evaluation.uncertainty import ALPHA
 from fitgate.monitoring.degradation import HARD_LIMIT, Errors
-from fitgate.promotion.challenger import Challenger
+from fitgate.promotion.challenger import Challenger, held_out_rows
 from fitgate.runtime.errors import some
 from fitgate.training.splits import sample_rows
 from fitgate.training.subsets import checked_rows
@@ -30,8 +33,8 @@ def check_baselines(challenger: Challenger) -> Check:
     title = "Beats " + {1: "the baseline", 2: "both baselines"}.get(len(baselines), "all baselines")
     if challenger.name in baselines:
         return Check(name=title, status="not applicable", detail="it is itself a baseline")
-    scores = {name: challenger.errors(name).score(metric) for name in baselines}
-    score, why = metric.judge(ours.actual, ours.predicted)
+    scores, score = _baseline_scores(comparison, metric), ours.score(metric)
+    why = score is None and metric.judge(ours.actual, ours.predicted)[1]
     unbeaten = [name for name in baselines if not is_better(metric, score, scores[name])]
     perfect = metric(ours.actual, ours.actual.values) or 0
 
@@ -51,7 +54,7 @@ def check_baselines(challenger: Challenger) -> Check:
         f"`selection.candidate` to {best}."
     )
     verb = "does not beat" if ahead else "ties with" if unbeaten else "beats"
-    is_luck = not unbeaten and _may_be_luck(challenger)
+    is_luck = not unbeaten and may_be_luck(comparison, challenger.name)
     if is_luck:
         verb = "is within chance of"
     return Check(
@@ -64,14 +67,18 @@ def check_baselines(challenger: Challenger) -> Check:
     )
 
 
-def _may_be_luck(challenger: Challenger) -> bool:
+@memoized
+def may_be_luck(comparison: Comparison, name: str) -> bool:
     """Whether chance could explain how well a model of a table follows its held-out targets."""
-    comparison, dataset = challenger.comparison, challenger.comparison.dataset
+    dataset = comparison.dataset
     if dataset.sound_baselines:
         return False
-    rows, exposure = sample_rows(challenger.held_out, MOST_TESTED_ROWS), dataset.schema.exposure
+    rows, exposure = (
+        sample_rows(held_out_rows(comparison), MOST_TESTED_ROWS),
+        dataset.schema.exposure,
+    )
     per_row = dataset.rows[exposure].to_numpy()[rows] if exposure else 1
-    predicted = (comparison.held_out(name) for name in (challenger.name, "baseline_mean"))
+    predicted = map(comparison.held_out, (name, "baseline_mean"))
     rates = [values[rows] / per_row for values in (comparison.actuals.values, *predicted)]
     return chance_of_signal(*rates, groups=dataset.split.groups[rows]) >= ALPHA
 
@@ -83,9 +90,13 @@ def better_baseline(challenger: Challenger) -> str | None:
     if not sound or check_baselines(challenger).status != "failed":
         return None
     metric = comparison.metrics[challenger.selection.metric]
-    scores = {name: challenger.errors(name).score(metric) for name in comparison.scores.baselines}
-    best = _best(scores, metric)
+    best = _best(_baseline_scores(comparison, metric), metric)
     return best if best in (*sound, *BASELINES) else None
+
+
+def _baseline_scores(comparison: Comparison, metric: Metric) -> Values:
+    baselines = comparison.scores.baselines
+    return {name: comparison.pooled_scores(name)[metric.name] for name in baselines}
 
 
 def _best(scores: dict[str, float | None], metric: Metric) -> str:
@@ -98,12 +109,17 @@ def check_retrained_fit(challenger: Challenger) -> Check | None:
     A wrong target among the test rows reaches no fit but this one, which is never scored. It
     shows when the fit misses training rows by far more than fits that never saw them.
     """
-    comparison, split = challenger.comparison, challenger.comparison.dataset.split
-    rows = checked_rows(split)
-    if challenger.selection.ship != "all_rows" or not len(rows):
+    ships = challenger.selection.ship == "all_rows"
+    return check_fit_on_all_rows(challenger.comparison, challenger.name) if ships else None
+
+
+@memoized
+def check_fit_on_all_rows(comparison: Comparison, name: str) -> Check | None:
+    split = comparison.dataset.split
+    if not len(rows := checked_rows(split)):
         return None
-    actual, predicted = comparison.actuals, comparison.held_out(challenger.name)
-    retrained, errors = comparison.predictions(challenger.name).refit, predicted - actual.values
+    actual, predicted = comparison.actuals, comparison.held_out(name)
+    retrained, errors = comparison.predictions(name).refit, predicted - actual.values
     mae = comparison.metrics["mae"]
     before, after = (Errors(actual[rows], p).size(mae) for p in (predicted[rows], retrained))
     # Where the test rows have moved as a whole, the fit should follow them.

@@ -77,11 +77,12 @@ def plain_figures(reported: ReportedModel, comparison: Comparison) -> list[tuple
 
     These are its accuracy at even odds, and the share of yes among the rows that it ranks first.
     """
-    test = comparison.dataset.split.test
+    sample = comparison.sample
+    test = sample.dataset.split.test
     rows = test[~np.isnan(reported.predicted[test])]
     if not (len(rows) and reported.target.outcomes):
         return []
-    actual, predicted = comparison.actuals[rows], reported.predicted[rows]
+    actual, predicted = sample.actuals[rows], reported.predicted[rows]
     (no, yes), share = map(quote, reported.target.outcomes), float(actual.mean(actual.values))
     accuracy = float(actual.mean((predicted > 0.5) == actual.values))
     always = f"always saying {yes if share > 0.5 else no} gets {max(share, 1 - share):.0%}"

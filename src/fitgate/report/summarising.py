@@ -6,6 +6,7 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import rank
 from fitgate.model.packing import summarise
 from fitgate.promotion.error_ratio import held_out_blocks
+from fitgate.promotion.todays_fits import check_fit_on_all_rows, may_be_luck
 from fitgate.report.worst_rows import dispute, worst_rows
 from fitgate.runtime.errors import FitgateError
 
@@ -31,6 +32,8 @@ def summarise_rows(comparison: Comparison) -> None:
         for leader in rank(cards, metric)[:1]
     }
     for name in dict.fromkeys(leaders.values()):
+        may_be_luck(comparison, name)
+        check_fit_on_all_rows(comparison, name)
         with suppress(FitgateError):  # It matters only if this one wins, and is raised then.
             summarise(comparison, name, "all_rows")
     if len(pair := dict.fromkeys(leaders[name] for name in ("mae", "rmse") if name in leaders)) > 1:

@@ -57,7 +57,9 @@ def run_params(comparison: Comparison, params: Params, name: str) -> list[Param]
     from fitgate.training.defaults import in_effect  # It imports every learner.
 
     report = comparison.dataset.report
-    values = in_effect(comparison.index.candidates[name].settings, len(comparison.dataset.rows))
+    values = in_effect(
+        comparison.index.candidates[name].settings, len(comparison.dataset.split.groups)
+    )
     sections = shared_settings(params)
     sections["split"] = plain(comparison.dataset.splitting)  # A forecast settles its own.
     # By kind, since a parameter for each column of a wide table would bury all the others.
