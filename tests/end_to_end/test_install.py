@@ -3,12 +3,14 @@
 import io
 import json
 import os
+import re
 import shutil
 import sys
 import urllib.request
 
 import pandas as pd
 import pytest
+import yaml
 from projects import CANDIDATES, ROOT, Project, free_port, run, serving, skewed_table
 from releases import check_out
 from samples import mixed_table
@@ -139,7 +141,7 @@ for load, folder in [
     assert "400 predictions" in project.run(*predict, **elsewhere)
 
 
-def test_the_model_is_served_from_its_own_requirements(project, tmp_path):
+def test_the_model_predicts_and_is_served_from_its_own_requirements(project, tmp_path):
     table = skewed_table().assign(day=pd.date_range("2024-01-01", periods=400))
     table.loc[::5, "rooms"] = None
     project.write_table(table.assign(price=table.price + 200 * (table["size"] > 100)))
@@ -151,6 +153,17 @@ def test_the_model_is_served_from_its_own_requirements(project, tmp_path):
     expected = pd.read_csv(project.path / "out.csv")[["prediction", "lower", "upper"]]
 
     bare = environment(tmp_path / "bare", "-r", "models/shipped/requirements.txt", cwd=project.path)
+    installed = run(UV, "pip", "freeze", "--python", tmp_path / "bare", cwd=tmp_path)
+    assert not re.search("fitgate|mlflow|scikit|scipy|lightgbm|cloudpickle|threadpool", installed)
+    guide = (ROOT / "docs/predicting.md").read_text().partition("## Without fitgate")[2]
+    lines = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[0].replace("ames.csv", "table.csv")
+    project.run("python", "-c", f"{lines}predicted.to_csv('bare.csv')", **bare)
+    pd.testing.assert_frame_equal(pd.read_csv(project.path / "bare.csv")[[*expected]], expected)
+
+    # What MLflow's own environments and images install.
+    wanted = yaml.safe_load(project.text("models/shipped/python_env.yaml"))["dependencies"]
+    install = [UV, "pip", "install", "--python", tmp_path / "bare", *" ".join(wanted).split()]
+    run(*install, cwd=project.path / "models/shipped")
     port = free_port()
     command = ["mlflow", "models", "serve", "-m", "models/shipped", "--env-manager", "local"]
     rows = pd.read_csv(io.StringIO(project.text("data/raw/table.csv")))

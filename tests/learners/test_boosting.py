@@ -20,14 +20,15 @@ X = X.drop(columns="note")
 @pytest.mark.parametrize(
     ("params", "fast"),
     [({"num_leaves": leaves}, leaves <= 64) for leaves in (2, 8, 9, 32, 64, 65)]
-    + [({"min_gain_to_split": 3}, True), ({"min_gain_to_split": 1e9}, False)]
+    + [({"min_gain_to_split": 3}, True), ({"min_gain_to_split": 1e9}, True)]
     + [({"zero_as_missing": True}, False), ({"linear_tree": True}, False)],
 )
 def test_exported_trees_predict_as_lightgbm_does(params, fast):
     random = np.random.default_rng(0)
-    x = random.normal(size=(3000, 4)).round(1)
-    x[random.random(3000) < 0.1, :2] = np.nan
-    x[2000::7, 3] = np.nan  # Never blank in training.
+    x = random.normal(size=(3000, 10)).round(1)
+    x[:, 4:] = x[:, 4:] > 0  # Flags, which share lookups.
+    x[np.ix_(random.random(3000) < 0.1, [0, 1, 4])] = np.nan
+    x[2000::7, [3, 5]] = np.nan  # Never blank in training.
     y = np.nansum(np.sin(3 * x), axis=1) + np.isnan(x[:, 0])
     settings = params | {"min_data_in_leaf": 2, "verbosity": -1, "num_threads": 1}
     booster = lightgbm.train(settings, lightgbm.Dataset(x[:2000], y[:2000]), 70)

@@ -1,5 +1,6 @@
 """A shipped model stays itself."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -21,6 +22,17 @@ class Own(LinearRegression):
     def predict(self, x):
         import helper
         return super().predict(x) + helper.SHIFT
+"""
+WITHOUT_OTHERS = """
+import importlib, pathlib, sys
+absent = "fitgate mlflow sklearn scipy lightgbm cloudpickle threadpoolctl yaml"
+sys.modules.update(dict.fromkeys(absent.split()))
+import pandas
+(code,) = pathlib.Path(sys.argv[1], "code").iterdir()
+sys.path.append(str(code.parent))
+load = importlib.import_module(f"{code.name}.predictor").load
+rows = pandas.concat([pandas.read_parquet("rows.parquet")] * 40)
+print([load(folder).predict(rows).prediction[:3].tolist() for folder in sys.argv[1:]])
 """
 EVERY_KIND = {name: {"model": name} for name in BUILT_IN} | {
     "logged": {"model": "ridge", "target_transform": "log"},
@@ -47,6 +59,38 @@ def test_a_tested_fit_saved_and_loaded_gives_the_predictions_it_was_scored_on(
         comparison.predictions(name).test, rel=1e-10
     )
     assert not fitgate.load(tmp_path).card.pickled
+
+
+def test_a_row_gets_the_same_numbers_alone_and_in_a_batch_of_any_size(everyone):
+    rows, result = everyone
+    model = pack(result.outcome.comparison, "blend", "tested", result.outcome.selection)
+    rows = rows[:12].astype({"size": "str"})
+    rows.loc[3, "size"] = "unknown"
+    alone = pd.concat(model.predict(rows[at : at + 1], outside=True) for at in range(12))
+    for copies in (1, 4000):  # So many are read and encoded one column at a time.
+        batch = model.predict(rows.iloc[np.tile(range(12), copies)], outside=True)
+        pd.testing.assert_frame_equal(batch[-12:], alone, rtol=1e-10)
+
+
+def test_built_in_models_import_and_require_only_four_libraries(everyone, tmp_path):
+    rows, result = everyone
+    comparison, expected = result.outcome.comparison, {}
+    rows[:3].to_parquet(tmp_path / "rows.parquet")
+    for name in EVERY_KIND:
+        model = pack(comparison, name, "tested", result.outcome.selection)
+        model.save(tmp_path / name)
+        expected[name] = model.predict(rows[:3]).prediction.tolist()
+        pins = (tmp_path / name / "requirements.txt").read_text().split()
+        assert [pin.partition("==")[0] for pin in pins] == [
+            "numpy",
+            "pandas",
+            "pyarrow",
+            "pydantic",
+        ]
+    said = run(sys.executable, "-c", WITHOUT_OTHERS, *EVERY_KIND, cwd=tmp_path)
+    assert json.loads(said.splitlines()[-1]) == pytest.approx(np.array([*expected.values()]))
+    for environment in ("python_env.yaml", "conda.yaml"):  # MLflow serves from what these build.
+        assert "mlflow==" in (tmp_path / "blend" / environment).read_text()
 
 
 def test_a_model_runs_on_its_own_code_whatever_fitgate_is_installed(original, tmp_path):

@@ -105,6 +105,28 @@ def test_a_bad_csv_is_a_bad_request_that_names_its_cause(served, text, message):
     assert message in refusal.value.message
 
 
+def test_each_route_counts_the_values_outside_training(tmp_path):
+    table = skewed_table().assign(day=pd.date_range("2024-01-01", periods=400))
+    model = fitgate.compare(table, "price", candidates={"line": {"model": "linear"}}).model
+    model.save(tmp_path / "model")
+    served = mlflow.pyfunc.load_model(str(tmp_path / "model"))
+    usual = {"size": 50, "rooms": 2, "zone": "EU", "day": "2025-03-01"}
+    odd = [{}, {"size": 5000}, {"zone": "Mars", "rooms": None}, {"day": "2031-01-01"}]
+    records = [usual | cells for cells in odd]
+    body = json.dumps({"dataframe_records": records, "params": {"outside": True}})
+    schema = served.metadata.get_input_schema()
+    answer = scoring_server.invocations(body, "application/json", served, schema)
+    rows = pd.DataFrame(records)
+    for predicted in (
+        model.predict(rows, outside=True),
+        served.predict(rows, params={"outside": True}),
+        pd.DataFrame(json.loads(answer.response)["predictions"]),
+    ):
+        assert predicted["outside"].tolist() == [0, 1, 2, 1]
+    assert list(served.predict(rows)) == OUTPUTS
+    assert list(model.predict(rows[:0], outside=True)) == [*OUTPUTS, "outside"]
+
+
 def test_no_posted_row_vanishes_between_two_ditto_marks(served):
     header, *rows = TYPED[:3].assign(note="@").to_csv(index=False).splitlines()
     with pytest.raises(mlflow.MlflowException, match="look like rows"):

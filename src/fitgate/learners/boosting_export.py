@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from fitgate.runtime.learners.masks import Masks
+from fitgate.runtime.learners.masks import Masks, lookup_sizes
 from fitgate.runtime.learners.trees import Booster
 
 MOST_LOOKUP_BYTES = 1_000  # For one tree and row. Past this, walking the tree is faster.
@@ -22,8 +22,11 @@ def export(text: str) -> Masks | Booster:
     text = re.sub(r"(?<=\nfeature_infos=).*", lambda line: re.sub(r"\S+", "none", line[0]), text)
     leaves = int(_attribute(text, "num_leaves", 1).max())
     decision = _attribute(text, "decision_type", leaves - 1).astype(int)
-    if not 1 < leaves <= 64 or "is_linear=1" in text or (decision & ZEROS_ARE_BLANK).any():
+    if leaves > 64 or "is_linear=1" in text or (decision & ZEROS_ARE_BLANK).any():
         return Booster(text)
+    if leaves == 1:  # A constant: one tree, with a split that rules out no leaf.
+        nowhere, value = np.zeros((1, 1), np.uint8), _attribute(text, "leaf_value", 1).sum()
+        return Masks(nowhere[0], (np.zeros(1),), nowhere, ~nowhere, nowhere > 0, nowhere + value)
     feature = _attribute(text, "split_feature", leaves - 1).astype(int)
     threshold = _attribute(text, "threshold", leaves - 1)
     left = _attribute(text, "left_child", leaves - 1).astype(int)
@@ -39,11 +42,9 @@ def export(text: str) -> Masks | Booster:
         bins[splits] = bin_count + place + 1
         bin_count += len(column_cuts) + 2  # One more bin than cuts, and one for blanks.
     mask_type = np.min_scalar_type(2**leaves - 1)
-    lookup_bytes = len(columns) * mask_type.itemsize
-    if (
-        lookup_bytes > MOST_LOOKUP_BYTES
-        or bin_count * len(bins) * mask_type.itemsize > MOST_TABLE_BYTES
-    ):
+    sizes = np.array(lookup_sizes(cuts)) * mask_type.itemsize
+    lookup_bytes, table_bytes = len(sizes) * mask_type.itemsize, sizes.sum() * len(bins)
+    if lookup_bytes > MOST_LOOKUP_BYTES or table_bytes > MOST_TABLE_BYTES:
         return Booster(text)
 
     ruled_out, values = np.zeros(bins.shape, mask_type), np.zeros((len(bins), leaves), np.float32)

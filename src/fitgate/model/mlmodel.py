@@ -103,10 +103,10 @@ def _libraries(card: Card, data: Mapping[str, bytes]) -> set[str]:
     names = set(_ALWAYS_IMPORTED)
     if _runs_lightgbm(card, data):
         names |= {"lightgbm", "scipy"}
-    if card.pickled:  # A booster's estimator needs scikit-learn, and does not declare it.
-        names |= {"scikit-learn", "scipy"}
-    if card.pickled or FUNCTION in data:
-        names.add("cloudpickle")
+    if card.forecast:
+        names.add("scipy")
+    if card.pickled or FUNCTION in data:  # XGBoost needs scikit-learn, and does not say so.
+        names |= {"cloudpickle", "scikit-learn", "scipy"}
     return names
 
 

@@ -5,6 +5,7 @@ leftmost one that no split rules out. So a table lookup for each column takes th
 down each tree, whose branches a processor cannot foresee (QuickScorer, Lucchese et al. 2015).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,11 @@ from .learner import blocks
 
 TABLE_ROW_BYTES = 512  # The masks of this many bytes' worth of trees are looked up together.
 WORKING_BYTES = 1_000_000  # About what stays in the processor's cache.
+# A flag, such as a one-hot column, has one cut and so three bins. This many share a lookup, in a
+# table with a row for each combination. That halves the time of a model of 40 categories.
+FLAGS_AT_ONCE = 4
+_COMBINATIONS = np.indices([3] * FLAGS_AT_ONCE).reshape(FLAGS_AT_ONCE, -1)
+_PLACE_VALUES = 3 ** np.arange(FLAGS_AT_ONCE, dtype=np.uint8)[::-1, None]
 
 
 @dataclass(frozen=True)
@@ -50,25 +56,30 @@ class Masks:
         return out
 
     def _bins(self, x: np.ndarray) -> np.ndarray:
-        """Return the bin of each value, with a row for each of `columns`."""
-        values, (first_cuts, with_more) = x.T[self.columns], self._cuts
-        bins = (~(values <= first_cuts)).astype(np.intp)  # Enough for one cut, as of a flag.
-        for place, cuts in with_more:
-            bins[place] = cuts.searchsorted(values[place])
-        bins += np.isnan(values)
-        bins += self._starts[:-1, None]
-        return np.asarray(bins)
+        """Return the row of a table for each lookup and each row of `x`."""
+        others, flags, flag_cuts, first_rows = self._layout
+        values, bins = x.T[self.columns], np.empty((len(first_rows), len(x)), np.intp)
+        for lookup, place in enumerate(others):
+            bins[lookup] = self.cuts[place].searchsorted(values[place])
+        blanks = np.isnan(values).view(np.uint8)
+        bins[: len(others)] += blanks[others]
+        digits = (values[flags] > flag_cuts) + 2 * blanks[flags]
+        bins[len(others) :] = (digits * _PLACE_VALUES).sum(axis=1, dtype=np.uint8)
+        bins += first_rows
+        return bins
 
     @cached_property
-    def _cuts(self) -> tuple[np.ndarray, list[tuple[int, np.ndarray]]]:
-        """Each column's first cut, and the place and the cuts of each that has more."""
-        with_more = [(place, cuts) for place, cuts in enumerate(self.cuts) if len(cuts) > 1]
-        return np.array([cuts[:1] for cuts in self.cuts]), with_more
+    def _layout(self) -> tuple[np.ndarray, ...]:
+        """The columns that are no flags, the flags in groups, their cuts, and each lookup's start.
 
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        """The number of each column's first bin and, last, the number of bins."""
-        return np.cumsum([0, *(len(cuts) + 2 for cuts in self.cuts)])
+        The last group is filled up with flags of the first, which rule out no leaf again.
+        """
+        counts = np.array([len(cuts) for cuts in self.cuts])
+        others, flags = np.flatnonzero(counts > 1), np.flatnonzero(counts == 1)
+        flags = np.resize(flags, (-(-len(flags) // FLAGS_AT_ONCE), FLAGS_AT_ONCE))
+        cuts = np.array([cuts[0] for cuts in self.cuts])[flags, None]
+        sizes = lookup_sizes(self.cuts)
+        return others, flags, cuts, (np.cumsum(sizes) - sizes)[:, None]
 
     @cached_property
     def _tables(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -77,7 +88,8 @@ class Masks:
         A split's mask is entered at the first bin that goes right, and carried on from there
         through the column's higher bins.
         """
-        starts, tables = self._starts, []
+        starts, tables = np.cumsum([0, *(len(cuts) + 2 for cuts in self.cuts)]), []
+        others, flags, *_ = self._layout
         for trees in blocks(len(self.bins), TABLE_ROW_BYTES // self.keeps.itemsize):
             bins, keeps, right = self.bins[trees], self.keeps[trees], self.blanks_right[trees]
             table = ~np.zeros((starts[-1], len(bins)), keeps.dtype)
@@ -85,7 +97,16 @@ class Masks:
             np.bitwise_and.at(table, (bins, tree), keeps)
             blank = starts[np.searchsorted(starts, bins, "right")] - 1
             np.bitwise_and.at(table, (blank[right], tree[right]), keeps[right])
-            for column in np.split(table, starts[1:-1]):
+            by_column = np.split(table, starts[1:-1])
+            for column in by_column:
                 np.bitwise_and.accumulate(column[:-1], out=column[:-1])
+            by_group = np.bitwise_and.reduce(table[starts[flags, None] + _COMBINATIONS], axis=1)
+            table = np.vstack([*(by_column[place] for place in others), *by_group])
             tables.append((table, self.values[trees].astype(float)))
         return tables
+
+
+def lookup_sizes(cuts: Sequence[np.ndarray]) -> list[int]:
+    """Return the rows that each lookup has in a table: the columns' own, and then the flags'."""
+    own = [len(each) + 2 for each in cuts if len(each) > 1]
+    return own + [_COMBINATIONS.shape[1]] * -(-(len(cuts) - len(own)) // FLAGS_AT_ONCE)
