@@ -29,7 +29,7 @@ stages:
   evaluate:
     cmd: fitgate stage evaluate
     deps: [data/clean, data/split.npz, models/candidates, reports/expenses.json, src, uv.lock]
-    params: [evaluate, tracking]
+    params: [evaluate]
     outs:
       - data/summaries.npz # What select needs of a large table.
       - reports/metrics.json: {persist: true}

@@ -51,7 +51,7 @@ def test_a_kill_during_the_swap_leaves_a_whole_model(project, original, moment):
 
 
 def test_a_run_left_half_logged_is_completed(project, original):
-    (project.path / "reports/metrics.json").unlink()
+    (project.path / "reports/report.html").unlink()
     project.client.update_run(project.runs()[0].info.run_id, "RUNNING")
     project.repro()
     project.assert_undisturbed(original)

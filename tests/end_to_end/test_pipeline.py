@@ -49,7 +49,7 @@ def test_each_run_holds_its_scores_params_data_and_plot(original):
         assert run.inputs.dataset_inputs[0].dataset.digest == fingerprint
         assert len(original.client.get_metric_history(run.info.run_id, "fold_mae")) == 5
         files = original.client.list_artifacts(run.info.run_id)
-        assert [file.path for file in files] == ["params.yaml", "residuals.png"]
+        assert [file.path for file in files] == ["params.yaml", "residuals.svg"]
     assert runs["tree"].data.params["max_depth"] == "1"
     assert [name for name, run in runs.items() if "winner" in run.data.tags] == ["huber"]
 

@@ -21,7 +21,7 @@ from fitgate.learners.optimiser import Optimiser
 from fitgate.runtime import storage
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import Linear
-from fitgate.training.defaults import in_effect
+from fitgate.training.defaults import defaults_of
 
 LEARNERS = [name for name in BUILT_IN if name not in ("mean", "median")]
 X, Y = mixed_table(1500)
@@ -174,14 +174,14 @@ def test_a_new_model_needs_only_a_fit_function_and_a_recipe(monkeypatch):
     monkeypatch.setitem(BUILT_IN, "quantile", Recipe(fit_quantile, Encoder("scaled")))
     learner = fit("quantile", X[:101], np.arange(101), {"level": 0.9})
     assert storage.loads(storage.dumps(learner)).predict(X[:1]) == pytest.approx(90)
-    assert in_effect({"model": "quantile", "params": {}}, 101)["level"] == 0.25
+    assert defaults_of({"model": "quantile", "params": {}}, 101)["level"] == 0.25
     assert not honours_monotonic("quantile", {})
     with pytest.raises(ValueError, match='Did you mean "level"'):
         check_model("quantile", {"levl": 0.5})
 
 
 def test_a_forest_records_the_defaults_for_the_size_of_its_table():
-    small, large = (in_effect({"model": "extra_trees", "params": {}}, n) for n in (900, 9000))
+    small, large = (defaults_of({"model": "extra_trees", "params": {}}, n) for n in (900, 9000))
     assert (small["n_estimators"], small["bootstrap"], large["max_samples"]) == (40, False, 5000)
 
 

@@ -1,5 +1,6 @@
 """Any run can be traced to the settings, code and data that made it."""
 
+import sys
 from pathlib import Path
 
 import yaml
@@ -30,8 +31,8 @@ def test_two_runs_differ_in_the_settings_that_were_edited(project, monkeypatch, 
     monkeypatch.chdir(project.path)
     before = latest(project, "huber").data.params
     project.edit(data={"drop": ["rooms"]}, clean={"ranges": {"size": {"max": 180}}})
-    project.edit(evaluate={"segments": ["zone"]})
-    project.stages("clean", "split", "train", "evaluate")
+    project.edit(evaluate={"segments": ["zone"]}, selection={"champion": "ignore"})
+    project.stages()
     run = latest(project, "huber")
     assert dict(run.data.params.items() - before.items()) == {
         "data.drop": "['rooms']",
@@ -49,11 +50,11 @@ def test_a_run_says_whether_its_commit_has_its_settings_and_which_one_does(proje
     project.edit(candidates=LINEAR, selection={"champion": "ignore"}, evaluate={"season": 2})
     project.commit()
     project.edit(selection={"metric": "rmse"})  # No run depends on it.
-    project.stages("train", "evaluate")
+    project.stages("train", "evaluate", "select")
     assert latest(project, "linear").data.tags["commit_has_settings"] == "true"
 
     project.edit(evaluate={"segments": ["zone"]})  # The fit and its scores stay the same.
-    project.stages("train", "evaluate")
+    project.stages("train", "evaluate", "select")
     tags = latest(project, "linear").data.tags
     assert (tags["commit_has_settings"], "settings_committed_in" in tags) == ("false", False)
 
@@ -82,7 +83,7 @@ def test_no_address_or_comment_is_attached(here, tmp_path):
     project = here(skewed_table(60), candidates=LINEAR, tracking={"uri": "sqlite:///mlflow.db"})
     with Path("params.yaml").open("a") as file:
         file.write("# uri: https://ann:hunter2@mlflow.example.org\n")
-    project.stages("clean", "split", "train", "evaluate")
+    project.stages()
     text = attached(project, latest(project, "linear"), tmp_path).read_text()
     assert "hunter2" not in text
     assert yaml.safe_load(text)["tracking"] == {"experiment": "blank"}
@@ -94,9 +95,10 @@ def test_each_file_of_own_code_has_a_fingerprint_that_follows_it(here):
     project = here(skewed_table(60), candidates=LINEAR, data=data, evaluate={"metrics": metrics})
     Path("src/traced_metric.py").write_text(OWN_METRIC)
     found = []
-    for factor in (2, 3):
+    for factor in (2, 30):
+        sys.modules.pop("traced_features", None)
         Path("src/traced_features.py").write_text(OWN_CODE.format(factor=factor))
-        project.stages("clean", "split", "train", "evaluate")
+        project.stages()
         found.append(latest(project, "linear").data.params)
     first, second = found
     assert first["code.traced_metric.py"] == second["code.traced_metric.py"]
@@ -123,7 +125,7 @@ def test_names_that_mlflow_refuses_or_cuts_still_tell_runs_apart(here):
     project = here(table, candidates={"$\\x$": CANDIDATES["linear"]}, clean=rules)
     for ending in "ab":
         project.edit(data={"missing": [long + ending]})
-        project.stages("clean", "split", "train", "evaluate")
+        project.stages()
         found.append(latest(project, "$\\x$").data.params)
     assert found[0]["data.missing"] != found[1]["data.missing"]
     assert [value for key, value in found[0].items() if "ranges.size" in key] == ["500.0"]

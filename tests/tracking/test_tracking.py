@@ -18,7 +18,7 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.tracking import notes
 from fitgate.tracking.standings import rank_tags
 from fitgate.tracking.store import open_store, registry_address
-from fitgate.training.defaults import in_effect
+from fitgate.training.defaults import defaults_of
 
 
 def current(project, key):
@@ -140,15 +140,15 @@ def test_a_version_says_what_it_was_chosen_by_and_a_run_how_it_was_fitted(origin
 
 
 def test_defaults_are_spelt_out_but_never_in_place_of_what_was_given_or_searched():
-    boost = in_effect({"model": "lightgbm", "params": {"eta": 0.5}}, 1000)
+    boost = defaults_of({"model": "lightgbm", "params": {"eta": 0.5}}, 1000)
     assert (boost["learning_rate"], boost["objective"]) == (0.5, "regression")
     assert "num_leaves" in boost
     tuned = {"model": "lightgbm", "params": {}, "search": {"space": {"eta": [0.1, 0.2]}}}
-    assert "learning_rate" not in in_effect(tuned, 1000)
+    assert "learning_rate" not in defaults_of(tuned, 1000)
     search = {"space": {"n_neighbors": [1, 2]}}
     own = {"model": "sklearn.neighbors.KNeighborsRegressor", "params": {}, "search": search}
-    assert in_effect(own, 1000)["weights"] == "uniform"
-    assert "n_neighbors" not in in_effect(own, 1000)
+    assert defaults_of(own, 1000)["weights"] == "uniform"
+    assert "n_neighbors" not in defaults_of(own, 1000)
 
 
 def test_a_run_says_when_its_inputs_were_not_committed(project, monkeypatch):

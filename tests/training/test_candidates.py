@@ -150,7 +150,7 @@ def test_trials_repeat_and_stay_in_their_space():
 def test_what_a_search_chose_goes_to_mlflow(here):
     tuned = {"model": "tree", "search": {"space": {"max_depth": [1, 3]}}}
     project = here(skewed_table(), candidates={"tuned": tuned})
-    project.stages(*SCORE)
+    project.stages()
     params = {run.info.run_name: run.data.params for run in project.runs()}
     assert params["tuned"]["chosen.max_depth"] == "3"
 

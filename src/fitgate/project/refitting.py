@@ -12,7 +12,6 @@ from fitgate.config import load_params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.project import loading, paths
 from fitgate.project.pipeline import write_pages
-from fitgate.tracking.store import LOCAL
 
 
 def compare_here(**environment: str) -> Comparison | None:
@@ -30,7 +29,7 @@ def compare_here(**environment: str) -> Comparison | None:
 
 @contextmanager
 def comparison_at(commit: str) -> Iterator[Comparison | None]:
-    """Yield what `compare_here` gives in a temporary copy of a commit, with a store of its own."""
+    """Yield what `compare_here` gives in a temporary copy of a commit."""
     top, inside = (paths.git("rev-parse", what) for what in ("--show-toplevel", "--show-prefix"))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         paths.git("clone", "--quiet", "--shared", "--no-checkout", top, scratch)
@@ -39,5 +38,4 @@ def comparison_at(commit: str) -> Iterator[Comparison | None]:
             yield None
             return
         with chdir(Path(scratch, inside)):
-            root, store = str(paths.dvc_root()), f"sqlite:///{LOCAL}"
-            yield compare_here(DVC_ROOT=root, MLFLOW_TRACKING_URI=store, MLFLOW_REGISTRY_URI="")
+            yield compare_here(DVC_ROOT=str(paths.dvc_root()))

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from fitgate.evaluation.comparison import Comparison
 from fitgate.files import saving
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import drawing, wording
@@ -101,6 +102,14 @@ class Gallery(Mapping[str, Picture]):
         shown = {name: self[name] for name in islice(self, MOST_SHOWN)}
         template = environment().get_template("gallery.html")
         return template.render(pictures=shown, more=len(self) - len(shown))
+
+
+def picture_of_errors(comparison: Comparison, candidate: str) -> Picture | None:
+    """Draw a candidate's held-out errors or, for probabilities, their calibration if it has any."""
+    reported = ReportedModel.candidate(comparison, candidate)
+    plots = Inspector(comparison, reported).plots(reported, DOTS)
+    plot = plots.get("errors") or plots.get("calibration")
+    return _picture(plot, candidate) if plot else None
 
 
 def _series_pictures(

@@ -54,12 +54,9 @@ def is_committed(params: Params, origin: Origin) -> bool:
 
 def run_params(comparison: Comparison, params: Params, name: str) -> list[Param]:
     """Return all that decided a candidate's fit and scores, as parameters that the UI compares."""
-    from fitgate.training.defaults import in_effect  # It imports every learner.
-
-    report = comparison.dataset.report
-    values = in_effect(
-        comparison.index.candidates[name].settings, len(comparison.dataset.split.groups)
-    )
+    report, trained = comparison.dataset.report, comparison.index.candidates[name]
+    own = dict(trained.settings)
+    values = trained.defaults | own.pop("params") | own
     sections = shared_settings(params)
     sections["split"] = plain(comparison.dataset.splitting)  # A forecast settles its own.
     # By kind, since a parameter for each column of a wide table would bury all the others.

@@ -2,10 +2,8 @@
 
 import math
 import os
-import tempfile
 import time
 from collections.abc import Collection
-from pathlib import Path
 
 from mlflow.entities import Metric, Run, RunTag, ViewType
 
@@ -13,10 +11,11 @@ from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.scores import to_publish
 from fitgate.files import fingerprint
+from fitgate.report.gallery import picture_of_errors
 from fitgate.tracking import notes, provenance
 from fitgate.tracking.store import Store
 
-PLOT = "residuals.png"
+PLOT = "residuals.svg"
 SETTINGS = "params.yaml"
 COMMIT = "mlflow.source.git.commit"
 _HAS_SETTINGS = "commit_has_settings"
@@ -52,7 +51,7 @@ def log_runs(
     keys = _run_keys(comparison, params)
     tags = {"pipeline": fingerprint(keys)[:8]}
     is_committed = provenance.is_committed(params, store.origin)
-    origin = _origin_tags(store, source, is_committed)
+    origin, settings = _origin_tags(store, source, is_committed), provenance.params_file(params)
     for name, key in keys.items():
         found = find(store, f"tags.fingerprint = '{key}'", ViewType.ALL)
         first_tags = tags | origin | {"fingerprint": key}
@@ -65,9 +64,13 @@ def log_runs(
             _log_values(store, comparison, params, name, run_id)
         files = [file.path for file in client.list_artifacts(run_id)]
         if SETTINGS not in files:
-            client.log_text(run_id, provenance.params_file(params), SETTINGS)
-        if name in comparison.fits and PLOT not in files:
-            _log_plot(store, comparison, name, run_id)
+            client.log_text(run_id, settings, SETTINGS)
+        if (
+            name in comparison.fits
+            and PLOT not in files
+            and (plot := picture_of_errors(comparison, name))
+        ):
+            client.log_text(run_id, plot.svg, PLOT)
         if run.info.status != status:
             card = comparison.scores.candidates.get(name)  # A run lasts as long as its fit took.
             lasted = math.ceil(1000 * card.expense.fit_seconds) if card else 0
@@ -77,7 +80,7 @@ def log_runs(
         if is_committed and run.data.tags.get(_HAS_SETTINGS) == "false":
             commit = run.data.tags.get(_COMMITTED_IN, store.origin.commit)
             set_tags(store, run, {_COMMITTED_IN: str(commit)})
-        if len(found) != 1:
+        if len(found) > 1 or (not found and not store.database):  # A file is locked.
             ids[name] = _drop_duplicates(store, key)
     return ids
 
@@ -157,16 +160,3 @@ def _log_values(
         ]
     store.client.log_batch(run_id, metrics, provenance.run_params(comparison, params, name))
     store.client.log_inputs(run_id, [provenance.dataset_input(comparison.dataset.report)])
-
-
-def _log_plot(store: Store, comparison: Comparison, name: str, run_id: str) -> None:
-    from fitgate.report import plots  # Half a second, and most calls have nothing to draw.
-
-    rows = comparison.dataset.split.held_out()
-    actual, predicted = comparison.actuals[rows], comparison.held_out(name)[rows]
-    target = comparison.dataset.schema.target
-    title = f"Held-out errors of {name}{', by groups of rows' if target.outcomes else ''}"
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, PLOT)
-        path.write_bytes(plots.residuals(actual, predicted, target, title))
-        store.client.log_artifact(run_id, str(path))

@@ -1,4 +1,4 @@
-"""A candidate's settings with the defaults spelt out, to be logged with its MLflow run."""
+"""The defaults that a candidate's settings leave in effect, to be logged with its MLflow run."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,21 +9,19 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.training.own_code import import_object
 
 
-def in_effect(settings: Mapping[str, Any], rows: int) -> dict[str, Any]:
-    """Return a candidate's settings, its `params` and its model's defaults as one flat mapping.
+def defaults_of(settings: Mapping[str, Any], rows: int) -> dict[str, Any]:
+    """Return the defaults of a candidate and of its model as one flat mapping.
 
     Defaults that follow the table's size are those for `rows` rows. Left out are those of searched
     parameters, and those that only a fit settles, such as by the number of encoded columns.
     """
     model = settings["model"]
     key = "loss" if model == "blend" else "final"
-    own = {key: Candidate.model_fields[key].default, **settings}
-    given = dict(own.pop("params"))
-    defaults = _model_defaults(model, given, rows)
+    defaults = _model_defaults(model, settings["params"], rows)
     main_names = (BUILT_IN[model].names if model in BUILT_IN else None) or {}
-    for searched in (own.get("search") or {}).get("space", ()):
+    for searched in (settings.get("search") or {}).get("space", ()):
         defaults.pop(main_names.get(searched, searched), None)
-    return defaults | given | own
+    return defaults | {key: Candidate.model_fields[key].default}
 
 
 def _model_defaults(model: str, given: Mapping[str, Any], rows: int) -> dict[str, Any]:

@@ -59,6 +59,7 @@ class CandidateStatus(Record):
     """A candidate's settings and fingerprints, as in FitPlan, and its error if it failed."""
 
     settings: dict[str, Any]
+    defaults: dict[str, Any] = {}  # Those of its model, where the settings leave them.
     fit: str
     recipe: str
     baseline: bool = False

@@ -15,6 +15,7 @@ from fitgate.training.baselines import baselines
 from fitgate.training.cache_writer import CacheWriter
 from fitgate.training.candidates import plan_candidates
 from fitgate.training.dataset import Dataset
+from fitgate.training.defaults import defaults_of
 from fitgate.training.fit_cache import CacheIndex, CandidateStatus, Expense, FitCache
 from fitgate.training.fitting import FitPart, FitResult, parts_to_fit
 from fitgate.training.own_code import Dependencies, dependencies_of
@@ -55,7 +56,7 @@ class Training:
             params.candidates, self._baselines, tested, data, function, src
         )
 
-        self._fit_cache = fit_cache
+        self._fit_cache, self._rows = fit_cache, len(dataset.rows)
         self._writer = CacheWriter(fit_cache, tested, function)
         self.expenses = {p.fit: expenses[p.fit] for p in self.plans.values() if p.fit in expenses}
         self._missing = {
@@ -79,7 +80,8 @@ class Training:
             yield from (names[fit] for fit in self._fit_blends(errors))
         trained = {
             name: CandidateStatus(
-                settings={"params": {}} | plain(plan.candidate, exclude_defaults=True),
+                settings=(given := {"params": {}} | plain(plan.candidate, exclude_defaults=True)),
+                defaults=defaults_of(given, self._rows),
                 fit=plan.fit,
                 recipe=plan.recipe,
                 baseline=name in self._baselines,

@@ -1,4 +1,4 @@
-"""evaluate: score the stored predictions, and log one MLflow run for each candidate."""
+"""evaluate: score the stored predictions, and summarise the rows of a large table."""
 
 import json
 
@@ -10,8 +10,6 @@ from fitgate.files import pack_arrays, read_document, write_bytes, write_documen
 from fitgate.project import loading, paths
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
-from fitgate.tracking.runs import log_runs
-from fitgate.tracking.store import open_store
 from fitgate.training.fit_cache import Expenses
 
 
@@ -27,10 +25,7 @@ def run(params: Params, out: Terminal) -> None:
         paths.METRICS, json.dumps(values, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     )
     _write_summaries(comparison, params)
-
-    with open_store(params.tracking, paths.origin()) as store:
-        runs = log_runs(store, comparison, params)
-    out.say(f"The MLflow experiment {store.name} holds this pipeline's {count(len(runs), 'run')}.")
+    out.say(f"Scored {count(len(fitted.fits), 'candidate')}.")
 
 
 def _write_summaries(comparison: Comparison, params: Params) -> None:

@@ -1,4 +1,4 @@
-"""select: rank, apply the checks, ship, set the alias and write the report."""
+"""select: rank, apply the checks, ship, log to MLflow and write the report."""
 
 from dataclasses import replace
 
