@@ -4,6 +4,7 @@ import numpy as np
 
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import Combination
+from fitgate.runtime.series.smoothing import divide
 
 # A weight is expected within about 0.2 of zero, where the base forecast stands: 1 / 0.2² is 25.
 PENALTY = 25
@@ -11,7 +12,7 @@ REWEIGHTINGS = 8
 LEAST_ERROR = 0.3  # In scales. Smaller errors count as squared, which steadies the reweighting.
 
 
-def fit_combination(sample: Sample, values: int, *, median: bool) -> Combination:
+def fit_combination(sample: Sample, values: float, *, median: bool) -> Combination:
     """Fit ridge regression with no intercept, for the target's mean or for its median.
 
     The columns and the target are in scales, so they are not standardised. Many rows share a
@@ -19,7 +20,9 @@ def fit_combination(sample: Sample, values: int, *, median: bool) -> Combination
     iteratively reweighted least squares.
     """
     matrix, y = sample.x.to_numpy(float), sample.y
-    penalty = np.eye(matrix.shape[1]) * PENALTY * len(y) / values
+    # A column that is larger than the errors is of a poor forecast, and should count for less.
+    sizes = divide(sample.sample_weight @ matrix**2, sample.sample_weight @ y**2)
+    penalty = np.diag(sizes.clip(1)) * PENALTY * len(y) / values
     row_weights = np.full(len(y), 1 / max(float(np.mean(y**2)), LEAST_ERROR**2))
     for _ in range(REWEIGHTINGS if median else 1):
         weighted = matrix.T * (row_weights * sample.sample_weight)

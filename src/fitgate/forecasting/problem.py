@@ -76,18 +76,16 @@ class ForecastProblem(Problem):
             return make_chronos(params, known)
         x = sample.x
         y = in_scales(sample.y - x[BASE].to_numpy(), x[SCALE].to_numpy())
-        values = _distinct_targets(x[SERIES].to_numpy(), sample.groups)
-        if spec.week and isinstance(model, str):  # A user's own model may take no weights.
-            sample = replace(sample, weights=_row_weights(x, sample.groups))
+        values: float = _distinct_targets(x[SERIES].to_numpy(), sample.groups)
+        values /= max(spec.frequency.per_day, 1) ** 0.5  # The hours of a day move together.
+        if isinstance(model, str):  # A user's own model may take no weights.
+            sample = replace(sample, weights=_row_weights(x, sample.groups, self.panel))
         distances = replace(sample, x=x[distance_columns(x, spec)], y=y)
-        combine = partial(fit_combination, distances, values)
+        start = fit_combination(distances, values, median=aims_at_median(model, params))
         if model in COMBINATIONS:
-            return Relative(combine(median=aims_at_median(model, params)), 0.0)
-        start = None
-        if spec.week:  # Here a combination is far ahead of the base, and hard for trees to learn.
-            start = combine(median=aims_at_median(model, params))
-            y = y - start.predict(x)
-        sample = replace(sample, x=learner_columns(x), y=y)
+            return Relative(start, 0.0)
+        # A combination is far ahead of the base, and hard for trees to learn, so they correct it.
+        sample = replace(sample, x=learner_columns(x), y=y - start.predict(x))
         fit = partial(super().fit, model, params, None)
         quantile = self.cost.quantile if aims_at_quantile(params.values()) else 0.5
         return Relative(fit(sample), _quantile_shift(fit, sample, quantile), start)
@@ -163,14 +161,18 @@ class ForecastProblem(Problem):
         return model, Spreads(cv, model.predict(x.iloc[self.split.test], predictions.test))
 
 
-def _row_weights(x: pd.DataFrame, periods: np.ndarray) -> np.ndarray:
-    """Return weights that favour newer periods, and undo the drift of each series' scale.
+def _row_weights(x: pd.DataFrame, periods: np.ndarray, panel: Panel) -> np.ndarray:
+    """Return weights that favour newer periods and longer pasts, and undo the drift of scales.
 
-    A score counts an error the same whether or not its series was calm at the time.
+    A score counts an error the same whether or not its series was calm at the time. A row
+    from a series' first periods teaches distrust of its season, which is wrong once it has more.
     """
     usual_scale = x.groupby(SERIES)[SCALE].transform("mean")
     weights = divide(x[SCALE].to_numpy(), usual_scale.to_numpy(), 1).clip(LEAST_FACTOR)
     weights *= np.interp(periods, [periods.min(), periods.max()], [OLDEST_WEIGHT, 1])
+    seen = panel.seen[x[SERIES], x[ORIGIN]]
+    enough = min(seen.max(), window_length(panel.spec) / 2)
+    weights *= ((seen / enough) ** 2).clip(LEAST_FACTOR**2, 1)
     return np.asarray(weights / weights.mean())
 
 

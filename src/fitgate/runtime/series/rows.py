@@ -10,7 +10,7 @@ import pandas as pd
 from ..times.frequency import IN_THE_YEAR
 from .known_effects import departures, known_effects
 from .panel import ForecastSpec, Panel
-from .smoothing import by_phase, divide, fading_mean
+from .smoothing import ahead_in, by_phase, divide, fading_mean
 from .weeks import week_features
 from .window import TRAITS, Features, in_scales, window_features, window_length
 from .years import WEEKS_BACK, EarlierYears
@@ -86,8 +86,7 @@ def _rows(panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarr
     computed |= _column_changes(panel, series, origins, steps)
 
     naive = _latest(past)[:, None]
-    last_season = _latest(by_phase(past, spec.season))
-    seasonal = np.take_along_axis(last_season, (steps - 1) % spec.season, axis=1)
+    seasonal = ahead_in(_latest(by_phase(past, spec.season)), steps)
     hidden = {SERIES: series[:, None], ORIGIN: origins[:, None], BASE: base, SCALE: scale}
     hidden |= {NAIVE: naive, SEASONAL: np.where(np.isnan(seasonal), naive, seasonal)}
 

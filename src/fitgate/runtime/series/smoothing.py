@@ -79,6 +79,11 @@ def by_phase(values: np.ndarray, season: int) -> np.ndarray:
     return values.reshape(len(values), -1, season).swapaxes(1, 2)
 
 
+def ahead_in(cycle: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return the value of each step ahead, from those of one cycle that ends at the origin."""
+    return np.take_along_axis(cycle, (steps - 1) % cycle.shape[1], axis=1)
+
+
 @dataclass(frozen=True)
 class Seasonality:
     """The effect of each place in the season, by classical decomposition."""
@@ -117,20 +122,28 @@ class Seasonality:
 
     def add(self, level: np.ndarray, steps: np.ndarray, *, latest: bool = False) -> np.ndarray:
         """Return a level with the seasonal effect of each step ahead put back."""
-        effects = self.latest if latest else self.steady
-        at_steps = np.take_along_axis(effects, (steps - 1) % effects.shape[1], axis=1)
+        at_steps = ahead_in(self.latest if latest else self.steady, steps)
         return np.asarray(level + at_steps * np.where(self.is_multiplicative, level, 1))
 
 
 def moving_average(past: np.ndarray, season: int) -> np.ndarray:
-    """Return the centred mean over one season; towards either end, the nearest complete one."""
-    known = ~np.isnan(past)
-    total, coverage = (_centred_sums(part, season) for part in (np.where(known, past, 0), known))
+    """Return the centred mean over one season; towards either end, the nearest complete one.
+
+    That one is carried on at the series' mean slope, or a trend would pass for a season.
+    """
+    known, time = ~np.isnan(past), np.arange(past.shape[1])
+    line = time * fading_mean(past[:, season:] - past[:, :-season])[:, None] / season
+    total, coverage = (_centred_sums(a, season) for a in (np.where(known, past - line, 0), known))
     is_complete = coverage >= coverage.max(axis=1, keepdims=True) * WHOLE_SEASON
     first = is_complete.argmax(axis=1, keepdims=True)
     last = past.shape[1] - 1 - is_complete[:, ::-1].argmax(axis=1, keepdims=True)
-    nearest = np.arange(past.shape[1]).clip(first, last)
-    return np.take_along_axis(divide(total, coverage), nearest, axis=1)
+    means = line + np.take_along_axis(divide(total, coverage), time.clip(first, last), axis=1)
+    return np.asarray(means.clip(*extremes(past)))
+
+
+def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's least and greatest value that is not blank, as columns."""
+    return np.fmin.reduce(values, axis=1)[:, None], np.fmax.reduce(values, axis=1)[:, None]
 
 
 def _centred_sums(values: np.ndarray, season: int) -> np.ndarray:

@@ -12,20 +12,17 @@ import numpy as np
 from .smoothing import (
     LEAST_FACTOR,
     Seasonality,
-    by_phase,
     divide,
     fading_mean,
     fit_line,
     levels_of,
-    moving_average,
 )
 
 # How much of an error goes into the level, of that into the trend, and of the rest into the season.
 LEVEL_RATES = (0.02, 0.08, 0.18, 0.32, 0.5, 0.72, 0.98)
 TREND_RATES = (0.0, 0.05, 0.25)
-SEASON_RATES = (0.05, 0.2, 0.5)
-DAMPINGS = (0.85, 0.98)
-FIRST_SEASONS = 4  # The seasons that give the starting seasonal effects.
+SEASON_RATES = (0.0, 0.1, 0.35)
+DAMPINGS = (0.85, 1.0)
 FIRST_VALUES = 10  # The values that give the starting level and trend.
 
 
@@ -59,7 +56,7 @@ def holt_winters(past: np.ndarray, season: int, horizon: int) -> np.ndarray:
         return np.where(is_factor, np.maximum(level, least_level), 1)
 
     least_level = LEAST_FACTOR * np.nanmin(past, axis=1)
-    first_level, first_trend, first_effects = _starting_states(past, season, is_factor)
+    first_level, first_trend, first_effects = _starting_states(past, season)
     level, trend = (np.tile(state, (len(grid), 1)) for state in (first_level, first_trend))
     effects = np.tile(first_effects.T[:, None], (1, len(grid), 1))
     squares = np.zeros_like(level)
@@ -81,23 +78,13 @@ def holt_winters(past: np.ndarray, season: int, horizon: int) -> np.ndarray:
     return _by_likelihood(forecasts.transpose(1, 2, 0), squares, known.sum(axis=1))
 
 
-def _starting_states(
-    past: np.ndarray, season: int, is_factor: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _starting_states(past: np.ndarray, season: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the level and the trend just before each series' first value, and its effects."""
     seen = (~np.isnan(past)).cumsum(axis=1)
-    trend = moving_average(past, season)
-    detrended = np.where(is_factor[:, None], divide(past, trend, 1) - 1, past - trend)
-    early = np.where(seen <= FIRST_SEASONS * season, detrended, np.nan)
-    effects = fading_mean(by_phase(early, season))
-    effects -= effects.mean(axis=1, keepdims=True)
-
-    tiled = np.tile(effects, past.shape[1] // season)
-    adjusted = np.where(
-        is_factor[:, None], past / np.maximum(1 + tiled, LEAST_FACTOR), past - tiled
-    )
+    seasonality = Seasonality.of(past, season)
+    adjusted = seasonality.remove(past)
     height, slope = fit_line(np.where(seen <= max(FIRST_VALUES, season), adjusted, np.nan), 1.0)
-    return height[:, 0] - slope[:, 0] * (seen > 0).sum(axis=1), slope[:, 0], effects
+    return height[:, 0] - slope[:, 0] * (seen > 0).sum(axis=1), slope[:, 0], seasonality.steady
 
 
 def _by_likelihood(forecasts: np.ndarray, squares: np.ndarray, seen: np.ndarray) -> np.ndarray:

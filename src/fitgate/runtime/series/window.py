@@ -32,6 +32,8 @@ TRAITS = (
     "recent roughness",
     "rises",
     "zeros",
+    "height",
+    "weekliness",
 )
 
 Features = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]
@@ -108,8 +110,12 @@ def window_features(past: np.ndarray, season: int, steps: np.ndarray) -> Feature
 def usual_error(
     past: np.ndarray, season: int, smoothing_error: np.ndarray, size: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
-    """Return each series' usual error: the mean of smoothing's and of seasonal naive's."""
-    naive_error = fading_mean(np.abs(past[:, season:] - past[:, :-season]), 0.97)
+    """Return each series' usual error: the mean of smoothing's and of seasonal naive's.
+
+    The latter is without the drift, or a trend's scale would leap once it had lasted a season.
+    """
+    changes = past[:, season:] - past[:, :-season]
+    naive_error = fading_mean(np.abs(changes - fading_mean(changes, 0.97)[:, None]), 0.97)
     naive_error = np.where(naive_error > 0, naive_error, smoothing_error)
     # A few values show little of how a series moves, so a share of its size stands in.
     prior = size * 0.5**seen
