@@ -1,10 +1,13 @@
-"""The candidates of a forecast."""
+"""The candidates and the metric that a forecast starts with."""
 
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fitgate.runtime.series.panel import Panel
+from fitgate.runtime.series.smoothing import fading_mean, median
+from fitgate.runtime.series.window import window_length
 from fitgate.training.efforts import Effort
 
 # With hundreds of series, models of all of them are well ahead of theta and ets. Folds hide that,
@@ -13,6 +16,31 @@ MOST_SERIES_ONE_BY_ONE = 100
 TREES = {"quick": 150, "default": 400, "best": 1200}
 NETWORKS = {"default": 1, "best": 4}
 NETWORK_NEEDS_VALUES = 1000  # On the benchmark's sets with fewer, it was well behind.
+# Medians of a few like periods must add up to this share of their total. On the benchmark's sets
+# of sparse demand they came to 0.39 to 0.87, and on the smooth ones to 0.97 or more.
+LEAST_TOTAL = 0.95
+FEWEST_ALIKE, MOST_ALIKE = 5, 9
+
+
+def forecast_metric(panel: Panel) -> tuple[str, list[str]]:
+    """Return "mase" or, with a sentence on why, "rmse" where medians would miss the total.
+
+    The medians are of the same place in neighbouring weeks or seasons, so that a peak is no skew.
+    """
+    spec = panel.spec
+    values = panel.values[:, -2 * window_length(spec) :]
+    lags = [n for n in (spec.week, spec.season, 1) if 0 < n * FEWEST_ALIKE <= values.shape[1]]
+    if not lags or (values < 0).any():
+        return "mase", []
+    alike = min(values.shape[1] // lags[0], MOST_ALIKE)
+    windows = sliding_window_view(values, (alike - 1) * lags[0] + 1, axis=1)[..., :: lags[0]]
+    medians, total = (sum(np.nansum(f(own)) for own in windows) for f in (median, fading_mean))
+    if medians >= LEAST_TOTAL * total:
+        return "mase", []
+    return "rmse", [
+        "The series are sparse or skewed, so the starting metric is rmse, whose forecasts add up "
+        "to the likely total. Those chosen by mase or mae would fall short of it."
+    ]
 
 
 def forecast_candidates(panel: Panel, effort: Effort) -> dict[str, dict[str, Any]]:

@@ -80,8 +80,9 @@ class ForecastProblem(Problem):
         values /= max(spec.frequency.per_day, 1) ** 0.5  # The hours of a day move together.
         if isinstance(model, str):  # A user's own model may take no weights.
             sample = replace(sample, weights=_row_weights(x, sample.groups, self.panel))
-        distances = replace(sample, x=x[distance_columns(x, spec)], y=y)
-        start = fit_combination(distances, values, median=aims_at_median(model, params))
+        median = aims_at_median(model, params)
+        distances = replace(sample, x=x[distance_columns(x, spec, median=median)], y=y)
+        start = fit_combination(distances, values, median=median)
         if model in COMBINATIONS:
             return Relative(start, 0.0)
         # A combination is far ahead of the base, and hard for trees to learn, so they correct it.

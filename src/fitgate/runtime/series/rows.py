@@ -36,12 +36,18 @@ def learner_columns(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns=hidden, errors="ignore")
 
 
-def distance_columns(rows: pd.DataFrame, spec: ForecastSpec) -> list[str]:
-    """Return the features that are distances: from the base forecast, or a column's usual value."""
+def distance_columns(rows: pd.DataFrame, spec: ForecastSpec, *, median: bool) -> list[str]:
+    """Return the features that are distances: from the base forecast, or a column's usual value.
+
+    Those that lead towards a median serve only for one. A sparse series' median is zero, and least
+    squares would shrink a noisy base forecast towards it, and so miss the total.
+    """
     traits = [f"{spec.target}: {trait}" for trait in TRAITS]
     starts = (f"{spec.target}: ", *(f"{name}: change" for name in spec.known + spec.past))
     others = {*traits, *spec.series, *spec.known, *spec.past}
-    return [name for name in rows if name.startswith(starts) and name not in others]
+    unwanted = () if median else (f"{spec.target}: median", f"{spec.target}: skew")
+    distances = (name for name in rows if name.startswith(starts) and name not in others)
+    return [name for name in distances if not name.startswith(unwanted)]
 
 
 def history_needed(spec: ForecastSpec) -> int:

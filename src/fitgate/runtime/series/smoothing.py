@@ -129,16 +129,23 @@ class Seasonality:
 def moving_average(past: np.ndarray, season: int) -> np.ndarray:
     """Return the centred mean over one season; towards either end, the nearest complete one.
 
-    That one is carried on at the series' mean slope, or a trend would pass for a season.
+    That one is carried on at the series' slope, as far as that is steady, or a trend would pass
+    for a season.
     """
     known, time = ~np.isnan(past), np.arange(past.shape[1])
-    line = time * fading_mean(past[:, season:] - past[:, :-season])[:, None] / season
-    total, coverage = (_centred_sums(a, season) for a in (np.where(known, past - line, 0), known))
+    parts = np.where(known, past, 0), known * time, known
+    total, times, coverage = (_centred_sums(part, season) for part in parts)
     is_complete = coverage >= coverage.max(axis=1, keepdims=True) * WHOLE_SEASON
     first = is_complete.argmax(axis=1, keepdims=True)
     last = past.shape[1] - 1 - is_complete[:, ::-1].argmax(axis=1, keepdims=True)
-    means = line + np.take_along_axis(divide(total, coverage), time.clip(first, last), axis=1)
-    return np.asarray(means.clip(*extremes(past)))
+    means, centres = (
+        np.take_along_axis(divide(part, coverage), time.clip(first, last), axis=1)
+        for part in (total, times)
+    )
+    changes = past[:, season:] - past[:, :-season]
+    drift = fading_mean(changes)
+    slope = drift * divide(np.abs(drift), fading_mean(np.abs(changes))) ** 2 / season
+    return np.asarray((means + slope[:, None] * (time - centres)).clip(*extremes(past)))
 
 
 def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
