@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import fitgate
+from fitgate.proposal import propose
 
 
 def table_of(values, step):
@@ -52,3 +53,45 @@ def test_a_built_in_baseline_ships_where_no_candidate_matches_it(own, ships):
     settings = {"candidates": {"tree": {"model": "tree"}}, "evaluate": {"baselines": own}}
     result = fitgate.compare(rows, "units", forecast={"horizon": 3}, **settings)
     assert (result.shipped, result.winner) == (ships, "baseline_naive" if ships else "tree")
+
+
+def sparse(random, shape, most_often=0.4):
+    sells = random.random(shape) < random.uniform(0.01, most_often, (shape[0], 1))
+    return sells * random.integers(1, 9, shape)
+
+
+@pytest.mark.parametrize(
+    ("make", "step", "metric"),
+    [
+        (lambda random: sparse(random, (20, 80)), "D", "rmse"),
+        (lambda random: sparse(random, (20, 36)), "MS", "rmse"),
+        (lambda random: random.lognormal(3, 1, (20, 80)), "W-MON", "rmse"),
+        (lambda random: random.poisson(50, (20, 80)), "D", "mase"),
+        (lambda random: random.poisson(np.resize([0, 0, 0, 0, 0, 90, 60], (5, 84))), "D", "mase"),
+        (lambda random: random.poisson(np.resize([50] * 11 + [300], (5, 72))), "MS", "mase"),
+        (lambda random: random.normal(0, 1, (5, 80)), "D", "mase"),
+    ],
+)
+def test_demand_starts_on_rmse_where_medians_would_miss_its_total(make, step, metric):
+    table = table_of(make(np.random.default_rng(0)), step)
+    given = {"data": {"target": "y"}, "forecast": {"horizon": 4}}
+    assert propose(given, table, "quick", "test").params.selection.metric == metric
+
+
+def test_the_combination_for_the_mean_keeps_the_total_of_rare_demand():
+    demand = sparse(np.random.default_rng(0), (150, 100), most_often=0.08)
+    settings = {"forecast": {"horizon": 7}, "candidates": {"mean": {"model": "combined_mean"}}}
+    folds = fitgate.compare(table_of(demand, "D"), "y", **settings).predictions
+    assert folds["mean"].mean() == pytest.approx(demand.mean(), rel=0.1)
+
+
+@pytest.mark.parametrize(("step", "periods"), [("W-MON", 156), ("MS", 48)])
+def test_a_straight_line_is_carried_on(step, periods):
+    line = 100 + 5 * np.arange(periods) + np.random.default_rng(0).normal(size=(1, periods))
+    candidates = {name: {"model": name} for name in ("ets", "linear")}
+    made = fitgate.compare(
+        table_of(line, step), "y", forecast={"horizon": 8}, candidates=candidates
+    ).predictions
+    errors = made[["ets", "linear", "baseline_naive"]].sub(made.actual, axis=0).abs().mean()
+    assert errors["ets"] < 1.5
+    assert errors["linear"] < errors["baseline_naive"] / 3
