@@ -10,7 +10,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from fitgate.config import Candidate, Params, Section, Splitting, validate
-from fitgate.forecasting.candidates import forecast_candidates
+from fitgate.forecasting.candidates import forecast_candidates, forecast_metric
 from fitgate.forecasting.cleaning import clean_series, describe
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.runtime.errors import FitgateError, quote, suggest
@@ -88,7 +88,9 @@ def propose(
         )
         guessed["split"] = {"folds": 3}
         guessed["candidates"] = forecast_candidates(panel, effort)
-        guessed["selection"] = {"metric": "mase"}
+        if "metric" not in given.get("selection", {}):
+            guessed["selection"]["metric"], why = forecast_metric(panel)
+            notices += why
         return Proposal(settings(), cleaned, notices + describe(panel), panel)
 
     def take(guess: tuple[Splitting, str] | None) -> Cleaned:

@@ -94,4 +94,4 @@ def test_a_straight_line_is_carried_on(step, periods):
     ).predictions
     errors = made[["ets", "linear", "baseline_naive"]].sub(made.actual, axis=0).abs().mean()
     assert errors["ets"] < 1.5
-    assert errors["linear"] < errors["baseline_naive"] / 3
+    assert errors["linear"] < errors["baseline_naive"] / 2

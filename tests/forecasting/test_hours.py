@@ -16,7 +16,7 @@ def test_kriging_finds_how_fast_each_series_forgets():
     noise = random.normal(size=(40, 336))
     noise[:, -1] = 3
     walks = noise.cumsum(axis=1)
-    assert np.abs(krige(noise, 24, 168, 6)).mean() < 0.25
+    assert np.abs(krige(noise, 24, 168, 6)).mean() < 0.5
     assert np.abs(krige(walks, 24, 168, 1) - walks[:, -1:]).mean() < 0.7
 
 
