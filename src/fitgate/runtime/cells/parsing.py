@@ -247,7 +247,7 @@ def _plain_amounts(cells: pd.Series, markers: Sequence[str]) -> Amounts | None:
 
 
 def _dates(cells: pd.Series, column: Column, markers: Sequence[str]) -> Parsed:
-    periods = as_periods(cells)
+    periods = None if cells.dtype == "str" else as_periods(cells)
     times = cells if periods is None else periods.dt.start_time
     if types.is_datetime64_any_dtype(times) and not isinstance(times.dtype, pd.ArrowDtype):
         shown = local_seconds(times)

@@ -50,17 +50,21 @@ class Reader:
         self._findings: dict[tuple[str, str], _Finding] = {}  # By column and description.
 
     def read(
-        self, cells: Cells, index: pd.Index, date_order: str | None, implied: str | None
+        self, cells: dict[str, pd.Series], index: pd.Index, order: str | None, implied: str | None
     ) -> Arrays:
-        """Take steps 1 to 3 for new rows that come in one piece, and return them typed."""
+        """Take steps 1 to 3 for new rows that come in one piece, and return them typed.
+
+        `index` numbers them, in place of their own. `order` is the dates', if it was declared.
+        """
         plain: dict[str, np.ndarray] = {}
         for values, sorts in read_together(cells, self.columns, self.markers):
             plain |= values
             self._plain_rows += sorts
-        parsed: dict[str, Parsed] = {}
+        rest = [c for c in self.columns if c.name not in plain and c.is_parsed]
+        parsed = {c.name: parse(cells[c.name].set_axis(index), c, self.markers) for c in rest}
         self.survey(cells, parsed, plain)
-        self.settle("The input, row {}".format, {"date": date_order}, implied)
-        typed, odd = _convert(cells, self.columns, self.markers, parsed, plain)
+        self.settle("The input, row {}".format, {"date": order}, implied)
+        typed, odd = _convert(cells, index, self.columns, self.markers, parsed, plain)
         self.tally(cells, rows := Arrays(typed, index), odd)
         return rows
 
@@ -145,12 +149,13 @@ def convert_cells(
     An odd cell is a label that the column does not list, or a word in place of a number or date.
     `parsed` may hold columns that are parsed already. It is emptied on the way, to save memory.
     """
-    typed, odd = _convert(cells, columns, markers, parsed or {}, {})
+    typed, odd = _convert(cells, cells.index, columns, markers, parsed or {}, {})
     return Arrays(typed, cells.index).frame, odd
 
 
 def _convert(
     cells: Cells,
+    index: pd.Index,
     columns: Sequence[Column],
     markers: Sequence[str],
     parsed: dict[str, Parsed],
@@ -173,7 +178,7 @@ def _convert(
             unseen = column.unseen(words.labels) if column.kind == "category" else []
             if any(unseen) and len(at := np.flatnonzero(words.where(unseen))):
                 texts = np.array(words.labels, object)[words.codes[at]]
-                odd[name] = pd.Series(texts, cells[name].index[at], dtype="str")
+                odd[name] = pd.Series(texts, index[at], dtype="str")
     return values, odd
 
 

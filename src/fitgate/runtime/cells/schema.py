@@ -50,9 +50,10 @@ class Schema(Document):
     ) -> tuple[Arrays, list[str]]:
         """As `read`, with the rows as arrays."""
         reader = Reader(self.features if columns is None else columns, self.missing)
-        numbered = with_named_index(frame)
-        cells = _select(numbered, reader.columns)
-        rows = reader.read(cells, numbered.index, self.date_order, implied)
+        has_named_index = any(name is not None for name in frame.index.names)
+        whole = with_named_index(frame) if has_named_index or has_unnamed_times(frame) else frame
+        cells, numbers = _select(whole, reader.columns), pd.RangeIndex(1, len(frame) + 1)
+        rows = reader.read(cells, numbers, self.date_order, implied)
         return rows.on(frame.index), reader.notices("row {}".format)
 
     def convert(self, cells: pd.DataFrame, columns: Sequence[Column]) -> Converted:

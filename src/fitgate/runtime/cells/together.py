@@ -14,6 +14,7 @@ from .styles import SCALED
 
 # Some columns' values by name, and how many of their cells are of each sort in `StyleEvidence`.
 Read = tuple[dict[str, np.ndarray], list[int]]
+_INT, _FLOAT = np.dtype(np.int64), np.dtype(np.float64)  # They are parsed alike.
 
 
 def read_together(
@@ -24,11 +25,11 @@ def read_together(
     for column in columns:
         if column.kind == "number" and not column.outcomes and column.unit not in SCALED:
             dtype = cells[column.name].dtype
-            if dtype.kind in "iuf" or dtype == "str":
-                alike[dtype, column.style, column.unit].append(column)
-    for group in alike.values():
-        for block in column_blocks(len(group), len(cells[group[0].name])):
-            yield from _read(cells, group[block], markers)
+            alike[_FLOAT if dtype is _INT else dtype, column.style, column.unit].append(column)
+    for (dtype, *_), group in alike.items():
+        if dtype.kind in "iuf" or dtype == "str":
+            for block in column_blocks(len(group), len(cells[group[0].name])):
+                yield from _read(cells, group[block], markers)
 
 
 def _read(
@@ -36,8 +37,9 @@ def _read(
 ) -> Iterator[Read]:
     """Read columns of one dtype and style at once or, if a cell is not plain, each half of them."""
     names = [column.name for column in columns]
-    arrays = [cells[name].array for name in names]
-    if parsed := parse_plain(pd.Series(arrays[0]._concat_same_type(arrays), copy=False), markers):
+    arrays = [cells[name].values for name in names]
+    join = np.concatenate if isinstance(arrays[0], np.ndarray) else arrays[0]._concat_same_type
+    if parsed := parse_plain(pd.Series(join(arrays), copy=False), markers):
         _, commas, ambiguous = sorts = [parsed.count(sort) for sort in parsed.sorts]
         if not ambiguous or (columns[0].style == "." and not commas):
             values = parsed.array(columns[0]).reshape(len(names), len(arrays[0]))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from .scales import Numbers, Scale
+from .scales import Numbers, Scale, Scales
 
 YEAR = 365.2425
 
@@ -62,8 +63,13 @@ class Dates:
         return cls(tuple(cycles), (trend, *(Scale.of(part, plain) for part in parts)))
 
     def apply(self, values: pd.Series) -> np.ndarray:
-        parts = zip(self.scales, self._parts(values), strict=True)
-        return np.array([scale.apply(part) for scale, part in parts]).T
+        time, *parts = self._parts(values)
+        cycles = self._of_cycles.apply(np.array(parts)) if parts else np.empty(0)
+        return np.array([self.scales[0].apply(time), *cycles]).T
+
+    @cached_property
+    def _of_cycles(self) -> Scales:
+        return Scales(self.scales[1:])
 
     def _parts(self, values: pd.Series) -> list[np.ndarray]:
         """Return the columns before scaling."""

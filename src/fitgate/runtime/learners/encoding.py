@@ -1,7 +1,7 @@
 """Turns typed columns into a matrix that a regressor can take."""
 
 from collections.abc import Callable, Collection
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -13,7 +13,7 @@ from ..privacy import MIN_ROWS, rounded
 from .dates import CYCLES, Dates, in_days
 from .labels import LabelCells, Labels
 from .sample import Sample
-from .scales import Numbers, Scale
+from .scales import Numbers, Scale, Scales
 from .text import Text
 
 MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 1_000, 10_000_000  # These bound the matrix's memory.
@@ -124,7 +124,7 @@ class Encoder:
         names, starts, scales = self._numbers
         for block in column_blocks(len(names), len(x)):
             values = np.array([x[name] for name in names[block]], float).clip(-LARGEST, LARGEST)
-            out.T[starts[block]] = Scale(self.numbers, *scales[:, block]).apply(values)
+            out.T[starts[block]] = scales.apply(values, block)
         self._labels.fill(out, x)
         for other, part in self._others:
             column = x[other.name] if isinstance(part, Text) else x.series(other.name)
@@ -132,12 +132,11 @@ class Encoder:
         return out
 
     @cached_property
-    def _numbers(self) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The features that are numbers, their places, and each field of `Scale` as a column."""
+    def _numbers(self) -> tuple[list[str], np.ndarray, Scales]:
+        """The features that are numbers, their places in the matrix, and their scales."""
         found = [(b, b.part.scale) for b in self.blocks if isinstance(b.part, Number)]
-        scales = np.array([astuple(scale)[1:] for _, scale in found], float)
         starts = np.array([block.start for block, _ in found], np.intp)
-        return [block.name for block, _ in found], starts, scales.T[..., None]
+        return [block.name for block, _ in found], starts, Scales([scale for _, scale in found])
 
     @cached_property
     def _labels(self) -> LabelCells:

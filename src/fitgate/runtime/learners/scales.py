@@ -1,6 +1,7 @@
 """A column of numbers, filled in and brought to a scale that suits a model."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -16,8 +17,6 @@ Numbers = Literal["raw", "filled", "scaled", "tamed", "unskewed"]
 @dataclass(frozen=True)
 class Scale:
     """Prepares one column, never reversing two values, so a monotonic model stays monotonic.
-
-    Given arrays in place of its numbers, it prepares a row of values for each of their rows.
 
     Attributes:
         numbers: How far to go; each adds to the one before. "raw" keeps blanks where training had
@@ -86,3 +85,15 @@ class Scale:
         is_logged = np.not_equal(self.knee, 0)
         np.divide(column, self.knee, out=column, where=is_logged)
         return np.asarray(np.arcsinh(column, out=column, where=is_logged))
+
+
+class Scales:
+    """Applies several scales that go equally far at once, each to its own row of a matrix."""
+
+    def __init__(self, scales: Sequence[Scale]) -> None:
+        self._numbers = scales[0].numbers if scales else "raw"
+        self._fields = np.array([astuple(scale)[1:] for scale in scales], float).T[..., None]
+
+    def apply(self, values: np.ndarray, which: slice = slice(None)) -> np.ndarray:
+        """Prepare a row of values for each of the scales `which`."""
+        return Scale(self._numbers, *self._fields[:, which]).apply(values)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Words
+from ..arrays import Words, column_blocks
 from .learner import blocks
 
 MOST_LETTERS = 5_000  # Of one text, which bounds the time that a row takes.
@@ -31,13 +31,13 @@ class SparseRows(NamedTuple):
     starts: np.ndarray
 
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
-        count = len(self.starts) - 1
-        row = np.repeat(np.arange(count), np.diff(self.starts))
-        sums = [
-            np.bincount(row, self.values * column[self.columns], count)
-            for column in np.atleast_2d(other.T)
-        ]
-        return np.reshape(sums, (len(sums), count)).T
+        factors = np.atleast_2d(other.T)
+        out = np.zeros((len(factors), len(self.starts) - 1))
+        filled = np.flatnonzero(np.diff(self.starts))
+        for block in column_blocks(len(factors), len(self.values)):
+            terms = factors[block].take(self.columns, axis=1) * self.values
+            out[block, filled] = np.add.reduceat(terms, self.starts[filled], axis=1)
+        return out.T
 
 
 @dataclass(frozen=True)

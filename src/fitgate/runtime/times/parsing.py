@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 LONGEST = 70  # Characters. Longer text is prose, on which the patterns would be slow.
 _EPOCH = datetime(1970, 1, 1)
@@ -72,13 +74,14 @@ def parse_dates(texts: Sequence[str] | pd.Series) -> np.ndarray:
     that order, or has no offset. A time without a date falls on 1 January 1970. pandas parses the
     ISO 8601 texts all at once, and the rest are parsed one by one.
     """
-    cells = pd.Series(texts, dtype="str")
+    cells = pa.array(texts, pa.large_string())
     values = np.full((3, len(cells)), np.nan)
-    if (is_iso := cells.str.fullmatch(_ISO).to_numpy()).any():
-        iso = pd.to_datetime(cells.array[is_iso], format="ISO8601", errors="coerce")
-        values[:2, is_iso] = _seconds(iso.to_numpy("datetime64[us]"))
+    is_iso = pc.match_substring_regex(cells, f"^({_ISO})$")
+    if len(iso := cells.filter(is_iso)):
+        times = pd.to_datetime(np.asarray(iso), format="ISO8601", errors="coerce")
+        values[:2, np.flatnonzero(is_iso)] = _seconds(times.to_numpy("datetime64[us]"))
     if (rest := np.isnan(values[0])).any():
-        values[:, rest] = np.transpose([_parse(text) for text in cells.array[rest].tolist()])
+        values[:, rest] = np.transpose([_parse(text) for text in cells.filter(rest).to_pylist()])
     return values
 
 
