@@ -102,11 +102,12 @@ def test_a_blend_finds_the_weights_and_scores_rows_that_they_did_not_see(loss):
     problem = problem_of(y[:, None], y)
     rows, folds = problem.split.scored()
     members = [Predictions(y[rows] + e, *np.zeros((3, 1))) for e in errors]
-    learnt, blended = blend(problem, members, loss, np.full(3, 1 / 3))
-    assert learnt.weights == pytest.approx([0.8, 0.2, 0], abs=0.03)  # The inverse of each variance.
+    learnt, blended = blend({"tested": problem}, members, loss, np.full(3, 1 / 3))
+    inverse_variances = pytest.approx([0.8, 0.2, 0], abs=0.03)
+    assert learnt["tested"].weights == inverse_variances
 
     problem.y[rows[folds == 0]] += errors[1, folds == 0]
-    again = blend(problem, members, loss, np.full(3, 1 / 3))[1]
+    again = blend({"tested": problem}, members, loss, np.full(3, 1 / 3))[1]
     assert (again.cv == blended.cv)[folds == 0].all()
     assert (again.cv != blended.cv)[folds == 1].all()
 
@@ -118,8 +119,26 @@ def test_a_blend_leaves_out_a_member_that_adds_next_to_nothing(apart, members_ke
     problem = problem_of(y[:, None], y)
     actual = y[problem.split.scored()[0]]
     members = [Predictions(actual + shared + by * own, *np.zeros((3, 1))) for by in (apart, -apart)]
-    weights = blend(problem, members, "rmse", np.full(2, 1 / 2))[0].weights
+    weights = blend({"tested": problem}, members, "rmse", np.full(2, 1 / 2))[0]["tested"].weights
     assert (np.count_nonzero(weights), weights.sum()) == (members_kept, pytest.approx(1))
+
+
+def test_in_time_only_the_blend_on_all_rows_learns_from_the_test():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400), "x": random.random(400)})
+    rows["y"] = 10 * (rows["x"] > 0.5) + 10 * rows["x"] + random.normal(size=400)
+    changed = rows.assign(y=rows["y"].mask(rows.index >= 320, 5 + 20 * (rows["x"] - 0.25)))
+    listed = {"line": {"model": "linear"}, "step": {"model": "tree", "params": {"max_depth": 1}}}
+    found = []
+    for table in (rows, changed):
+        result = fitgate.compare(table, "y", candidates=listed | {"mix": {"model": "blend"}})
+        comparison = result.outcome.comparison
+        members = comparison.fit_cache.entry(comparison.fits["mix"]).members
+        found.append({scope: next(iter(weights.values())) for scope, weights in members.items()})
+        found[-1]["cv"] = comparison.scores.candidates["mix"].cv["mae"]
+    before, after = found
+    assert (after["tested"], after["cv"]) == (before["tested"], before["cv"])
+    assert after["all_rows"] > before["all_rows"] + 0.05  # The line's weight.
 
 
 def test_a_search_sees_only_its_own_rows_and_finds_the_better_value():

@@ -38,6 +38,9 @@ class RollingSplit(Split):
     def refit_sample(self, most: int) -> np.ndarray:
         return np.empty(0, int)  # No row is both learnt from and scored.
 
+    def blend_folds(self) -> np.ndarray:
+        return self.scored()[1]
+
     def blend_from(self, fold: int) -> np.ndarray:
         """Go by time and not by fold, since a fold's forecasts may pass the next one's origin."""
         last_learnt = self.groups[self.fold(fold)[0]].max()

@@ -1,12 +1,13 @@
 """Weighted means of other candidates, learnt from their out-of-fold predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
 
 from fitgate.config import Cost, Loss
+from fitgate.runtime.card import Scope
 from fitgate.runtime.learners.series import QuantileOffset
 from fitgate.runtime.predictor import floored
 from fitgate.training.fit_cache import Predictions
@@ -40,59 +41,65 @@ class Blend:
 
 
 def blend(
-    problem: Problem, members: Sequence[Predictions], loss: Loss, first_weights: np.ndarray
-) -> tuple[Blend, Predictions]:
-    """Return the blend that ships, and its predictions.
+    problems: Mapping[Scope, Problem],
+    members: Sequence[Predictions],
+    loss: Loss,
+    first_weights: np.ndarray,
+) -> tuple[dict[Scope, Blend], Predictions]:
+    """Return the blend that ships under each scope, and its predictions.
 
-    Each fold is blended with weights that were learnt without it, so the CV score stays honest.
-    A fold that has no others to learn from, the first in time, gets `first_weights`.
+    Each row is blended with weights that were learnt without it, so the CV score stays honest.
+    A forecast's first fold has no others to learn from, and gets `first_weights`.
     """
-    split = problem.split
-    rows, folds = split.scored()
+    problem, split = problems["tested"], problems["tested"].split
+    rows, folds = split.scored()[0], split.blend_folds()
     stacked = np.array([member.cv for member in members])
-    sample_weight = problem.sample_weight(loss)
-
-    def learn(seen: np.ndarray) -> Blend:
-        if not seen.any():
-            return Blend(first_weights, None)
-        at, predicted = rows[seen], stacked[:, seen]
-        thinned = slice(None, None, 1 + len(at) // MOST_ROWS)
-        some, columns = at[thinned], predicted[:, thinned].T
-        y, row_weights = problem.y[some], sample_weight[some]
-        shrinkage = problem.blend_shrinkage(at)
-
-        def solve(used: np.ndarray) -> tuple[np.ndarray, float]:
-            weights = np.zeros(len(members))
-            weights[used] = _weights(
-                y, columns[:, used], row_weights, loss, problem.cost, shrinkage
-            )
-            return weights, row_weights @ row_losses(loss, y, columns @ weights, problem.cost)
-
-        weights, least = solve(problem.blend_members(at, predicted, loss))
-        if not split.forward:  # In time, a member that adds little may matter in the next period.
-            weights = _pruned(weights, least * (1 + SPARE_LOSS), solve)
-        if not weights.all():  # So that a candidate which it does not use makes no difference.
-            weights = solve(weights > 0)[0]
-        return Blend(weights, problem.blend_offset(at, weights @ predicted, loss))
 
     cv = np.empty(len(rows))
-    for fold in range(len(split)):
-        own = folds == fold
-        cv[own] = learn(split.blend_from(fold)).predict(problem, rows[own], stacked[:, own])
+    for fold in np.unique(folds):
+        seen, own = split.blend_from(fold), folds == fold
+        found = Blend(first_weights, None)
+        if seen.any():
+            found = _learn(problem, rows[seen], stacked[:, seen], loss)
+        cv[own] = found.predict(problem, rows[own], stacked[:, own])
 
-    final = learn(np.ones(len(rows), bool))
+    tested = on_all_rows = _learn(problem, rows, stacked, loss)
+    if split.forward and not problem.has_series:
+        # The latest rows tell most of the next. They gain 3% on the tables of benchmarks/dated.py.
+        predicted = np.hstack([stacked, [member.test for member in members]])
+        on_all_rows = _learn(problems["all_rows"], np.append(rows, split.test), predicted, loss)
     places = {
-        "test": split.test,
-        "train": train_score_rows(split),
-        "probe": probe_rows(split, len(problem.inputs)),
-        "refit": checked_rows(split),
-        "new_subjects": problem.subjects.scored(),
+        "test": (tested, split.test),
+        "train": (tested, train_score_rows(split)),
+        "probe": (tested, probe_rows(split, len(problem.inputs))),
+        "new_subjects": (tested, problem.subjects.scored()),
+        "refit": (on_all_rows, checked_rows(split)),
     }
     parts = {
-        part: final.predict(problem, at, np.array([getattr(member, part) for member in members]))
-        for part, at in places.items()
+        part: found.predict(problem, at, np.array([getattr(member, part) for member in members]))
+        for part, (found, at) in places.items()
     }
-    return final, Predictions(cv, **parts)
+    return {"tested": tested, "all_rows": on_all_rows}, Predictions(cv, **parts)
+
+
+def _learn(problem: Problem, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> Blend:
+    """Return the blend of least loss, given each member's held-out predictions of these rows."""
+    thinned = slice(None, None, 1 + len(rows) // MOST_ROWS)
+    some, columns = rows[thinned], predicted[:, thinned].T
+    y, row_weights = problem.y[some], problem.sample_weight(loss)[some]
+    shrinkage = problem.blend_shrinkage(rows)
+
+    def solve(used: np.ndarray) -> tuple[np.ndarray, float]:
+        weights = np.zeros(len(predicted))
+        weights[used] = _weights(y, columns[:, used], row_weights, loss, problem.cost, shrinkage)
+        return weights, row_weights @ row_losses(loss, y, columns @ weights, problem.cost)
+
+    weights, least = solve(problem.blend_members(rows, predicted, loss))
+    if not problem.split.forward:  # In time, a member that adds little may matter next.
+        weights = _pruned(weights, least * (1 + SPARE_LOSS), solve)
+    if not weights.all():  # So that a candidate which it does not use makes no difference.
+        weights = solve(weights > 0)[0]
+    return Blend(weights, problem.blend_offset(rows, weights @ predicted, loss))
 
 
 def _pruned(

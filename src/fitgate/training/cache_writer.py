@@ -27,8 +27,12 @@ class CacheWriter:
     """Stores each candidate with all that scoring and shipping it will need."""
 
     fit_cache: FitCache
-    problem: Problem
+    problems: dict[Scope, Problem]
     function: Dependencies  # Those of the user's feature function.
+
+    @property
+    def problem(self) -> Problem:
+        return self.problems["tested"]
 
     def store_single(self, plan: FitPlan, results: dict[FitPart, FitResult]) -> Expense:
         """Store a candidate that is no blend, and return what its fit on all rows took.
@@ -82,31 +86,30 @@ class CacheWriter:
         fits, loss = [member.fit for member in members.values()], plan.candidate.loss
         first = self.problem.first_blend_weights([m.candidate for m in members.values()], loss)
         by_member = [self.fit_cache.predictions(fit) for fit in fits]
-        learnt, predictions = blend(self.problem, by_member, loss, first)
-        entries = []
+        blends, predictions = blend(self.problems, by_member, loss, first)
+        used: dict[str, CacheEntry] = {}
         weights: dict[Scope, dict[str, float]] = {scope: defaultdict(float) for scope in SCOPES}
-        used = [(fit, w) for fit, w in zip(fits, learnt.weights, strict=True) if w]
-        for fit, weight in used:
-            entries.append(member := self.fit_cache.entry(fit))
-            for scope in SCOPES:
-                for file, share in member.members[scope].items():
-                    weights[scope][file] += weight * share
         files = {}
-        if learnt.offset:  # Its sign goes in the weight, since each member is floored.
-            name = f"{plan.fit}/margin.model"
-            files[name] = storage.dumps(replace(learnt.offset, size=1.0))
-            for scope in SCOPES:
+        for scope, learnt in blends.items():
+            for at in np.flatnonzero(learnt.weights):
+                used[fits[at]] = member = self.fit_cache.entry(fits[at])
+                for file, share in member.members[scope].items():
+                    weights[scope][file] += learnt.weights[at] * share
+            if learnt.offset:  # Its sign goes in the weight, since each member is floored.
+                name = f"{plan.fit}/margin.model"
+                files[name] = storage.dumps(replace(learnt.offset, size=1.0))
                 weights[scope][name] = learnt.offset.size
+        entries, shipped = used.values(), blends["all_rows"].weights
         entry = CacheEntry(
             members=weights,
             pickled=any(member.pickled for member in entries),
-            chosen=dict(zip(members, learnt.weights.round(3).tolist(), strict=True)),
+            chosen=dict(zip(members, shipped.round(3).tolist(), strict=True)),
             requirements=tuple(sorted({pin for member in entries for pin in member.requirements})),
             history=max(member.history for member in entries),
             code={name: file for member in entries for name, file in member.code.items()},
         )
         self._store(plan, entry, predictions, files)
-        return _total([expenses[fit] for fit, _ in used])
+        return _total([expenses[fits[at]] for at in np.flatnonzero(shipped)])
 
     def _store(
         self, plan: FitPlan, entry: CacheEntry, predictions: Predictions, files: dict[str, bytes]

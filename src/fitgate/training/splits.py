@@ -15,6 +15,7 @@ from fitgate.runtime.cells.text import cell_text, label_key
 from fitgate.runtime.errors import FitgateError, count, quote
 
 TEST = -1
+BLEND_FOLDS = 5  # In time. Each is as many stretches.
 BY_CHANCE = 0.8  # Equal rows are no copies if shuffled columns give this share of as many.
 
 
@@ -79,11 +80,25 @@ class Split:
         numbers = np.unique(self.groups[rows], return_inverse=True)[1]
         return numbers // math.isqrt(numbers.max() + 1) if self.forward else numbers
 
+    def blend_folds(self) -> np.ndarray:
+        """Return for each out-of-fold prediction the fold that a blend's weights are kept from.
+
+        In time these are interleaved stretches. The best single candidate is chosen with every
+        fold in view, so a blend that saw only earlier ones would lose to luck: on the tuning tables
+        of benchmarks/dated.py it won a quarter of the time, though it did best in the next period.
+        """
+        rows, folds = self.scored()
+        if not self.forward:
+            return folds
+        moments = np.unique(self.groups[rows], return_inverse=True)[1]
+        count = moments.max() + 1
+        return np.asarray(moments * min(BLEND_FOLDS**2, count) // count % BLEND_FOLDS)
+
     def blend_from(self, fold: int) -> np.ndarray:
         """Mark the out-of-fold predictions from which a blend may learn its weights for a fold."""
-        folds = self.scored()[1]
-        others = folds < fold if self.forward else folds != fold
-        return np.asarray(others & (folds // self.per_repeat == fold // self.per_repeat))
+        folds = self.blend_folds()
+        is_same_repeat = self.forward or folds // self.per_repeat == fold // self.per_repeat
+        return np.asarray((folds != fold) & is_same_repeat)
 
     def seen_sample(self, most: int) -> np.ndarray:
         """Return a sample of the rows whose targets the tested fit has learnt from."""

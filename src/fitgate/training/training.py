@@ -57,7 +57,7 @@ class Training:
         )
 
         self._fit_cache, self._rows = fit_cache, len(dataset.rows)
-        self._writer = CacheWriter(fit_cache, tested, function)
+        self._writer = CacheWriter(fit_cache, self._problems, function)
         self.expenses = {p.fit: expenses[p.fit] for p in self.plans.values() if p.fit in expenses}
         self._missing = {
             plan.fit: plan
