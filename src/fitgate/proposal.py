@@ -118,8 +118,8 @@ def propose(
     y = cleaned.rows[cleaned.report.target].to_numpy()
     savings = default_splitting(len(y), settings().split, effort)
     guessed["split"] = guessed.get("split", {}) | savings
-    has_exposure = bool(cleaned.schema.exposure)
-    guessed["candidates"] = default_candidates(len(y), y, effort, has_exposure)
+    has_exposure, in_time = bool(cleaned.schema.exposure), settings().split.method == "time"
+    guessed["candidates"] = default_candidates(len(y), y, effort, has_exposure, in_time)
     guessed["selection"] = {"metric": default_metric(y, has_exposure)}
     return Proposal(settings(), cleaned, notices)
 

@@ -58,12 +58,16 @@ def default_splitting(rows: int, how: Splitting, effort: Effort) -> dict[str, in
 
 
 def default_candidates(
-    rows: int, y: np.ndarray, effort: Effort = "default", has_exposure: bool = False
+    rows: int,
+    y: np.ndarray,
+    effort: Effort = "default",
+    has_exposure: bool = False,
+    in_time: bool = False,
 ) -> Candidates:
     """Return the candidates for a table of this many rows, as params.yaml holds them.
 
-    The simplest come first. No linear model gets a log target: one odd row makes it miss by
-    enough to spoil a blend.
+    The simplest come first. A linear model gets a log target only `in_time`, to follow growth by
+    a percentage. Elsewhere it adds little, and one odd row can make it spoil a blend.
     """
     log = None if y.min() < 0 else "log1p" if y.min() == 0 else "log"
     metric = default_metric(y, has_exposure)
@@ -73,6 +77,8 @@ def default_candidates(
         singles, losses = _for_probabilities(rows, effort == "best"), ("rmse", metric)
     else:
         singles = _singles(rows, effort == "best", log, deviance)
+    if not (in_time and log == "log"):
+        singles.pop("log_huber", None)
     if effort == "quick":
         singles = {name: single for name, single in singles.items() if name in QUICK}
     if effort != "best":
@@ -117,6 +123,7 @@ def _singles(rows: int, best: bool, log: str | None, deviance: str | None) -> Ca
     singles = {
         "linear": _candidate("linear"),
         "huber": _candidate("huber"),
+        "log_huber": log and _candidate("huber", log),
         f"{deviance}": deviance and _candidate(deviance),
         "tree": _candidate("tree", max_depth=4),
         "kernel": _candidate("kernel", **kernel),

@@ -18,9 +18,10 @@ from .text import Text
 
 MAX_ONE_HOT_COLUMNS, MAX_ONE_HOT_CELLS = 1_000, 10_000_000  # These bound the matrix's memory.
 RECENT_SHARE = 0.05  # In time, the future is predicted from at least this share of the rows.
-# In time, a local model gets the place in the year once a season has come round again. To wait as
-# long as a linear model must cost 4% on the tuning tables of benchmarks/dated.py.
-LOCAL_YEARS = 1
+# In time, a local model gets the place in the year once the coming weeks lead into a season that
+# it has seen. To wait as long as a linear model must cost 4% on the tuning tables of
+# benchmarks/dated.py, and to wait for the full year cost one cut of hotel rates 60%.
+LOCAL_YEARS = 11 / 12
 LARGEST = 1e100  # Its cube is still a float.
 
 
