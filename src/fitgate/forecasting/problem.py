@@ -111,7 +111,7 @@ class ForecastProblem(Problem):
         suits = [
             aims_at_quantile(member.params.values())
             if loss == "cost"
-            else loss in ("mae", "mase") and aims_at_median(member.model, member.params)
+            else (loss in ("mae", "mase")) == aims_at_median(member.model, member.params)
             for member in members
         ]
         return (
