@@ -1,6 +1,7 @@
 """Plots of errors as SVG geometry, so that the page can colour them for its theme."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,9 @@ LETTER_WIDTH = 7  # Of a digit in a label.
 STEPS_ACROSS, STEPS_UP = 6, 10
 NAME_LETTERS = 16  # Of a bar's label, which then takes a third of the picture.
 MARKED = 10  # The most rows that are drawn as the worst.
+
+
+Strokes = dict[str, list[tuple[np.ndarray, np.ndarray]]]  # Each class's times and values.
 
 
 @dataclass(frozen=True)
@@ -135,10 +139,10 @@ def importances(features: list[tuple[str, float]], metric: str, unit: str) -> Pl
     x = Axis.of(title, np.array([0, *rises]), (left, RIGHT))
     short_names = shortened(names, NAME_LETTERS)
     labels = [short_names[name] for name in names]
-    heights = np.arange(len(names))[::-1]
-    y = Axis("", (-0.5, len(names) - 0.5), (BOTTOM, TOP), dict(zip(heights, labels, strict=True)))
+    levels = np.arange(len(names))[::-1]
+    y = Axis("", (-0.5, len(names) - 0.5), (BOTTOM, TOP), dict(zip(levels, labels, strict=True)))
     start, *ends = x.place(np.array([0, *rises]))
-    middles = y.place(heights)
+    middles = y.place(levels)
     bars = (f"M{start} {at - 5}H{end}v10H{start}Z" for at, end in zip(middles, ends, strict=True))
     return Plot("Which features matter", x, y, {"area": "".join(bars)})
 
@@ -168,19 +172,44 @@ def forecast(title: str, actual: pd.Series, forecasts: pd.DataFrame) -> Plot:
 
 def series(title: str, x: Axis, actual: pd.Series, stretches: list[Stretch]) -> Plot:
     """Plot a series, which is indexed by its positions on `x`, and some runs of forecasts."""
-    forecasts = [v for part in stretches for v in (part.predicted, part.lower, part.upper)]
-    values = np.concatenate([actual.to_numpy(float), *forecasts])
-    y = Axis.of(str(actual.name), values[~np.isnan(values)], (BOTTOM, TOP))
-    bands: dict[str, str] = defaultdict(str)
-    lines: dict[str, str] = defaultdict(str)
+    strokes = _strokes(actual.index.to_numpy(), actual.to_numpy(float), stretches)
+    y = Axis.of(str(actual.name), _values(strokes), (BOTTOM, TOP))
+    paths = {
+        style: "".join(_line(x, y, *line) + "Z" * style.startswith("band") for line in lines)
+        for style, lines in strokes.items()
+    }
+    return Plot(title, x, y, paths)
+
+
+def heights(
+    times: np.ndarray, actual: np.ndarray, stretches: list[Stretch]
+) -> Iterator[tuple[Axis, list[int]]]:
+    """Yield the vertical axis that `series` would give each series, and its paths' heights.
+
+    The values have a column for each series, and all columns have their blanks in the same places.
+    """
+    for values in _values(_strokes(times, actual, stretches)).T:
+        y = Axis.of("", values, (BOTTOM, TOP))
+        yield y, y.place(values)
+
+
+def _strokes(times: np.ndarray, actual: np.ndarray, stretches: list[Stretch]) -> Strokes:
+    """Return the lines of a series' plot, in the order of drawing."""
+    bands: Strokes = defaultdict(list)
+    lines: Strokes = defaultdict(list)
     for part in stretches:
-        lines[part.style] += _line(x, y, part.times, part.predicted)
+        lines[part.style].append((part.times, part.predicted))
         if not np.isnan(part.lower).any():
             around = np.append(part.times, part.times[::-1])
-            outline = _line(x, y, around, np.append(part.upper, part.lower[::-1]))
-            bands[part.style.replace("predicted", "band")] += f"{outline}Z"
-    history = _line(x, y, actual.index.to_numpy(), actual.to_numpy(float))
-    return Plot(title, x, y, {**bands, "actual": history, **lines})
+            outline = np.concatenate([part.upper, part.lower[::-1]])
+            bands[part.style.replace("predicted", "band")].append((around, outline))
+    return {**bands, "actual": [(times, actual)], **lines}
+
+
+def _values(strokes: Strokes) -> np.ndarray:
+    """Return the value of each point that is drawn, in that order."""
+    values = np.concatenate([up for lines in strokes.values() for _, up in lines])
+    return np.asarray(values[~np.isnan(values.reshape(len(values), -1)[:, 0])])
 
 
 def _line(x: Axis, y: Axis, across: np.ndarray, up: np.ndarray) -> str:

@@ -41,10 +41,7 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
     def plot(rank: int) -> Plot:
         return plotter.plot(ranked.index[rank], names[rank])
 
-    has_values = ranked["size"].notna()
-    frames, outlines, drawn = _packed(
-        plot(at) if has else None for at, has in enumerate(has_values)
-    )
+    frames, outlines, drawn = _packed(plotter, ranked.index[ranked["size"].notna()])
     return {
         "summary": summary,
         "note": note,
@@ -62,7 +59,7 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
         "orders": {by: order.tolist() for by, order in orders.items()},
         "frames": frames,
         "outlines": outlines,
-        "drawn": drawn,
+        "drawn": list(map(drawn.get, ranked.index)),
         "examples": {why: plot(rank) for rank, why in _examples(ranked, orders).items()},
         "steps": _by_step(backtest, dataset.spec.horizon, unit),
     }
@@ -82,29 +79,28 @@ def ranked_series(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFram
     return table.sort_values("error", ascending=False, kind="stable")
 
 
-def _packed(plots: Iterable[Plot | None]) -> tuple[list[Plot], list[tuple[str, str]], list[Any]]:
+def _packed(
+    plotter: SeriesPlotter, series: Iterable[int]
+) -> tuple[list[Plot], list[tuple[str, str]], dict[int, Any]]:
     """Take plots apart, so that a page has room for every series. forecast.js joins them again.
 
     Returns what series share, and then what each has of its own:
 
     - frames: an empty plot for each time axis;
     - outlines: each path's class, and its text without the heights;
-    - for each plot, the numbers of its frame and outlines, its heights as bytes in Base64, and the
+    - by series, the numbers of its frame and outlines, its heights as bytes in Base64, and the
       ticks of its vertical axis.
     """
     frames: dict[tuple[float, float], tuple[int, Plot]] = {}
     outlines: dict[tuple[str, str], int] = {}
-    drawn: list[Any] = []
-    for plot in plots:
-        if plot is None:
-            drawn.append(None)
-            continue
+    drawn: dict[int, Any] = {}
+    for plot, group in plotter.alike(series):
         empty = Plot("", plot.x, Axis(plot.y.title, (0, 1), plot.y.ends, {}), {})
         frame = frames.setdefault(plot.x.span, (len(frames), empty))[0]
         shapes = ((style, HEIGHT.sub(" ", path)) for style, path in plot.paths.items())
         own = [outlines.setdefault(shape, len(outlines)) for shape in shapes]
-        heights = bytes(map(int, HEIGHT.findall("".join(plot.paths.values()))))
-        drawn.append([frame, own, base64.b64encode(heights).decode(), plot.y.ticks])
+        for number, (y, heights) in group.items():
+            drawn[number] = [frame, own, base64.b64encode(bytes(heights)).decode(), y.ticks]
     return [empty for _, empty in frames.values()], list(outlines), drawn
 
 

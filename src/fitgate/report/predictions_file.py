@@ -7,12 +7,14 @@ import pandas as pd
 import pyarrow as pa
 
 from fitgate.evaluation.held_out import backtest_table
+from fitgate.evaluation.margins import DIGITS
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.reported_model import ReportedModel, best_candidate
 from fitgate.runtime.cells.guard import guarded
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.series.forecaster import beside
+from fitgate.tables.writing import delimited
 from fitgate.training.dataset import Dataset
 
 PLOT_DATA_ROWS = 2000  # Of a table. DVC puts every one into its page.
@@ -32,10 +34,9 @@ def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
         actual, predicted = (rows.iloc[:, at] for at in (-4, -3))  # A key may have their names.
         rows = rows.rename(columns={predicted.name: "predicted"})
         rows = beside(rows, pd.DataFrame({"error": predicted - actual}))
-        for key in comparison.dataset.spec.series:
-            rows[key] = _as_text(rows[key])
-        rows.columns = _as_text(pd.Series(rows.columns))
-        return str(rows.to_csv(index=False, float_format="%.12g", lineterminator="\n"))
+        header = ([name] for name in _as_text(pd.Series(rows.columns)))
+        body = (_as_arrow(column) for _, column in rows.items())
+        return b"".join(delimited(columns, ",") for columns in (header, body)).decode()
     sample = comparison.sample
     test = sample.dataset.split.test
     actual, predicted = sample.actuals.values[test], reported.predicted[test]
@@ -58,6 +59,18 @@ def _row_names(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
     for column in names.columns.drop("line"):
         names[column] = _as_text(names[column])
     return names
+
+
+def _as_arrow(cells: pd.Series) -> pa.Array:
+    """Return numbers to DIGITS digits, and other cells as text, of which each is made just once."""
+    if cells.dtype.kind == "f":
+        values = cells.to_numpy()
+        with np.errstate(all="ignore"):
+            scale = 10 ** (DIGITS - 1 - np.floor(np.log10(np.abs(values))))
+            return pa.array(np.where(np.isfinite(scale), np.round(values * scale) / scale, values))
+    codes, distinct = cells.factorize()
+    texts = _as_text(pd.Series(distinct.astype("str") if cells.dtype.kind == "M" else distinct))
+    return pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0))
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

@@ -4,6 +4,8 @@ matplotlib is imported in each function, since a verdict alone needs none of it.
 """
 
 from datetime import UTC
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +21,15 @@ CONTEXTS = ["", "%Y", "%b %Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"]
 
 def round_values(low: float, high: float, most_steps: int, *, whole: bool = False) -> np.ndarray:
     """Return evenly spaced round values in a range."""
+    values = np.asarray(_locator(most_steps, whole).tick_values(low, high))
+    return np.asarray(values[(low <= values) & (values <= high)])
+
+
+@cache
+def _locator(most_steps: int, whole: bool) -> Any:
     from matplotlib.ticker import MaxNLocator
 
-    locator = MaxNLocator(most_steps, steps=[1, 2, 5, 10], integer=whole)
-    values = np.asarray(locator.tick_values(low, high))
-    return np.asarray(values[(low <= values) & (values <= high)])
+    return MaxNLocator(most_steps, steps=[1, 2, 5, 10], integer=whole)
 
 
 def number_ticks(low: float, high: float, most_steps: int) -> Ticks:

@@ -102,8 +102,8 @@ def _texts(column: Any) -> pa.Array:
     return pa.array(map(cell_text, _cells(column)), pa.large_string())
 
 
-def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
-    """Write delimited UTF-8, with quotes only around the cells that need them, and no formula.
+def delimited(columns: Iterable[Any], separator: str) -> pa.Buffer:
+    """Return lines of UTF-8, with quotes only around the cells that need them, and no formula.
 
     Arrow's own writer would quote every text, so its kernels join the lines here. On 500,000 cells
     this took 0.01 CPU seconds, and the csv module 0.11.
@@ -121,18 +121,19 @@ def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
         wrapped = join('"', pc.replace_substring(texts, '"', '""'), '"')
         return pc.if_else(pc.match_substring_regex(texts, pattern), wrapped, texts)
 
-    def write(columns: Iterable[pa.Array]) -> None:
-        lines = join(join(*(quoted(guarded(texts)) for texts in columns), by=separator), "\n")
-        stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+    lines = join(join(*(quoted(guarded(_texts(c))) for c in columns), by=separator), "\n")
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
+
+def _write_text(content: Extended, stream: IO[bytes], separator: str) -> None:
     def new(column: pa.Array) -> pa.Array:
         if content.has_decimal_commas and separator != "," and pa.types.is_floating(column.type):
             return pc.replace_substring(_texts(column), ".", ",")
         return _texts(column)
 
-    write(_texts([name]) for name in content.header)
+    stream.write(delimited(([name] for name in content.header), separator))
     for original, added in content.chunks:
-        write([*map(_texts, original), *map(new, added)])
+        stream.write(delimited([*original, *map(new, added)], separator))
 
 
 def _write_parquet(content: Extended, file: IO[bytes]) -> None:
