@@ -21,8 +21,7 @@ from fitgate.report.templating import environment
 from fitgate.report.verdict import Verdict
 from fitgate.runtime.records import Record
 
-# These keep the page small and quick for any number of candidates and rows.
-MOST_DRAWN, DRAWN_ROWS = 20, 4_000_000
+MOST_DRAWN = 20  # It keeps the page small and quick for any number of candidates.
 DATE = "%Y-%m-%d %H:%M UTC"
 
 
@@ -104,7 +103,7 @@ def _inspections(outcome: Outcome, inspector: Inspector) -> list[Inspection]:
     comparison, decision, main = outcome.comparison, outcome.decision, inspector.main
     names = [name for name in board.notes(outcome) if name in comparison.fits]
     winners = [decision.winner, *map(outcome.winner_by, ("mae", "rmse"))]
-    drawn = {*winners, *names[: min(MOST_DRAWN, DRAWN_ROWS // len(main.predicted))]}
+    drawn = {*winners, *names[:MOST_DRAWN]}
     inspections = [inspector.inspect(main, DOTS)]
     for name in names:
         card = comparison.scores.candidates[name]
