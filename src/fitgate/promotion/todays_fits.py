@@ -56,7 +56,7 @@ def check_baselines(challenger: Challenger) -> Check:
     verb = "does not beat" if ahead else "ties with" if unbeaten else "beats"
     is_luck = not unbeaten and may_be_luck(comparison, challenger.name)
     if is_luck:
-        verb = "is within chance of"
+        rivals = f"{metric.show(scores[best])} for {best} by no more than chance"
     return Check(
         name=title.replace("Beats", "Matches") if unbeaten and not ahead else title,
         status="failed" if ahead or is_luck else "passed",

@@ -237,7 +237,7 @@ def _new_subjects(reported: ReportedModel, comparison: Comparison) -> list[str]:
     told = f"misses by {ours} on average" if metric.name == "mae" else f"has {metric.label} {ours}"
     return [
         f"That is for a known {quote(comparison.dataset.schema.subject)}: for a new one it {told}, "
-        f"against {metric.show(theirs[rival])} for {wording.guess(rival)}."
+        f"against {metric.show(theirs[rival])} for {wording.guess(rival, comparison.dataset)}."
     ]
 
 
@@ -249,7 +249,7 @@ def _best_baseline(comparison: Comparison, metric: Metric, name: str) -> str:
     scored = {baseline: cards[baseline].test[metric.name] for baseline in baselines}
     rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
     verb = "misses by" if metric.name == "mae" else f"scores {metric.label}"
-    return f"; {wording.guess(rival)} {verb} {metric.show(scored[rival])}"
+    return f"; {wording.guess(rival, comparison.dataset)} {verb} {metric.show(scored[rival])}"
 
 
 def _against_champion(outcome: Outcome) -> list[str]:

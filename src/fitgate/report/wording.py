@@ -59,8 +59,9 @@ def rows(number: int, dataset: Dataset, kind: str = "") -> str:
     return count(number, f"{kind} {dataset.noun}".lstrip())
 
 
-def guess(baseline: str) -> str:
-    return "a constant guess" if baseline in BASELINES else baseline
+def guess(baseline: str, dataset: Dataset) -> str:
+    constant = "a constant rate" if dataset.schema.exposure else "a constant guess"
+    return constant if baseline in BASELINES else baseline
 
 
 def either(words: list[str]) -> str:
