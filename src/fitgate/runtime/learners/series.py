@@ -33,7 +33,7 @@ class Relative:
 
     learner: Any
     shift: float
-    start: "Combination | None" = None  # What the learner corrects, if not the base forecast.
+    start: "Combination | None" = None  # What the learner corrects, unless it is one itself.
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
         distance = self.learner.predict(learner_columns(x)) + self.shift
