@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from series import sales
 
 import fitgate
 from fitgate.proposal import propose
@@ -76,6 +77,12 @@ def test_demand_starts_on_rmse_where_medians_would_miss_its_total(make, step, me
     table = table_of(make(np.random.default_rng(0)), step)
     given = {"data": {"target": "y"}, "forecast": {"horizon": 4}}
     assert propose(given, table, "quick", "test").params.selection.metric == metric
+
+
+@pytest.mark.parametrize(("known", "metric"), [([], "rmse"), (["promo"], "mase")])
+def test_promotions_are_a_skew_unless_they_are_known(known, metric):
+    given = {"data": {"target": "units"}, "forecast": {"horizon": 4, "known": known}}
+    assert propose(given, sales(), "quick", "test").params.selection.metric == metric
 
 
 def test_the_combination_for_the_mean_keeps_the_total_of_rare_demand():

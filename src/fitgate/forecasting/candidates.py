@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fitgate.runtime.series.panel import Panel
+from fitgate.runtime.series.rows import unexplained_past
 from fitgate.runtime.series.smoothing import fading_mean, median
-from fitgate.runtime.series.window import window_length
 from fitgate.training.efforts import Effort
 
 # With hundreds of series, models of all of them are well ahead of theta and ets. Folds hide that,
@@ -20,17 +20,21 @@ NETWORK_NEEDS_VALUES = 1000  # On the benchmark's sets with fewer, it was well b
 # of sparse demand they came to 0.39 to 0.87, and on the smooth ones to 0.97 or more.
 LEAST_TOTAL = 0.95
 FEWEST_ALIKE, MOST_ALIKE = 5, 9
+MOST_SERIES_JUDGED = 2000  # Enough to show a skew, and it bounds the time.
 
 
 def forecast_metric(panel: Panel) -> tuple[str, list[str]]:
     """Return "mase" or, with a sentence on why, "rmse" where medians would miss the total.
 
     The medians are of the same place in neighbouring weeks or seasons, so that a peak is no skew.
+    Nor is a promotion that a `known` column announces.
     """
     spec = panel.spec
-    values = panel.values[:, -2 * window_length(spec) :]
+    series = np.flatnonzero(panel.live[:, -1])
+    values = unexplained_past(panel, series[:: 1 + len(series) // MOST_SERIES_JUDGED])
+    values = values[:, -panel.values.shape[1] :]
     lags = [n for n in (spec.week, spec.season, 1) if 0 < n * FEWEST_ALIKE <= values.shape[1]]
-    if not lags or (values < 0).any():
+    if not lags or (panel.values < 0).any():
         return "mase", []
     alike = min(values.shape[1] // lags[0], MOST_ALIKE)
     windows = sliding_window_view(values, (alike - 1) * lags[0] + 1, axis=1)[..., :: lags[0]]

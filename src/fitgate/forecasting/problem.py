@@ -163,17 +163,18 @@ class ForecastProblem(Problem):
 
 
 def _row_weights(x: pd.DataFrame, periods: np.ndarray, panel: Panel) -> np.ndarray:
-    """Return weights that favour newer periods and longer pasts, and undo the drift of scales.
+    """Return weights that favour newer periods, and undo the drift of each series' scale.
 
-    A score counts an error the same whether or not its series was calm at the time. A row
-    from a series' first periods teaches distrust of its season, which is wrong once it has more.
+    A score counts an error the same whether or not its series was calm at the time.
     """
     usual_scale = x.groupby(SERIES)[SCALE].transform("mean")
     weights = divide(x[SCALE].to_numpy(), usual_scale.to_numpy(), 1).clip(LEAST_FACTOR)
     weights *= np.interp(periods, [periods.min(), periods.max()], [OLDEST_WEIGHT, 1])
-    seen = panel.seen[x[SERIES], x[ORIGIN]]
-    enough = min(seen.max(), window_length(panel.spec) / 2)
-    weights *= ((seen / enough) ** 2).clip(LEAST_FACTOR**2, 1)
+    if panel.spec.frequency.is_within_a_day:
+        # A row from the first weeks teaches distrust of a profile, which is wrong once it has more.
+        seen = panel.seen[x[SERIES], x[ORIGIN]]
+        enough = min(seen.max(), window_length(panel.spec) / 2)
+        weights *= ((seen / enough) ** 2).clip(LEAST_FACTOR**2, 1)
     return np.asarray(weights / weights.mean())
 
 

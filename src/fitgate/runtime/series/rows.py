@@ -121,6 +121,16 @@ def _known_effects(
     return effects[:, :length], effects[:, length:]
 
 
+def unexplained_past(panel: Panel, series: np.ndarray) -> np.ndarray:
+    """Return the latest window of these series, without the effect of their `known` columns."""
+    origins = np.full(len(series), panel.present)
+    past = _window(panel.values, series, origins, window_length(panel.spec))
+    if not panel.spec.known:
+        return past
+    steps = np.zeros((len(series), 1), int)
+    return np.asarray(past - _known_effects(panel, series, origins, steps, past)[0])
+
+
 def _has_year(spec: ForecastSpec) -> bool:
     """Whether the history of a series that has a week spans a year."""
     return max(spec.cycles, default=0) > spec.week

@@ -43,7 +43,7 @@ def theta(past: np.ndarray, season: int, horizon: int) -> np.ndarray:
 
 
 def holt_winters(past: np.ndarray, season: int, horizon: int) -> np.ndarray:
-    """Forecast by a trend, damped or not, and a season that is a factor where every value is positive."""
+    """Forecast by a trend, and a season that is a factor where every value is positive."""
     season_rates = SEASON_RATES if season > 1 else (0.0,)
     grid = np.array(list(product(LEVEL_RATES, TREND_RATES, season_rates, DAMPINGS)))
     level_rate, trend_rate, season_rate, damping = grid.T[..., None]
