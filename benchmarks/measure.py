@@ -22,12 +22,16 @@ for name in ("MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"):
 class Usage:
     seconds: float
     gigabytes: float  # The peak over all processes together; shared pages count once.
+    cpu_seconds: float = 0
 
 
-def measure(*command: object, cwd: Path) -> Usage:
-    """Reading a process's memory slows it, so this is done once a second."""
+def measure(*command: object, cwd: Path, allowed: int = 0) -> Usage:
+    """Reading a process's memory slows it, so this is done once a second.
+
+    Any exit status but 0 and `allowed` ends the benchmark.
+    """
     with tempfile.TemporaryFile("w+") as log:
-        start, peak = time.perf_counter(), 0
+        start, peak, cpu = time.perf_counter(), 0, cpu_of_children()
         process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=log)
         while True:
             try:
@@ -35,11 +39,16 @@ def measure(*command: object, cwd: Path) -> Usage:
                 break
             except psutil.TimeoutExpired:
                 peak = max(peak, _memory(process))
-        usage = Usage(time.perf_counter() - start, peak / 1e9)
-        if status:
+        usage = Usage(time.perf_counter() - start, peak / 1e9, cpu_of_children() - cpu)
+        if status not in (0, allowed):
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read()[-3000:]}")
     return usage
+
+
+def cpu_of_children() -> float:
+    """Return the CPU seconds of all processes that this one has waited for."""
+    return os.times().children_user + os.times().children_system
 
 
 def _memory(process: psutil.Process) -> int:

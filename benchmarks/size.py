@@ -1,34 +1,28 @@
-"""Time and memory as the table grows, and what a change of metric and a batch of predictions cost.
+"""Time and memory as the table grows, and what a change of metric costs.
 
 uv run benchmarks/size.py
-uv run benchmarks/size.py ames 50000x20 --against c08623e
+uv run benchmarks/size.py 3000x20 1000000x20 --as-proposed
 
-A size is ROWSxCOLUMNS, or `3weekly` or `3daily` to forecast that many series.
-With --against, each table is also run by that commit's source.
+A size is ROWSxCOLUMNS, or `3weekly` or `3daily` to forecast that many series. The candidates are
+two cheap ones, so that the figures show the pipeline's own cost, or those that `init` proposes.
 """
 
 import argparse
-import io
-import os
 import re
 import shutil
 import statistics
-import subprocess
-import sys
-import tarfile
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from measure import ROOT, measure, new_project, print_header, print_row, select_by
+from measure import new_project, print_header, print_row, select_by
 
-SIZES = ["ames", *(f"{10**power}x20" for power in range(3, 8)), "5000x1000"]
-SIZES += ["3daily", "100weekly", "10000weekly"]
-PREDICTED_CELLS = 20_000_000
+SIZES = ["3000x20", "1000000x20", "10000000x20", "20weekly", "10000weekly"]
+CHEAP = "{linear: {model: linear}, log_linear: {model: linear, target_transform: log}}"
+CHEAP_FORECASTS = "{combined_mean: {model: combined_mean}, linear: {model: linear}}"
 CALENDARS = {"weekly": ("W-MON", 150, 52), "daily": ("D", 730, 7)}  # Step, periods and season.
 
 
@@ -61,62 +55,36 @@ def write_series(path: Path, series: int, calendar: str) -> Path:
     return path
 
 
-def make_tables(size: str, folder: Path) -> tuple[Path, str, int]:
-    """Write the table and, beside it, new.csv. Return its path, its target and the new rows."""
-    if size == "ames":
-        table, target = Path(shutil.copy(ROOT / "data/raw/ames.csv", folder)), "Sale_Price"
-    else:
-        table, target = write_table(folder / "table.csv", *map(int, size.split("x"))), "y"
-    with table.open("rb") as lines:
-        header, body = lines.readline(), lines.readlines(10_000_000)
-    copies = max(1, PREDICTED_CELLS // (len(body) * header.count(b",")))
-    (folder / "new.csv").write_bytes(header + b"".join(body) * copies)
-    return table, target, copies * len(body)
-
-
-def run(size: str, folder: Path, imports: float) -> list[str]:
+def run(size: str, folder: Path, as_proposed: bool) -> tuple[float, float, float]:
+    """Return a cold run's CPU seconds and memory, and the CPU seconds of a change of metric."""
     if series := re.fullmatch(r"(\d+)(weekly|daily)", size):
         table = write_series(folder / "table.csv", int(series[1]), series[2])
-        project, metric, new_rows = new_project(table, "y", "--horizon", "8"), "mase", 0
+        project, cheap = new_project(table, "y", "--horizon", "8"), CHEAP_FORECASTS
     else:
-        table, target, new_rows = make_tables(size, folder)
-        project, metric = new_project(table, target), "mae"
-    cold, rate = select_by(metric, project), ""
-    if new_rows:
-        batch = measure("fitgate", "predict", "../new.csv", "-o", "out.csv", cwd=project)
-        rate = f"{new_rows / batch.seconds:,.0f}"
-    change = statistics.mean(select_by(name, project).seconds for name in ("rmse", metric))
+        table = write_table(folder / "table.csv", *map(int, size.split("x")))
+        project, cheap = new_project(table, "y"), CHEAP
+    if not as_proposed:
+        params = project / "params.yaml"
+        listed = r"(?ms)^candidates:$.*?\n\n"
+        params.write_text(re.sub(listed, f"candidates: {cheap}\n\n", params.read_text()))
+    cold = select_by("mae", project)
+    change = statistics.mean(select_by(name, project).cpu_seconds for name in ("rmse", "mae"))
     shutil.rmtree(project)
-    figures = [f"{value:.1f}" for value in (cold.gigabytes, change, change / imports)]
-    return [f"{cold.seconds:.0f}", *figures, rate]
-
-
-def source_of(commit: str, folder: Path) -> Path:
-    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
-    return folder / "src"
+    return cold.cpu_seconds, cold.gigabytes, change
 
 
 def main(scratch: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=SIZES)
-    parser.add_argument("--against", help="An earlier commit.")
-    options = parser.parse_args()
-    sources = {"now": ROOT / "src"}
-    if options.against:
-        sources[options.against] = source_of(options.against, scratch / "earlier")
-
-    importing = [sys.executable, "-c", "import mlflow, sklearn.ensemble"]
-    imports = statistics.median(measure(*importing, cwd=scratch).seconds for _ in range(3))
-    print(f"Importing mlflow and sklearn.ensemble takes {imports:.1f} s.")
-    titles = "Cold run, s", "Peak memory, GB", "New metric, s", "Over the import", "Rows a second"
-    print_header("Table", "Source", *titles)
+    parser.add_argument("--as-proposed", action="store_true")
+    options, first = parser.parse_args(), None
+    print_header(
+        "Table", "Cold run, CPU s", "Peak memory, GB", "New metric, CPU s", "Over the first"
+    )
     for size in options.sizes:
-        for name, source in sources.items():
-            with mock.patch.dict(os.environ, PYTHONPATH=str(source)):
-                print_row(size, name, *run(size, scratch, imports))
+        cold, memory, change = run(size, scratch, options.as_proposed)
+        first = first or change
+        print_row(size, f"{cold:.0f}", f"{memory:.1f}", f"{change:.1f}", f"{change / first:.2f}")
 
 
 if __name__ == "__main__":

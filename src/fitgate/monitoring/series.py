@@ -53,9 +53,8 @@ class SeriesErrors:
             parts[key] = part.model_copy(
                 update={"matters": bool(added >= MIN_ADDED_SHARE), "since": since, "until": until}
             )
-        promised = pd.Series({key: self._expected[key].size for key in self._promised}, dtype=float)
         new = pd.Series(self._sizes).groupby(self._series).mean()
-        risen = (new - promised).drop(list(parts)).nlargest(max(MOST_SLICES - len(parts), 0))
+        risen = (new - self._promised).drop(list(parts)).nlargest(max(MOST_SLICES - len(parts), 0))
         for key in risen.dropna().index:
             rise = Rise(self.mae, self._errors_of(self._rows[key]), self._expected[key])
             parts[key] = as_slice(self._label(key), rise, rise.expected.size, False)
@@ -83,10 +82,9 @@ class SeriesErrors:
         Any run counts, and not only the last: a forecast that starts from newer true values soon
         follows a series to a wrong level. What hit the typical series too is no failure of one.
         """
-        promised = pd.Series({key: self._expected[key].size for key in self._promised}, dtype=float)
         floor = 1e-6 * self._sizes.max() + 1e-300
         ratios = pd.Series(
-            self._sizes / promised.reindex(self._series).clip(lower=floor).to_numpy()
+            self._sizes / self._promised.reindex(self._series).clip(lower=floor).to_numpy()
         )
         peers = ratios.groupby(self._periods)
         typical = peers.transform("median").where(peers.transform("count") >= LEAST_PEERS, 1)
@@ -124,9 +122,10 @@ class SeriesErrors:
         return self.reference.by_series(self.known.steps, self.known.growth)
 
     @cached_property
-    def _promised(self) -> list[int]:
-        """The series that have both new rows and a backtest."""
-        return [key for key in self._rows if key in self._expected]
+    def _promised(self) -> pd.Series:
+        """The expected MAE of each series that has both new rows and a backtest."""
+        sizes = {key: self._expected[key].size for key in self._rows if key in self._expected}
+        return pd.Series(sizes, dtype=float)
 
     @cached_property
     def _series(self) -> np.ndarray:

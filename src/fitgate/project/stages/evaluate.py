@@ -12,6 +12,8 @@ from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.training.fit_cache import Expenses
 
+SUMMARISED_ROWS = 20_000  # Fewer rows add under half a second to a decision.
+
 
 def run(params: Params, out: Terminal) -> None:
     fitted = loading.fitted(params)
@@ -29,13 +31,13 @@ def run(params: Params, out: Terminal) -> None:
 
 
 def _write_summaries(comparison: Comparison, params: Params) -> None:
-    """Store what `select` needs of a large table. A small one takes it no longer to read."""
+    """Store what `select` needs of a large table."""
     # They hold rows, and git ignores the file only where dvc.yaml lists it.
     if not (
         paths.PIPELINE.exists() and paths.SUMMARIES.name.encode() in paths.PIPELINE.read_bytes()
     ):
         return
-    if comparison.is_large:
+    if len(comparison.dataset.split.groups) > SUMMARISED_ROWS:
         from fitgate.report.summarising import summarise_rows  # It imports the whole gate.
 
         summarise_rows(comparison)
