@@ -15,7 +15,6 @@ from fitgate.report.wording import amount
 from fitgate.report.worst_rows import Dispute, dispute
 from fitgate.runtime.errors import count, quote
 from fitgate.runtime.privacy import MIN_ROWS
-from fitgate.training.dataset import Dataset
 
 LIKELIEST = 0.2  # The share of rows that a yes/no model ranks first.
 
@@ -59,9 +58,12 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     return list(map(Finding, found))
 
 
-def describe_segment(reported: ReportedModel, dataset: Dataset, column: str, part: Segment) -> str:
+def describe_segment(
+    reported: ReportedModel, comparison: Comparison, column: str, part: Segment
+) -> str:
     """Return a sentence on a weak segment or, for one that is not, that there is none."""
-    rows = wording.rows(part.rows, dataset, "test" if dataset.split.forward else "")
+    kinds = ["sampled"] * comparison.is_large + ["test"] * comparison.dataset.split.forward
+    rows = wording.rows(part.rows, comparison.dataset, " ".join(kinds))
     where = f"{column} is {part.label} ({rows})"
     if reported.target.outcomes:
         off = f"too {'high' if part.bias > 0 else 'low'} by {figure(part.off_by)}"

@@ -77,7 +77,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
         "inspections": _inspections(outcome, inspector),
-        "weak_spot": partial(describe_segment, verdict.reported, dataset),
+        "weak_spot": partial(describe_segment, verdict.reported, comparison),
         "plain_figures": plain_figures(verdict.reported, comparison),
         "falls_short": falls_short,
         "wording": wording,

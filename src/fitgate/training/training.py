@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -78,10 +79,14 @@ class Training:
         with threadpool_limits(1):
             yield from (fit and names[fit] for fit in self._fit_singles(errors))
             yield from (names[fit] for fit in self._fit_blends(errors))
+        settings: dict[str, dict[str, Any]] = {
+            name: {"params": {}} | plain(plan.candidate, exclude_defaults=True)
+            for name, plan in self.plans.items()
+        }
         trained = {
             name: CandidateStatus(
-                settings=(given := {"params": {}} | plain(plan.candidate, exclude_defaults=True)),
-                defaults=defaults_of(given, self._rows),
+                settings=settings[name],
+                defaults=defaults_of(settings[name], self._rows),
                 fit=plan.fit,
                 recipe=plan.recipe,
                 baseline=name in self._baselines,
