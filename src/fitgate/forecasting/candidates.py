@@ -16,8 +16,8 @@ MOST_SERIES_ONE_BY_ONE = 100
 TREES = {"quick": 150, "default": 400, "best": 1200}
 NETWORKS = {"default": 1, "best": 4}
 NETWORK_NEEDS_VALUES = 1000  # On the benchmark's sets with fewer, it was well behind.
-# Medians of a few like periods must add up to this share of their total. On the benchmark's sets
-# of sparse demand they came to 0.39 to 0.87, and on the smooth ones to 0.97 or more.
+# Medians of a few like periods must add up to this share of their total. So few understate a
+# shortfall: where they came to 0.94, forecasts chosen by MASE came to as little as 0.83.
 LEAST_TOTAL = 0.95
 FEWEST_ALIKE, MOST_ALIKE = 5, 9
 MOST_SERIES_JUDGED = 2000  # Enough to show a skew, and it bounds the time.
