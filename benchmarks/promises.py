@@ -67,8 +67,9 @@ def trial(known: pd.DataFrame, new: pd.DataFrame, target: str) -> list[float]:
 
 def noise() -> None:
     print_header("Candidates", "Variance explained", "Shipped")
-    for listed, explained, trials in [(RIDGE, 0, 100), (None, 0, 40), (RIDGE, 0.1, 40)]:
-        tables = (simulated(seed, explained) for seed in range(2000, 2000 + trials))
+    runs = [(RIDGE, 0, 100), (None, 0, 60), (RIDGE, 0.1, 40), (None, 0.1, 15)]
+    for listed, explained, trials in runs:
+        tables = (simulated(seed, explained) for seed in range(3000, 3000 + trials))
         results = (fitgate.compare(table, "y", "rmse", candidates=listed) for table in tables)
         shipped = sum(result.outcome.action == "ship" for result in results)
         print_row("ridge" if listed else "default", f"{explained:.0%}", f"{shipped} of {trials}")

@@ -1,5 +1,7 @@
 """The checks of the winner's own fits: against the baselines, and retrained on all rows."""
 
+import math
+
 import numpy as np
 
 from fitgate.config import BASELINES
@@ -80,7 +82,9 @@ def may_be_luck(comparison: Comparison, name: str) -> bool:
     per_row = dataset.rows[exposure].to_numpy()[rows] if exposure else 1
     predicted = map(comparison.held_out, (name, "baseline_mean"))
     rates = [values[rows] / per_row for values in (comparison.actuals.values, *predicted)]
-    return chance_of_signal(*rates, groups=dataset.split.groups[rows]) >= ALPHA
+    # The winner is the best of several that are much alike: Tukey, Ciminera and Heyse's adjustment.
+    tries = math.sqrt(len(comparison.fits) - len(comparison.scores.baselines))
+    return tries * chance_of_signal(*rates, groups=dataset.split.groups[rows]) >= ALPHA
 
 
 def better_baseline(challenger: Challenger) -> str | None:
