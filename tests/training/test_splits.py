@@ -108,6 +108,8 @@ def test_init_proposes_the_method_that_fits(clean):
 
     assert proposed() == "random"
     assert proposed(day=pd.date_range("2024-01-01", periods=200)) == "time"
+    ragged = [pd.date_range(end="2024-01-01", periods=n, freq="MS") for n in (20, 40, 60, 80)]
+    assert proposed(month=np.concatenate(ragged)) == "time"
     born = pd.to_datetime(np.random.default_rng(0).integers(15_000, size=200), unit="D")
     assert proposed(born=born) == "random"
 

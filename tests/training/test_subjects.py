@@ -49,6 +49,13 @@ def test_labels_without_an_effect_smooth_numbers_and_declared_numbers_are_no_sub
     assert proposed(visits(), types={"who": "number"}).data.subject is None
 
 
+def test_round_doses_and_months_are_no_subjects_however_rough_their_effect():
+    table = visits(12)
+    assert proposed(table).data.subject == "who"
+    assert proposed(table.assign(who=25 * table["who"])).data.subject is None
+    assert proposed(table.rename(columns={"who": "month"})).data.subject is None
+
+
 def test_an_id_that_tells_nothing_is_split_by_and_is_no_feature():
     params = proposed(visits(effect=0).rename(columns={"who": "patient_id"}))
     assert (params.split.method, params.split.column) == ("group", "patient_id")

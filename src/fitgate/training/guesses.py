@@ -116,7 +116,7 @@ def _doubt_about_time(name: str) -> str:
 
 
 def _is_time_series(moments: pd.Series) -> bool:
-    """Whether dates stand in order, or are evenly spaced with about as many rows each."""
+    """Whether dates stand in order, or are evenly spaced: with as many rows each, or in runs."""
     counts = moments.value_counts().sort_index()
     is_time_of_day = moments.dt.normalize().nunique() == 1
     if len(counts) < LEAST_MOMENTS or moments.isna().mean() > 0.02 or is_time_of_day:
@@ -127,7 +127,9 @@ def _is_time_series(moments: pd.Series) -> bool:
     gaps = np.diff(counts.index) / np.timedelta64(1, "s")
     is_usual_gap = np.abs(gaps / np.median(gaps) - 1) < 0.15  # Months differ by a tenth.
     is_usual_count = counts == counts.median()
-    return bool(is_usual_gap.mean() > 0.75 and is_usual_count.mean() > 0.8)  # Allows for weekends.
+    is_next = np.abs(given.diff().abs().dt.total_seconds() / np.median(gaps) - 1) < 0.15
+    is_panel = is_usual_count.mean() > 0.8 or is_next.mean() > 0.7
+    return bool(is_usual_gap.mean() > 0.75 and is_panel)  # Allows for weekends.
 
 
 def guess_markers(rows: pd.DataFrame) -> tuple[tuple[str, ...], list[str]]:

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from fitgate.tables.cleaning import Cleaned
+from fitgate.tables.possible_types import words
 
 LEAST_SUBJECTS = 10  # Fewer labels are kinds of thing, such as grades, more often than subjects.
 SMALL_STUDY = 6, 25  # But so many will do, if each has no more than so many rows.
@@ -29,6 +30,7 @@ MOST_TRIED, MOST_ROWS, MOST_ROWS_EACH = 4, 2000, 100
 FOLDS, TREES = 3, 60
 BOOSTER = {"learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 5, "max_bin": 63}
 BOOSTER |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
+_CALENDAR_PARTS = {"hour", "hr", "weekday", "dow", "day", "week", "month", "mnth"}  # None is new.
 _CALENDAR = (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr)
 
 
@@ -106,10 +108,23 @@ def _may_name(values: pd.Series) -> bool:
     least = SMALL_STUDY[0] if counts.mean() <= SMALL_STUDY[1] else LEAST_SUBJECTS
     if not least <= len(counts) <= counts.sum() / LEAST_ROWS_EACH:
         return False
-    if values.dtype.kind == "f" and counts.std() > counts.mean():
-        return False  # A quantity piles up on its usual values, where ids have like shares.
-    is_calendar = counts.index.astype(str).str.title().isin(_CALENDAR).all()
-    return counts.iloc[0] <= MOST_SHARE * counts.sum() and not is_calendar
+    if values.dtype.kind == "f":
+        is_label = _CALENDAR_PARTS.isdisjoint(words(str(values.name)).split())
+        is_label &= _are_ids(values, counts)
+    else:
+        is_label = not counts.index.astype(str).str.title().isin(_CALENDAR).all()
+    return is_label and counts.iloc[0] <= MOST_SHARE * counts.sum()
+
+
+def _are_ids(values: pd.Series, counts: pd.Series) -> bool:
+    """Whether whole numbers with these counts may be ids, and are no quantity.
+
+    A quantity piles up on its usual values or, as a dose does, is set at round ones. A few
+    numbers are too few to show a smooth effect, so each one's rows must stand in runs.
+    """
+    runs = np.count_nonzero(np.diff(values.dropna())) + 1
+    is_shown = len(counts) >= LEAST_SUBJECTS or runs <= len(values) / 2
+    return bool(is_shown and counts.std() <= counts.mean() and (values % 5 > 0).any())
 
 
 def _sample(labels: pd.Series) -> np.ndarray:
