@@ -9,7 +9,8 @@ from fitgate.monitoring.limits import MIN_FACTOR
 from fitgate.monitoring.summaries import SECONDS_A_DAY
 
 MONTH = 28 * SECONDS_A_DAY  # Whole weeks, so that each weekday counts alike.
-YEARS = (364 * SECONDS_A_DAY, 365.25 * SECONDS_A_DAY)  # To the same weekday, and the same date.
+# To the same date and the same weekday, and a week to either side, as a holiday's week may move.
+YEARS = tuple(days * SECONDS_A_DAY for days in (365.25, 364, 357, 371))
 MAX_STRAYS = 0.125  # Of the times. More are a period of their own, after a pause.
 
 
