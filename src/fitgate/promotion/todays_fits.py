@@ -75,10 +75,8 @@ def may_be_luck(comparison: Comparison, name: str) -> bool:
     dataset = comparison.dataset
     if dataset.sound_baselines:
         return False
-    rows, exposure = (
-        sample_rows(held_out_rows(comparison), MOST_TESTED_ROWS),
-        dataset.schema.exposure,
-    )
+    rows = sample_rows(held_out_rows(comparison), MOST_TESTED_ROWS)
+    exposure = dataset.schema.exposure
     per_row = dataset.rows[exposure].to_numpy()[rows] if exposure else 1
     predicted = map(comparison.held_out, (name, "baseline_mean"))
     rates = [values[rows] / per_row for values in (comparison.actuals.values, *predicted)]

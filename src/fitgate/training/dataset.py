@@ -123,9 +123,9 @@ class Dataset:
         """Return the band that a candidate's errors on held-out subjects give, if it has any."""
         if not self.subject_folds or self.is_yes_no:
             return None
-        rows, predicted = self.rows.iloc[self.subject_folds.scored()], predictions.new_subjects
-        scales = error_scales(rows, self.schema.exposure)
-        actual = rows[self.schema.target.name].to_numpy()
+        rows, predicted = self.subject_folds.scored(), predictions.new_subjects
+        scales = error_scales(self.rows, self.schema.exposure)[rows]
+        actual = self.target.to_numpy()[rows]
         is_kept = ~is_far((actual - predicted) / scales)
         return calibrate(actual[is_kept], predicted[is_kept], scales[is_kept], level)
 

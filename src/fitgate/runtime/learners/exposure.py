@@ -29,7 +29,7 @@ def exposures(x: pd.DataFrame | Arrays, name: str) -> np.ndarray:
             f"Row {x.index[~(values >= 0)][0]} has a blank or negative {quote(name)}. That is the "
             "exposure, which the prediction is in proportion to. Give it as 0 or more."
         )
-    return np.asarray(values)
+    return values
 
 
 def error_scales(x: pd.DataFrame | Arrays, exposure: str | None) -> np.ndarray:
