@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from projects import CANDIDATES, Project, run, skewed_table
@@ -190,3 +191,29 @@ model.forecast().to_parquet("forecast.parquet")
         earlier[earlier.week < earlier.week.max()], "units", champion=model, **settings
     )
     assert "the table ends at 2021-04-12, and the champion's at 2021-04-13" in stale.verdict
+
+
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
+def test_only_a_theta_of_format_2_needs_statsmodels(tmp_path, monkeypatch, release):
+    units = np.resize([50, 60, 70, 60, 50, 20, 10], 70) + np.random.default_rng(0).normal(size=70)
+    rows = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=70), "units": units})
+    rows.to_parquet(tmp_path / "sales.parquet")
+    script = """
+import fitgate
+settings = {"forecast": {"horizon": 3}, "candidates": {"theta": {"model": "theta"}}}
+model = fitgate.compare("sales.parquet", "units", **settings).model
+model.save("model")
+model.forecast().to_parquet("forecast.parquet")
+"""
+    run(sys.executable, "-c", script, cwd=tmp_path, **check_out(release, tmp_path))
+    expected = pd.read_parquet(tmp_path / "forecast.parquet")
+    assert fitgate.load(tmp_path / "model").card.candidate == "theta"
+    assert fitgate.load(tmp_path / "model").forecast().equals(expected)
+
+    monkeypatch.setitem(sys.modules, "statsmodels", None)
+    if release == "0.2":
+        with pytest.raises(fitgate.FitgateError, match=r"statsmodels.*Install its requirements"):
+            fitgate.load(tmp_path / "model")
+        assert "statsmodels==" in (tmp_path / "model/requirements.txt").read_text()
+    else:
+        assert fitgate.load(tmp_path / "model").forecast().equals(expected)

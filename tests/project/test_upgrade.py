@@ -88,9 +88,10 @@ def test_an_unedited_project_gets_what_init_writes_today(
     assert project.text("params.yaml") == params
     pins = set(project.text("requirements.txt").splitlines())
     assert pins >= set((fresh / folder / "requirements.txt").read_text().splitlines())
-    assert any(pin.startswith("skops==") for pin in pins) == (
-        release == "0.1"
-    )  # Its models' format.
+    # A library that only earlier models need stays pinned, and a new project does not get it.
+    for library, releases in {"skops": ["0.1"], "statsmodels": ["0.2", "0.3"]}.items():
+        assert any(pin.startswith(f"{library}==") for pin in pins) == (release in releases)
+        assert library not in (fresh / folder / "requirements.txt").read_text()
     said = capsys.readouterr()
     assert "`pip install -r requirements.txt` and `dvc repro`, and commit" in said.out
     assert "Updated dvc.yaml" in said.out

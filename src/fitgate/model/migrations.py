@@ -4,6 +4,7 @@ Format 2 kept each row's target and held-out prediction, from which today's summ
 Format 1 kept only hashes of its training rows.
 """
 
+import importlib.util
 import io
 import json
 from base64 import b64decode
@@ -23,7 +24,7 @@ from fitgate.monitoring.reference import Reference
 from fitgate.monitoring.summaries import Summary, measure
 from fitgate.runtime import storage
 from fitgate.runtime.card import Card
-from fitgate.runtime.environment import require_lightgbm, require_python
+from fitgate.runtime.environment import CannotRunError, require_lightgbm, require_python
 from fitgate.runtime.predictor import pickles
 from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.tables.digests import Digest
@@ -70,8 +71,14 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
 def require_environment_of_format_2(card: Card, data: Mapping[str, bytes], python: str) -> None:
     """Stop where today's models refuse to load. One of format 2 would crash, or fail on use."""
     require_python(python, pickles(card, data))
-    if any(b'"trees.Booster"' in storage.unpacked(data[name]) for name in card.members):
+    members = b"".join(storage.unpacked(data[name]) for name in card.members)
+    if b'"trees.Booster"' in members:
         require_lightgbm()
+    if b'"series.Local"' in members and not importlib.util.find_spec("statsmodels"):
+        raise CannotRunError(
+            "This model is from fitgate 0.2, whose theta and ets need statsmodels, which is not "
+            "installed. Install its requirements.txt, or ship it again with `dvc repro --force`."
+        )
 
 
 def _times(summary: Summary, stage: np.ndarray, learnt: int) -> np.ndarray:
