@@ -25,6 +25,7 @@ from fitgate.evaluation.segments import Grouping
 from fitgate.proposal import propose
 from fitgate.report import pages
 from fitgate.runtime.privacy import MIN_ROWS
+from fitgate.runtime.target_kind import YES_NO
 
 LOGISTIC = {"logistic": {"model": "logistic"}}
 RARE = -5.7  # The log odds at which about one row in a hundred is a yes.
@@ -243,7 +244,7 @@ def test_a_label_whose_probabilities_are_off_is_named_among_many():
     random, labels = np.random.default_rng(0), np.repeat(np.arange(40), [400] * 39 + [200])
     predicted, true = np.where(labels == 39, 0.02, 0.5), np.where(labels == 39, 0.25, 0.5)
     errors = predicted - (random.random(len(labels)) < true)
-    found = Grouping.of(pd.Series(labels).astype(str), is_yes_no=True).segments(errors)
+    found = Grouping.of(pd.Series(labels).astype(str), YES_NO).segments(errors)
     assert [part.label for part in found if part.is_weak] == [found[0].label] == ["39"]
 
 

@@ -14,8 +14,9 @@ from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import check_selection, project_metrics, unsuitable
 from fitgate.evaluation.scales import naive_error
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.target_kind import QUANTITY
 
-METRICS = metric_table(Cost(under=3, over=1))
+METRICS = metric_table(Cost(under=3, over=1), kind=QUANTITY)
 ACTUAL, PREDICTED = np.array([10.0, 20, 40, 50]), np.array([12.0, 15, 40, 58])
 # Each metric must be here, with a value from scikit-learn or worked out on paper.
 EXPECTED = {
@@ -161,13 +162,13 @@ def test_undefined_is_none_with_the_reason(name, actual, predicted, reason):
 
 
 def test_mape_is_unsuitable_where_targets_near_zero_dominate():
-    assert unsuitable(METRICS, actuals(np.arange(50.0, 150))) == {}
-    assert "near zero" in unsuitable(METRICS, actuals([*range(50, 150), 1e-3]))["mape"]
+    assert unsuitable(METRICS, actuals(np.arange(50.0, 150)), QUANTITY) == {}
+    assert "near zero" in unsuitable(METRICS, actuals([*range(50, 150), 1e-3]), QUANTITY)["mape"]
 
 
 def test_a_correlation_is_not_unsuitable():
     correlation = Metric("r", "r", lambda y, p: np.corrcoef(y.values, p)[0, 1], "", "higher")
-    assert unsuitable(METRICS | {"r": correlation}, actuals(ACTUAL)) == {}
+    assert unsuitable(METRICS | {"r": correlation}, actuals(ACTUAL), QUANTITY) == {}
 
 
 def test_mase_scales_by_the_season_in_time_and_else_by_the_median():

@@ -14,7 +14,7 @@ def metrics_page():
     rows = [
         f"| `{m.name}` | {m.meaning} | {m.direction or 'gate only'} | {m.unit} "
         f"| {m.undefined_when} |"
-        for m in metric_table(Cost(), is_yes_no=True).values()
+        for m in metric_table(Cost()).values()
     ]
     header = (
         "| Name | Meaning | Better | Unit | Undefined when |\n| --- | --- | --- | --- | --- |\n"

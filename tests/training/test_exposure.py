@@ -66,7 +66,7 @@ def test_rows_without_exposure_are_left_out_and_zeros_and_ones_are_counts():
     table = fleet(200).assign(faults=lambda t: t["faults"].clip(upper=1))
     table.loc[:9, "years"] = 0
     dataset = compare(table, candidates={"p": {"model": "poisson"}}).outcome.comparison.dataset
-    assert (dataset.report.rows_dropped["exposure 0"], dataset.is_yes_no) == (10, False)
+    assert (dataset.report.rows_dropped["exposure 0"], dataset.target_kind.name) == (10, "number")
 
 
 @pytest.mark.parametrize("data", [{"weight": "years"}, {"drop": ["years"]}, {"exposure": "kind"}])

@@ -59,17 +59,13 @@ class Fitted:
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         target = self.dataset.schema.target
-        return project_metrics(self.evaluate, target.unit, self.dataset.is_yes_no)
+        return project_metrics(self.evaluate, target.unit, self.dataset.target_kind)
 
     @property
     def plain_error(self) -> Metric:
-        """What judges features and data, whichever metric selects: MAE, or the Brier score.
-
-        By RMSE one odd row would decide, and MAE favours wrong probabilities.
-        """
-        if self.dataset.is_yes_no:  # A metric of the user's own may have taken the name brier.
-            return replace(self.metrics["mse"], label="Brier score")
-        return self.metrics["mae"]
+        """The metric that judges features and data, whichever one selects."""
+        name, label = self.dataset.target_kind.plain_error
+        return replace(self.metrics[name], label=label)
 
     @cached_property
     def actuals(self) -> Actuals:
@@ -137,7 +133,7 @@ class Comparison(Fitted):
                 )
                 for name, fit in fitted.fits.items()
             },
-            unsuitable=unsuitable(fitted.metrics, fitted.actuals, fitted.dataset.is_yes_no),
+            unsuitable=unsuitable(fitted.metrics, fitted.actuals, fitted.dataset.target_kind),
             ratio=scorer.ratio,
             baselines=[name for name in fitted.fits if index.candidates[name].baseline],
             barred={name: c.barred for name, c in index.candidates.items() if c.barred},

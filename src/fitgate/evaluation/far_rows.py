@@ -20,11 +20,11 @@ from fitgate.runtime.privacy import is_far, top_coded
 def far_rows(comparison: Comparison, name: str) -> np.ndarray:
     """Mark the rows whose target, or whose error by the candidate `name`, would be top-coded.
 
-    A target near 0 dominates a relative error, so its logarithm counts too. No row of a yes/no
-    target is far, nor any of a forecast, which holds its own history.
+    A target near 0 dominates a relative error, so its logarithm counts too. No row of a forecast
+    is far, as the model holds its own history.
     """
     dataset, actual = comparison.dataset, comparison.actuals.values
-    if dataset.is_yes_no or isinstance(dataset, SeriesDataset):
+    if isinstance(dataset, SeriesDataset) or not dataset.target_kind.has_outliers:
         return np.zeros(len(actual), bool)
     logs = np.log(actual) if actual.min() > 0 else actual
     return np.asarray(is_far(actual) | is_far(logs) | is_far(comparison.held_out(name) - actual))

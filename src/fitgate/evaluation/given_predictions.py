@@ -43,10 +43,10 @@ def score_predictions(
         )
     scales = None if scale is None else np.full(len(actual), scale)
     y = Actuals(actual.to_numpy(), None if weights is None else weights.to_numpy(), scales)
-    metrics = metric_table(cost, unit, y.is_yes_no)
+    metrics = metric_table(cost, unit, y.target_kind)
     scores = {}
     undefined: dict[str, str] = {}
     for name, values in predicted.items():
         scores[str(name)], reasons = score_all(metrics, y, values.to_numpy())
         undefined |= reasons
-    return ScoredColumns(metrics, scores, undefined, unsuitable(metrics, y, y.is_yes_no))
+    return ScoredColumns(metrics, scores, undefined, unsuitable(metrics, y, y.target_kind))

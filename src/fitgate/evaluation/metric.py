@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fitgate.runtime.cells.units import COUNT, DURATION, PERCENT
+from fitgate.runtime.target_kind import TargetKind
 
 Array = np.ndarray
 POINTS = (" pp", " percentage points")  # In a table, and in a sentence.
@@ -31,8 +32,8 @@ class Actuals:
         return Actuals(self.values[rows], weights, scales)
 
     @property
-    def is_yes_no(self) -> bool:
-        return bool(((self.values == 0) | (self.values == 1)).all())
+    def target_kind(self) -> TargetKind:
+        return TargetKind.of_values(self.values)
 
     def mean(self, of: Array) -> Any:
         """Return the weighted mean of an array that has one value for each row."""

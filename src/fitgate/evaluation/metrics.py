@@ -13,6 +13,7 @@ import numpy as np
 
 from fitgate.config import Cost
 from fitgate.evaluation.metric import Actuals, Array, Metric, Undefined
+from fitgate.runtime.target_kind import TargetKind
 from fitgate.training.losses import POWERS, deviances, log_losses, row_losses
 
 
@@ -78,7 +79,7 @@ def _deviance(y: Actuals, p: Array, power: float) -> Any:
 
 
 def _refuse_non_probabilities(y: Actuals, p: Array) -> None:
-    if not y.is_yes_no:
+    if not np.isin(y.values, (0, 1)).all():
         raise Undefined("a target is neither 0 nor 1")
     if p.min() < 0 or p.max() > 1:
         raise Undefined("a prediction is below 0 or above 1")
@@ -94,40 +95,31 @@ def _brier(y: Actuals, p: Array) -> Any:
     return _mse(y, p)
 
 
-def usual_metrics(is_yes_no: bool) -> list[str]:
-    """Return the metrics that every view shows, whichever one selects. The first two lead."""
-    return ["log_loss", "brier", "r2"] if is_yes_no else ["mae", "rmse", "gap", "r2"]
-
-
-def metric_table(cost: Cost, unit: str = "", is_yes_no: bool = False) -> dict[str, Metric]:
+def metric_table(cost: Cost, unit: str = "", kind: TargetKind | None = None) -> dict[str, Metric]:
     """Return the built-in metrics by name, with `cost` at these prices, for a target in `unit`.
 
-    With `is_yes_no`, those of probabilities come first.
+    Given the `kind` of target, it leaves out those that have no meaning for it.
     """
     no_probability = "the target is not yes or no, or a prediction is no probability"
     no_deviance = "a value is negative, or a prediction is zero where the target is not"
     # fmt: off
-    of_probabilities = [
+    table = [
         Metric("log_loss", "Log loss", _log_loss,
                "Minus the log of the probability given to what happened. Sure misses cost most.",
                unit="score", undefined_when=no_probability, suits_probabilities=True),
         Metric("brier", "Brier score", _brier, "The mean squared error of a probability.",
                unit="score", limits=(0, 1), undefined_when=no_probability,
                squared=True, pooling_power=2, suits_probabilities=True),
-    ] if is_yes_no else []
-    table = [
         Metric("mae", "MAE", _mae, "How far off a prediction is on average.", is_distance=True),
         Metric("mse", "MSE", _mse, "The mean squared error. Ranks as RMSE does.",
                unit="target²", squared=True, pooling_power=2, outlier_led=True, in_verdict=False,
                suits_probabilities=True),
         Metric("rmse", "RMSE", _rmse, "The root of MSE. Large errors count for more.",
-               is_distance=True, pooling_power=2, outlier_led=True, in_verdict=not is_yes_no,
-               suits_probabilities=True),
+               is_distance=True, pooling_power=2, outlier_led=True, suits_probabilities=True),
         Metric("r2", "R²", _r2, "The share of squared error saved over guessing the mean.",
                direction="higher", unit="ratio", limits=(-math.inf, 1),
                undefined_when="the target is constant, or there is one row",
-               squared=True, pooling_power=2, outlier_led=True, in_verdict=not is_yes_no,
-               suits_probabilities=True),
+               squared=True, pooling_power=2, outlier_led=True, suits_probabilities=True),
         Metric("gap", "Gap", lambda y, p: max(_rmse(y, p) - _mae(y, p), 0),
                "RMSE minus MAE. It grows as the errors become uneven.",
                direction=None, is_distance=True),
@@ -165,4 +157,10 @@ def metric_table(cost: Cost, unit: str = "", is_yes_no: bool = False) -> dict[st
                squared=True, pooling_power=2, in_verdict=False),
     ]
     # fmt: on
-    return {each.name: replace(each, target_unit=unit) for each in (*of_probabilities, *table)}
+    metrics = {each.name: replace(each, target_unit=unit) for each in table}
+    if kind:
+        for name in kind.redundant_metrics:
+            metrics[name] = replace(metrics[name], in_verdict=False)
+        for name in kind.meaningless_metrics:
+            del metrics[name]
+    return metrics

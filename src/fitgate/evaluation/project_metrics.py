@@ -11,6 +11,7 @@ from fitgate.evaluation.metric import Actuals, Array, Metric, Undefined
 from fitgate.evaluation.metrics import metric_table
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, cause, quote, suggest
+from fitgate.runtime.target_kind import TargetKind
 from fitgate.training.fit_cache import Expense
 from fitgate.training.own_code import import_object
 
@@ -19,13 +20,13 @@ ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
 
 
 def project_metrics(
-    evaluate: Evaluate, unit: str = "", is_yes_no: bool = True
+    evaluate: Evaluate, unit: str = "", kind: TargetKind | None = None
 ) -> dict[str, Metric]:
     """Return the built-in metrics and the user's own, by name, for a target in `unit`.
 
-    Those of probabilities are among them unless the target is known not to be yes or no.
+    Given the `kind` of target, it leaves out those that have no meaning for it.
     """
-    metrics = metric_table(evaluate.cost, unit, is_yes_no)
+    metrics = metric_table(evaluate.cost, unit, kind)
     for name, own in evaluate.metrics.items():
         if name in ALWAYS_REPORTED:
             raise FitgateError(f"params.yaml, evaluate.metrics: {name} is built in. Rename yours.")
@@ -79,7 +80,8 @@ def check_suits_problem(
             f"selection.candidate: {quote(selection.candidate)} is no candidate. "
             f"Choose from: {', '.join(candidates)}."
         )
-    metrics = project_metrics(evaluate, target.unit, bool(target.outcomes))
+    kind = target.target_kind
+    metrics = project_metrics(evaluate, target.unit, kind)
     for name in (selection.metric, *selection.gates):
         key = "metric" if name == selection.metric else "gates"
         where = f"params.yaml, selection.{key}"
@@ -89,7 +91,7 @@ def check_suits_problem(
                 "If it should hold two outcomes, name the one to predict in data.positive. "
                 "Otherwise use mae or rmse."
             )
-        if target.outcomes and name in metrics and not metrics[name].suits_probabilities:
+        if kind.needs_proper_scores and name in metrics and not metrics[name].suits_probabilities:
             remedies = {
                 "metric": "Set `metric: log_loss`, or `metric: brier`.",
                 "gates": "Limit log_loss or brier in its place.",
@@ -100,11 +102,9 @@ def check_suits_problem(
             )
 
 
-def unsuitable(
-    metrics: dict[str, Metric], actual: Actuals, is_yes_no: bool = False
-) -> dict[str, str]:
+def unsuitable(metrics: dict[str, Metric], actual: Actuals, kind: TargetKind) -> dict[str, str]:
     """Return the metrics that cannot judge any model on these targets, with the reasons."""
-    if is_yes_no:
+    if kind.needs_proper_scores:
         improper = (name for name, m in metrics.items() if not m.suits_probabilities)
         return dict.fromkeys(improper, "it does not suit probabilities")
     sizes = np.abs(actual.values)

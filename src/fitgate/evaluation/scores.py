@@ -38,7 +38,7 @@ class Scorecard(Record):
     intervals: dict[str, dict[str, Interval | None]]  # For cv and test.
     folds: dict[str, list[float | None]]
     band: Band
-    coverage: list[Coverage]  # All test rows, then each fifth by prediction. Empty for yes/no.
+    coverage: list[Coverage]  # All test rows, then each fifth by prediction. Or none at all.
     expense: Expense
     new_subject_band: Band | None = None
 
@@ -115,7 +115,7 @@ class Scorer:
 
         band = self._dataset.band(self._dataset.errors(predictions, spreads, "tested"), self._level)
         coverage = []
-        if not self._dataset.is_yes_no:
+        if self._dataset.target_kind.has_intervals:
             deciles = floored(band.quantiles(predictions.test, spreads.test, DECILES), self._floor)
             # It judges the band, which is fitted to the folds. A user's metric may have its name.
             values["test"].setdefault(PINBALL, pinball_loss(test, deciles, DECILES))

@@ -12,6 +12,7 @@ from fitgate.evaluation.metric import cell_figure
 from fitgate.runtime.errors import count
 from fitgate.runtime.learners.dates import in_days
 from fitgate.runtime.privacy import MIN_ROWS, inner_range, rounded_like
+from fitgate.runtime.target_kind import QUANTITY, TargetKind
 from fitgate.runtime.times.frequency import moment
 
 # A bias or a weakness is named only if it is both large and beyond chance.
@@ -42,12 +43,9 @@ class Segment:
     is_merged: bool  # It gathers labels that are not listed.
 
 
-def is_beyond_binomial_chance(bias: Any, mae: Any, rows: Any) -> Any:
-    """Whether the bias of some probabilities is beyond chance, also if no row was a yes.
-
-    Such rows' errors hardly vary, so their MAE stands in for the variance, which it bounds.
-    """
-    return np.abs(bias) > STANDARD_ERRORS * np.sqrt(mae / rows)
+def exceeds_noise_floor(kind: TargetKind, bias: Any, mae: Any, rows: Any) -> Any:
+    """Whether a bias is significant by the least standard error that this kind of target has."""
+    return np.abs(bias) > STANDARD_ERRORS * kind.min_bias_error(mae, rows)
 
 
 @dataclass(frozen=True)
@@ -57,10 +55,10 @@ class Grouping:
     codes: np.ndarray  # Each row's position in `labels`.
     labels: list[str]  # The last is for blanks.
     is_ordered: bool
-    is_yes_no: bool  # The errors are those of probabilities.
+    kind: TargetKind
 
     @classmethod
-    def of(cls, values: pd.Series, is_yes_no: bool = False, unit: str = "") -> "Grouping":
+    def of(cls, values: pd.Series, kind: TargetKind = QUANTITY, unit: str = "") -> "Grouping":
         """Group rows by a column's values, whose labels show its `unit`."""
         is_ordered = values.dtype.kind in "fM"
         given = values.notna().to_numpy()
@@ -74,7 +72,7 @@ class Grouping:
             labels = [f"up to {ends[0]}", *between, f"above {ends[-1]}"]
         else:
             labels = list(map(show, distinct))
-        return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered, is_yes_no)
+        return cls(np.where(given, codes, len(labels)), [*labels, BLANK], is_ordered, kind)
 
     def segments(
         self, errors: np.ndarray, weights: np.ndarray | None = None, rows: np.ndarray | None = None
@@ -90,9 +88,9 @@ class Grouping:
         weights = np.ones(len(errors)) if weights is None else weights
         labels = self.labels
         if not self.is_ordered:
-            labels, merged = self._merge_labels(_summarise(codes, errors, weights, self.is_yes_no))
+            labels, merged = self._merge_labels(_summarise(codes, errors, weights, self.kind))
             codes = merged[codes]
-        summary = _summarise(codes, errors, weights, self.is_yes_no)
+        summary = _summarise(codes, errors, weights, self.kind)
         own, summary = set(self.labels), summary[summary.rows >= MIN_ROWS]
         summary["is_merged"] = [labels[code] not in own for code in summary.index]
         return [Segment(labels[code], *row) for code, *row in summary.itertuples()]
@@ -125,7 +123,7 @@ def _quartiles(values: np.ndarray) -> np.ndarray:
 
 
 def _summarise(
-    codes: np.ndarray, errors: np.ndarray, weights: np.ndarray, is_yes_no: bool
+    codes: np.ndarray, errors: np.ndarray, weights: np.ndarray, kind: TargetKind
 ) -> pd.DataFrame:
     """Return the numbers of a Segment for each code that has rows, indexed by code."""
     counts = np.bincount(codes)
@@ -151,10 +149,10 @@ def _summarise(
     is_exact = mae <= NEGLIGIBLE * overall_mae
     mae, bias = (np.where(is_exact, 0, value) for value in (mae, bias))
     is_biased &= (rows >= LEAST_ROWS_FOR_BIAS) & ~is_exact
+    is_biased &= exceeds_noise_floor(kind, bias, mae, rows)
     off_by, usual = mae, overall_mae
-    if is_yes_no:
-        is_weak = is_biased = is_biased & is_beyond_binomial_chance(bias, mae, rows)
-        off_by, usual = np.abs(bias), 0
+    if not kind.is_judged_by_error_size:
+        is_weak, off_by, usual = is_biased, np.abs(bias), 0
     numbers = {
         "rows": rows,
         "mae": mae,

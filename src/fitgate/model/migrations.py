@@ -36,7 +36,7 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
     stored = unpack_arrays(data["backtest.npz" if card.forecast else "memory.npz"])
     actual = Actuals(stored["actual"], stored.get("weights"), stored.get("scales"))
     metrics = list(
-        metric_table(Evaluate(**card.terms.evaluate).cost, is_yes_no=actual.is_yes_no).values()
+        metric_table(Evaluate(**card.terms.evaluate).cost, kind=actual.target_kind).values()
     )
     predicted, time, rows = stored["predicted"], None, len(actual)
     if spec := card.forecast:

@@ -14,7 +14,7 @@ from fitgate.monitoring.dependence import group_size
 from fitgate.monitoring.served import ServedRows
 from fitgate.monitoring.summaries import measure
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.cells.text import SUFFIX_IF_TAKEN, free_name, match_column
 from fitgate.runtime.errors import FitgateError, quote, some
 from fitgate.runtime.intervals import OUTPUTS
 from fitgate.tables.extending import column_names, read_rows, row_places
@@ -136,14 +136,13 @@ def batch_of(
 def logged_columns(taken: Collection[str], given: Collection[str]) -> list[Column]:
     """Return the columns of logged predictions among those `given`, as `predict` named them.
 
-    It adds `_new` to a name until it is free, so its own is the last of those that the table has.
+    It adds a suffix to a name until it is free, so its own is the last of those that the table has.
     """
 
-    def last(name: str) -> str:
-        is_passed = match_column(name, taken) or match_column(f"{name}_new", given)
-        return last(f"{name}_new") if is_passed else name
+    def is_not_last(name: str) -> bool:
+        return bool(match_column(name, taken) or match_column(name + SUFFIX_IF_TAKEN, given))
 
-    return [Column(name=last(name), kind="number") for name in OUTPUTS]
+    return [Column(name=free_name(name, is_not_last), kind="number") for name in OUTPUTS]
 
 
 def _read_with_time(

@@ -232,11 +232,7 @@ class Rise:
 
     @cached_property
     def _telling_rows(self) -> int:
-        """The rows or, for a yes/no target, as many as an even mix with its rarer outcome has."""
-        actual = self.now.actual
-        if not (actual.is_yes_no and np.ptp(actual.values)):
-            return len(actual)
-        return 2 * int(min(actual.values.sum(), (1 - actual.values).sum()))
+        return self.now.actual.target_kind.effective_rows(self.now.actual.values)
 
     @cached_property
     def _capped(self) -> Errors:

@@ -36,14 +36,14 @@ class ErrorSummary:
     def of(cls, actual: Actuals, predicted: np.ndarray, series: np.ndarray | None = None) -> Self:
         """Cut rows into strata, by series or by prediction, and each into groups by error.
 
-        Yes/no rows are cut by outcome and keep no deviation, so that `rows` makes probabilities.
+        Rows of classes are cut by class and keep no deviation, so that `rows` makes probabilities.
         """
         columns = {"actual": actual.values, "error": predicted - actual.values}
         others = {"weights": actual.weights, "scales": actual.scales}
         columns |= {name: values for name, values in others.items() if values is not None}
         strata = int(np.clip(len(actual) // ROWS_PER_STRATUM, 1, MOST_STRATA))
-        is_yes_no = series is None and actual.is_yes_no
-        by_row = actual.values if is_yes_no else bins_of(predicted, strata)
+        by_class = series is None and actual.target_kind.classes
+        by_row = actual.values if by_class else bins_of(predicted, strata)
         rows = pd.DataFrame(columns).assign(stratum=by_row if series is None else series)
         if series is None:
             rows = rows.sample(min(len(rows), MOST_ROWS), random_state=0)
@@ -59,7 +59,7 @@ class ErrorSummary:
                 means[name] = rounded_like(means[name], columns[name])
         return cls(
             counts=groups.size().to_numpy(),
-            deviation=groups["error"].std(ddof=0).to_numpy() * (not is_yes_no),
+            deviation=groups["error"].std(ddof=0).to_numpy() * (not by_class),
             series=None if series is None else means.index.get_level_values(0).to_numpy(),
             **{name: means[name].to_numpy() for name in columns},
         )

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metric import Actuals
 from fitgate.monitoring.limits import CLEAR_FACTOR, GROSS_FACTOR, IMPOSSIBLE_FACTOR, MIN_FACTOR
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Record
+from fitgate.runtime.target_kind import YES_NO, TargetKind
 
 IDLE = 0.05  # Of the mean prediction. Below it, as in closed hours, a ratio is one of noise.
 
@@ -54,7 +54,7 @@ class Misses(Record):
             slope=rounded(x @ y / (x @ x)) if x.any() else 0,
             commonest=rounded(repeats / len(actual)),
             largest=float(f"{sizes[-MIN_ROWS:][0]:.2g}"),
-            is_yes_no=Actuals(actual).is_yes_no,
+            is_yes_no=TargetKind.of_values(actual) is YES_NO,
         )
 
 

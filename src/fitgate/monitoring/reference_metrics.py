@@ -27,14 +27,13 @@ from fitgate.monitoring.findings import ComparedScore, Performance
 from fitgate.monitoring.served import Served
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import Band
+from fitgate.runtime.target_kind import QUANTITY, TargetKind
 from fitgate.training.fit_cache import Expense
 
 Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
 # Intervals hold far too little once they are shown to miss their level by this much. Those that
 # are calibrated on a hundred rows miss it by up to six points through chance.
 SHORTFALL = 0.1
-_ALWAYS_SHOWN = ("mae", "rmse", "gap", "bias")
-_OF_PROBABILITIES = ("brier", "mae", "rmse", "bias")
 # The mean of "true values" that are 1 where the interval held, so that it bootstraps as any metric.
 _COVERAGE = Metric(
     "coverage", "Coverage", lambda y, p: y.values.mean(), "", None, "fraction", (0, 1)
@@ -60,6 +59,7 @@ class ReferenceMetrics:
     metrics: dict[str, Metric]
     selection: Selection
     level: float
+    target_kind: TargetKind
 
     @classmethod
     def of(
@@ -70,7 +70,7 @@ class ReferenceMetrics:
         assert terms
         evaluate, selection = Evaluate(**terms.evaluate), Selection(**terms.selection)
         target = model.card.reading.target
-        metrics, notices = metric_table(evaluate.cost, target.unit, bool(target.outcomes)), []
+        metrics, notices = metric_table(evaluate.cost, target.unit, target.target_kind), []
         for name in sorted(evaluate.metrics.keys() & {selection.metric, *selection.gates}):
             own = evaluate.metrics[name]
             own = own.model_copy(update={"function": functions.get(name, own.function)})
@@ -82,8 +82,8 @@ class ReferenceMetrics:
                     f"Your metric {name} is left out: {own.function} cannot be imported here. Run "
                     f'this in its project or, in Python, pass metrics={{"{name}": function}}.'
                 )
-        metric = metrics.get(selection.metric, metrics["mae"])
-        return cls(errors, metric, metrics, selection, model.card.band.level), notices
+        metric, level = metrics.get(selection.metric, metrics["mae"]), model.card.band.level
+        return cls(errors, metric, metrics, selection, level, target.target_kind), notices
 
     def adapted_to(self, now: Errors) -> tuple["ReferenceMetrics", list[str]]:
         """Drop the weights, or fall back on MAE, where the new errors need it; with notices."""
@@ -120,7 +120,7 @@ class ReferenceMetrics:
 
     def assess(self, now: Errors, covered: np.ndarray) -> Performance:
         """Score and judge all the new errors. `covered` is as `Batch.covered` gives it."""
-        beside = _OF_PROBABILITIES if "brier" in self.metrics else _ALWAYS_SHOWN
+        beside = self.target_kind.monitored_metrics
         shown = (self.metrics[name] for name in dict.fromkeys([self.metric.name, *beside]))
         scores = {m.name: _score(m, now, self.errors.score(m)) for m in shown}
         scores |= _coverage(now, covered, self.level)
@@ -166,7 +166,7 @@ def assess_coverage(band: Band, now: Errors, covered: np.ndarray, unit: str = ""
         return Performance(metric=_COVERAGE.name)
     metrics = metric_table(Cost(), unit)
     scores = _coverage(now, covered, band.level)
-    scores |= {name: _score(metrics[name], now, None) for name in _ALWAYS_SHOWN}
+    scores |= {name: _score(metrics[name], now, None) for name in QUANTITY.monitored_metrics}
     overall = _judge_intervals(now, covered, 1 - band.level + SHORTFALL / 2)
     return Performance(overall=overall, metric=next(iter(scores)), judged=len(now), scores=scores)
 

@@ -137,14 +137,9 @@ class Segments:
                 yield quote(label), rows, self._rise(now[rows], self._expected(*known))
 
     def _rise(self, now: Errors, expected: ErrorRecord) -> Rise:
-        """Return a bin's errors beside those expected, which for probabilities have a floor.
-
-        A bin may have held no yes by luck, and true probabilities p miss by 2p(1 - p) on average.
-        """
-        if self.then.actual.is_yes_no:
-            least = float(np.mean(2 * now.predicted * (1 - now.predicted)))
-            expected = replace(expected, size=max(expected.size, least))
-        return Rise(self.mae, now, expected)
+        """Return a bin's errors beside those expected, which may have been small by luck."""
+        least = self.then.actual.target_kind.min_expected_mae(now.predicted)
+        return Rise(self.mae, now, replace(expected, size=max(expected.size, least)))
 
     def _expected(self, mae: float | None, share: float) -> ErrorRecord:
         """Return a bin's expectation. It rests on 0 rows where too few were held out to tell."""

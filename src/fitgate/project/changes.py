@@ -3,12 +3,12 @@
 from typing import Any
 
 from fitgate.config import parse_yaml
-from fitgate.evaluation.metrics import usual_metrics
 from fitgate.project import paths
 from fitgate.project.history import Ledger
 from fitgate.report.pages import brief_score
 from fitgate.report.templating import environment
 from fitgate.runtime.errors import FitgateError
+from fitgate.runtime.target_kind import QUANTITY, YES_NO
 
 MOST_CHANGES = 40  # Rows in the table, which goes into a comment that GitHub limits in length.
 
@@ -35,7 +35,7 @@ def _facts(ledger: Ledger, params: bytes) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     if live := ledger.last:
         facts["In service"] = f"{live.candidate} ({live.fingerprint})"
-        usual = usual_metrics(is_yes_no="log_loss" in live.scores.get("test", {}))
+        usual = (YES_NO if "log_loss" in live.scores.get("test", {}) else QUANTITY).usual_metrics
         wanted = [("cv", live.metric), *(("test", key) for key in (live.metric, *usual[:2], "r2"))]
         for part, key in wanted:
             facts[f"{part}_{key}"] = brief_score(live.scores.get(part, {}).get(str(key)))

@@ -2,7 +2,6 @@
 
 from fitgate.config import load_params
 from fitgate.config.editing import with_key
-from fitgate.evaluation.metrics import usual_metrics
 from fitgate.files import write_bytes, write_document, write_text
 from fitgate.project import dvc_outputs, listing, paths, records
 from fitgate.project.champion import ChampionFinder
@@ -85,8 +84,7 @@ def _renew_reports(card: Card, metric: str, out: Terminal) -> None:
     """Make the reports and dvc.lock name the model, so that `dvc pull` brings no other."""
     champion = Champion(candidate=card.candidate, fingerprint=card.fingerprint)
     scores = card.terms.scores if card.terms else {}
-    usual = usual_metrics(bool(card.reading.target.outcomes))
-    headline = pages.headline(card.candidate, scores, metric, usual)
+    headline = pages.headline(card.candidate, scores, metric, card.target_kind.usual_metrics)
     write_text(paths.REPORTS / "headline.json", headline)
     if last := records.last_decision():
         now = {"champion": champion, "action": "keep", "state": "pinned", "shipped": False}

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fitgate.evaluation.metrics import usual_metrics
 from fitgate.evaluation.scores import PINBALL, Scorecard
 from fitgate.promotion.outcome import Outcome
 
@@ -48,7 +47,7 @@ def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
 
 def beside(outcome: Outcome) -> list[str]:
     """Return the metrics that a leaderboard shows whichever one ranks it."""
-    return usual_metrics(outcome.comparison.dataset.is_yes_no)
+    return list(outcome.comparison.dataset.target_kind.usual_metrics)
 
 
 def expenses(card: Scorecard | None) -> list[str]:

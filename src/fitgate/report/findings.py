@@ -7,7 +7,7 @@ import numpy as np
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import figure
-from fitgate.evaluation.segments import Segment, is_beyond_binomial_chance
+from fitgate.evaluation.segments import Segment, exceeds_noise_floor
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
@@ -40,7 +40,7 @@ def cautions(
 
 def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     """Return common traits that tell how to read the scores: growing errors, and overfitting."""
-    if reported.target.outcomes:  # Its errors grow towards a probability of a half, as they should.
+    if not reported.target.target_kind.is_judged_by_error_size:
         return []
     rows, found = np.flatnonzero(~np.isnan(reported.predicted)), []
     if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], reported.predicted[rows])):
@@ -132,7 +132,7 @@ def _bias(
     kind = "test" if split.forward else "held-out"
     bias, mean = float(actual.mean(predicted - actual.values)), actual.mean(actual.values)
     mae = actual.mean(np.abs(predicted - actual.values))
-    if reported.target.outcomes and not is_beyond_binomial_chance(bias, mae, len(rows)):
+    if not exceeds_noise_floor(reported.target.target_kind, bias, mae, len(rows)):
         return None
     text = (
         f"Bias: on {wording.rows(len(rows), comparison.dataset, kind)}, "

@@ -11,6 +11,7 @@ from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import ForecastModel
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.forecast_summary import ForecastSummary
+from fitgate.runtime.cells.text import free_name
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.series.forecaster import columns_of
@@ -75,7 +76,7 @@ def coming_rows(dataset: SeriesDataset, outcome: Outcome) -> tuple[pd.DataFrame,
         plans = " To see them here, add those rows to the table, with the target blank."
         return none, f"No coming periods are shown. {error}{plans if _lacks_plans(dataset) else ''}"
     # An output gives way to a key of the same name.
-    outputs = [f"{n}_new" if n in (*spec.series, model.spec.time) else n for n in OUTPUTS]
+    outputs = [free_name(name, (*spec.series, model.spec.time).__contains__) for name in OUTPUTS]
     rows = made[outputs].set_axis(BOUNDED, axis="columns")
     rows = rows.assign(series=_series_numbers(dataset.panel.keys, made), period=periods)
     source = f"The coming periods are forecast by the model in service, {name}."

@@ -111,7 +111,7 @@ class Inspector:
         scale, unit = wording.factor(reported.target), reported.target.unit
         actual = scale * sample.actuals.values[rows]
         predicted = scale * reported.predicted[rows]
-        if dataset.is_yes_no:
+        if dataset.target_kind.classes:
             bins = diagnosis.calibration(sample.actuals[rows], predicted)
             return {"calibration": drawing.calibration(bins)} if len(bins) else {}
         errors, worst = predicted - actual, self._worst_rows(reported)[::-1]
@@ -173,7 +173,7 @@ class Inspector:
         if dataset.split.forward and (values.dtype.kind == "M" or name == dataset.time):
             values = values.where(np.isin(np.arange(len(values)), dataset.split.test))
         units = {column.name: column.unit for column in dataset.schema.features}
-        return Grouping.of(values, dataset.is_yes_no, units.get(name, ""))
+        return Grouping.of(values, dataset.target_kind, units.get(name, ""))
 
     def _weak_columns(self, names: list[str]) -> list[str]:
         """Return those of these columns that have a weak segment, the worst first."""
@@ -183,7 +183,7 @@ class Inspector:
         actual, found = self.comparison.sample.actuals[rows], {}
         errors = self.main.predicted[rows] - actual.values
         for name in names[:MOST_SEGMENT_COLUMNS]:
-            grouping = Grouping.of(dataset.rows[name].iloc[rows], dataset.is_yes_no)
+            grouping = Grouping.of(dataset.rows[name].iloc[rows], dataset.target_kind)
             parts = grouping.segments(errors, actual.weights)
             found[name] = max((part.excess for part in parts if part.is_weak), default=0)
         return sorted(filter(found.get, found), key=lambda name: -found[name])

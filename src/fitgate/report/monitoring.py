@@ -20,7 +20,7 @@ def render(found: Monitored, table: str) -> str:
     """Return the page. `table` is the name of the file that was monitored."""
     template = environment().get_template("monitor.html")
     plots = [_plot(track, found) for track in found.tracks]
-    metrics = metric_table(Cost(), found.unit, is_yes_no=True)
+    metrics = metric_table(Cost(), found.unit)
     return template.render(
         error=partial(metrics["mae"].show, brief=True),
         show=metrics[found.metric].show if found.metric in metrics else figure,

@@ -11,6 +11,7 @@ from .errors import some
 from .intervals import OUTPUTS, Band
 from .records import Document, Record
 from .series.panel import ForecastSpec
+from .target_kind import TargetKind
 
 LIBRARIES = ("lightgbm", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 Scope = Literal["all_rows", "tested"]  # A candidate's fit on all rows, or without the test rows.
@@ -51,9 +52,13 @@ class Card(Document):
     new_subject_band: Band | None = None  # For a row whose subject it has not learnt.
 
     @property
+    def target_kind(self) -> TargetKind:
+        return self.reading.target.target_kind
+
+    @property
     def outputs(self) -> tuple[str, ...]:
-        """The columns that the model returns. A probability has no `lower` and `upper`."""
-        return OUTPUTS[:1] if self.reading.target.outcomes else OUTPUTS
+        """The columns that the model returns: a prediction, and the ends of any interval."""
+        return OUTPUTS if self.target_kind.has_intervals else OUTPUTS[:1]
 
     @property
     def version_changes(self) -> str:

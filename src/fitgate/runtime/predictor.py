@@ -115,7 +115,7 @@ class Predictor:
 
     def _names(self, quantiles: Mapping[str, float]) -> list[str]:
         """Return the names of the columns to return, or refuse quantiles of a yes/no target."""
-        if quantiles and self.card.reading.target.outcomes:
+        if quantiles and not self.card.target_kind.has_intervals:
             raise FitgateError(
                 "This model predicts the probability of a yes/no target, which has no quantiles. "
                 "Ask without them."
@@ -157,7 +157,7 @@ class Predictor:
         for learner, weight in self._members:
             predicted += weight * floored(learner.predict(x), floor)
         predicted = floored(predicted, floor)
-        if self.card.reading.target.outcomes:
+        if not self.card.target_kind.has_intervals:
             return predicted[:, None]
         scales = error_scales(rows, self.card.reading.exposure)
         spread = scales * self._spread.predict(x, predicted) if self._spread else scales

@@ -15,7 +15,7 @@ from fitgate.runtime.cells.guard import GUARD
 from fitgate.runtime.cells.reader import Converted, Reader, convert_cells, find_columns
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.styles import without_marks
-from fitgate.runtime.cells.text import match_column
+from fitgate.runtime.cells.text import free_name, match_column
 from fitgate.runtime.errors import some
 from fitgate.tables.memory import within_memory
 from fitgate.tables.table import Places, Table, frame_table, open_table, skip_notices
@@ -48,7 +48,7 @@ def extend_table(
     wanted = [str(name) for name in first[1].columns]
     added: list[str] = []
     for name in wanted:
-        added.append(_free_name(name, [*sheet.names, *added]))
+        added.append(free_name(name, lambda free: match_column(free, [*sheet.names, *added])))
     chunks = (
         (original, [pa.array(values.to_numpy(), from_pandas=True) for _, values in more.items()])
         for original, more in chain([first], computed)
@@ -167,8 +167,3 @@ def _unguarded(cells: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
 
 def _filtered(column: Any, kept: Any) -> Any:
     return column.filter(kept) if isinstance(column, pa.Array) else list(compress(column, kept))
-
-
-def _free_name(name: str, taken: Sequence[str]) -> str:
-    """Return the name, with "_new" added until none of `taken` matches it."""
-    return name if match_column(name, taken) is None else _free_name(f"{name}_new", taken)

@@ -3,7 +3,6 @@
 from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
-from fitgate.evaluation.metrics import usual_metrics
 from fitgate.model.model import Model
 from fitgate.promotion.placings import candidate_in_service
 from fitgate.tracking import leaderboard, monitoring, notes, registry, runs, standings
@@ -81,5 +80,5 @@ def _label_runs(
     standings.set_standings(store, tags_by_run)
     metric = comparison.metrics[decision.metric]
     in_service = (live.candidate, live.number) if live else None
-    shown = [metric.name, *usual_metrics(comparison.dataset.is_yes_no)]
+    shown = [metric.name, *comparison.dataset.target_kind.usual_metrics]
     leaderboard.save_view(store, shown, notes.about_experiment(decision, metric, in_service))

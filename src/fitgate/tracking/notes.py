@@ -6,7 +6,7 @@ from fitgate.config import Cost
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.evaluation.metric import Metric, figure
-from fitgate.evaluation.metrics import metric_table, usual_metrics
+from fitgate.evaluation.metrics import metric_table
 from fitgate.report import templating
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import count, quote
@@ -90,7 +90,7 @@ def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:
         return {}, None
     chosen = str(card.terms.selection["metric"])
     tags = {"metric": chosen}
-    leading, told = usual_metrics(bool(card.reading.target.outcomes))[:2], []
+    leading, told = card.target_kind.usual_metrics[:2], []
     for part, scores in card.terms.scores.items():
         for key in dict.fromkeys([chosen, *leading]):
             if (value := scores.get(key)) is not None:
@@ -112,5 +112,5 @@ def display(name: str, unit: str) -> tuple[str, Callable[[float], str]]:
 
     One of the user's own may no longer be defined, so it gets its name and plain figures.
     """
-    metric = metric_table(Cost(), unit, is_yes_no=True).get(name)
+    metric = metric_table(Cost(), unit).get(name)
     return (metric.label, metric.show) if metric else (name, figure)

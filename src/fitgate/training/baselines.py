@@ -38,8 +38,7 @@ def _predictions(dataset: Dataset, column: str) -> np.ndarray:
     if dataset.table[column].dtype.kind != "f" or column == dataset.schema.target.name:
         raise FitgateError(f"{where} must be a column of numbers other than the target.")
     values = dataset.beside_target(column)
-    if dataset.is_yes_no and ((values < 0) | (values > 1)).any():
-        raise FitgateError(f"{where} must hold probabilities, from 0 to 1, for a yes/no target.")
+    dataset.target_kind.check_predictions(values, where)
     judged = dataset.split.held_out()
     if len(blank := dataset.rows.index[judged[np.isnan(values[judged])]].unique()):
         raise FitgateError(

@@ -55,7 +55,7 @@ def plan_candidates(
     """
     everyone = {**candidates, **baselines}
     for name, candidate in candidates.items():
-        if _loss(candidate) == "log_loss" and not problem.is_yes_no:
+        if _loss(candidate) in problem.target_kind.meaningless_metrics:
             raise FitgateError(f"params.yaml, candidates.{name}: log_loss needs a yes/no target.")
     plans = {}
     for name, candidate in everyone.items():

@@ -13,6 +13,7 @@ from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
 from fitgate.runtime.learners.exposure import error_scales
 from fitgate.runtime.privacy import is_far
+from fitgate.runtime.target_kind import TargetKind
 from fitgate.tables.cleaning import DataReport
 from fitgate.training.calibration import calibrate, calibrate_in_time, zero_band
 from fitgate.training.fit_cache import Predictions, Spreads
@@ -55,9 +56,8 @@ class Dataset:
         return self.rows[self.schema.target.name]
 
     @property
-    def is_yes_no(self) -> bool:
-        """Whether the target has two outcomes, held as 0 and 1, to give probabilities of."""
-        return self.schema.target.outcomes is not None
+    def target_kind(self) -> TargetKind:
+        return self.schema.target.target_kind
 
     @property
     def weights(self) -> np.ndarray | None:
@@ -96,9 +96,8 @@ class Dataset:
 
     def baselines(self) -> tuple[dict[str, str], dict[str, str]]:
         """Return the baselines by name: the models to fit, and the columns that hold the others."""
-        if self.is_yes_no:  # The base rate. The median would be certain of one outcome.
-            return {name: model for name, model in BASELINES.items() if model == "mean"}, {}
-        return BASELINES, {}
+        constants = self.target_kind.baselines
+        return {name: model for name, model in BASELINES.items() if model in constants}, {}
 
     def problem(self, **fields: Any) -> "Problem":
         """Return the problem of fitting to this kind of rows."""
@@ -108,7 +107,7 @@ class Dataset:
 
     def band(self, errors: pd.DataFrame, level: float) -> Band:
         """Return the band that a candidate's errors give, as `Dataset.errors` lists them."""
-        if self.is_yes_no:  # A probability says all that is known of the outcome.
+        if not self.target_kind.has_intervals:
             return zero_band(level)
         # The outermost quantiles would give a far row's error away.
         is_kept = ~is_far(((errors["actual"] - errors["predicted"]) / errors["spread"]).to_numpy())
@@ -121,7 +120,7 @@ class Dataset:
 
     def new_subject_band(self, predictions: Predictions, level: float) -> Band | None:
         """Return the band that a candidate's errors on held-out subjects give, if it has any."""
-        if not self.subject_folds or self.is_yes_no:
+        if not (self.subject_folds and self.target_kind.has_intervals):
             return None
         rows, predicted = self.subject_folds.scored(), predictions.new_subjects
         scales = error_scales(self.rows, self.schema.exposure)[rows]

@@ -10,6 +10,7 @@ from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.features import Function, derive
+from fitgate.runtime.target_kind import COUNT
 from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import default_metric
 from fitgate.training.losses import POWERS
@@ -48,6 +49,7 @@ def make_problems(
     def floor(seen: np.ndarray) -> float | None:
         return None if data.allow_negative or seen.min() < 0 else 0.0
 
+    is_count = default_metric(y[split.train], bool(exposure)) in POWERS
     without_test = np.full(len(y), np.nan)
     for earlier in (split.train, split.scored()[0]):
         without_test[earlier] = y[earlier]
@@ -65,8 +67,7 @@ def make_problems(
         inputs=[[column.name] for column in dataset.schema.features],
         given=given,
         checked=checked_rows(split),
-        is_yes_no=dataset.is_yes_no,
-        is_count=default_metric(y[split.train], bool(exposure)) in POWERS,
+        target_kind=COUNT if is_count else dataset.target_kind,
         exposure=exposure,
         subjects=dataset.subject_folds,
     )

@@ -17,9 +17,9 @@ from fitgate.runtime.learners.exposure import Rate, error_scales
 from fitgate.runtime.learners.learner import Clipped
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import QuantileOffset
-from fitgate.runtime.privacy import rounded
 from fitgate.runtime.row_spread import Spread
 from fitgate.runtime.series.spread import SeriesSpread
+from fitgate.runtime.target_kind import QUANTITY, TargetKind
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.losses import aims_at_median
 from fitgate.training.splits import Split
@@ -47,8 +47,7 @@ class Problem:
     inputs: list[list[str]]  # For each of the table's features, the columns that come from it.
     given: pd.DataFrame  # The predictions of the baselines that need no fit.
     checked: np.ndarray  # The rows that the fit on all rows predicts, though it has seen them.
-    is_yes_no: bool = False  # Whether predictions are probabilities.
-    is_count: bool = False  # Whether the target is a count or an amount that is often 0.
+    target_kind: TargetKind = QUANTITY
     exposure: str | None = None  # The column of `x` that the target is in proportion to.
     subjects: SubjectFolds = field(default_factory=SubjectFolds.none)
 
@@ -58,8 +57,8 @@ class Problem:
         """Return a hash of everything here that could change a fit."""
         arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
-        settings = (self.split.forward, self.seed, self.monotonic, self.floor, self.is_yes_no)
-        roles = (self.is_count, self.exposure, self.subjects.folds)
+        settings = (self.split.forward, self.seed, self.monotonic, self.floor)
+        roles = (self.target_kind.name, self.exposure, self.subjects.folds)
         return fingerprint(*arrays, kinds, *settings, *roles, self.split.max_rows)
 
     def sample_weight(self, loss: Loss) -> np.ndarray:
@@ -92,13 +91,9 @@ class Problem:
             monotonic=self.monotonic,
             quantile=self.cost.quantile,
         )
-        # No table can show that an outcome is rarer than half a row among all of its own.
-        if self.is_yes_no:
-            least = 0.5 / (len(sample.y) + 1)
-            learner = replace(learner, model=Clipped(learner.model, least, 1 - least))
-        elif self.is_count and not (self.has_series or aims_at_median(model, params)):
-            least = 0.5 * sample.mean / (np.count_nonzero(sample.y) + 1)
-            learner = replace(learner, model=Clipped(learner.model, rounded(least, least)))
+        predicts_mean = not (self.has_series or aims_at_median(model, params))
+        if limits := self.target_kind.prediction_limits(sample.y, sample.mean, predicts_mean):
+            learner = replace(learner, model=Clipped(learner.model, *limits))
         return Rate(learner, self.exposure) if self.exposure else learner
 
     def to_time(self, learner: Any, rows: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -135,7 +130,8 @@ class Problem:
         first_repeat = folds < self.split.per_repeat
         scales = error_scales(self.x, self.exposure)
         plain = Spreads(np.where(first_repeat, scales[rows], np.nan), scales[self.split.test])
-        if first_repeat.sum() < SPREAD_NEEDS_ROWS or is_baseline or self.is_yes_no:
+        is_small = first_repeat.sum() < SPREAD_NEEDS_ROWS
+        if is_small or is_baseline or not self.target_kind.has_intervals:
             return None, plain
         most = int(np.clip(SPREAD_CELLS // self.x.shape[1], 1000, 10_000))
         odd = _thinned(np.flatnonzero(first_repeat & (folds % 2 == 1)), most)

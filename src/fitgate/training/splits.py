@@ -132,10 +132,10 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
     forward = how.method == "time"
     groups, keys, notices = _groups(rows, schema, how)
     total = int(groups.max()) + 1
-    target = rows[schema.target.name].to_numpy()
+    target, classes = rows[schema.target.name].to_numpy(), schema.target.target_kind.classes
     if how.method == "stable":
         folds = _by_hash(keys, how)
-    elif schema.target.outcomes and how.method in ("random", "group"):
+    elif classes and how.method in ("random", "group"):
         folds = _stratified(np.bincount(groups, target) / np.bincount(groups), how)
     else:
         if how.method == "given":
@@ -158,7 +158,7 @@ def make_split(rows: pd.DataFrame, schema: Schema, how: Splitting) -> tuple[Spli
             f"Too few rows: {count(total, what)} in {count(len(rows), 'row')} cannot fill a test "
             f"set and {how.folds} folds. Add rows, or lower split.folds in params.yaml."
         )
-    for digit, label in enumerate(schema.target.outcomes or ()):
+    for digit, label in enumerate(classes):
         if digit not in target[split.train]:
             raise FitgateError(
                 f"No training row has {quote(label)} in {quote(schema.target.name)}, so there is "

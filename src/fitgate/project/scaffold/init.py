@@ -114,8 +114,8 @@ def _describe(proposal: Proposal, out: Terminal) -> None:
     for name, values in cleaned.rows.items():
         otherwise = report.features.get(name, "category")
         kind = {"f": "number", "M": "date"}.get(values.dtype.kind, otherwise)
-        if name == report.target and cleaned.schema.target.outcomes:
-            kind = "yes/no"
+        if name == report.target:
+            kind = cleaned.schema.target.target_kind.name
         note = count(values.nunique(), "label") if kind == "category" else ""
         if name in report.left_out:
             note = f"left out: {report.left_out[name]}"

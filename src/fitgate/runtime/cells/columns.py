@@ -11,6 +11,7 @@ import pandas as pd
 from ..arrays import Words
 from ..privacy import MIN_TOP_CODED_ROWS, inner_range, rounded_like
 from ..records import Record
+from ..target_kind import QUANTITY, TargetKind, YesNo
 from ..times.centuries import LAST_YEAR
 from ..times.forms import TimeForm
 from .text import (
@@ -48,6 +49,11 @@ class Column(Record):
     na_is_blank: bool = False  # Whether pandas may have made training's blanks from NA or None.
     complete: bool = False  # Never blank in training.
     outcomes: tuple[str, str] | None = None  # Of a yes/no target: the labels read as 0 and as 1.
+
+    @property
+    def target_kind(self) -> TargetKind:
+        """What sort of target it is, if it is the target."""
+        return YesNo(self.outcomes) if self.outcomes else QUANTITY
 
     @property
     def is_parsed(self) -> bool:

@@ -25,6 +25,7 @@ LOST_BY_PANDAS = ("", "NA", "None", "N/A", "n/a", "NULL", "null", "NaN", "nan", 
 # The two values of a flag, by their spellings in lower case.
 _FLAGS = dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "falsch", "nein", "faux", "non"], "0")
 _FLAGS |= dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui"], "1")
+SUFFIX_IF_TAKEN = "_new"  # Of a column that is added to a table which has its name already.
 _STRING = pa.large_string()
 NO_TEXT = pa.scalar("", _STRING)
 
@@ -139,6 +140,13 @@ def match_column(name: str, names: Iterable[str]) -> str | None:
         return name
     key = name_key(name)
     return next((other for other in names if name_key(other) == key), None)
+
+
+def free_name(name: str, is_taken: Callable[[str], object]) -> str:
+    """Return the name for an added column, with the suffix repeated until it is not taken."""
+    while is_taken(name):
+        name += SUFFIX_IF_TAKEN
+    return name
 
 
 def find_column(name: str, names: Iterable[str], where: str) -> str:

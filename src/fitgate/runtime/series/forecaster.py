@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..cells.columns import Column
 from ..cells.schema import Schema
-from ..cells.text import match_column
+from ..cells.text import free_name, match_column
 from ..intervals import quantile_columns
 from .ahead import ahead
 from .panel import ForecastSpec
@@ -115,14 +115,11 @@ def with_given_times(
 
 
 def beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """Join columns to a table's, row by row. One whose name is taken gets the suffix `_new`."""
-    names, taken = [], {*table, *added}
+    """Join columns to a table's, row by row. One whose name is taken gets a `free_name`."""
+    names: list[str] = []
     for name in added:
-        free = name
-        while free in taken and name in table:
-            free += "_new"
-        taken.add(free)
-        names.append(free)
+        taken = {*table, *added, *names}
+        names.append(free_name(name, taken.__contains__) if name in table else name)
     columns = added.set_axis(names, axis="columns").set_axis(table.index)
     return pd.concat([table, columns], axis="columns")
 
