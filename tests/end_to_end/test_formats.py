@@ -195,12 +195,12 @@ model.forecast().to_parquet("forecast.parquet")
 
 @pytest.mark.parametrize("release", ["0.2", "0.3"])
 def test_only_a_theta_of_format_2_needs_statsmodels(tmp_path, monkeypatch, release):
-    units = np.resize([50, 60, 70, 60, 50, 20, 10], 70) + np.random.default_rng(0).normal(size=70)
-    rows = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=70), "units": units})
+    units = np.random.default_rng(0).normal(100, 5, 150)  # Smoothing beats both naive forecasts.
+    rows = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=150), "units": units})
     rows.to_parquet(tmp_path / "sales.parquet")
     script = """
 import fitgate
-settings = {"forecast": {"horizon": 3}, "candidates": {"theta": {"model": "theta"}}}
+settings = {"forecast": {"horizon": 7}, "candidates": {"theta": {"model": "theta"}}}
 model = fitgate.compare("sales.parquet", "units", **settings).model
 model.save("model")
 model.forecast().to_parquet("forecast.parquet")
