@@ -11,27 +11,11 @@ import os
 import statistics
 import sys
 import time
-from pathlib import Path
 
-import pandas as pd
+from loading import holdouts
 from measure import print_header, print_row
 
 import fitgate
-
-
-def tables(given: str) -> list[tuple[Path, str, float | None]]:
-    """Each file, its target, and the RMSE of AutoGluon's best preset."""
-    name, _, target = given.partition(".csv:")
-    if target:
-        return [(Path(f"{name}.csv"), target, None)]
-    path = Path(given)
-    folder = path if path.is_dir() else path.parent
-    published = pd.read_csv(folder / "published.tsv", sep="\t")
-    return [
-        (folder / f"{row.table}.csv", row.target, row.autogluon_1_4_best)
-        for row in published.itertuples()
-        if path.is_dir() or row.table == path.stem
-    ]
 
 
 def main(given: str, *efforts: str) -> None:
@@ -41,16 +25,14 @@ def main(given: str, *efforts: str) -> None:
     print_header("Table", "Effort", "Winner", "RMSE", "Over AutoGluon", "CPU s" if alone else "s")
     for effort in efforts:
         ratios = []
-        for path, target, theirs in tables(given):
-            table = pd.read_csv(path)
-            is_test = table.pop("part") == "test"
+        for table in holdouts(given):
             start = clock()
-            result = fitgate.compare(table[~is_test], target, "rmse", effort=effort)
-            seconds, test = clock() - start, table[is_test]
-            ours = fitgate.score(test[target], result.model.predict(test))["rmse"]
-            ratios += [ours / theirs] if theirs else []
-            ratio = f"{ratios[-1]:.3f}" if theirs else ""
-            print_row(path.stem, effort, result.winner, f"{ours:.5g}", ratio, f"{seconds:.0f}")
+            result = fitgate.compare(table.train, table.target, "rmse", effort=effort)
+            seconds = clock() - start
+            ours = fitgate.score(table.test[table.target], result.model.predict(table.test))["rmse"]
+            ratios += [ours / table.published_rmse] if table.published_rmse else []
+            ratio = f"{ratios[-1]:.3f}" if table.published_rmse else ""
+            print_row(table.name, effort, result.winner, f"{ours:.5g}", ratio, f"{seconds:.0f}")
         if len(ratios) > 1:
             mean = statistics.geometric_mean(ratios)
             print_row("Geometric mean", effort, "", "", f"{mean:.3f}", "")

@@ -5,7 +5,6 @@ FITGATE_JOBS=1 uv run benchmarks/commands.py
 The tables are those of size.py, and the effort is `quick`. A command's time includes its start-up.
 """
 
-import socket
 import subprocess
 import tempfile
 import time
@@ -17,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 import psutil
-from measure import cpu_of_children, measure, print_header, print_row, select_by
+from measure import cpu_of_children, free_port, measure, print_header, print_row, select_by
 from size import write_series, write_table
 
 import fitgate
@@ -45,9 +44,7 @@ def call(title: str, work: Callable[[], Any]) -> Any:
 
 def start_ui(project: Path) -> None:
     """Time `fitgate ui` until it prints its address."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
-    line = ["fitgate", "ui", "--no-browser", "--port", port]
+    line = ["fitgate", "ui", "--no-browser", "--port", str(free_port())]
     with psutil.Popen(line, cwd=project, stdout=subprocess.PIPE) as ui:
         ui.stdout.readline()
         family = [ui, *ui.children(recursive=True)]
@@ -113,7 +110,7 @@ def main() -> None:
             }.items():
                 part.to_csv(path, index=False)
             commands_on_rows(table, new, few)
-            on_series(write_series(Path(scratch, "series.csv"), series, "weekly"))
+            on_series(write_series(Path(scratch, "series.csv"), series))
             calls_on_rows(both[:rows], both[rows:], Path(scratch))
     print_header("CPU seconds", *(f"{rows:,} rows, or {series:,} series" for rows, series in SIZES))
     for title in sorted(seconds, key=lambda title: " " not in title):

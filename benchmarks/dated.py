@@ -12,13 +12,22 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 import pandas as pd
-from dated_tables import KEPT_OUT, TUNING, cuts
-from measure import print_header, print_row
+from dated_tables import GROUPS
+from loading import Cut, cut, in_time_order, time_ranks
+from measure import print_header, print_row, winner
 
 import fitgate
-from fitgate.model.packing import pack
 
-GROUPS = {"tuning": TUNING, "kept-out": KEPT_OUT}
+PERIODS, FIRST_CUT = 10, 5
+MAX_ROWS = 4000  # A larger table is sampled, which keeps a run to minutes.
+
+
+def cuts(table: pd.DataFrame) -> list[Cut]:
+    """Divide a table's times into equal periods, and cut it before each of the later half."""
+    table = in_time_order(table, MAX_ROWS)
+    ranks = time_ranks(table)
+    periods = ranks * PERIODS // (ranks.max() + 1)
+    return [cut(table, periods, period) for period in range(FIRST_CUT, PERIODS)]
 
 
 def plain_lightgbm(past: pd.DataFrame, coming: pd.DataFrame) -> np.ndarray:
@@ -35,8 +44,7 @@ def plain_lightgbm(past: pd.DataFrame, coming: pd.DataFrame) -> np.ndarray:
 def ratio(past: pd.DataFrame, coming: pd.DataFrame) -> float:
     """The winner is scored even where the gate stops it, as at the edge of a holiday."""
     result = fitgate.compare(past, "y", "mae", split={"method": "time", "column": "time"})
-    outcome = result.outcome
-    ours = pack(outcome.comparison, result.winner, "all_rows", outcome.selection).predict(coming)
+    ours = winner(result.outcome).predict(coming)
     theirs = plain_lightgbm(past, coming)
     return fitgate.score(coming["y"], ours)["mae"] / fitgate.score(coming["y"], theirs)["mae"]
 
@@ -46,7 +54,7 @@ def main(folder: str, *groups: str) -> None:
     for group in groups:
         everything = []
         for name, load in GROUPS[group].items():
-            ratios = [ratio(*cut) for cut in cuts(load(Path(folder)))]
+            ratios = [ratio(*rows) for rows in cuts(load(Path(folder)))]
             print_row(name, *summary(ratios), ", ".join(f"{each:.2f}" for each in ratios))
             everything += ratios
         print_row(f"**All of {group}**", *summary(everything), "")

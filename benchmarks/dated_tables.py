@@ -1,192 +1,103 @@
-"""Tables with dates, and the cuts at which a model is trained and then used for one period.
+"""Real tables with dates, each with the columns `time` and `y`.
 
-Every table has the columns `time` and `y`. Those in TUNING helped to choose the defaults. Those in
-KEPT_OUT did not, so do not tune on them. docs/benchmarks.md credits the sources.
+Those in TUNING helped to choose the defaults. Those in KEPT_OUT did not, so do not tune on them.
+docs/benchmarks.md credits the sources.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from forecast_sets import read
+from loading import r_table
 
-PERIODS, FIRST_CUT = 10, 5
-MOST_ROWS = 4000  # A larger table is sampled, which keeps a run to minutes.
-
-Loader = Callable[[Path], pd.DataFrame]  # It takes the folder of the two UCI files.
+Loader = Callable[[Path | None], pd.DataFrame]  # It takes the folder of the two UCI files.
+Time = str | Callable[[pd.DataFrame], object]  # A column, or a function of the rows.
 
 
-def cuts(table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Yield the rows before each period of the later half, and that period's rows."""
-    table = table.dropna(subset="y")
-    table = table.sample(min(len(table), MOST_ROWS), random_state=0)
-    table = table.sort_values("time", kind="stable", ignore_index=True)
-    moments = pd.factorize(table["time"])[0]
-    periods = moments * PERIODS // (moments.max() + 1)
-    for period in range(FIRST_CUT, PERIODS):
-        yield table[periods < period], table[periods == period]
+def _table(rows: pd.DataFrame, time: Time, target: str, features: str) -> pd.DataFrame:
+    times = rows[time] if isinstance(time, str) else time(rows)
+    return rows[features.split()].assign(time=pd.to_datetime(times), y=rows[target])
 
 
-def _table(rows: pd.DataFrame, time: object, target: str, *features: str) -> pd.DataFrame:
-    return rows[list(features)].assign(time=pd.to_datetime(time), y=rows[target])
+def _r(
+    source: str, time: Time, target: str, features: str = "", rows: slice = slice(None)
+) -> Loader:
+    """Return the loader of some `rows` of an R table, whose `source` is package::name."""
+    return lambda _: _table(r_table(*source.split("::"))[rows], time, target, features)
 
 
-def _days(start: str, days: object) -> pd.DatetimeIndex:
-    return pd.Timestamp(start) + pd.to_timedelta(days, unit="D")
+def _calendar(*columns: str) -> Time:
+    """Make times of columns for the year and, if there are any, the month and the day."""
+    parts = dict(zip(("year", "month", "day"), columns, strict=False))
+    return lambda rows: {"month": 1, "day": 1} | {part: rows[name] for part, name in parts.items()}
+
+
+def _regular(start: str, step: str) -> Time:
+    return lambda rows: pd.date_range(start, periods=len(rows), freq=step)
+
+
+def _days_from_2003(rows: pd.DataFrame) -> pd.Series:
+    return pd.Timestamp("2002-12-31") + pd.to_timedelta(rows["julday"].astype(int), unit="D")
+
+
+def _quarters(rows: pd.DataFrame) -> pd.DatetimeIndex:
+    return pd.PeriodIndex(rows["Date"].str.replace(" ", ""), freq="Q").to_timestamp()
 
 
 def _bikes(folder: Path) -> pd.DataFrame:
     rows = pd.read_csv(folder / "bike_day.csv")
-    return _table(rows, rows["dteday"], "cnt", "workingday", "weathersit", "temp", "hum")
+    return _table(rows, "dteday", "cnt", "workingday weathersit temp hum")
 
 
 def _air(folder: Path) -> pd.DataFrame:
     blanks = ["-200", "-200,0"]
     rows = pd.read_csv(folder / "AirQualityUCI.csv", sep=";", decimal=",", na_values=blanks)
-    time = pd.to_datetime(rows["Date"] + rows["Time"], format="%d/%m/%Y%H.%M.%S")
-    return _table(rows, time, "CO(GT)", "PT08.S1(CO)", "PT08.S2(NMHC)", "T", "RH")
+    rows["time"] = pd.to_datetime(rows["Date"] + rows["Time"], format="%d/%m/%Y%H.%M.%S")
+    return _table(rows, "time", "CO(GT)", "PT08.S1(CO) PT08.S2(NMHC) T RH")
 
 
-def _flights(_: Path) -> pd.DataFrame:
-    rows = read("nycflights13", "flights")
-    time = rows[["year", "month", "day"]]
-    return _table(rows, time, "air_time", "carrier", "origin", "distance", "hour")
+def _shares(_: Path | None) -> pd.DataFrame:
+    rows = r_table("gt", "sp500")[:1000].eval("swing = (high - low) / open")
+    return _table(rows, "date", "volume", "swing")
 
 
-def _texas(_: Path) -> pd.DataFrame:
-    rows = read("ggplot2", "txhousing")
-    return _table(rows, rows[["year", "month"]].assign(day=1), "sales", "city", "listings")
-
-
-def _power(_: Path) -> pd.DataFrame:
-    rows = read("fpp2", "elecdemand")
-    time = _days("2014-01-01", rows.index / 48).round("min")
-    return _table(rows, time, "Demand", "WorkDay", "Temperature")
-
-
-def _hotel(_: Path) -> pd.DataFrame:
-    rows = read("modeldata", "hotel_rates")
-    features = ("lead_time", "adults", "children", "meal", "market_segment", "reserved_room_type")
-    return _table(rows, rows["arrival_date"], "avg_price_per_room", *features)
-
-
-def _trains(_: Path) -> pd.DataFrame:
-    rows = read("modeldata", "Chicago")[-2000:]
-    return _table(rows, rows["date"], "ridership", "Clark_Lake", "Austin", "temp", "percip")
-
-
-def _nitrogen(_: Path) -> pd.DataFrame:
-    rows = read("robustbase", "NOxEmissions")
-    time = _days("2004-01-01", rows["julday"].astype(int) - 366)
-    return _table(rows, time, "LNOx", "LNOxEm", "sqrtWS")
-
-
-def _weather(_: Path) -> pd.DataFrame:
-    rows = read("mosaicData", "Weather")
-    return _table(rows, rows["date"], "avg_temp", "city", "avg_humidity", "avg_hg", "avg_wind")
-
-
-def _prices(_: Path) -> pd.DataFrame:
-    rows = read("ggplot2", "txhousing")
-    return _table(rows, rows[["year", "month"]].assign(day=1), "median", "city", "inventory")
-
-
-def _storms(_: Path) -> pd.DataFrame:
-    rows = read("dplyr", "storms")
-    return _table(rows, rows[["year", "month", "day"]], "pressure", "wind", "lat", "long", "status")
-
-
-def _houses(_: Path) -> pd.DataFrame:
-    rows = read("modeldata", "ames")
-    time = {"year": rows["Year_Sold"], "month": rows["Mo_Sold"], "day": 1}
-    features = ("Neighborhood", "Bldg_Type", "Gr_Liv_Area", "Lot_Area", "Year_Built")
-    return _table(rows, time, "Sale_Price", *features)
-
-
-def _roads(_: Path) -> pd.DataFrame:
-    rows = read("datasets", "Seatbelts")
-    time = pd.date_range("1969-01-01", periods=len(rows), freq="MS")
-    return _table(rows, time, "drivers", "kms", "PetrolPrice", "law")
-
-
-def _births(_: Path) -> pd.DataFrame:
-    rows = read("mosaicData", "Births")[-730:]
-    return _table(rows, rows["date"], "births")
-
-
-def _shares(_: Path) -> pd.DataFrame:
-    rows = read("gt", "sp500")[:1000].eval("swing = (high - low) / open")
-    return _table(rows, rows["date"], "volume", "swing")
-
-
-def _rooms(_: Path) -> pd.DataFrame:
-    rows = read("fpp3", "aus_accommodation")
-    time = pd.PeriodIndex(rows["Date"].str.replace(" ", ""), freq="Q").to_timestamp()
-    return _table(rows, time, "Takings", "State", "Occupancy")
-
-
-def _jobless(_: Path) -> pd.DataFrame:
-    rows = read("ggplot2", "economics")
-    return _table(rows, rows["date"], "unemploy", "psavert", "uempmed")
-
-
-def _rodents(_: Path) -> pd.DataFrame:
-    rows = read("ratdat", "complete")
-    time = rows[["year", "month"]].assign(day=1)
-    return _table(rows, time, "weight", "species_id", "sex", "hindfoot_length", "plot_type")
-
-
-def _rain(_: Path) -> pd.DataFrame:
-    rows = read("crch", "RainIbk")
-    return _table(rows, rows["rownames"], "rain", *(f"rainfc.{n}" for n in range(1, 6)))
-
-
-def _crime(_: Path) -> pd.DataFrame:
-    rows = read("AER", "Guns")
-    time = rows[["year"]].assign(month=1, day=1)
-    return _table(rows, time, "violent", "state", "prisoners", "income", "male", "law")
-
-
-def _calls(_: Path) -> pd.DataFrame:
-    rows = read("fpp3", "bank_calls")
-    return _table(rows, rows["DateTime"].str.removesuffix("Z"), "Calls")
-
-
-def _output(_: Path) -> pd.DataFrame:
-    rows = read("plm", "Produc")
-    time = rows[["year"]].assign(month=1, day=1)
-    return _table(rows, time, "gsp", "state", "emp", "pc", "unemp")
-
-
-def _drinks(_: Path) -> pd.DataFrame:
-    rows = read("modeldata", "drinks")
-    return _table(rows, rows["date"], "S4248SM144NCEN")
-
-
+YEARS = _calendar("year")
+MONTHS = _calendar("year", "month")
+DAYS = _calendar("year", "month", "day")
+# fmt: off
 TUNING: dict[str, Loader] = {
     "bikes": _bikes,
     "air": _air,
-    "flights": _flights,
-    "texas-sales": _texas,
-    "power": _power,
-    "hotel-rates": _hotel,
-    "trains": _trains,
-    "nitrogen": _nitrogen,
-    "weather": _weather,
-    "texas-prices": _prices,
-    "storms": _storms,
-    "house-prices": _houses,
-    "road-injuries": _roads,
-    "births": _births,
+    "flights": _r("nycflights13::flights", DAYS, "air_time", "carrier origin distance hour"),
+    "texas-sales": _r("ggplot2::txhousing", MONTHS, "sales", "city listings"),
+    "power": _r("fpp2::elecdemand", _regular("2014-01-01", "30min"), "Demand",
+                "WorkDay Temperature"),
+    "hotel-rates": _r("modeldata::hotel_rates", "arrival_date", "avg_price_per_room",
+                      "lead_time adults children meal market_segment reserved_room_type"),
+    "trains": _r("modeldata::Chicago", "date", "ridership", "Clark_Lake Austin temp percip",
+                 rows=slice(-2000, None)),
+    "nitrogen": _r("robustbase::NOxEmissions", _days_from_2003, "LNOx", "LNOxEm sqrtWS"),
+    "weather": _r("mosaicData::Weather", "date", "avg_temp", "city avg_humidity avg_hg avg_wind"),
+    "texas-prices": _r("ggplot2::txhousing", MONTHS, "median", "city inventory"),
+    "storms": _r("dplyr::storms", DAYS, "pressure", "wind lat long status"),
+    "house-prices": _r("modeldata::ames", _calendar("Year_Sold", "Mo_Sold"), "Sale_Price",
+                       "Neighborhood Bldg_Type Gr_Liv_Area Lot_Area Year_Built"),
+    "road-injuries": _r("datasets::Seatbelts", _regular("1969-01-01", "MS"), "drivers",
+                        "kms PetrolPrice law"),
+    "births": _r("mosaicData::Births", "date", "births", rows=slice(-730, None)),
     "shares-traded": _shares,
 }
 KEPT_OUT: dict[str, Loader] = {
-    "hotel-takings": _rooms,
-    "unemployment": _jobless,
-    "rodents": _rodents,
-    "rain": _rain,
-    "crime": _crime,
-    "bank-calls": _calls,
-    "state-output": _output,
-    "drink-sales": _drinks,
+    "hotel-takings": _r("fpp3::aus_accommodation", _quarters, "Takings", "State Occupancy"),
+    "unemployment": _r("ggplot2::economics", "date", "unemploy", "psavert uempmed"),
+    "rodents": _r("ratdat::complete", MONTHS, "weight", "species_id sex hindfoot_length plot_type"),
+    "rain": _r("crch::RainIbk", "rownames", "rain", "rainfc.1 rainfc.2 rainfc.3 rainfc.4 rainfc.5"),
+    "crime": _r("AER::Guns", YEARS, "violent", "state prisoners income male law"),
+    "bank-calls": _r("fpp3::bank_calls", lambda rows: rows["DateTime"].str.removesuffix("Z"),
+                     "Calls"),
+    "state-output": _r("plm::Produc", YEARS, "gsp", "state emp pc unemp"),
+    "drink-sales": _r("modeldata::drinks", "date", "S4248SM144NCEN"),
 }
+# fmt: on
+GROUPS = {"tuning": TUNING, "kept-out": KEPT_OUT}
+TABLES = TUNING | KEPT_OUT

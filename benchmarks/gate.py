@@ -16,6 +16,7 @@ import dated_tables
 import forecast_sets
 import numpy as np
 import pandas as pd
+from loading import cut, in_time_order, time_ranks
 from measure import print_header, print_row
 from sklearn.linear_model import LinearRegression
 
@@ -153,17 +154,15 @@ def faults(rows, is_new, target, driver, last):
 def months(name):
     """A table, its settings, and each row's month from 1 to 12; 0 is what the first model gets."""
     if horizon := FORECASTS.get(name):
-        table = (forecast_sets.TUNING | forecast_sets.KEPT_OUT)[name].load()
-        table = table[table["id"].isin(table["id"].unique()[:12])]
+        table = forecast_sets.SETS[name].load()
+        table = in_time_order(table[table["id"].isin(table["id"].unique()[:12])])
         sections = {"forecast": {"time": "time", "series": ["id"], "horizon": horizon}}
     else:
-        table = (dated_tables.TUNING | dated_tables.KEPT_OUT)[name](None).dropna(subset="y")
-        table = table.sample(min(len(table), 3000), random_state=0)
+        table = in_time_order(dated_tables.TABLES[name](None), max_rows=3000)
         sections = {"split": {"method": "time", "column": "time"}}
-    table = table.sort_values("time", kind="stable", ignore_index=True)
-    moment = table["time"].factorize()[0]
-    length = horizon or (moment.max() + 1) // (2 * MONTHS)
-    return table, sections, (MONTHS - (moment.max() - moment) // length).clip(0)
+    ranks = time_ranks(table)
+    length = horizon or (ranks.max() + 1) // (2 * MONTHS)
+    return table, sections, (MONTHS - (ranks.max() - ranks) // length).clip(0)
 
 
 def a_year_of(name):
@@ -186,14 +185,14 @@ def a_year_of(name):
 
     tally, champion = Counter(), None
     for now in range(MONTHS + 1):
-        rows, is_new = table[month <= now], month[month <= now] == now
+        rows, coming = cut(table, month, now + 1)
+        is_new = month[: len(rows)] == now
         sound = compare(rows, champion)
         tally.update(sound=1, refused=not sound.shipped)
         if not sound.shipped:  # The owner looks, and accepts.
             print(f"{name}, month {now}: {sound.verdict.splitlines()[0]}")
             sound = sound.select(accept=sound.outcome.refused)
         if now in FAULTY_MONTHS:
-            coming = table[month == now + 1]
             usual = max(error(model, rows, coming) for model in (champion, sound.model))
             last = (rows["time"] >= rows["time"].quantile(0.99, interpolation="lower")).to_numpy()
             for fault, broken in faults(rows, is_new, "y", driver, last).items():
@@ -218,6 +217,6 @@ if __name__ == "__main__":
     os.environ["FITGATE_JOBS"] = "1"  # The fits are too small to share out.
     logging.disable(logging.WARNING)
     modes = {"simulated": simulated, "year": year}
-    modes[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:2] and sys.argv[1] in modes else sys.exit(
-        __doc__
-    )
+    if len(sys.argv) < 2 or sys.argv[1] not in modes:
+        sys.exit(__doc__)
+    modes[sys.argv[1]](*sys.argv[2:])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from fitgate.model.model import Model
+from fitgate.model.packing import pack
+from fitgate.promotion.outcome import Outcome
 
 ROOT = Path(__file__).parents[1]
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
@@ -22,7 +27,7 @@ for name in ("MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"):
 class Usage:
     seconds: float
     gigabytes: float  # The peak over all processes together; shared pages count once.
-    cpu_seconds: float = 0
+    cpu_seconds: float
 
 
 def measure(*command: object, cwd: Path, allowed: int = 0) -> Usage:
@@ -57,6 +62,16 @@ def _memory(process: psutil.Process) -> int:
         return sum(member.memory_full_info().pss for member in family)
     except psutil.Error:
         return 0
+
+
+def winner(outcome: Outcome) -> Model:
+    """Return the winner's model, even where the gate refuses it."""
+    return pack(outcome.comparison, outcome.decision.winner, "all_rows", outcome.selection)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def new_project(table: Path, target: str, *options: str) -> Path:

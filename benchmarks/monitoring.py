@@ -5,6 +5,7 @@
     python benchmarks/monitoring.py size
 
 Every model learns from rows of its own, so the promise's luck counts too. All is seeded.
+The tests load this file by its path, so it imports none of its neighbours.
 """
 
 import sys

@@ -12,8 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import pandas as pd
-from accuracy import tables
+from loading import Holdout, holdouts
 from measure import measure, print_header, print_row
 
 import fitgate
@@ -22,10 +21,9 @@ TOOLS = ("fitgate", "AutoGluon", "FLAML")
 PEER = Path(__file__).with_name("peer.py").resolve()
 
 
-def run(
-    tool: str, train: pd.DataFrame, test: pd.DataFrame, target: str, python: list[str]
-) -> tuple[float, float]:
+def run(tool: str, table: Holdout, python: list[str]) -> tuple[float, float]:
     """Return the tool's RMSE on the test rows, and the seconds that it took to choose and fit."""
+    train, test, target = table.train, table.test, table.target
     features, start = test.drop(columns=target), time.perf_counter()
     if tool == "fitgate":
         model = fitgate.compare(train, target, "rmse").model
@@ -43,13 +41,11 @@ def run(
 def main(folder: str, *python: str) -> None:
     print_header("Table", *TOOLS, *(f"{tool}, s" for tool in TOOLS))
     ratios = []
-    for path, target, published in tables(folder):
-        table = pd.read_csv(path)
-        is_test = table.pop("part") == "test"
-        given = table[~is_test], table[is_test], target, [*python] or ["uv", "run", "--script"]
-        errors, seconds = zip(*(run(tool, *given) for tool in TOOLS), strict=True)
-        ratios.append([error / (published or 1) for error in errors])
-        print_row(path.stem, *(f"{r:.3f}" for r in ratios[-1]), *(f"{s:.0f}" for s in seconds))
+    for table in holdouts(folder):
+        results = (run(tool, table, [*python] or ["uv", "run", "--script"]) for tool in TOOLS)
+        errors, seconds = zip(*results, strict=True)
+        ratios.append([error / (table.published_rmse or 1) for error in errors])
+        print_row(table.name, *(f"{r:.3f}" for r in ratios[-1]), *(f"{s:.0f}" for s in seconds))
     means = (f"{statistics.geometric_mean(column):.3f}" for column in zip(*ratios, strict=True))
     print_row("Geometric mean", *means, *[""] * len(TOOLS))
 

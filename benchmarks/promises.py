@@ -9,11 +9,10 @@ import sys
 
 import numpy as np
 import pandas as pd
-from forecast_sets import read
-from measure import print_header, print_row
+from loading import r_table
+from measure import print_header, print_row, winner
 
 import fitgate
-from fitgate.model.packing import pack
 
 # The package, the target and the subject of each table of repeated measures.
 MEASURES = {
@@ -42,7 +41,7 @@ def subjects() -> None:
     """Hold out each third of the subjects in turn. Their column gets a name that tells nothing."""
     print_header("Table", "Subjects", "Found", "MAE: known", "New, as told", "New", "Covered")
     for name, (package, target, subject) in MEASURES.items():
-        table = read(package, name).drop(columns="rownames").rename(columns={subject: "k"})
+        table = r_table(package, name).drop(columns="rownames").rename(columns={subject: "k"})
         table = pd.read_csv(io.StringIO(table.to_csv(index=False)))
         labels = np.random.default_rng(0).permutation(table["k"].unique())
         is_new = [table["k"].isin(labels[part::PARTS]) for part in range(PARTS)]
@@ -53,8 +52,7 @@ def subjects() -> None:
 
 def trial(known: pd.DataFrame, new: pd.DataFrame, target: str) -> list[float]:
     result = fitgate.compare(known, target, "mae", effort="quick")
-    comparison, selection = result.outcome.comparison, result.outcome.selection
-    predicted = pack(comparison, result.winner, "all_rows", selection).predict(new)
+    comparison, predicted = result.outcome.comparison, winner(result.outcome).predict(new)
     scores = comparison.scores.candidates[result.winner].values
     return [
         comparison.dataset.schema.subject == "k",

@@ -3,8 +3,8 @@
 uv run benchmarks/size.py
 uv run benchmarks/size.py 3000x20 1000000x20 --as-proposed
 
-A size is ROWSxCOLUMNS, or `3weekly` or `3daily` to forecast that many series. The candidates are
-two cheap ones, so that the figures show the pipeline's own cost, or those that `init` proposes.
+A size is ROWSxCOLUMNS, or `3weekly` to forecast that many series. The candidates are two
+cheap ones, so that the figures show the pipeline's own cost, or those that `init` proposes.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from measure import new_project, print_header, print_row, select_by
 SIZES = ["3000x20", "1000000x20", "10000000x20", "20weekly", "10000weekly"]
 CHEAP = "{linear: {model: linear}, log_linear: {model: linear, target_transform: log}}"
 CHEAP_FORECASTS = "{combined_mean: {model: combined_mean}, linear: {model: linear}}"
-CALENDARS = {"weekly": ("W-MON", 150, 52), "daily": ("D", 730, 7)}  # Step, periods and season.
+WEEKS, SEASON = 150, 52
 
 
 def write_table(path: Path, rows: int, columns: int) -> Path:
@@ -43,13 +43,13 @@ def write_table(path: Path, rows: int, columns: int) -> Path:
     return path
 
 
-def write_series(path: Path, series: int, calendar: str) -> Path:
-    """Counts, with a size, a wandering level and a season for each series."""
-    random, (step, periods, season) = np.random.default_rng(0), CALENDARS[calendar]
-    wave = np.sin(2 * np.pi * (np.arange(periods) / season + random.random((series, 1)) / 4))
+def write_series(path: Path, series: int) -> Path:
+    """Weekly counts, with a size, a wandering level and a season for each series."""
+    random = np.random.default_rng(0)
+    wave = np.sin(2 * np.pi * (np.arange(WEEKS) / SEASON + random.random((series, 1)) / 4))
     logs = random.uniform(1, 6, (series, 1)) + random.uniform(0, 0.5, (series, 1)) * wave
     counts = random.poisson(np.exp(logs + random.normal(0, 0.03, wave.shape).cumsum(axis=1)))
-    times = pd.date_range(end="2020-01-01", periods=periods, freq=step, name="time")
+    times = pd.date_range(end="2020-01-01", periods=WEEKS, freq="W-MON", name="time")
     table = pd.DataFrame(counts.T, times).add_prefix("item")
     table.melt(var_name="id", value_name="y", ignore_index=False).to_csv(path)
     return path
@@ -57,8 +57,8 @@ def write_series(path: Path, series: int, calendar: str) -> Path:
 
 def run(size: str, folder: Path, as_proposed: bool) -> tuple[float, float, float]:
     """Return a cold run's CPU seconds and memory, and the CPU seconds of a change of metric."""
-    if series := re.fullmatch(r"(\d+)(weekly|daily)", size):
-        table = write_series(folder / "table.csv", int(series[1]), series[2])
+    if series := re.fullmatch(r"(\d+)weekly", size):
+        table = write_series(folder / "table.csv", int(series[1]))
         project, cheap = new_project(table, "y", "--horizon", "8"), CHEAP_FORECASTS
     else:
         table = write_table(folder / "table.csv", *map(int, size.split("x")))

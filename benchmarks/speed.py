@@ -4,7 +4,6 @@ uv run benchmarks/speed.py models/shipped data/raw/ames.csv
 """
 
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,7 @@ import pandas as pd
 import psutil
 import yaml
 from lightgbm import LGBMRegressor
-from measure import print_header, print_row
+from measure import free_port, print_header, print_row
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
@@ -81,8 +80,7 @@ def doing_nothing(folder: str, copy: Path) -> str:
 
 @contextmanager
 def served(folder: str) -> Iterator[tuple[HTTPConnection, psutil.Process]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        host, port = probe.getsockname()
+    host, port = "127.0.0.1", free_port()
     options = ["--env-manager", "local", "--host", host, "--port", str(port)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = psutil.Popen(["mlflow", "models", "serve", "-m", folder, *options], **quiet)
