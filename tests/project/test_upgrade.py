@@ -217,6 +217,23 @@ def test_windows_line_ends_and_other_encodings_survive(enter, initialised):
     assert pipeline.read_bytes() == fresh.replace(b"\n", b"\r\n") + own
 
 
+def test_the_parameters_that_linear_ignored_are_removed_and_the_pipeline_then_runs(enter):
+    project = enter("0.1")
+    listed = """candidates:
+  line: {model: linear, params: {copy_X: false, n_jobs: 2, positive: true}} # Mine.
+  forest: {model: extra_trees, params: {n_jobs: 2, n_estimators: 5}}
+
+"""
+    text = re.sub(r"(?ms)^candidates:$.*?\n\n", listed, project.text("params.yaml"))
+    (project.path / "params.yaml").write_text(text)
+    expected = yaml.safe_load(text)
+    expected["candidates"]["line"]["params"] = {"positive": True}
+    upgrade()
+    assert yaml.safe_load(project.text("params.yaml")) == expected
+    assert "# Mine." in project.text("params.yaml")
+    run("dvc", "repro", "train", cwd=project.path)
+
+
 def test_what_the_user_took_out_is_not_put_back(enter, capsys):
     project = enter("0.1")
     shutil.rmtree(project.path / ".github")

@@ -33,15 +33,9 @@ def fit_median(task: Task) -> Linear:
 
 
 def fit_linear(
-    task: Task,
-    *,
-    fit_intercept: bool = True,
-    positive: bool = False,
-    tol: float = 1e-6,
-    copy_X: bool = True,  # noqa: N803
-    n_jobs: int | None = None,
+    task: Task, *, fit_intercept: bool = True, positive: bool = False, tol: float = 1e-6
 ) -> Linear:
-    """Fit ordinary least squares. It takes LinearRegression's parameters; the last two are idle."""
+    """Fit ordinary least squares. The parameters mean what they do in LinearRegression."""
     if positive:
         if (task.signs < 0).any():
             raise FitgateError("`positive` contradicts a column that must be decreasing.")

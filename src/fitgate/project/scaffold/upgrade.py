@@ -9,6 +9,7 @@ import io
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from fitgate.runtime.records import FORMAT
 # Folders of templates/, newest first. Before you change the pipeline or a workflow, copy their
 # templates to a folder named for the last release, and list it here.
 _RELEASES = ("", "0.3/", "0.2/", "0.1/")
+_REMOVED_FROM_LINEAR = {"copy_X", "n_jobs"}  # Earlier releases took them, to no effect.
 _CONFLICT = "<<<<<<< "
 
 
@@ -51,6 +53,7 @@ def run(out: Terminal) -> None:
     context["is_vendored"] = bool(requirements.WHEEL.search(listed))
     earlier = context | {"python": requirements.python_of(listed)}
     changed = _move_records(out)
+    changed |= _drop_removed_parameters(out)
     changed |= _upgrade_pipeline(earlier, context, out)
     changed |= _upgrade_workflows(workflows, earlier, context, out)
     for name, template in DOT_FILES.items():
@@ -79,6 +82,28 @@ def _refuse_newer_project(listed: str) -> None:
             "This project is from a newer fitgate than the one that is running, so nothing was "
             "changed. Install the project's own requirements."
         )
+
+
+def _drop_removed_parameters(out: Terminal) -> bool:
+    """Take the parameters that `linear` has lost out of params.yaml. Return whether it had any."""
+    candidates = load_params(paths.PARAMS).candidates
+    found = [
+        (name, key)
+        for name, candidate in candidates.items()
+        if candidate.model == "linear"
+        for key in sorted(_REMOVED_FROM_LINEAR & candidate.params.keys())
+    ]
+    if not found:
+        return False
+    yaml, written = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, sys.maxsize
+    settings = yaml.load(_read(paths.PARAMS))
+    for name, key in found:
+        settings["candidates"][name]["params"].pop(key, None)  # Two may share them by an anchor.
+        out.say(f"Removed {key}, which had no effect, from candidates.{name} in {paths.PARAMS}.")
+    yaml.dump(settings, written)
+    _write(paths.PARAMS, written.getvalue())
+    return True
 
 
 def _upgrade_pipeline(earlier: dict[str, Any], context: dict[str, Any], out: Terminal) -> bool:
