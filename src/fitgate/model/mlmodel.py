@@ -7,6 +7,7 @@ wins. So the copy of `runtime` is named by its content, and equal names mean equ
 import json
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ FORMAT_1_LOADER = "fitgate.modeling.shipped"
 _ALWAYS_IMPORTED = ("numpy", "pandas", "pyarrow", "pydantic")
 
 
-def carried(only: Collection[str] = ()) -> tuple[str, dict[str, bytes]]:
+@cache
+def carried(*only: str) -> tuple[str, Mapping[str, bytes]]:
     """Return the name and the files of a copy of the runtime package, or of `only` some modules."""
     source = Folder(Path(runtime.__file__).parent)
     files = {name: source[name] for name in only or sorted(source) if name.endswith(".py")}
@@ -120,7 +122,7 @@ def migration(mlmodel: bytes) -> dict[str, bytes]:
     """Return the files to add to a model of format 1, so that MLflow runs it on its own code."""
     if flavor(mlmodel)["loader_module"] != FORMAT_1_LOADER:
         return {}
-    package, code = carried(["__init__.py", "format1.py", "isolation.py"])
+    package, code = carried("__init__.py", "format1.py", "isolation.py")
     described = yaml.safe_load(mlmodel)
     loader = {"code": "loader", "loader_module": f"{package}.format1"}
     described["flavors"]["python_function"] |= flavor(mlmodel) | loader

@@ -2,15 +2,17 @@
 
 import contextlib
 import io
+import sys
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fitgate.config import Candidate
 from fitgate.runtime import storage
@@ -65,8 +67,9 @@ def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> FitRes
     if candidate.model == COLUMN:
         problem = replace(problem, columns=problem.given, x=problem.given, function=None)
     # One thread for each fit keeps the numbers the same whatever the number of workers.
+    one_thread = _thread_pools(len(sys.modules)).limit(limits=1)
     quiet = contextlib.redirect_stdout(io.StringIO())  # Some libraries print every iteration.
-    with threadpool_limits(1), quiet, warnings.catch_warnings(record=True) as caught:
+    with one_thread, quiet, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             fit = _fit(problem, candidate, model, fold)
@@ -76,6 +79,15 @@ def fit_part(problem: Problem, candidate: Candidate, fold: int | None) -> FitRes
             return FitResult(error=cause(error))
     fit.warnings = [cause(w.message) for w in caught if isinstance(w.message, UserWarning)]
     return fit
+
+
+@lru_cache(1)
+def _thread_pools(modules_imported: int) -> ThreadpoolController:
+    """Find the native libraries' thread pools, anew after an import, which may have loaded one.
+
+    The search takes about as long as a linear fit of a small table.
+    """
+    return ThreadpoolController()
 
 
 def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -> FitResult:
