@@ -1,8 +1,10 @@
+import gc
 import os
 import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from projects import Project, skewed_table
 from threadpoolctl import threadpool_limits
@@ -15,6 +17,15 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 for name in ("MLFLOW_TRACKING_URI", "DASK_SCHEDULER_ADDRESS", "DVC_ROOT"):
     os.environ.pop(name, None)
 
+# Child processes keep their threads, but idle ones sleep at once instead of spinning.
+os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of them compiles fitgate again.
+gc.set_threshold(200_000)  # As the `fitgate` command does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries' objects are no garbage, and searching them takes long.
+
 
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
@@ -24,11 +35,21 @@ def one_thread():
 
 
 @pytest.fixture(scope="session")
-def original(tmp_path_factory):
-    """A project after its first `dvc repro`. No test may change it."""
-    project = Project.create(tmp_path_factory.mktemp("original"), skewed_table())
-    project.repro()
-    project.commit()
+def original(tmp_path_factory, worker_id):
+    """A project after its first `dvc repro`. No test may change it.
+
+    The first test process to need it makes it, and each takes a copy, as DVC locks a project.
+    """
+    base = tmp_path_factory.getbasetemp()
+    shared = (base if worker_id == "master" else base.parent) / "first_run"
+    with FileLock(shared.with_suffix(".lock")):
+        if not shared.exists():
+            shared.mkdir()
+            first = Project.create(shared, skewed_table())
+            first.repro()
+            first.commit()
+    project = Project(shared / "shop").copy(tmp_path_factory.mktemp("original") / "shop")
+    project.settle()
     return project
 
 

@@ -1,5 +1,6 @@
 """Small projects for tests, run by real DVC against a real MLflow store."""
 
+import io
 import json
 import os
 import re
@@ -7,18 +8,21 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from dvc.repo import Repo
 
-from fitgate.cli import console
+from fitgate.cli import console, main
+from fitgate.config import Origin, Tracking
+from fitgate.project import paths
 from fitgate.project.pipeline import STAGES, run_stage
 
 ROOT = Path(__file__).parents[2]
@@ -58,6 +62,19 @@ def run(*command, cwd, ok=True, **env):
     assert (done.returncode == 0) == ok, done.stdout
     assert "Traceback" not in done.stdout, done.stdout
     return done.stdout
+
+
+def call(*arguments, cwd, ok=True):
+    """As `run("fitgate", ...)`, but in this process, which saves seconds of imports."""
+    output = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="\n", write_through=True)
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(output), redirect_stderr(output):
+        patch.chdir(cwd)
+        patch.setattr(sys, "argv", ["fitgate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+    said = output.buffer.getvalue().decode()
+    assert (ended.value.code == 0) == ok, said
+    return said
 
 
 def free_port():
@@ -116,7 +133,7 @@ class Project:
     @classmethod
     def create(cls, path, table):
         table.to_csv(path / "table.csv", index=False)
-        run("fitgate", "init", "table.csv", "--target", "price", "--dir", "shop", cwd=path)
+        call("init", "table.csv", "--target", "price", "--dir", "shop", cwd=path)
         project = cls(path / "shop")
         project.edit(candidates=CANDIDATES, data={"types": {}})
         return project
@@ -130,6 +147,14 @@ class Project:
             copy.edit(tracking={"experiment": "blank"})
         return copy
 
+    def settle(self):
+        """Point a copy's store and its mark at the copy, as its next `select` would."""
+        from fitgate.project.dvc_outputs import mark_store
+        from fitgate.tracking.store import open_store
+
+        with chdir(self.path), open_store(Tracking(), Origin(self.path, None, False), True):
+            mark_store(self.text(paths.HOME_MARK).strip())
+
     def clone(self, path):
         run("git", "clone", "--quiet", self.path, path, cwd=self.path)
         return Project(path, self.server)
@@ -137,15 +162,27 @@ class Project:
     def run(self, *command, **options):
         return run(*command, cwd=self.path, **options)
 
+    def call(self, *arguments, **options):
+        return call(*arguments, cwd=self.path, **options)
+
     def repro(self, **options):
         return self.run("dvc", "repro", **options)
 
     def stages(self, *names):
-        for name in names or STAGES:
-            run_stage(name, console)
+        """Run stages in this process, without DVC."""
+        with chdir(self.path):
+            for name in names or STAGES:
+                run_stage(name, console)
+
+    @contextmanager
+    def dvc(self):
+        """DVC's repository, for what its commands do, without a process for each."""
+        with chdir(self.path), Repo() as repository:
+            yield repository
 
     def stale(self):
-        return list(json.loads(self.run("dvc", "status", "--json")))
+        with self.dvc() as dvc:
+            return list(dvc.status())
 
     def commit(self):
         self.run("git", "add", "--all")
@@ -174,8 +211,8 @@ class Project:
     @property
     def shipped(self):
         """The candidate in models/shipped, and its fingerprint."""
-        model = mlflow.models.Model.load(str(self.path / "models/shipped"))
-        return model.metadata["candidate"], model.model_uuid
+        model = yaml.safe_load(self.text("models/shipped/MLmodel"))
+        return model["metadata"]["candidate"], model["model_uuid"]
 
     @property
     def name(self):
@@ -183,6 +220,8 @@ class Project:
 
     @property
     def client(self):
+        import mlflow  # A slow import, which many test files do without.
+
         uri = self.server or f"sqlite:///{self.path / 'mlflow.db'}"
         return mlflow.MlflowClient(uri, uri)
 
