@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import Literal
+from typing import Literal, Self
 
 from fitgate.config import Bounds, Selection
 from fitgate.evaluation.metric import Metric, figure
@@ -17,6 +17,26 @@ class Check(Record):
     status: Literal["passed", "failed", "accepted", "not applicable"]
     detail: str  # A clause that can stand in a sentence.
     remedy: str = ""  # What to change if it failed.
+
+    @classmethod
+    def passed(cls, name: str, detail: str) -> Self:
+        return cls(name=name, status="passed", detail=detail)
+
+    @classmethod
+    def failed(cls, name: str, detail: str, remedy: str = "") -> Self:
+        return cls(name=name, status="failed", detail=detail, remedy=remedy)
+
+    @classmethod
+    def not_applicable(cls, name: str, detail: str) -> Self:
+        return cls(name=name, status="not applicable", detail=detail)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == "failed"
+
+    def accepted(self) -> Self:
+        """Return this check with a failure overridden, as by `selection.accept`."""
+        return self.model_copy(update={"status": "accepted"}) if self.has_failed else self
 
 
 def gates(

@@ -77,10 +77,12 @@ class Fitted:
 
     def held_out(self, name: str) -> np.ndarray:
         """For each row, its prediction by a fit that did not see it; NaN where there is none."""
-        rows = self.dataset.split.held_out()
-        stored = self.predictions(name)
+        split, stored = self.dataset.split, self.predictions(name)
+        rows, folds = split.scored()
+        first_repeat = slice(np.searchsorted(folds, split.per_repeat))
         predicted = np.full(len(self.dataset.rows), np.nan)
-        predicted[rows] = np.concatenate([stored.cv[: len(rows) - len(stored.test)], stored.test])
+        predicted[rows[first_repeat]] = stored.cv[first_repeat]
+        predicted[split.test] = stored.test
         return predicted
 
     def importances(self, name: str) -> pd.Series:
@@ -104,7 +106,7 @@ class Fitted:
     @memoized
     def pooled_scores(self, name: str) -> Values:
         """Return a candidate's score by each metric on the folds and the test together."""
-        rows = self.dataset.split.folds[0] != 0
+        rows = self.dataset.split.held_out()
         return score_all(self.metrics, self.actuals[rows], self.held_out(name)[rows])[0]
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -18,7 +18,7 @@ from fitgate.project.listing import resolve_pin, with_registry
 from fitgate.project.records import Champion, Entry
 from fitgate.project.refitting import comparison_at
 from fitgate.project.terminal import Terminal
-from fitgate.promotion.champion import Lost
+from fitgate.promotion.champion import MissingChampion
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.records import NewerFormatError
 from fitgate.tracking import registry
@@ -38,6 +38,7 @@ class ChampionFinder:
     comparison: Comparison | None
     recorded: Ledger
     history: Ledger
+    _packed: dict[str, Model | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, store: Store, selection: Selection, comparison: Comparison | None = None) -> Self:
@@ -57,8 +58,8 @@ class ChampionFinder:
         named = found or (local.card if (local := shipped()) else aliased)
         return Champion(candidate=named.candidate, fingerprint=named.fingerprint) if named else None
 
-    def champion(self, out: Terminal | None = None) -> Model | Lost | None:
-        """Return the model in service, `Lost` if no copy can be had, or None if there is none yet.
+    def champion(self, out: Terminal | None = None) -> Model | MissingChampion | None:
+        """Return the model in service, `MissingChampion` if it has no copy, or None if none exists.
 
         A pin comes before all else. Given a terminal to say so on, it may take the time to run the
         pipeline of the commit that shipped the champion.
@@ -69,7 +70,7 @@ class ChampionFinder:
             wanted = named.fingerprint
             if model := self.find(wanted):
                 return model
-            model = self._refit(wanted, self.comparison) or self._refit_as_committed(wanted, out)
+            model = self._repacked(wanted) or self._refit_as_committed(wanted, out)
             is_same = model and model.card.fingerprint == wanted
             return model if is_same else _lost(f"{named.candidate} ({wanted})", model)
         outputs = [out["path"] for out in records.locked("select").get("outs", ())]
@@ -122,6 +123,12 @@ class ChampionFinder:
             return set()
         return self.history.ids - {aliased.fingerprint}
 
+    def _repacked(self, wanted: str) -> Model | None:
+        """Return `_refit` from this run's fits. Packing is slow, so it is done once."""
+        if wanted not in self._packed:
+            self._packed[wanted] = self._refit(wanted, self.comparison)
+        return self._packed[wanted]
+
     def _refit(self, wanted: str, comparison: Comparison | None) -> Model | None:
         """Pack a model of the history again, if its fit is among those of a comparison.
 
@@ -162,7 +169,7 @@ class ChampionFinder:
         for version in registry.versions(self.store):
             if version.fingerprint == wanted:
                 yield _fetched(partial(registry.download, self.store, version))
-        yield self._refit(wanted, self.comparison)
+        yield self._repacked(wanted)
         for commit in [*commits_recording(wanted), "HEAD"]:
             yield _fetched(partial(download_shipped, commit))
 
@@ -181,9 +188,11 @@ def shipped() -> Model | None:
     return _read(paths.SHIPPED)
 
 
-def _lost(which: str, stand_in: Model | None = None) -> Lost:
+def _lost(which: str, stand_in: Model | None = None) -> MissingChampion:
     remedy = "`dvc pull` brings it from a remote"
-    return Lost(f"the champion, {which}, is not here to compare with; {remedy}", stand_in)
+    return MissingChampion(
+        f"the champion, {which}, is not here to compare with; {remedy}", stand_in
+    )
 
 
 def _read(folder: Path) -> Model | None:

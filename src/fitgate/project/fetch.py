@@ -5,7 +5,7 @@ from fitgate.project.champion import ChampionFinder
 from fitgate.project.dvc_outputs import write_shipped
 from fitgate.project.refitting import compare_here
 from fitgate.project.terminal import Terminal
-from fitgate.promotion.champion import Lost
+from fitgate.promotion.champion import MissingChampion
 from fitgate.runtime.errors import FitgateError
 from fitgate.tracking.store import open_store
 
@@ -19,7 +19,7 @@ def fetch(may_refit: bool, out: Terminal) -> None:
     params = loading.checked_params()
     with open_store(params.tracking, paths.origin()) as store:
         found = ChampionFinder.of(store, params.selection).champion()
-    if isinstance(found, Lost) and may_refit:
+    if isinstance(found, MissingChampion) and may_refit:
         out.say("No copy of the champion can be had, so the pipeline runs to fit it again.")
         comparison = compare_here()
         with open_store(params.tracking, paths.origin()) as store:
@@ -27,7 +27,7 @@ def fetch(may_refit: bool, out: Terminal) -> None:
     if found is None:
         out.warn("There is no champion yet.")
         return
-    if isinstance(found, Lost):
+    if isinstance(found, MissingChampion):
         if not found.stand_in:
             raise FitgateError(f"Nothing was fetched: {found.reason}.")
         out.warn("This machine fits the champion's recipe to other numbers, so the id differs.")

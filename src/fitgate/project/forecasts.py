@@ -12,8 +12,8 @@ from fitgate.files import read_document
 from fitgate.model.model import ForecastModel
 from fitgate.project import paths
 from fitgate.project.outputs import refuse_harm
-from fitgate.promotion.data import ask_champion
-from fitgate.promotion.new_rows import faults_by
+from fitgate.promotion.data_checks import check_against_champion
+from fitgate.promotion.new_rows import find_faults
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import columns_of, with_given_times
@@ -91,7 +91,7 @@ def _todays_history(
     if (rows := _todays_rows()) is None:
         raise FitgateError("The table is newer than the model. Run `dvc pull`, or give --history.")
     history = _read(model, as_cells(rows), Format(), columns)[0]
-    if (found := ask_champion(model, rows, report)) and found.failed:
+    if (found := check_against_champion(model, rows, report)) and found.has_failed:
         why = "; ".join(check.detail for check in found.checks if check.status == "failed")
         own = "This forecast starts from the model's own history"
         return None, [f"{own}, as the gate refuses today's table: {why}."]
@@ -102,9 +102,9 @@ def _is_refused(model: ForecastModel, history: pd.DataFrame) -> bool:
     """Whether a history has a fault for which the gate refuses the project's table."""
     if not (report := _newer_report(model)) or (rows := _todays_rows()) is None:
         return False
-    found = ask_champion(model, rows, report)
+    found = check_against_champion(model, rows, report)
     refused = {(f.column, f.since, *f.series) for f in found.faults} if found else set()
-    faults = faults_by(model, history, str) if refused else []
+    faults = find_faults(model, history, str) if refused else []
     return any((f.column, f.since, *f.series) in refused for f in faults)
 
 

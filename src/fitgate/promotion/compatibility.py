@@ -1,4 +1,4 @@
-"""Whether a model of today's table can take the champion's place for those who call it."""
+"""The check that a new model has the champion's interface, so that no caller breaks."""
 
 from fitgate.evaluation.checks import Check
 from fitgate.forecasting.dataset import SeriesDataset
@@ -12,40 +12,46 @@ NAME = "The inputs and the target are the champion's"
 
 
 def check_compatibility(dataset: Dataset, champion: Model) -> Check:
-    """Refuse another target, or an input that the champion's table lacked and no setting names."""
-    if found := mismatch(dataset, champion.card):
-        return Check(name=NAME, status="failed", detail=found[0], remedy=found[1])
+    """Fail another target, or an input that the champion's table lacked and no setting declares.
+
+    A column that appears unannounced is often filled in after the outcome, and so leaks it.
+    """
+    if mismatch := target_mismatch(dataset, champion.card):
+        return mismatch
     known = [column.name for column in champion.card.reading.features]
     known += [*dataset.report.declared, *filter(None, [dataset.time])]
     known += champion.track_record.constants if champion.track_record else ()
-    new = [c for c in dataset.schema.features if not match_column(c.name, known)]
+    new = [column for column in dataset.schema.features if not match_column(column.name, known)]
     if not new:
-        return Check(name=NAME, status="passed", detail="it needs no column that is not expected")
-    return Check(
-        name=NAME,
-        status="failed",
-        detail=f"it needs {some(quote(c.name) for c in new)}, which the champion's callers "
-        "do not send",
-        remedy="If callers will know such a column before the outcome, name it in data.types, "
+        return Check.passed(NAME, "it needs no column that is not expected")
+    return Check.failed(
+        NAME,
+        f"it needs {some(quote(c.name) for c in new)}, which the champion's callers do not send",
+        "If callers will know such a column before the outcome, name it in data.types, "
         f"as in `{new[0].name}: {new[0].kind}`; if not, add it to data.drop.",
     )
 
 
-def mismatch(dataset: Dataset, champion: Card) -> tuple[str, str] | None:
-    """Say how the champion predicts something else than today's table asks, and what to do."""
+def target_mismatch(dataset: Dataset, champion: Card) -> Check | None:
+    """Return a failed check if the champion predicts another column, outcome or set of series."""
     now, then = dataset.schema.target, champion.reading.target
     if name_key(now.name) != name_key(then.name):
-        other = f"the champion predicts another target, {quote(then.name)}"
-        return other, "Check data.target, or give this model a tracking.experiment of its own."
+        return Check.failed(
+            NAME,
+            f"the champion predicts another target, {quote(then.name)}",
+            "Check data.target, or give this model a tracking.experiment of its own.",
+        )
     if now.outcomes and then.outcomes:
         (no, yes), (old_no, old_yes) = (map(outcome_key, c.outcomes or ()) for c in (now, then))
         if yes == old_no or no == old_yes:
-            return (
+            return Check.failed(
+                NAME,
                 f"it predicts the probability of {quote(now.outcomes[1])}, and the champion that "
                 f"of {quote(then.outcomes[1])}",
                 f"Set data.positive to {quote(now.outcomes[0])}.",
             )
     ours, theirs = dataset.spec if isinstance(dataset, SeriesDataset) else None, champion.forecast
     if not (ours.has_series_of(theirs) if ours and theirs else ours is theirs):
-        return "the champion does not forecast the same series and periods", "Check `forecast`."
+        detail = "the champion does not forecast the same series and periods"
+        return Check.failed(NAME, detail, "Check `forecast`.")
     return None

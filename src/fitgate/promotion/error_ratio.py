@@ -1,6 +1,7 @@
-"""The winner's error over the champion's: by its recipe today or, failing that, by its record."""
+"""The ratio of the challenger's held-out error to the champion's, with its margin of error."""
 
 import math
+import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,199 +13,215 @@ from fitgate.evaluation.far_rows import far_rows
 from fitgate.evaluation.margins import tie_limit
 from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.evaluation.uncertainty import Bootstrap
 from fitgate.model.model import ForecastModel, Model, predict_unseen
 from fitgate.monitoring.degradation import LEAST_ROWS, Errors
 from fitgate.monitoring.limits import MIN_FACTOR
 from fitgate.monitoring.profile import hash_series
-from fitgate.promotion.challenger import Challenger, held_out_errors, held_out_rows
+from fitgate.promotion.challenger import Challenger, held_out_errors, pooled_errors
 from fitgate.runtime.errors import count
 
-MIN_GAIN = 0.01  # Two fits of one recipe differ by about this share of their error.
-MAX_CHANCE = 0.25  # So that a few wild rows cannot excuse a far worse model.
+# Both are shares of the champion's error.
+SUPERIORITY_MARGIN = 0.01  # Two fits with the same settings differ by about this much.
+MAX_MARGIN_OF_ERROR = 0.25  # A judgement, so that a few outliers cannot excuse a far worse model.
+MAX_RESAMPLED_ROWS = 5000  # This bounds the time that the bootstrap takes.
 
 
 @dataclass(frozen=True)
 class ErrorRatio:
-    """The sizes of the winner's errors and the champion's, and `where` they were measured.
-
-    `chance` is the share by which their ratio may be off: half of its 95% interval.
-    """
+    """The error of the challenger and of the champion, as `Metric.error_size` gives it."""
 
     metric: Metric
-    ours: float
-    theirs: float
-    chance: float
-    where: str
+    challenger: float
+    champion: float
+    margin_of_error: float  # Half the width of the ratio's 95% interval.
+    basis: str  # How they were measured, as in "on 200 rows that it never saw".
 
     @property
-    def value(self) -> float:
-        return self.ours / self.theirs
+    def increase(self) -> float:
+        """The ratio less 1, so 0.1 if the challenger has 10% more error."""
+        return self.challenger / self.champion - 1
 
     def is_worse(self, tolerance: float) -> bool:
-        return self.value - 1 > max(tolerance, self.chance)
+        """Whether the increase exceeds both the user's tolerance and the margin of error."""
+        return self.increase > max(tolerance, self.margin_of_error)
 
     @property
     def is_better(self) -> bool:
-        return 1 - self.value > max(MIN_GAIN, self.chance)
+        return -self.increase > max(SUPERIORITY_MARGIN, self.margin_of_error)
 
     def describe(self, tolerance: float, *, must_be_better: bool) -> str:
-        """Return the comparison as a clause, which says whether it met what was asked."""
-        metric = self.metric
-        is_score = not metric.squared and metric.direction == "lower"
-        show = metric.show if is_score else figure
-        label = metric.label if is_score else f"error by {metric.label}"
-        call = "not clearly better" if must_be_better else "not clearly worse"
-        if self.is_worse(tolerance) or self.is_better:
-            call = "clearly better" if self.is_better else "clearly worse"
+        """Return the result and its figures as a clause."""
+        if self.is_better or self.is_worse(tolerance):
+            result = "clearly better" if self.is_better else "clearly worse"
+        else:
+            result = "not clearly better" if must_be_better else "not clearly worse"
+        error_is_score = self.metric.direction == "lower" and not self.metric.squared
+        label = self.metric.label if error_is_score else f"error by {self.metric.label}"
+        show = self.metric.show if error_is_score else figure
         return (
-            f"it is {call} than the champion {self.where}: {label} {show(self.ours)} against "
-            f"{show(self.theirs)} ({self.value - 1:+.1%}; the tolerance is {100 * tolerance:g}% "
-            f"and chance {self.chance:.1%})"
+            f"it is {result} than the champion {self.basis}: {label} {show(self.challenger)} "
+            f"against {show(self.champion)} ({self.increase:+.1%}; the tolerance is "
+            f"{100 * tolerance:g}% and chance {self.margin_of_error:.1%})"
         )
 
 
 def error_ratio(
     challenger: Challenger, champion: Model, is_old: np.ndarray | None
 ) -> ErrorRatio | None:
-    """Compare the two in the best way that there is. `is_old` marks the champion's rows."""
-    if name := recipe_of(challenger, champion):
-        return _as_retrained(challenger, name)
+    """Compare the two by the most precise method that applies, or return None if none does.
+
+    `is_old` marks the rows of the table that the champion was trained on, if they are known.
+    """
+    if name := retrained_champion(challenger, champion):
+        return paired_ratio(challenger, name)
     if not champion.card.terms:
-        return _on_unseen_rows(challenger, champion)
-    if not champion.track_record or _kind_of_split(challenger.model) != _kind_of_split(champion):
-        return None
-    return _by_record(challenger, champion, is_old)
+        return _ratio_on_unseen_rows(challenger, champion)
+    if champion.track_record and _kind_of_split(challenger.model) == _kind_of_split(champion):
+        return _ratio_to_stored_error(challenger, champion, is_old)
+    return None
 
 
-def recipe_of(challenger: Challenger, champion: Model) -> str | None:
-    """Return today's candidate with the champion's settings, if it has the champion's columns."""
+def retrained_champion(challenger: Challenger, champion: Model) -> str | None:
+    """Return the candidate that has the champion's settings and all of its inputs, if any."""
     comparison, card = challenger.comparison, champion.card
     schema, candidates = comparison.dataset.schema, comparison.index.candidates
     columns = {column.name for column in (*schema.features, schema.key) if column}
     if not {column.name for column in card.reading.features} <= columns:
         return None
-    # An effort fits its candidates' settings to the table's size, and they keep their names.
+    # An effort adapts each candidate's settings to the table's size, so there the name decides.
     is_same_effort = challenger.effort and challenger.effort == champion.lineage.effort
     if is_same_effort and card.candidate in comparison.fits:
         return card.candidate
     return next((name for name in comparison.fits if candidates[name].recipe == card.recipe), None)
 
 
-def _as_retrained(challenger: Challenger, name: str) -> ErrorRatio | None:
-    """Compare with the champion's candidate, `name`, on the same held-out rows."""
-    comparison, metric = challenger.comparison, challenger.metric
-    if not (sizes := _sizes(metric, challenger.errors(), challenger.errors(name))):
+def paired_ratio(challenger: Challenger, retrained: str) -> ErrorRatio | None:
+    """Compare with the champion's candidate, retrained on the same folds, by a paired bootstrap."""
+    comparison, metric = challenger.comparison, challenger.error_metric
+    ours, theirs = (pooled_errors(comparison, name) for name in (challenger.name, retrained))
+    if not (sizes := _error_sizes(metric, ours, theirs)):
         return None
-    chance = _chance_between(comparison, challenger.name, name, metric.name)
-    rows = count(int(np.count_nonzero(comparison.dataset.split.folds[0])), "held-out row")
-    return ErrorRatio(metric, *sizes, chance, f"as retrained today, on {rows}")
+    margin = _paired_margin(comparison, challenger.name, retrained, metric.name)
+    rows = count(len(comparison.dataset.split.held_out()), "held-out row")
+    return ErrorRatio(metric, *sizes, margin, f"as retrained today, on {rows}")
 
 
 @memoized
-def _chance_between(comparison: Comparison, one: str, other: str, metric: str) -> float:
+def _paired_margin(comparison: Comparison, one: str, other: str, metric: str) -> float:
+    """Return two candidates' margin of error, estimated from a sample if the table is large."""
     sample = comparison.sample
-    blocks = sample.dataset.blocks(held_out_rows(sample))
-    share = len(np.unique(blocks)) / held_out_blocks(comparison) if comparison.is_large else 1
-    sides = held_out_errors(sample, one), held_out_errors(sample, other)
-    return _chance(comparison.metrics[metric], *sides, blocks, share)
+    blocks = sample.dataset.blocks(sample.dataset.split.held_out())
+    sampled_share = len(np.unique(blocks)) / count_held_out_blocks(comparison)
+    ours, theirs = held_out_errors(sample, one), held_out_errors(sample, other)
+    return _bootstrap_margin(comparison.metrics[metric], ours, theirs, blocks, sampled_share)
 
 
 @memoized
-def held_out_blocks(comparison: Comparison) -> int:
-    """Return how many independent blocks the held-out rows make."""
-    return len(pd.unique(comparison.dataset.blocks(held_out_rows(comparison))))
+def count_held_out_blocks(comparison: Comparison) -> int:
+    """Return the number of independent blocks that the held-out rows form."""
+    dataset = comparison.dataset
+    return len(pd.unique(dataset.blocks(dataset.split.held_out())))
 
 
-def _chance(
-    metric: Metric, ours: Errors, theirs: Errors, blocks: np.ndarray, share: float = 1
+def _bootstrap_margin(
+    metric: Metric, ours: Errors, theirs: Errors, blocks: np.ndarray, sampled_share: float = 1
 ) -> float:
-    """Return `ErrorRatio.chance` for two models' errors on the same rows, by a block bootstrap.
+    """Return the margin of error from a paired block bootstrap of the log of the error ratio.
 
-    These rows hold the `share` of all the blocks that the ratio was measured on.
+    If these blocks are a sample of all, the interval shrinks by the root of their `sampled_share`.
     """
-    sizes = _sizes(metric, ours, theirs)
-    if not sizes or np.array_equal(ours.predicted, theirs.predicted):
+
+    def log_ratio(ours: Errors, theirs: Errors) -> float | None:
+        sizes = _error_sizes(metric, ours, theirs)
+        return math.log(sizes[0] / sizes[1]) if sizes else None
+
+    estimate = log_ratio(ours, theirs)
+    if estimate is None or np.array_equal(ours.predicted, theirs.predicted):
         return 0
-    bootstrap = Bootstrap.draw(blocks, 200, 5000)
-    pairs = (_sizes(metric, ours[drawn], theirs[drawn]) for drawn in bootstrap.samples)
-    logs = [pair and math.log(pair[0] / pair[1]) for pair in pairs]
-    interval = bootstrap.interval(math.log(sizes[0] / sizes[1]), logs)
-    half_width = np.ptp(interval) / 2 * math.sqrt(share) if interval else 1
-    return min(math.expm1(min(half_width, 1)), MAX_CHANCE)
+    bootstrap = Bootstrap.draw(blocks, 200, MAX_RESAMPLED_ROWS)
+    replicates = [log_ratio(ours[rows], theirs[rows]) for rows in bootstrap.samples]
+    low, high = bootstrap.interval(estimate, replicates) or (-math.inf, math.inf)
+    half_width = (high - low) / 2 * math.sqrt(sampled_share)
+    return math.expm1(min(half_width, math.log1p(MAX_MARGIN_OF_ERROR)))
 
 
-def _by_record(
+def _ratio_to_stored_error(
     challenger: Challenger, champion: Model, is_old: np.ndarray | None
 ) -> ErrorRatio | None:
-    """Compare with the held-out errors that the champion stored, on its own rows if there are any.
+    """Compare with the held-out error that the champion stored, as two independent samples.
 
-    So a hard new month does not count against the winner.
+    The challenger is scored on the champion's rows if it can be, so that a hard new month does not
+    count against it. The margin of error is an F-test's, and at most that of a tie.
     """
-    dataset, metric, terms = challenger.comparison.dataset, challenger.metric, champion.card.terms
-    assert terms
-    # The champion's record leaves its far rows out.
-    is_far = far_rows(challenger.comparison, challenger.name)
-    held_out = held_out_rows(challenger.comparison)
-    rows, whose = held_out[~is_far[held_out]], "the champion's rows"
+    comparison, metric = challenger.comparison, challenger.error_metric
+    dataset, split = comparison.dataset, comparison.dataset.split
+    rows, whose = split.held_out(), "its own rows"
+    rows = rows[~far_rows(comparison, challenger.name)[rows]]  # As the stored error does.
     old_lines = [] if is_old is None else dataset.table.index[is_old]
-    own = rows[dataset.rows.index[rows].isin(old_lines)]
-    if len(own) < LEAST_ROWS:
-        own, whose = rows, "its own rows"
-    ours = held_out_errors(challenger.comparison, challenger.name)[np.isin(held_out, own)]
+    if len(old_rows := rows[dataset.rows.index[rows].isin(old_lines)]) >= LEAST_ROWS:
+        rows, whose = old_rows, "the champion's rows"
     if isinstance(champion, ForecastModel):
-        series = hash_series(dataset.rows.iloc[own], champion.spec.series)
+        series = hash_series(dataset.rows.iloc[rows], champion.spec.series)
         theirs = champion.reference.forecast_errors(series, champion.spec.horizon)
     else:
         theirs = champion.reference.errors(champion.profile.dependence, champion.profile.group_size)
-        if dataset.split.forward:  # It stored the errors of its later half.
-            groups = dataset.split.groups
-            ours = ours[groups[own] >= np.median(groups[groups <= groups[own].max()])]
-    settings = plain(challenger.comparison.evaluate)
-    if any(terms.evaluate[key] != settings[key] for key in ("cost", "metrics")):
-        theirs = replace(theirs, recorded={})  # It was scored by other prices or functions.
-    if not (sizes := _sizes(metric, ours, theirs)):
+        if split.forward:  # The stored error is that of the later half of the champion's times.
+            times = split.groups
+            rows = rows[times[rows] >= np.median(times[times <= times[rows].max()])]
+    ours = Errors(comparison.actuals[rows], comparison.held_out(challenger.name)[rows])
+
+    assert champion.card.terms
+    settings, stored_settings = plain(comparison.evaluate), champion.card.terms.evaluate
+    if any(settings[key] != stored_settings[key] for key in ("cost", "metrics")):
+        theirs = replace(theirs, recorded={})  # The metrics have changed, so score it again.
+    if not (sizes := _error_sizes(metric, ours, theirs)):
         return None
-    chance = tie_limit(len(dataset.table))
-    if metric.pooling_power < math.inf:
+    margin = tie_limit(len(dataset.table))
+    if metric.pooling_power < math.inf:  # The F-test holds for a mean, and not for a maximum.
         record = theirs.record(metric)
-        chance = min(chance, record.chance(record, power=metric.pooling_power))
-    return ErrorRatio(metric, *sizes, chance, f"by its record, on {len(ours):,} of {whose}")
+        margin = min(margin, record.chance(record, power=metric.pooling_power))
+    return ErrorRatio(metric, *sizes, margin, f"by its record, on {len(ours):,} of {whose}")
 
 
-def _on_unseen_rows(challenger: Challenger, champion: Model) -> ErrorRatio | None:
-    """A model of format 1 has no record, so it predicts rows that it was not trained on."""
-    comparison, rows = challenger.comparison, held_out_rows(challenger.comparison)
-    predicted = predict_unseen(champion, comparison.dataset.rows, comparison.actuals.values)[rows]
+def _ratio_on_unseen_rows(challenger: Challenger, champion: Model) -> ErrorRatio | None:
+    """Compare with a champion of format 1, which stored no error, on rows that neither has seen."""
+    comparison, metric = challenger.comparison, challenger.error_metric
+    dataset, rows = comparison.dataset, comparison.dataset.split.held_out()
+    predicted = predict_unseen(champion, dataset.rows, comparison.actuals.values)[rows]
     if (is_unseen := ~np.isnan(predicted)).sum() < LEAST_ROWS:
         return None
     ours = held_out_errors(comparison, challenger.name)[is_unseen]
     theirs = replace(ours, predicted=predicted[is_unseen])
-    levels = [np.abs(side.predicted).mean() for side in (ours, theirs)]
-    if max(levels) > MIN_FACTOR * min(levels):  # It predicts on another scale.
+    levels = [np.abs(errors.predicted).mean() for errors in (ours, theirs)]
+    is_other_unit = max(levels) > MIN_FACTOR * min(levels)
+    if is_other_unit or not (sizes := _error_sizes(metric, ours, theirs)):
         return None
-    if not (sizes := _sizes(metric := challenger.metric, ours, theirs)):
-        return None
-    chance = _chance(metric, ours, theirs, comparison.dataset.blocks(rows[is_unseen]))
-    return ErrorRatio(metric, *sizes, chance, f"on {count(len(ours), 'row')} that it never saw")
+    margin = _bootstrap_margin(metric, ours, theirs, dataset.blocks(rows[is_unseen]))
+    return ErrorRatio(metric, *sizes, margin, f"on {count(len(ours), 'row')} that it never saw")
 
 
-def _sizes(metric: Metric, ours: Errors, theirs: Errors) -> tuple[float, float] | None:
-    """Return the size of both sides' errors, or None where the metric is undefined for either."""
-    scores = ours.score(metric), theirs.score(metric)
-    if scores[0] is None or scores[1] is None:
+def _error_sizes(metric: Metric, ours: Errors, theirs: Errors) -> tuple[float, float] | None:
+    """Return both models' error sizes, or None if the metric is undefined for either.
+
+    Each is at least the rounding error, so that two exact models have a ratio of 1.
+    """
+    our_score, their_score = ours.score(metric), theirs.score(metric)
+    if our_score is None or their_score is None:
         return None
-    # A perfect model's errors are rounding, which grows with the numbers.
-    rounding = 1e-7 * (np.abs(ours.actual.values).mean() if metric.unit == "target" else 1) + 1e-300
+    scale = np.abs(ours.actual.values).mean() if metric.unit == "target" else 1
+    rounding = FLOAT32_EPSILON * scale or sys.float_info.min
     return (
-        max(metric.error_size(scores[0], ours.actual), rounding),
-        max(metric.error_size(scores[1], theirs.actual), rounding),
+        max(metric.error_size(our_score, ours.actual), rounding),
+        max(metric.error_size(their_score, theirs.actual), rounding),
     )
 
 
 def _kind_of_split(model: Model) -> tuple[object, ...]:
-    """Return how rows were held out: one by one, by which groups, or how far ahead in time."""
+    """Return what two held-out errors must share to be comparable: the groups, time and horizon."""
     assert model.card.terms
     split, forecast = model.card.terms.split, model.card.forecast
-    by_rows = split["method"] not in ("group", "time")
-    return () if by_rows else (split["method"], split["column"], forecast and forecast.horizon)
+    if split["method"] not in ("group", "time"):
+        return ()
+    return split["method"], split["column"], forecast and forecast.horizon

@@ -1,4 +1,7 @@
-"""Validating a table that has no champion: its last period, by the periods before it."""
+"""Validating a table without a champion: its last period against the periods before it.
+
+This catches a load that is not complete. In a table without a time, no rows are known to be last.
+"""
 
 import numpy as np
 import pandas as pd
@@ -22,43 +25,55 @@ from fitgate.monitoring.validation.timeline import Timeline
 from fitgate.runtime.series.rows import STEP, history_needed
 from fitgate.runtime.times.inference import without_year_jumps
 
-LAST_SHARE = 0.025  # Of a table's rows: its last period, unless its last time has more.
+LAST_PERIOD_SHARE = 0.025  # Of the rows, or all at the last time if more. It is a judgement.
 
 
-def faults_of_last_period(comparison: Comparison) -> list[Fault] | None:
-    """Validate a table's last period by the rest, as no champion can; None if it has no time.
+def last_period_faults(comparison: Comparison) -> list[Fault] | None:
+    """Return mistyped times, or the faults that last to the table's end; None if it cannot tell.
 
-    The candidate with the least plain error predicts it, so no change of metric alters the answer.
+    The expected values are the held-out predictions of the best candidate by a fixed metric, so the
+    result does not depend on `selection.metric`.
     """
     dataset = comparison.dataset
     if not dataset.time:
         return None
     table = dataset.table[dataset.table[dataset.schema.target.name].notna()]
-    timeline = Timeline.of(_batch(comparison, table, np.nan))
-    if faults := timeline.stray_times(timeline.times[:1]) or early_times(comparison):
+    timeline = Timeline.of(_batch(comparison, table))
+    if faults := timeline.stray_times(timeline.times[:1]) or early_time_outliers(comparison):
         return faults
-    predicted = comparison.held_out(rank(comparison.scores.candidates, comparison.plain_error)[0])
+    best = rank(comparison.scores.candidates, comparison.plain_error)[0]
+    predicted = comparison.held_out(best)
     if isinstance(dataset, SeriesDataset):
-        return _of_series(comparison, dataset, predicted)
-    times, actual = measure(table[dataset.time]), comparison.actuals
-    is_last = times >= np.quantile(times, 1 - LAST_SHARE, method="higher")
+        found: list[Fault] | None = _validate_last_forecasts(comparison, dataset, predicted)
+    else:
+        found = _validate_last_rows(comparison, table, predicted)
+    return found and [f.model_copy(update={"everywhere": False}) for f in found if not f.until]
+
+
+def _validate_last_rows(
+    comparison: Comparison, table: pd.DataFrame, predicted: np.ndarray
+) -> list[Fault] | None:
+    """Validate the last rows' targets against the held-out errors of the recent rows before."""
+    dataset, actual = comparison.dataset, comparison.actuals
+    times = measure(table[dataset.time])
+    is_last = times >= np.quantile(times, 1 - LAST_PERIOD_SHARE, method="higher")
     earlier = np.flatnonzero(recent_rows(dataset.split) & ~is_last & ~np.isnan(predicted))
-    if len(earlier := earlier[np.argsort(times[earlier], kind="stable")]) < LEAST_ROWS:
+    if len(earlier) < LEAST_ROWS:
         return None
+    earlier = earlier[np.argsort(times[earlier], kind="stable")]
     errors = (predicted - actual.values)[earlier]
     held_out = Reference.of_rows(actual[earlier], predicted[earlier], [])
     held_out = held_out.with_levels(table[dataset.time][~is_last], dataset.target[~is_last])
-    promised = held_out.errors(Dependence.in_time(np.abs(errors)), 1)
+    expected_errors = held_out.errors(Dependence.in_time(np.abs(errors)), 1)
     profile = Profile(bias_dependence=Dependence.in_time(errors))
-    reference = RowReference(dataset.schema.target.name, held_out, promised, profile)
-    faults = validate(reference, _batch(comparison, table[is_last], predicted[is_last]))
-    return [fault.model_copy(update={"everywhere": False}) for fault in faults if not fault.until]
+    reference = RowReference(dataset.schema.target.name, held_out, expected_errors, profile)
+    return validate(reference, _batch(comparison, table[is_last], predicted[is_last]))
 
 
-def _of_series(
+def _validate_last_forecasts(
     comparison: Comparison, dataset: SeriesDataset, predicted: np.ndarray
 ) -> list[Fault]:
-    """Validate each series' last period, or day of them, beside its forecast in the test."""
+    """Validate each series' last period, or last day of periods, against its history."""
     spec, panel, test = dataset.spec, dataset.panel, dataset.split.test
     periods = int(np.clip(spec.frequency.per_day, 1, spec.horizon))
     table = panel.table(history_needed(spec) + periods)
@@ -66,23 +81,28 @@ def _of_series(
     last = test[dataset.rows[STEP].to_numpy()[test] > spec.horizon - periods]
     rows = panel.index(dataset.series[last], dataset.split.groups[last])
     rows = rows.assign(**{spec.target: comparison.actuals.values[last]})
-    faults = validate(SeriesReference(spec, history), _batch(comparison, rows, predicted[last]))
-    return [fault.model_copy(update={"everywhere": False}) for fault in faults if not fault.until]
+    return validate(SeriesReference(spec, history), _batch(comparison, rows, predicted[last]))
 
 
-def early_times(comparison: Comparison, known: TrackRecord | None = None) -> list[Fault]:
-    """Find a few times far before all others, and not `known`, if gaps become zeros."""
+def early_time_outliers(comparison: Comparison, record: TrackRecord | None = None) -> list[Fault]:
+    """Find a few times far before all others, unless the champion's `record` has them too.
+
+    Under `forecast.gaps: zero`, a year mistyped into the past would add years of zeros.
+    """
     dataset = comparison.dataset
     if not (isinstance(dataset, SeriesDataset) and dataset.spec.gaps == "zero"):
         return []
-    rows = Timeline.of(_batch(comparison, dataset.table, np.nan))
-    later = first_stray(-without_year_jumps(rows.times)[::-1])
-    if not later or (known and rows.times[0] >= known.span(rows.times)[0]):
+    rows = Timeline.of(_batch(comparison, dataset.table))
+    ordinary_rows = first_stray(-without_year_jumps(rows.times)[::-1])  # Counted from the end.
+    if not ordinary_rows or (record and rows.times[0] >= record.span(rows.times)[0]):
         return []
-    return [rows.fault(dataset.time, "outliers", slice(0, len(rows) - later))]
+    return [rows.fault(dataset.time, "outliers", slice(0, len(rows) - ordinary_rows))]
 
 
-def _batch(comparison: Comparison, rows: pd.DataFrame, predicted: np.ndarray | float) -> Batch:
+def _batch(
+    comparison: Comparison, rows: pd.DataFrame, predicted: np.ndarray | float = np.nan
+) -> Batch:
+    """Return the times and targets of some rows as the validator takes them."""
     dataset = comparison.dataset
     return Batch(
         rows=rows,

@@ -1,4 +1,4 @@
-"""The check that the new rows are sound, by the monitor's validator."""
+"""The check of the new rows. It calls the monitor's validator, so the two always agree."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,25 +17,25 @@ from fitgate.monitoring.validation.references import RowReference, SeriesReferen
 from fitgate.runtime.intervals import OUTPUTS
 
 NAME = "The new rows are sound"
+FAULTS_NAMED = 3
 
 
-def check_new_rows(faults: Sequence[Fault] | None, rows: str) -> Check:
-    """Return the check of some `rows`, given their faults. With None, `rows` says why not."""
-    if faults is None:
-        return Check(name=NAME, status="not applicable", detail=rows)
+def check_new_rows(faults: Sequence[Fault], which_rows: str) -> Check:
+    """Fail if the validator found any fault. `which_rows` names the rows that it was given."""
     if not faults:
-        return Check(name=NAME, status="passed", detail=f"no column is broken in {rows}")
+        return Check.passed(NAME, f"no column is broken in {which_rows}")
     remedy = "Mend those rows, or leave them out until they are complete."
-    return Check(name=NAME, status="failed", detail="; ".join(clauses(faults)[:3]), remedy=remedy)
+    return Check.failed(NAME, "; ".join(clauses(faults)[:FAULTS_NAMED]), remedy)
 
 
-def faults_by(champion: Model, rows: pd.DataFrame, locate: Callable[[int], str]) -> list[Fault]:
-    """Validate some rows that the champion has typed, as `monitor` does."""
+def find_faults(champion: Model, rows: pd.DataFrame, locate: Callable[[int], str]) -> list[Fault]:
+    """Validate typed rows against the champion's reference. `locate` names a row by its index."""
     if isinstance(champion, ForecastModel):
         batch = batch_of_periods(champion, rows)
         new = batch[~batch.learnt]
         return validate(SeriesReference.of(champion, new), new)
     assert isinstance(champion, RowModel)
-    batch = batch_of(champion, rows, pd.DataFrame(np.nan, rows.index, list(OUTPUTS)))
+    nothing_logged = pd.DataFrame(np.nan, rows.index, list(OUTPUTS))
+    batch = batch_of(champion, rows, nothing_logged)
     batch = replace(with_predictions(champion, batch)[0], locate=locate)
     return validate(RowReference.of(champion), batch)

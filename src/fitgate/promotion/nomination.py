@@ -1,17 +1,15 @@
-"""Putting one candidate forward, and the steps of its decision that need no packed model."""
-
-from functools import partial
+"""Choosing the challenger, and the steps of the gate that do not need it packed as a model."""
 
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Choice, Decision, State, decide
+from fitgate.evaluation.decision import Choice, Decision, decide
 from fitgate.evaluation.project_metrics import check_suits_problem
 from fitgate.model.model import Model
+from fitgate.promotion.baselines import check_baselines, fallback_baseline
 from fitgate.promotion.challenger import Challenger
-from fitgate.promotion.champion import fallback
-from fitgate.promotion.placings import placings
-from fitgate.promotion.todays_fits import better_baseline, check_baselines, check_retrained_fit
+from fitgate.promotion.champion import fallback_champion
+from fitgate.promotion.refit import check_refit
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.training.baselines import COLUMN
 
@@ -19,30 +17,35 @@ from fitgate.training.baselines import COLUMN
 def nominate(
     comparison: Comparison, selection: Selection, champion: Model | None, effort: str | None
 ) -> Decision:
-    """Pick the winner or, if that is clearly worse, the champion's candidate or a baseline."""
+    """Pick the winner on cross-validation.
+
+    If it is clearly worse than the champion's candidate or a naive forecast once the test rows
+    count too, pick that one instead.
+    """
     order, sample = [*comparison.index.candidates], comparison.sample
     check_suits_problem(selection, comparison.evaluate, comparison.dataset.schema.target, order)
     if selection.candidate:
-        _check_choice(comparison, selection.candidate)
-    scored = sample.actuals[sample.dataset.split.folds[0] > 0]
-    by = partial(decide, comparison.scores, order, comparison.metrics, scored=scored)
-    decision = by(selection)
+        _refuse_unshippable(comparison, selection.candidate)
+    cv_targets = sample.actuals[sample.dataset.split.folds[0] > 0]
 
-    def instead(name: str, choice: Choice) -> Decision:
-        chosen = by(selection.model_copy(update={"candidate": name}))
-        return chosen.model_copy(update={"choice": choice})
+    def decide_for(name: str, choice: Choice) -> Decision:
+        by_name = selection.model_copy(update={"candidate": name})
+        decision = decide(comparison.scores, order, comparison.metrics, by_name, cv_targets)
+        return decision.model_copy(update={"choice": choice})
 
-    if not (decision.winner and decision.choice == "best"):
+    decision = decide(comparison.scores, order, comparison.metrics, selection, cv_targets)
+    if not decision.winner or decision.choice != "best":
         return decision
-    challenger = Challenger(comparison, decision.winner, selection, effort=effort)
-    if champion and (name := fallback(challenger, champion)) and name not in decision.ineligible:
-        return instead(name, "fallback")
-    name = better_baseline(challenger)
-    return instead(name, "baseline") if name else decision
+    challenger = Challenger(comparison, decision.winner, selection, effort)
+    retrained = fallback_champion(challenger, champion) if champion else None
+    if retrained and retrained not in decision.ineligible:
+        return decide_for(retrained, "fallback")
+    baseline = fallback_baseline(challenger)
+    return decide_for(baseline, "baseline") if baseline else decision
 
 
-def _check_choice(comparison: Comparison, name: str) -> None:
-    """Refuse a `selection.candidate` that cannot be put into service."""
+def _refuse_unshippable(comparison: Comparison, name: str) -> None:
+    """Raise if `selection.candidate` failed to fit, or repeats a column that no model is given."""
     where, candidates = f"selection.candidate: {quote(name)}", comparison.index.candidates
     if cause := comparison.failures.get(name):
         raise FitgateError(f"{where} cannot ship, as it failed to fit: {cause}")
@@ -67,33 +70,21 @@ def _check_choice(comparison: Comparison, name: str) -> None:
 def challenger_of(
     comparison: Comparison, decision: Decision, selection: Selection, effort: str | None
 ) -> Challenger:
-    """Return the winner, as the checks need it."""
+    """Return a decision's winner as a challenger."""
     assert decision.winner
-    best = decision.best if decision.best != decision.winner else None
-    is_held_back = bool(decision.barred_ahead or (best and decision.margins[best].behind < 0))
-    return Challenger(comparison, decision.winner, selection, is_held_back, effort)
+    best = decision.margins.get(decision.best or "")  # None if the best is the winner.
+    is_held_back = bool(decision.barred_ahead or (best and best.behind < 0))
+    return Challenger(comparison, decision.winner, selection, effort, is_held_back)
 
 
 def check_fits(challenger: Challenger, decision: Decision) -> list[Check]:
-    """Return the checks that need no champion: the baselines, the user's gates and the retrain."""
-    checks = [check_baselines(challenger), *decision.checks, check_retrained_fit(challenger)]
-    return list(filter(None, checks))
+    """Return the checks that need no champion: the baselines, the user's limits and the refit."""
+    ships_refit = challenger.selection.ship == "all_rows"
+    refit = check_refit(challenger.comparison, challenger.name) if ships_refit else None
+    return [check_baselines(challenger), *decision.checks, *filter(None, [refit])]
 
 
 def without_tie(decision: Decision, champion: Model) -> Decision:
-    """Take the champion out of the ties. The gate has more rows than the folds, and settles it."""
+    """Drop the champion from the ties, once the gate's larger sample has told the two apart."""
     tied = [name for name in decision.tied if name != champion.card.candidate]
     return decision.model_copy(update={"tied": tied})
-
-
-def settled(
-    comparison: Comparison,
-    decision: Decision,
-    state: State,
-    checks: list[Check],
-    live: Model | None,
-) -> Decision:
-    """Return the decision with its checks, its state and every candidate's placing."""
-    checked = decision.model_copy(update={"state": state, "checks": checks})
-    placed = placings(comparison, checked, live.card if live else None)
-    return checked.model_copy(update={"placings": placed})

@@ -12,10 +12,11 @@ from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
 from fitgate.promotion.alternatives import Alternatives
 from fitgate.promotion.challenger import Challenger
-from fitgate.promotion.champion import Lost, meet, not_applicable
+from fitgate.promotion.champion import MissingChampion, check_champion, not_compared
 from fitgate.promotion.compatibility import check_compatibility
-from fitgate.promotion.data import Validation, validate_table
-from fitgate.promotion.nomination import challenger_of, check_fits, nominate, settled, without_tie
+from fitgate.promotion.data_checks import DataChecks, check_data
+from fitgate.promotion.nomination import challenger_of, check_fits, nominate, without_tie
+from fitgate.promotion.statuses import finalise
 
 Action = Literal["ship", "keep", "stop"]
 ACTIONS: dict[State, Action] = {
@@ -30,18 +31,20 @@ ACTIONS: dict[State, Action] = {
 
 @dataclass(frozen=True)
 class Outcome:
+    """A decision that has been through the gate, with all that it was made from."""
+
     comparison: Comparison
     selection: Selection
-    decision: Decision  # With every check, the state and the placings.
+    decision: Decision
     reason: Check | None  # The comparison with the champion, which is also the last check.
-    model: Model | None  # What is in service afterwards.
-    data: Validation  # What was found in the table.
+    model: Model | None  # The model in service afterwards.
+    data: DataChecks
     alternatives: Alternatives
-    refused: str | None = None  # The id of the model that `selection.accept` would ship.
-    is_trial: bool = False  # It tells what would happen, and nothing goes into service.
+    refused: str | None = None  # The id to give `selection.accept`, to override a failed check.
+    is_trial: bool = False  # A dry run: nothing goes into service.
 
     def under(self, metric: str) -> "Outcome":
-        """Return the outcome as it would be with this `selection.metric`. It ships no model."""
+        """Return the outcome of a dry run with this `selection.metric`."""
         if metric == self.decision.metric:
             return self
         selection = self.selection.model_copy(update={"metric": metric})
@@ -58,12 +61,13 @@ class Outcome:
         return [self.decision.metric, *self.alternatives.metrics]
 
     def as_trial(self) -> "Outcome":
-        placed = {
+        """Return this outcome as a dry run, in which no candidate has the status "shipped"."""
+        statuses = {
             name: Placing(status="winner", reason=p.reason) if p.status == "shipped" else p
             for name, p in self.decision.placings.items()
         }
         state = "shipped" if self.decision.state == "renewed" else self.decision.state
-        decision = self.decision.model_copy(update={"placings": placed, "state": state})
+        decision = self.decision.model_copy(update={"placings": statuses, "state": state})
         return replace(self, decision=decision, is_trial=True)
 
     @property
@@ -73,92 +77,79 @@ class Outcome:
     @property
     def refuses_rows(self) -> bool:
         """Whether the table failed a check, and no person has accepted it."""
-        return self.data.failed and self.action != "ship"
+        return self.data.has_failed and self.action != "ship"
 
 
 def conclude(
     comparison: Comparison,
     selection: Selection,
-    champion: Model | Lost | None,
+    champion: Model | MissingChampion | None,
     superseded: Collection[str] = (),
     effort: str | None = None,
 ) -> Outcome:
-    """Rank the candidates and put the winner through the gate.
+    """Rank the candidates, and check the table, the winner's fits and its error in that order.
 
-    Under `selection.pin`, `champion` is the pinned model. `superseded` holds the ids of models
-    that may not come back, since the champion replaced them without this clone's knowledge.
-    `effort` is that at which the candidates were chosen, unless they were listed.
+    Under `selection.pin`, `champion` is the pinned model. `superseded` holds the ids of models that
+    a shared registry has replaced without this clone's knowledge, and which may not come back.
+    `effort` is the effort that chose the candidates, unless the user listed them.
     """
     in_service = champion if isinstance(champion, Model) else None
-    rival = champion.stand_in if isinstance(champion, Lost) else champion
-    decision = nominate(comparison, selection, None if selection.pin else rival, effort)
-    binds = selection.champion != "ignore"
-    data = validate_table(comparison, rival, binds)
-    of_table = list(data.checks)
-    if rival and binds and decision.winner:
-        of_table.append(check_compatibility(comparison.dataset, rival))
+    reference = champion.stand_in if isinstance(champion, MissingChampion) else champion
+    must_match = selection.champion != "ignore"
+    decision = nominate(comparison, selection, None if selection.pin else reference, effort)
+    data = check_data(comparison, reference, must_match)
+    data_checks = list(data.checks)
+    if reference and must_match and decision.winner:
+        data_checks.append(check_compatibility(comparison.dataset, reference))
+    is_table_sound = not any(check.has_failed for check in data_checks)
 
     def outcome(
         state: State, checks: list[Check], reason: Check | None, model: Model | None = in_service
     ) -> Outcome:
-        checks = checks + ([reason] if reason else [])
-        faults = [check for check in checks if check in of_table and check.status == "failed"]
-        alternatives = Alternatives(comparison, selection, model, faults, effort)
-        final = settled(comparison, decision, state, checks, model)
+        failed = [check for check in checks if check.has_failed and check in data_checks]
+        alternatives = Alternatives(comparison, selection, model, failed, effort)
+        final = finalise(comparison, decision, state, [*checks, *filter(None, [reason])], model)
         return Outcome(comparison, selection, final, reason, model, data, alternatives)
 
-    pinned = (
-        not_applicable(f"selection.pin holds {selection.pin} in place") if selection.pin else None
-    )
-    if not decision.winner:
-        return outcome("pinned" if pinned else "refused", data.checks + decision.checks, pinned)
+    challenger = challenger_of(comparison, decision, selection, effort) if decision.winner else None
+    checks = data_checks + (check_fits(challenger, decision) if challenger else decision.checks)
+    if selection.pin:
+        pinned = not_compared(f"selection.pin holds {selection.pin} in place")
+        return outcome("pinned", checks, pinned.check)
+    if not challenger:
+        return outcome("refused", checks, None)
 
-    challenger = challenger_of(comparison, decision, selection, effort)
-    is_comparable = all(check.status != "failed" for check in of_table)
-    checks = of_table + check_fits(challenger, decision)
-    if pinned:
-        return outcome("pinned", checks, pinned)
-
-    contest, model = meet(challenger, champion, superseded, data), challenger.model
+    model, versus = challenger.model, check_champion(challenger, champion, superseded, data.is_old)
     if in_service and in_service.is_intact and _is_same_model(in_service, model):
-        return outcome("stayed", list(map(_accept, checks)), contest.check)
-    if not is_comparable and contest.check.status == "passed":
-        contest = replace(contest, check=not_applicable("the table has failed a check"))
-    if contest.is_clear and rival:
-        decision = without_tie(decision, rival)
-    is_refused = any(check.status == "failed" for check in checks)
+        return outcome("stayed", [check.accepted() for check in checks], versus.check)
+    if reference and versus.is_decisive:
+        decision = without_tie(decision, reference)
+    if not is_table_sound and versus.check.status == "passed":
+        versus = not_compared("the table has failed a check")
     if selection.accept == model.card.fingerprint:
-        checks, contest = list(map(_accept, checks)), replace(contest, check=_accept(contest.check))
-    elif is_refused or contest.check.status == "failed":
-        state: State = "kept" if contest.keeps_champion and not is_refused else "refused"
-        return replace(outcome(state, checks, contest.check), refused=model.card.fingerprint)
-    # A table that a person accepts starts a new line of champions.
-    model = model.with_lineage(
-        _lineage(challenger, rival if binds and is_comparable else None, data)
-    )
-    return outcome(_state_on_shipping(model, in_service), checks, contest.check, model)
+        checks = [check.accepted() for check in checks]
+        versus = replace(versus, check=versus.check.accepted())
+    if (state := versus.state(checks)) != "shipped":
+        return replace(outcome(state, checks, versus.check), refused=model.card.fingerprint)
+
+    predecessor = reference if must_match and is_table_sound else None
+    model = model.with_lineage(_lineage(challenger, predecessor, data))
+    if in_service and _is_same_fit(in_service, model):
+        state = "stayed" if in_service.card.fingerprint == model.card.fingerprint else "renewed"
+    return outcome(state, checks, versus.check, model)
 
 
-def _state_on_shipping(model: Model, before: Model | None) -> State:
-    """Tell a new model from the fit that is in service already."""
-    if not (before and _is_same_fit(before, model)):
-        return "shipped"
-    return "stayed" if before.card.fingerprint == model.card.fingerprint else "renewed"
+def _lineage(challenger: Challenger, predecessor: Model | None, data: DataChecks) -> Lineage:
+    """Return what a new model inherits: the earlier models' tables, and the accepted faults.
 
-
-def _accept(check: Check) -> Check:
-    return check.model_copy(update={"status": "accepted"}) if check.status == "failed" else check
-
-
-def _lineage(challenger: Challenger, champion: Model | None, data: Validation) -> Lineage:
-    tables = list(champion.lineage.tables) if champion else []
-    old, new = (m and m.track_record and m.track_record.table for m in (champion, challenger.model))
-    tables += [old] if old and old != new else []
-    return Lineage(
-        tables=tuple(tables[-MOST_EARLIER_TABLES:]),
-        accepted=data.accepted,
-        effort=challenger.effort,
-    )
+    A table that shipped in spite of a failed check has no predecessor, and starts a new lineage.
+    """
+    tables = list(predecessor.lineage.tables) if predecessor else []
+    old, new = predecessor and predecessor.track_record, challenger.model.track_record
+    if old and not (new and new.table == old.table):
+        tables.append(old.table)
+    tables = tables[-MOST_EARLIER_TABLES:]
+    return Lineage(tables=tuple(tables), accepted=data.accepted, effort=challenger.effort)
 
 
 def _is_same_fit(one: Model, other: Model) -> bool:
@@ -173,7 +164,7 @@ def _is_same_fit(one: Model, other: Model) -> bool:
 
 
 def _is_same_model(one: Model, other: Model) -> bool:
-    """Whether two models are the same fit on the same terms."""
+    """Whether two models are the same fit, selected, evaluated and split by the same settings."""
     terms = {"terms": {"selection", "evaluate", "split"}}
     first, second = (model.card.model_dump(include=terms) for model in (one, other))
     return first == second and _is_same_fit(one, other)

@@ -6,7 +6,7 @@ from typing import Any
 from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scores
 from fitgate.promotion.outcome import Outcome
-from fitgate.promotion.placings import candidate_in_service, why_put_forward
+from fitgate.promotion.statuses import candidate_in_service, why_put_forward
 from fitgate.report import advice, board, wording
 
 MOST_LINES = 15  # More cannot be told apart.

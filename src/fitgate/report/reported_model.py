@@ -9,7 +9,7 @@ from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scorecard
 from fitgate.model.model import Model, predict_unseen
 from fitgate.promotion.outcome import Outcome
-from fitgate.promotion.placings import candidate_in_service
+from fitgate.promotion.statuses import candidate_in_service
 from fitgate.runtime.cells.columns import Column
 from fitgate.training.splits import Split
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.margins import rank
 from fitgate.model.packing import summarise
-from fitgate.promotion.error_ratio import held_out_blocks
-from fitgate.promotion.todays_fits import check_fit_on_all_rows, may_be_luck
+from fitgate.promotion.baselines import is_lead_within_chance
+from fitgate.promotion.error_ratio import count_held_out_blocks
+from fitgate.promotion.refit import check_refit
 from fitgate.report.worst_rows import dispute, worst_rows
 from fitgate.runtime.errors import FitgateError
 
@@ -17,7 +18,7 @@ def summarise_rows(comparison: Comparison) -> None:
     A model's summaries take about a second for a million rows, so they are made only for the
     candidates that lead by some metric, as fitted on all rows.
     """
-    _ = comparison.sample, comparison.failures, held_out_blocks(comparison)
+    _ = comparison.sample, comparison.failures, count_held_out_blocks(comparison)
     for name in comparison.fits:
         comparison.pooled_scores(name)
         comparison.importances(name)
@@ -32,8 +33,8 @@ def summarise_rows(comparison: Comparison) -> None:
         for leader in rank(cards, metric)[:1]
     }
     for name in dict.fromkeys(leaders.values()):
-        may_be_luck(comparison, name)
-        check_fit_on_all_rows(comparison, name)
+        is_lead_within_chance(comparison, name)
+        check_refit(comparison, name)
         with suppress(FitgateError):  # It matters only if this one wins, and is raised then.
             summarise(comparison, name, "all_rows")
     if len(pair := dict.fromkeys(leaders[name] for name in ("mae", "rmse") if name in leaders)) > 1:

@@ -9,7 +9,7 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.promotion.outcome import Outcome
-from fitgate.promotion.placings import why_put_forward
+from fitgate.promotion.statuses import why_put_forward
 from fitgate.report import advice, wording
 from fitgate.report.findings import Disagreement, Finding, cautions
 from fitgate.report.forecast_summary import ForecastSummary

@@ -4,7 +4,7 @@ from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.model.model import Model
-from fitgate.promotion.placings import candidate_in_service
+from fitgate.promotion.statuses import candidate_in_service
 from fitgate.tracking import leaderboard, monitoring, notes, registry, runs, standings
 from fitgate.tracking.store import Store
 

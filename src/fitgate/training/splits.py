@@ -71,9 +71,8 @@ class Split:
         return np.concatenate(rows), np.repeat(numbers, list(map(len, rows)))
 
     def held_out(self) -> np.ndarray:
-        """Each row that some fit predicts without having seen it: the first repeat, then test."""
-        rows, folds = self.scored()
-        return np.concatenate([rows[: np.searchsorted(folds, self.per_repeat)], self.test])
+        """Return the rows of the scored folds and the test, in the table's order."""
+        return np.flatnonzero(self.folds[0])
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
         """Number these rows by what a bootstrap draws whole: a group, or about sqrt(n) moments."""

@@ -14,7 +14,7 @@ from fitgate.project.history import Ledger
 from fitgate.project.listing import tag_first_commits
 from fitgate.project.records import Champion, Selected
 from fitgate.project.terminal import Terminal
-from fitgate.promotion.champion import Lost
+from fitgate.promotion.champion import MissingChampion
 from fitgate.promotion.outcome import Outcome, conclude
 from fitgate.report import pages
 from fitgate.report.board import leaderboard
@@ -34,7 +34,7 @@ def run(params: Params, out: Terminal) -> None:
         finder = ChampionFinder.of(store, selection, comparison)
         finder.refuse_undoing_rollback()
         champion = finder.champion(None if selection.champion == "ignore" else out)
-        lost = finder.named() if isinstance(champion, Lost) else None
+        lost = finder.named() if isinstance(champion, MissingChampion) else None
         outcome = conclude(comparison, selection, champion, finder.superseded())
         model = outcome.model if outcome.model and outcome.model.is_intact else None
         if model:
@@ -124,7 +124,9 @@ def _why(outcome: Outcome) -> str:
     return by_hand + outcome.reason.detail
 
 
-def _reached_before(now: Selected, met: Model | Lost | None, ledger: Ledger) -> Selected | None:
+def _reached_before(
+    now: Selected, met: Model | MissingChampion | None, ledger: Ledger
+) -> Selected | None:
     """Return the earlier decision that this one only repeats, as in a clone or on another branch.
 
     Its words and date are kept, so that dvc.lock does not change. `met` is the champion that this

@@ -1,35 +1,44 @@
-"""Where each candidate stands once the gate has decided, and why."""
+"""Each candidate's status after the gate, with the reason that the leaderboard and MLflow show."""
 
+from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Decision, Placing, Status
+from fitgate.evaluation.decision import Decision, Placing, State, Status
+from fitgate.model.model import Model
 from fitgate.runtime.card import Card
 
 
-def placings(comparison: Comparison, decision: Decision, live: Card | None) -> dict[str, Placing]:
-    """Return every candidate's placing, best first. `live` is the model in service afterwards."""
-    serving = candidate_in_service(comparison, live)
-    found = {}
+def finalise(
+    comparison: Comparison,
+    decision: Decision,
+    state: State,
+    checks: list[Check],
+    in_service: Model | None,
+) -> Decision:
+    """Complete a decision with the gate's results. `in_service` is the champion after the run."""
+    decision = decision.model_copy(update={"state": state, "checks": checks})
+    serving = candidate_in_service(comparison, in_service.card if in_service else None)
+    statuses = {}
     for name in dict.fromkeys([*decision.ranking, *comparison.index.candidates]):
         if name == decision.winner:
-            status, reason = _of_winner(comparison, decision, name == serving)
+            status, reason = _winner_status(comparison, decision, name == serving)
         else:
-            status, reason = _of_rival(comparison, decision, name)
-        if name == serving and decision.state == "pinned":
+            status, reason = _other_status(comparison, decision, name)
+        if name == serving and state == "pinned":
             status, reason = "pinned", f"selection.pin holds it in service; {reason}"
         elif name == serving and name != decision.winner:
             status, reason = "champion", f"it stays in service; {reason}"
-        found[name] = Placing(status=status, reason=reason)
-    return found
+        statuses[name] = Placing(status=status, reason=reason)
+    return decision.model_copy(update={"placings": statuses})
 
 
-def candidate_in_service(comparison: Comparison, live: Card | None) -> str | None:
-    """Return the candidate whose fit is in service. Of two such, the one with the model's name."""
-    twins = [name for name, fit in comparison.fits.items() if live and fit == live.fit]
-    return live.candidate if live and live.candidate in twins else next(iter(twins), None)
+def candidate_in_service(comparison: Comparison, card: Card | None) -> str | None:
+    """Return the candidate with the same fit as a model's card, preferring the card's own name."""
+    matches = [name for name, fit in comparison.fits.items() if card and fit == card.fit]
+    return card.candidate if card and card.candidate in matches else next(iter(matches), None)
 
 
 def why_put_forward(comparison: Comparison, decision: Decision) -> str:
-    """Return how the winner was picked, in words that its CV score can follow."""
+    """Say how the winner was picked, as in "best cross-validated MAE". Its score may follow."""
     score = f"cross-validated {comparison.metrics[decision.metric].label}"
     if decision.choice == "by hand":
         return f"chosen by hand (selection.candidate), with a {score}"
@@ -45,7 +54,9 @@ def why_put_forward(comparison: Comparison, decision: Decision) -> str:
     return f"best {'eligible ' if decision.barred_ahead else ''}{score}"
 
 
-def _of_winner(comparison: Comparison, decision: Decision, is_serving: bool) -> tuple[Status, str]:
+def _winner_status(
+    comparison: Comparison, decision: Decision, is_serving: bool
+) -> tuple[Status, str]:
     assert decision.winner
     metric = comparison.metrics[decision.metric]
     score = metric.show(comparison.scores.candidates[decision.winner].cv[metric.name])
@@ -60,7 +71,7 @@ def _of_winner(comparison: Comparison, decision: Decision, is_serving: bool) -> 
     return "shipped" if decision.state == "shipped" else "champion", why
 
 
-def _of_rival(comparison: Comparison, decision: Decision, name: str) -> tuple[Status, str]:
+def _other_status(comparison: Comparison, decision: Decision, name: str) -> tuple[Status, str]:
     if name in comparison.failures:
         return "failed", comparison.failures[name]
     if name in decision.ineligible:
