@@ -98,7 +98,7 @@ class Result:
         --------
         >>> print(result.verdict)
         """
-        return "\n".join(verdict.sentences(self.outcome))
+        return "\n".join(verdict.Verdict.of(self.outcome).sentences)
 
     @property
     def model(self) -> Model:

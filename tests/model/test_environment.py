@@ -79,7 +79,7 @@ def test_a_champion_that_does_not_load_is_replaced_on_a_tie_or_else_named(monkey
 
     pinned = conclude(result.outcome.comparison, Selection(metric="mae", pin=1), elsewhere)
     assert pinned.action == "keep"
-    assert "compiled for Python 3.9" in " ".join(verdict.sentences(pinned))
+    assert "compiled for Python 3.9" in " ".join(verdict.Verdict.of(pinned).sentences)
 
 
 def test_a_pickle_without_bytecode_runs_on_another_python(monkeypatch, tmp_path):

@@ -1,8 +1,17 @@
-"""Setting one key in the text of params.yaml, whose comments and layout are the user's."""
+"""Keys of params.yaml: listing them in full, and setting one in the user's own text."""
 
 import json
+from typing import Any
 
 import yaml
+
+
+def dotted(settings: Any, name: str = "") -> dict[str, Any]:
+    """Return nested settings as one dict with dotted keys, such as `selection.metric`."""
+    if not isinstance(settings, dict):
+        return {name.removeprefix("."): settings}
+    parts = (dotted(value, f"{name}.{key}") for key, value in settings.items())
+    return {key: value for part in parts for key, value in part.items()}
 
 
 def with_key(content: bytes, section: str, key: str, value: str) -> bytes:

@@ -1,6 +1,6 @@
 """The result of one check, and the user's own checks: the limits in `selection.gates`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Literal, Self
 
@@ -37,6 +37,11 @@ class Check(Record):
     def accepted(self) -> Self:
         """Return this check with a failure overridden, as by `selection.accept`."""
         return self.model_copy(update={"status": "accepted"}) if self.has_failed else self
+
+
+def details(checks: Iterable[Check]) -> str:
+    """Return what some checks found, as one clause."""
+    return "; ".join(check.detail for check in checks)
 
 
 def gates(

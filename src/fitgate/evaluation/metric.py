@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fitgate.learners.task import median
 from fitgate.runtime.cells.units import COUNT, DURATION, PERCENT
 from fitgate.runtime.target_kind import TargetKind
 
@@ -41,13 +42,7 @@ class Actuals:
 
     def median(self, of: Array) -> Any:
         """Return the weighted median of an array that has one value for each row."""
-        if self.weights is None:
-            return np.median(of)
-        # Both sides of the middle, so that a weight of two equals the row written twice.
-        low, high = (
-            np.quantile(s * of, 0.5, weights=self.weights, method="inverted_cdf") for s in (1, -1)
-        )
-        return (low - high) / 2
+        return median(of, self.weights)
 
 
 class Undefined(Exception):  # noqa: N818

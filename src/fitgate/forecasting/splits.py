@@ -38,6 +38,7 @@ class RollingSplit(Split):
     def refit_sample(self, most: int) -> np.ndarray:
         return np.empty(0, int)  # No row is both learnt from and scored.
 
+    @cached_property
     def blend_folds(self) -> np.ndarray:
         return self.scored()[1]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitgate.learners.boosting_export import export
-from fitgate.learners.boosting_names import by_main_names
+from fitgate.learners.boosting_names import REPEATABLE, by_main_names
 from fitgate.learners.task import Task, median, refuse_negative
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.learner import Linked
@@ -155,10 +155,8 @@ def boosting_defaults(rows: int, params: Mapping[str, Any]) -> dict[str, Any]:
         "bagging_fraction": 0.8,
         "bagging_freq": int(rows >= 50 and (rows <= MOST_BAGGED_ROWS or wants_bagging)),
         "lambda_l2": 3.0,
-        "num_threads": 1,
-        "deterministic": True,
+        **REPEATABLE,
         "force_col_wise": not given.get("force_row_wise"),
-        "verbosity": -1,
     }
     if given["objective"] == "huber":
         settings |= {"boost_from_average": False, "learning_rate": 1.2 * by_size(*rates)}

@@ -42,6 +42,8 @@ OBJECTIVES = _mains("""
     regression_l1=l1=mean_absolute_error=mae mape=mean_absolute_percentage_error
     huber fair quantile poisson gamma tweedie binary
 """)
+# The settings that make a fit repeatable and silent.
+REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
 BOOSTERS = _mains("gbdt=gbrt rf=random_forest dart goss")
 _INSTEAD = {
     "weight_column weight": "Set data.weight instead.",

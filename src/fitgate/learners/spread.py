@@ -3,6 +3,7 @@
 import numpy as np
 
 from fitgate.learners.boosting_export import export
+from fitgate.learners.boosting_names import REPEATABLE
 from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.privacy import top_coded
@@ -10,7 +11,6 @@ from fitgate.runtime.row_spread import Spread
 
 TREES = 40
 SETTINGS = {"num_leaves": 8, "min_data_in_leaf": 50, "max_bin": 63, "learning_rate": 0.1}
-SETTINGS |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 
 
 def fit_spread(sample: Sample, predicted: np.ndarray, errors: np.ndarray) -> Spread | None:
@@ -23,5 +23,5 @@ def fit_spread(sample: Sample, predicted: np.ndarray, errors: np.ndarray) -> Spr
         return None
     encoder = Encoder.plain().fit(sample.top_coded())
     x = np.column_stack([encoder.transform(sample.x), predicted])
-    booster = lightgbm.train(SETTINGS, lightgbm.Dataset(x, size / size.mean()), TREES)
+    booster = lightgbm.train(SETTINGS | REPEATABLE, lightgbm.Dataset(x, size / size.mean()), TREES)
     return Spread(encoder, export(booster.model_to_string()))

@@ -15,6 +15,7 @@ from fitgate.project import paths, records
 from fitgate.project.dvc_outputs import download_shipped
 from fitgate.project.history import Ledger, commits_recording
 from fitgate.project.listing import resolve_pin, with_registry
+from fitgate.project.pipeline import stage_in
 from fitgate.project.records import Champion, Entry
 from fitgate.project.refitting import comparison_at
 from fitgate.project.terminal import Terminal
@@ -73,7 +74,7 @@ class ChampionFinder:
             model = self._repacked(wanted) or self._refit_as_committed(wanted, out)
             is_same = model and model.card.fingerprint == wanted
             return model if is_same else _lost(f"{named.candidate} ({wanted})", model)
-        outputs = [out["path"] for out in records.locked("select").get("outs", ())]
+        outputs = [out["path"] for out in stage_in(paths.LOCK, "select").get("outs", ())]
         if paths.SHIPPED.as_posix() in outputs:
             return _fetched(partial(download_shipped, "HEAD")) or _lost(f"which {paths.LOCK} names")
         return None

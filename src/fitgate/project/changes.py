@@ -3,6 +3,7 @@
 from typing import Any
 
 from fitgate.config import parse_yaml
+from fitgate.config.editing import dotted
 from fitgate.project import paths
 from fitgate.project.history import Ledger
 from fitgate.report.pages import brief_score
@@ -40,13 +41,5 @@ def _facts(ledger: Ledger, params: bytes) -> dict[str, Any]:
         for part, key in wanted:
             facts[f"{part}_{key}"] = brief_score(live.scores.get(part, {}).get(str(key)))
         facts |= {"Rows": live.rows, "Data fingerprint": live.data}
-    facts |= _flat(parse_yaml(params, str(paths.PARAMS)), "")
+    facts |= dotted(parse_yaml(params, str(paths.PARAMS)) or {})
     return {name: value for name, value in facts.items() if value is not None}
-
-
-def _flat(value: Any, name: str) -> dict[str, Any]:
-    """Return nested settings as one dict with dotted keys, such as `selection.metric`."""
-    if not isinstance(value, dict):
-        return {name.removeprefix("."): value}
-    parts = (_flat(item, f"{name}.{key}") for key, item in value.items())
-    return {key: item for part in parts for key, item in part.items()}

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fitgate.config import Format
+from fitgate.evaluation.checks import details
 from fitgate.files import read_document
 from fitgate.model.model import ForecastModel
 from fitgate.project import paths
@@ -92,7 +93,7 @@ def _todays_history(
         raise FitgateError("The table is newer than the model. Run `dvc pull`, or give --history.")
     history = _read(model, as_cells(rows), Format(), columns)[0]
     if (found := check_against_champion(model, rows, report)) and found.has_failed:
-        why = "; ".join(check.detail for check in found.checks if check.status == "failed")
+        why = details(check for check in found.checks if check.status == "failed")
         own = "This forecast starts from the model's own history"
         return None, [f"{own}, as the gate refuses today's table: {why}."]
     return history, ["The model was fitted on an earlier table; this forecast starts from today's."]

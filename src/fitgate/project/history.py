@@ -9,17 +9,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from fitgate.files import write_document
+from fitgate.files import D, write_document
 from fitgate.project import paths
 from fitgate.project.records import Entry, History, Shipment
 from fitgate.report.pages import DATE, Stamp
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.records import Document, NewerFormatError
+from fitgate.runtime.records import NewerFormatError
 
-D = TypeVar("D", bound=Document)
 _TIME = "%Y%m%dT%H%M%S.%fZ"
 _FIRST_FORMAT = 4  # Before it, git held the whole list in reports/history.json.
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from fitgate.config import Params, parse_yaml
 from fitgate.files import is_pattern, write_text
@@ -71,10 +72,20 @@ def write_pages(texts: Mapping[str, str]) -> None:
             write_text(path, texts[path.name])
 
 
+def stage_in(file: Path, name: str) -> dict[str, Any]:
+    """Return a stage's entry in dvc.yaml or dvc.lock, or an empty dict if there is none."""
+    content = parse_yaml(file.read_bytes(), str(file)) if file.exists() else None
+    return dict((content or {}).get("stages", {}).get(name) or {})
+
+
+def has_output(stage: Mapping[str, Any], path: Path) -> bool:
+    """Whether a stage of dvc.yaml lists an output: by its path, or as the key of its options."""
+    return any(path.as_posix() in output for output in stage.get("outs", ()))
+
+
 def _require_dependencies(params: Params) -> None:
     """Stop unless dvc.yaml tells DVC to run `clean` again when its table or its settings change."""
-    pipeline = paths.PIPELINE.read_bytes() if paths.PIPELINE.exists() else b""
-    clean = (parse_yaml(pipeline, str(paths.PIPELINE)) or {}).get("stages", {}).get("clean")
+    clean = stage_in(paths.PIPELINE, "clean")
     if not (clean and params.data.path):
         return
     table = params.data.path.resolve()
@@ -83,7 +94,7 @@ def _require_dependencies(params: Params) -> None:
     elif params.forecast and "forecast" not in f"{clean['cmd']} {clean.get('params')}":
         lacking = "`params` lacks forecast"
     else:
-        if b"data/.table" in pipeline and not OLD_OUTPUT.exists():
+        if has_output(clean, OLD_OUTPUT) and not OLD_OUTPUT.exists():
             write_text(OLD_OUTPUT, "")
         return
     raise FitgateError(

@@ -1,14 +1,13 @@
 """What a project stores of its decisions: the latest one, and each that put a model in service."""
 
-from contextlib import suppress
 from typing import Any
 
-from fitgate.config import parse_yaml
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.decision import Decision
 from fitgate.files import read_document
 from fitgate.model.track_record import Lineage
 from fitgate.project import paths
+from fitgate.project.pipeline import stage_in
 from fitgate.promotion.outcome import Action
 from fitgate.report.pages import Stamp
 from fitgate.runtime.card import Scope
@@ -90,14 +89,6 @@ def last_decision() -> Selected | None:
         return None
 
 
-def locked(stage: str) -> dict[str, Any]:
-    """Return dvc.lock's entry for the last run of a stage that succeeded, or an empty dict."""
-    with suppress(FileNotFoundError):
-        lock = parse_yaml(paths.LOCK.read_bytes(), str(paths.LOCK))
-        return dict((lock or {}).get("stages", {}).get(stage, {}))
-    return {}
-
-
 def locked_params(stage: str) -> dict[str, Any]:
     """Return the sections of params.yaml that a stage depends on, as it last ran with them."""
-    return dict(locked(stage).get("params", {}).get(str(paths.PARAMS), {}))
+    return dict(stage_in(paths.LOCK, stage).get("params", {}).get(str(paths.PARAMS), {}))

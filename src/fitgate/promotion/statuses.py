@@ -1,6 +1,6 @@
 """Each candidate's status after the gate, with the reason that the leaderboard and MLflow show."""
 
-from fitgate.evaluation.checks import Check
+from fitgate.evaluation.checks import Check, details
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision, Placing, State, Status
 from fitgate.model.model import Model
@@ -62,11 +62,11 @@ def _winner_status(
     score = metric.show(comparison.scores.candidates[decision.winner].cv[metric.name])
     why = f"{why_put_forward(comparison, decision)} of {score}"
     if decision.refusals:
-        return "refused", f"{why}, but {'; '.join(check.detail for check in decision.refusals)}"
+        return "refused", f"{why}, but {details(decision.refusals)}"
     if decision.state == "pinned":
         held_back = "" if is_serving else ", but selection.pin holds another model in service"
         return "winner", why + held_back
-    if accepted := "; ".join(check.detail for check in decision.accepted):
+    if accepted := details(decision.accepted):
         why += f", and accepted by selection.accept although {accepted}"
     return "shipped" if decision.state == "shipped" else "champion", why
 

@@ -2,6 +2,7 @@
 
 from fitgate.evaluation.checks import loosening
 from fitgate.promotion.outcome import Outcome
+from fitgate.report import wording
 from fitgate.runtime.errors import count
 
 
@@ -36,10 +37,9 @@ def _cost_of_choice(outcome: Outcome) -> str | None:
     if not margin or margin.behind >= 0 or decision.choice in ("fallback", "baseline"):
         return None
     interval = margin.interval and (-margin.interval[1], -margin.interval[0])
-    doubt = f" (95% interval {metric.between(interval)})" if interval else ""
     cost = (
         f"That choice costs {metric.show(-margin.behind)} of {metric.label} against the best, "
-        f"{decision.best}{doubt}"
+        f"{decision.best}{wording.interval(metric, interval)}"
     )
     if not decision.refusals:
         return f"{cost}{': too close to call' if decision.best in decision.tied else ''}."

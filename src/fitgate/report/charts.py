@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fitgate.evaluation.checks import details
 from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scores
 from fitgate.promotion.outcome import Outcome
@@ -79,7 +80,7 @@ def caveats(outcome: Outcome) -> list[str]:
         score = metric.show(outcome.comparison.scores.candidates[decision.winner].cv[metric.name])
         why = why_put_forward(outcome.comparison, decision)
         told.insert(0, f"{decision.winner} is {why} of {score}.")
-    if refusals := "; ".join(check.detail for check in decision.refusals):
+    if refusals := details(decision.refusals):
         told.append(f"Nothing new ships: {refusals}.")
     return told
 

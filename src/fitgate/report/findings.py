@@ -7,16 +7,13 @@ import numpy as np
 from fitgate.evaluation import diagnosis
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import figure
-from fitgate.evaluation.segments import Segment, exceeds_noise_floor
+from fitgate.evaluation.segments import exceeds_noise_floor
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.wording import amount
 from fitgate.report.worst_rows import Dispute, dispute
-from fitgate.runtime.errors import count, quote
 from fitgate.runtime.privacy import MIN_ROWS
-
-LIKELIEST = 0.2  # The share of rows that a yes/no model ranks first.
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     """Return common traits that tell how to read the scores: growing errors, and overfitting."""
     if not reported.target.target_kind.is_judged_by_error_size:
         return []
-    rows, found = np.flatnonzero(~np.isnan(reported.predicted)), []
+    rows, found = reported.predicted_rows(), []
     if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], reported.predicted[rows])):
         small, large = (amount(end, reported.target) for end in ends)
         found.append(
@@ -56,45 +53,6 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
             f"and {amount(cv, reported.target)} in cross-validation. Expect the second on new rows."
         )
     return list(map(Finding, found))
-
-
-def describe_segment(
-    reported: ReportedModel, comparison: Comparison, column: str, part: Segment
-) -> str:
-    """Return a sentence on a weak segment or, for one that is not, that there is none."""
-    kinds = ["sampled"] * comparison.is_large + ["test"] * comparison.dataset.split.forward
-    rows = wording.rows(part.rows, comparison.dataset, " ".join(kinds))
-    where = f"{column} is {part.label} ({rows})"
-    if reported.target.outcomes:
-        off = f"too {'high' if part.bias > 0 else 'low'} by {figure(part.off_by)}"
-        weak = f"Where {where}, its probabilities run {off} on average."
-        return weak if part.is_weak else "In no segment are its probabilities clearly off."
-    if part.is_weak:
-        return f"Where {where}, it is off by {amount(part.mae, reported.target)} on average."
-    return "No segment is clearly weaker than the rest."
-
-
-def plain_figures(reported: ReportedModel, comparison: Comparison) -> list[tuple[float, str]]:
-    """Return how a yes/no model does on the test rows, as shares, each with its words.
-
-    These are its accuracy at even odds, and the share of yes among the rows that it ranks first.
-    """
-    sample = comparison.sample
-    test = sample.dataset.split.test
-    rows = test[~np.isnan(reported.predicted[test])]
-    if not (len(rows) and reported.target.outcomes):
-        return []
-    actual, predicted = sample.actuals[rows], reported.predicted[rows]
-    (no, yes), share = map(quote, reported.target.outcomes), float(actual.mean(actual.values))
-    accuracy = float(actual.mean((predicted > 0.5) == actual.values))
-    always = f"always saying {yes if share > 0.5 else no} gets {max(share, 1 - share):.0%}"
-    figures = [(accuracy, f"right, if a probability over 50% is taken for {yes}; {always}")]
-    likeliest = actual[predicted >= np.quantile(predicted, 1 - LIKELIEST)]
-    if MIN_ROWS <= len(likeliest) < len(actual):
-        top = f"the {count(len(likeliest), 'row')} that it ranks first"
-        precision = float(likeliest.mean(likeliest.values))
-        figures.append((precision, f"of {top} are {yes}, against {share:.0%} of all"))
-    return figures
 
 
 def _coverage(reported: ReportedModel) -> Finding | None:

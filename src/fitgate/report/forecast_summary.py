@@ -9,7 +9,7 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.scores import Scorecard
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
-from fitgate.report.reported_model import ReportedModel
+from fitgate.report.reported_model import ReportedModel, best_candidate
 from fitgate.runtime.errors import count
 from fitgate.runtime.series.forecaster import with_given_times
 from fitgate.runtime.series.rows import ORIGIN
@@ -51,7 +51,7 @@ class ForecastSummary:
             return None
         candidate = label = reported.name
         if reported.card is None:
-            candidate = decision.winner or [*decision.ranking, *comparison.fits][0]
+            candidate = best_candidate(outcome)
             label = f"today's {candidate}"
         baseline = next(name for name in BASELINES if name in comparison.fits)
         return cls(comparison, comparison.dataset, candidate, label, baseline, decision.metric)

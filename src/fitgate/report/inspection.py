@@ -20,7 +20,7 @@ from fitgate.runtime.privacy import inner_range
 
 DOTS, RIVALS_DOTS = 2000, 600  # In one plot. They keep the page small for any number of rows.
 MOST_FEATURES = 12
-ROUNDING = 1e-7  # Of the target's size: a change in the error that float32 cannot tell from none.
+MIN_IMPORTANCE = 1e-7  # Of the target's size. float32 cannot tell a smaller one from none.
 MOST_SEGMENT_COLUMNS = 200  # Searched for a weak segment, on about this many rows:
 SEARCHED_ROWS = 20_000
 
@@ -79,16 +79,15 @@ class Inspector:
     def inspect(self, reported: ReportedModel, dots: int) -> Inspection:
         """Inspect a model's held-out errors, with about `dots` rows in each plot."""
         comparison, sample = self.comparison, self.comparison.sample
-        rows = np.flatnonzero(~np.isnan(reported.predicted))
+        rows = reported.predicted_rows()
         if not len(rows):
             return Inspection(reported)
         judged = reported.representative_rows(sample.dataset.split)
         missed = reported.predicted[judged] - sample.actuals.values[judged]
         weights = sample.actuals[judged].weights
-        scored = np.count_nonzero(comparison.dataset.split.folds[0])
         return Inspection(
             reported,
-            held_out=int(scored) if reported.card else len(rows),
+            held_out=len(comparison.dataset.split.held_out()) if reported.card else len(rows),
             sampled=len(rows) if comparison.is_large else 0,
             findings=findings.cautions(reported, comparison) + findings.patterns(reported, sample),
             plots=self.plots(reported, dots),
@@ -106,7 +105,7 @@ class Inspector:
 
     def plots(self, reported: ReportedModel, dots: int) -> dict[str, drawing.Plot]:
         """Return the plots of a model's held-out errors by name, with about `dots` rows in each."""
-        sample, rows = self.comparison.sample, np.flatnonzero(~np.isnan(reported.predicted))
+        sample, rows = self.comparison.sample, reported.predicted_rows()
         dataset = sample.dataset
         scale, unit = wording.factor(reported.target), reported.target.unit
         actual = scale * sample.actuals.values[rows]
@@ -138,7 +137,7 @@ class Inspector:
     def leading_features(self, reported: ReportedModel) -> list[tuple[str, float]]:
         """Return the few features that a model leans on most, with their importances."""
         rises = self._importances(reported)
-        least = ROUNDING * np.abs(self.comparison.sample.actuals.values).mean()
+        least = MIN_IMPORTANCE * np.abs(self.comparison.sample.actuals.values).mean()
         return list(rises[rises > least].head(MOST_FEATURES).items())
 
     def _worst_rows(self, reported: ReportedModel) -> list[Row]:

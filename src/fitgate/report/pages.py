@@ -13,7 +13,7 @@ from fitgate.evaluation.margins import tie_limit
 from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
-from fitgate.report.findings import describe_segment, plain_figures
+from fitgate.report.error_wording import ErrorWording
 from fitgate.report.inspection import DOTS, RIVALS_DOTS, Inspection, Inspector
 from fitgate.report.predictions_file import predictions_csv
 from fitgate.report.reported_model import ReportedModel
@@ -77,8 +77,8 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),
         "inspections": _inspections(outcome, inspector),
-        "weak_spot": partial(describe_segment, verdict.reported, comparison),
-        "plain_figures": plain_figures(verdict.reported, comparison),
+        "words": ErrorWording.of(verdict.reported, comparison),
+        "kind": verdict.reported.target.target_kind,
         "falls_short": falls_short,
         "wording": wording,
         "versions": {"fitgate": metadata.version("fitgate")} | comparison.index.versions,

@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 
 from fitgate.evaluation.held_out import backtest_table
-from fitgate.evaluation.margins import DIGITS
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.reported_model import ReportedModel, best_candidate
 from fitgate.runtime.cells.guard import guarded
 from fitgate.runtime.cells.text import cell_text
+from fitgate.runtime.predictor import to_stable_digits
 from fitgate.runtime.series.forecaster import beside
 from fitgate.tables.writing import delimited
 from fitgate.training.dataset import Dataset
@@ -62,12 +62,9 @@ def _row_names(dataset: Dataset, rows: pd.Index) -> pd.DataFrame:
 
 
 def _as_arrow(cells: pd.Series) -> pa.Array:
-    """Return numbers to DIGITS digits, and other cells as text, of which each is made just once."""
+    """Return numbers rounded, and other cells as text, of which each is made just once."""
     if cells.dtype.kind == "f":
-        values = cells.to_numpy()
-        with np.errstate(all="ignore"):
-            scale = 10 ** (DIGITS - 1 - np.floor(np.log10(np.abs(values))))
-            return pa.array(np.where(np.isfinite(scale), np.round(values * scale) / scale, values))
+        return pa.array(to_stable_digits(cells.to_numpy()))
     codes, distinct = cells.factorize()
     texts = _as_text(pd.Series(distinct.astype("str") if cells.dtype.kind == "M" else distinct))
     return pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0))

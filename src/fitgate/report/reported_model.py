@@ -33,13 +33,17 @@ class ReportedModel:
         """Write one of its errors in its target's unit, which may not be today's."""
         return replace(metric, target_unit=self.target.unit).show(value, brief=brief)
 
+    def predicted_rows(self, among: np.ndarray | None = None) -> np.ndarray:
+        """Return the rows that it has a held-out prediction for, of all rows or `among` some."""
+        rows = np.arange(len(self.predicted)) if among is None else among
+        return np.asarray(rows[~np.isnan(self.predicted[rows])])
+
     def representative_rows(self, split: Split) -> np.ndarray:
         """Return the held-out rows to judge bias and segments on.
 
         The early folds of a time split had little to learn from, so there it is the test rows.
         """
-        rows = split.test if split.forward else np.arange(len(self.predicted))
-        return np.asarray(rows[~np.isnan(self.predicted[rows])])
+        return self.predicted_rows(split.test if split.forward else None)
 
     @classmethod
     def candidate(cls, comparison: Comparison, name: str) -> "ReportedModel":

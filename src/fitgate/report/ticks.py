@@ -1,11 +1,10 @@
 """Where an axis has its ticks, and their labels.
 
-matplotlib is imported in each function, since a verdict alone needs none of it.
+matplotlib is imported only for dates, as that takes a fifth of a second.
 """
 
+import math
 from datetime import UTC
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -20,16 +19,11 @@ CONTEXTS = ["", "%Y", "%b %Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"]
 
 
 def round_values(low: float, high: float, most_steps: int, *, whole: bool = False) -> np.ndarray:
-    """Return evenly spaced round values in a range."""
-    values = np.asarray(_locator(most_steps, whole).tick_values(low, high))
-    return np.asarray(values[(low <= values) & (values <= high)])
-
-
-@cache
-def _locator(most_steps: int, whole: bool) -> Any:
-    from matplotlib.ticker import MaxNLocator
-
-    return MaxNLocator(most_steps, steps=[1, 2, 5, 10], integer=whole)
+    """Return the multiples in a range of a step that is 1, 2 or 5 times a power of ten."""
+    least = max((high - low) / most_steps, 1 if whole else 0)
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    return step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
 
 
 def number_ticks(low: float, high: float, most_steps: int) -> Ticks:

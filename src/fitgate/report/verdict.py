@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from fitgate.evaluation.checks import details
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metric import Metric
-from fitgate.evaluation.uncertainty import Interval
 from fitgate.promotion.outcome import Outcome
 from fitgate.promotion.statuses import why_put_forward
 from fitgate.report import advice, wording
+from fitgate.report.error_wording import ErrorWording
 from fitgate.report.findings import Disagreement, Finding, cautions
 from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.report.reported_model import ReportedModel
@@ -70,7 +70,8 @@ class Verdict:
         doubts = list(map(Finding, comparison.index.notices))
         doubts += cautions(reported, comparison, outcome)
         forecast, disagreement = ForecastSummary.of(outcome, reported), Disagreement.of(outcome)
-        size = [] if forecast and reported.card else _size(reported, outcome)
+        words, metric = ErrorWording.of(reported, comparison), outcome.decision.metric
+        size = [] if forecast and reported.card else words.on_test(comparison.metrics[metric])
         size += _new_subjects(reported, comparison)
         passed_over, remedies = advice.passed_over(outcome), advice.remedies(outcome)
         override, split = advice.override(outcome), [disagreement.finding] if disagreement else []
@@ -117,11 +118,6 @@ class Verdict:
         return _most_important([(topic, text) for topic, text in self.lines if topic not in apart])
 
 
-def sentences(outcome: Outcome) -> list[str]:
-    """Return the verdict on an outcome."""
-    return Verdict.of(outcome).sentences
-
-
 def _most_important(lines: list[Line]) -> list[str]:
     """Return the lines that fit into MOST_SENTENCES, in their order. The decision always does.
 
@@ -139,7 +135,7 @@ def _most_important(lines: list[Line]) -> list[str]:
 def _what(outcome: Outcome) -> list[str]:
     """Say what shipped, stayed or was refused, and why."""
     decision, winner = outcome.decision, outcome.decision.winner
-    refusals = "; ".join(check.detail for check in decision.refusals)
+    refusals = details(decision.refusals)
     won = f"{winner} {'was chosen by hand' if decision.choice == 'by hand' else 'won'}"
     refused = f"{won}, but {refusals}" if winner else refusals
     if decision.state == "refused" or not outcome.model:
@@ -160,8 +156,7 @@ def _what(outcome: Outcome) -> list[str]:
     }
     lines = [f"{opening[decision.state]}: {_merit(outcome)}; it was {_learnt_from(live)}."]
     if decision.accepted:
-        accepted = "; ".join(check.detail for check in decision.accepted)
-        lines.append(f"Accepted by selection.accept: {accepted}.")
+        lines.append(f"Accepted by selection.accept: {details(decision.accepted)}.")
     return lines
 
 
@@ -169,17 +164,12 @@ def _merit(outcome: Outcome) -> str:
     """Return how the winner was picked, with its score."""
     decision, comparison = outcome.decision, outcome.comparison
     assert decision.winner
-    metric, card = (
-        comparison.metrics[decision.metric],
-        comparison.scores.candidates[decision.winner],
-    )
-    score = metric.show(card.cv[metric.name]) + _doubt(metric, card.intervals["cv"][metric.name])
+    metric = comparison.metrics[decision.metric]
+    card = comparison.scores.candidates[decision.winner]
+    score = metric.show(card.cv[metric.name])
+    score += wording.interval(metric, card.intervals["cv"][metric.name])
     joint = "," if decision.choice == "best" else " of"
     return f"{why_put_forward(comparison, decision)}{joint} {score}"
-
-
-def _doubt(metric: Metric, interval: Interval | None) -> str:
-    return f" (95% interval {metric.between(interval)})" if interval else ""
 
 
 def _learnt_from(card: Card) -> str:
@@ -203,29 +193,6 @@ def _in_service(outcome: Outcome) -> list[str]:
     return lines
 
 
-def _size(reported: ReportedModel, outcome: Outcome) -> list[str]:
-    """Say how far off a model is on the test rows, beside the best baseline."""
-    comparison, test = outcome.comparison, reported.scores.get("test", {})
-    if test.get("mae") is None:
-        return []
-    metric, mae, rmse = (comparison.metrics[k] for k in (outcome.decision.metric, "mae", "rmse"))
-    dataset, against = comparison.dataset, _best_baseline(comparison, metric, reported.name)
-    told = f"On {wording.rows(len(dataset.split.test), dataset, 'test')}, {reported.name} "
-    if outcomes := reported.target.outcomes:
-        score = f"{metric.label} {metric.show(test.get(metric.name))}"
-        if reported.card is None:
-            return [f"On the test rows that it was judged on, {reported.name} scored {score}."]
-        return [f"{told}gives the probability of {quote(outcomes[1])} with {score}{against}."]
-    misses = f"{reported.target.name} by {reported.show(mae, test['mae'])} on average"
-    if metric.name != "rmse" or not reported.card:
-        misses += f" (RMSE {reported.show(rmse, test.get('rmse'))})"
-    if reported.card is None:
-        return [f"On the test rows that it was judged on, {reported.name} missed {misses}."]
-    if metric.name != "mae":
-        told += f"scores {metric.label} {metric.show(test[metric.name])}, and "
-    return [f"{told}misses {misses}{against}."]
-
-
 def _new_subjects(reported: ReportedModel, comparison: Comparison) -> list[str]:
     """Say how far off a model is for a subject that it has not seen, beside the best baseline."""
     if not (scores := reported.scores.get("new_subjects")):
@@ -239,17 +206,6 @@ def _new_subjects(reported: ReportedModel, comparison: Comparison) -> list[str]:
         f"That is for a known {quote(comparison.dataset.schema.subject)}: for a new one it {told}, "
         f"against {metric.show(theirs[rival])} for {wording.guess(rival, comparison.dataset)}."
     ]
-
-
-def _best_baseline(comparison: Comparison, metric: Metric, name: str) -> str:
-    """Return a clause with the best baseline's test score, or "" if `name` is a baseline."""
-    cards, baselines = comparison.scores.candidates, comparison.scores.baselines
-    if name in baselines:
-        return ""
-    scored = {baseline: cards[baseline].test[metric.name] for baseline in baselines}
-    rival = min(scored, key=lambda n: (scored[n] is None, metric.sign * (scored[n] or 0)))
-    verb = "misses by" if metric.name == "mae" else f"scores {metric.label}"
-    return f"; {wording.guess(rival, comparison.dataset)} {verb} {metric.show(scored[rival])}"
 
 
 def _against_champion(outcome: Outcome) -> list[str]:
@@ -276,7 +232,7 @@ def _nearest_rival(outcome: Outcome) -> list[str]:
         )
     return [
         f"{name} is {metric.show(margin.behind)} behind {decision.winner}"
-        f"{_doubt(metric, margin.interval)}: {call}."
+        f"{wording.interval(metric, margin.interval)}: {call}."
     ]
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from fitgate.config import BASELINES
-from fitgate.evaluation.metric import figure, scale_of, titled
+from fitgate.evaluation.metric import Metric, figure, scale_of, titled
+from fitgate.evaluation.uncertainty import Interval
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
 from fitgate.training.dataset import Dataset
@@ -22,8 +23,14 @@ def roughly(value: float, unit: str, *, is_difference: bool = False) -> str:
 
 
 def actual(value: float, target: Column) -> str:
-    """Return a true value in the target's unit or, if it is yes or no, as its label."""
-    return target.outcomes[int(value)] if target.outcomes else figure(value, target.unit)
+    """Return a true value in the target's unit or, if it stands for a class, as that label."""
+    labels = target.target_kind.classes
+    return labels[int(value)] if labels else figure(value, target.unit)
+
+
+def interval(metric: Metric, ends: Interval | None) -> str:
+    """Return a score's confidence interval in brackets, after a space, or "" if it has none."""
+    return f" (95% interval {metric.between(ends)})" if ends else ""
 
 
 def factor(target: Column) -> int:

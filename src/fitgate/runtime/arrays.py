@@ -111,12 +111,6 @@ class Arrays:
             return Arrays.of(self._source.iloc[rows])
         return Arrays({name: held[rows] for name, held in self._columns.items()}, self.index[rows])
 
-    def on(self, index: pd.Index) -> "Arrays":
-        """Return the rows on another index."""
-        if self._source is not None:
-            return Arrays.of(self._source.set_axis(index))
-        return Arrays(self._columns, index)
-
     def series(self, name: str) -> pd.Series:
         """Return one column for pandas."""
         if self._source is not None:

@@ -114,7 +114,7 @@ class Predictor:
         return ThreadpoolController()
 
     def _names(self, quantiles: Mapping[str, float]) -> list[str]:
-        """Return the names of the columns to return, or refuse quantiles of a yes/no target."""
+        """Return the names of the columns to return, or refuse quantiles that it cannot give."""
         if quantiles and not self.card.target_kind.has_intervals:
             raise FitgateError(
                 "This model predicts the probability of a yes/no target, which has no quantiles. "
@@ -144,9 +144,7 @@ class Predictor:
                 f"The model has no finite prediction for row {rows.index[lost][0]}, which lies "
                 "far outside what it has seen. Check that row's values."
             )
-        # Twelve digits: beyond them, the size of a batch shows in BLAS's rounding.
-        scale = 10.0 ** (11 - np.floor(np.log10(np.maximum(np.abs(values), 1e-100))))
-        return pd.DataFrame(np.round(values * scale) / scale, rows.index, _index(*names).view())
+        return pd.DataFrame(to_stable_digits(values), rows.index, _index(*names).view())
 
     def _predict(self, levels: list[float], rows: Arrays) -> np.ndarray:
         x: Any = rows.frame if self.forecaster else rows  # A forecast's learners take a frame.
@@ -169,6 +167,12 @@ class Predictor:
 
     def _isolated(self) -> AbstractContextManager[None]:
         return self._own_code.active() if self._own_code else nullcontext()
+
+
+def to_stable_digits(values: np.ndarray) -> np.ndarray:
+    """Round to twelve digits. Beyond them, the size of a batch shows in BLAS's rounding."""
+    scale = 10.0 ** (11 - np.floor(np.log10(np.maximum(np.abs(values), 1e-100))))
+    return np.asarray(np.round(values * scale) / scale)
 
 
 @lru_cache

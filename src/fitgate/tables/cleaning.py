@@ -9,7 +9,7 @@ from fitgate.config import Clean, Data, Kind, Splitting
 from fitgate.files import fingerprint
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.cells.schema import Schema, hash_rows
-from fitgate.runtime.cells.text import find_column, flag_digit, match_column
+from fitgate.runtime.cells.text import find_column, match_column
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.privacy import without_cells
 from fitgate.runtime.records import Document
@@ -19,7 +19,7 @@ from fitgate.tables.formats.sheet import UNNAMED_INDEX
 from fitgate.tables.inference import why_not_a_feature
 from fitgate.tables.table import Places, Table, frame_table, open_table
 from fitgate.tables.typed import type_table
-from fitgate.tables.yes_no import describe_outcomes
+from fitgate.tables.yes_no import describe_outcomes, settle_outcomes
 
 LATE = "not in the first file"
 NAMELESS = "an index without a name"
@@ -49,7 +49,7 @@ class DataReport(Document):
 
     def to_publish(self, schema: Schema) -> "DataReport":
         """Return the report for git and for pages, whose notices quote no cell."""
-        names = [self.target, *self.features, *self.left_out, *(schema.target.outcomes or ())]
+        names = [self.target, *self.features, *self.left_out, *schema.target.target_kind.classes]
         names += [column.unit for column in (schema.target, *schema.features) if column.unit]
         return self.model_copy(update={"notices": [without_cells(n, names) for n in self.notices]})
 
@@ -145,7 +145,7 @@ def clean_table(
             raise FitgateError(f"params.yaml, clean.ranges: {quote(name)} is not a number column.")
     weights = {role: name for role, name in (("weight", weight), ("exposure", exposure)) if name}
     rows, dropped = _drop_rows(table, rows, target, weights, key, rules.duplicates, ranges)
-    columns[target] = _settle_outcomes(columns[target], rows[target], is_series or bool(exposure))
+    columns[target] = settle_outcomes(columns[target], rows[target], is_series or bool(exposure))
 
     others = [column for name, column in columns.items() if name != target and name not in left_out]
     left_out |= _not_features(others, rows, types)
@@ -238,21 +238,6 @@ def _drop_rows(
             "so there is nothing to predict." + (f" Rows dropped: {lost}." if lost else "")
         )
     return rows, dropped
-
-
-def _settle_outcomes(target: Column, values: pd.Series, is_quantity: bool) -> Column:
-    """Return the target as yes/no if the rows kept hold 0 and 1, unless it must be a quantity."""
-    if is_quantity:
-        if target.outcomes and [*map(flag_digit, target.outcomes)] != ["0", "1"]:
-            raise FitgateError(
-                f"A forecast or a rate needs numbers in {quote(target.name)}, and takes no "
-                f"data.positive. Write {quote(target.outcomes[1])} as 1 and "
-                f"{quote(target.outcomes[0])} as 0."
-            )
-        return target.model_copy(update={"outcomes": None})
-    if not (target.outcomes or target.unit) and values.isin([0, 1]).all():
-        return target.model_copy(update={"outcomes": ("0", "1")})
-    return target
 
 
 def _not_features(

@@ -17,7 +17,7 @@ from fitgate.runtime.cells.text import (
     outcome_key,
     tidy,
 )
-from fitgate.runtime.errors import SettingError, count, quote, some
+from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 
 _NEGATION = re.compile(r"(?i)(no|not|non|none|neg|negative)(?![^\W_])")
 
@@ -49,6 +49,21 @@ def find_outcomes(
             f"the probability of one of them.{advice}"
         )
     raise SettingError(f"data.positive needs a target of two labels, but {held}.{advice}")
+
+
+def settle_outcomes(target: Column, values: pd.Series, is_quantity: bool) -> Column:
+    """Return the target as yes/no if the rows kept hold 0 and 1, unless it must be a quantity."""
+    if is_quantity:
+        if target.outcomes and [*map(flag_digit, target.outcomes)] != ["0", "1"]:
+            raise FitgateError(
+                f"A forecast or a rate needs numbers in {quote(target.name)}, and takes no "
+                f"data.positive. Write {quote(target.outcomes[1])} as 1 and "
+                f"{quote(target.outcomes[0])} as 0."
+            )
+        return target.model_copy(update={"outcomes": None})
+    if not (target.outcomes or target.unit) and values.isin([0, 1]).all():
+        return target.model_copy(update={"outcomes": ("0", "1")})
+    return target
 
 
 def describe_outcomes(target: Column, values: pd.Series) -> list[str]:

@@ -12,7 +12,7 @@ from fitgate.tracking.store import Store
 
 # The tag and its JSON are internals of MLflow's UI; tests/end_to_end/test_browser.py holds them.
 _TAG = "mlflow.sharedViewState."
-_NOTE = "mlflow.note.content"
+NOTE = "mlflow.note.content"
 _WORKFLOW = "workflowType=machine_learning"  # Without it, the UI shows its menus for GenAI.
 _LEADERBOARD, _MONITORING = "leaderboard", "monitoring"
 
@@ -37,7 +37,7 @@ def save_monitoring_view(store: Store) -> None:
     """Save the view of every monitored model with its action, and link it from the experiment."""
     widths = {"tags.`action`": 90, "tags.`why`": 480}
     _save(store, _MONITORING, "tags.monitored != ''", [*widths, "tags.`last_check`"], widths, {})
-    described = store.client.get_experiment(store.experiment).tags.get(_NOTE, "")
+    described = store.client.get_experiment(store.experiment).tags.get(NOTE, "")
     describe(store, re.sub(r"^(\[\w+\]\(\S+\) · )+", "", described))
 
 
@@ -70,10 +70,10 @@ def describe(store: Store, note: str) -> None:
         for view in (_LEADERBOARD, _MONITORING)
         if _TAG + view in tags
     ]
-    described, ours = tags.get(_NOTE, ""), " · ".join([*links, note])
+    described, ours = tags.get(NOTE, ""), " · ".join([*links, note])
     is_users_own = described and not described.startswith(("[Leaderboard](", "[Monitoring]("))
     if not is_users_own and described != ours:
-        store.client.set_experiment_tag(store.experiment, _NOTE, ours)
+        store.client.set_experiment_tag(store.experiment, NOTE, ours)
 
 
 def address(server: str, store: Store, view: str = _LEADERBOARD) -> str:

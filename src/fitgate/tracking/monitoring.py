@@ -9,10 +9,9 @@ from mlflow.entities import Metric, Run, RunTag
 from fitgate.files import fingerprint
 from fitgate.monitoring.findings import Monitored
 from fitgate.tracking import notes, registry, runs
-from fitgate.tracking.leaderboard import run_link, save_monitoring_view
+from fitgate.tracking.leaderboard import NOTE, run_link, save_monitoring_view
 from fitgate.tracking.store import Store
 
-_NOTE = "mlflow.note.content"
 _CHECK = "check."  # Starts a tag for each table that is logged, which ends in its fingerprint.
 _UNTIL = "judged_until"  # The tag with the latest date of the rows that gave the standing.
 DAY = 86_400_000  # In milliseconds.
@@ -83,7 +82,7 @@ def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
     tags = {
         "action": found.action,
         "why": found.summary[0][: notes.LONGEST],
-        _NOTE: "\n\n".join(
+        NOTE: "\n\n".join(
             map(notes.markdown, [f"{found.summary[0]} ({table})", *found.summary[1:3]])
         ),
     }

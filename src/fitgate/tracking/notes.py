@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from fitgate.config import Cost
+from fitgate.evaluation.checks import details
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.evaluation.metric import Metric, figure
@@ -39,7 +40,7 @@ def about_runs(
         if is_winner and status != "pinned":
             status = "winner"
         if status == "refused":  # The UI shows only the start, so that must be the reason.
-            why = _refusals(decision)
+            why = details(decision.refusals)
         if name == champion:
             tags["champion"] = "true"
             status = ", ".join(dict.fromkeys(filter(None, ["champion", status])))
@@ -74,11 +75,7 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
         return markdown(f"{live} {won}.")
     gist = f"Failed the check {quote(decision.refusals[0].name)}"
     won = f"{won}, but " if decision.winner else ""
-    return markdown(f"{gist}: {won}{_refusals(decision)}. {live}")
-
-
-def _refusals(decision: Decision) -> str:
-    return "; ".join(check.detail for check in decision.refusals)[:LONGEST]
+    return markdown(f"{gist}: {won}{details(decision.refusals)[:LONGEST]}. {live}")
 
 
 def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:

@@ -12,6 +12,7 @@ from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH
 from ruamel.yaml import YAML
 
 from fitgate.config import Origin, Params, parse_yaml, plain, validate
+from fitgate.config.editing import dotted
 from fitgate.evaluation.comparison import Comparison
 from fitgate.files import checksums, fingerprint
 from fitgate.runtime.errors import FitgateError
@@ -69,7 +70,7 @@ def run_params(comparison: Comparison, params: Params, name: str) -> list[Param]
         values |= {f"chosen.{key}": value for key, value in entry.chosen.items()}
         code |= {module: entry.checksums[file] for module, file in entry.code.items()}
     sections["code"] = {module.replace("/", "."): found for module, found in code.items()}
-    values |= _flatten(sections)
+    values |= {key: value for key, value in dotted(sections).items() if value != []}
     return [_param(key, value) for key, value in values.items() if value is not None]
 
 
@@ -104,17 +105,6 @@ def _by_kind(kinds: Mapping[str, str]) -> dict[str, str]:
         kind: ", ".join(sorted(column for column in kinds if kinds[column] == kind))
         for kind in set(kinds.values())
     }
-
-
-def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Return nested settings under dotted keys, without the empty lists."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{key}.")
-        elif value != []:
-            flat[prefix + key] = value
-    return flat
 
 
 def _param(key: str, value: Any) -> Param:

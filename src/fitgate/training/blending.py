@@ -52,7 +52,7 @@ def blend(
     A forecast's first fold has no others to learn from, and gets `first_weights`.
     """
     problem, split = problems["tested"], problems["tested"].split
-    rows, folds = split.scored()[0], split.blend_folds()
+    rows, folds = split.scored()[0], split.blend_folds
     stacked = np.array([member.cv for member in members])
 
     cv = np.empty(len(rows))

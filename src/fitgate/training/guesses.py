@@ -22,6 +22,14 @@ _PERIOD = re.compile(r"week|wk|month|quarter|period|yyyy")
 LEAST_MOMENTS = 20  # Fewer distinct dates are batches or terms more often than a series.
 LEAST_DAYS = 8  # To fill a test set of a fifth, five folds and the rows before them.
 LEAST_YEARS = 5  # One to test, three folds, and one before them.
+# Times are taken for a panel's if they are evenly spaced, and either each has as many rows or the
+# file steps through them in runs. Each limit is a judgement, and is the share that must be regular.
+MIN_EVEN_GAPS = 0.75  # Of the gaps between distinct times. It allows for weekends.
+MIN_EQUAL_COUNTS = 0.8  # Of the distinct times, by their numbers of rows.
+MIN_STEPS_TO_NEXT = 0.7  # Of the steps from one row to the next.
+DATE_GAP_TOLERANCE = 0.15  # Months differ in length by a tenth.
+YEAR_COUNT_TOLERANCE = 0.05  # A few members of a yearly panel may come and go.
+MAX_BLANK_DATES = 0.02  # Of the rows. A split by time drops them.
 
 
 def guess_split(cleaned: Cleaned) -> tuple[Splitting, str]:
@@ -92,19 +100,37 @@ def _is_named_year(name: str) -> bool:
 
 
 def _is_yearly(years: pd.Series) -> bool:
-    """Whether years date the rows, as in a panel, and are no trait such as the year of birth.
-
-    Then they are evenly spaced, and each has about as many rows, or the file steps through them
-    again and again.
-    """
+    """Whether years date the rows, as in a panel, and are no trait such as the year of birth."""
     counts = years.value_counts().sort_index()
     gaps, steps = np.diff(counts.index), np.abs(np.diff(years))
     gap, steps = np.median(gaps), steps[steps > 0]
-    is_balanced = np.mean(np.abs(counts / counts.median() - 1) < 0.05) > 0.8
-    is_in_runs = len(steps) > len(counts) and np.mean(steps == gap) > 0.7
+    is_balanced = _share_near(counts, counts.median(), YEAR_COUNT_TOLERANCE) > MIN_EQUAL_COUNTS
+    is_in_runs = len(steps) > len(counts) and _share_near(steps, gap) > MIN_STEPS_TO_NEXT
     is_sorted = len(steps) < len(counts) >= LEAST_DAYS and years.min() >= YEARS[0]
-    is_dating = is_balanced or is_in_runs or is_sorted
-    return bool(np.mean(gaps == gap) > 0.75 and is_dating and not years.hasnans)
+    is_even = _share_near(gaps, gap) > MIN_EVEN_GAPS
+    return bool(is_even and (is_balanced or is_in_runs or is_sorted) and not years.hasnans)
+
+
+def _is_time_series(moments: pd.Series) -> bool:
+    """Whether dates stand in order, or are those of a panel."""
+    counts = moments.value_counts().sort_index()
+    is_time_of_day = moments.dt.normalize().nunique() == 1
+    if len(counts) < LEAST_MOMENTS or moments.isna().mean() > MAX_BLANK_DATES or is_time_of_day:
+        return False
+    given = moments.dropna()
+    if given.is_monotonic_increasing or given.is_monotonic_decreasing:
+        return True
+    gaps = np.diff(counts.index) / np.timedelta64(1, "s")
+    gap, steps = np.median(gaps), given.diff().abs().dt.total_seconds()
+    is_balanced = _share_near(counts, counts.median()) > MIN_EQUAL_COUNTS
+    is_in_runs = _share_near(steps, gap, DATE_GAP_TOLERANCE) > MIN_STEPS_TO_NEXT
+    is_even = _share_near(gaps, gap, DATE_GAP_TOLERANCE) > MIN_EVEN_GAPS
+    return is_even and (is_balanced or is_in_runs)
+
+
+def _share_near(values: np.ndarray | pd.Series, usual: float, tolerance: float = 0) -> float:
+    """Return the share of the values that are within a relative tolerance of the usual one."""
+    return float(np.mean(np.abs(values / usual - 1) <= tolerance))
 
 
 def _doubt_about_time(name: str) -> str:
@@ -113,23 +139,6 @@ def _doubt_about_time(name: str) -> str:
         f"model will predict later rows, its scores are too good: set split.method to time and "
         f"split.column to {quote(name)}."
     )
-
-
-def _is_time_series(moments: pd.Series) -> bool:
-    """Whether dates stand in order, or are evenly spaced: with as many rows each, or in runs."""
-    counts = moments.value_counts().sort_index()
-    is_time_of_day = moments.dt.normalize().nunique() == 1
-    if len(counts) < LEAST_MOMENTS or moments.isna().mean() > 0.02 or is_time_of_day:
-        return False
-    given = moments.dropna()
-    if given.is_monotonic_increasing or given.is_monotonic_decreasing:
-        return True
-    gaps = np.diff(counts.index) / np.timedelta64(1, "s")
-    is_usual_gap = np.abs(gaps / np.median(gaps) - 1) < 0.15  # Months differ by a tenth.
-    is_usual_count = counts == counts.median()
-    is_next = np.abs(given.diff().abs().dt.total_seconds() / np.median(gaps) - 1) < 0.15
-    is_panel = is_usual_count.mean() > 0.8 or is_next.mean() > 0.7
-    return bool(is_usual_gap.mean() > 0.75 and is_panel)  # Allows for weekends.
 
 
 def guess_markers(rows: pd.DataFrame) -> tuple[tuple[str, ...], list[str]]:

@@ -11,7 +11,6 @@ from fitgate.config import Candidate, Cost, Loss
 from fitgate.files import fingerprint
 from fitgate.learners.built_in import fit_model
 from fitgate.learners.spread import fit_spread
-from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.features import Function
 from fitgate.runtime.learners.exposure import Rate, error_scales
 from fitgate.runtime.learners.learner import Clipped
@@ -54,8 +53,8 @@ class Problem:
     has_series: ClassVar[bool] = False  # Whether models of one series at a time can be fitted.
 
     def fingerprint(self) -> str:
-        """Return a hash of everything here that could change a fit."""
-        arrays = (hash_rows(self.x), self.y, self.weights, self.split.groups, self.split.folds)
+        """Return a hash of everything here that could change a fit, but for the cells of `x`."""
+        arrays = (self.y, self.weights, self.split.groups, self.split.folds)
         kinds = self.x.dtypes.astype(str).to_dict()
         settings = (self.split.forward, self.seed, self.monotonic, self.floor)
         roles = (self.target_kind.name, self.exposure, self.subjects.folds)

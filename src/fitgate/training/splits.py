@@ -79,8 +79,9 @@ class Split:
         numbers = np.unique(self.groups[rows], return_inverse=True)[1]
         return numbers // math.isqrt(numbers.max() + 1) if self.forward else numbers
 
+    @cached_property
     def blend_folds(self) -> np.ndarray:
-        """Return for each out-of-fold prediction the fold that a blend's weights are kept from.
+        """For each out-of-fold prediction, the fold that a blend's weights are kept from.
 
         In time these are interleaved stretches. The best single candidate is chosen with every
         fold in view, so a blend that saw only earlier ones would lose to luck: on the tuning tables
@@ -95,7 +96,7 @@ class Split:
 
     def blend_from(self, fold: int) -> np.ndarray:
         """Mark the out-of-fold predictions from which a blend may learn its weights for a fold."""
-        folds = self.blend_folds()
+        folds = self.blend_folds
         is_same_repeat = self.forward or folds // self.per_repeat == fold // self.per_repeat
         return np.asarray((folds != fold) & is_same_repeat)
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from fitgate.learners.boosting_names import REPEATABLE
 from fitgate.tables.cleaning import Cleaned
 from fitgate.tables.possible_types import words
 
@@ -29,7 +30,6 @@ LEAST_ROUGHNESS = 0.5
 MOST_TRIED, MOST_ROWS, MOST_ROWS_EACH = 4, 2000, 100
 FOLDS, TREES = 3, 60
 BOOSTER = {"learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 5, "max_bin": 63}
-BOOSTER |= {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 _CALENDAR_PARTS = {"hour", "hr", "weekday", "dow", "day", "week", "month", "mnth"}  # None is new.
 _CALENDAR = (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr)
 
@@ -154,6 +154,7 @@ def _new_subject_errors(x: pd.DataFrame, y: np.ndarray, subject: str) -> np.ndar
     folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % FOLDS
     errors = np.empty(len(y))
     for own in (folds == fold for fold in range(FOLDS)):
-        booster = lightgbm.train(BOOSTER, lightgbm.Dataset(matrix[~own], y[~own]), TREES)
+        learnt = lightgbm.Dataset(matrix[~own], y[~own])
+        booster = lightgbm.train(BOOSTER | REPEATABLE, learnt, TREES)
         errors[own] = y[own] - booster.predict(matrix[own])
     return errors

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from fitgate.config import Params, plain
 from fitgate.files import fingerprint
 from fitgate.runtime.card import library_versions
+from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.environment import require_lightgbm
 from fitgate.tables.leaks import near_leaks, refuse_leaks
@@ -49,7 +50,8 @@ class Training:
         self._baselines, given = baselines(dataset, params)
         self._problems = make_problems(dataset, params.data, params.evaluate.cost, given)
         tested = self._problems["tested"]
-        data = fingerprint([problem.fingerprint() for problem in self._problems.values()])
+        by_problem = [problem.fingerprint() for problem in self._problems.values()]
+        data = fingerprint(hash_rows(tested.x), by_problem)  # The problems share their features.
         function = Dependencies()
         if tested.function:
             function = dependencies_of(tested.function, params.data.features)

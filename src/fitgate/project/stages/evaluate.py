@@ -8,6 +8,7 @@ from fitgate.config import Params
 from fitgate.evaluation.comparison import Comparison
 from fitgate.files import pack_arrays, read_document, write_bytes, write_document, write_text
 from fitgate.project import loading, paths
+from fitgate.project.pipeline import has_output, stage_in
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.training.fit_cache import Expenses
@@ -33,9 +34,7 @@ def run(params: Params, out: Terminal) -> None:
 def _write_summaries(comparison: Comparison, params: Params) -> None:
     """Store what `select` needs of a large table."""
     # They hold rows, and git ignores the file only where dvc.yaml lists it.
-    if not (
-        paths.PIPELINE.exists() and paths.SUMMARIES.name.encode() in paths.PIPELINE.read_bytes()
-    ):
+    if not has_output(stage_in(paths.PIPELINE, "evaluate"), paths.SUMMARIES):
         return
     if len(comparison.dataset.split.groups) > SUMMARISED_ROWS:
         from fitgate.report.summarising import summarise_rows  # It imports the whole gate.

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fitgate.config import Params, plain
+from fitgate.evaluation.checks import details
 from fitgate.evaluation.far_rows import with_full_scores
 from fitgate.files import fingerprint, read_document, write_document, write_text
 from fitgate.model.model import Model
@@ -117,7 +118,7 @@ def _why(outcome: Outcome) -> str:
     if outcome.action == "stop" or not outcome.reason:
         return "it was the registry's champion"
     if decision.accepted and outcome.action == "ship":
-        return ACCEPTED + "; ".join(check.detail for check in decision.accepted)
+        return ACCEPTED + details(decision.accepted)
     by_hand = (
         "chosen by hand; " if decision.choice == "by hand" and outcome.action == "ship" else ""
     )

@@ -54,7 +54,8 @@ class Schema(Document):
         whole = with_named_index(frame) if has_named_index or has_unnamed_times(frame) else frame
         cells, numbers = _select(whole, reader.columns), pd.RangeIndex(1, len(frame) + 1)
         rows = reader.read(cells, numbers, self.date_order, implied)
-        return rows.on(frame.index), reader.notices("row {}".format)
+        rows.index = frame.index
+        return rows, reader.notices("row {}".format)
 
     def convert(self, cells: pd.DataFrame, columns: Sequence[Column]) -> Converted:
         """Return what `convert_cells` makes of these columns, whose styles are settled.
