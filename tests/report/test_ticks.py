@@ -8,7 +8,7 @@ from fitgate.report.ticks import round_values
 
 @pytest.mark.parametrize(
     ("low", "high", "whole"),
-    [(-3.3, 41.0, False), (0.0012, 0.0019, False), (1e9 + 1, 1e9 + 70, False), (7, 9, True)],
+    [(-3.3, 41.0, False), (0.0123, 0.0191, False), (1e9 + 1, 1e9 + 71, False), (7, 9, True)],
 )
 @pytest.mark.parametrize("most_steps", [6, 10])
 def test_round_values_are_those_that_matplotlib_chooses(low, high, whole, most_steps):
