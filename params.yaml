@@ -1,4 +1,4 @@
-# Edit this file, then run `dvc repro`. docs/params.md explains every key.
+# Edit this file, then run `dvc repro`. docs/reference/params.md explains every key.
 
 data:
   path: data/raw/ames.csv

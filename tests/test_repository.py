@@ -7,8 +7,9 @@ import pytest
 from projects import ROOT
 
 from fitgate import config
-from fitgate.learners.built_in import BUILT_IN
 from fitgate.proposal import propose
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_generated_files_follow_the_source():
@@ -28,16 +29,23 @@ def test_the_runtime_never_names_its_package_so_a_model_can_carry_it_under_anoth
     assert re.findall(r"(?m)^\s*(?:from|import) (?:fitgate|\.\.\.).*", "".join(sources)) == []
 
 
-def test_the_docs_name_every_key_and_model():
-    docs = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
-    sections = [*config.Section.__subclasses__(), config.Data]
-    names = {*BUILT_IN, *(key for section in sections for key in section.model_fields)}
-    assert names - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", docs)))) == set()
+def test_the_reference_has_a_row_for_every_key():
+    page = (ROOT / "docs/reference/params.md").read_text(encoding="utf-8")
+    sections = {name: field.annotation for name, field in config.Params.model_fields.items()}
+    sections |= {"forecast": config.Forecast, "candidates": config.Candidate}
+    keys = {key for section in sections.values() for key in section.model_fields}
+    assert keys == set(re.findall(r"(?m)^\| `(\w+)` \|", page))
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda p: p.name
-)
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)

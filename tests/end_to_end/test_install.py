@@ -155,7 +155,7 @@ def test_the_model_predicts_and_is_served_from_its_own_requirements(project, tmp
     bare = environment(tmp_path / "bare", "-r", "models/shipped/requirements.txt", cwd=project.path)
     installed = run(UV, "pip", "freeze", "--python", tmp_path / "bare", cwd=tmp_path)
     assert not re.search("fitgate|mlflow|scikit|scipy|lightgbm|cloudpickle|threadpool", installed)
-    guide = (ROOT / "docs/predicting.md").read_text().partition("## Without fitgate")[2]
+    guide = (ROOT / "docs/serving.md").read_text().partition("## Without fitgate")[2]
     lines = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[0].replace("ames.csv", "table.csv")
     project.run("python", "-c", f"{lines}predicted.to_csv('bare.csv')", **bare)
     pd.testing.assert_frame_equal(pd.read_csv(project.path / "bare.csv")[[*expected]], expected)

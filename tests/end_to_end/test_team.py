@@ -156,7 +156,7 @@ def test_a_server_of_mlflow_2_holds_the_champion_and_its_store_migrates(
 
 
 def test_push_and_pull_give_a_clone_the_model_and_the_runs(project, original, tmp_path):
-    _ui, commit, *share, pull = shown("Start here")  # The tutorial's test starts the UI.
+    commit, *share, pull = shown("Share a project")
     follow(project, *share, commit)
     clone = project.clone(tmp_path / "clone")
     assert fitted(follow(clone, pull)) == []

@@ -1,4 +1,4 @@
-"""A team's year, as docs/life.md tells it: on real git, DVC, MLflow and databases."""
+"""A team's year, as the guides tell it: on real git, DVC, MLflow and databases."""
 
 import itertools
 import json
@@ -20,8 +20,8 @@ BRANCH = "retrain-fitgate"
 
 
 def shown(heading):
-    """The shell of a section of docs/life.md."""
-    page = (ROOT / "docs/life.md").read_text(encoding="utf-8")
+    """The shell of a section of docs/team.md or docs/retraining.md."""
+    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("team", "retraining"))
     section = page.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
     return re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
 

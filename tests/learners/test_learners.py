@@ -171,7 +171,7 @@ def test_a_new_model_needs_only_a_fit_function_and_a_recipe(monkeypatch):
     def fit_quantile(task, *, level=0.25):
         return Linear(np.zeros(task.x.shape[1]), np.quantile(task.y, level))
 
-    monkeypatch.setitem(BUILT_IN, "quantile", Recipe(fit_quantile, Encoder("scaled")))
+    monkeypatch.setitem(BUILT_IN, "quantile", Recipe("", fit_quantile, Encoder("scaled")))
     learner = fit("quantile", X[:101], np.arange(101), {"level": 0.9})
     assert storage.loads(storage.dumps(learner)).predict(X[:1]) == pytest.approx(90)
     assert defaults_of({"model": "quantile", "params": {}}, 101)["level"] == 0.25

@@ -1,26 +1,12 @@
 """The files of this repository that come from the source. Run this file to write them again."""
 
-import re
 from pathlib import Path
 
-from fitgate.config import Cost
-from fitgate.evaluation.metrics import metric_table
+import reference
+
 from fitgate.project.scaffold.rendering import render
 
 ROOT = Path(__file__).parents[2]
-
-
-def metrics_page():
-    rows = [
-        f"| `{m.name}` | {m.meaning} | {m.direction or 'gate only'} | {m.unit} "
-        f"| {m.undefined_when} |"
-        for m in metric_table(Cost()).values()
-    ]
-    header = (
-        "| Name | Meaning | Better | Unit | Undefined when |\n| --- | --- | --- | --- | --- |\n"
-    )
-    page = (ROOT / "docs/metrics.md").read_text(encoding="utf-8")
-    return re.sub(r"\| Name \| Meaning .*\n(\|.*\n)*", header + "\n".join(rows) + "\n", page)
 
 
 def expected():
@@ -31,7 +17,9 @@ def expected():
         ".github/workflows/fitgate.yml": render("workflow.yml", **values),
         ".github/workflows/monitor-fitgate.yml": render("monitor.yml", **values),
         ".github/workflows/retrain-fitgate.yml": render("retrain.yml", **values),
-        "docs/metrics.md": metrics_page(),
+    } | {
+        f"docs/reference/{page.name}": reference.filled(page.read_text(encoding="utf-8"))
+        for page in (ROOT / "docs/reference").glob("*.md")
     }
 
 

@@ -21,7 +21,7 @@ STYLES = {"none": "green", "wait": "blue", "retrain": "yellow", "mend": "red"}
 @click.command("monitor")
 @click.argument("table", type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, help=f"The page. By default, in {PAGES}/.")
-@click.option("--time", metavar="COLUMN", help="The dates to make periods of.")
+@click.option("--time", metavar="COLUMN", help="The column that says when each row came.")
 @click.option("--json", "as_json", is_flag=True, help="Print all findings as JSON.")
 @options.model
 @options.settings

@@ -27,12 +27,14 @@ Locate = Callable[[int], str]  # From a row's index to its place in the file, su
 @click.argument("table", type=options.PATH)
 @click.argument("more", nargs=-1, metavar="")
 @click.option("--actual", required=True, metavar="COLUMN", help="The true values.")
-@click.option("--predicted", required=True, multiple=True, metavar="COLUMN...", help="One or more.")
+@click.option(
+    "--predicted", required=True, multiple=True, metavar="COLUMN...", help="The predictions."
+)
 @click.option("--positive", metavar="LABEL", help="Of two labels, the one that counts as yes.")
 @click.option("--under", default=1.0, help="For `cost`: the price of a unit too low.")
 @click.option("--over", default=1.0, help="For `cost`: the price of a unit too high.")
 @click.option("--history", type=options.PATH, help="For `mase`: a table of the training rows.")
-@click.option("--season", type=click.IntRange(1), help="For `mase`: the history's season, in rows.")
+@click.option("--season", type=click.IntRange(1), metavar="N", help="For `mase`: rows in a season.")
 @click.option("--json", "as_json", is_flag=True, help="Print {column: {metric: value}}.")
 @options.settings
 def command(table: Path, actual: str, history: Path | None, as_json: bool, **given: Any) -> None:

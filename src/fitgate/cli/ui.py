@@ -16,7 +16,9 @@ from fitgate.runtime.errors import FitgateError
 
 
 @click.command("ui")
-@click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free from 5000.")
+@click.option(
+    "--port", type=click.IntRange(1, 65535), metavar="N", help="By default, 5000 or the next."
+)
 @click.option("--browser/--no-browser", "browse", default=True, help="Open the page in a browser.")
 def command(port: int | None, browse: bool) -> None:
     """Start a lean MLflow UI, opened on the leaderboard."""

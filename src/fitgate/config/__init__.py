@@ -1,4 +1,7 @@
-"""params.yaml as frozen values, one class for each section. docs/params.md explains the keys."""
+"""params.yaml as frozen values, one class for each section.
+
+The docstring of a key is its row in docs/reference/params.md.
+"""
 
 from pathlib import Path
 from typing import Self

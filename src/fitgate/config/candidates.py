@@ -37,13 +37,20 @@ class Search(Section):
 class Candidate(Section):
     """One model to compare, or a blend of others."""
 
-    model: Any  # A name, an import path or, in Python, the object itself.
+    model: Any
+    """A built-in name, `blend`, or an import path. In Python it may be the object itself."""
     params: dict[str, Any] = {}
+    """The model's parameters."""
     target_transform: Literal["log", "log1p"] | None = None
+    """Fits the target's logarithm: `log`, or `log1p` if it has zeros."""
     final: Literal["refit", "average"] = "refit"
+    """`refit` ships one fit, and `average` the mean of a fit for each fold. Time splits refit."""
     search: Search | None = None
+    """A random search: its `space`, its number of `trials` (10) and its `loss` (`rmse`)."""
     of: tuple[str, ...] = ()
+    """For a blend: its members. By default, every candidate that is not a blend."""
     loss: Loss = "rmse"
+    """For a blend: `mae`, `rmse`, `cost`, `mase`, `poisson`, `tweedie` or `log_loss`."""
 
     @property
     def space(self) -> dict[str, Span | list[Any]]:

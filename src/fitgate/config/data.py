@@ -19,17 +19,29 @@ class Format(Section):
     """How to read a file. Each key settles something that the file itself may leave open."""
 
     encoding: str | None = None
+    """A text file's encoding, such as `cp1251`."""
     sheet: str | None = None
+    """A workbook's sheet. By default, the visible one that holds the target."""
     separator: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+    """The character between cells."""
     header: Annotated[int, Field(ge=0)] | None = None
+    """The header's line number, or `0` if there is none."""
     columns: tuple[str, ...] = ()
+    """Names to use in place of the header's."""
     skip_lines: frozenset[int] = frozenset()
-    multiline: bool | None = None  # Whether a quoted cell may run over several lines.
+    """Line numbers to skip, such as a row of units."""
+    multiline: bool | None = None
+    """Whether a quoted cell may span lines. With `false`, a stray quote is text."""
     decimal: Literal[".", ","] | None = None
-    accounting: bool = False  # Whether (7) and 7- are surely negative.
+    """The decimal mark, `.` or `,`, where cells such as `1.101` leave it open."""
+    accounting: bool = False
+    """Whether `(7)` and `7-` are surely negative."""
     date_order: Literal["day_first", "month_first"] | None = None
+    """`day_first` or `month_first`, where cells such as `03/04/2024` leave it open."""
     missing: tuple[str, ...] = ()
+    """Further markers of a missing value, such as `-200` or `call us`."""
     totals: Literal["stop", "drop", "keep"] = "stop"
+    """For Total and subtotal rows: `stop`, `drop` or `keep`."""
 
     @field_validator("encoding")
     @classmethod
@@ -44,19 +56,32 @@ class Format(Section):
 class Data(Format):
     """The section `data`: the table, its target, and the roles of its other columns."""
 
-    path: Path | None = None  # Only a data frame needs none.
+    path: Path | None = None
+    """A file, a folder, or a pattern such as `data/raw/2024-*.csv`. A project requires it."""
     target: str
-    positive: str | None = None  # The label of a yes/no target that counts as yes.
+    """The column to predict: numbers, or two labels."""
+    positive: str | None = None
+    """Of a yes/no target, the label whose probability is predicted."""
     id: str | None = None
+    """A column that names a row in reports, in place of its file and line."""
     weight: str | None = None
-    exposure: str | None = None  # What the target is in proportion to, such as the years insured.
-    subject: str | None = None  # The label of a patient, say, who has several rows.
-    features: Any = None  # A function's import path or, in Python, the function.
+    """A column of row weights, for every fit and metric. A weight of 2 counts the row twice."""
+    exposure: str | None = None
+    """A column that the target is in proportion to, such as the years insured."""
+    subject: str | None = None
+    """A column that names a subject with several rows, such as a patient."""
+    features: Any = None
+    """The import path of your feature function."""
     monotonic: dict[str, Literal["increasing", "decreasing"]] = {}
+    """Features that move the prediction one way only: `{area: increasing}` or `decreasing`."""
     allow_negative: bool = False
+    """Allows negative predictions although the target is never negative."""
     drop: tuple[str, ...] = ()
+    """Columns that are not features."""
     types: dict[str, Kind] = {}
+    """`{zip: category}`, `number`, `date` or `text`. A column named here is always a feature."""
     allow_leaks: tuple[str, ...] = ()
+    """Features that may give the target away."""
 
     @field_validator("positive", mode="before")
     @classmethod
@@ -95,21 +120,31 @@ class Clean(Section):
     """The section `clean`: which rows to drop."""
 
     duplicates: Literal["keep", "drop"] = "keep"
+    """For identical rows: `keep` them all, on one side of every split, or `drop` the copies."""
     ranges: dict[str, Bounds] = {}
+    """`{age: {min: 0, max: 120}}` drops the rows outside that range. Blanks stay."""
 
 
 class Splitting(Section):
     """The section `split`: how the test rows and the folds are chosen."""
 
     method: Literal["random", "stable", "group", "time", "given"] = "random"
+    """`random`, `stable`, `group`, `time` or `given`."""
     column: str | None = None
+    """The column that the method goes by. It is a feature only under `time`."""
     cutoff: str | None = None
+    """For `time`: the test's first moment, in quotes, in place of `test_size`."""
     test_size: Fraction = 0.2
+    """The share of the rows, or of the groups, that is held out for the test."""
     folds: int = Field(5, ge=2, le=100)
+    """The number of cross-validation folds."""
     repeats: int = Field(1, ge=1, le=100)
+    """Repeats cross-validation with other folds, which narrows the intervals. Not for `time`."""
     seed: int = Field(42, ge=0, lt=2**31)
+    """The random seed of the split and of the models."""
     # Unset, it is not written out, so that a split equals that of a model which lacks the key.
     max_rows: int | None = Field(None, ge=100, exclude_if=lambda rows: rows is None)
+    """The most rows that a scored fit learns from. The fit on all rows has no limit."""
 
     @field_validator("cutoff", mode="before")
     @classmethod
@@ -136,15 +171,25 @@ class Forecast(Section):
     """The section `forecast`. A key that is None is guessed or, for a fault, stops the run."""
 
     horizon: int = Field(ge=1, le=1000)
+    """How many periods ahead, up to 1,000."""
     time: str | None = None
+    """The column of times, or of whole period numbers. By default, guessed."""
     series: tuple[str, ...] | None = None
+    """The columns that name a series, or `[]` for a single one. By default, guessed."""
     known: tuple[str, ...] = ()
+    """Columns known in advance. Any other is used only as it stood at the forecast's origin."""
     season: Annotated[int, Field(ge=1, le=1500)] | None = None
+    """Periods in a cycle, such as 7 or 12, or 1 for none. By default, guessed."""
     gaps: Literal["zero", "unknown"] | None = None
+    """A period without a row is `zero` or `unknown`. If unset, one stops the run."""
     repeats: Literal["sum", "mean"] | None = None
+    """Rows of one series and period give their `sum` or `mean`. If unset, they stop the run."""
     ends: Literal["together", "apart"] | None = None
+    """`together` (the default) if the series share a calendar, or else `apart`."""
     zone: str | None = None
+    """The times' zone, such as `Europe/Berlin`, where the table does not show it."""
     holidays: str | None = None
+    """A country, such as `US`, or a region, such as `DE-BY`, whose public holidays matter."""
 
     @field_validator("holidays", mode="before")
     @classmethod

@@ -36,27 +36,44 @@ class Evaluate(Section):
     """The section `evaluate`: what is measured."""
 
     segments: tuple[str, ...] = ()
+    """Columns to break the error down by. By default, the three features that matter most."""
     cost: Cost = Cost()
+    """For the metric `cost`: the price of predicting one unit too low, and one too high."""
     season: int = Field(1, ge=1)
+    """For MASE under a time split: the season's length, in distinct timestamps."""
     series: tuple[str, ...] | None = None
+    """For MASE under a time split: the columns that name a series. By default, guessed."""
     baselines: tuple[str, ...] = ()
+    """Columns with the predictions that you use today, which a winner must beat. No blanks."""
     interval: Fraction = 0.9
+    """The share of actual values that should lie between `lower` and `upper`."""
     metrics: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], OwnMetric] = {}
+    """Your own metrics, each with its `function` and its `direction`, `lower` or `higher`."""
 
 
 class Selection(Section):
     """The section `selection`: what wins, and what may ship. No fit depends on it."""
 
     metric: str
+    """The metric that ranks the candidates."""
     candidate: str | None = None
+    """A candidate or baseline to put forward in place of the best. The gate still applies."""
     gates: dict[str, Bounds] = {}
+    """Limits on any metric, `fit_seconds`, `predict_us` or `size_mb`: `{r2: {min: 0.5}}`."""
     champion: Literal["not_worse", "better", "ignore"] = "not_worse"
+    """What the winner must be to replace the champion: `not_worse`, `better` or `ignore`."""
     tolerance: float = Field(0.1, ge=0)
+    """How much more error than the champion's may ship, as a share or as `10%`."""
     accept: str | None = None
+    """The id of one refused model, which then ships whichever checks it failed."""
     prefer: Literal["best", "simplest"] = "best"
+    """`simplest` takes the first-listed tied candidate within `margin` of the best."""
     margin: str = Field("1%", pattern=r"^\d+(\.\d+)?(e[+-]?\d+)?%?$")
+    """For `prefer: simplest`: a percentage of the best score, or a number in its unit."""
     ship: Literal["all_rows", "tested"] = "all_rows"
+    """`all_rows` ships the winner retrained on every row, and `tested` the fit that was scored."""
     pin: int | str | None = None
+    """The id or version of a model to hold in service in place of the winner."""
 
     @field_validator("tolerance", mode="before")
     @classmethod
@@ -95,7 +112,9 @@ class Tracking(Section):
     """The section `tracking`: where MLflow records the runs."""
 
     experiment: str = Field("fitgate", min_length=1, max_length=200)
+    """The MLflow experiment, and the registered model's name."""
     uri: str | None = None
+    """A shared server, in place of the local `mlflow.db`. `MLFLOW_TRACKING_URI` overrides it."""
 
     @field_validator("experiment")
     @classmethod

@@ -33,9 +33,10 @@ MONTHS = 24
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that fitgate knows of a built-in model. A new one needs only the first two fields.
+    """All that fitgate knows of a built-in model. A new one needs only the first three fields.
 
     Attributes:
+        meaning: What it is, for its row in docs/reference/models.md.
         fit: Takes a `Task` and, as keywords, a candidate's `params`. Its signature says which
             parameters there are, and their defaults. It returns a model of the encoded matrix: a
             frozen dataclass from a module of `runtime.learners`.
@@ -48,6 +49,7 @@ class Recipe:
             raises a ValueError for `params` that make no sense.
     """
 
+    meaning: str
     fit: Callable[..., MatrixModel]
     encoder: Encoder | None
     monotonic: bool = False
@@ -61,7 +63,7 @@ def signature_defaults(function: Callable[..., Any]) -> dict[str, Any]:
     return {name: p.default for name, p in parameters if isinstance(p.default, int | float | str)}
 
 
-def _trees(regressor: type, one_hot: int) -> Recipe:
+def _trees(meaning: str, regressor: type, one_hot: int) -> Recipe:
     """Return the recipe for a scikit-learn tree or forest."""
 
     def defaults(rows: int, params: Params) -> dict[str, Any]:
@@ -71,28 +73,47 @@ def _trees(regressor: type, one_hot: int) -> Recipe:
 
     names = {n: n for n in inspect.signature(regressor).parameters if n != "monotonic_cst"}
     encoder = Encoder("filled", one_hot, local=True)
-    return Recipe(partial(fit_trees, regressor), encoder, True, names, defaults)
+    return Recipe(meaning, partial(fit_trees, regressor), encoder, True, names, defaults)
+
+
+def _linear(meaning: str, fit: Callable[..., MatrixModel], encoder: Encoder | None) -> Recipe:
+    return Recipe(meaning, fit, encoder, monotonic=True)
 
 
 BUILT_IN: Mapping[str, Recipe] = {
-    "mean": Recipe(linear.fit_mean, None, monotonic=True),
-    "median": Recipe(linear.fit_median, None, monotonic=True),
+    "mean": _linear("A constant, added as `baseline_mean`", linear.fit_mean, None),
+    "median": _linear("A constant, added as `baseline_median`", linear.fit_median, None),
     # Scaled, or directions that are small in raw units would be lost to rounding.
-    "linear": Recipe(linear.fit_linear, Encoder("scaled"), monotonic=True),
-    "ridge": Recipe(linear.fit_ridge, Encoder("tamed"), monotonic=True),
-    "huber": Recipe(partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed"), monotonic=True),
-    "poisson": Recipe(partial(linear.fit_tweedie, power=1.0), Encoder("unskewed"), monotonic=True),
-    "tweedie": Recipe(linear.fit_tweedie, Encoder("unskewed"), monotonic=True),
-    "logistic": Recipe(linear.fit_logistic, Encoder("unskewed"), monotonic=True),
-    "kernel": Recipe(
-        fit_kernel, Encoder("unskewed", 12, local=True, months=MONTHS, one_hot_in_time=64)
+    "linear": _linear("Least squares", linear.fit_linear, Encoder("scaled")),
+    "ridge": _linear("Ridge, which picks its own penalty", linear.fit_ridge, Encoder("tamed")),
+    "huber": _linear(
+        "Ridge with Huber's loss", partial(linear.fit_ridge, epsilon=1.35), Encoder("tamed")
     ),
-    "network": Recipe(fit_network, Encoder("unskewed", 30, local=True, months=MONTHS)),
-    "tree": _trees(DecisionTreeRegressor, one_hot=100),
-    "random_forest": _trees(RandomForestRegressor, one_hot=2),
-    "extra_trees": _trees(ExtraTreesRegressor, one_hot=2),
+    "poisson": _linear(
+        "Poisson regression", partial(linear.fit_tweedie, power=1.0), Encoder("unskewed")
+    ),
+    "tweedie": _linear("Tweedie regression", linear.fit_tweedie, Encoder("unskewed")),
+    "logistic": _linear("Logistic regression", linear.fit_logistic, Encoder("unskewed")),
+    "kernel": Recipe(
+        "A Gaussian process that learns which columns matter",
+        fit_kernel,
+        Encoder("unskewed", 12, local=True, months=MONTHS, one_hot_in_time=64),
+    ),
+    "network": Recipe(
+        "The mean of some small neural networks",
+        fit_network,
+        Encoder("unskewed", 30, local=True, months=MONTHS),
+    ),
+    "tree": _trees("One decision tree", DecisionTreeRegressor, one_hot=100),
+    "random_forest": _trees("A forest of 40 trees", RandomForestRegressor, one_hot=2),
+    "extra_trees": _trees("A forest of 40 extra trees", ExtraTreesRegressor, one_hot=2),
     "lightgbm": Recipe(
-        fit_boosting, Encoder("raw", 12, local=True), True, NAMES, boosting_defaults
+        "Gradient boosting, with settings that follow the table's size",
+        fit_boosting,
+        Encoder("raw", 12, local=True),
+        monotonic=True,
+        names=NAMES,
+        defaults=boosting_defaults,
     ),
 }
 
