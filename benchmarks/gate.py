@@ -34,9 +34,9 @@ SPLITS = {
 }
 HARM = 1.25  # Times the error of the worse of the champion and a retrain on sound rows.
 MONTHS, FAULTY_MONTHS = 12, (4, 9)
-# None of these took part in setting the gate's thresholds. A forecast has its horizon.
-DATED = ("texas-prices", "births", "shares-traded", "road-injuries")
-FORECASTS = {"hotel-arrivals": 14, "nitrogen-oxides": 7}
+# None of these took part in tuning the gate or the models. A forecast has its horizon.
+DATED = ("hotel-takings", "unemployment", "rodents", "rain")
+FORECASTS = {"hotel-arrivals": 14, "state-births": 14}
 
 
 class Blurred(LinearRegression):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import joblib
 import pandas as pd
-import rdatasets
+from loading import r_table
 from measure import measure, print_header, print_row
 from sklearn.model_selection import train_test_split
 
@@ -62,7 +62,7 @@ def main() -> None:
     print_header("Table", "Rows", "RMSE over AutoGluon's", "CPU s", "AutoGluon's")
     error_ratios, time_ratios = [], []
     for (package, name), target in TARGETS.items():
-        table = rdatasets.data(package, name).drop(columns="rownames")
+        table = r_table(package, name).drop(columns="rownames")
         train, test = train_test_split(table, test_size=0.25, random_state=0)
         given = train, test.drop(columns=target), target
         theirs, their_seconds = cached_autogluon(*given, options.python)
