@@ -16,7 +16,7 @@ from fitgate.config import Origin, Tracking
 from fitgate.project.sync import sync
 from fitgate.runtime.errors import FitgateError
 from fitgate.tracking import notes
-from fitgate.tracking.standings import rank_tags
+from fitgate.tracking.run_status import rank_tags
 from fitgate.tracking.store import open_store, registry_address
 from fitgate.training.defaults import defaults_of
 

@@ -25,7 +25,7 @@ def command(port: int | None, browse: bool) -> None:
     from fitgate.project.listing import tag_first_commits
     from fitgate.project.sync import sync
     from fitgate.tracking.leaderboard import address, start_server
-    from fitgate.tracking.standings import has_current
+    from fitgate.tracking.run_status import has_current
     from fitgate.tracking.store import open_store, without_secrets
 
     paths.enter()

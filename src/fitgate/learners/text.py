@@ -19,7 +19,7 @@ from fitgate.runtime.privacy import MIN_ROWS, rounded
 MOST_TERMS, MOST_LEARNT_LETTERS = 30_000, 5_000_000
 TOPICS, TOPIC_TERMS, TOPIC_TEXTS = 24, 4_000, 4_000
 TEXTS_PER_TOPIC = 12  # With fewer, a topic would describe single texts.
-PENALTY = 0.7  # Of the ridge regression, whose rows have a length of 1.
+RIDGE_ALPHA = 0.7  # Of the ridge regression, whose rows have a length of 1.
 
 
 def fit_text(values: pd.Series, sample: Sample, seed: int) -> tuple[Text, np.ndarray]:
@@ -64,7 +64,7 @@ def _ridge(matrix: Any, weights: np.ndarray, sums: np.ndarray) -> np.ndarray:
         return np.zeros(matrix.shape[1], "f4")
     means = sums[seen] / weights[seen]
     effects = ridge_regression(
-        matrix[seen], means, PENALTY, sample_weight=weights[seen], solver="lsqr", tol=1e-2
+        matrix[seen], means, RIDGE_ALPHA, sample_weight=weights[seen], solver="lsqr", tol=1e-2
     )
     return np.asarray(effects, "f4")
 

@@ -15,7 +15,7 @@ from fitgate.monitoring.summaries import Summary
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.series.ahead import stack
 
-CELLS = 1_000_000  # Predicted at a time.
+CHUNK_CELLS = 1_000_000  # Predicted at a time.
 
 
 class Explainer:
@@ -56,7 +56,7 @@ class Explainer:
 
         `advance` is called with the number of rows done, for a progress bar.
         """
-        step = int(np.clip(CELLS // (self._turns.size * self._turns.shape[1]), 1, 200))
+        step = int(np.clip(CHUNK_CELLS // (self._turns.size * self._turns.shape[1]), 1, 200))
         parts = []
         for start in range(0, len(rows), step):
             parts.append(self._shares(rows.iloc[start : start + step]))

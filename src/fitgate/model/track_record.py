@@ -20,7 +20,7 @@ from fitgate.training.dataset import Dataset
 
 TRACK_RECORD, CHECKSUMS, LINEAGE = "track_record.json", "checksums.npz", "lineage.json"
 MOST_EARLIER_TABLES = 400  # Over a year of daily retrains.
-MOST_PERIODS, ROWS_PER_PERIOD = 40, 10
+MOST_SLICES, ROWS_PER_SLICE = 40, 10
 PREDICTED_ROWS = 2000  # Of its own table. They take a blend a fifth of a second.
 
 Predict = Callable[[pd.DataFrame], pd.DataFrame]
@@ -81,7 +81,7 @@ class TrackRecord(Document):
         exact = np.sort(measure(rows[time])) if time else np.arange(len(rows), dtype=float)
         first, last = inner_range(exact)
         times = np.fmin(np.fmax(exact, first), np.inf if is_forecast else last)
-        periods = int(np.clip(len(rows) // ROWS_PER_PERIOD, 1, MOST_PERIODS)) if time else 0
+        periods = int(np.clip(len(rows) // ROWS_PER_SLICE, 1, MOST_SLICES)) if time else 0
         ends = np.unique(times[np.arange(1, periods + 1) * len(rows) // max(periods, 1) - 1])
         record = cls(
             time=time,

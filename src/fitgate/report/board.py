@@ -7,7 +7,7 @@ import pandas as pd
 from fitgate.evaluation.scores import PINBALL, Scorecard
 from fitgate.promotion.outcome import Outcome
 
-EXPENSES = ["Fit s", "µs/row", "MB"]
+EXPENSE_TITLES = ["Fit s", "µs/row", "MB"]
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class Board:
 
 
 def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
-    """Return the scores as text: the primary metric, then those `beside` it.
+    """Return the scores as text: the primary metric, then the usual ones.
 
     With `narrow`, it has only the columns that fit a terminal.
     """
     metrics, cards = outcome.comparison.metrics, outcome.comparison.scores.candidates
-    primary = outcome.decision.metric
-    cv = list(dict.fromkeys([primary, *beside(outcome)]))
-    test = list(dict.fromkeys([primary, *beside(outcome)[:2]]))
+    primary, usual = outcome.decision.metric, outcome.comparison.dataset.target_kind.usual_metrics
+    cv = list(dict.fromkeys([primary, *usual]))
+    test = list(dict.fromkeys([primary, *usual[:2]]))
     cv, test = (cv[:4], test[:1]) if narrow else (cv, test)
     columns = [("cv", metrics[key]) for key in cv] + [("test", metrics[key]) for key in test]
 
@@ -41,19 +41,14 @@ def leaderboard(outcome: Outcome, narrow: bool = False) -> Board:
         f"{'CV' if part == 'cv' else 'Test'} {m.name if narrow and ' ' in m.label else m.label}"
         for part, m in columns
     ]
-    header = ["Candidate", *titles, *EXPENSES, ""]
+    header = ["Candidate", *titles, *EXPENSE_TITLES, ""]
     return Board(header, [row(name, note) for name, note in notes(outcome).items()])
 
 
-def beside(outcome: Outcome) -> list[str]:
-    """Return the metrics that a leaderboard shows whichever one ranks it."""
-    return list(outcome.comparison.dataset.target_kind.usual_metrics)
-
-
 def expenses(card: Scorecard | None) -> list[str]:
-    """Return the time to fit, the time to predict and the size as text, as in EXPENSES."""
+    """Return the time to fit, the time to predict and the size as text, as in EXPENSE_TITLES."""
     if card is None:
-        return ["n/a"] * len(EXPENSES)
+        return ["n/a"] * len(EXPENSE_TITLES)
     return [
         "<0.01" if value < 0.01 else f"{value:,.{2 if value < 10 else 0}f}"
         for _, value in card.expense
@@ -63,7 +58,8 @@ def expenses(card: Scorecard | None) -> list[str]:
 def frame(outcome: Outcome) -> pd.DataFrame:
     """Return every score as a number, by candidate, with the primary metric's columns first."""
     comparison, status = outcome.comparison, notes(outcome)
-    keys = dict.fromkeys([outcome.decision.metric, *beside(outcome), *comparison.metrics])
+    usual = comparison.dataset.target_kind.usual_metrics
+    keys = dict.fromkeys([outcome.decision.metric, *usual, *comparison.metrics])
     rows = {
         name: {f"{part}_{key}": card.values[part][key] for key in keys for part in ("cv", "test")}
         | {f"test_{PINBALL}": card.test.get(PINBALL)}

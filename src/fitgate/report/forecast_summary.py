@@ -16,7 +16,7 @@ from fitgate.runtime.series.rows import ORIGIN
 from fitgate.runtime.times.frequency import moment
 
 # The first of these that was scored is what a forecast is shown beside.
-BASELINES = {
+BASELINE_WORDS = {
     "baseline_seasonal": "repeating last season",
     "baseline_naive": "repeating the last value",
 }
@@ -53,13 +53,13 @@ class ForecastSummary:
         if reported.card is None:
             candidate = best_candidate(outcome)
             label = f"today's {candidate}"
-        baseline = next(name for name in BASELINES if name in comparison.fits)
+        baseline = next(name for name in BASELINE_WORDS if name in comparison.fits)
         return cls(comparison, comparison.dataset, candidate, label, baseline, decision.metric)
 
     @property
     def guess(self) -> str:
         """What the baseline does, such as "repeating last season"."""
-        return BASELINES[self.baseline]
+        return BASELINE_WORDS[self.baseline]
 
     @property
     def guess_explained(self) -> str:

@@ -20,7 +20,7 @@ from fitgate.report.series_plots import SeriesPlotter
 from fitgate.report.wording import roughly
 
 MOST_STEP_GROUPS = 24  # Lines in the table of steps.
-ERRORS = ["error", "baseline_error", "test_error"]
+ERROR_COLUMNS = ["error", "baseline_error", "test_error"]
 HEIGHT = re.compile(r" (\d+)")  # In the path of a series, only a height follows a space.
 
 
@@ -36,7 +36,7 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
     }
     plotter = SeriesPlotter(dataset, backtest, coming)
     names, next_periods = ranked["name"].tolist(), _next_periods(dataset, coming)
-    figures = ranked[[*ERRORS, "size"]].to_numpy()
+    figures = ranked[[*ERROR_COLUMNS, "size"]].to_numpy()
 
     def plot(rank: int) -> Plot:
         return plotter.plot(ranked.index[rank], names[rank])
@@ -68,12 +68,13 @@ def section(summary: ForecastSummary, outcome: Outcome) -> dict[str, Any]:
 def ranked_series(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFrame:
     """Return each series' name, size and mean errors over every origin, the largest error first."""
     panel = dataset.panel
-    table = backtest.groupby("series")[ERRORS].mean().reindex(range(len(panel.keys)))
+    table = backtest.groupby("series")[ERROR_COLUMNS].mean().reindex(range(len(panel.keys)))
     table["name"] = dataset.spec.series_names(panel.keys)
     table["size"] = pd.DataFrame(np.abs(panel.values)).mean(axis="columns")
     sizes = table["size"].where(table["size"] > 0)
     rounding = NEGLIGIBLE * sizes.fillna(table["error"].mean())
-    table[ERRORS] = table[ERRORS].mask(table[ERRORS].le(rounding, axis="index"), 0)
+    errors = table[ERROR_COLUMNS]
+    table[ERROR_COLUMNS] = errors.mask(errors.le(rounding, axis="index"), 0)
     # Not a ratio of the two errors, since the baseline's is zero for a constant series.
     table["loss"] = (table["error"] - table["baseline_error"]) / sizes
     return table.sort_values("error", ascending=False, kind="stable")
@@ -143,7 +144,7 @@ def _by_step(backtest: pd.DataFrame, horizon: int, unit: str) -> list[dict[str, 
         lines.append(
             {
                 "steps": f"{first} to {last}" if first < last else str(first),
-                **{name: _error(part[name].mean(), unit) for name in ERRORS},
+                **{name: _error(part[name].mean(), unit) for name in ERROR_COLUMNS},
                 "bar": part["error"].mean() / worst,
                 "inside": f"{inside.mean():.0%}" if len(test) else "n/a",
                 "width": _error((test["upper"] - test["lower"]).mean(), unit),

@@ -13,7 +13,7 @@ from fitgate.report import drawing, wording
 from fitgate.report.templating import environment
 from fitgate.runtime.cells.columns import Column
 
-MOST_PARTS = 60  # Rows in one table of segments or series.
+MOST_SLICES = 60  # Rows in one table of segments or series.
 
 
 def render(found: Monitored, table: str) -> str:
@@ -28,7 +28,7 @@ def render(found: Monitored, table: str) -> str:
         table=table,
         places=_places,
         plots=plots,
-        most_parts=MOST_PARTS,
+        most_parts=MOST_SLICES,
     )
 
 

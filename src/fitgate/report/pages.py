@@ -66,7 +66,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "by": by,
         "scores": comparison.scores,
         "board": board.leaderboard(outcome),
-        "beside": board.beside(outcome),
+        "beside": list(dataset.target_kind.usual_metrics),
         "expenses": board.expenses,
         "standings": {metric.name: charts.standings(outcome, metric) for metric in by},
         "under": {metric.name: outcome.under(metric.name) for metric in by},
@@ -124,13 +124,14 @@ def _for_dvc(reported: ReportedModel, outcome: Outcome) -> dict[str, str]:
     scores, and each candidate's by the selection metric.
     """
     metric, scored = outcome.decision.metric, outcome.comparison.scores
+    usual = outcome.comparison.dataset.target_kind.usual_metrics
     candidates = {
         name: {f"cv_{metric}": brief_score(card.cv[metric])}
         for name, card in scored.candidates.items()
         if name not in scored.baselines
     }
     return {
-        "headline.json": headline(reported.name, reported.scores, metric, board.beside(outcome)),
+        "headline.json": headline(reported.name, reported.scores, metric, usual),
         "candidates.json": json.dumps(candidates, indent=2, ensure_ascii=False) + "\n",
         "predictions.csv": predictions_csv(reported, outcome),
     }

@@ -127,4 +127,4 @@ class YesNo(TargetKind):
         return 2 * min(yes, len(actual) - yes) or len(actual)
 
 
-QUANTITY, COUNT, YES_NO = TargetKind(), Count(), YesNo(("0", "1"))
+QUANTITY, YES_NO = TargetKind(), YesNo(("0", "1"))

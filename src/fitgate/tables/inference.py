@@ -44,7 +44,7 @@ from fitgate.tables.possible_types import (
     words,
 )
 
-SAMPLE = 1000  # Cells that a guess is made on, so that a long column costs no more.
+SAMPLE_CELLS = 1000  # Cells that a guess is made on, so that a long column costs no more.
 MANY_LABELS = 100  # So many are too many to learn one by one, if their words can be learnt.
 _CLASS = r"(?i)\d{1,4}[-/ ]?[a-z]{1,2}|[a-z]{1,2}-?\d{1,3}|[a-z]|[ivx]{2,4}"
 _COUNTER = re.compile(r"(no|nr|number|index|idx|row ?\w*|order|instant|unnamed \d+|column 1)")
@@ -112,10 +112,10 @@ def _parsed(
 
 
 def sample_cells(cells: pd.Series, markers: Sequence[str]) -> list[str]:
-    """Return the text of up to SAMPLE cells from all over the column, leaving out missing ones."""
+    """Return the text of a sample of cells from all over the column, without missing ones."""
     given = cells.notna() & (cells != "") if cells.dtype == "str" else cells.notna()
     at = np.flatnonzero(given)
-    cells = cells.iloc[at[:: len(at) // SAMPLE + 1]]
+    cells = cells.iloc[at[:: len(at) // SAMPLE_CELLS + 1]]
     blanks = MISSING | {marker.lower() for marker in markers}
     texts = (tidy(cell_text(cell)) for cell in cells.tolist())
     return [text for text in texts if text.lower() not in blanks]
@@ -142,7 +142,7 @@ def _holds_codes(parsed: Parsed) -> bool:
         return True  # <50, >50
     if not 0 < len(plain) <= min(MOST_CLASSES, len(parsed.cells) / 2) or (plain % 1).any():
         return False
-    strays = parsed.texts(parsed.strays, SAMPLE).tolist()
+    strays = parsed.texts(parsed.strays, SAMPLE_CELLS).tolist()
     return share(strays, _CLASS) > 0.5 and (len(strays) > 1 or len(plain) <= FEW)
 
 
@@ -150,7 +150,7 @@ def _is_text(labels: Sequence[str], rows: int) -> bool:
     """Whether the labels are many, and mostly phrases that share a word with some others."""
     if len(labels) < min(MANY_LABELS, max(FEW, rows / 2)):
         return False
-    sample = labels[:: len(labels) // (2 * SAMPLE) + 1]
+    sample = labels[:: len(labels) // (2 * SAMPLE_CELLS) + 1]
     phrases = [_WORD.findall(label.casefold()) for label in sample]
     times = Counter(word for phrase in phrases for word in set(phrase))
     shared = [any(1 < times[word] < len(sample) for word in p) for p in phrases if len(p) > 1]

@@ -9,8 +9,8 @@ from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import find_column, match_column
 from fitgate.runtime.errors import LeakError, quote
 
-SAMPLE = 2000  # Rows. With MOST_PARTS, the columns in a sum, this bounds the work.
-MOST_PARTS = 12
+SAMPLE_ROWS = 2000  # Rows. With MOST_TERMS, the columns in a sum, this bounds the work.
+MOST_TERMS = 12
 # Fewer rows than these may agree by chance: with a line, with a value for each label, and nearly.
 FEWEST_FOR_LINE, FEWEST_FOR_LABELS, FEWEST_FOR_NEAR = 10, 20, 30
 # The share of the target's variance that a leak may leave over, for rounding. Honest signal leaves
@@ -18,9 +18,9 @@ FEWEST_FOR_LINE, FEWEST_FOR_LABELS, FEWEST_FOR_NEAR = 10, 20, 30
 LEFT_OVER = 2e-5
 NEARLY = 0.1  # Of a constant's error. Carat leaves 0.3 of it in the price of diamonds.
 AGREEING = 0.95  # Of the rows, so that a few mistyped ones do not hide a leak.
-FEW_VALUES = 20  # With no more, such as ratings, an honest feature often equals the target.
+MOST_RATINGS = 20  # With no more, such as ratings, an honest feature often equals the target.
 SMOOTH = 0.3  # A series is smooth if its usual step is below this share of its spread.
-YES_NO_SAMPLE = 50_000  # Rows, so that a rare outcome has some.
+YES_NO_SAMPLE_ROWS = 50_000  # Rows, so that a rare outcome has some.
 IN_STEP = 0.8  # A leak's steps go the target's way, or all the other way, at least this clearly.
 
 
@@ -88,7 +88,7 @@ def _nearly_gives(values: pd.Series, target: pd.Series) -> str | None:
     else:
         # Counts that are mostly 0 agree by chance, so the commonest value is left out.
         equal = (values == y)[y != y.mode()[0]].mean()
-        if equal > 0.5 and y.nunique() > FEW_VALUES:
+        if equal > 0.5 and y.nunique() > MOST_RATINGS:
             return f"equals {quote(target.name)} in {equal:.0%} of the rows"
         y = y.iloc[np.argsort(values.to_numpy(), kind="stable")]
         residuals = (y - (y.shift(1) + y.shift(-1)) / 2) / np.sqrt(1.5)
@@ -144,7 +144,7 @@ def _knows_only_the_past(values: pd.Series, target: pd.Series) -> bool:
 
 def _sample(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Return a sample of rows without copies, which would agree with each other for free."""
-    most = YES_NO_SAMPLE if schema.target.outcomes else SAMPLE
+    most = YES_NO_SAMPLE_ROWS if schema.target.outcomes else SAMPLE_ROWS
     rows = rows.sample(min(most, len(rows)), random_state=0)
     return rows[~pd.Series(schema.identify(rows), rows.index).duplicated()]
 
@@ -218,7 +218,7 @@ def _plain_sum(numbers: pd.DataFrame, target: pd.Series) -> dict[str, int]:
     residuals = y - y.mean()
     collinear = 1e-12 * (remaining**2).sum(axis=0)  # A column with less left is rounding error.
     chosen: list[int] = []
-    for _ in range(min(MOST_PARTS, x.shape[1], len(y) // 3)):
+    for _ in range(min(MOST_TERMS, x.shape[1], len(y) // 3)):
         squares = (remaining**2).sum(axis=0)
         gain = (residuals @ remaining) ** 2 / np.where(squares > collinear, squares, np.inf)
         if not gain.max() > 0:

@@ -17,7 +17,7 @@ from fitgate.runtime.cells.units import COUNT, CRORE, DURATION, LETTERS, is_buil
 from fitgate.runtime.errors import FitgateError, SettingError, count, quote, some
 from fitgate.runtime.times.centuries import LAST_YEAR, has_short_year, last_year_of
 from fitgate.runtime.times.forms import BARE_WEEKS
-from fitgate.tables.inference import SAMPLE, infer_column, sample_cells
+from fitgate.tables.inference import SAMPLE_CELLS, infer_column, sample_cells
 from fitgate.tables.memory import within_memory
 from fitgate.tables.names import kind_by_name
 from fitgate.tables.possible_types import FEW, NEARLY_ALL
@@ -152,7 +152,7 @@ def _spellings(cells: pd.Series) -> set[str]:
 def _has_short_years(column: Column, parsed: Parsed) -> bool:
     if column.kind != "date":
         return False
-    return bool(has_short_year(parsed.texts(~parsed.missing, SAMPLE)).all())
+    return bool(has_short_year(parsed.texts(~parsed.missing, SAMPLE_CELLS)).all())
 
 
 def _guesses(column: Column, parsed: Parsed) -> list[str]:

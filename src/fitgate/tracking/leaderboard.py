@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from fitgate.tracking import sqlite
-from fitgate.tracking.standings import CURRENT, RANK
+from fitgate.tracking.run_status import CURRENT, RANK
 from fitgate.tracking.store import Store
 
 # The tag and its JSON are internals of MLflow's UI; tests/end_to_end/test_browser.py holds them.

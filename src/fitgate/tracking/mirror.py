@@ -5,7 +5,7 @@ from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
 from fitgate.model.model import Model
 from fitgate.promotion.statuses import candidate_in_service
-from fitgate.tracking import leaderboard, monitoring, notes, registry, runs, standings
+from fitgate.tracking import leaderboard, monitoring, notes, registry, run_status, runs
 from fitgate.tracking.store import Store
 
 
@@ -45,7 +45,8 @@ def mirror_rollback(store: Store, model: Model, reason: str) -> int:
     store.client.set_model_version_tag(store.name, str(number), registry.ROLLBACK, "true")
     registry.set_alias(store, number, reason)
     live = registry.aliased(store)
-    standings.move_champion(store, live.run if live else None, notes.about_earlier_champion(number))
+    tags = notes.about_earlier_champion(number)
+    run_status.move_champion(store, live.run if live else None, tags)
     leaderboard.describe(store, notes.about_rollback(model.card.candidate, number))
     return number
 
@@ -72,12 +73,12 @@ def _label_runs(
     live = registry.aliased(store)
     twin = candidate_in_service(comparison, champion.card if champion else None)
     tags = notes.about_runs(comparison, decision, twin, live.number if live else None)
-    ranks = standings.rank_tags(decision.ranking)
+    ranks = run_status.rank_tags(decision.ranking)
     tags_by_run = {ids[name]: found | ranks.get(name, {}) for name, found in tags.items()}
     if live and live.run and twin is None:
         earlier = notes.about_earlier_champion(live.number)
         tags_by_run[live.run] = tags_by_run.get(live.run, {}) | earlier
-    standings.set_standings(store, tags_by_run)
+    run_status.set_statuses(store, tags_by_run)
     metric = comparison.metrics[decision.metric]
     in_service = (live.candidate, live.number) if live else None
     shown = [metric.name, *comparison.dataset.target_kind.usual_metrics]

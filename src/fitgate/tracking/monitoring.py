@@ -13,7 +13,7 @@ from fitgate.tracking.leaderboard import NOTE, run_link, save_monitoring_view
 from fitgate.tracking.store import Store
 
 _CHECK = "check."  # Starts a tag for each table that is logged, which ends in its fingerprint.
-_UNTIL = "judged_until"  # The tag with the latest date of the rows that gave the standing.
+_UNTIL = "judged_until"  # The tag with the latest date of the rows that gave the status.
 DAY = 86_400_000  # In milliseconds.
 
 
@@ -63,16 +63,14 @@ def log_check(store: Store, found: Monitored, table: str, page: str) -> tuple[st
 
 
 def _replaces(found: Monitored, run: Run) -> bool:
-    """Whether findings are the model's new standing.
+    """Whether findings are the model's new status.
 
-    Rows that tell nothing clear no alarm, and rows older than the standing's change nothing.
+    Rows that tell nothing clear no alarm, and rows older than those last judged change nothing.
     """
-    standing = run.data.tags
-    if found.until and found.until < standing.get(_UNTIL, ""):
+    status = run.data.tags
+    if found.until and found.until < status.get(_UNTIL, ""):
         return False
-    has_alarm = (
-        standing.get("action") in ("retrain", "mend") or standing.get("verdict") == "degraded"
-    )
+    has_alarm = status.get("action") in ("retrain", "mend") or status.get("verdict") == "degraded"
     return found.action != "wait" or not has_alarm
 
 
@@ -81,7 +79,7 @@ def _show_action(store: Store, run: Run, found: Monitored, table: str) -> None:
     client, run_id = store.client, run.info.run_id
     tags = {
         "action": found.action,
-        "why": found.summary[0][: notes.LONGEST],
+        "why": found.summary[0][: notes.LONGEST_TAG],
         NOTE: "\n\n".join(
             map(notes.markdown, [f"{found.summary[0]} ({table})", *found.summary[1:3]])
         ),

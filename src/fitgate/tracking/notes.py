@@ -12,7 +12,7 @@ from fitgate.report import templating
 from fitgate.runtime.card import Card
 from fitgate.runtime.errors import count, quote
 
-LONGEST = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
+LONGEST_TAG = 1000  # Characters of a reason, which can quote a long error. MLflow limits a tag.
 ACCEPTED = "accepted: "  # Starts the reason of a model that `selection.accept` forced through.
 _CHOICES = {
     "simplest": "as the simplest",
@@ -45,7 +45,7 @@ def about_runs(
             tags["champion"] = "true"
             status = ", ".join(dict.fromkeys(filter(None, ["champion", status])))
             why = f"version {version}; {why}"
-        found[name] = tags | {"status": status or "behind", "why": why[:LONGEST]}
+        found[name] = tags | {"status": status or "behind", "why": why[:LONGEST_TAG]}
     return found
 
 
@@ -75,7 +75,7 @@ def about_experiment(decision: Decision, metric: Metric, champion: tuple[str, in
         return markdown(f"{live} {won}.")
     gist = f"Failed the check {quote(decision.refusals[0].name)}"
     won = f"{won}, but " if decision.winner else ""
-    return markdown(f"{gist}: {won}{details(decision.refusals)[:LONGEST]}. {live}")
+    return markdown(f"{gist}: {won}{details(decision.refusals)[:LONGEST_TAG]}. {live}")
 
 
 def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:
@@ -100,7 +100,7 @@ def about_version(card: Card, reason: str) -> tuple[dict[str, str], str | None]:
         text += f" These scores leave out {count(far, 'far row')}, which the run's include."
     text += f" It learnt from {card.rows:,} rows." if card.rows else ""
     if reason.startswith(ACCEPTED):
-        text = f"The gate refused it, and it was {reason[:LONGEST]}. {text}"
+        text = f"The gate refused it, and it was {reason[:LONGEST_TAG]}. {text}"
     return tags, markdown(text)
 
 

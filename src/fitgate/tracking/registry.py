@@ -162,7 +162,7 @@ def register(store: Store, model: Model, run_id: str | None, reason: str) -> int
     # The files go first, so that a version never points at half a model.
     source, run_id, model_id = _log_model(store, model, run_id)
     tags = {"fingerprint": card.fingerprint, "candidate": card.candidate, "format": str(FORMAT)}
-    tags |= {"learners": model.learners_id, "reason": reason[: notes.LONGEST]}
+    tags |= {"learners": model.learners_id, "reason": reason[: notes.LONGEST_TAG]}
     tags |= {"accepted": "true"} if reason.startswith(notes.ACCEPTED) else {}
     tags |= {"data": card.data[:8]} if card.data else {}
     tags |= {"commit": store.origin.commit} if store.origin.commit else {}
@@ -243,7 +243,7 @@ def _record_succession(store: Store, old: int, new: int, reason: str) -> None:
     replacements = latest(new, "replaced")
     if replacements or new < old:  # Formats 1 and 2 did not tag a version that they replaced.
         key = f"shipped_again_{max(1, replacements)}"
-        told = f"{now}, in place of version {old}: {reason}"[: notes.LONGEST]
+        told = f"{now}, in place of version {old}: {reason}"[: notes.LONGEST_TAG]
         store.client.set_model_version_tag(store.name, str(new), key, told)
 
 

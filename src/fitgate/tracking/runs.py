@@ -16,7 +16,7 @@ from fitgate.tracking import notes, provenance
 from fitgate.tracking.store import Store
 
 PLOT = "residuals.svg"
-SETTINGS = "params.yaml"
+SETTINGS_FILE = "params.yaml"
 COMMIT = "mlflow.source.git.commit"
 _HAS_SETTINGS = "commit_has_settings"
 _COMMITTED_IN = "settings_committed_in"
@@ -63,8 +63,8 @@ def log_runs(
         if run.info.status != status:  # New, or left half-written by a kill.
             _log_values(store, comparison, params, name, run_id)
         files = [file.path for file in client.list_artifacts(run_id)]
-        if SETTINGS not in files:
-            client.log_text(run_id, settings, SETTINGS)
+        if SETTINGS_FILE not in files:
+            client.log_text(run_id, settings, SETTINGS_FILE)
         if (
             name in comparison.fits
             and PLOT not in files
@@ -132,7 +132,7 @@ def _create(store: Store, comparison: Comparison, name: str, tags: dict[str, str
     known = {
         "data": comparison.dataset.report.fingerprint[:8],
         "split": f"{how.method} {fingerprint(comparison.dataset.split.folds)[:8]}",
-        "error": comparison.failures.get(name, "")[: notes.LONGEST],
+        "error": comparison.failures.get(name, "")[: notes.LONGEST_TAG],
     }
     given = {key: value for key, value in (tags | known).items() if value}
     return store.client.create_run(store.experiment, tags=given, run_name=name)

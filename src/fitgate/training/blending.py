@@ -15,7 +15,7 @@ from fitgate.training.losses import POWERS, row_losses
 from fitgate.training.problem import Problem
 from fitgate.training.subsets import checked_rows, probe_rows, train_score_rows
 
-MOST_ROWS = 25_000  # A few weights need no more to settle.
+SAMPLE_ROWS = 25_000  # A few weights need no more to settle.
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.
 # Members are left out while that adds no more than this share to the loss. On 22 tables it saved a
 # fifth of the time to predict, and cost 0.02% of the held-out error.
@@ -84,7 +84,7 @@ def blend(
 
 def _learn(problem: Problem, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> Blend:
     """Return the blend of least loss, given each member's held-out predictions of these rows."""
-    thinned = slice(None, None, 1 + len(rows) // MOST_ROWS)
+    thinned = slice(None, None, 1 + len(rows) // SAMPLE_ROWS)
     some, columns = rows[thinned], predicted[:, thinned].T
     y, row_weights = problem.y[some], problem.sample_weight(loss)[some]
     shrinkage = problem.blend_shrinkage(rows)

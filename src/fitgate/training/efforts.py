@@ -16,7 +16,7 @@ QUICK |= {"poisson", "tweedie", "boost_poisson", "boost_tweedie", "logistic"}
 # Logistic regression replaces the first, and the others aim at or near the median.
 NOT_FOR_YES_NO = {"linear", "huber", "boost_quantile", "network_mae"}
 # These learn from a sample or have 16 leaves, so on a larger table they add little but time.
-MOST_ROWS = {"tree": 200_000, "log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
+ROW_LIMITS = {"tree": 200_000, "log_kernel": 200_000, "forest": 200_000, "kernel": 500_000}
 MOST_WIDENED_ROWS = 1_000_000  # Past these, memory is too scarce to give a network more columns.
 # From here, four folds save a sixth of the fitting, with intervals as five give at 15,000 rows.
 # Three would save a third, but take over twice the gap between two candidates to break a tie.
@@ -82,7 +82,7 @@ def default_candidates(
     if effort == "quick":
         singles = {name: single for name, single in singles.items() if name in QUICK}
     if effort != "best":
-        singles = {n: single for n, single in singles.items() if rows <= MOST_ROWS.get(n, rows)}
+        singles = {n: single for n, single in singles.items() if rows <= ROW_LIMITS.get(n, rows)}
     blends = {f"blend_{loss}": {"model": "blend", "loss": loss} for loss in losses}
     return singles | blends
 

@@ -10,7 +10,7 @@ from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.features import Function, derive
-from fitgate.runtime.target_kind import COUNT
+from fitgate.runtime.target_kind import Count
 from fitgate.training.dataset import Dataset
 from fitgate.training.efforts import default_metric
 from fitgate.training.losses import POWERS
@@ -67,7 +67,7 @@ def make_problems(
         inputs=[[column.name] for column in dataset.schema.features],
         given=given,
         checked=checked_rows(split),
-        target_kind=COUNT if is_count else dataset.target_kind,
+        target_kind=Count() if is_count else dataset.target_kind,
         exposure=exposure,
         subjects=dataset.subject_folds,
     )

@@ -27,7 +27,7 @@ SIGNIFICANCE = 0.01
 # near 0 where their effect is smooth, as with ages and hours.
 LEAST_ROUGHNESS = 0.5
 # These bound the time: the columns that get a model each, its rows, and the rows of one subject.
-MOST_TRIED, MOST_ROWS, MOST_ROWS_EACH = 4, 2000, 100
+MOST_TRIED, SAMPLE_ROWS, MOST_ROWS_EACH = 4, 2000, 100
 FOLDS, TREES = 3, 60
 BOOSTER = {"learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 5, "max_bin": 63}
 _CALENDAR_PARTS = {"hour", "hr", "weekday", "dow", "day", "week", "month", "mnth"}  # None is new.
@@ -128,14 +128,14 @@ def _are_ids(values: pd.Series, counts: pd.Series) -> bool:
 
 
 def _sample(labels: pd.Series) -> np.ndarray:
-    """Return the positions of up to MOST_ROWS rows, drawn subject by subject."""
+    """Return the positions of up to SAMPLE_ROWS rows, drawn subject by subject."""
     random = np.random.default_rng(0)
     codes = pd.factorize(labels, sort=True)[0]
     rows = random.permutation(np.flatnonzero(codes >= 0))
-    each = np.clip(MOST_ROWS // (codes.max() + 1), FOLDS + 1, MOST_ROWS_EACH)
+    each = np.clip(SAMPLE_ROWS // (codes.max() + 1), FOLDS + 1, MOST_ROWS_EACH)
     rows = rows[pd.Series(rows).groupby(codes[rows]).cumcount() < each]
     turns = random.permutation(codes.max() + 1)[codes[rows]]
-    return np.sort(rows[np.argsort(turns, kind="stable")[:MOST_ROWS]])
+    return np.sort(rows[np.argsort(turns, kind="stable")[:SAMPLE_ROWS]])
 
 
 def _new_subject_errors(x: pd.DataFrame, y: np.ndarray, subject: str) -> np.ndarray:

@@ -7,7 +7,6 @@ import base64
 import hashlib
 import io
 import re
-import sys
 import zipfile
 from collections.abc import Iterable
 from importlib import metadata
@@ -16,11 +15,12 @@ from pathlib import Path
 from fitgate.config import Candidate
 from fitgate.files import files_under
 from fitgate.learners.chronos import CHRONOS, installed_pins
+from fitgate.runtime.environment import python_version
 from fitgate.runtime.learners.weights import REQUIREMENT
 
 USUAL = "requirements.txt"
 BESIDE_OWN = "requirements-fitgate.txt"  # In a folder that had requirements of its own.
-PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+PYTHON = python_version()
 WHEEL = re.compile(r"vendor/fitgate-([^-\s]+)-py3-none-any\.whl")
 _FOR_PYTHON = re.compile(r"(?<=# For Python )\d+\.\d+")
 _WHEEL_INFO = "Wheel-Version: 1.0\nGenerator: fitgate\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

@@ -22,7 +22,7 @@ RECENT_SHARE = 0.05  # In time, the future is predicted from at least this share
 # it has seen. To wait as long as a linear model must cost 4% on the tuning tables of
 # benchmarks/dated.py, and to wait for the full year cost one cut of hotel rates 60%.
 LOCAL_YEARS = 11 / 12
-LARGEST = 1e100  # Its cube is still a float.
+MAX_INPUT = 1e100  # Its cube is still a float.
 
 
 class ColumnEncoder(Protocol):
@@ -124,7 +124,7 @@ class Encoder:
         x, out = Arrays.of(x), self._zeros(len(x))
         names, starts, scales = self._numbers
         for block in column_blocks(len(names), len(x)):
-            values = np.array([x[name] for name in names[block]], float).clip(-LARGEST, LARGEST)
+            values = np.array([x[name] for name in names[block]], float).clip(-MAX_INPUT, MAX_INPUT)
             out.T[starts[block]] = scales.apply(values, block)
         self._labels.fill(out, x)
         for other, part in self._others:
@@ -191,4 +191,4 @@ def _end_of_trend(values: pd.Series, sample: Sample) -> float:
 
 
 def _floats(values: pd.Series) -> np.ndarray:
-    return np.asarray(values.to_numpy(float).clip(-LARGEST, LARGEST))
+    return np.asarray(values.to_numpy(float).clip(-MAX_INPUT, MAX_INPUT))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Arrays
-from .scales import LARGEST
+from .scales import MAX_ENCODED
 
 BLOCK_ROWS = 16_384  # Encoded at a time, so that memory does not grow with the batch.
 
@@ -150,7 +150,7 @@ class Frame:
 def _as_in_training(values: pd.Series, labels: tuple[Any, ...] | None) -> pd.Series:
     """Clip numbers to float32's range, or order a category's labels as in training, new last."""
     if labels is None:
-        return values.clip(-LARGEST, LARGEST) if values.dtype.kind == "f" else values
+        return values.clip(-MAX_ENCODED, MAX_ENCODED) if values.dtype.kind == "f" else values
     values = values.astype("category")
     return values.cat.set_categories(list(dict.fromkeys([*labels, *values.dropna().unique()])))
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..privacy import outer_range, rounded, top_coded, top_coded_columns
+from ..target_kind import TargetKind
 
 FOLDS = 5  # For cross-fitting an encoding, as in scikit-learn's TargetEncoder.
 PERIODS = 20  # The same in time: more, since the first has nothing earlier to learn from.
@@ -68,7 +69,7 @@ class Sample:
 
     def top_coded(self) -> Self:
         """Return the sample that a built-in model learns from, in which no cell stands far out."""
-        y = self.y if np.isin(self.y, (0, 1)).all() else top_coded(self.y)
+        y = top_coded(self.y) if TargetKind.of_values(self.y).has_outliers else self.y
         weights = None if self.weights is None else top_coded(self.weights)
         if weights is not None and not np.array_equal(weights, self.sample_weight):
             weights = weights / weights.mean()

@@ -9,7 +9,7 @@ import numpy as np
 from ..privacy import rounded
 
 SAMPLE_ROWS = 100_000  # Enough to place a median or a quantile.
-LARGEST = 1e30  # Fits a float32, with room to add and multiply.
+MAX_ENCODED = 1e30  # Fits a float32, with room to add and multiply.
 
 Numbers = Literal["raw", "filled", "scaled", "tamed", "unskewed"]
 
@@ -71,7 +71,8 @@ class Scale:
         column = np.minimum(column, self.ceiling)
         if self.numbers == "raw":
             return np.where(np.isnan(column), self.median, column)
-        return np.asarray(((self._shape(column) - self.mean) * self.factor).clip(-LARGEST, LARGEST))
+        scaled = (self._shape(column) - self.mean) * self.factor
+        return np.asarray(scaled.clip(-MAX_ENCODED, MAX_ENCODED))
 
     def _shape(self, column: np.ndarray) -> np.ndarray:
         """Fill the blanks and, as far as `numbers` asks, pull in far-out values and a long tail."""

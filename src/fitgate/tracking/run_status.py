@@ -27,7 +27,7 @@ def rank_tags(ranking: list[str]) -> dict[str, dict[str, str]]:
     return {name: {RANK: str(place).zfill(digits)} for place, name in enumerate(ranking, 1)}
 
 
-def set_standings(store: Store, wanted: dict[str, dict[str, str]]) -> None:
+def set_statuses(store: Store, wanted: dict[str, dict[str, str]]) -> None:
     """Give these runs, by id, their tags for the latest decision, and word others' as past."""
     tagged = {
         run.info.run_id: run
