@@ -7,7 +7,7 @@ from monitored import sales, ship, simulation
 
 import fitgate
 from fitgate.evaluation.metric import Actuals
-from fitgate.monitoring.degradation import MAE, Errors, Rise, judge
+from fitgate.monitoring.degradation import MAE, Errors, RatioTest, judge
 from fitgate.monitoring.dependence import Dependence
 
 IN_TIME = {"method": "time", "column": "day"}
@@ -39,7 +39,7 @@ def degraded_share(noise, rows, rise, trials):
             "in groups": Dependence.in_groups(np.abs(old), np.arange(1000) // 25),
         }.get(noise, Dependence())
         then, now = (Errors(Actuals(e), 0 * e, dependence, 25) for e in (old, rise * new))
-        found.append(judge([Rise(MAE, now, then.record(MAE))]) == "degraded")
+        found.append(judge([RatioTest(MAE, now, then.record(MAE))]) == "degraded")
     return np.mean(found)
 
 
@@ -53,13 +53,15 @@ def test_a_rise_of_a_quarter_is_found_in_500_rows():
 
 
 def test_an_error_half_over_the_promise_on_100_rows_is_too_high_whatever_the_season():
-    seasons = Dependence(runs=(2, 4, 8, 16, 32, 64, 128, 256))  # 256 rows are as good as one.
+    seasons = Dependence(
+        design_effects=(2, 4, 8, 16, 32, 64, 128, 256)
+    )  # 256 rows are as good as one.
     old = np.random.default_rng(0).normal(size=1000)
     expected = Errors(Actuals(old), 0 * old, seasons).record(MAE)
 
     def verdict(rows, rise):
         new = np.full(rows, rise * np.abs(old).mean())
-        return judge([Rise(MAE, Errors(Actuals(new), 0 * new, seasons), expected)])
+        return judge([RatioTest(MAE, Errors(Actuals(new), 0 * new, seasons), expected)])
 
     cases = [(100, 1.51), (99, 1.51), (99, 1.3), (100, 1.3), (30, 1.2)]
     assert [verdict(*case) for case in cases] == ["degraded", "unknown", "unknown", "fine", "fine"]

@@ -7,14 +7,14 @@ from fitgate.evaluation.metric import Actuals
 from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.error_summary import ErrorSummary
-from fitgate.monitoring.reference_metrics import assess_coverage
+from fitgate.monitoring.performance.promise import assess_coverage
 from fitgate.runtime.intervals import Band
 
 
 def test_synthetic_rows_have_the_bias_and_the_squared_error_of_the_true_ones():
     random = np.random.default_rng(0)
     actual, errors = random.uniform(100, 200, 1000), random.standard_t(3, 1000)
-    made, predicted, _ = ErrorSummary.of(Actuals(actual), actual + errors).rows()
+    made, predicted = ErrorSummary.of(Actuals(actual), actual + errors).rows()
     synthetic = predicted - made.values
     assert synthetic.mean() == pytest.approx(errors.mean())
     assert np.mean(synthetic**2) == pytest.approx(np.mean(errors**2))

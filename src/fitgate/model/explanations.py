@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.monitoring.profile import Profile
-from fitgate.monitoring.summaries import Summary
+from fitgate.monitoring.summaries import ColumnSummary
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.series.ahead import stack
 
@@ -33,7 +33,8 @@ class Explainer:
         self._predict_rows = predict
         features = [column.name for column in columns]
         # A model of format 1 has no typical values, so its walks start from a row of blanks.
-        blank = {c.name: Summary(name=c.name, kind=c.kind, points=(None,) * 8) for c in columns}
+        nones = (None,) * 8
+        blank = {c.name: ColumnSummary(name=c.name, kind=c.kind, points=nones) for c in columns}
         summaries = profile.columns or blank
         self.names = ["why_base", *(f"why_{name}" for name in features)]
         while (twice := pd.Index(self.names).duplicated()).any():  # A column may be named base.

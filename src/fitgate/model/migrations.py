@@ -21,7 +21,7 @@ from fitgate.files import unpack_arrays
 from fitgate.model.track_record import TRACK_RECORD, TrackRecord
 from fitgate.monitoring.profile import PROFILE, Profile
 from fitgate.monitoring.reference import Reference
-from fitgate.monitoring.summaries import Summary, measure
+from fitgate.monitoring.summaries import ColumnSummary, as_numbers
 from fitgate.runtime import storage
 from fitgate.runtime.card import Card
 from fitgate.runtime.environment import CannotRunError, require_lightgbm, require_python
@@ -44,7 +44,7 @@ def summaries_of_format_2(card: Card, data: Mapping[str, bytes]) -> dict[str, by
         periods = stored["origins"] + stored["steps"]
         periods = periods - periods.max() + spec.frequency.periods(history[spec.time]).max()
         time, rows = spec.time, card.rows or rows
-        positions = measure(pd.Series(spec.frequency.times(periods)))
+        positions = as_numbers(pd.Series(spec.frequency.times(periods)))
         keys = (stored[name] for name in ("series", "steps", "origins"))
         reference = Reference.of_forecasts(actual, predicted, *keys)
     else:
@@ -81,7 +81,7 @@ def require_environment_of_format_2(card: Card, data: Mapping[str, bytes], pytho
         )
 
 
-def _times(summary: Summary, stage: np.ndarray, learnt: int) -> np.ndarray:
+def _times(summary: ColumnSummary, stage: np.ndarray, learnt: int) -> np.ndarray:
     """Estimate each row's time from its rank and the deciles of the `learnt` earliest times.
 
     `stage` rises with time, and shows whether the file runs forwards or backwards.

@@ -16,10 +16,10 @@ from fitgate.config import Format
 from fitgate.model.explanations import Explainer
 from fitgate.model.migrations import learnt_in_format_1
 from fitgate.model.package import Package
-from fitgate.monitoring.fault import Accepted
+from fitgate.monitoring.fault import AcceptedFault
 from fitgate.monitoring.findings import Monitored
 from fitgate.monitoring.monitor import monitor_forecasts, monitor_rows
-from fitgate.monitoring.summaries import measure
+from fitgate.monitoring.summaries import as_numbers
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.digests import share_rows, sketch
@@ -227,7 +227,7 @@ class RowModel(Model):
         """Mark the typed rows that are from the model's own table: by time, order or content."""
         record, schema = self.track_record, self.card.reading
         if record and record.time in rows:
-            times = measure(rows[record.time])
+            times = as_numbers(rows[record.time])
             # A batch that starts at the table's last time goes on from there, as within a year.
             last = record.span(times)[1]
             overlaps = ((times <= record.last) & (times < last)).any()
@@ -300,7 +300,7 @@ class ForecastModel(Model):
         return forecasts, notices
 
     @property
-    def accepted(self) -> tuple[Accepted, ...]:
+    def accepted(self) -> tuple[AcceptedFault, ...]:
         """None: its history holds what was accepted, which is then no step any more."""
         return ()
 

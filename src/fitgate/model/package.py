@@ -29,7 +29,7 @@ from fitgate.model.mlmodel import (
     python_of,
 )
 from fitgate.model.track_record import CHECKSUMS, LINEAGE, TRACK_RECORD, Lineage, TrackRecord
-from fitgate.monitoring.fault import Accepted
+from fitgate.monitoring.fault import AcceptedFault
 from fitgate.monitoring.profile import PROFILE, Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
@@ -174,7 +174,7 @@ class Package:
         return Lineage.decode(self.files.get(LINEAGE, b"{}"), f"The model's {LINEAGE}")
 
     @property
-    def accepted(self) -> tuple[Accepted, ...]:
+    def accepted(self) -> tuple[AcceptedFault, ...]:
         """The faults of its newest rows that a person declared real."""
         return self.lineage.accepted
 

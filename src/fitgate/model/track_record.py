@@ -10,8 +10,8 @@ from fitgate.evaluation.metric import Actuals
 from fitgate.files import fingerprint
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors
-from fitgate.monitoring.fault import Accepted
-from fitgate.monitoring.summaries import measure
+from fitgate.monitoring.fault import AcceptedFault
+from fitgate.monitoring.summaries import as_numbers
 from fitgate.runtime.cells.schema import Schema, hash_rows
 from fitgate.runtime.privacy import MIN_ROWS, inner_range
 from fitgate.runtime.records import Document
@@ -78,7 +78,7 @@ class TrackRecord(Document):
         schema, time, report = dataset.schema, dataset.time, dataset.report
         is_forecast = isinstance(dataset, SeriesDataset)
         rows = dataset.table[dataset.table[schema.target.name].notna()]
-        exact = np.sort(measure(rows[time])) if time else np.arange(len(rows), dtype=float)
+        exact = np.sort(as_numbers(rows[time])) if time else np.arange(len(rows), dtype=float)
         first, last = inner_range(exact)
         times = np.fmin(np.fmax(exact, first), np.inf if is_forecast else last)
         periods = int(np.clip(len(rows) // ROWS_PER_SLICE, 1, MOST_SLICES)) if time else 0
@@ -118,7 +118,7 @@ class TrackRecord(Document):
     def slices(self, schema: Schema, rows: pd.DataFrame) -> np.ndarray:
         """Return the slice that each typed row is of, or -1 for one that the table had not."""
         if self.time:
-            times = measure(rows[self.time])
+            times = as_numbers(rows[self.time])
             periods = np.searchsorted(self.period_ends or [self.last], times.clip(max=self.last))
             first, last = self.span(times)
             return np.where((first <= times) & (times <= last), periods, -1)
@@ -165,7 +165,7 @@ class Lineage(Document):
     """
 
     tables: tuple[str, ...] = ()  # Those that they learnt from, oldest first.
-    accepted: tuple[Accepted, ...] = ()
+    accepted: tuple[AcceptedFault, ...] = ()
     effort: str | None = None  # That at which `compare` chose its candidates, if it did.
 
 

@@ -1,25 +1,26 @@
-"""Where a change begins and ends."""
+"""CUSUM change points: where a change in a sequence begins and ends."""
 
 import numpy as np
 
-# The log likelihood ratio that it takes to say that a change began after the first row, or ended
-# before the last. It is odds of 55 to 1.
-END_PREFERENCE = 4
+# The log likelihood ratio that it takes to place a change point, and not let the change go on to
+# that end of the sequence. It is odds of 55 to 1.
+CHANGE_POINT_PENALTY = 4
 
 
-def likeliest_run(evidence: np.ndarray, preference: float = END_PREFERENCE) -> slice:
-    """Return the run of consecutive items with the largest sum of evidence, by Page's CUSUM.
+def cusum_run(log_ratios: np.ndarray, penalty: float = CHANGE_POINT_PENALTY) -> slice:
+    """Return the run of consecutive items that has most likely changed, by Page's CUSUM.
 
-    `evidence` is each item's log likelihood ratio of changed against unchanged. A run gains
-    `preference` for each end of the items that it reaches.
+    `log_ratios` holds each item's log likelihood ratio of changed against unchanged. The run is the
+    one with the largest sum, less `penalty` for each of its ends that lies inside the sequence.
     """
-    totals = np.cumsum(np.append(0.0, evidence))
-    totals[0] -= preference
-    totals[-1] += preference
-    stop = int((totals[1:] - np.minimum.accumulate(totals[:-1])).argmax()) + 1
-    return slice(int(totals[:stop].argmin()), stop)
+    sums = np.cumsum(np.append(0.0, log_ratios))
+    sums[0] -= penalty
+    sums[-1] += penalty
+    cusum = sums[1:] - np.minimum.accumulate(sums[:-1])
+    stop = int(cusum.argmax()) + 1
+    return slice(int(sums[:stop].argmin()), stop)
 
 
-def rise_evidence(ratios: np.ndarray, rise: float | np.ndarray) -> np.ndarray:
-    """Return the log likelihood ratio of a `rise`, for exponential errors `ratios` times usual."""
-    return np.asarray(ratios * (1 - 1 / rise) - np.log(rise))
+def exponential_log_ratio(losses: np.ndarray | float, mean: float) -> np.ndarray:
+    """Return the log likelihood ratio that exponential losses have this `mean`, and not 1."""
+    return np.asarray(losses * (1 - 1 / mean) - np.log(mean))

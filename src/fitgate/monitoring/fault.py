@@ -7,62 +7,47 @@ from typing import Literal
 
 from pydantic import computed_field, field_validator
 
+from fitgate.monitoring.thresholds import ACCEPTED_FACTOR_MARGIN
 from fitgate.runtime.errors import count, quote, some
 from fitgate.runtime.records import Record
 
 FaultKind = Literal["unit", "blanks", "zeros", "constant", "outliers", "labels", "unrelated"]
-MOST_NAMED = 5  # Series in one sentence.
+MAX_NAMED = 5  # Series, faults or inputs that are named in words. The rest are counted.
+POWER_OF_TEN_TOLERANCE = 0.1  # A factor this near to 10, 100 or 0.1 is reported as that.
 
 
 class Fault(Record):
-    """A column that is broken, in all the new rows or in a run of them.
-
-    Attributes
-    ----------
-    since, until
-        The time of the run's first row or, where it has none or a lone one, its place, as in
-        "row 301"; and that of its last row, if sound rows follow.
-    rows, share
-        The rows of the run, and the share of them that is broken.
-    everywhere
-        Whether the run is all the new rows.
-    factor
-        Of a change of unit, or in the rate of a yes/no target.
-    value
-        The one number that the broken cells hold, if they do.
-    labels, replaced
-        New labels, and the known ones that have gone.
-    series
-        In a forecast, where only these are broken.
-    """
+    """A column that is broken, in all the new rows or in a run of consecutive ones."""
 
     column: str
     kind: FaultKind
-    factor: float | None = None
-    since: str
-    until: str | None = None
-    rows: int
-    share: float = 1
-    everywhere: bool
-    value: float | None = None
-    labels: list[str] = []
-    replaced: list[str] = []
-    series: list[str] = []
+    factor: float | None = None  # Of a change of unit, or in the rate of a yes/no target.
+    since: str  # The time of the run's first row, or else its place, as in "row 301".
+    until: str | None = None  # That of its last row, if sound rows follow.
+    rows: int  # In the run.
+    share: float = 1  # Of those rows, that is broken.
+    everywhere: bool  # Whether the run is all the new rows.
+    value: float | None = None  # The one number that the broken cells hold, if they do.
+    labels: list[str] = []  # New labels,
+    replaced: list[str] = []  # and the known ones that have gone.
+    series: list[str] = []  # In a forecast, if only these are broken.
 
     @field_validator("factor")
     @classmethod
     def _rounded(cls, factor: float | None) -> float | None:
-        """Keep two digits, or take the power of ten that a factor is within a tenth of."""
+        """Round a factor to a power of ten that is near, or else to two digits."""
         if not factor:
             return None
         power = 10.0 ** round(math.log10(abs(factor)))
-        return power if abs(factor / power - 1) < 0.1 else float(f"{factor:.2g}")
+        is_near = abs(factor / power - 1) < POWER_OF_TEN_TOLERANCE
+        return power if is_near else float(f"{factor:.2g}")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def detail(self) -> str:
         """The end of a sentence about the column's values."""
-        part = f" in {self.share:.0%} of the rows" if self.share < 0.995 else ""
+        percent = f"{self.share:.0%}"
+        part = "" if percent == "100%" else f" in {percent} of the rows"
         new, gone = (some(map(quote, labels), 3) for labels in (self.labels, self.replaced))
         if self.value is not None:
             return f"are {self.value:,.10g}{part}"
@@ -88,16 +73,16 @@ class Fault(Record):
 
 def clauses(faults: Sequence[Fault]) -> list[str]:
     """Say which column is broken, when and how. Series with one fault share a clause."""
-    found = []
-    for _, alike in groupby(faults, lambda f: (f.column, f.when, f.detail)):
-        fault, *others = alike
+    phrases = []
+    for _, same in groupby(faults, lambda f: (f.column, f.when, f.detail)):
+        fault, *others = same
         series = [quote(label) for each in (fault, *others) for label in each.series]
-        where = f" in {some(series, MOST_NAMED)}" if series else ""
-        found.append(f"{fault.when}, the values of {quote(fault.column)}{where} {fault.detail}")
-    return found
+        where = f" in {some(series, MAX_NAMED)}" if series else ""
+        phrases.append(f"{fault.when}, the values of {quote(fault.column)}{where} {fault.detail}")
+    return phrases
 
 
-class Accepted(Record):
+class AcceptedFault(Record):
     """A fault that a person declared real when a model shipped."""
 
     column: str
@@ -105,11 +90,12 @@ class Accepted(Record):
     factor: float | None = None
 
     def covers(self, fault: Fault) -> bool:
-        """Whether a fault only carries this one on through the new rows, and no further out."""
+        """Return whether a fault is this one, going on through all new rows, and no larger."""
         is_same = fault.column == self.column and self.kind in (None, fault.kind)
         if not (is_same and fault.everywhere):
             return False
         if not (self.factor and fault.factor):
             return True
-        low, high = sorted([1, self.factor * 1.5 ** (1 if self.factor > 1 else -1)])
+        margin = ACCEPTED_FACTOR_MARGIN if self.factor > 1 else 1 / ACCEPTED_FACTOR_MARGIN
+        low, high = sorted([1, self.factor * margin])
         return low <= fault.factor <= high

@@ -9,12 +9,14 @@ from pydantic import Field, field_serializer
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.metric import POINTS, Metric
 from fitgate.evaluation.uncertainty import Interval
-from fitgate.monitoring.degradation import Health
+from fitgate.monitoring.degradation import Health, RatioTest
 from fitgate.monitoring.fault import Fault
+from fitgate.monitoring.thresholds import MIN_TEST_ROWS
 from fitgate.runtime.privacy import without_cells
 from fitgate.runtime.records import Record
 
 Action = Literal["none", "wait", "retrain", "mend"]
+MAX_LISTED_SLICES = 12  # Weeks or series in one table of the page.
 
 
 class ComparedScore(Record):
@@ -53,10 +55,22 @@ class Slice(Record):
     rows: int
     score: ComparedScore
     bias: float | None
-    is_worse: bool  # Than its reference score, beyond chance and the tolerated rise.
+    is_worse: bool  # Whether its error is significantly above the promised one.
     matters: bool = False  # Whether it is so much worse that the model should be retrained.
     since: str | None = None  # For a series that failed: the periods that the score is of.
     until: str | None = None
+
+    @classmethod
+    def of(
+        cls, label: str, test: RatioTest, promised: float | None, is_worse: bool, **fields: Any
+    ) -> "Slice":
+        errors, metric = test.errors, test.metric
+        interval = test.interval if len(errors) >= MIN_TEST_ROWS or is_worse else None
+        score = ComparedScore.of(metric, errors.score(metric), interval, promised)
+        bias = errors.actual.mean(errors.predicted - errors.actual.values)
+        return cls(
+            label=label, rows=len(errors), score=score, bias=bias, is_worse=is_worse, **fields
+        )
 
 
 class Track(Record):
@@ -67,11 +81,11 @@ class Track(Record):
     values: dict[str, list[float]]  # For each time: actual, predicted, lower and upper, or NaN.
 
 
-class Input(Record):
+class InputDrift(Record):
     """A feature that has shifted, or has cells of a sort that training never had."""
 
     name: str
-    shifted: bool  # Beyond chance.
+    shifted: bool  # Whether its distribution differs significantly from that in training.
     matters: bool  # Whether the effect is large beside the model's error.
     effect: float  # How far the shift moves a prediction on average, in the target's units.
     new_labels: int  # These three count rows.
@@ -86,10 +100,10 @@ class Performance(Record):
 
     metric: str
     judged: int = 0  # Rows.
-    has_training_rows: bool = False  # Many that could not be set aside, and would hide a rise.
+    has_training_rows: bool = False  # Many could not be set aside, and would hide a rise.
     overall: Health = "unknown"  # The verdict on the score of all the rows together.
     rows_to_settle: int | None = None  # About how many would prove a rise that is in doubt.
-    rests_on_few_rows: bool = False  # RMSE is 50% up on 200 rows, and MAE far less.
+    rests_on_few_rows: bool = False  # RMSE is past the hard limit, and MAE far less up.
     intervals_fail: bool = False  # They hold far too few of the true values.
     since: str | None = None  # The period from which the errors have been too high.
     scores: dict[str, ComparedScore] = {}
@@ -149,7 +163,7 @@ class Monitored(Performance):
     tracks: list[Track] = Field([], exclude=True)
     inputs_checked: bool = False
     moved: list[str] = []
-    inputs: list[Input] = []
+    inputs: list[InputDrift] = []
     model: str  # Its id.
     candidate: str
     shipped: dict[str, float | None]  # The metric as the report had it: for `cv` and `test`.

@@ -9,11 +9,12 @@ import pandas as pd
 
 from fitgate.config import Format
 from fitgate.monitoring.batch import Batch, logged_columns
-from fitgate.monitoring.calendar import first_stray
-from fitgate.monitoring.degradation import ROUNDING
-from fitgate.monitoring.grid import Grid, steps_ahead
+from fitgate.monitoring.calendar import first_outlying_time
+from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.profile import hash_series
-from fitgate.monitoring.served import ServedForecasts
+from fitgate.monitoring.protocols import ShippedForecastModel
+from fitgate.monitoring.thresholds import FLOAT_TOLERANCE
+from fitgate.monitoring.wide_panel import WidePanel, steps_ahead
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.intervals import OUTPUTS
@@ -22,16 +23,15 @@ from fitgate.runtime.series.forecaster import columns_of
 from fitgate.runtime.series.panel import ForecastSpec
 from fitgate.tables.extending import column_names, read_rows
 
-MOST_ORIGINS = 400  # Over a year of days. Each takes a forecast, so this bounds the time.
+MAX_ORIGINS = 400  # Over a year of days. Each takes a forecast, so this bounds the time.
 
 
 def read_periods(
-    model: ServedForecasts, source: Path | pd.DataFrame, form: Format
+    model: ShippedForecastModel, source: Path | pd.DataFrame, form: Format
 ) -> tuple[Batch, list[str]]:
     """Read a forecast's new rows, and return them with the reader's notices.
 
-    Where the table has no logged forecasts, they are made again. The forecasts from one origin
-    count as a group, since a surprise reaches them all.
+    Where the table has no logged forecasts, they are made again, as in a rolling-origin backtest.
     """
     spec, schema = model.spec, model.card.reading
     columns = columns_of(spec, schema)["history"]
@@ -42,19 +42,19 @@ def read_periods(
     if rows[spec.time].hasnans:
         raise FitgateError(f"{quote(spec.time)} has a blank. Correct that row, or remove it.")
     batch = batch_of_periods(model, rows, [column.name for column in logged])
-    if batch.steps > MOST_ORIGINS * spec.horizon:
-        notices.append(f"Forecasts are made again for the last {MOST_ORIGINS} horizons only.")
-    if batch.growth > 1:
+    if batch.steps > MAX_ORIGINS * spec.horizon:
+        notices.append(f"Forecasts are made again for the last {MAX_ORIGINS} horizons only.")
+    if (inflation := batch.error_inflation) > 1:
         notices.append(
             "The table lacks the periods just after the model's history, so it is forecast from "
-            f"further back, and the promised errors are {batch.growth:.2g} times the backtest's. "
+            f"further back, and the promised errors are {inflation:.2g} times the backtest's. "
             "A fault may hide in so much room: for a sharper check, give every period since."
         )
     return batch, notices
 
 
 def batch_of_periods(
-    model: ServedForecasts, rows: pd.DataFrame, names: Sequence[str] = ()
+    model: ShippedForecastModel, rows: pd.DataFrame, names: Sequence[str] = ()
 ) -> Batch:
     """Return typed rows as a batch. `names` are those of the columns that may log forecasts."""
     spec, history = model.spec, model.history
@@ -62,26 +62,27 @@ def batch_of_periods(
     is_logged = bool(names and names[0] in rows and rows[names[0]].notna().any())
     rows = _fill_zeros(spec, history, _combine_repeats(spec, rows), is_logged)
     steps = steps_ahead(spec, history, rows)
-    last_step = steps[rows[spec.target].notna()].max(initial=0)
+    observed_steps = steps[(steps > 0) & rows[spec.target].notna()]
     if is_logged:
         made, obstacle = rows.reindex(columns=names).set_axis(list(OUTPUTS), axis=1), None
     else:
         made, obstacle = _replay(model, history, rows, steps)
+    # The forecasts from one origin are a group, since one shock reaches them all.
     periods = len(np.unique(steps[steps > 0]))
     return Batch(
         rows=rows,
         logged=made,
         actual=rows[spec.target].to_numpy(float),
         predicted=made["prediction"].to_numpy(),
-        learnt=steps <= 0,
+        in_training=steps <= 0,
         is_logged=is_logged,
         has_features=False,
         time=spec.time,
-        is_clock=True,
-        is_series=True,
+        has_clock=True,
+        is_forecast=True,
         group_size=(steps > 0).sum() * spec.horizon / max(periods, spec.horizon),
-        steps=spec.horizon if is_logged else last_step,
-        growth=1 if is_logged else _growth(model, steps[(steps > 0) & rows[spec.target].notna()]),
+        steps=spec.horizon if is_logged else observed_steps.max(initial=0),
+        error_inflation=1 if is_logged else _error_inflation(model, observed_steps),
         obstacle=obstacle,
     )
 
@@ -112,9 +113,9 @@ def _fill_zeros(
         return rows
     past = np.unique(spec.frequency.periods(history[spec.time])[history[spec.target].notna()])
     every = np.sort(np.append(past, periods))
-    stray = first_stray(every)  # Zeros up to a mistyped year would hide it.
-    last = every[stray - 1 if stray else -1]
-    grid = _grid(spec, history, 0, np.arange(max(periods.min(), past[-1] + 1), last + 1))
+    outlier = first_outlying_time(every)  # Zeros up to a mistyped year would hide it.
+    last = every[outlier - 1 if outlier else -1]
+    grid = _all_series_at(spec, history, 0, np.arange(max(periods.min(), past[-1] + 1), last + 1))
     zeros = grid[~np.isin(hash_periods(grid, spec), hash_periods(rows, spec))]
     return stack(rows, zeros.assign(**{spec.target: 0.0}))
 
@@ -124,28 +125,28 @@ def _gap(steps: np.ndarray) -> int:
     return int(steps[steps > 0].min()) - 1 if (steps > 0).any() else 0
 
 
-def _growth(model: ServedForecasts, steps: np.ndarray) -> float:
+def _error_inflation(model: ShippedForecastModel, steps: np.ndarray) -> float:
     """Return the factor by which a gap before the rows at these steps should raise their errors.
 
-    The variance of the series' moves over so many more periods is added to that of the errors.
+    The variance of the series' relative change over the gap is added to that of the errors.
     """
     spec, gap = model.spec, _gap(steps)
     if gap < spec.horizon:
         return 1
     past = model.history.dropna(subset=spec.target)
-    levels, near = Grid.of(spec, past, past[:0]).levels, (spec.horizon + 1) // 2
-    added = pd.Series(
-        levels.usual_step(1, gap + near) ** 2 - levels.usual_step(1, near) ** 2
-    ).mean()
-    actual, predicted, _ = model.reference.summary.rows()
-    relative_error = np.abs(predicted - actual.values).sum() / (np.abs(actual.values).sum() or 1)
-    growth = math.sqrt(1 + np.fmax(added, 0) / max(relative_error, ROUNDING) ** 2)
-    share = np.mean((steps - 1) // spec.horizon == gap // spec.horizon)  # The rest see new rows.
-    return 1 + float(share) * (growth - 1)
+    logs, mean_lead = WidePanel.of(spec, past, past[:0]).logs, (spec.horizon + 1) // 2
+    with_gap, without = (logs.usual_shift(1, lead) for lead in (gap + mean_lead, mean_lead))
+    added_variance = np.fmax(pd.Series(with_gap**2 - without**2).mean(), 0)
+    backtest = Errors(*model.reference.summary.rows())
+    relative_error = backtest.absolute.sum() / (np.abs(backtest.actual.values).sum() or 1)
+    inflation = math.sqrt(1 + added_variance / max(relative_error, FLOAT_TOLERANCE) ** 2)
+    # Only the first origin's forecasts cross the gap. Later ones start from new true values.
+    affected_share = np.mean((steps - 1) // spec.horizon == gap // spec.horizon)
+    return 1 + float(affected_share) * (inflation - 1)
 
 
 def _replay(
-    model: ServedForecasts, history: pd.DataFrame, rows: pd.DataFrame, steps: np.ndarray
+    model: ShippedForecastModel, history: pd.DataFrame, rows: pd.DataFrame, steps: np.ndarray
 ) -> tuple[pd.DataFrame, str | None]:
     """Return the forecast that the model would have given for each row, and what stopped it.
 
@@ -161,11 +162,11 @@ def _replay(
         )
     table, obstacle = stack(history[:0], rows)[history.columns], None
     origins = np.unique((steps[has_actual & (steps > 0)] - 1) // spec.horizon) * spec.horizon
-    gap, bridge = _gap(steps), [table[:0]]
-    bridged = np.arange(0, gap if len(origins) else 0, spec.horizon)
-    for origin in np.union1d(bridged[:MOST_ORIGINS], origins[-MOST_ORIGINS:]).astype(int).tolist():
-        earlier = stack(*bridge, table[(steps > 0) & (steps <= origin)])
-        wanted = (steps > origin) & (steps <= origin + spec.horizon)
+    gap, gap_rows = _gap(steps), [table[:0]]
+    gap_origins = np.arange(0, gap if len(origins) else 0, spec.horizon)
+    origins = np.union1d(gap_origins[:MAX_ORIGINS], origins[-MAX_ORIGINS:])
+    for origin in origins.astype(int).tolist():
+        earlier = stack(*gap_rows, table[(steps > 0) & (steps <= origin)])
         try:
             future = _future_rows(spec, history, table[steps <= origin + spec.horizon], origin)
             ahead = model.forecast_rows(earlier if origin else None, future)[0]
@@ -174,20 +175,26 @@ def _replay(
             break
         outputs = ahead.iloc[:, -len(OUTPUTS) :].to_numpy(copy=True)
         if origin < gap:
-            own = ahead[[*spec.series, spec.time]].astype(dict.fromkeys(spec.series, "str"))
-            own = own.assign(**{spec.target: outputs[:, 0]})[steps_ahead(spec, history, own) <= gap]
-            bridge.append(own if future is None else _with_plans(spec, own, future))
+            gap_rows.append(_as_observed(model, ahead, future, gap))
         if 0 < origin <= gap:
             outputs[:, 1:] = np.nan  # The intervals are not those of so many steps ahead.
         at = pd.Index(hash_periods(ahead, spec)).get_indexer(cells)
-        wanted &= at >= 0
+        wanted = (steps > origin) & (steps <= origin + spec.horizon) & (at >= 0)
         made[wanted] = outputs[at[wanted]]
     return pd.DataFrame(made, rows.index, list(OUTPUTS)), obstacle
 
 
-def _with_plans(spec: ForecastSpec, rows: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
-    """Return some rows with the `forecast.known` columns that the plans have for them."""
-    known = plans[list(spec.known)].set_axis(hash_periods(plans, spec))
+def _as_observed(
+    model: ShippedForecastModel, forecasts: pd.DataFrame, future: pd.DataFrame | None, gap: int
+) -> pd.DataFrame:
+    """Return the forecasts that fall in the gap as rows of history, with their known columns."""
+    spec = model.spec
+    rows = forecasts[[*spec.series, spec.time]].astype(dict.fromkeys(spec.series, "str"))
+    rows[spec.target] = forecasts.iloc[:, -len(OUTPUTS)]
+    rows = rows[steps_ahead(spec, model.history, rows) <= gap]
+    if future is None:
+        return rows
+    known = future[list(spec.known)].set_axis(hash_periods(future, spec))
     return rows.join(known.reindex(hash_periods(rows, spec)).set_axis(rows.index))
 
 
@@ -203,7 +210,7 @@ def _future_rows(
     both = stack(rows, history)
     both = both[~pd.Series(hash_periods(both, spec)).duplicated()]
     ends = spec.frequency.periods(both[spec.time]) - steps_ahead(spec, history, both)
-    grid = _grid(spec, both, ends + origin, np.arange(1, spec.horizon + 1))
+    grid = _all_series_at(spec, both, ends + origin, np.arange(1, spec.horizon + 1))
     given = both[both[list(spec.known)].notna().any(axis=1)]
     source, wanted = (
         part.assign(_series=hash_series(part, spec.series)).sort_values(spec.time)
@@ -213,13 +220,12 @@ def _future_rows(
     return pd.merge_asof(wanted, source, spec.time, by="_series").drop(columns="_series")
 
 
-def _grid(
+def _all_series_at(
     spec: ForecastSpec, rows: pd.DataFrame, starts: np.ndarray | int, periods: np.ndarray
 ) -> pd.DataFrame:
     """Return the keys and the time of each series at these periods after its entry in `starts`."""
     firsts = np.unique(hash_series(rows, spec.series), return_index=True)[1]
     grid = rows[list(spec.series)].iloc[firsts.repeat(len(periods))].reset_index(drop=True)
     at = np.broadcast_to(starts, len(rows))[firsts, None] + periods
-    return grid.assign(**{spec.time: spec.frequency.times(at.ravel())}).astype(
-        {spec.time: rows[spec.time].dtype}
-    )
+    grid[spec.time] = spec.frequency.times(at.ravel())
+    return grid.astype({spec.time: rows[spec.time].dtype})

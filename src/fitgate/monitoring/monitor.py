@@ -1,4 +1,4 @@
-"""The steps of monitoring: read a batch, check that it is sound, score it, and say what to do."""
+"""Monitoring a batch: validate it, test it for drift and degradation, and say what to do."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,27 +8,27 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
-from fitgate.evaluation.metric import Actuals, figure
+from fitgate.evaluation.metric import Actuals
 from fitgate.files import fingerprint
-from fitgate.monitoring import slices, words
-from fitgate.monitoring.action import conclude
-from fitgate.monitoring.batch import Batch, read_batch
-from fitgate.monitoring.degradation import Errors
-from fitgate.monitoring.dependence import Dependence, group_size
-from fitgate.monitoring.findings import Monitored, Performance
+from fitgate.monitoring import wording
+from fitgate.monitoring.batch import Batch, new_subjects, read_batch, with_predictions
+from fitgate.monitoring.degradation import Errors, Health
+from fitgate.monitoring.dependence import Dependence, mean_group_size
+from fitgate.monitoring.drift import drifted_inputs
+from fitgate.monitoring.findings import Action, Monitored, Performance
 from fitgate.monitoring.forecast_batch import read_periods
-from fitgate.monitoring.inputs import examine
+from fitgate.monitoring.performance.periods import with_periods
+from fitgate.monitoring.performance.promise import Functions, Promise, assess_coverage
+from fitgate.monitoring.performance.segments import by_segment
+from fitgate.monitoring.performance.series import SeriesErrors, missing_series
 from fitgate.monitoring.profile import hash_series
-from fitgate.monitoring.reference_metrics import Functions, ReferenceMetrics, assess_coverage
-from fitgate.monitoring.series import SeriesErrors, missing_series
-from fitgate.monitoring.served import Served, ServedForecasts, ServedRows
+from fitgate.monitoring.protocols import ShippedForecastModel, ShippedModel, ShippedRowModel
+from fitgate.monitoring.thresholds import MIN_TEST_ROWS
 from fitgate.monitoring.validation import validate
 from fitgate.monitoring.validation.references import RowReference, SeriesReference
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count
-from fitgate.runtime.privacy import MIN_ROWS, inner_range
 
-LOG_ROUNDING = 0.01  # Of the MAE. A logged prediction may have been rounded by this much.
 FORMAT_1 = (
     "fitgate 0.1 shipped this model with no scores or summaries, so it is judged by how often its "
     "intervals hold, and its inputs are not checked."
@@ -36,102 +36,111 @@ FORMAT_1 = (
 NEW_SUBJECTS = (
     "Most rows are of new subjects, so the model is judged by how often its intervals hold."
 )
-WITHIN_A_SUBJECT = Dependence(alike=0.5)  # Of whether the intervals hold, where a level decides.
+# Assumed of whether a new subject's intervals hold, which its unknown level largely decides.
+WITHIN_A_SUBJECT = Dependence(intraclass_correlation=0.5)
 
 
 def monitor_rows(
-    model: ServedRows,
+    model: ShippedRowModel,
     source: Path | pd.DataFrame,
     form: Format,
     functions: Functions,
     time: str | None,
 ) -> Monitored:
     """Judge a model of single rows on a new table. `time` names the column to make periods of."""
-    profile = model.profile
+    card, profile = model.card, model.profile
     batch, notices = read_batch(model, source, form, time)
-    new, about_log = with_predictions(model, batch[~batch.learnt])
-    known, left_out = _with_truth(model, new)
-    found: dict[str, Any] = {"left_out": left_out, "notices": notices + about_log}
-    if not model.card.terms:
-        now = _errors(model, known, Dependence())
-        found["notices"].append(FORMAT_1)
-        return _by_coverage(model, batch, now, known.covered, found)
+    new, log_notices = with_predictions(model, batch.unseen)
+    notices += log_notices
+    scored, left_out = _scorable(model, new)
+    if not card.terms:
+        performance = _by_coverage(model, scored, Dependence())
+        return _conclude(model, batch, performance, left_out=left_out, notices=[*notices, FORMAT_1])
 
-    errors = model.reference.errors(profile.dependence, profile.group_size)
-    reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
-    faults = validate(RowReference.of(model), new)
-    faults = [fault for fault in faults if not any(a.covers(fault) for a in model.accepted)]
+    reference = RowReference.of(model)
+    promise, metric_notices = Promise.of(model, reference.errors, functions)
+    notices += metric_notices
+    faults = [f for f in validate(reference, new) if not any(a.covers(f) for a in model.accepted)]
     inputs = []
-    if new.has_features and len(new.rows):
-        broken = {fault.column: fault for fault in faults}
-        inputs = examine(model, new.rows, new.group_size, reference.expected["mae"].size, broken)
-        found |= {"inputs_checked": True, "inputs": inputs}
+    if inputs_checked := bool(new.has_features and len(new.rows)):
+        mae, by_column = promise.expected["mae"].size, {fault.column: fault for fault in faults}
+        inputs = drifted_inputs(model, new.rows, new.group_size, mae, by_column)
     moved = [one.name for one in inputs if one.matters]
-    found |= {"moved": moved, "faults": faults}
-    found["notices"] += about_metrics
-    if not len(known.rows):
-        return _findings(model, batch, Performance(metric=reference.metric.name), found)
 
-    if (is_new := _new_subjects(model, known)).mean() > 1 / 2:
-        subjects = known.rows[model.card.reading.subject].factorize(use_na_sentinel=False)[0]
-        now = _errors(model, replace(known, group_size=group_size(subjects)), WITHIN_A_SUBJECT)
-        found["notices"].append(NEW_SUBJECTS)
-        return _by_coverage(model, batch, now, known.covered, found)
-    if is_new.any():  # The promise is for known subjects.
-        known, left_out["a new subject"] = known[~is_new], int(is_new.sum())
-    if far := model.card.terms.far_rows:
-        found["notices"].append(f"The promise leaves out {count(far, 'far row')} of training's.")
-    now = _errors(model, known, errors.dependence)
-    reference, about_errors = reference.adapted_to(now)
-    performance = _assess(reference, known, now)
-    found["notices"] += about_errors
-    found["segments"] = slices.by_segment(now, known.rows, reference, profile, moved)
-    if performance.overall == "fine" and known.has_features:
-        found["has_training_rows"] = model.shares_rows(known.rows)
-    return _findings(model, batch, performance, found)
+    is_new_subject = new_subjects(model, scored)
+    if not len(scored.rows):
+        performance = Performance(metric=promise.metric.name)
+    elif is_new_subject.mean() > 1 / 2:
+        subjects = scored.rows[card.reading.subject].factorize(use_na_sentinel=False)[0]
+        scored = replace(scored, group_size=mean_group_size(subjects))
+        performance = _by_coverage(model, scored, WITHIN_A_SUBJECT)
+        notices.append(NEW_SUBJECTS)
+    else:
+        if is_new_subject.any():  # The promise is for known subjects.
+            scored, left_out["a new subject"] = scored[~is_new_subject], int(is_new_subject.sum())
+        if far := card.terms.far_rows:
+            notices.append(f"The promise leaves out {count(far, 'far row')} of training's.")
+        errors = _errors(model, scored, profile.dependence)
+        promise, error_notices = promise.adapted_to(errors)
+        notices += error_notices
+        performance = with_periods(promise.assess(errors, scored.covered), promise, scored, errors)
+        is_fine = performance.overall == "fine" and scored.has_features
+        further = {
+            "segments": by_segment(errors, scored.rows, promise, profile, moved),
+            "has_training_rows": is_fine and model.shares_rows(scored.rows),
+        }
+        performance = performance.model_copy(update=further)
+    drift = {"inputs_checked": inputs_checked, "inputs": inputs, "moved": moved}
+    return _conclude(
+        model, batch, performance, faults=faults, left_out=left_out, notices=notices, **drift
+    )
 
 
 def monitor_forecasts(
-    model: ServedForecasts, source: Path | pd.DataFrame, form: Format, functions: Functions
+    model: ShippedForecastModel, source: Path | pd.DataFrame, form: Format, functions: Functions
 ) -> Monitored:
     """Judge a forecast on the periods after its history."""
     spec, history = model.spec, model.history
     batch, notices = read_periods(model, source, form)
-    new = batch[~batch.learnt]
-    errors = model.reference.forecast_errors(
-        hash_series(new.rows, spec.series), new.steps, new.growth
+    new = batch.unseen
+    keys = hash_series(new.rows, spec.series)
+    backtest = model.reference.forecast_errors(keys, new.steps, new.error_inflation)
+    promise, metric_notices = Promise.of(model, backtest, functions)
+    notices += metric_notices
+    scored, left_out = _scorable(model, new)
+    performance, tracks = Performance(metric=promise.metric.name), []
+    if len(scored.rows):
+        errors = _errors(model, scored, backtest.dependence)
+        promise, error_notices = promise.adapted_to(errors)
+        notices += error_notices
+        series = SeriesErrors(spec, scored, errors, model.reference, promise.metrics["mae"])
+        segments = {" / ".join(spec.series) or "series": list(series.worst.values())}
+        performance = with_periods(promise.assess(errors, scored.covered), promise, scored, errors)
+        performance = performance.model_copy(update={"segments": segments})
+        tracks = series.tracks(history)
+    return _conclude(
+        model,
+        batch,
+        performance,
+        faults=validate(SeriesReference.of(model, new), new),
+        missing_series=missing_series(spec, history, new),
+        obstacle=batch.obstacle,
+        tracks=tracks,
+        left_out=left_out,
+        notices=notices,
     )
-    reference, about_metrics = ReferenceMetrics.of(model, errors, functions)
-    known, left_out = _with_truth(model, new)
-    found: dict[str, Any] = {
-        "left_out": left_out,
-        "notices": notices + about_metrics,
-        "missing_series": missing_series(spec, history, new),
-        "obstacle": batch.obstacle,
-        "faults": validate(SeriesReference.of(model, new), new),
-    }
-    if not len(known.rows):
-        return _findings(model, batch, Performance(metric=reference.metric.name), found)
-
-    now = _errors(model, known, errors.dependence)
-    reference, about_errors = reference.adapted_to(now)
-    series = SeriesErrors(spec, known, now, model.reference, reference.metrics["mae"])
-    failed = [key for key, part in series.worst.items() if part.is_worse]
-    found["notices"] += about_errors
-    found["segments"] = {" / ".join(spec.series) or "series": list(series.worst.values())}
-    found["tracks"] = series.tracks(history, failed or list(series.worst))
-    return _findings(model, batch, _assess(reference, known, now), found)
 
 
-def _findings(
-    model: Served, batch: Batch, performance: Performance, found: dict[str, Any]
+def _conclude(
+    model: ShippedModel, batch: Batch, performance: Performance, **fields: Any
 ) -> Monitored:
-    """Gather the findings, decide on the action, and word them. `found` has further fields."""
+    """Gather the findings, with these further `fields`, and add the verdict and the action."""
     card = model.card
     scores = card.terms.scores if card.terms else {"cv": {}, "test": {}}
-    latest = _times(batch).max() if batch.time else None
-    gathered = Monitored(
-        **dict(performance) | found,
+    latest = batch.shown_times.max() if batch.time else None
+    found = Monitored(
+        **dict(performance),
+        **fields,
         model=card.fingerprint,
         candidate=card.candidate,
         shipped={part: values.get(performance.metric) for part, values in scores.items()},
@@ -140,99 +149,60 @@ def _findings(
         data=fingerprint(np.sort(hash_rows(batch.rows))),
         rows=len(batch.rows),
         until=latest.isoformat() if isinstance(latest, pd.Timestamp) else None,
-        set_aside=int(batch.learnt.sum()),
+        set_aside=int(batch.in_training.sum()),
         logged=batch.is_logged,
         columns=[*batch.rows, *(column.name for column in card.reading.features)],
     )
-    concluded = conclude(gathered)
-    return concluded.model_copy(update={"summary": words.summary(concluded)})
+    verdict = _verdict(found)
+    found = found.model_copy(update={"verdict": verdict, "action": _action(found, verdict)})
+    return found.model_copy(update={"summary": wording.summary(found)})
 
 
-def _by_coverage(
-    model: Served, batch: Batch, now: Errors, covered: np.ndarray, found: dict[str, Any]
-) -> Monitored:
-    band, unit = model.card.band, model.card.reading.target.unit
-    return _findings(model, batch, assess_coverage(band, now, covered, unit), found)
+def _verdict(found: Monitored) -> Health:
+    """A model is degraded if it is so on the whole, lately, in its intervals or in some segment."""
+    has_risen_lately = found.since is not None and found.judged >= MIN_TEST_ROWS
+    has_failed_part = any(part.matters for parts in found.segments.values() for part in parts)
+    if found.overall == "degraded" or has_risen_lately or found.intervals_fail or has_failed_part:
+        return "degraded"
+    # Low errors prove nothing of training rows, nor of rows that are broken or were not forecast.
+    return "unknown" if found.has_training_rows or found.faults or found.obstacle else found.overall
 
 
-def _new_subjects(model: Served, batch: Batch) -> np.ndarray:
-    """Mark the rows that get the interval of a new subject."""
-    if model.card.new_subject_band and batch.has_features:
-        return model.card.reading.are_new_subjects(batch.rows)
-    return np.zeros(len(batch.rows), bool)
+def _action(found: Monitored, verdict: Health) -> Action:
+    if found.faults:
+        return "mend"
+    if verdict == "degraded" or any(gate.status == "failed" for gate in found.gates):
+        return "retrain"
+    return "wait" if verdict == "unknown" or found.missing_series else "none"
 
 
-def _with_truth(model: Served, new: Batch) -> tuple[Batch, dict[str, int]]:
-    """Return the rows that can be judged, and how many others there are for each reason."""
-    lacks = {
-        "no true value": np.isnan(new.actual),
-        "no prediction": new.logged["prediction"].isna().to_numpy() & (not new.has_features),
-    }
+def _by_coverage(model: ShippedModel, scored: Batch, dependence: Dependence) -> Performance:
+    errors = _errors(model, scored, dependence)
+    return assess_coverage(model.card.band, errors, scored.covered, model.card.reading.target.unit)
+
+
+def _scorable(model: ShippedModel, new: Batch) -> tuple[Batch, dict[str, int]]:
+    """Return the rows that can be scored, and how many others there are for each reason."""
+    has_no_truth = np.isnan(new.actual)
+    has_no_prediction = new.logged["prediction"].isna().to_numpy() & (not new.has_features)
+    reasons = {"no true value": has_no_truth, "no prediction": has_no_prediction & ~has_no_truth}
+    keep = ~(has_no_truth | has_no_prediction)
     if (weights := _weights(model, new)) is not None:
-        if (bad := ~np.any(list(lacks.values()), axis=0) & ~(weights >= 0)).any():
+        if (is_invalid := keep & ~(weights >= 0)).any():
             raise FitgateError(
-                f"Row {np.argmax(bad) + 1} of the new rows has a blank or negative weight. Correct "
-                "the cell; a weight of 0 leaves the row out."
+                f"Row {np.argmax(is_invalid) + 1} of the new rows has a blank or negative weight. "
+                "Correct the cell; a weight of 0 leaves the row out."
             )
-        lacks["a weight of 0"] = weights == 0
-    known, left_out = np.ones(len(new.rows), bool), {}
-    for reason, rows in lacks.items():
-        if (known & rows).any():
-            left_out[reason] = int((known & rows).sum())
-        known &= ~rows
-    return new[known], left_out
+        reasons["a weight of 0"] = keep & (weights == 0)
+        keep &= weights > 0
+    return new[keep], {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
 
 
-def _weights(model: Served, new: Batch) -> np.ndarray | None:
+def _weights(model: ShippedModel, batch: Batch) -> np.ndarray | None:
     column = model.card.reading.weight
-    return new.rows[column.name].to_numpy() if column and column.name in new.rows else None
+    return batch.rows[column.name].to_numpy() if column and column.name in batch.rows else None
 
 
-def _errors(model: Served, known: Batch, dependence: Dependence) -> Errors:
-    actual = Actuals(known.actual, _weights(model, known), model.profile.scales_for(known.rows))
-    return Errors(actual, known.logged["prediction"].to_numpy(), dependence, known.group_size)
-
-
-def _assess(reference: ReferenceMetrics, known: Batch, now: Errors) -> Performance:
-    """Score the rows as a whole and by period."""
-    performance = reference.assess(now, known.covered)
-    if not (known.time and (moments := _times(known)).notna().any()):
-        return performance
-    periods, since = slices.by_period(now, moments, reference)
-    periods = [period for period in periods if known.is_series or period.rows >= MIN_ROWS]
-    timed = {"time": known.time, "periods": periods, "since": since if known.is_clock else None}
-    return performance.model_copy(update=timed)
-
-
-def _times(batch: Batch) -> pd.Series:
-    """Return the rows' times, held to their inner range so that no finding shows a lone one."""
-    times = batch.rows[batch.time]
-    if batch.is_series:
-        return times
-    return pd.Series(times.to_numpy().clip(*inner_range(times.to_numpy())), times.index)
-
-
-def with_predictions(model: ServedRows, new: Batch) -> tuple[Batch, list[str]]:
-    """Predict the rows that have true values, fill in any that are not logged, and give notices.
-
-    A logged prediction that is not this model's stands, and gets none of this model's intervals.
-    """
-    has_truth = ~np.isnan(new.actual)
-    if not (new.has_features and has_truth.any()):
-        return new, []
-    own = model.predict_rows(new[has_truth].rows).reindex(new.rows.index)
-    mae = np.abs(own["prediction"] - new.actual).mean()
-    differs = np.abs(new.logged["prediction"] - own["prediction"]) > LOG_ROUNDING * mae
-    logged = new.logged.fillna(own.mask(differs, axis=0))
-    predicted = own["prediction"].to_numpy()
-    if (is_new := _new_subjects(model, new)).any():
-        # Its level is unknown, so any value within its interval is as predicted.
-        predicted = np.where(is_new, np.clip(new.actual, own["lower"], own["upper"]), predicted)
-    filled = replace(new, logged=logged, predicted=predicted)
-    if not differs.any():
-        return filled, []
-    shown = figure(mae, model.card.reading.target.unit, is_difference=True)
-    return filled, [
-        f"In {count(int(differs.sum()), 'row')}, the logged prediction is not this model's. "
-        f"Its own MAE on the new rows is {shown}."
-    ]
+def _errors(model: ShippedModel, scored: Batch, dependence: Dependence) -> Errors:
+    actual = Actuals(scored.actual, _weights(model, scored), model.profile.scales_for(scored.rows))
+    return Errors(actual, scored.logged["prediction"].to_numpy(), dependence, scored.group_size)

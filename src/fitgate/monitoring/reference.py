@@ -1,4 +1,4 @@
-"""A model's held-out errors, in the form that monitoring compares new errors with."""
+"""The reference: summaries of a model's held-out errors, which new errors are compared with."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,55 +6,46 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, Field
 
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.far_rows import recorded_errors
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.scores import to_publish
 from fitgate.forecasting.dataset import SeriesDataset
-from fitgate.monitoring.degradation import LEAST_ROWS, ErrorRecord, Errors
+from fitgate.monitoring.agreement import Agreement
+from fitgate.monitoring.degradation import ErrorRecord, Errors
 from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.error_summary import ErrorSummary
-from fitgate.monitoring.misses import Misses
-from fitgate.monitoring.profile import hash_series, recent_rows
-from fitgate.monitoring.summaries import SECONDS_A_DAY, measure
+from fitgate.monitoring.profile import hash_series, reference_rows
+from fitgate.monitoring.summaries import SECONDS_A_DAY, as_numbers
+from fitgate.monitoring.thresholds import MIN_TEST_ROWS
 from fitgate.runtime.privacy import MIN_ROWS, inner_range
 from fitgate.runtime.records import Document
 from fitgate.runtime.series.rows import ORIGIN, STEP
 
 REFERENCE, ERRORS = "reference.json", "errors.npz"
-LEVEL_DAYS = 400  # A year, and the month before it that a step is measured from.
+LEVEL_DAYS = 400  # A year, and the month before it that a change in level is measured from.
+UNKNOWN_MODAL_SHARE = 0.5  # Synthetic rows repeat no value, so assume that the true ones often did.
 
 
 class Statistics(Document):
-    """The contents of reference.json: what cannot be computed exactly from an ErrorSummary.
+    """The contents of reference.json: what cannot be computed exactly from an ErrorSummary."""
 
-    Attributes
-    ----------
-    misses
-        How the true values stood to their predictions. Formats 2 and 3 lack it.
-    levels
-        In a table of dates, the target's mean size through its last year, by the time in seconds.
-    scores
-        The held-out score by each metric. A forecast has the other fields instead.
-    dependence, within_series
-        How alike the errors of the forecasts from one origin are: of all series, and of one.
-    origins
-        How many times the backtest forecast from.
-    repeats
-        How often each true value was forecast, on average.
-    by_step
-        The MAE up to each step ahead, divided by that of all steps.
-    """
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
-    misses: Misses | None = None
-    levels: dict[float, float] = {}
-    scores: dict[str, float | None] = {}
-    dependence: Dependence = Dependence()
-    within_series: Dependence = Dependence()
+    # Of a model of single rows:
+    agreement: Agreement | None = Field(None, alias="misses")  # Formats 2 and 3 lack it.
+    levels: dict[
+        float, float
+    ] = {}  # The mean absolute target in its last year, by time in seconds.
+    scores: dict[str, float | None] = {}  # The held-out score by each metric.
+    # Of a forecast's backtest:
+    dependence: Dependence = Dependence()  # Of all the errors from one origin.
+    within_series: Dependence = Dependence()  # Of one series' errors from one origin.
     origins: int = 1
-    repeats: float = 1
-    by_step: dict[int, float] = {}
+    repeats: float = 1  # How often each true value was forecast, on average.
+    by_step: dict[int, float] = {}  # The MAE up to each step ahead, divided by that of all steps.
 
 
 @dataclass(frozen=True)
@@ -73,18 +64,18 @@ class Reference:
             series = hash_series(dataset.rows.iloc[rows], dataset.spec.series)
             steps, origins = (dataset.rows[column].to_numpy(int)[rows] for column in (STEP, ORIGIN))
             return cls.of_forecasts(actual[rows], predicted[rows], series, steps, origins)
-        rows = rows[recent_rows(dataset.split)[rows]]
-        found = cls.of_rows(actual[rows], predicted[rows], comparison.metrics.values())
-        return (
-            found.with_levels(dataset.rows[dataset.time], dataset.target) if dataset.time else found
-        )
+        rows = rows[reference_rows(dataset.split)[rows]]
+        reference = cls.of_rows(actual[rows], predicted[rows], comparison.metrics.values())
+        if not dataset.time:
+            return reference
+        return reference.with_levels(dataset.rows[dataset.time], dataset.target)
 
     @classmethod
     def of_rows(
         cls, actual: Actuals, predicted: np.ndarray, metrics: Iterable[Metric]
     ) -> "Reference":
         scores = {m.name: to_publish(m.name, m(actual, predicted)) for m in metrics}
-        statistics = Statistics(misses=Misses.of(actual.values, predicted), scores=scores)
+        statistics = Statistics(agreement=Agreement.of(actual.values, predicted), scores=scores)
         return cls(statistics, ErrorSummary.of(actual, predicted))
 
     @classmethod
@@ -97,99 +88,99 @@ class Reference:
         origins: np.ndarray,
     ) -> "Reference":
         """Summarise a backtest. Each array has a value for each forecast."""
-        sizes = np.abs(predicted - actual.values)
-        # A bad time for the small series shows only in their own units.
-        scaled = sizes if actual.scales is None else np.nan_to_num(sizes / actual.scales)
-        dependences = (Dependence.in_groups(values, origins) for values in (sizes, scaled))
-        up_to = pd.Series(sizes).groupby(steps).agg(["sum", "size"]).cumsum()
-        up_to = up_to[up_to["size"] >= LEAST_ROWS]
-        forecasts = pd.MultiIndex.from_arrays([series, origins]).factorize()[0]
+        errors = np.abs(predicted - actual.values)
+        # A shock to the small series shows only in scaled errors, so the larger correlation counts.
+        scaled = errors if actual.scales is None else np.nan_to_num(errors / actual.scales)
+        by_origin = (Dependence.in_groups(values, origins) for values in (errors, scaled))
+        paths = pd.MultiIndex.from_arrays([series, origins]).factorize()[0]
+        true_values = pd.MultiIndex.from_arrays([series, origins + steps]).nunique()
+        up_to_step = pd.Series(errors).groupby(steps).agg(["sum", "size"]).cumsum()
+        up_to_step = up_to_step[up_to_step["size"] >= MIN_TEST_ROWS]
         statistics = Statistics(
-            dependence=max(dependences, key=lambda each: each.alike),
-            within_series=Dependence.in_groups(_over_series_mean(sizes, series), forecasts),
+            dependence=max(by_origin, key=lambda each: each.intraclass_correlation),
+            within_series=Dependence.in_groups(_over_series_mean(errors, series), paths),
             origins=len(np.unique(origins)),
-            repeats=len(sizes) / pd.MultiIndex.from_arrays([series, origins + steps]).nunique(),
-            by_step=(up_to["sum"] / up_to["size"] / (sizes.mean() or 1)).to_dict(),
+            repeats=len(errors) / true_values,
+            by_step=(up_to_step["sum"] / up_to_step["size"] / (errors.mean() or 1)).to_dict(),
         )
         return cls(statistics, ErrorSummary.of(actual, predicted, series))
 
     @classmethod
     def decode(cls, files: dict[str, bytes]) -> "Reference":
-        return cls(
-            Statistics.decode(files[REFERENCE], REFERENCE), ErrorSummary.decode(files[ERRORS])
-        )
+        statistics = Statistics.decode(files[REFERENCE], REFERENCE)
+        return cls(statistics, ErrorSummary.decode(files[ERRORS]))
 
     def encode(self) -> dict[str, bytes]:
         return {REFERENCE: self.statistics.encode(), ERRORS: self.summary.encode()}
 
     def with_levels(self, times: pd.Series, target: pd.Series) -> "Reference":
-        """Add the target's mean size by day or, where a day has few rows, by a few days."""
+        """Add the mean absolute target of each day, pooling days until they have MIN_ROWS rows."""
         if times.dtype.kind != "M":
             return self
-        rows = pd.DataFrame({"time": measure(times), "size": np.abs(target.to_numpy())})
+        rows = pd.DataFrame({"time": as_numbers(times), "level": np.abs(target.to_numpy())})
         rows = rows.apply(lambda column: column.clip(*inner_range(column.to_numpy())))
         days = rows["time"] // SECONDS_A_DAY
-        by_day = rows.assign(rows=1).groupby(days).sum().loc[days.max() - LEVEL_DAYS :][::-1]
-        sums = by_day.groupby((by_day["rows"].cumsum() - by_day["rows"]) // MIN_ROWS).sum()[::-1]
+        by_day = rows.assign(rows=1).groupby(days).sum()
+        newest_first = by_day.loc[days.max() - LEVEL_DAYS :][::-1]
+        newer_rows = newest_first["rows"].cumsum() - newest_first["rows"]
+        sums = newest_first.groupby(newer_rows // MIN_ROWS).sum()[::-1]
         levels = {
-            float(round(time / count)): float(f"{size / count:.2g}")
-            for time, size, count in sums[sums["rows"] >= MIN_ROWS].to_numpy()
+            float(round(time / count)): float(f"{level / count:.2g}")
+            for time, level, count in sums[sums["rows"] >= MIN_ROWS].to_numpy()
         }
         return replace(self, statistics=self.statistics.model_copy(update={"levels": levels}))
 
     @cached_property
-    def misses(self) -> Misses:
-        """Those of the statistics or, failing that, of synthetic rows, which repeat no value."""
-        if self.statistics.misses:
-            return self.statistics.misses
-        actual, predicted, _ = self.summary.rows()
-        return Misses.of(actual.values, predicted).model_copy(update={"commonest": 0.5})
+    def agreement(self) -> Agreement:
+        """The stored one or, for formats 2 and 3, that of the synthetic rows."""
+        if self.statistics.agreement:
+            return self.statistics.agreement
+        actual, predicted = self.summary.rows()
+        synthetic = Agreement.of(actual.values, predicted)
+        return synthetic.model_copy(update={"modal_share": UNKNOWN_MODAL_SHARE})
 
     def errors(self, dependence: Dependence, group_size: float) -> Errors:
         """Return synthetic rows with the held-out errors of a model that predicts single rows."""
-        actual, predicted, _ = self.summary.rows()
-        return Errors(actual, predicted, dependence, group_size, recorded=self.statistics.scores)
+        return Errors(*self.summary.rows(), dependence, group_size, recorded=self.statistics.scores)
 
-    def forecast_errors(self, series: np.ndarray, steps: int, growth: float = 1) -> Errors:
+    def forecast_errors(self, series: np.ndarray, steps: int, inflation: float = 1) -> Errors:
         """Return synthetic rows with the backtest's errors on these series, up to `steps` ahead.
 
         Near steps are easier, so the errors are scaled to the steps that the new rows reach, and
-        by `growth`. If these series have too few rows, all series stand in.
+        by `inflation`. If these series have too few rows, all series are used.
         """
-        statistics, (actual, predicted, groups) = self.statistics, self.summary.rows()
-        assert self.summary.series is not None
-        predicted = actual.values + growth * self._share_up_to(steps) * (predicted - actual.values)
-        rows = np.isin(self.summary.series[groups], series)
-        rows |= rows.sum() < LEAST_ROWS
-        group_size = max(1, rows.sum() / statistics.origins)
+        statistics, (actual, predicted) = self.statistics, self.summary.rows()
+        scale = inflation * self._relative_mae(steps)
+        predicted = actual.values + scale * (predicted - actual.values)
+        rows = np.isin(self.summary.series_by_row, series)
+        rows |= rows.sum() < MIN_TEST_ROWS
+        per_origin = max(1, rows.sum() / statistics.origins)
         return Errors(
-            actual[rows], predicted[rows], statistics.dependence, group_size, statistics.repeats
+            actual[rows], predicted[rows], statistics.dependence, per_origin, statistics.repeats
         )
 
-    def by_series(self, steps: int, growth: float) -> dict[int, ErrorRecord]:
+    def by_series(self, steps: int, inflation: float) -> dict[int, ErrorRecord]:
         """Return each series' expected MAE up to `steps` ahead, by the hash of its keys.
 
-        One series has too few errors to show their tails, so all share one variation.
+        One series has too few errors to show their tails, so their variation is pooled.
         """
-        statistics, (actual, predicted, groups) = self.statistics, self.summary.rows()
-        assert self.summary.series is not None
-        series, sizes = self.summary.series[groups], np.abs(predicted - actual.values)
-        variation = float(_over_series_mean(sizes, series).var())
-        expected = {}
-        for key, mae, rows in pd.Series(sizes).groupby(series).agg(["mean", "size"]).itertuples():
-            effective = statistics.within_series.effective_size(
-                rows, max(1, rows / statistics.origins)
-            )
-            size = mae * growth * self._share_up_to(steps)
-            expected[int(key)] = ErrorRecord(size, effective / statistics.repeats, variation)
-        return expected
+        statistics, series = self.statistics, self.summary.series_by_row
+        errors = Errors(*self.summary.rows()).absolute
+        variation = float(_over_series_mean(errors, series).var())
+        records = {}
+        for key, mae, rows in pd.Series(errors).groupby(series).agg(["mean", "size"]).itertuples():
+            per_origin = max(1, rows / statistics.origins)
+            effective_size = statistics.within_series.effective_size(rows, per_origin)
+            size = mae * inflation * self._relative_mae(steps)
+            records[int(key)] = ErrorRecord(size, effective_size / statistics.repeats, variation)
+        return records
 
-    def _share_up_to(self, steps: int) -> float:
-        """Return the MAE up to this many steps ahead, as a share of that of all steps."""
+    def _relative_mae(self, steps: int) -> float:
+        """Return the MAE up to this many steps ahead, divided by that of all steps."""
         return next((ratio for step, ratio in self.statistics.by_step.items() if step >= steps), 1)
 
 
-def _over_series_mean(sizes: np.ndarray, series: np.ndarray) -> np.ndarray:
-    """Return each error's size as a multiple of its series' MAE, or 1 where that is 0."""
-    means = pd.Series(sizes).groupby(series).transform("mean").to_numpy()
-    return np.asarray(np.divide(sizes, means, out=np.ones(len(sizes)), where=means > 0))
+def _over_series_mean(errors: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """Return each absolute error divided by its series' MAE, or 1 where that is 0."""
+    means = pd.Series(errors).groupby(series).transform("mean").to_numpy()
+    return np.asarray(np.divide(errors, means, out=np.ones(len(errors)), where=means > 0))

@@ -1,4 +1,4 @@
-"""One column of the training rows in a few numbers: its bins, its range and some typical values."""
+"""One training column in a few numbers: its histogram, its range and some typical values."""
 
 from collections import Counter
 from itertools import pairwise
@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, Field
 
 from fitgate.config import Kind
 from fitgate.evaluation.metric import figure
-from fitgate.monitoring import drift
 from fitgate.monitoring.dependence import Dependence
 from fitgate.runtime.errors import quote
 from fitgate.runtime.outside import Range, in_seconds
@@ -22,89 +22,70 @@ from fitgate.runtime.privacy import (
     rounded_like,
 )
 
-# Every column has these bins, and then its own: by value, or by label and one for all rarer labels.
-BLANK, BELOW, BEYOND, OWN = range(4)  # An unseen label is BEYOND. Its own bins start at OWN.
-BINS, MOST_LABELS = 10, 20
-FEW_VALUES = 32  # A number with no more distinct values may be a code, whose mean is meaningless.
-LEEWAY = 0.1  # Of the range. The next sample's extremes are often a little farther out.
-MOST_ROWS, MOST_TEXTS, MOST_WORDS = 50_000, 2000, 200  # These bound the time and the file's size.
-COMMON = 5  # A word is stored only if this many different texts have it, so that no name is.
+# Every histogram starts with three special bins: for blanks, for values below the range, and for
+# values beyond it or unseen labels. The regular bins follow: deciles, or labels and then "rarer".
+BLANK, BELOW, BEYOND, FIRST_REGULAR = range(4)
+MAX_QUANTILE_BINS, MAX_LABEL_BINS = 10, 20
+MAX_CODE_VALUES = 32  # A number with no more values may be a code, such as the day of a month.
+RANGE_MARGIN = 0.1  # Of the range. The next sample's extremes are often a little farther out.
+MAX_SAMPLED_ROWS, MAX_SAMPLED_TEXTS, MAX_WORDS = 50_000, 2000, 200  # These bound time and size.
+MIN_TEXTS_WITH_WORD = 5  # A rarer word is not stored, as it may be a person's name.
 SECONDS_A_DAY = 86_400
 
 Value = float | str | None  # A date is in seconds.
 
 
-class Summary(Range):
+class ColumnSummary(Range):
     """The distribution of one training column, from which no row can be read back.
 
-    Numbers, dates and the lengths of texts are cut into tenths. Labels have a bin each.
-
-    Attributes
-    ----------
-    edges, sizes
-        The upper end of each bin but the last, and `drift.sizes`.
-    labels
-        The commonest labels.
-    points
-        Values spread evenly over the column, for the background rows of explanations. They are
-        sorted, so that those of two columns make no row.
-    shares, typical, errors
-        For each bin: its share of the rows, a value in it, and the MAE of its held-out rows.
-    rarer
-        For labels beyond the commonest: the MAE of their held-out rows, and their share of rows.
-    dependence
-        How alike the bins of neighbouring rows are.
-    longest_run
-        The most equal values in a row, which a model of format 2 does not know.
-    signal
-        The share of the variance of the target's ranks that the bins explain.
+    Numbers, dates and the lengths of texts are binned by deciles. Common labels have a bin each.
     """
 
-    edges: tuple[float, ...] = ()
-    sizes: tuple[float, float] = (0, 0)
-    labels: tuple[str, ...] = ()
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    edges: tuple[float, ...] = ()  # The upper end of each regular bin but the last.
+    median_and_spread: tuple[float, float] = Field((0, 0), alias="sizes")
+    labels: tuple[str, ...] = ()  # The commonest.
+    # Evenly spaced quantiles, for the background rows of explanations. They are sorted, so that
+    # those of two columns make no row.
     points: tuple[Value, ...] = ()
-    shares: tuple[float, ...] = ()
-    typical: tuple[Value, ...] = ()
-    errors: tuple[float | None, ...] = ()
-    rarer: dict[str, tuple[float, float]] = {}
-    dependence: Dependence = Dependence()
-    longest_run: int | None = None
-    signal: float = 0
+    shares: tuple[float, ...] = ()  # By bin: its share of the rows,
+    typical: tuple[Value, ...] = ()  # a value in it,
+    errors: tuple[float | None, ...] = ()  # and the MAE of its held-out rows.
+    # For labels without a bin of their own: the MAE of their held-out rows, and their share.
+    rarer_labels: dict[str, tuple[float, float]] = Field({}, alias="rarer")
+    dependence: Dependence = Dependence()  # Of the rows' bin numbers.
+    longest_run: int | None = None  # Of equal values. Format 2 lacks it.
+    target_r2: float = Field(0, alias="signal")  # See `binned_r2`.
 
     @classmethod
-    def uncounted(cls, values: pd.Series, is_clock: bool, points: int) -> Self:
+    def of(cls, values: pd.Series, is_clock: bool, points: int) -> Self:
         """Return a column's bins, range and up to `points` points, with nothing counted by bin."""
         kind, name = kind_of(values), str(values.name)
-        sample = _sample(values.dropna(), MOST_ROWS)
-        if kind != "category" and np.isnan(inner_range(measure(sample))[0]):
-            sample = sample[:0]
+        sample = _sample(values.dropna(), MAX_SAMPLED_ROWS)
         points = int(np.clip(len(values) // MIN_ROWS, 1, points))  # More would give rows away.
-        blanks = (None,) * (round(points * values.isna().mean()) if len(sample) else points)
-        if not len(sample):
-            return cls(name=name, kind=kind, points=blanks)
-        # The quantile at the middle of each of the equal parts that a point stands for.
+        blanks = (None,) * round(points * values.isna().mean())
+        # Each other point stands for an equal part of the values, and lies at its middle.
         middles = (np.arange(points - len(blanks)) + 0.5) / max(points - len(blanks), 1)
-        if kind == "category":
-            if not len(counts := common_labels(sample)):
-                return cls(name=name, kind=kind, points=(None,) * points)
+        if kind == "category" and len(counts := common_labels(sample)):
             at = np.searchsorted(counts.cumsum(), middles * counts.sum())
-            labels = tuple(counts.index[:MOST_LABELS])
+            labels = tuple(counts.index[:MAX_LABEL_BINS])
             return cls(name=name, kind=kind, labels=labels, points=(*counts.index[at], *blanks))
-        unit, numbers = _unit(kind), measure(values)
-        ordered = np.sort(measure(sample)).clip(*inner_range(numbers))
-        bins = int(np.clip(len(ordered) // MIN_ROWS, 1, BINS))
-        edges = np.unique(
-            _rounded(ordered[np.arange(1, bins) * len(ordered) // bins], ordered, kind)
-        )
+        if kind == "category" or np.isnan(inner_range(as_numbers(sample))[0]):
+            return cls(name=name, kind=kind, points=(None,) * points)  # Too few values to store.
+
+        unit, numbers = _rounding_unit(kind), as_numbers(values)
         low, high = unit * np.array(outer_range(numbers / unit))
-        is_text = kind == "text"
-        made = (
-            _texts(sample, len(middles))
-            if is_text
-            else _rounded(_points(ordered, middles), ordered, kind)
+        ordered = np.sort(as_numbers(sample)).clip(*inner_range(numbers))
+        bins = int(np.clip(len(ordered) // MIN_ROWS, 1, MAX_QUANTILE_BINS))
+        quantiles = ordered[np.arange(1, bins) * len(ordered) // bins]
+        edges = np.unique(_rounded(quantiles, ordered, kind))
+        median, spread = median_and_spread(ordered)
+        given = (
+            _synthetic_texts(sample, len(middles))
+            if kind == "text"
+            else _rounded(_representative_values(ordered, middles), ordered, kind)
         )
-        size, spread = drift.sizes(ordered)
         return cls(
             name=name,
             kind=kind,
@@ -112,19 +93,19 @@ class Summary(Range):
             low=low,
             high=high,
             edges=tuple(edges[edges < ordered[-1]]),
-            sizes=(rounded(size, size), rounded(spread, spread)),
-            points=(*made, *blanks),
+            median_and_spread=(rounded(median, median), rounded(spread, spread)),
+            points=(*given, *blanks),
         )
 
     @property
     def bin_count(self) -> int:
-        return OWN + 1 + len(self.labels or self.edges)
+        return FIRST_REGULAR + 1 + len(self.labels or self.edges)
 
     @property
     def is_code(self) -> bool:
-        """Whether a number takes few values, as a month or a flag does."""
+        """Whether a number takes a few whole values, as a month or a flag does."""
         is_whole = not any(value % 1 for value in (self.low, *self.edges, self.high))
-        return is_whole and self.high - self.low <= FEW_VALUES
+        return is_whole and self.high - self.low <= MAX_CODE_VALUES
 
     @property
     def numbers(self) -> np.ndarray:
@@ -136,49 +117,49 @@ class Summary(Range):
         if self.kind == "category":
             labels = values.cat.categories
             rank = pd.Index(self.labels, dtype="str").get_indexer(labels)  # -1 if not a common one.
-            otherwise = np.where(labels.isin(known) | (not known), self.bin_count - 1, BEYOND)
-            by_code = np.append(np.where(rank < 0, otherwise, OWN + rank), BLANK)  # A blank is -1.
-            return np.asarray(by_code[values.cat.codes])
-        numbers, leeway = measure(values), LEEWAY * (self.high - self.low)
-        beyond = (numbers > self.high + leeway) & (not self.is_clock)
-        odd = [np.isnan(numbers), numbers < self.low - leeway, beyond]
+            if_uncommon = np.where(labels.isin(known) | (not known), self.bin_count - 1, BEYOND)
+            by_label = np.where(rank < 0, if_uncommon, FIRST_REGULAR + rank)
+            return np.asarray(np.append(by_label, BLANK)[values.cat.codes])  # A blank's code is -1.
+        numbers, margin = as_numbers(values), RANGE_MARGIN * (self.high - self.low)
+        is_below = numbers < self.low - margin
+        is_beyond = (numbers > self.high + margin) & (not self.is_clock)
         edges = self.edges + self._rounding(np.array(self.edges))
-        return np.select(odd, [BLANK, BELOW, BEYOND], OWN + np.searchsorted(edges, numbers))
+        regular = FIRST_REGULAR + np.searchsorted(edges, numbers)
+        return np.select([np.isnan(numbers), is_below, is_beyond], [BLANK, BELOW, BEYOND], regular)
 
     def bin_name(self, at: int) -> str:
         """Return words for the values in a bin, such as "above 20 and up to 35"."""
         if self.kind == "category":
             return ["blank", "", "new or rare labels", *map(quote, self.labels), "rarer labels"][at]
         low, *edges, high = map(self._show, (self.low, *self.edges, self.high))
-        own = [f"up to {high}"]
+        regular = [f"up to {high}"]
         if edges:
             between = [f"above {start} and up to {end}" for start, end in pairwise(edges)]
-            own = [f"up to {edges[0]}", *between, f"above {edges[-1]}"]
-        return ["blank", f"well below {low}", f"well above {high}", *own][at]
+            regular = [f"up to {edges[0]}", *between, f"above {edges[-1]}"]
+        return ["blank", f"well below {low}", f"well above {high}", *regular][at]
 
     def _show(self, value: float) -> str:
         if self.kind == "date":
             return str(self.column([value])[0].date())
         # A year takes no comma, and a count no decimals.
-        shown = f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e4 else figure(value)
+        shown = f"{value:.0f}" if value % 1 == 0 and abs(value) < 10_000 else figure(value)
         return f"{shown} characters" if self.kind == "text" else shown
 
-    def typical_of(self, values: pd.Series, bins: np.ndarray) -> tuple[Value, ...]:
-        """Return a value for each bin: its median, its label, or a made-up text."""
-        own = range(OWN, self.bin_count)
+    def typical_values(self, values: pd.Series, bins: np.ndarray) -> tuple[Value, ...]:
+        """Return a value for each regular bin: its median, its label, or a synthetic text."""
+        special, regular = (None,) * FIRST_REGULAR, range(FIRST_REGULAR, self.bin_count)
         if self.kind == "category":
-            rarer = sorted(common_labels(values[bins == own[-1]]).index)
-            return (*[None] * OWN, *self.labels, rarer[0] if rarer else None)
+            rarer = common_labels(values[bins == regular[-1]]).index
+            return (*special, *self.labels, min(rarer, default=None))
         if self.kind == "text":
-            return (*[None] * OWN, *(self.points[at % len(self.points)] for at in own))
-        # The bins follow the values, so in the sorted column each is one run.
-        numbers = measure(values)
-        ordered = np.sort(numbers[bins >= OWN]).clip(*inner_range(numbers))
-        parts = np.split(ordered, np.bincount(bins, minlength=own.stop)[OWN:-1].cumsum())
-        medians = _rounded(
-            [part[len(part) // 2] if len(part) else np.nan for part in parts], ordered, self.kind
-        )
-        return (*[None] * OWN, *(None if np.isnan(median) else median for median in medians))
+            return (*special, *(self.points[at % len(self.points)] for at in regular))
+        numbers = as_numbers(values)
+        ordered = np.sort(numbers[bins >= FIRST_REGULAR]).clip(*inner_range(numbers))
+        counts = np.bincount(bins, minlength=self.bin_count)[FIRST_REGULAR:]
+        by_bin = np.split(ordered, counts.cumsum()[:-1])
+        medians = [part[len(part) // 2] if len(part) else np.nan for part in by_bin]
+        medians = _rounded(medians, ordered, self.kind)
+        return (*special, *(None if np.isnan(median) else median for median in medians))
 
     def column(self, values: Any) -> pd.Series:
         """Return stored values, such as `points`, as a column of the type that the model takes."""
@@ -189,7 +170,7 @@ class Summary(Range):
         return pd.Series((numbers * 1e6).astype("M8[us]") if self.kind == "date" else numbers)
 
 
-def measure(values: pd.Series) -> np.ndarray:
+def as_numbers(values: pd.Series) -> np.ndarray:
     """Return a column as floats: dates in seconds, texts by their length, and blanks as NaN."""
     if values.dtype.kind == "M":
         return in_seconds(values)
@@ -201,25 +182,45 @@ def kind_of(values: pd.Series) -> Kind:
     return kinds.get(values.dtype.kind, "category" if values.dtype == "category" else "text")
 
 
-def _sample(values: pd.Series, most: int) -> pd.Series:
-    if len(values) <= most:
+def median_and_spread(values: np.ndarray) -> tuple[float, float]:
+    """Return the median absolute value and the interdecile range of the values that are not 0."""
+    values = values[values != 0]
+    if not len(values):
+        return 0, 0
+    return float(np.median(np.abs(values))), float(np.ptp(np.quantile(values, [0.1, 0.9])))
+
+
+def binned_r2(bins: np.ndarray, ranks: np.ndarray) -> float:
+    """Return the adjusted R² of a one-way ANOVA of the target's `ranks` on a column's `bins`."""
+    centred, counts = ranks - ranks.mean(), np.bincount(bins)
+    total_squares = np.square(centred).sum()
+    degrees = len(ranks) - np.count_nonzero(counts)
+    if not total_squares or degrees <= 0:
+        return 0.0
+    between_squares = (np.square(np.bincount(bins, centred)) / np.maximum(counts, 1)).sum()
+    r2 = between_squares / total_squares
+    return max(0.0, float(1 - (1 - r2) * (len(ranks) - 1) / degrees))
+
+
+def _sample(values: pd.Series, size: int) -> pd.Series:
+    if len(values) <= size:
         return values
-    return values.iloc[np.random.default_rng(0).choice(len(values), most, replace=False)]
+    return values.iloc[np.random.default_rng(0).choice(len(values), size, replace=False)]
 
 
-def _unit(kind: Kind) -> int:
+def _rounding_unit(kind: Kind) -> int:
     """Return what a column's numbers are rounded in: dates in days, so that whole ones stay so."""
     return SECONDS_A_DAY if kind == "date" else 1
 
 
 def _rounded(figures: Any, ordered: np.ndarray, kind: Kind) -> list[float]:
-    unit = _unit(kind)
+    unit = _rounding_unit(kind)
     return [unit * each for each in rounded_like(np.divide(figures, unit), ordered / unit)]
 
 
-def _points(ordered: np.ndarray, middles: np.ndarray) -> np.ndarray:
-    """Return a point for each equal part of some sorted values: its mean, or a code's own value."""
-    if len(np.unique(ordered)) <= FEW_VALUES or not len(middles):
+def _representative_values(ordered: np.ndarray, middles: np.ndarray) -> np.ndarray:
+    """Return the mean of each equal part of some sorted values or, of codes, its middle one."""
+    if len(np.unique(ordered)) <= MAX_CODE_VALUES or not len(middles):
         return np.asarray(ordered[(middles * len(ordered)).astype(int)])
     # A part may end inside a row, so its sum comes from the interpolated running total.
     ends = np.linspace(0, len(ordered), len(middles) + 1)
@@ -227,11 +228,11 @@ def _points(ordered: np.ndarray, middles: np.ndarray) -> np.ndarray:
     return np.asarray(np.diff(totals) / np.diff(ends))
 
 
-def _texts(texts: pd.Series, number: int) -> list[str]:
-    """Return made-up texts of the usual length, from words that many different texts have."""
-    split = [text.split() for text in _sample(texts, MOST_TEXTS)]
+def _synthetic_texts(texts: pd.Series, count: int) -> list[str]:
+    """Return texts of the median length, drawn from the unigram distribution of common words."""
+    split = [text.split() for text in _sample(texts, MAX_SAMPLED_TEXTS)]
     texts_with = Counter(word for words in set(map(frozenset, split)) for word in words)
-    common = sorted(word for words in split for word in words if texts_with[word] >= COMMON)
-    length = min(int(np.median([len(words) for words in split])), MOST_WORDS)
-    drawn = np.random.RandomState(0).randint(len(common) or 1, size=(number, length))
+    common = sorted(w for words in split for w in words if texts_with[w] >= MIN_TEXTS_WITH_WORD)
+    length = min(int(np.median([len(words) for words in split])), MAX_WORDS)
+    drawn = np.random.RandomState(0).randint(len(common) or 1, size=(count, length))
     return [" ".join(common[at] for at in row) if common else "" for row in drawn]

@@ -9,11 +9,11 @@ from fitgate.evaluation.metric import figure
 from fitgate.evaluation.precision import FLOAT32_TOLERANCE
 from fitgate.model.model import ForecastModel, RowModel
 from fitgate.model.track_record import errors_by_slice
-from fitgate.monitoring import drift
-from fitgate.monitoring.degradation import LARGE, ErrorRecord
+from fitgate.monitoring.degradation import ErrorRecord
 from fitgate.monitoring.forecast_batch import hash_periods
-from fitgate.monitoring.limits import GROSS_FACTOR, LEVEL
 from fitgate.monitoring.profile import hash_series
+from fitgate.monitoring.summaries import binned_r2
+from fitgate.monitoring.thresholds import GROSS_LEVEL_RATIO, LARGE_ERROR_RATIO, VALIDATION_ALPHA
 from fitgate.monitoring.validation.references import RowReference
 from fitgate.promotion.matching import MatchedTable
 from fitgate.runtime.cells.text import cell_text
@@ -64,10 +64,11 @@ def _changed_error(table: MatchedTable, champion: RowModel) -> str | None:
     is_same_sample = stored and not is_reordered and counts == [stored[at].rows for at in shared]
     # A model that overfits has almost no training error, so the held-out error sets a floor.
     tolerance = MAX_RELATIVE_CHANGE * max(then.size, held_out.size)
-    sampling_error = 0 if is_same_sample else now.chance(then, LEVEL) * then.size
+    margin = 0 if is_same_sample else now.margin_of_error(then, VALIDATION_ALPHA)
+    sampling_error = margin * then.size
     rounding = FLOAT32_TOLERANCE * table.target.abs().mean()
     # Formats 2 and 3 stored only the held-out error, which is an upper bound.
-    change = abs(now.size - then.size) if stored else now.size - LARGE * then.size
+    change = abs(now.size - then.size) if stored else now.size - LARGE_ERROR_RATIO * then.size
     if change <= max(tolerance, sampling_error, rounding):
         return None
     is_now, was = (figure(mae.size, target.unit, is_difference=True) for mae in (now, then))
@@ -93,7 +94,7 @@ def _changed_association(table: MatchedTable) -> str | None:
     sampling_error = 2 / math.sqrt(len(rows))  # Two standard errors of a correlation.
     for column in table.schema.features:
         values, summary = rows[column.name], champion.profile.columns[column.name]
-        now, then = drift.signal(summary.bins(values), ranks), summary.signal
+        now, then = binned_r2(summary.bins(values), ranks), summary.target_r2
         is_dropped = values.isna().all()
         if abs(now - then) > max(MAX_R2_CHANGE, sampling_error) and not is_dropped:
             return (
@@ -116,7 +117,7 @@ def _revised_history(table: MatchedTable, champion: ForecastModel) -> str | None
     by_series = sizes.groupby(hash_series(history, spec.series))
     sums, largest = by_series.transform("sum"), by_series["then"].transform("max")
     # One late sale is a large share of a sparse series, so a few values may always change.
-    tolerance = np.maximum(MAX_RELATIVE_CHANGE * sums["then"], GROSS_FACTOR * largest)
+    tolerance = np.maximum(MAX_RELATIVE_CHANGE * sums["then"], GROSS_LEVEL_RATIO * largest)
     is_revised = (sums["revision"] > tolerance) & (tolerance > 0) & (sizes["revision"] > 0)
     if not is_revised.any():
         return None

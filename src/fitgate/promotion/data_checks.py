@@ -12,7 +12,7 @@ import pandas as pd
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
 from fitgate.model.model import Model
-from fitgate.monitoring.fault import Accepted, Fault
+from fitgate.monitoring.fault import AcceptedFault, Fault
 from fitgate.promotion.compatibility import target_mismatch
 from fitgate.promotion.last_period import early_time_outliers, last_period_faults
 from fitgate.promotion.matching import MatchedTable
@@ -30,7 +30,7 @@ class DataChecks:
     new_rows: Check
     old_rows: Check | None = None
     faults: tuple[Fault, ...] = ()  # In the new rows, as `monitor` reports them.
-    accepted: tuple[Accepted, ...] = ()  # The faults that count as accepted if a model ships.
+    accepted: tuple[AcceptedFault, ...] = ()  # The faults that count as accepted if a model ships.
     is_old: np.ndarray | None = None  # For each row; None if that is not known.
 
     @property
@@ -99,7 +99,7 @@ def _check_last_period(comparison: Comparison, old_rows: Check | None = None) ->
     return DataChecks(new_rows, old_rows, tuple(faults), _ongoing(faults))
 
 
-def _ongoing(faults: Sequence[Fault]) -> tuple[Accepted, ...]:
+def _ongoing(faults: Sequence[Fault]) -> tuple[AcceptedFault, ...]:
     """Return the faults that last to the table's end, and so may continue in the next table."""
     ongoing = (fault for fault in faults if not fault.until)
-    return tuple(Accepted(column=f.column, kind=f.kind, factor=f.factor) for f in ongoing)
+    return tuple(AcceptedFault(column=f.column, kind=f.kind, factor=f.factor) for f in ongoing)

@@ -16,9 +16,9 @@ from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.evaluation.uncertainty import Bootstrap
 from fitgate.model.model import ForecastModel, Model, predict_unseen
-from fitgate.monitoring.degradation import LEAST_ROWS, Errors
-from fitgate.monitoring.limits import MIN_FACTOR
+from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.profile import hash_series
+from fitgate.monitoring.thresholds import MIN_LEVEL_RATIO, MIN_TEST_ROWS
 from fitgate.promotion.challenger import Challenger, held_out_errors, pooled_errors
 from fitgate.runtime.errors import count
 
@@ -160,7 +160,7 @@ def _ratio_to_stored_error(
     rows, whose = split.held_out(), "its own rows"
     rows = rows[~far_rows(comparison, challenger.name)[rows]]  # As the stored error does.
     old_lines = [] if is_old is None else dataset.table.index[is_old]
-    if len(old_rows := rows[dataset.rows.index[rows].isin(old_lines)]) >= LEAST_ROWS:
+    if len(old_rows := rows[dataset.rows.index[rows].isin(old_lines)]) >= MIN_TEST_ROWS:
         rows, whose = old_rows, "the champion's rows"
     if isinstance(champion, ForecastModel):
         series = hash_series(dataset.rows.iloc[rows], champion.spec.series)
@@ -181,7 +181,7 @@ def _ratio_to_stored_error(
     margin = tie_limit(len(dataset.table))
     if metric.pooling_power < math.inf:  # The F-test holds for a mean, and not for a maximum.
         record = theirs.record(metric)
-        margin = min(margin, record.chance(record, power=metric.pooling_power))
+        margin = min(margin, record.margin_of_error(record, power=metric.pooling_power))
     return ErrorRatio(metric, *sizes, margin, f"by its record, on {len(ours):,} of {whose}")
 
 
@@ -190,12 +190,12 @@ def _ratio_on_unseen_rows(challenger: Challenger, champion: Model) -> ErrorRatio
     comparison, metric = challenger.comparison, challenger.error_metric
     dataset, rows = comparison.dataset, comparison.dataset.split.held_out()
     predicted = predict_unseen(champion, dataset.rows, comparison.actuals.values)[rows]
-    if (is_unseen := ~np.isnan(predicted)).sum() < LEAST_ROWS:
+    if (is_unseen := ~np.isnan(predicted)).sum() < MIN_TEST_ROWS:
         return None
     ours = held_out_errors(comparison, challenger.name)[is_unseen]
     theirs = replace(ours, predicted=predicted[is_unseen])
     levels = [np.abs(errors.predicted).mean() for errors in (ours, theirs)]
-    is_other_unit = max(levels) > MIN_FACTOR * min(levels)
+    is_other_unit = max(levels) > MIN_LEVEL_RATIO * min(levels)
     if is_other_unit or not (sizes := _error_sizes(metric, ours, theirs)):
         return None
     margin = _bootstrap_margin(metric, ours, theirs, dataset.blocks(rows[is_unseen]))

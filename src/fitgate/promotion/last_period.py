@@ -11,17 +11,17 @@ from fitgate.evaluation.margins import rank
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.track_record import TrackRecord
 from fitgate.monitoring.batch import Batch
-from fitgate.monitoring.calendar import first_stray
-from fitgate.monitoring.degradation import LEAST_ROWS
+from fitgate.monitoring.calendar import first_outlying_time
 from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.fault import Fault
-from fitgate.monitoring.grid import steps_ahead
-from fitgate.monitoring.profile import Profile, recent_rows
+from fitgate.monitoring.profile import Profile, reference_rows
 from fitgate.monitoring.reference import Reference
-from fitgate.monitoring.summaries import measure
+from fitgate.monitoring.summaries import as_numbers
+from fitgate.monitoring.thresholds import MIN_TEST_ROWS
 from fitgate.monitoring.validation import validate
 from fitgate.monitoring.validation.references import RowReference, SeriesReference
 from fitgate.monitoring.validation.timeline import Timeline
+from fitgate.monitoring.wide_panel import steps_ahead
 from fitgate.runtime.series.rows import STEP, history_needed
 from fitgate.runtime.times.inference import without_year_jumps
 
@@ -39,7 +39,7 @@ def last_period_faults(comparison: Comparison) -> list[Fault] | None:
         return None
     table = dataset.table[dataset.table[dataset.schema.target.name].notna()]
     timeline = Timeline.of(_batch(comparison, table))
-    if faults := timeline.stray_times(timeline.times[:1]) or early_time_outliers(comparison):
+    if faults := timeline.outlying_times(timeline.times[:1]) or early_time_outliers(comparison):
         return faults
     best = rank(comparison.scores.candidates, comparison.plain_error)[0]
     predicted = comparison.held_out(best)
@@ -55,10 +55,10 @@ def _validate_last_rows(
 ) -> list[Fault] | None:
     """Validate the last rows' targets against the held-out errors of the recent rows before."""
     dataset, actual = comparison.dataset, comparison.actuals
-    times = measure(table[dataset.time])
+    times = as_numbers(table[dataset.time])
     is_last = times >= np.quantile(times, 1 - LAST_PERIOD_SHARE, method="higher")
-    earlier = np.flatnonzero(recent_rows(dataset.split) & ~is_last & ~np.isnan(predicted))
-    if len(earlier) < LEAST_ROWS:
+    earlier = np.flatnonzero(reference_rows(dataset.split) & ~is_last & ~np.isnan(predicted))
+    if len(earlier) < MIN_TEST_ROWS:
         return None
     earlier = earlier[np.argsort(times[earlier], kind="stable")]
     errors = (predicted - actual.values)[earlier]
@@ -93,7 +93,8 @@ def early_time_outliers(comparison: Comparison, record: TrackRecord | None = Non
     if not (isinstance(dataset, SeriesDataset) and dataset.spec.gaps == "zero"):
         return []
     rows = Timeline.of(_batch(comparison, dataset.table))
-    ordinary_rows = first_stray(-without_year_jumps(rows.times)[::-1])  # Counted from the end.
+    backwards = -without_year_jumps(rows.times)[::-1]
+    ordinary_rows = first_outlying_time(backwards)  # Counted from the end.
     if not ordinary_rows or (record and rows.times[0] >= record.span(rows.times)[0]):
         return []
     return [rows.fault(dataset.time, "outliers", slice(0, len(rows) - ordinary_rows))]
@@ -109,12 +110,12 @@ def _batch(
         logged=rows[[]],
         actual=rows[dataset.schema.target.name].to_numpy(),
         predicted=np.broadcast_to(predicted, len(rows)),
-        learnt=np.zeros(len(rows), bool),
+        in_training=np.zeros(len(rows), bool),
         is_logged=False,
         has_features=False,
         time=dataset.time,
-        is_clock=True,
+        has_clock=True,
         group_size=1,
-        is_series=isinstance(dataset, SeriesDataset),
+        is_forecast=isinstance(dataset, SeriesDataset),
         locate=dataset.report.locate,
     )

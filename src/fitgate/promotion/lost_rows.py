@@ -5,8 +5,8 @@ import pandas as pd
 
 from fitgate.model.model import Model, RowModel
 from fitgate.model.track_record import table_name
-from fitgate.monitoring.limits import MIN_SHARE
-from fitgate.monitoring.summaries import BEYOND, measure
+from fitgate.monitoring.summaries import BEYOND, as_numbers
+from fitgate.monitoring.thresholds import MIN_FAULT_SHARE
 from fitgate.promotion.matching import MAX_LOST_SHARE, MatchedTable
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.errors import count, quote
@@ -24,7 +24,7 @@ def describe_staleness(champion: Model, rows: pd.DataFrame, report: DataReport) 
     record, rows = champion.track_record, rows[rows[report.target].notna()]
     assert record
     if record.time in rows and rows[record.time].dtype.kind in "fM":
-        times, is_date = measure(rows[record.time]), rows[record.time].dtype.kind == "M"
+        times, is_date = as_numbers(rows[record.time]), rows[record.time].dtype.kind == "M"
         # For privacy, `record.last` is top-coded: `record.later` rows came after it.
         if times.max() < record.last or np.sum(times > record.last) < record.later:
             last = times.max() if champion.card.forecast else inner_range(times)[1]
@@ -76,7 +76,7 @@ def _is_rolling_window(table: MatchedTable) -> bool:
     """Whether the champion's oldest rows have gone, and its newest are still there."""
     record = table.record
     if record.time:
-        return bool(measure(table.rows[record.time]).min() > record.first)
+        return bool(as_numbers(table.rows[record.time]).min() > record.first)
     last_block = len((record.blocks or [record.digest])[0].hashes.split()) - 1
     return last_block in table.slices and 0 not in table.slices
 
@@ -84,7 +84,7 @@ def _is_rolling_window(table: MatchedTable) -> bool:
 def _emptied_bin(table: MatchedTable) -> str | None:
     """Name a bin of a column's histogram that has lost most of its rows, as to a filter."""
     profile = table.champion.profile
-    min_rows = max(MIN_SHARE * profile.rows, MIN_BIN_ROWS)
+    min_rows = max(MIN_FAULT_SHARE * profile.rows, MIN_BIN_ROWS)
     for name, summary in profile.columns.items():
         if name not in table.rows or summary.is_clock or table.rows[name].isna().all():
             continue

@@ -13,7 +13,7 @@ import pandas as pd
 
 from fitgate.model.model import ForecastModel, Model
 from fitgate.model.track_record import TrackRecord
-from fitgate.monitoring.grid import steps_ahead
+from fitgate.monitoring.wide_panel import steps_ahead
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import FitgateError

@@ -8,10 +8,9 @@ import pandas as pd
 
 from fitgate.evaluation.checks import Check
 from fitgate.model.model import ForecastModel, Model, RowModel
-from fitgate.monitoring.batch import batch_of
+from fitgate.monitoring.batch import batch_of, with_predictions
 from fitgate.monitoring.fault import Fault, clauses
 from fitgate.monitoring.forecast_batch import batch_of_periods
-from fitgate.monitoring.monitor import with_predictions
 from fitgate.monitoring.validation import validate
 from fitgate.monitoring.validation.references import RowReference, SeriesReference
 from fitgate.runtime.intervals import OUTPUTS
@@ -32,7 +31,7 @@ def find_faults(champion: Model, rows: pd.DataFrame, locate: Callable[[int], str
     """Validate typed rows against the champion's reference. `locate` names a row by its index."""
     if isinstance(champion, ForecastModel):
         batch = batch_of_periods(champion, rows)
-        new = batch[~batch.learnt]
+        new = batch.unseen
         return validate(SeriesReference.of(champion, new), new)
     assert isinstance(champion, RowModel)
     nothing_logged = pd.DataFrame(np.nan, rows.index, list(OUTPUTS))

@@ -10,10 +10,10 @@ import pandas as pd
 
 from fitgate.evaluation.metric import Actuals
 from fitgate.monitoring.batch import Batch
-from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors, Rise
+from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors, RatioTest
 from fitgate.monitoring.profile import Profile, hash_series, profile_of_history
+from fitgate.monitoring.protocols import ShippedForecastModel, ShippedRowModel
 from fitgate.monitoring.reference import Reference
-from fitgate.monitoring.served import ServedForecasts, ServedRows
 from fitgate.monitoring.validation.timeline import Timeline
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.series.panel import ForecastSpec
@@ -32,7 +32,7 @@ class RowReference:
     subject: str | None = None  # The feature whose new labels are no fault.
 
     @classmethod
-    def of(cls, model: ServedRows) -> Self:
+    def of(cls, model: ShippedRowModel) -> Self:
         schema, held_out, profile = model.card.reading, model.reference, model.profile
         errors = held_out.errors(profile.dependence, profile.group_size)
         inputs = schema.features, model.predict_rows, schema.subject
@@ -42,11 +42,11 @@ class RowReference:
     def promise(self) -> ErrorRecord:
         return self.errors.unweighted().record(MAE)
 
-    def rise(self, rows: Timeline, predicted: np.ndarray | None = None) -> Rise:
-        """Return the MAE of some judged rows, or of other predictions, beside the promise."""
+    def mae_test(self, rows: Timeline, predicted: np.ndarray | None = None) -> RatioTest:
+        """Return the test of some scored rows' MAE, or of other predictions', by the promise."""
         predicted = rows.predicted if predicted is None else predicted
-        now = Errors(Actuals(rows.actual), predicted, self.errors.dependence, rows.batch.group_size)
-        return Rise(MAE, now, self.promise)
+        new = Errors(Actuals(rows.actual), predicted, self.errors.dependence, rows.batch.group_size)
+        return RatioTest(MAE, new, self.promise)
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,11 @@ class SeriesReference:
     inputs: RowReference | None = None
 
     @classmethod
-    def of(cls, model: ServedForecasts, new: Batch) -> Self:
+    def of(cls, model: ShippedForecastModel, new: Batch) -> Self:
         spec, held_out = model.spec, model.reference
         past = model.history.dropna(subset=spec.target)
-        errors = held_out.forecast_errors(hash_series(new.rows, spec.series), new.steps, new.growth)
+        series = hash_series(new.rows, spec.series)
+        errors = held_out.forecast_errors(series, new.steps, new.error_inflation)
         columns = tuple(c for c in model.card.reading.features if c.name != spec.time)
         # Formats 2 and 3 have no summaries of their inputs, and carry all of them instead.
         profile = model.profile if model.profile.rows else profile_of_history(past, spec)

@@ -1,115 +1,120 @@
-"""Whether a forecast's target is broken. It takes two witnesses: the history and the model.
-
-A series is broken if it takes a step that has no precedent, and that was not forecast.
-"""
+"""Whether a forecast's target is broken: it has a significant level shift that was not forecast."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from fitgate.monitoring.calendar import explains, steps_at
+from fitgate.monitoring import calendar
 from fitgate.monitoring.fault import Fault
-from fitgate.monitoring.grid import Grid
-from fitgate.monitoring.limits import (
-    CLEAR_FACTOR,
-    GROSS_FACTOR,
-    MIN_CELLS,
-    MIN_FACTOR,
-    MIN_SHARE,
-    is_beyond,
+from fitgate.monitoring.level_shifts import LevelShift
+from fitgate.monitoring.thresholds import (
+    GROSS_LEVEL_RATIO,
+    INTERMITTENT_ZERO_SHARE,
+    MIN_FAULT_CELLS,
+    MIN_LEVEL_RATIO,
+    NOTICEABLE_LEVEL_RATIO,
+    OUTLIER_LEVEL_RATIO,
+    reaches_ratio,
 )
-from fitgate.monitoring.steps import Step
 from fitgate.monitoring.validation.references import SeriesReference
 from fitgate.monitoring.validation.timeline import Timeline
+from fitgate.monitoring.wide_panel import WidePanel
 
 
-@dataclass(frozen=True)
-class Series:
-    """The target of a forecast's new `rows`, which all have a true value."""
+class SeriesValidator:
+    """The tests of the target in a forecast's new `rows`, which all have a true value."""
 
-    reference: SeriesReference
-    rows: Timeline
+    def __init__(self, reference: SeriesReference, rows: Timeline) -> None:
+        self.spec, self.rows = reference.spec, rows
+        self.panel = WidePanel.of(reference.spec, reference.past, rows.batch.rows)
+        self.series = self.panel.new_series[rows.order]
 
     def faults(self) -> list[Fault]:
-        """Return one fault of all the series if they have stepped together, and else each one's."""
-        spec, every = self.reference.spec, np.arange(len(self._grid.values))
-        steps = [step for step in self._grid.levels.unprecedented() if self._tells_alone(step)]
-        others = np.setdiff1d(every, [step.series for step in steps])
-        # A few broken series move the average too, so the others must show the step by themselves.
-        is_shared = 2 * len(others) < len(every) or self._together(others)
-        if is_shared and (fault := self._together(every)):
+        """Return one fault of all the series if they have shifted together, and else each one's."""
+        every = np.arange(len(self.panel.values))
+        shifts = self.panel.logs.significant_shifts()
+        shifts = [shift for shift in shifts if self._is_telling(shift.series, shift.run)]
+        others = np.setdiff1d(every, [shift.series for shift in shifts])
+        # A few broken series move the average too, so the others must show a shift by themselves.
+        is_common = len(others) < len(every) / 2 or self._common_fault(others)
+        if is_common and (fault := self._common_fault(every)):
             return [fault]
-        faults, by_series = [], pd.Series(self._series).groupby(self._series).indices
-        for step in sorted(steps, key=lambda step: -abs(step.size)):
-            rows = self.rows[by_series[step.series]]
-            if fault := self._fault(step, self._grid.values[[step.series]], rows):
-                name = (
-                    spec.series_names(rows.batch.rows.iloc[rows.order[:1]]) if spec.series else []
-                )
-                faults.append(fault.model_copy(update={"series": name, "everywhere": False}))
+        faults, rows_of = [], pd.Series(self.series).groupby(self.series).indices
+        for shift in sorted(shifts, key=lambda shift: -abs(shift.size)):
+            rows = self.rows[rows_of[shift.series]]
+            if fault := self._as_fault(shift, self.panel.values[[shift.series]], rows):
+                first_row = rows.batch.rows.iloc[rows.order[:1]]
+                names = self.spec.series_names(first_row) if self.spec.series else []
+                faults.append(fault.model_copy(update={"series": names, "everywhere": False}))
         return faults
 
-    def _together(self, series: np.ndarray) -> Fault | None:
-        rows = self.rows[np.isin(self._series, series)]
-        steps = self._grid.levels.pooled(series).unprecedented()
-        if not steps or (
-            len(series) == 1 and not self._tells_alone(replace(steps[0], series=series[0]))
-        ):
+    def _common_fault(self, series: np.ndarray) -> Fault | None:
+        """Find a fault in the average of some series."""
+        shifts = self.panel.logs.chained_mean(series).significant_shifts()
+        if not shifts or (len(series) == 1 and not self._is_telling(series[0], shifts[0].run)):
             return None
-        return self._fault(steps[0], self._grid.values[series], rows)
+        rows = self.rows[np.isin(self.series, series)]
+        return self._as_fault(shifts[0], self.panel.values[series], rows)
 
-    def _tells_alone(self, step: Step) -> bool:
-        """Whether one series can show a fault. A ratio says little of one that often reaches 0."""
-        signed = self._grid.values[step.series]
-        values, before = np.abs(signed), signed[self._grid.periods <= 0]
-        past = np.abs(before)
-        is_intermittent = (
-            min((before <= 0).sum(), (before >= 0).sum()) > MIN_SHARE * (past >= 0).sum()
-        )
-        during = values[step.run][~np.isnan(values[step.run])]
-        # Such a series must stay well above its largest value, or go far beyond it.
-        limit = np.nanmax(past) * (MIN_FACTOR if len(during) >= MIN_CELLS else GROSS_FACTOR**2)
-        return bool(not is_intermittent or during.mean() > limit)
+    def _is_telling(self, series: int, run: slice) -> bool:
+        """Return whether a shift in this one series can show a fault.
 
-    def _fault(self, step: Step, values: np.ndarray, rows: Timeline) -> Fault | None:
-        """Return a step of some series' `values` as a fault of their `rows`, unless it is real."""
-        spec, periods = self.reference.spec, self._grid.periods[self._grid.new_columns[rows.order]]
-        first, last = self._grid.periods[step.run][[0, -1]]
+        A ratio says little of an intermittent series, which often reaches or crosses 0. That must
+        stay well above its largest value, or go far beyond it.
+        """
+        values = self.panel.values[series]
+        past, during = values[self.panel.periods <= 0], values[run]
+        past, during = past[~np.isnan(past)], during[~np.isnan(during)]
+        reaching_zero = min((past <= 0).sum(), (past >= 0).sum())
+        if reaching_zero <= INTERMITTENT_ZERO_SHARE * len(past):
+            return True
+        ratio = MIN_LEVEL_RATIO if len(during) >= MIN_FAULT_CELLS else OUTLIER_LEVEL_RATIO
+        return bool(np.abs(during).mean() > ratio * np.abs(past).max())
+
+    def _as_fault(self, shift: LevelShift, values: np.ndarray, rows: Timeline) -> Fault | None:
+        """Return a shift in some series' `values` as a fault of their `rows`, unless it looks real.
+
+        It does if it was forecast, is small, is a passing event, or came a year before too.
+        """
+        periods = self.panel.periods[self.panel.new_columns[rows.order]]
+        first, last = self.panel.periods[shift.run][[0, -1]]
         if not len(inside := np.flatnonzero((first <= periods) & (periods <= last))):
             return None
-        factor, run = math.exp(step.size), slice(int(inside[0]), int(inside[-1]) + 1)
-        # Later forecasts start from the broken values, and follow them.
-        is_unseen = (periods[inside] - 1) // spec.horizon == (first - 1) // spec.horizon
-        unseen = rows[inside[is_unseen]].judged
-        if forecast := unseen.predicted.sum():
-            missed = unseen.actual.sum() / forecast
-            if not (missed > CLEAR_FACTOR if step.size > 0 else missed < 1 / CLEAR_FACTOR):
-                return None
-            factor = missed if is_beyond(missed, MIN_FACTOR) else factor
-        is_blip = run.stop < len(rows) and len(inside) < MIN_CELLS
-        if not is_beyond(factor, GROSS_FACTOR if is_blip else MIN_FACTOR):
+        # Only forecasts from before the shift can tell: later ones start from it, and follow it.
+        origins = (periods[inside] - 1) // self.spec.horizon
+        unwarned = rows[inside[origins == (first - 1) // self.spec.horizon]].scored
+        if (factor := _unforecast_factor(shift, unwarned)) is None:
             return None
-        if rows.is_event(run, factor) or (factor >= 0 and self._is_yearly(values, step)):
+        run = slice(int(inside[0]), int(inside[-1]) + 1)
+        is_spike = run.stop < len(rows) and len(inside) < MIN_FAULT_CELLS
+        if not reaches_ratio(factor, GROSS_LEVEL_RATIO if is_spike else MIN_LEVEL_RATIO):
             return None
-        if not (factor and rows.actual[inside].any()):
-            return rows.fault(spec.target, "zeros", run, value=0)
-        return rows.fault(spec.target, "unit", run, factor=factor)
+        if rows.is_passing_event(run, factor) or (factor >= 0 and self._is_yearly(shift, values)):
+            return None
+        if factor == 0 or not rows.actual[inside].any():
+            return rows.fault(self.spec.target, "zeros", run, value=0)
+        return rows.fault(self.spec.target, "unit", run, factor=factor)
 
-    def _is_yearly(self, values: np.ndarray, step: Step) -> bool:
-        """Whether some series took much the same step a year before."""
-        if (times := self._grid.seconds) is None:
+    def _is_yearly(self, shift: LevelShift, values: np.ndarray) -> bool:
+        """Return whether some series' `values` had much the same shift a year before."""
+        if (times := self.panel.seconds) is None:
             return False
         levels = pd.DataFrame(values, columns=times).mean().dropna()
-        now, last_year = steps_at(levels, times[step.run.start], times[step.run.stop - 1])
-        return any(explains(earlier, now, step.size) for earlier in last_year)
+        change, last_year = calendar.yearly_changes(levels, *times[shift.run][[0, -1]])
+        return any(calendar.explains(earlier, change, shift.size) for earlier in last_year)
 
-    @cached_property
-    def _grid(self) -> Grid:
-        return Grid.of(self.reference.spec, self.reference.past, self.rows.batch.rows)
 
-    @cached_property
-    def _series(self) -> np.ndarray:
-        return np.asarray(self._grid.new_series[self.rows.order])
+def _unforecast_factor(shift: LevelShift, rows: Timeline) -> float | None:
+    """Return a shift's factor, or None if the forecasts of these rows foresaw it.
+
+    The ratio of true values to forecasts estimates it best, if that is large enough for a fault.
+    """
+    if not (forecast := rows.predicted.sum()):
+        return math.exp(shift.size)
+    ratio = float(rows.actual.sum() / forecast)
+    was_foreseen_rise = shift.size > 0 and ratio <= NOTICEABLE_LEVEL_RATIO
+    was_foreseen_fall = shift.size <= 0 and ratio >= 1 / NOTICEABLE_LEVEL_RATIO
+    if was_foreseen_rise or was_foreseen_fall:
+        return None
+    return ratio if reaches_ratio(ratio, MIN_LEVEL_RATIO) else math.exp(shift.size)

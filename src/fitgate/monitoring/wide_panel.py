@@ -1,4 +1,4 @@
-"""A forecast's history and its new rows, laid out by series and period."""
+"""A forecast's history and its new rows, in wide form: by series and period."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fitgate.monitoring.limits import GROSS_FACTOR
+from fitgate.monitoring.level_shifts import LogSeries
 from fitgate.monitoring.profile import hash_series
-from fitgate.monitoring.steps import Levels
-from fitgate.monitoring.summaries import measure
+from fitgate.monitoring.summaries import as_numbers
+from fitgate.monitoring.thresholds import GROSS_LEVEL_RATIO
 from fitgate.runtime.series.ahead import stack
 from fitgate.runtime.series.panel import ForecastSpec
 
@@ -31,22 +31,14 @@ def steps_ahead(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -
 
 
 @dataclass(frozen=True)
-class Grid:
-    """The target's `values`, with a row for each series and a column for each period that has any.
-
-    Attributes
-    ----------
-    periods, seconds
-        Each column counted from the end of the history; and as a time, if all series share dates.
-    new_series, new_columns
-        The place of each new row.
-    """
+class WidePanel:
+    """The target, with a row for each series and a column for each period that has any value."""
 
     values: np.ndarray
-    levels: Levels
-    periods: np.ndarray
-    seconds: np.ndarray | None
-    new_series: np.ndarray
+    logs: LogSeries
+    periods: np.ndarray  # Each column, counted from the end of the history.
+    seconds: np.ndarray | None  # Its time, if all series share their dates.
+    new_series: np.ndarray  # The place of each new row.
     new_columns: np.ndarray
 
     @classmethod
@@ -58,11 +50,12 @@ class Grid:
         given, times = rows[spec.target].to_numpy(float), rows[spec.time]
         sizes, on_holiday = np.nan_to_num(np.abs(given)), spec.on_holiday(times)
         # No holiday explains a value far above those of all the other days.
-        on_holiday = on_holiday & (sizes <= GROSS_FACTOR * sizes[~on_holiday].max(initial=0))
+        largest = sizes[~on_holiday].max(initial=0)
+        on_holiday = on_holiday & (sizes <= GROSS_LEVEL_RATIO * largest)
         values = np.full((series.max() + 1, len(periods)), np.nan)
         values[series, columns] = np.where(on_holiday, np.nan, given)
         seconds = None
         if spec.ends == "together" and times.dtype.kind == "M":
-            seconds = pd.Series(measure(times)).groupby(columns).min().cummax().to_numpy()
-        levels = Levels.of(values, periods, spec.week or spec.season)
-        return cls(values, levels, periods, seconds, series[len(past) :], columns[len(past) :])
+            seconds = pd.Series(as_numbers(times)).groupby(columns).min().cummax().to_numpy()
+        logs = LogSeries.of(values, periods, spec.week or spec.season)
+        return cls(values, logs, periods, seconds, series[len(past) :], columns[len(past) :])

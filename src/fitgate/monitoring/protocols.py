@@ -1,4 +1,4 @@
-"""What monitoring needs of a model."""
+"""What monitoring needs of a model. The package `model`, which implements it, lies above this."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from fitgate.monitoring.fault import Accepted
+from fitgate.monitoring.fault import AcceptedFault
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.card import Card
@@ -15,7 +15,7 @@ from fitgate.runtime.cells.schema import Converted
 from fitgate.runtime.series.panel import ForecastSpec
 
 
-class Served(Protocol):
+class ShippedModel(Protocol):
     """A model in service, with the summaries that it shipped with."""
 
     card: Card
@@ -27,7 +27,7 @@ class Served(Protocol):
     def reference(self) -> Reference: ...
 
 
-class ServedRows(Served, Protocol):
+class ShippedRowModel(ShippedModel, Protocol):
     """One that predicts single rows. `RowModel` documents the methods."""
 
     def convert(
@@ -35,7 +35,7 @@ class ServedRows(Served, Protocol):
     ) -> Converted: ...
 
     @property
-    def accepted(self) -> tuple[Accepted, ...]: ...
+    def accepted(self) -> tuple[AcceptedFault, ...]: ...
 
     def predict_rows(self, rows: pd.DataFrame) -> pd.DataFrame: ...
 
@@ -44,7 +44,7 @@ class ServedRows(Served, Protocol):
     def shares_rows(self, rows: pd.DataFrame) -> bool: ...
 
 
-class ServedForecasts(Served, Protocol):
+class ShippedForecastModel(ShippedModel, Protocol):
     """One that forecasts series. `ForecastModel` documents the methods."""
 
     @property

@@ -1,14 +1,19 @@
 """What monitoring found, in sentences."""
 
 from fitgate.evaluation.metric import figure
-from fitgate.monitoring.degradation import HARD_LIMIT, HARD_LIMIT_ROWS, LARGE, LEAST_ROWS
-from fitgate.monitoring.fault import clauses
+from fitgate.monitoring.fault import MAX_NAMED, clauses
 from fitgate.monitoring.findings import Monitored, Slice
+from fitgate.monitoring.thresholds import (
+    HARD_LIMIT_RATIO,
+    HARD_LIMIT_ROWS,
+    LARGE_ERROR_RATIO,
+    MIN_TEST_ROWS,
+)
 from fitgate.runtime.errors import count, quote, some
 
-BIAS = 0.25  # Of the MAE. A smaller bias adds only a few percent to it.
-SHORTFALL = 0.03  # Intervals that are calibrated on a few hundred rows miss their level by this.
-MOST_NAMED = 5  # Faults, series or inputs with a sentence each. The rest share one.
+# These two decide only whether a sentence is added, and no action.
+MIN_REPORTED_BIAS = 0.25  # Of the MAE. A smaller bias adds only a few percent to it.
+MIN_REPORTED_SHORTFALL = 0.03  # In coverage. Calibration on a few hundred rows is off by this.
 
 
 def summary(found: Monitored) -> list[str]:
@@ -36,21 +41,21 @@ def summary(found: Monitored) -> list[str]:
 
 def _faults(found: Monitored) -> list[str]:
     sentences = [f"{clause[0].upper()}{clause[1:]}." for clause in clauses(found.faults)]
-    if more := sentences[MOST_NAMED:]:
-        return [*sentences[:MOST_NAMED], f"The page lists {count(len(more), 'more fault')}."]
+    if more := sentences[MAX_NAMED:]:
+        return [*sentences[:MAX_NAMED], f"The page lists {count(len(more), 'more fault')}."]
     return sentences
 
 
 def _reason(found: Monitored) -> str:
     if found.action == "wait":
-        return _awaited(found)
-    state = _state(found)
+        return _reason_to_wait(found)
+    state = _performance_clause(found)
     if found.inputs_checked or found.tracks:
         return f"The data is sound, and {state}."
     return f"{state[0].upper()}{state[1:]}. The inputs could not be checked."
 
 
-def _state(found: Monitored) -> str:
+def _performance_clause(found: Monitored) -> str:
     """Return a clause on how the model is doing on sound rows."""
     if found.action == "none":
         return "the model is doing about as well as promised"
@@ -68,7 +73,7 @@ def _state(found: Monitored) -> str:
     return "the model breaks a limit in selection.gates"
 
 
-def _awaited(found: Monitored) -> str:
+def _reason_to_wait(found: Monitored) -> str:
     target = quote(found.target)
     if found.set_aside == found.rows:
         return "It is waiting for new rows: the model trained on every one of these."
@@ -84,14 +89,14 @@ def _awaited(found: Monitored) -> str:
     if not found.judged:
         sound = "The inputs are sound. " if found.inputs_checked else ""
         return f"{sound}It is waiting for the true values of {target}."
-    if found.judged < LEAST_ROWS:
-        return f"It is waiting for {LEAST_ROWS} rows with true values, and has {found.judged}."
+    if found.judged < MIN_TEST_ROWS:
+        return f"It is waiting for {MIN_TEST_ROWS} rows with true values, and has {found.judged}."
     if found.overall == "fine":
         return f"It is waiting for the true values of {len(found.missing_series):,} series."
     if found.rests_on_few_rows:
         return (
             "The error is far up, but a few large misses did that, as they can by chance. It is "
-            f"waiting to see if the MAE goes {LARGE - 1:.0%} over its promise too."
+            f"waiting to see if the MAE goes {LARGE_ERROR_RATIO - 1:.0%} over its promise too."
         )
     if found.rows_to_settle:
         return (
@@ -100,7 +105,7 @@ def _awaited(found: Monitored) -> str:
         )
     return (
         "The error is up, but the promise is itself too uncertain to prove that. It is waiting to "
-        f"see if the error falls back, or goes {HARD_LIMIT - 1:.0%} over it on "
+        f"see if the error falls back, or goes {HARD_LIMIT_RATIO - 1:.0%} over it on "
         f"{HARD_LIMIT_ROWS} rows."
     )
 
@@ -153,9 +158,9 @@ def _where(found: Monitored) -> list[str]:
     sentences += [
         f"{quote(part.label)} failed from {part.since} to {part.until}: its MAE was "
         f"{part.score.in_words[0]}, against {part.score.in_words[1]} in the backtest."
-        for part in series[:MOST_NAMED]
+        for part in series[:MAX_NAMED]
     ]
-    if more := series[MOST_NAMED:]:
+    if more := series[MAX_NAMED:]:
         sentences.append(f"Also failed: {some(quote(part.label) for part in more)}.")
     if not series and found.action != "retrain" and (place := _worst_place(found)):
         sentences.append(f"Worse than promised {place}.")
@@ -163,7 +168,7 @@ def _where(found: Monitored) -> list[str]:
 
 
 def _worst_place(found: Monitored) -> str:
-    """Word the segments or series that are worse. Where all are, none is news."""
+    """Word the failed series, or segments whose error rose far more than the others' did."""
 
     def ratio(parts: list[Slice]) -> float:
         now = sum(part.rows * (part.score.value or 0) for part in parts if part.score.promised)
@@ -174,7 +179,7 @@ def _worst_place(found: Monitored) -> str:
         worse, others = ([p for p in parts if p.is_worse == which] for which in (True, False))
         if any(part.since for part in worse):
             return _place(name, worse)
-        if worse and others and ratio(worse) > HARD_LIMIT * ratio(others):
+        if worse and others and ratio(worse) > HARD_LIMIT_RATIO * ratio(others):
             return _place(name, worse)
     return ""
 
@@ -187,21 +192,18 @@ def _place(column: str, parts: list[Slice]) -> str:
 
 
 def _calibration(found: Monitored) -> list[str]:
-    """Say if predictions run high or low, or if their intervals hold too little, beyond chance."""
+    """Say if predictions run high or low, or their intervals hold too little, significantly."""
     sentences = []
     bias, coverage = found.scores.get("bias"), found.scores.get("coverage")
     if bias and bias.interval and bias.value and bias.promised is not None:
         low, high = bias.interval
-        allowed = BIAS * (found.scores["mae"].promised or 0)
+        allowed = MIN_REPORTED_BIAS * (found.scores["mae"].promised or 0)
         if low > max(bias.promised, 0) + allowed or high < min(bias.promised, 0) - allowed:
             side = "high" if bias.value > 0 else "low"
             size = _amount(abs(bias.value), found)
             sentences.append(f"Predictions run too {side} by {size} on average.")
-    if (
-        coverage
-        and coverage.interval
-        and coverage.interval[1] < (coverage.promised or 0) - SHORTFALL
-    ):
+    highest = coverage.interval[1] if coverage and coverage.interval else 1
+    if coverage and highest < (coverage.promised or 0) - MIN_REPORTED_SHORTFALL:
         held = f"{coverage.value:.0%} of the true values"
         sentences.append(f"The intervals hold {held}, not {coverage.promised:.0%}.")
     return sentences
@@ -218,9 +220,9 @@ def _inputs(found: Monitored) -> list[str]:
     sentences = [
         f"{quote(one.name)} has moved predictions by {_amount(one.effect, found)} on average: "
         f"{one.detail}."
-        for one in moved[:MOST_NAMED]
+        for one in moved[:MAX_NAMED]
     ]
-    if more := moved[MOST_NAMED:]:
+    if more := moved[MAX_NAMED:]:
         sentences.append(f"Also moved: {some(quote(one.name) for one in more)}.")
     if harmless := [quote(one.name) for one in others if one.shifted and not one.matters]:
         sentences.append(f"Shifted, with little effect on predictions: {some(harmless)}.")
@@ -232,7 +234,7 @@ def _inputs(found: Monitored) -> list[str]:
 def _rows(found: Monitored) -> list[str]:
     sentences = []
     if missing := found.missing_series:
-        names = some(map(quote, missing), MOST_NAMED)
+        names = some(map(quote, missing), MAX_NAMED)
         sentences.append(
             f"The newest periods have no true value for {len(missing):,} series: {names}."
         )

@@ -1,4 +1,4 @@
-"""Scoring new errors by the metrics and gates that a model shipped with."""
+"""A model's promise, which is its held-out scores, and the test of all new errors against it."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -13,27 +13,16 @@ from fitgate.evaluation.checks import Check, gate
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import project_metrics
-from fitgate.monitoring.degradation import (
-    LEAST_ROWS,
-    MAE,
-    ROUNDING,
-    ErrorRecord,
-    Errors,
-    Health,
-    Rise,
-    judge,
-)
+from fitgate.monitoring.degradation import MAE, ErrorRecord, Errors, Health, RatioTest, judge
 from fitgate.monitoring.findings import ComparedScore, Performance
-from fitgate.monitoring.served import Served
+from fitgate.monitoring.protocols import ShippedModel
+from fitgate.monitoring.thresholds import FLOAT_TOLERANCE, MAX_COVERAGE_SHORTFALL, MIN_TEST_ROWS
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import Band
 from fitgate.runtime.target_kind import QUANTITY, TargetKind
 from fitgate.training.fit_cache import Expense
 
 Functions = Mapping[str, Callable[..., Any]]  # The user's own metrics, by name.
-# Intervals hold far too little once they are shown to miss their level by this much. Those that
-# are calibrated on a hundred rows miss it by up to six points through chance.
-SHORTFALL = 0.1
 # The mean of "true values" that are 1 where the interval held, so that it bootstraps as any metric.
 _COVERAGE = Metric(
     "coverage", "Coverage", lambda y, p: y.values.mean(), "", None, "fraction", (0, 1)
@@ -41,30 +30,20 @@ _COVERAGE = Metric(
 
 
 @dataclass(frozen=True)
-class ReferenceMetrics:
-    """The standard that new rows are held to: a model's held-out errors, metrics and gates.
+class Promise:
+    """The standard that new rows are held to: a model's held-out errors, metrics and gates."""
 
-    Attributes
-    ----------
-    errors
-        The held-out errors. Their scores are what users are told was promised.
-    metric, metrics
-        The metric that decides the verdict, and all that can be computed here.
-    level
-        The share of true values that the prediction intervals should hold.
-    """
-
-    errors: Errors
-    metric: Metric
-    metrics: dict[str, Metric]
+    errors: Errors  # The held-out ones.
+    metric: Metric  # The one that decides the verdict.
+    metrics: dict[str, Metric]  # All that can be computed here.
     selection: Selection
-    level: float
+    level: float  # The nominal coverage of the prediction intervals.
     target_kind: TargetKind
 
     @classmethod
     def of(
-        cls, model: Served, errors: Errors, functions: Functions
-    ) -> tuple["ReferenceMetrics", list[str]]:
+        cls, model: ShippedModel, errors: Errors, functions: Functions
+    ) -> tuple["Promise", list[str]]:
         """Read the metrics from a model's card, with a notice for each that cannot be imported."""
         terms = model.card.terms
         assert terms
@@ -85,25 +64,25 @@ class ReferenceMetrics:
         metric, level = metrics.get(selection.metric, metrics["mae"]), model.card.band.level
         return cls(errors, metric, metrics, selection, level, target.target_kind), notices
 
-    def adapted_to(self, now: Errors) -> tuple["ReferenceMetrics", list[str]]:
+    def adapted_to(self, new: Errors) -> tuple["Promise", list[str]]:
         """Drop the weights, or fall back on MAE, where the new errors need it; with notices."""
-        then, metric, notices = self.errors, self.metric, []
-        if now.actual.weights is None and then.actual.weights is not None:
-            then = then.unweighted()
+        held_out, metric, notices = self.errors, self.metric, []
+        if new.actual.weights is None and held_out.actual.weights is not None:
+            held_out = held_out.unweighted()
             notices.append("The table has no weights, so the promised scores are unweighted too.")
-        reasons = (metric.judge(side.actual, side.predicted)[1] for side in (now, then))
+        reasons = (metric.judge(side.actual, side.predicted)[1] for side in (new, held_out))
         if why := next(filter(None, reasons), ""):
             notices.append(f"{metric.label} is undefined, as {why}. MAE stands in for it.")
             metric = self.metrics["mae"]
-        return replace(self, errors=then, metric=metric), notices
+        return replace(self, errors=held_out, metric=metric), notices
 
     @cached_property
     def tested(self) -> list[Metric]:
         """The metrics that errors are compared by, the user's first.
 
         RMSE stands for R², which also falls when the targets merely vary less. The largest error
-        grows with the number of rows, so MAE stands for that. MAE is a second witness wherever one
-        wild row can decide.
+        grows with the number of rows, so MAE stands for that. MAE is tested as well wherever one
+        outlier can decide the first.
         """
         if self.metric.pooling_power == math.inf:
             return [self.metrics["mae"]]
@@ -115,40 +94,40 @@ class ReferenceMetrics:
         """What the held-out errors promise, by each tested metric and by MAE."""
         return {metric.name: self.errors.record(metric) for metric in (*self.tested, MAE)}
 
-    def rises(self, now: Errors) -> list[Rise]:
-        return [Rise(metric, now, self.expected[metric.name]) for metric in self.tested]
+    def tests(self, new: Errors) -> list[RatioTest]:
+        return [RatioTest(metric, new, self.expected[metric.name]) for metric in self.tested]
 
-    def assess(self, now: Errors, covered: np.ndarray) -> Performance:
+    def assess(self, new: Errors, covered: np.ndarray) -> Performance:
         """Score and judge all the new errors. `covered` is as `Batch.covered` gives it."""
         beside = self.target_kind.monitored_metrics
         shown = (self.metrics[name] for name in dict.fromkeys([self.metric.name, *beside]))
-        scores = {m.name: _score(m, now, self.errors.score(m)) for m in shown}
-        scores |= _coverage(now, covered, self.level)
-        rises = self.rises(now)
-        overall = judge(rises)
-        allowed = min(1 - self.level + SHORTFALL, 1)
-        settling = [rise.rows_to_settle for rise in rises] if overall == "unknown" else []
+        scores = {m.name: _score(m, new, self.errors.score(m)) for m in shown}
+        scores |= _coverage(new, covered, self.level)
+        tests = self.tests(new)
+        overall = judge(tests)
+        allowed = min(1 - self.level + MAX_COVERAGE_SHORTFALL, 1)
+        settling = [test.rows_to_settle for test in tests] if overall == "unknown" else []
         return Performance(
             overall=overall,
             rows_to_settle=min(filter(None, settling), default=None),
-            rests_on_few_rows=overall == "unknown" and rises[0].exceeds_hard_limit,
+            rests_on_few_rows=overall == "unknown" and tests[0].exceeds_hard_limit,
             # Intervals are calibrated without weights, but rows of little weight must not decide.
             intervals_fail=all(
                 _judge_intervals(errors, covered, allowed) == "degraded"
-                for errors in (now.unweighted(), now)
+                for errors in (new.unweighted(), new)
             ),
             metric=self.metric.name,
-            judged=len(now),
+            judged=len(new),
             scores=scores,
-            gates=self._gates(now),
+            gates=self._gates(new),
         )
 
-    def _gates(self, now: Errors) -> list[Check]:
+    def _gates(self, new: Errors) -> list[Check]:
         """Check each gate on a metric. Gates on time and size say nothing about new rows."""
         checks = []
         for name, bounds in self.selection.gates.items():
-            if (metric := self.metrics.get(name)) and len(now) >= LEAST_ROWS:
-                value, why = metric.judge(now.actual, now.predicted)
+            if (metric := self.metrics.get(name)) and len(new) >= MIN_TEST_ROWS:
+                value, why = metric.judge(new.actual, new.predicted)
                 checks.append(gate(metric.label, value, why, bounds, metric.show))
             elif metric or name not in Expense.model_fields:
                 why = "there are too few rows" if metric else "its metric cannot be imported"
@@ -157,36 +136,37 @@ class ReferenceMetrics:
         return checks
 
 
-def assess_coverage(band: Band, now: Errors, covered: np.ndarray, unit: str = "") -> Performance:
+def assess_coverage(band: Band, new: Errors, covered: np.ndarray, unit: str = "") -> Performance:
     """Judge a model that has promised no scores for these rows by how often its intervals hold.
 
     That is all the evidence there is, so they are allowed half the usual shortfall.
     """
-    if not len(now):
+    if not len(new):
         return Performance(metric=_COVERAGE.name)
     metrics = metric_table(Cost(), unit)
-    scores = _coverage(now, covered, band.level)
-    scores |= {name: _score(metrics[name], now, None) for name in QUANTITY.monitored_metrics}
-    overall = _judge_intervals(now, covered, 1 - band.level + SHORTFALL / 2)
-    return Performance(overall=overall, metric=next(iter(scores)), judged=len(now), scores=scores)
+    scores = _coverage(new, covered, band.level)
+    scores |= {name: _score(metrics[name], new, None) for name in QUANTITY.monitored_metrics}
+    overall = _judge_intervals(new, covered, 1 - band.level + MAX_COVERAGE_SHORTFALL / 2)
+    return Performance(overall=overall, metric=next(iter(scores)), judged=len(new), scores=scores)
 
 
-def _judge_intervals(now: Errors, covered: np.ndarray, allowed: float) -> Health:
-    """Compare the share of intervals that missed with the share `allowed`.
+def _judge_intervals(new: Errors, covered: np.ndarray, allowed: float) -> Health:
+    """Test whether the share of intervals that missed is above the share `allowed`.
 
-    A miss counts as an error of 1 and a hit as 0, so that their MAE is that share.
+    A miss counts as an error of 1 and a hit as 0, so that their MAE is that share. It is held to a
+    Bernoulli variable whose mean is known exactly, as if from endless rows.
     """
-    misses = replace(now, actual=replace(now.actual, values=0 * covered), predicted=1 - covered)
-    expected = ErrorRecord(allowed, rows=1 / ROUNDING, variation=(1 - allowed) / allowed)
-    return judge([Rise(MAE, misses[~np.isnan(covered)], expected)])
+    misses = replace(new, actual=replace(new.actual, values=0 * covered), predicted=1 - covered)
+    expected = ErrorRecord(allowed, rows=1 / FLOAT_TOLERANCE, variation=(1 - allowed) / allowed)
+    return judge([RatioTest(MAE, misses[~np.isnan(covered)], expected)])
 
 
-def _score(metric: Metric, now: Errors, promised: float | None) -> ComparedScore:
-    return ComparedScore.of(metric, now.score(metric), now.interval(metric), promised)
+def _score(metric: Metric, new: Errors, promised: float | None) -> ComparedScore:
+    return ComparedScore.of(metric, new.score(metric), new.interval(metric), promised)
 
 
-def _coverage(now: Errors, covered: np.ndarray, level: float) -> dict[str, ComparedScore]:
+def _coverage(new: Errors, covered: np.ndarray, level: float) -> dict[str, ComparedScore]:
     """Return the coverage under its name, or nothing where no row has an interval."""
     covered = covered[~np.isnan(covered)]
-    hits = replace(now, actual=Actuals(covered), predicted=covered)
+    hits = replace(new, actual=Actuals(covered), predicted=covered)
     return {_COVERAGE.name: _score(_COVERAGE, hits, level)} if len(covered) else {}
