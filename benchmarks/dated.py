@@ -2,7 +2,8 @@
 
 uv run --group benchmarks benchmarks/dated.py UCI_FOLDER tuning kept-out
 
-The folder holds bike_day.csv and AirQualityUCI.csv, which only `tuning` needs.
+The folder holds bike_day.csv and AirQualityUCI.csv, which only `tuning` needs. dated_tables.py
+credits the tables.
 """
 
 import statistics

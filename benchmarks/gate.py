@@ -4,7 +4,8 @@ uv run --group benchmarks benchmarks/gate.py simulated [TRIALS [SPLIT ...]]
 uv run --group benchmarks benchmarks/gate.py year [TABLE ...]
 
 `simulated` makes the challenger worse by a known share. `year` retrains on a real table twelve
-times in a row, tries everyday faults on the way, and judges what ships by its next errors.
+times in a row, tries everyday faults on the way, and judges what ships by its next errors. The
+tables are those of dated_tables.py and forecast_sets.py, which credit them.
 """
 
 import logging

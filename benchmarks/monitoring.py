@@ -1,8 +1,8 @@
 """How often `monitor` calls for action, on simulated tables and series. gate.py has real ones.
 
-    python benchmarks/monitoring.py tables
-    python benchmarks/monitoring.py series
-    python benchmarks/monitoring.py size
+    uv run benchmarks/monitoring.py tables
+    uv run benchmarks/monitoring.py series
+    FITGATE_JOBS=1 uv run benchmarks/monitoring.py size 1
 
 Every model learns from rows of its own, so the promise's luck counts too. All is seeded.
 The tests load this file by its path, so it imports none of its neighbours.

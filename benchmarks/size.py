@@ -1,6 +1,6 @@
 """Time and memory as the table grows, and what a change of metric costs.
 
-uv run benchmarks/size.py
+FITGATE_JOBS=1 uv run benchmarks/size.py 3000x20 10000000x20 20weekly 10000weekly
 uv run benchmarks/size.py 3000x20 1000000x20 --as-proposed
 
 A size is ROWSxCOLUMNS, or `3weekly` to forecast that many series. The candidates are two

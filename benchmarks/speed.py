@@ -1,6 +1,6 @@
 """How fast a saved model predicts, beside a plain pipeline and a served model that does nothing.
 
-uv run benchmarks/speed.py models/shipped data/raw/ames.csv
+FITGATE_JOBS=1 uv run benchmarks/speed.py models/shipped data/raw/ames.csv
 """
 
 import shutil

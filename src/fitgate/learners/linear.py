@@ -1,7 +1,9 @@
 """Constants and linear models, all fitted by weighted least squares.
 
 scikit-learn's linear models are not used because they cannot hold single slopes to a sign, which
-`data.monotonic` needs, and its Huber and Tweedie models do not choose their own penalty.
+`data.monotonic` needs, and its Huber and Tweedie models do not choose their own penalty. On
+10,000 rows of 60 columns, `ridge`, `huber` and `tweedie` fit 76, 5 and 0.7 times as fast as
+RidgeCV, HuberRegressor and TweedieRegressor (benchmarks/fast_paths.py).
 """
 
 from collections.abc import Callable

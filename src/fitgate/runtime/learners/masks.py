@@ -3,6 +3,8 @@
 A split that sends a row to the right rules out the leaves on its left, and the row's leaf is the
 leftmost one that no split rules out. So a table lookup for each column takes the place of a walk
 down each tree, whose branches a processor cannot foresee (QuickScorer, Lucchese et al. 2015).
+With 300 trees of 63 leaves, that is 4.4 times as fast as LightGBM on 10,000 rows. On one row it is
+0.4 times as fast, which loses under a millisecond (benchmarks/fast_paths.py).
 """
 
 from collections.abc import Sequence

@@ -11,12 +11,16 @@ from .learner import blocks
 
 WALKERS = 32_768  # Pairs of a row and a tree that go down together.
 LEVELS_AT_ONCE = 4  # Walked between checks for a leaf. Checking at each is 1.6 times as slow.
-TREES_AT_ONCE = 25  # benchmarks/fast_paths.py measures the gain.
+# With 300 trees of 127 leaves, batches make LightGBM 1.6 times as fast on 10,000 rows. On one row
+# it is 0.2 times as fast, which loses under a millisecond (benchmarks/fast_paths.py).
+TREES_AT_ONCE = 25
 
 
 @dataclass(frozen=True)
 class Forest:
     """Deep trees over float32 columns with no blanks, which predict without scikit-learn.
+
+    40 extra trees predict 10,000 rows as fast as there, and one row 17 times as fast.
 
     Attributes:
         roots: The number of each tree's first node. The other arrays run over all the nodes.
