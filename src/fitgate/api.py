@@ -38,7 +38,10 @@ def compare(
 ) -> Result:
     """Compare regression models on a table, and choose one by a metric.
 
-    It gives the numbers that `dvc repro` gives, and prints and writes nothing.
+    It gives the numbers that `dvc repro` gives, and prints and writes nothing. It registers no
+    model, and without `tracking` imports neither MLflow nor DVC. Modules of your own that a
+    candidate or a function imports ship inside the model. A champion's `data.missing` and
+    `data.subject` hold, unless you give them.
 
     Parameters
     ----------
@@ -149,7 +152,8 @@ def score(
     ----------
     actual, predicted : array-like
         One number for each row, matched by position. `predicted` may be the frame that a model's
-        `predict` returns. Rows with a blank are left out, with a warning.
+        `predict` returns. Rows with a blank are left out, with a warning. For a yes/no target,
+        `actual` is True and False, as in `rows["status"] == "churned"`.
     weights : array-like, optional
         How much each row counts.
     cost : dict, optional

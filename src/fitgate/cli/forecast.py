@@ -31,7 +31,12 @@ def command(
     reference: str | None,
     settings: tuple[str, ...],
 ) -> None:
-    """Write the next periods of every series, with `prediction`, `lower` and `upper`."""
+    """Write the next periods of every series, with `prediction`, `lower` and `upper`.
+
+    If the project's table is newer than its model, as under a pin, the forecast starts from that
+    table, unless the gate refuses it. --future is not needed if the table has the coming periods'
+    known columns, in rows with a blank target.
+    """
     from fitgate.model.model import ForecastModel
     from fitgate.project.addresses import open_model
     from fitgate.project.forecasts import write_forecasts

@@ -29,7 +29,10 @@ def command(
     horizon: int | None,
     settings: tuple[str, ...],
 ) -> None:
-    """Make a project in which `dvc repro` works at once."""
+    """Make a project in which `dvc repro` works at once.
+
+    Here --set takes any key of the sections `data` and `forecast`.
+    """
     from fitgate.project.scaffold import init
     from fitgate.proposal import propose
 

@@ -31,7 +31,8 @@ def command(
 ) -> None:
     """Return TABLE's rows with `prediction`, `lower`, `upper` and `outside` added.
 
-    `outside` counts the row's values that lie outside what the model has seen.
+    `outside` counts the row's values that lie outside what the model has seen: a number out of
+    range, a new label or a new blank. Text output may be compressed, as in -o out.csv.gz.
     """
     from fitgate.model.model import RowModel
     from fitgate.project.addresses import open_model

@@ -11,6 +11,7 @@ def command() -> None:
 
     Your own stages and edits are kept. Where one overlaps a change, the file gets both versions
     between git's conflict markers, and the exit status is 1. It is safe to run again.
+    Each == pin of fitgate's libraries becomes the installed version, even one that you changed.
     """
     from fitgate.project.scaffold import upgrade
 

@@ -79,7 +79,7 @@ class Data(Format):
     drop: tuple[str, ...] = ()
     """Columns that are not features."""
     types: dict[str, Kind] = {}
-    """`{zip: category}`, `number`, `date` or `text`. A column named here is always a feature."""
+    """As in `{zip: category}`, or `number`, `date` or `text`. It makes even an id a feature."""
     allow_leaks: tuple[str, ...] = ()
     """Features that may give the target away."""
 

@@ -44,7 +44,7 @@ class Evaluate(Section):
     series: tuple[str, ...] | None = None
     """For MASE under a time split: the columns that name a series. By default, guessed."""
     baselines: tuple[str, ...] = ()
-    """Columns with the predictions that you use today, which a winner must beat. No blanks."""
+    """Columns of the predictions in use, without blanks. A winner must beat `baseline_<column>`."""
     interval: Fraction = 0.9
     """The share of actual values that should lie between `lower` and `upper`."""
     metrics: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], OwnMetric] = {}

@@ -28,7 +28,8 @@ SPARE_SHARE = 0.04  # To learn from so few rows more is not worth a second fit.
 def fit_boosting(task: Task, **params: Any) -> Linked:
     """Find the number of trees by early stopping, then train that many on all the rows.
 
-    Where stopping takes few of the rows, the stopped fit is the model.
+    Where stopping takes few of the rows, the stopped fit is the model. `num_iterations` is the most
+    trees, and `early_stopping_round: 0` trains them all.
     The target is standardised, so Huber's `alpha` and the penalties are in units of its spread.
     """
     import lightgbm

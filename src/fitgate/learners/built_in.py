@@ -158,6 +158,7 @@ def fit_model(
     `model` is a built-in's name, a class, an estimator, or a function that builds one. `monotonic`
     gives 1 or -1 for each feature that predictions must rise or fall with. With `target_transform`
     the model learns the target's logarithm, but the learner predicts in the target's own units.
+    It then favours the typical value over the mean, and is capped at twice the largest target.
     """
     check_model(model, params)
     if not sample.sample_weight.any():

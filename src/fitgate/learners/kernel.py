@@ -33,7 +33,11 @@ def fit_kernel(
     components: int = 16,
     random_state: int | None = None,
 ) -> Linked:
-    """Learn the hyperparameters, place the support points, and solve for their weights."""
+    """Learn the hyperparameters, place the support points, and solve for their weights.
+
+    It learns from at most `max_rows` rows, and takes `steps` steps to find the hyperparameters.
+    Past `exact_rows`, `neighbours` is the size of each neighbourhood.
+    """
     if min(max_rows, neighbours, rows_per_point) < 1:
         raise FitgateError("kernel needs max_rows, neighbours and rows_per_point of 1 or more.")
     rng = np.random.default_rng(task.seed if random_state is None else random_state)

@@ -42,6 +42,7 @@ def fit_network(
     """Train `members` networks on the standardised target, and return their mean.
 
     The first is stopped early. The others learn from all the rows, for 30% more steps than it took.
+    A higher `frequency` follows sharper turns in a column.
     """
     if loss not in LOSSES:
         raise FitgateError(f"network has no loss {quote(loss)}. {suggest(loss, LOSSES)}")

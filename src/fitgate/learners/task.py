@@ -12,6 +12,9 @@ from fitgate.runtime.learners.sample import Sample
 class Task:
     """The training rows of one fit, encoded as the model's recipe asks.
 
+    A fit must follow the weights and the seed, and store nothing that stands for fewer than
+    MIN_ROWS rows: for the target's mean and range, take the sample's `centre` and `bounds`.
+
     Attributes:
         x: The features as a matrix of floats, with at least one row and one column.
         sample: The same rows before encoding, with their weights and early-stopping rows.

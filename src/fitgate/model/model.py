@@ -96,11 +96,14 @@ class Model(Package):
         Parameters
         ----------
         rows : DataFrame or path
-            New rows with the model's features and, where they are known, the true values.
+            New rows with the model's features and, where they are known, the true values. See
+            `fitgate monitor --help` for the other columns that are used.
         time : str, optional
             The column to make periods of. By default, the time split's or the latest date.
+            Without one, later rows count as newer.
         metrics : dict, optional
-            The functions of your own metrics by name, where they cannot be imported.
+            The functions of your own metrics by name, where they cannot be imported. MAE stands in
+            for one that is missing.
         form : Format, optional
             How to read the file, as `--set` gives it.
 
@@ -145,6 +148,7 @@ class RowModel(Model):
             The model's features, in any order and of any dtypes. Other columns are ignored.
         quantiles : list of float, optional
             Levels between 0 and 1. The share 0.9 of actual values is to be at or below `q0.9`.
+            They never cross. At 90%, `q0.05` is `lower`; the median `q0.5` may not be `prediction`.
         outside : bool
             Add the column `outside`: how many of the row's values are unlike any in training.
 
@@ -171,6 +175,9 @@ class RowModel(Model):
 
     def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Predict the target, and say what each feature adds to each prediction (Shapley values).
+
+        They describe the model and not the world: correlated columns share the credit as the model
+        happened to learn it. A row takes up to 64 predictions for each feature.
 
         Parameters
         ----------
@@ -199,6 +206,9 @@ class RowModel(Model):
 
     def as_estimator(self) -> "FittedRegressor":
         """Return this model as a fitted scikit-learn regressor, for `sklearn.inspection`.
+
+        Of the column that a partial dependence varies, scikit-learn asks more: make whole numbers
+        `float`, name labels and dates in `categorical_features`, and drop the rows with a blank.
 
         Returns
         -------
@@ -269,11 +279,13 @@ class ForecastModel(Model):
         history : DataFrame, optional
             Newer rows to start from, with the columns of the training table.
         future : DataFrame, optional
-            The keys, the time and the `forecast.known` columns of the coming periods.
+            The keys, the time and the `forecast.known` columns of the coming periods. It is not
+            needed if the training table had them, in rows with a blank target.
         quantiles : list of float, optional
             Levels between 0 and 1. The share 0.9 of actual values is to be at or below `q0.9`.
         by : list of str, optional
-            Return totals by these keys, summed over the others. `[]` gives the grand total.
+            Return totals by these keys, summed over the others. `[]` gives the grand total. The
+            keys must be in `forecast.series`, so list a region there even if it is redundant.
 
         Returns
         -------

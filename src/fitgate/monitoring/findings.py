@@ -118,35 +118,33 @@ class Monitored(Performance):
 
     Attributes
     ----------
-    action : {"none", "wait", "retrain", "mend"}
-        What to do: nothing; wait for more rows; retrain, as the data is sound and the error is too
-        high; or mend the columns in `faults`.
-    verdict : {"fine", "degraded", "unknown"}
-        Whether the errors are larger than promised, which is the score on held-out rows when the
-        model shipped. It is "unknown" with too few true values to tell.
+    action, failed : str, bool
+        "none", "wait", "retrain" or "mend", and whether it is one of the last two.
+    verdict, overall : str
+        "fine", "degraded" or "unknown": all considered, and by the overall score alone.
+    since, intervals_fail : str or None, bool
+        The period from which the errors are too high, and whether the intervals hold too little.
     faults : list
-        Each broken `column`, with its `kind` of fault, any `factor`, and `since` when.
-    since : str or None
-        The period from which the errors have been too high.
-    scores : dict
-        By metric: the `value` on the new rows, its 95% `interval`, and what was `promised`.
+        Each with `column`, `kind`, `factor`, `since`, `until`, `rows`, `share` and any `series`.
+    metric, scores : str, dict
+        The selection metric. For it and others, the `value`, its `interval`, and the `promised`.
     gates : list
-        The result of each gate in `selection.gates` on the new rows.
+        The checks of `selection.gates`, each with its `status`.
     periods, segments : list, dict
-        The score of each period, and of each segment by column, with `is_worse`. A forecast's
-        segments are its series.
-    missing_series : list of str
-        The series that a forecast knows, and that have no true value in the newest periods.
-    obstacle : str or None
-        Why a forecast's later rows could not be judged, such as a period with no row.
-    moved : list of str
-        The inputs whose drift changes the predictions much, the largest first.
-    inputs : list
-        Each input that has shifted, or has values of a sort that training never had.
-    rows, set_aside, judged : int
-        How many rows were read, left out as training rows, and scored.
+        Each with `score`, `is_worse` and `matters`. A failed series has `since` and `until`.
+    moved, inputs : list
+        The inputs whose drift matters. For each that shifted: `name`, `effect`, `unit_factor`, and
+        rows with `new_labels`, `new_blanks` or `out_of_range`.
+    rows, set_aside, left_out, judged : int or dict
+        Rows read, known from training, left out for each reason, and scored.
+    rows_to_settle, missing_series, has_training_rows, obstacle, rests_on_few_rows
+        What a "wait" needs: more rows, these series, the new rows alone, a table that can be
+        forecast, or a rise in MAE as well as RMSE.
+    model, shipped, data, until, logged
+        The model's id and its `cv` and `test` scores; the rows' fingerprint and latest date; and
+        whether they held the predictions.
     summary, notices : list of str
-        The findings in sentences, and what was converted or left out on the way.
+        The findings, and what was converted or left out.
 
     Examples
     --------

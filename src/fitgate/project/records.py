@@ -24,14 +24,24 @@ class Champion(Record):
 
 
 class Selected(Document, Decision):
-    """reports/selection.json: a decision, and what came of it."""
+    """reports/selection.json: a decision, and what came of it.
+
+    Attributes
+    ----------
+    action
+        "ship" the winner, "keep" the champion, or "stop".
+    champion, shipped
+        The model now in service, and whether it is the winner.
+    verdict, failed, winners_by_metric
+        The sentences, each failed fit's error, and who each metric would pick.
+    """
 
     action: Action
-    champion: Champion | None  # What is in service after the run.
-    shipped: bool  # Whether that is the winner.
+    champion: Champion | None
+    shipped: bool
     failed: dict[str, str]
     verdict: list[str]
-    winners_by_metric: dict[str, str | None] = {}  # Were each `selection.metric`.
+    winners_by_metric: dict[str, str | None] = {}
     pin: int | str | None = None
     inputs: str = ""  # A fingerprint of all that the decision was made from.
     reason: Check | None = None
@@ -44,9 +54,23 @@ class Selected(Document, Decision):
 
 
 class Shipment(Champion):
-    """A line of the history: a model, and when and why it went into service."""
+    """A line of the history: a model, and when and why it went into service.
 
-    version: int | None  # Its number in the registry from which it shipped.
+    Attributes
+    ----------
+    candidate, fingerprint, version
+        Its name, its id, and its number in the registry, or null if ambiguous.
+    date, commit, reason
+        When and why it shipped. The command adds `in_service`.
+    metric, gates, scope
+        Its `selection.metric`, `gates` and `ship`.
+    scores, unit
+        By `cv` or `test` and then metric, and the target's unit.
+    data, fit, rows
+        Fingerprints of the table and the fit, and the rows learnt from.
+    """
+
+    version: int | None
     date: str
     commit: str | None
     metric: str | None
@@ -58,7 +82,7 @@ class Shipment(Champion):
     fit: str | None = None
     scope: Scope = "all_rows"
     gates: dict[str, Any] = {}
-    unit: str = ""  # The target's, which its scores are written in.
+    unit: str = ""
 
 
 class Entry(Shipment, Document):

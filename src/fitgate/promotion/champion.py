@@ -1,7 +1,8 @@
 """The check of the challenger's error against the champion's, under `selection.champion`.
 
 Under `not_worse` the challenger fails if it is worse by more than `selection.tolerance` and by more
-than chance. Under `better` it must show superiority, or the champion is kept.
+than chance. Under `better` it must show superiority, or the champion is kept. The champion's own
+candidate is compared as retrained today, so new rows never make it better than itself.
 """
 
 from collections.abc import Collection

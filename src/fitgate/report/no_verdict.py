@@ -1,4 +1,7 @@
-"""What stands in for the report and the summary while a run has not come to a verdict."""
+"""What stands in for the report and the summary while a run has not come to a verdict.
+
+If DVC itself refuses to start, as with invalid YAML, no stage runs and the old pages stay.
+"""
 
 from collections.abc import Iterable
 

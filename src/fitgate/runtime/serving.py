@@ -30,7 +30,11 @@ _READINGS: dict[tuple[str, ...], tuple[Schema, dict[str, Column]]] = {}
 
 
 class Served:
-    """A Predictor that takes what MLflow makes of a request, and refuses in MLflow's way."""
+    """A Predictor that takes what MLflow makes of a request, and refuses in MLflow's way.
+
+    In JSON, a string is read as in the training file, "" is a blank, and null is pandas' NaN. A
+    forecast takes an empty table to mean its own history.
+    """
 
     def __init__(self, model: predictor.Predictor) -> None:
         self._model = model

@@ -1,7 +1,8 @@
 """A project's GitHub workflows: where they go, and how the one of version 0.2 is divided.
 
 Each job on a schedule has a file of its own, since GitHub disables all of such a file once a
-public repository has been idle for 60 days.
+public repository has been idle for 60 days. The retrain overwrites its branch, and GitHub starts no
+workflow for its pull request.
 """
 
 import os

@@ -12,7 +12,10 @@ from .learner import Learner
 
 @dataclass(frozen=True)
 class Rate:
-    """A learner of the target for one unit of exposure, times each row's exposure."""
+    """A learner of the target for one unit of exposure, times each row's exposure.
+
+    A row with an exposure of 0 is left out of training, and is predicted as 0.
+    """
 
     learner: Learner
     exposure: str

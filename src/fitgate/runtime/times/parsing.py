@@ -45,7 +45,7 @@ _SPELLINGS = [
     re.compile(r"(?P<y>\d{4})([-/.]) ?(?P<m>\d\d?)\2 ?(?P<d>\d\d?)\.?"),  # 2021/1/31
     re.compile(r"(?P<y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)/\d{4}-\d\d-\d\d"),  # A week, from pandas.
     _EITHER_ORDER,
-    re.compile(r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>\d{4})"),  # 31.1.2021
+    re.compile(r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>\d{4})"),  # 31.1.2021, always day first
     re.compile(r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)"),  # 31.01.21, but not version 1.2.10
     re.compile(rf"{_DAY}(?:[-/ ]| de | of )?{_NAME},?(?:[-/ ]| de )?{_YEAR}"),  # 31 Jan 2021
     re.compile(rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}"),  # Jan 31, 2021
