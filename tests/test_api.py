@@ -50,7 +50,7 @@ def test_it_writes_nothing_prints_nothing_and_imports_neither_mlflow_nor_dvc(tmp
     skewed_table(60).to_csv(tmp_path / "t.csv", index=False)
     script = """
 import sys, pandas, fitgate
-result = fitgate.compare("t.csv", "price", effort="quick", tracking=None)
+result = fitgate.compare("t.csv", "price", effort="quick", split={"folds": 2}, tracking=None)
 result.select("rmse").model.predict(pandas.read_csv("t.csv")), repr(result), result._repr_html_()
 print({"mlflow", "dvc"} & set(sys.modules))
 """
@@ -94,7 +94,8 @@ def test_a_time_series_gets_the_split_that_init_would_give_it():
     rows = skewed_table().assign(day=pd.date_range("2024-01-01", periods=400))
     result = fitgate.compare(rows, "price", candidates=LINEAR, split={"folds": 3})
     assert result.outcome.comparison.dataset.split.test.tolist() == list(range(320, 400))
-    assert "looks like a time series" in repr(result)
+    (guess,) = [notice for notice in result.notices if "time series" in notice]
+    assert guess in repr(result)
 
 
 @pytest.mark.parametrize(
@@ -153,16 +154,6 @@ def test_a_module_that_changed_after_its_import_does_not_ship(tmp_path, monkeypa
         fitgate.compare(skewed_table(), "price", candidates=LINEAR, data={"features": function})
 
 
-def test_two_workers_take_a_function_and_a_model_that_have_no_name(monkeypatch):
-    settings = {
-        "data": {"features": lambda t: t[["size"]]},
-        "candidates": {"a": {"model": lambda: LinearRegression()}},
-    }
-    alone = fitgate.compare(skewed_table(), "price", **settings).leaderboard.cv_mae
-    monkeypatch.setenv("FITGATE_JOBS", "2")
-    assert fitgate.compare(skewed_table(), "price", **settings).leaderboard.cv_mae.equals(alone)
-
-
 def test_score_takes_lists_series_and_a_models_frame():
     actual = pd.Series([100, 200, 300, 400, 500])
     blunder = fitgate.score(actual, [100, 200, 300, 400, 550])
@@ -197,7 +188,7 @@ def test_a_result_takes_no_pin_and_has_no_model_where_nothing_shipped(result):
         _ = result.select(gates={"r2": {"min": 0.999}}).model
 
 
-@parametrize_with_checks([fitgate.Regressor(candidates=LINEAR)])
+@parametrize_with_checks([fitgate.Regressor(candidates=LINEAR, split={"folds": 2})])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_regressor_passes_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -2,9 +2,9 @@
 
 import json
 import re
-import subprocess
 
 import pandas as pd
+import pytest
 from projects import skewed_table
 
 from fitgate.cli import cli
@@ -15,8 +15,11 @@ def month(number, surcharge=0):
     return rows.assign(price=rows.price + surcharge, sold=f"2025-{number:02}-28")
 
 
-def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tmp_path):
-    project.repro()
+def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(
+    project, tmp_path, monkeypatch, capsys
+):
+    project.settle()
+    monkeypatch.chdir(project.path / "data")
     champion = project.champion.version
     for name, rows, status, action in [
         ("february", month(2, surcharge=25), 3, "retrain"),
@@ -25,11 +28,12 @@ def test_months_line_up_in_mlflow_once_each_and_nothing_else_changes(project, tm
         ("copy", month(2, surcharge=25), 3, "retrain"),
     ]:
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
-        command = ["fitgate", "monitor", tmp_path / f"{name}.csv", "--json", "--time", "sold"]
-        done = subprocess.run(command, cwd=project.path / "data", capture_output=True, text=True)
-        assert (done.returncode, json.loads(done.stdout)["action"]) == (status, action)
-        assert done.stderr.startswith(f"Action: {action}. ")
-    assert "already logged" in done.stderr
+        with pytest.raises(SystemExit) as ended:
+            cli(["monitor", str(tmp_path / f"{name}.csv"), "--json", "--time", "sold"])
+        said = capsys.readouterr()
+        assert (ended.value.code, json.loads(said.out)["action"]) == (status, action)
+        assert said.err.startswith(f"Action: {action}. ")
+    assert "already logged" in said.err
     assert "Action: retrain. " in project.text("reports/monitor/february.html")
 
     (logged,) = [run for run in project.runs() if "monitored" in run.data.tags]
@@ -70,8 +74,8 @@ def test_outside_a_project_only_the_page_is_written(original, tmp_path, monkeypa
 def test_a_damaged_store_does_not_change_the_verdict(project, tmp_path):
     (project.path / "mlflow.db").write_bytes(b"not a database" * 100)
     month(1).to_csv(tmp_path / "new.csv", index=False)
-    output = project.run("fitgate", "monitor", tmp_path / "new.csv")
-    assert "Fine: " in output
+    output = project.call("monitor", tmp_path / "new.csv")
+    assert output.startswith("Action: none. ")
     assert "Not logged to MLflow" in output
 
 

@@ -1,6 +1,9 @@
 import io
+import re
 import sys
+from pathlib import Path
 
+import mlflow
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -13,6 +16,7 @@ from fitgate.runtime.errors import FitgateError
 from fitgate.tables.formats import sheet
 
 NEW = "size,rooms,zone\n50.5,2,EU\n120.25,4,NA\n80,,Asia\n"
+RANDOM = {"method": "random", "folds": 2}
 
 
 @pytest.fixture
@@ -62,7 +66,7 @@ def test_a_row_alone_gets_what_it_gets_in_a_batch(predict, monkeypatch):
 
 def test_an_unseen_label_is_predicted_and_named(predict, capsys):
     assert np.isfinite(predictions(predict(NEW + "70,3,Mars\n"))).all()
-    assert 'unseen in training, first on line 5: "Mars"' in capsys.readouterr().err
+    assert re.search('unseen.*line 5: "Mars"', capsys.readouterr().err)
 
 
 def test_a_missing_column_is_named_and_an_earlier_output_survives(predict):
@@ -78,43 +82,48 @@ def test_text_stays_text_in_a_workbook(predict):
     assert cells["E2"].data_type == "n"
 
 
-def test_a_frame_from_plain_pandas_gets_the_same_numbers(here, predict):
+def test_a_frame_from_plain_pandas_gets_the_same_numbers(predict, tmp_path):
     table = skewed_table().assign(
         zip=lambda t: np.where(t.rooms > 2, "01001", "20095"),
         sold=pd.date_range("2024-01-01", periods=400).strftime("%d/%m/%Y"),
         fee=lambda t: [f"${value:,.2f}" for value in np.sqrt(t["size"]) * 300],
     )
     table.loc[::7, "rooms"] = None
+    table.to_csv(path := tmp_path / "table.csv", index=False)
     candidates = {name: {"model": name} for name in ("ridge", "lightgbm")}
-    project = here(table, candidates=candidates)
-    project.stages()
-    shipped = project.path / "models/shipped"
-    expected = predictions(predict(project.text("data/raw/table.csv"), model=shipped))
-    got = fitgate.load(shipped).predict(pd.read_csv("data/raw/table.csv"))
+    result = fitgate.compare(path, "price", candidates=candidates, split=RANDOM)
+    result.model.save(shipped := tmp_path / "model")
+    expected = predictions(predict(path.read_text(), model=shipped))
+    got = fitgate.load(shipped).predict(pd.read_csv(path))
     assert got["prediction"].tolist() == pytest.approx(expected, rel=1e-12)
     assert not list(shipped.rglob("*.pickle"))
 
 
-def test_a_frames_dates_are_read_by_their_evidence_even_without_a_header(here):
+def test_a_frames_dates_are_read_by_their_evidence_even_without_a_header(tmp_path):
     days = pd.date_range("2024-01-01", periods=400)
     table = skewed_table().assign(price=lambda t: t.price + 3 * t.index)
     table.insert(0, "", days)
-    here(table, candidates={"linear": {"model": "linear"}}).stages()
-    model, rows = fitgate.load("models/shipped"), pd.read_csv("data/raw/table.csv")
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    linear, rows = {"linear": {"model": "linear"}}, pd.read_csv(path)
+    model = fitgate.compare(path, "price", candidates=linear, split=RANDOM).model
     american = rows.assign(**{"Unnamed: 0": days.strftime("%m/%d/%Y")})
     assert model.predict(american).equals(model.predict(rows))
     with pytest.raises(FitgateError, match="day-first or month-first"):
         model.predict(american[1:2])
 
 
-def test_a_users_own_model_ships_with_its_code(project):
+def test_a_users_own_model_ships_with_its_code(project, monkeypatch):
     project.edit(candidates={"own": {"model": "estimators.Neighbours"}})
     project.edit(selection={"champion": "ignore"})
     (project.path / "src/keys.py").write_text("TOKEN = 1")
-    project.repro()
+    monkeypatch.setattr(
+        sys, "path", [path for path in sys.path if not Path(path, "estimators.py").exists()]
+    )
+    project.stages("train", "evaluate", "select")
     shipped = {path.name for path in (project.path / "models/shipped").glob("data/*/src/*")}
     assert shipped == {"estimators.py"}
+
     (project.path / "src/estimators.py").unlink()
-    script = "import mlflow, pandas as pd; m = mlflow.pyfunc.load_model('models/shipped'); "
-    script += "print(len(m.predict(pd.read_csv('data/raw/table.csv'))))"
-    assert project.run(sys.executable, "-c", script).splitlines()[-1] == "400"
+    del sys.modules["estimators"]
+    served = mlflow.pyfunc.load_model(str(project.path / "models/shipped"))
+    assert len(served.predict(skewed_table())) == 400

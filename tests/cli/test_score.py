@@ -2,11 +2,11 @@ import json
 import sys
 
 import pytest
-from projects import EXAMPLES, run
+from projects import EXAMPLES, call, run
 
 
 def score(name, *options, **keys):
-    return run("fitgate", "score", name, *options, cwd=EXAMPLES, **keys)
+    return call("score", name, *options, cwd=EXAMPLES, **keys)
 
 
 def line(output, start):
@@ -32,7 +32,7 @@ def test_it_points_at_the_row_that_drives_the_gap():
     output = score("demand_forecast.csv", "--actual", "actual_demand", "--predicted", "forecast")
     assert line(output, "MAE")[1] == "46.25"
     assert line(output, "  line")[:2] == ["line", "9:"]
-    assert "99% of the squared error" in output
+    assert "99%" in line(output, "  line")
 
 
 def test_json_has_null_for_undefined_and_mase_takes_a_history(tmp_path):

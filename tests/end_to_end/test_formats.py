@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from projects import CANDIDATES, Project, run, skewed_table
+from growing import failed
+from projects import CANDIDATES, NO_WORSE, Project, run, skewed_table
 from releases import RELEASES, check_out
 from series import sales
 
@@ -78,7 +79,8 @@ def test_each_model_predicts_the_same_beside_the_others(released, tmp_path):
 
 def test_the_store_keeps_its_runs_and_each_version_loads_beside_fitgate(upgraded, released):
     before = {run.info.run_id for run in upgraded.runs()}
-    assert "than the champion" in upgraded.repro()
+    upgraded.repro()
+    assert upgraded.report("selection")["reason"]["name"] == NO_WORSE
     upgraded.assert_in_agreement(upgraded.report("selection")["winner"])
     assert before < {run.info.run_id for run in upgraded.runs()}
     tags = {run.info.run_id: run.data.tags for run in upgraded.runs()}
@@ -127,7 +129,8 @@ def test_a_version_can_be_pinned_before_the_project_is_upgraded(released, tmp_pa
 def test_it_is_met_as_champion(upgraded, released):
     upgraded.write_table(table(500))
     upgraded.edit(candidates={"tree": CANDIDATES["tree"]})
-    assert "clearly worse than the champion" in upgraded.repro(ok=False)
+    upgraded.repro(ok=False)
+    assert NO_WORSE in upgraded.failed_checks
     assert upgraded.shipped == released.shipped
 
 
@@ -143,7 +146,7 @@ def test_it_stops_a_worse_model_and_another_scale_and_yields_to_an_equal(release
         )
 
     rows = table(460)
-    assert "clearly worse than the champion" in challenge(rows, "tree").verdict
+    assert NO_WORSE in failed(challenge(rows, "tree"))
     assert not challenge(rows.assign(price=rows.price / 1000), "huber").shipped
     assert challenge(rows, "huber").shipped
     if fitgate.load(released.path.parent / f"model{version}").card.format > 1:
@@ -186,7 +189,7 @@ model.forecast().to_parquet("forecast.parquet")
     assert (model.monitor(rows).verdict, model.monitor(rows).judged) == ("fine", 360)
     result = fitgate.compare(rows, "units", champion=model, **settings)
     assert result.shipped
-    assert "not clearly worse than the champion" in result.verdict
+    assert (result.outcome.reason.name, result.outcome.reason.status) == (NO_WORSE, "passed")
     stale = fitgate.compare(
         earlier[earlier.week < earlier.week.max()], "units", champion=model, **settings
     )

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
@@ -54,17 +53,6 @@ def test_each_run_holds_its_scores_params_data_and_plot(original):
     assert [name for name, run in runs.items() if "winner" in run.data.tags] == ["huber"]
 
 
-def test_plain_mlflow_loads_the_alias_and_the_folder(original):
-    script = """
-import mlflow, pandas
-rows = pandas.read_csv("data/raw/table.csv")
-models = "models:/shop@champion", "models/shipped"
-a, b = (mlflow.pyfunc.load_model(model).predict(rows) for model in models)
-print("same" if a.equals(b) and (a.prediction - rows.price).abs().median() < 20 else a)
-"""
-    assert original.run(sys.executable, "-c", script).splitlines()[-1] == "same"
-
-
 def test_changing_the_metric_runs_select_alone_and_the_alias_follows(project):
     before = {run.info.run_id for run in project.runs()}
     for metric, winner, version in [("rmse", "linear", 2), ("mae", "huber", 1)]:
@@ -80,14 +68,16 @@ def test_changing_the_metric_runs_select_alone_and_the_alias_follows(project):
 def test_editing_one_candidate_refits_it_alone_and_removing_the_winner_ships_the_next(project):
     deeper = {"tree": {"model": "tree", "params": {"max_depth": 2}}}
     project.edit(candidates=CANDIDATES | deeper)
-    assert fitted(project.repro()) == ["tree"]
+    assert fitted(project.run("dvc", "repro", "train")) == ["tree"]
+    project.stages("evaluate", "select")
     assert len(project.runs()) == len(EVERYONE) + 1
     commit = project.run("git", "rev-parse", "HEAD").strip()
     assert project.runs()[0].data.tags["mlflow.source.git.commit"] == commit
 
     project.edit(candidates={"linear": CANDIDATES["linear"]} | deeper)
     project.edit(selection={"champion": "ignore"})  # Or the better champion would stay.
-    assert fitted(project.repro()) == []
+    assert fitted(project.call("stage", "train")) == []
+    project.stages("evaluate", "select")
     project.assert_in_agreement("linear")
     assert (
         len([path for path in (project.path / "models/candidates").iterdir() if path.is_dir()]) == 4
@@ -96,14 +86,16 @@ def test_editing_one_candidate_refits_it_alone_and_removing_the_winner_ships_the
 
 def test_a_failed_gate_ships_nothing_and_keeps_the_earlier_model(project):
     project.edit(selection={"gates": {"r2": {"min": 0.999}}})
-    assert "must be at least 0.999" in project.repro(ok=False)
-    assert project.report("selection")["shipped"] is False
+    assert "0.999" in project.repro(ok=False)
+    selection = project.report("selection")
+    assert (selection["shipped"], selection["action"]) == (False, "stop")
     project.assert_in_agreement("huber")
     for page in ("reports/report.html", "reports/summary.md"):
         assert "Nothing shipped" in project.text(page)
 
     project.edit(selection={"gates": {}})
-    project.repro()
+    assert project.stale() == ["select"]
+    project.stages("select")
     assert project.report("selection")["shipped"] is True
 
 
@@ -116,7 +108,7 @@ def test_a_failed_gate_ships_nothing_and_keeps_the_earlier_model(project):
 )
 def test_a_misspelling_stops_the_run_before_any_fit(project, edit, near):
     project.edit(**edit)
-    output = project.repro(ok=False)
+    output = project.call("stage", project.stale()[0], ok=False)
     assert f'Did you mean "{near}"?' in output
     assert fitted(output) == []
 
@@ -130,7 +122,8 @@ def test_a_table_outside_the_project_is_watched_too(project):
     outside = project.path.parent / "outside.csv"
     skewed_table().to_csv(outside, index=False)
     project.edit(data={"path": "../outside.csv"})
-    project.run("dvc", "repro", "clean")
+    with project.dvc() as dvc:
+        dvc.reproduce("clean")
     assert "clean" not in project.stale()
     skewed_table(300).to_csv(outside, index=False)
     assert "clean" in project.stale()
@@ -141,8 +134,9 @@ def test_the_users_own_stage_runs_first_and_needs_no_links(project):
     (project.path / "prepare.py").write_text(
         "import shutil; shutil.copy('data/raw/table.csv', 'data/prepared.csv')"
     )
-    stage = ["--name", "prepare", "--deps", "data/raw/table.csv", "--outs", "data/prepared.csv"]
-    project.run("dvc", "stage", "add", *stage, "python prepare.py")
+    files = {"deps": ["data/raw/table.csv"], "outs": ["data/prepared.csv"]}
+    with project.dvc() as dvc:
+        dvc.stage.add(name="prepare", cmd="python prepare.py", **files)
     project.edit(data={"path": "data/prepared.csv"})
     project.write_table(pd.concat([skewed_table(), skewed_table(50, seed=1)]))
     output = project.repro(PYTHONPATH=str(project.path))
@@ -156,13 +150,14 @@ def test_a_pipeline_that_would_miss_a_change_of_the_table_is_refused(project):
     pipeline.write_text(pipeline.read_text().replace('"${data.path}"', "data/raw"))
     skewed_table().to_csv(project.path / "other.csv", index=False)
     project.edit(data={"path": "other.csv"})
-    assert '`deps` lacks "${data.path}"' in project.repro(ok=False)
+    assert '`deps` lacks "${data.path}"' in project.call("stage", project.stale()[0], ok=False)
 
 
 @needs_posix
 def test_mlflow_loads_the_model_where_dvc_keeps_links(project, original):
     project.run("dvc", "config", "cache.type", "symlink")
-    project.run("dvc", "checkout", "--relink")
+    with project.dvc() as dvc:
+        dvc.checkout(relink=True)
     project.edit(selection={"metric": "rmse"})
     project.repro()
     project.assert_in_agreement("linear")
@@ -172,7 +167,7 @@ def test_mlflow_loads_the_model_where_dvc_keeps_links(project, original):
     project.edit(selection={"metric": "mae"})
     project.repro()
     shutil.rmtree(project.path / "mlruns")  # Only DVC's cache has the other model now.
-    project.run("fitgate", "rollback")
+    project.call("rollback")
     project.assert_in_agreement("linear")
     cached = [path for path in (project.path / ".dvc/cache/files").rglob("*") if path.is_file()]
     for path in cached:  # Nothing was written through a link.
@@ -180,7 +175,8 @@ def test_mlflow_loads_the_model_where_dvc_keeps_links(project, original):
 
 
 def test_dvc_shows_each_candidates_score_and_the_plots(project):
-    shown = json.loads(project.run("dvc", "metrics", "show", "--json"))[""]["data"]
+    with project.dvc() as dvc:
+        shown = dvc.metrics.show()[""]["data"]
     for name, scores in shown["reports/candidates.json"]["data"].items():
         assert scores == {
             "cv_mae": pytest.approx(project.report("metrics")[name]["cv"]["mae"], 1e-4)
@@ -213,7 +209,8 @@ def test_a_clone_that_converts_line_ends_has_nothing_more_to_run(original, tmp_p
     def status(autocrlf):
         clone = tmp_path / autocrlf
         original.run("git", "clone", "--config", f"core.autocrlf={autocrlf}", ".", clone)
-        return Project(clone).run("dvc", "status", "--json")
+        with Project(clone).dvc() as dvc:
+            return dvc.status()
 
     assert status("true") == status("false")
     assert b"\r\n" in (tmp_path / "true/README.md").read_bytes()

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import PERSON, contents, files_under, planted, staff, traces
-from projects import Project, run
+from projects import Project, call
 
 import fitgate
 from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
+from fitgate.project.pipeline import STAGES
 
 EVERY_MODEL = {name: {"model": name} for name in BUILT_IN} | {
     "log_kernel": {"model": "kernel", "target_transform": "log", "params": {"steps": 5}},
@@ -151,7 +152,7 @@ def test_a_librarys_error_is_stored_without_the_label_that_it_quotes():
 def test_a_project_hands_on_no_cell_when_it_ships_monitors_refuses_or_stops(tmp_path):
     old = planted(staff(), review="2020-07-19", salary=987654.32)
     old.to_csv(tmp_path / "table.csv", index=False)
-    told = run("fitgate", "init", "table.csv", "--target", "salary", "--dir", "hr", cwd=tmp_path)
+    told = call("init", "table.csv", "--target", "salary", "--dir", "hr", cwd=tmp_path)
     project = Project(tmp_path / "hr")
     project.edit(candidates=FEW, data=DATA, split=BY_TIME)
 
@@ -167,7 +168,9 @@ def test_a_project_hands_on_no_cell_when_it_ships_monitors_refuses_or_stops(tmp_
         person = PERSON | {"salary": 987654.32}
         return traces(files, person=person) + traces(pages, ("salary", "badge"), person)
 
-    told += project.repro()
+    told += "".join(project.call("stage", name) for name in STAGES)
+    with project.dvc() as dvc:
+        dvc.commit(force=True)  # As after `dvc repro`: it writes dvc.lock, and what git ignores.
     assert "Quillfeather" in told
     (shipment,) = project.report("history")["shipments"]
     assert shipment["scores"]["cv"] == project.report("metrics")[shipment["candidate"]]["cv"]
@@ -175,18 +178,19 @@ def test_a_project_hands_on_no_cell_when_it_ships_monitors_refuses_or_stops(tmp_
 
     new = planted(staff(100, 1, "2021-02-10"), 50, salary=987654.32)
     new.to_csv(tmp_path / "new.csv", index=False)
-    told = project.run("fitgate", "monitor", tmp_path / "new.csv", ok=False)
+    told = project.call("monitor", tmp_path / "new.csv", ok=False)
     assert "Action: mend" in told
     assert "Quillfeather" in told
     assert list(project.path.glob("mlruns/**/001-new.json"))
     assert found() == []
 
     project.write_table(pd.concat([old, new]))
-    project.repro(ok=False)
+    with pytest.raises(fitgate.FitgateError):
+        project.stages()
     assert project.report("selection")["action"] == "stop"
     assert found() == []
 
     project.write_table(planted(staff(), salary="ask Quillfeather"))
-    assert "Quillfeather" in project.repro(ok=False)
+    assert "Quillfeather" in project.call("stage", "clean", ok=False)
     assert "No verdict" in project.text("reports/report.html")
     assert found() == []

@@ -14,6 +14,7 @@ from postgres import postgres
 from projects import (
     CANDIDATES,
     EVERYONE,
+    NO_WORSE,
     ROOT,
     SABOTAGE,
     Project,
@@ -142,7 +143,8 @@ def test_a_server_of_mlflow_2_holds_the_champion_and_its_store_migrates(
         first.repro(MLFLOW_TRACKING_URI=first.server)
         first.assert_undisturbed(original)
         second.edit(candidates={"tree": CANDIDATES["tree"]}, tracking={"uri": second.server})
-        assert "clearly worse than the champion" in second.repro(ok=False)
+        second.repro(ok=False)
+        assert NO_WORSE in second.failed_checks
         second.assert_in_agreement("huber")
         address = "models:/shop@champion"
         second.run("fitgate", "predict", "data/raw/table.csv", "--model", address, "-o", "out.csv")

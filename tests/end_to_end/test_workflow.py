@@ -10,6 +10,7 @@ import yaml
 from github import Job
 from projects import (
     CANDIDATES,
+    NO_WORSE,
     Project,
     fitted,
     free_port,
@@ -52,8 +53,8 @@ def test_the_job_keeps_one_comment_and_touches_no_other(project, tmp_path):
 
 
 def test_changes_refuses_a_branch_that_git_does_not_know(original):
-    assert "git knows no branch" in original.run("fitgate", "changes", "nowhere", ok=False)
-    assert "are the same" in original.run("fitgate", "changes", "HEAD")
+    assert "git knows no branch" in original.call("changes", "nowhere", ok=False)
+    assert "are the same" in original.call("changes", "HEAD")
 
 
 def test_the_gate_has_no_schedule_and_the_others_are_off_until_a_variable_is_set(original):
@@ -67,10 +68,10 @@ def test_the_gate_has_no_schedule_and_the_others_are_off_until_a_variable_is_set
 
 def test_fetch_brings_the_recorded_champion_or_fails(project, original, tmp_path):
     shutil.rmtree(project.path / "models/shipped")
-    assert "is in models" in project.run("fitgate", "fetch")
+    project.call("fetch")
     assert project.shipped == original.shipped
     clone = original.clone(tmp_path / "clone")
-    assert "Nothing was fetched" in clone.run("fitgate", "fetch", ok=False)
+    assert "Nothing was fetched" in clone.call("fetch", ok=False)
 
 
 @pytest.mark.slow
@@ -122,7 +123,7 @@ def test_a_push_a_pull_request_and_the_monitor_agree_on_the_champion(
         project.commit()
         checkout, output, failed = start("pull_request", GATE)
         assert failed == ["Compare and ship"], output
-        assert "clearly worse than the champion" in output
+        assert NO_WORSE in checkout.failed_checks
         assert f"The model shipped before, {champion}, stays" in output
         if server_in:
             versions = project.client.search_model_versions()
@@ -170,7 +171,7 @@ def test_in_a_subfolder_a_pull_request_meets_the_champion_of_main(tmp_path):
     output, failed = job.run()
     assert (failed, fitted(output)) == (["Compare and ship"], [])
     assert "::warning" not in output
-    assert "clearly worse than the champion" in output
+    assert NO_WORSE in checkout.failed_checks
     (comment,) = job.comments
     assert "Nothing shipped" in comment["body"]
     assert "| candidates.huber.model | huber | none |" in comment["body"]

@@ -2,8 +2,10 @@
 
 import sys
 
+import mlflow
 import pytest
 import yaml
+from mlflow.models.cli import commands as mlflow_models
 from projects import CANDIDATES, run, skewed_table
 from series import sales
 from sklearn.linear_model import Lasso
@@ -55,8 +57,6 @@ def train_on_python_3_9(settings, monkeypatch):
 
 @pytest.mark.parametrize("settings", BYTECODE.values(), ids=BYTECODE)
 def test_bytecode_of_another_python_is_refused_and_fitted_again(settings, monkeypatch, tmp_path):
-    import mlflow
-
     elsewhere = train_on_python_3_9(settings, monkeypatch)
     elsewhere.save(tmp_path)
     for load in (fitgate.load, mlflow.pyfunc.load_model):
@@ -109,7 +109,7 @@ def test_only_a_model_that_needs_lightgbm_is_refused_without_openmp(no_openmp, t
     booster = {"model": "lightgbm", "params": {"linear_tree": True, "n_estimators": 5}}
     for name, candidate in {"booster": booster, "plain": {"model": "ridge"}}.items():
         result = fitgate.compare(
-            table, "units", forecast={"horizon": 2}, candidates={"a": candidate}
+            table, "units", forecast={"horizon": 2}, candidates={"a": candidate}, split={"folds": 2}
         )
         pack(result.outcome.comparison, "a", "tested", result.outcome.selection).save(
             tmp_path / name
@@ -132,6 +132,7 @@ def test_the_pipeline_says_what_to_install_without_openmp(project, original, no_
 @pytest.mark.parametrize("runs_lightgbm", [True, False])
 def test_only_a_model_that_runs_lightgbm_asks_for_openmp_in_a_docker_image(tmp_path, runs_lightgbm):
     trees = {"model": "lightgbm", "params": {"linear_tree": runs_lightgbm, "n_estimators": 50}}
-    fitgate.compare(skewed_table(), "price", candidates={"trees": trees}).model.save(tmp_path / "m")
-    run("mlflow", "models", "generate-dockerfile", "-m", "m", "-d", "image", cwd=tmp_path)
+    train({"candidates": {"trees": trees}}).save(tmp_path / "m")
+    arguments = ["generate-dockerfile", "-m", str(tmp_path / "m"), "-d", str(tmp_path / "image")]
+    mlflow_models(arguments, standalone_mode=False)
     assert ("libgomp1" in (tmp_path / "image/Dockerfile").read_text()) == runs_lightgbm

@@ -11,7 +11,7 @@ import fitgate
 from fitgate.cli import cli
 
 LINEAR = {"linear": {"model": "linear"}}
-RANDOM = {"method": "random"}
+RANDOM = {"method": "random", "folds": 2}
 
 
 class Product(RegressorMixin, BaseEstimator):
@@ -97,7 +97,10 @@ def test_every_kind_of_column_sums_to_the_prediction_alone_as_in_a_batch(mixed):
 def test_a_wide_table_is_explained_exactly():
     x = numbers(900, [f"x{n}" for n in range(400)])
     model = fitgate.compare(
-        x.assign(y=9 + 4 * x.x7 + x[["x1", "x2", "x3"]].sum(axis=1)), "y", candidates=LINEAR
+        x.assign(y=9 + 4 * x.x7 + x[["x1", "x2", "x3"]].sum(axis=1)),
+        "y",
+        candidates=LINEAR,
+        split=RANDOM,
     ).model
     why = model.explain(x[:1]).iloc[0]
     assert why["why_x7"] == pytest.approx(4 * (x.x7[0] - x.x7.mean()), abs=0.02)

@@ -67,7 +67,7 @@ def test_a_kept_champion_keeps_the_terms_that_it_shipped_under(result):
 
 def test_the_registry_and_monitor_show_the_terms_of_a_model_chosen_again(project):
     project.edit(selection={"metric": "median_ae"})
-    project.repro()
+    project.stages("select")
     project.assert_in_agreement("huber")
     assert (int(project.champion.version), project.champion.tags["metric"]) == (2, "median_ae")
     assert (

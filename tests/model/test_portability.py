@@ -93,7 +93,8 @@ def test_built_in_models_import_and_require_only_four_libraries(everyone, tmp_pa
         assert "mlflow==" in (tmp_path / "blend" / environment).read_text()
 
 
-def test_a_model_runs_on_its_own_code_whatever_fitgate_is_installed(original, tmp_path):
+def test_plain_mlflow_runs_the_folder_and_the_alias_on_their_own_code(original, tmp_path):
+    """Whatever fitgate is installed: here, one that adds 1000 to each prediction."""
     later = tmp_path / "later/fitgate"
     shutil.copytree(Path(fitgate.__file__).parent, later, ignore=shutil.ignore_patterns("*.pyc"))
     with (later / "runtime/predictor.py").open("a") as source:
@@ -102,6 +103,8 @@ def test_a_model_runs_on_its_own_code_whatever_fitgate_is_installed(original, tm
 import mlflow, pandas
 rows = pandas.read_csv("data/raw/table.csv")
 served = mlflow.pyfunc.load_model("models/shipped").predict(rows)
+assert served.equals(mlflow.pyfunc.load_model("models:/shop@champion").predict(rows))
+assert (served.prediction - rows.price).abs().median() < 20
 import fitgate.config
 loaded = fitgate.load("models/shipped").predict(rows)
 print(fitgate.__file__, served.equals(loaded), served.iloc[0, 0])
@@ -112,17 +115,17 @@ print(fitgate.__file__, served.equals(loaded), served.iloc[0, 0])
 
 
 def test_two_models_with_modules_of_one_name_stay_apart_and_need_no_fitgate(tmp_path):
-    train = """
-import fitgate
-result = fitgate.compare("../t.csv", "price", candidates={"a": {"model": "estimators.Own"}})
-result.model.save("model")
-"""
+    own = {"a": {"model": "estimators.Own"}}
     skewed_table().to_csv(tmp_path / "t.csv", index=False)
     for shift in (1, 8):
         (source := tmp_path / f"by{shift}/src").mkdir(parents=True)
         (source / "estimators.py").write_text(OWN)
         (source / "helper.py").write_text(f"SHIFT = {shift}")
-        run(sys.executable, "-c", train, cwd=source.parent)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.syspath_prepend(source)
+            patch.chdir(source.parent)
+            fitgate.compare("../t.csv", "price", candidates=own).model.save("model")
+        del sys.modules["estimators"], sys.modules["helper"]
         shutil.rmtree(source)
     serve = """
 import sys, mlflow, pandas
@@ -134,11 +137,12 @@ print((b - a).round(6).unique(), "estimators" in sys.modules)
     assert run(sys.executable, "-c", serve, cwd=tmp_path).splitlines()[-1] == "[7.] False"
 
 
-def test_a_model_holds_no_path_of_the_system_that_packed_it(original):
+def test_a_model_holds_no_path_of_the_system_that_packed_it(original, tmp_path_factory):
     model = fitgate.load(original.path / "models/shipped")
     described = model.files["MLmodel"] + " ".join([*model.files, *model.card.members]).encode()
     assert b"\\" not in described
-    assert not any(str(original.path).encode() in content for content in model.files.values())
+    made_in = str(tmp_path_factory.getbasetemp().parent).encode()
+    assert not any(made_in in content for content in model.files.values())
     assert model.card.checksums.keys() == model.data.keys() - {"card.json"}
 
 

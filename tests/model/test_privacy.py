@@ -36,7 +36,7 @@ def staff(rows=300):
 
 def compare(candidates, **data):
     data = {"drop": ["name", "badge"]} | data
-    return fitgate.compare(staff(), "salary", candidates=candidates, data=data)
+    return fitgate.compare(staff(), "salary", candidates=candidates, data=data, split={"folds": 2})
 
 
 @pytest.fixture(scope="module")

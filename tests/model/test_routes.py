@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import requests
 from mlflow.pyfunc import scoring_server
-from projects import free_port, run, serving, skewed_table
+from projects import call, free_port, run, serving, skewed_table
 from tricky import tricky_cells, tricky_model
 
 import fitgate
@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def from_file(folder):
     (folder.parent / "new.csv").write_text(CSV)
-    run("fitgate", "predict", "new.csv", "--model", folder, "-o", "out.csv", cwd=folder.parent)
+    call("predict", "new.csv", "--model", folder, "-o", "out.csv", cwd=folder.parent)
     predicted = pd.read_csv(folder.parent / "out.csv")[OUTPUTS]
     assert predicted.prediction.tolist() == pytest.approx(TRUTH.tolist(), abs=3)
     return predicted
@@ -139,7 +139,7 @@ def test_a_csv_saved_otherwise_than_in_training_must_show_its_decimal_mark(tmp_p
     def from_file(text, *options, ok=True):
         (tmp_path / "new.csv").write_text(text)
         arguments = ["predict", "new.csv", "--model", "model", "-o", "out.csv", *options]
-        said = run("fitgate", *arguments, cwd=tmp_path, ok=ok)
+        said = call(*arguments, cwd=tmp_path, ok=ok)
         return pd.read_csv(tmp_path / "out.csv")[OUTPUTS] if ok else said
 
     with_points = TYPED.assign(batch=CELLS.batch, area=TYPED.area + 0.5).to_csv(index=False)
@@ -163,7 +163,7 @@ def test_a_label_that_pandas_blanked_before_training_is_a_blank_by_every_route(t
     model.save(tmp_path / "model")
     served = mlflow.pyfunc.load_model(str(tmp_path / "model"))
     assert_same(invoke(served, (tmp_path / "t.csv").read_text()), model.predict(frame))
-    run("fitgate", "predict", "t.csv", "--model", "model", "-o", "out.csv", cwd=tmp_path)
+    call("predict", "t.csv", "--model", "model", "-o", "out.csv", cwd=tmp_path)
     assert_same(pd.read_csv(tmp_path / "out.csv")[OUTPUTS], model.predict(frame))
 
 

@@ -1,16 +1,16 @@
 """The record of what has shipped, when the alias moves, and going back."""
 
-import subprocess
 from datetime import UTC, datetime
 
 import pytest
-from projects import CANDIDATES, skewed_table
+from projects import CANDIDATES, NO_WORSE, skewed_table
 
 from fitgate.cli import cli, console
 from fitgate.project.history import Ledger
 from fitgate.project.records import Entry
 from fitgate.project.rollback import rollback
 from fitgate.runtime.errors import FitgateError
+from fitgate.tracking.notes import markdown
 
 LINEAR = {"linear": CANDIDATES["linear"]}
 
@@ -58,46 +58,44 @@ def test_a_candidate_that_the_blend_does_not_use_makes_no_version(here):
 
     useless = {"flat": {"model": "ridge", "params": {"alpha": 1e9}}}
     project.edit(candidates=members | useless | blend)
-    project.stages()
+    project.stages("train", "evaluate", "select")
     assert (project.shipped, project.report("selection")["state"]) == (first, "stayed")
     assert len(versions(project)) == len(project.report("history")["shipments"]) == 1
 
 
-def test_what_monitoring_found_stays_with_the_fit_when_a_gate_is_edited(here):
-    def monitor(rows, name):
+def test_what_monitoring_found_stays_with_the_fit_when_a_gate_is_edited(project):
+    def monitor(rows, name, ok):
         rows.to_csv(project.path / name, index=False)
-        subprocess.run(["fitgate", "monitor", name], cwd=project.path)
+        project.call("monitor", name, ok=ok)
 
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
     new = skewed_table(seed=1)
-    monitor(new.assign(size=new["size"] * 1000), "broken.csv")
+    monitor(new.assign(size=new["size"] * 1000), "broken.csv", ok=False)
     project.edit(selection={"gates": {"r2": {"min": 0.1}}})
     project.stages("select")
     assert [version.tags["monitor_action"] for version in versions(project)] == ["mend", "mend"]
 
-    monitor(new, "sound.csv")
+    monitor(new, "sound.csv", ok=True)
     assert [version.tags["monitor_action"] for version in versions(project)] == ["none", "none"]
     assert len([run for run in project.runs() if "monitored" in run.data.tags]) == 1
 
 
-def test_the_registry_shows_a_model_that_was_forced_through(here):
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
+def test_the_registry_shows_a_model_that_was_forced_through(project):
     project.edit(candidates={"tree": CANDIDATES["tree"]})
     with pytest.raises(FitgateError):
-        project.stages()
+        project.stages("train", "evaluate", "select")
     refused = " ".join(project.report("selection")["verdict"]).partition("accept: ")[2][1:17]
     project.edit(selection={"accept": refused})
     project.stages("select")
     assert [version.tags.get("accepted") for version in versions(project)] == [None, "true"]
-    assert "clearly worse" in project.champion.description
+    (check,) = [c for c in project.report("selection")["checks"] if c["status"] == "accepted"]
+    assert check["name"] == NO_WORSE
+    assert markdown(check["detail"]) in project.champion.description
 
 
 def test_runs_from_before_the_first_commit_get_it_later(project):
     commit = project.run("git", "rev-parse", "HEAD").strip()
     assert "commit" not in project.champion.tags
-    project.run("fitgate", "sync")
+    project.call("sync")
     assert {run.data.tags["mlflow.source.git.commit"] for run in project.runs()} == {commit}
     assert project.champion.tags["commit"] == commit
 

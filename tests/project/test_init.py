@@ -1,6 +1,8 @@
+import re
+
 import pandas as pd
 import pytest
-from projects import Project, run, skewed_table
+from projects import Project, call, run, skewed_table
 
 from fitgate.cli import cli
 from fitgate.config import load_params
@@ -38,7 +40,7 @@ def test_guesses_are_shown_and_written_down(start, capsys):
         "day": "date",
     }
     assert (params.split.method, params.split.column) == ("time", "day")
-    assert "left out: an id" in capsys.readouterr().out
+    assert re.search(r"row_id.*\ban id\b", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(("lowest", "transform"), [(5, "log"), (0, "log1p"), (-5, None)])
@@ -52,7 +54,7 @@ def test_a_plain_marker_of_missing_values_is_taken_and_a_doubtful_one_is_named(s
     table = skewed_table().assign(depth=lambda t: t["size"] % 7)
     table.loc[::20, ["size", "depth"]] = -999, -50
     assert start(table).data.missing == ("-999",)
-    assert '-50 stands far below all other values in "depth". If' in capsys.readouterr().err
+    assert re.search('-50 .*"depth"', capsys.readouterr().err)
 
 
 def test_nothing_is_overwritten(start, tmp_path):
@@ -73,8 +75,11 @@ def test_odd_names_and_paths_go_from_init_to_a_verdict_with_the_default_candidat
     table = table.assign(**{name: table.index % (i + 2) for i, name in enumerate(ODD)})
     table.rename(columns={"price": "цена, $"}).to_excel(tmp_path / "my $ales.xlsx", index=False)
     run("git", "init", "--quiet", cwd=tmp_path)  # The project is a folder in another repository.
-    run("fitgate", "init", "my $ales.xlsx", "--target", "цена, $", "--dir", "дом 1%", cwd=tmp_path)
+    options = ["--target", "цена, $", "--dir", "дом 1%"]
+    call("init", "my $ales.xlsx", *options, cwd=tmp_path)
     project = Project(tmp_path / "дом 1%")
+    fewer_fits = project.text("params.yaml").replace("folds: 5", "folds: 2")
+    (project.path / "params.yaml").write_text(fewer_fits, encoding="utf-8")
     project.repro(FITGATE_JOBS="2")
     assert list(project.report("data")["features"]) == ["size", "rooms", "zone", *ODD]
     assert project.report("selection")["failed"] == {}
@@ -86,7 +91,5 @@ def test_a_folder_that_github_would_take_for_an_expression_is_refused(tmp_path):
     run("git", "init", "--quiet", cwd=tmp_path)
     skewed_table().to_csv(tmp_path / "table.csv", index=False)
     options = ["--target", "price", "--dir", "${{ x }}"]
-    assert "Rename that folder" in run(
-        "fitgate", "init", "table.csv", *options, cwd=tmp_path, ok=False
-    )
+    assert "Rename that folder" in call("init", "table.csv", *options, cwd=tmp_path, ok=False)
     assert not (tmp_path / ".github").exists()

@@ -34,7 +34,7 @@ def test_a_change_of_metric_reads_no_row_and_ships_what_every_row_gives(here, tm
     assert all(f"line {row + 2:,}" in page or f"line {row + 2}" in page for row in WRONG)
 
     (twin.path / "data/summaries.npz").unlink()
-    twin.run("fitgate", "stage", "select")
+    twin.stages("select")
     assert [twin.text(name) for name in SAME_BYTES] == [project.text(name) for name in SAME_BYTES]
     assert twin.report("selection")["checks"] == project.report("selection")["checks"]
 

@@ -4,26 +4,30 @@ import html
 
 import numpy as np
 import pytest
-from projects import CANDIDATES, skewed_table
+from projects import BEATS_BASELINES, CANDIDATES, skewed_table
 
 from fitgate.project.changes import since
 from fitgate.project.sync import sync
+from fitgate.report.templating import markdown
 from fitgate.runtime.errors import FitgateError
 
 LINEAR, TREE = ({name: CANDIDATES[name]} for name in ("linear", "tree"))
+OWN_METRIC = "def explained(y, p):\n    return 1 - ((y - p) ** 2).mean() / y.var()\n"
+FROM_TRAIN = ("train", "evaluate", "select")
 
 
-def comparison(project):
+def champion_check(project):
     check = project.report("selection")["checks"][-1]
     assert "champion" in check["name"]
-    return check["status"], check["detail"]
+    return check["status"]
 
 
 def test_each_metric_ranks_in_its_own_direction(here):
-    own = {"explained": {"function": "sklearn.metrics:r2_score", "direction": "higher"}}
+    own = {"explained": {"function": "own_r2:explained", "direction": "higher"}}
     project = here(skewed_table(), evaluate={"metrics": own})
+    (project.path / "src/own_r2.py").write_text(OWN_METRIC)
     project.stages()
-    assert comparison(project) == ("not applicable", "there is no champion yet")
+    assert champion_check(project) == "not applicable"
     foretold = project.report("selection")["winners_by_metric"]
     for metric, winner in {"r2": "linear", "median_ae": "huber", "explained": "linear"}.items():
         project.edit(selection={"metric": metric})
@@ -46,7 +50,9 @@ def test_a_gate_on_cv_passes_a_candidate_over_and_one_on_test_vetoes(here):
     project.edit(selection={"gates": {"mae": gate}})
     with pytest.raises(FitgateError, match="Nothing shipped"):
         project.stages("select")
-    assert "huber won, but test MAE is" in project.report("selection")["verdict"][0]
+    assert project.report("selection")["winner"] == "huber"
+    (check,) = project.failed_checks
+    assert "test mae" in check.lower()
     project.assert_in_agreement("linear")
 
 
@@ -55,7 +61,8 @@ def test_nothing_ships_that_does_not_beat_the_baselines(here):
     project = here(noise, candidates={"tree": {"model": "tree"}})
     with pytest.raises(FitgateError, match="Nothing shipped"):
         project.stages()
-    assert "does not beat" in project.text("reports/summary.md")
+    assert project.failed_checks == [BEATS_BASELINES]
+    assert markdown(project.report("selection")["verdict"][0]) in project.text("reports/summary.md")
     assert not (project.path / "models/shipped").exists()
 
 
@@ -112,14 +119,12 @@ def test_simplest_takes_the_first_tied_candidate_within_the_margin(here):
         project.assert_in_agreement(winner)
 
 
-def test_a_clearly_worse_model_does_not_replace_the_champion(here):
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
+def test_a_clearly_worse_model_does_not_replace_the_champion(project):
     project.edit(candidates=TREE)
     with pytest.raises(FitgateError, match="Nothing shipped"):
-        project.stages()
-    assert comparison(project)[0] == "failed"
-    project.assert_in_agreement("linear")
+        project.stages(*FROM_TRAIN)
+    assert champion_check(project) == "failed"
+    project.assert_in_agreement("huber")
 
     project.edit(selection={"champion": "ignore"})
     project.stages("select")
@@ -127,7 +132,7 @@ def test_a_clearly_worse_model_does_not_replace_the_champion(here):
 
     project.edit(selection={"pin": 1})
     project.stages("select")
-    project.assert_in_agreement("linear")
+    project.assert_in_agreement("huber")
     assert int(project.champion.version) == 1
 
 
@@ -142,7 +147,7 @@ def test_better_promotes_a_clear_gain_and_not_a_seed(here):
 
     project.edit(split={"seed": 42}, candidates=LINEAR)
     project.stages()
-    assert comparison(project)[0] == "passed"
+    assert champion_check(project) == "passed"
     project.assert_in_agreement("linear")
 
 
@@ -156,9 +161,8 @@ def test_a_champion_that_fitgate_did_not_ship_is_left_alone(here):
     assert int(project.champion.version) == 1
 
 
-def test_sync_refuses_scores_of_an_earlier_fit(here):
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
+def test_sync_refuses_scores_of_an_earlier_fit(project, monkeypatch):
+    monkeypatch.chdir(project.path)
     project.edit(candidates={"linear": {"model": "ridge"}})
     project.stages("train")
     with pytest.raises(FitgateError, match="from an earlier run"):
@@ -173,9 +177,7 @@ def test_a_leak_stops_the_run_before_any_fit(here):
     assert not (project.path / "models").exists()
 
 
-def test_a_run_that_stops_early_leaves_no_old_verdict(here):
-    project = here(skewed_table(), candidates=LINEAR)
-    project.stages()
+def test_a_run_that_stops_early_leaves_no_old_verdict(project):
     pages = {name: project.text(f"reports/{name}") for name in ("report.html", "summary.md")}
     for edit, undo, why in [
         ({"data": {"target": "prize"}}, {"data": {"target": "price"}}, 'Did you mean "price"?'),
@@ -200,10 +202,9 @@ def test_a_run_that_stops_early_leaves_no_old_verdict(here):
     assert "Quillfeather" not in project.text("reports/report.html")
 
 
-def test_a_candidate_is_chosen_by_name_in_select_alone(here):
-    project = here(skewed_table(), selection={"champion": "ignore"})
-    project.stages()
-    project.edit(selection={"candidate": "baseline_median"})
+def test_a_candidate_is_chosen_by_name_in_select_alone(project):
+    project.edit(selection={"candidate": "baseline_median", "champion": "ignore"})
     project.stages("select")
     project.assert_in_agreement("baseline_median")
-    assert project.report("history")["shipments"][-1]["reason"].startswith("chosen by hand")
+    assert project.report("selection")["choice"] == "by hand"
+    assert "by hand" in project.report("history")["shipments"][-1]["reason"]

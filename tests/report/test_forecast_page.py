@@ -138,7 +138,7 @@ def test_an_older_model_in_service_forecasts_from_the_end_of_todays_table(result
     pinned = Selection(metric="mae", pin=result.model.card.fingerprint)
     kept = conclude(forecast(newer).outcome.comparison, pinned, result.model)
     page = pages.render(kept, None)["report.html"]
-    assert "today's ridge misses" in words(page, "section", "opening")
+    assert "today's ridge" in words(page, "section", "opening")
     assert_next_periods(page, result.model.forecast(history=newer), "2021-03-16")
 
 

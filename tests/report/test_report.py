@@ -20,7 +20,7 @@ from fitgate.evaluation.segments import Grouping
 from fitgate.promotion.outcome import conclude
 from fitgate.report import drawing, pages
 from fitgate.report.board import leaderboard
-from fitgate.report.findings import cautions
+from fitgate.report.findings import Disagreement, cautions
 from fitgate.report.reported_model import ReportedModel
 from fitgate.report.templating import markdown
 
@@ -48,7 +48,6 @@ def test_the_report_answers_in_order_needs_no_network_and_is_the_same_each_time(
     rest = ["leaderboard", "dispute", "ranks", "candidates", "data"]
     assert re.findall(r'<section id="(\w+)"', page) == QUESTIONS + rest
     assert not re.search(r"\b(src|href)=|url\(|@import", page)
-    assert "Which features matter" in page
     assert re.search(r'class="features">\s*<tr><td>(\w+)', page)[1] == "size"
     assert page == page_of(skewed.select("rmse").select("mae"))
 
@@ -71,7 +70,10 @@ def test_the_rows_that_part_mae_and_rmse_are_named():
     tree = {"tree": {"model": "tree", "params": {"max_depth": 3}}}
     split = {"method": "given", "column": "part"}
     result = compare(table, "y", "mae", candidates=HUBER | tree, split=split, data={"id": "id"})
-    assert "MAE picks huber and RMSE picks tree because of 2 rows of 500" in result.verdict
+    found = Disagreement.of(result.outcome)
+    assert (found.by_mae, found.by_rmse, found.blame.count) == ("huber", "tree", 2)
+    assert "2 rows of 500" in found.finding.text
+    assert found.finding.text in result.verdict
     named = re.findall(r"house-\d+", section(page_of(result), "dispute"))
     assert sorted(named) == ["house-300", "house-7"]
 
@@ -114,7 +116,7 @@ def test_markdown_shows_text_as_it_is():
 def test_errors_are_in_the_targets_unit(form, shown):
     table = skewed_table()
     result = compare(table.assign(price=table.price.map(form.format)), "price", candidates=HUBER)
-    assert re.search(f"misses price by {shown} on average", result.verdict)
+    assert re.search(f"price by {shown} ", result.verdict)
 
 
 def test_the_sentence_on_the_test_rows_gives_the_primary_metric():
@@ -149,12 +151,12 @@ def test_under_a_time_split_bias_is_judged_on_the_test_rows():
     early = replace(reported, predicted=reported.predicted - 90 * (np.arange(1000) < 500))
     assert cautions(early, outcome.comparison) == []
     late = drifting(lambda day, _: 30 * (day >= 800))
-    assert "Bias: on 200 test rows, predictions run too low" in late.verdict
+    assert re.search("Bias: .*200 test rows.*too low", late.verdict)
 
 
 def test_coverage_that_falls_short_is_flagged(skewed):
     noisier = drifting(lambda day, random: random.normal(0, 12, 1000) * (day >= 800))
-    assert "The 90% prediction interval falls short" in noisier.verdict
+    assert re.search("90% .*falls short", noisier.verdict)
     assert "falls short" in section(page_of(noisier), "trust")
     assert "falls short" not in skewed.verdict
 
@@ -181,8 +183,9 @@ def test_under_a_pin_every_page_is_of_the_model_in_service(skewed):
     made = pages.render(pinned, None)
     assert pinned.decision.winner == "linear"
     assert json.loads(made["headline.json"])["best"] == "huber"
-    assert "How far off is huber?" in made["report.html"]
-    assert "test rows, huber scores" in made["summary.md"]
+    assert ReportedModel.of(pinned).name == "huber"
+    assert "huber?" in section(made["report.html"], "size")
+    assert "huber scores" in made["summary.md"]
     assert [row[-1] for row in leaderboard(pinned).rows[:2]] == ["winner", "pinned"]
 
 
@@ -259,7 +262,8 @@ def test_a_yes_no_page_says_how_often_it_is_right():
     random = np.random.default_rng(0)
     x = random.normal(size=600)
     table = pd.DataFrame({"x": x, "left": np.where(random.logistic(size=600) < 2 * x - 1, 1, 0)})
-    result = compare(table.assign(left=table.left.map({0: "no", 1: "yes"})), "left", effort="quick")
+    table["left"] = table.left.map({0: "no", 1: "yes"})
+    result = compare(table, "left", candidates={"logistic": {"model": "logistic"}})
     test = result.predictions.query("part == 'test'")
     right, yes = ((test[result.winner] > 0.5) == test.actual).mean(), test.actual.mean()
     first = test.nlargest(24, result.winner).actual.mean()

@@ -7,9 +7,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from growing import ALIKE, GOOD, STUMP, accepted, changed, table
+from growing import ALIKE, GOOD, STUMP, accepted, changed, failed, table
 from growing import compare as retrain
-from projects import CANDIDATES, skewed_table
+from projects import BEATS_BASELINES, CANDIDATES, NO_WORSE, skewed_table
 from series import sales
 from sklearn.linear_model import LinearRegression
 
@@ -19,6 +19,7 @@ from fitgate.evaluation.metric import figure
 from fitgate.promotion.outcome import conclude
 from fitgate.report import monitoring, pages, wording
 from fitgate.report.templating import markdown, prose
+from fitgate.report.verdict import Verdict
 from fitgate.tracking.notes import about_runs, about_version
 
 HUBER, LINEAR = ({name: CANDIDATES[name]} for name in ("huber", "linear"))
@@ -101,7 +102,7 @@ def test_a_percentage_has_one_scale_in_every_view(percent, skewed):
     ]:
         assert re.search(rf"{points} (percentage points|pp)", view)
         assert not re.search(r"\b0\.00[4-6]\d+", re.sub(r"\S+ (pp|percentage points)", "", view))
-    assert "must be at most 0.9000 percentage points" in made["summary.md"]
+    assert "0.9000 percentage points" in made["summary.md"]
 
 
 def test_the_monitor_writes_a_percentage_on_the_verdicts_scale(percent):
@@ -131,7 +132,8 @@ def test_a_currency_keeps_its_sign_in_intervals_and_checks():
 def test_a_gate_that_bars_a_better_candidate_is_named_and_its_limit_admits_it(skewed):
     barred = skewed.select(gates={"bias": {"min": -20}})
     assert barred.verdict.startswith(f"Shipped {barred.winner}: best eligible")
-    assert "huber has a better MAE" in barred.verdict
+    assert barred.outcome.decision.barred_ahead == ["huber"]
+    assert "huber" in barred.verdict
     assert "`selection.gates.bias.min`" in barred.verdict
     followed = follow(barred)
     assert (followed.shipped, followed.winner) == (True, "huber")
@@ -155,24 +157,26 @@ def test_the_advice_on_a_percentage_is_written_as_one(percent):
 
 def test_where_a_gate_leaves_only_a_loser_the_advice_is_the_gate(skewed):
     rows, gates = skewed_table(), {"gates": {"bias": {"min": -20}}}
-    result = compare(rows, "price", "mae", candidates=CANDIDATES, champion=skewed, selection=gates)
-    assert "clearly worse than the champion" in result.verdict
-    assert "Look for a change" not in result.verdict
+    result = compare(
+        rows, "price", "mae", candidates=LINEAR | HUBER, champion=skewed, selection=gates
+    )
+    assert failed(result) == [NO_WORSE]
+    assert result.outcome.reason.remedy == ""
     followed = follow(result)
-    assert followed.verdict.startswith("huber stays in service")
+    assert (followed.winner, followed.outcome.decision.state) == ("huber", "renewed")
 
 
 def test_where_nothing_beats_a_baseline_the_advice_ships_one():
     noise = skewed_table().assign(price=np.random.default_rng(1).normal(size=400))
     refused = compare(noise, "price", "rmse", candidates={"tree": {"model": "tree"}})
-    assert "on the folds and the test together" in refused.verdict
+    assert failed(refused) == [BEATS_BASELINES]
     chosen = follow(refused)
     constant = getattr(noise.price, chosen.winner.removeprefix("baseline_"))()
     assert chosen.model.predict(noise).prediction.tolist() == pytest.approx(
         [constant] * 400, abs=0.01
     )
     statuses = {check.name: check.status for check in chosen.outcome.decision.checks}
-    assert statuses["Beats both baselines"] == "not applicable"
+    assert statuses[BEATS_BASELINES] == "not applicable"
 
 
 def test_advice_on_the_metric_is_never_what_is_set(skewed):
@@ -198,12 +202,17 @@ def test_a_candidate_chosen_by_hand_ships_and_its_cost_is_told(skewed):
 
 def test_a_candidate_chosen_by_hand_meets_the_gates_and_the_champion(skewed):
     gated = skewed.select(candidate="tree", gates={"r2": {"min": 0.7}})
-    assert gated.verdict.startswith("Nothing shipped: tree was chosen by hand, but CV R² is")
+    assert (gated.winner, gated.outcome.decision.choice, gated.shipped) == (
+        "tree",
+        "by hand",
+        False,
+    )
+    assert "CV R²" in failed(gated)[0]
     choice = {"candidate": "tree"}
     worse = compare(
         skewed_table(), "price", "mae", candidates=CANDIDATES, champion=skewed, selection=choice
     )
-    assert "clearly worse than the champion" in worse.verdict
+    assert failed(worse) == [NO_WORSE]
     assert follow(worse).shipped
     assert accepted(worse).model.card.candidate == "tree"
 
@@ -240,7 +249,7 @@ def test_a_forecast_can_ship_last_season_within_five_sentences():
     )
     assert coming.prediction.tolist() == pytest.approx(last_week.ravel().tolist(), rel=1e-5)
     for each in (result, chosen, result.select(gates={"mae": {"max": 0}})):
-        assert each.verdict.startswith("Forecasts are of units")
+        assert each.verdict.startswith(Verdict.of(each.outcome).forecast.task)
         assert count_sentences(each.verdict) <= 5
 
 

@@ -34,6 +34,8 @@ CANDIDATES = {
     "tree": {"model": "tree", "params": {"max_depth": 1}},
 }
 EVERYONE = sorted([*CANDIDATES, "baseline_mean", "baseline_median"])
+# The names of two of the gate's checks, as selection.json stores them.
+BEATS_BASELINES, NO_WORSE = "Beats both baselines", "No worse than the champion"
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links or a POSIX shell")
 
 
@@ -204,6 +206,11 @@ class Project:
 
     def report(self, name):
         return json.loads((self.path / f"reports/{name}.json").read_bytes())
+
+    @property
+    def failed_checks(self):
+        checks = self.report("selection")["checks"]
+        return [check["name"] for check in checks if check["status"] == "failed"]
 
     def text(self, name):
         return (self.path / name).read_text(encoding="utf-8")

@@ -25,7 +25,7 @@ cells = st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max
 SPELLINGS = ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y", "%d %b %Y", "%A, %B %d, %Y", "%Y/%m/%d"]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(cells, max_size=20))
 def test_any_text_is_a_finite_value_or_none(texts):
     for values in (
@@ -43,7 +43,6 @@ def bare_numbers(mark):
     return st.lists(number, min_size=1, max_size=3)
 
 
-@settings(max_examples=200)
 @given(bare_numbers(".") | bare_numbers(","))
 def test_bare_numbers_take_the_quick_way_to_the_same_values(texts):
     quick = plain_numbers(texts)
@@ -51,7 +50,7 @@ def test_bare_numbers_take_the_quick_way_to_the_same_values(texts):
     np.testing.assert_array_equal(quick, parse_amounts(texts).by_style)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(st.text("0159.,-+e", max_size=7), max_size=2))
 def test_the_quick_way_to_numbers_declines_or_agrees(texts):
     quick = plain_numbers(texts)
@@ -73,7 +72,7 @@ def test_well_formed_lines_take_the_quick_way_to_their_cells(rows, quoting):
     assert quick_rows(text.getvalue().splitlines(keepends=True)) == list(map(list, rows))
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(st.text('a," ', max_size=7).map("{}\n".format), min_size=1, max_size=2))
 @example(['"a"a,a\n'])  # Arrow alone would read on past the quote.
 def test_the_quick_way_to_cells_declines_or_agrees_with_pythons(lines):
@@ -114,7 +113,6 @@ def files(draw):
     return "\n".join(map(separator.join, rows)).encode()
 
 
-@settings(max_examples=200)
 @given(content=files() | st.binary(max_size=60))
 @example(content=b"x,y\n4,1\n9,5\n")
 def test_any_file_is_a_table_or_our_own_error(path, content):

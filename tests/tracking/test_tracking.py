@@ -1,6 +1,7 @@
 """What a stranger finds in MLflow, and a store that is old or lies elsewhere."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +11,7 @@ import sqlalchemy
 from alembic import command
 from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base
-from projects import CANDIDATES, EVERYONE, skewed_table
+from projects import CANDIDATES, EVERYONE, NO_WORSE, skewed_table
 
 from fitgate.config import Origin, Tracking
 from fitgate.project.sync import sync
@@ -37,7 +38,7 @@ def test_the_tags_follow_each_decision_and_a_refused_model_is_no_winner(here):
     baselines = {"baseline_mean": "baseline", "baseline_median": "baseline"}
     first = {"huber": "champion, winner", "linear": "behind", "tree": "not eligible"}
     assert current(project, "status") == first | baselines
-    assert "must be at least 0.700" in current(project, "why")["tree"]
+    assert project.report("selection")["ineligible"]["tree"] in current(project, "why")["tree"]
     view = experiment(project).tags["mlflow.sharedViewState.leaderboard"]
 
     project.edit(candidates={"linear": CANDIDATES["linear"]} | shrunk)
@@ -50,11 +51,13 @@ def test_the_tags_follow_each_decision_and_a_refused_model_is_no_winner(here):
     tags = experiment(project).tags
     assert tags["mlflow.sharedViewState.leaderboard"] == view
     assert "Champion: huber, version 1" in tags["mlflow.note.content"]
-    assert 'Failed the check "No worse than the champion"' in tags["mlflow.note.content"]
+    assert f'"{NO_WORSE}"' in tags["mlflow.note.content"]
     ranks = current(project, "rank")
     champion, refused, *_ = sorted(ranks, key=ranks.get)
     assert (champion, statuses[refused]) == ("huber", "refused")
-    assert current(project, "why")[refused].startswith("it is clearly worse than the champion")
+    assert current(project, "why")[refused].startswith(
+        project.report("selection")["reason"]["detail"]
+    )
     assert json.loads(json.loads(view)["state"])["searchFilter"] == "tags.current = 'true'"
 
     project.client.set_experiment_tag(
@@ -85,7 +88,7 @@ def test_the_ranks_follow_the_metric_and_the_registry_shows_each_return(project,
         ranks = current(project, "rank")
         assert (ranks[first], ranks[second], ranks["tree"]) == ("1", "2", "3")
     assert sorted(events("1")) == ["replaced_1", "shipped_again_1"]
-    assert "in place of version 2" in events("1")["shipped_again_1"]
+    assert "version 2" in events("1")["shipped_again_1"]
     assert list(events("2")) == ["replaced_1"]
 
     project.edit(selection={"pin": 2})
@@ -129,7 +132,7 @@ def test_a_version_says_what_it_was_chosen_by_and_a_run_how_it_was_fitted(origin
     assert version.tags["metric"] == "mae"
     assert version.tags["data"] == original.report("data")["fingerprint"][:8]
     assert float(version.tags["test_mae"]) == pytest.approx(scores["test"]["mae"], rel=1e-5)
-    assert version.description.startswith(f"huber, chosen by mae: CV MAE {scores['cv']['mae']:.2f}")
+    assert re.match(rf"huber\b.*\bmae\b.* {scores['cv']['mae']:.2f}", version.description)
     run = original.client.get_run(version.run_id)
     (output,) = run.outputs.model_outputs
     registered = original.client.get_logged_model(output.model_id).tags["mlflow.modelVersions"]
@@ -165,7 +168,11 @@ def test_a_run_says_when_its_inputs_were_not_committed(project, monkeypatch):
 def test_a_databricks_path_names_the_experiment_and_the_registry_may_be_elsewhere(
     here, original, tmp_path, monkeypatch
 ):
-    project = here(skewed_table(), tracking={"experiment": "/Users/ann@example.org/prices"})
+    project = here(
+        skewed_table(),
+        candidates={"huber": CANDIDATES["huber"]},
+        tracking={"experiment": "/Users/ann@example.org/prices"},
+    )
     registry = f"sqlite:///{original.copy(tmp_path / 'other').path / 'mlflow.db'}"
     monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry)
     project.stages()
@@ -203,15 +210,16 @@ def test_a_store_of_a_newer_mlflow_is_left_as_it_is(project):
     assert database.read_bytes() == before
 
 
-def test_a_copied_version_is_found_in_the_store_that_holds_it(project, original, tmp_path):
+def test_a_copied_version_is_found_in_the_store_that_holds_it(project):
     (project.path / "mlflow.db").rename(project.path / "team.db")
     uri = f"sqlite:///{(project.path / 'team.db').as_posix()}"
     client = mlflow.MlflowClient(uri, uri)
     client.copy_model_version("models:/shop/1", "staging")
     client.copy_model_version("models:/staging/1", "production")
     project.edit(tracking={"uri": "sqlite:///team.db"})
-    predict = ["fitgate", "predict", "data/raw/table.csv"]
-    assert project.run(*predict, "--model", "models:/production/1") == original.run(*predict)
+    for output, model in {"copy.csv": "models:/production/1", "own.csv": "models/shipped"}.items():
+        project.call("predict", "data/raw/table.csv", "--model", model, "-o", output)
+    assert project.text("copy.csv") == project.text("own.csv")
     assert not (project.path / "mlflow.db").exists()
 
 

@@ -64,7 +64,7 @@ def test_a_failed_candidate_is_reported_and_the_others_go_on(here, capsys):
     assert "cannot take a negative target" in selection["failed"]["log"]
     assert "log" not in selection["ranking"]
     assert selection["shipped"]
-    assert "log failed to fit" in capsys.readouterr().err
+    assert selection["failed"]["log"] in capsys.readouterr().err
     assert {run.info.run_name for run in project.runs() if run.info.status == "FAILED"} == {"log"}
 
 
@@ -76,9 +76,9 @@ def test_each_loss_has_a_candidate_made_for_it(here):
     project = here(
         skewed_table(), candidates=candidates, evaluate={"cost": {"under": 19, "over": 1}}
     )
-    project.stages()
-    winners = project.report("selection")["winners_by_metric"]
-    assert (winners["rmse"], winners["cost"]) == ("squared", "quantile")
+    project.stages(*SCORE)
+    cv = pd.DataFrame({name: parts["cv"] for name, parts in project.report("metrics").items()})
+    assert (cv.loc["rmse"].idxmin(), cv.loc["cost"].idxmin()) == ("squared", "quantile")
     fit_cache = loading.fit_cache()
     entries = [fit_cache.entry(fit_cache.index().candidates[name].fit) for name in candidates]
     assert [[*map(len, entry.members.values())] for entry in entries] == [[5, 5], [1, 1]]

@@ -65,5 +65,6 @@ def test_a_mostly_zero_cost_ships_a_model_whose_predictions_add_up():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"age": random.uniform(0, 1, 1000), "power": random.normal(size=1000)})
     table["cost"] = random.gamma(3, 100, 1000) * (random.random(1000) < 0.4 * table["age"] ** 2)
-    predicted = fitgate.compare(table, "cost", effort="quick").model.predict(table)["prediction"]
+    result = fitgate.compare(table, "cost", effort="quick", split={"folds": 2})
+    predicted = result.model.predict(table)["prediction"]
     assert predicted.sum() == pytest.approx(table["cost"].sum(), rel=0.2)

@@ -25,7 +25,7 @@ def compare(table, data=(), **more):
 @pytest.fixture(scope="module")
 def result():
     own = {"own": {"model": PoissonRegressor, "params": {"alpha": 0.001}}}
-    return compare(fleet(500), effort="quick", extra_candidates=own)
+    return compare(fleet(500), effort="quick", extra_candidates=own, split={"folds": 2})
 
 
 def test_every_candidate_predicts_its_rate_times_the_exposure(result):

@@ -39,7 +39,7 @@ def test_a_network_follows_a_step_in_the_newest_rows():
         table,
         "y",
         candidates={"network": {"model": "network"}},
-        split={"method": "time", "column": "day"},
+        split={"method": "time", "column": "day", "folds": 2},
     )
     coming = pd.DataFrame({"day": pd.date_range(days[-1], periods=8)[1:], "x": 0.0})
     assert result.model.predict(coming)["prediction"].mean() == pytest.approx(22, abs=0.5)

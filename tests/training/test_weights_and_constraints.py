@@ -101,7 +101,9 @@ def test_only_a_candidate_that_keeps_a_column_monotonic_can_ship():
         price=lambda t: t.price / 9 + 2 * t["size"] + 90 * np.sin(t["size"] / 9)
     )
     candidates = {name: {"model": name} for name in ("kernel", "lightgbm", "linear", "blend")}
-    result = compare(rows, candidates, data={"monotonic": {"Size": "increasing"}})
+    result = compare(
+        rows, candidates, data={"monotonic": {"Size": "increasing"}}, split={"folds": 2}
+    )
     assert result.leaderboard.status.iloc[:1].to_dict() == {"kernel": "not eligible"}
     grid = pd.DataFrame({"size": np.linspace(0, 250, 500), "rooms": 2, "zone": "EU"})
     assert result.model.predict(grid)["prediction"].diff().min() >= 0

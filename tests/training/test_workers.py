@@ -2,7 +2,6 @@
 
 import sys
 
-import distributed
 import psutil
 import pytest
 from projects import run, serving, skewed_table, wait_until
@@ -23,7 +22,8 @@ class Waiting(Lasso):
             time.sleep(0.1)
         return super().fit(x, y)
 
-result = fitgate.compare("table.csv", "price", candidates={"own": {"model": Waiting}})
+unnamed = {"data": {"features": lambda t: t[["size"]]}, "candidates": {"own": lambda: Waiting()}}
+result = fitgate.compare("table.csv", "price", **unnamed)
 print(os.getpid(), result.model.card.terms.scores['cv']['mae'])
 """
 
@@ -39,13 +39,14 @@ def is_running(pid):
         return False
 
 
-def test_workers_fit_an_estimator_object_without_a_traceback(tmp_path):
+def test_workers_fit_a_function_and_a_model_that_have_no_name_without_a_traceback(tmp_path):
     skewed_table().to_csv(tmp_path / "table.csv", index=False)
     said = run(sys.executable, "-c", IN_WORKERS, cwd=tmp_path, FITGATE_JOBS="2")
     parent, error = said.split()[-2:]
     assert worker_ids(tmp_path)
     assert int(parent) not in worker_ids(tmp_path)
-    here = fitgate.compare(tmp_path / "table.csv", "price", candidates={"own": {"model": Lasso}})
+    same = {"data": {"features": lambda t: t[["size"]]}, "candidates": {"own": lambda: Lasso()}}
+    here = fitgate.compare(tmp_path / "table.csv", "price", **same)
     assert float(error) == here.model.card.terms.scores["cv"]["mae"]
 
 
@@ -63,6 +64,8 @@ def test_workers_with_an_estimator_object_end_when_their_parent_is_killed(tmp_pa
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_cluster_needs_one_worker_of_one_thread(workers, monkeypatch):
+    import distributed  # A slow import, which the quick tests do without.
+
     def compare():
         return fitgate.compare(skewed_table(), "price", candidates={"own": {"model": Lasso}})
 
