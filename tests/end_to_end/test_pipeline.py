@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 
 import numpy as np
@@ -129,7 +130,7 @@ def test_a_table_outside_the_project_is_watched_too(project):
     assert "clean" in project.stale()
 
 
-def test_the_users_own_stage_runs_first_and_needs_no_links(project):
+def test_the_users_own_stage_runs_first_and_needs_no_links(project, monkeypatch):
     (project.path / "sitecustomize.py").write_text(WITHOUT_LINKS)
     (project.path / "prepare.py").write_text(
         "import shutil; shutil.copy('data/raw/table.csv', 'data/prepared.csv')"
@@ -139,8 +140,14 @@ def test_the_users_own_stage_runs_first_and_needs_no_links(project):
         dvc.stage.add(name="prepare", cmd="python prepare.py", **files)
     project.edit(data={"path": "data/prepared.csv"})
     project.write_table(pd.concat([skewed_table(), skewed_table(50, seed=1)]))
-    output = project.repro(PYTHONPATH=str(project.path))
-    assert stages_run(output)[:2] == ["prepare", "clean"]
+    output = project.run("dvc", "repro", "clean", PYTHONPATH=str(project.path))
+    assert stages_run(output) == ["prepare", "clean"]
+
+    monkeypatch.setattr(os, "symlink", os.symlink)  # So that it is put back.
+    exec(WITHOUT_LINKS, {})
+    project.stages("split", "train", "evaluate", "select")
+    project.record()
+    assert not (project.path / "mlruns/.home").is_symlink()
     assert project.report("history")["shipments"][-1]["rows"] == 450
     assert project.stale() == []
 
@@ -165,7 +172,8 @@ def test_mlflow_loads_the_model_where_dvc_keeps_links(project, original):
     project.commit()
 
     project.edit(selection={"metric": "mae"})
-    project.repro()
+    project.stages("select")
+    project.record()
     shutil.rmtree(project.path / "mlruns")  # Only DVC's cache has the other model now.
     project.call("rollback")
     project.assert_in_agreement("linear")

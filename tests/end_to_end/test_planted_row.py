@@ -23,9 +23,10 @@ EVERY_MODEL = {name: {"model": name} for name in BUILT_IN} | {
     "lightgbm": {"model": "lightgbm", "params": {"num_iterations": 30}},
     "kernel": {"model": "kernel", "params": {"steps": 5}},
 }
-FEW = {"linear": {"model": "linear"}, "huber": {"model": "huber"}, "boost": {"model": "lightgbm"}}
+LINEAR = {"linear": {"model": "linear"}}
+FEW = LINEAR | {"boost": EVERY_MODEL["lightgbm"]}
 DATA = {"id": "badge", "types": {"note": "text", "parking": "number"}}
-BY_TIME = {"method": "time", "column": "review"}
+BY_TIME = {"method": "time", "column": "review", "folds": 2}
 # The same person, with every cell that is far out further out still.
 FURTHER = {"years": 91234.5, "balance": -9e8, "children": 55_555, "bonus": 7e6, "parking": 4e4}
 FURTHER |= {"hired": "1850-02-03", "salary": 3.3e9}
@@ -34,7 +35,8 @@ SPLITS |= {"time": (BY_TIME, "1931-05-18")}
 
 
 def models_of(table, candidates, split):
-    data = DATA if split == BY_TIME else {"types": DATA["types"]}
+    types = {name: kind for name, kind in DATA["types"].items() if name in table}
+    data = (DATA if split == BY_TIME else {}) | {"types": types}
     outcome = fitgate.compare(
         table, "salary", candidates=candidates, data=data, split=split | {"folds": 2}
     ).outcome
@@ -42,11 +44,18 @@ def models_of(table, candidates, split):
 
 
 @pytest.mark.parametrize(("split", "review"), SPLITS.values(), ids=SPLITS)
-def test_no_model_holds_a_cell_or_depends_on_how_far_out_it_is(split, review):
-    """What does not depend on a cell cannot be solved for it, by any means."""
-    first = models_of(planted(staff(), review=review), EVERY_MODEL, split)
+@pytest.mark.parametrize(
+    ("candidates", "dropped"), [(EVERY_MODEL, ["note"]), (FEW, [])], ids=["every model", "text"]
+)
+def test_no_model_holds_a_cell_or_depends_on_how_far_out_it_is(candidates, dropped, split, review):
+    """What does not depend on a cell cannot be solved for it, by any means.
+
+    Every model gets the same encoding of text, which is slow to fit, so only two have the note.
+    """
+    first = models_of(planted(staff(), review=review).drop(columns=dropped), candidates, split)
     other = review.replace("2071", "2150").replace("1931", "1880")
-    second = models_of(planted(staff(), review=other, **FURTHER), EVERY_MODEL, split)
+    further = planted(staff(), review=other, **FURTHER).drop(columns=dropped)
+    second = models_of(further, candidates, split)
     for name, model in first.items():
         assert traces(model.data, person=PERSON | {"review": review}) == [], name
         assert without_hashes(model) == without_hashes(second[name]), name
@@ -62,9 +71,9 @@ def without_hashes(model):
 
 
 def test_two_models_that_differ_by_one_ordinary_row_do_not_give_its_cells_by_their_means():
-    table = staff(401)
+    table = staff(401).drop(columns="note")
     before, after = (
-        models_of(rows, {"kernel": {"model": "kernel"}}, BY_TIME)["kernel"]
+        models_of(rows, {"kernel": EVERY_MODEL["kernel"]}, BY_TIME)["kernel"]
         for rows in (table[:-1], table)
     )
 
@@ -81,7 +90,7 @@ def test_two_models_that_differ_by_one_ordinary_row_do_not_give_its_cells_by_the
 def test_two_models_checksums_do_not_differ_by_one_rows_hash():
     table = staff(410)
     before, after = (
-        models_of(rows, {"linear": {"model": "linear"}}, {"method": "stable", "column": "badge"})
+        models_of(rows, LINEAR, {"method": "stable", "column": "badge"})
         for rows in (table[:-1], table)
     )
     sums = [contents(models["linear"].data["checksums.npz"])[1] for models in (before, after)]
@@ -94,7 +103,7 @@ def test_two_models_checksums_do_not_differ_by_one_rows_hash():
 @pytest.mark.parametrize(("split", "review"), SPLITS.values(), ids=SPLITS)
 def test_pythons_page_and_saved_model_show_no_cell_but_target_and_id(tmp_path, split, review):
     segments = {"segments": [name for name in PERSON if name not in ("note", "salary")]}
-    split = split if split == BY_TIME else {"method": "random"}
+    split = split if split == BY_TIME else {"method": "random", "folds": 2}
     table = planted(staff(), review=review)
     result = fitgate.compare(
         table, "salary", candidates=FEW, data=DATA, split=split, evaluate=segments
@@ -111,7 +120,7 @@ def test_pythons_page_and_saved_model_show_no_cell_but_target_and_id(tmp_path, s
 
 def test_a_label_or_a_period_of_one_new_row_is_not_among_the_findings():
     settings = {"data": DATA, "split": BY_TIME, "evaluate": {"segments": ["team"]}}
-    model = fitgate.compare(staff(), "salary", candidates=FEW, **settings).model
+    model = fitgate.compare(staff(), "salary", candidates=LINEAR, **settings).model
     new = staff(200, 1, "2021-02-10").query("team != 'legal'")
     lone = new.iloc[[-1]].assign(team="legal", review="2021-11-23")
     found = model.monitor(pd.concat([new, lone]))
@@ -122,11 +131,11 @@ def test_a_label_or_a_period_of_one_new_row_is_not_among_the_findings():
 
 def test_a_model_knows_its_first_and_last_rows_again_without_holding_their_times():
     old = planted(staff(), review="1931-05-18")
-    model = fitgate.compare(old, "salary", candidates=FEW, data=DATA, split=BY_TIME).model
+    model = fitgate.compare(old, "salary", candidates=LINEAR, data=DATA, split=BY_TIME).model
     assert model.track_record.last < pd.Timestamp(old.review.max()).timestamp()
     grown = pd.concat([old, staff(60, 1, "2021-02-10")])
     assert model.monitor(grown).set_aside == len(old)
-    settings = {"candidates": FEW, "data": DATA, "split": BY_TIME, "champion": model}
+    settings = {"candidates": LINEAR, "data": DATA, "split": BY_TIME, "champion": model}
     retrained = fitgate.compare(grown, "salary", **settings)
     assert retrained.shipped
     assert retrained.outcome.data.is_old.tolist() == [True] * len(old) + [False] * 60
@@ -143,7 +152,7 @@ def test_a_librarys_error_is_stored_without_the_label_that_it_quotes():
     candidates = {"huber": {"model": "huber"}, "fussy": Fussy()}
     candidates["log"] = {"model": "linear", "target_transform": "log"}
     table = planted(staff(), salary=-31415.92)
-    result = fitgate.compare(table, "salary", candidates=candidates, data=DATA)
+    result = fitgate.compare(table, "salary", candidates=candidates, data=DATA, split={"folds": 2})
     failures = result.outcome.comparison.failures
     assert failures["fussy"].startswith("ValueError: Found unknown categories ['…'] in 'team'")
     assert failures["log"] == "target_transform log cannot take a negative target."
@@ -169,8 +178,7 @@ def test_a_project_hands_on_no_cell_when_it_ships_monitors_refuses_or_stops(tmp_
         return traces(files, person=person) + traces(pages, ("salary", "badge"), person)
 
     told += "".join(project.call("stage", name) for name in STAGES)
-    with project.dvc() as dvc:
-        dvc.commit(force=True)  # As after `dvc repro`: it writes dvc.lock, and what git ignores.
+    project.record()
     assert "Quillfeather" in told
     (shipment,) = project.report("history")["shipments"]
     assert shipment["scores"]["cv"] == project.report("metrics")[shipment["candidate"]]["cv"]

@@ -6,6 +6,7 @@ from projects import Project, call, run, skewed_table
 
 from fitgate.cli import cli
 from fitgate.config import load_params
+from fitgate.proposal import propose
 from fitgate.runtime.errors import FitgateError
 
 ODD = ["no", "a: b #c", "${price}", "größe [m²]", 'say "hi"', "2024-01-01", "010"]
@@ -44,9 +45,10 @@ def test_guesses_are_shown_and_written_down(start, capsys):
 
 
 @pytest.mark.parametrize(("lowest", "transform"), [(5, "log"), (0, "log1p"), (-5, None)])
-def test_a_log_target_is_proposed_only_where_it_can_work(start, lowest, transform):
+def test_a_log_target_is_proposed_only_where_it_can_work(lowest, transform):
     table = skewed_table()
-    params = start(table.assign(price=table.price - table.price.min() + lowest))
+    table["price"] += lowest - table.price.min()
+    params = propose({"data": {"target": "price"}}, table, "default", "test").params
     assert {c.target_transform for c in params.candidates.values()} == {None, transform}
 
 

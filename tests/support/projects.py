@@ -182,6 +182,11 @@ class Project:
         with chdir(self.path), Repo() as repository:
             yield repository
 
+    def record(self):
+        """Have DVC store and lock the outputs of stages that ran in this process."""
+        with self.dvc() as dvc:
+            dvc.commit(force=True)
+
     def stale(self):
         with self.dvc() as dvc:
             return list(dvc.status())

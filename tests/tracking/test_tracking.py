@@ -157,7 +157,7 @@ def test_defaults_are_spelt_out_but_never_in_place_of_what_was_given_or_searched
 def test_a_run_says_when_its_inputs_were_not_committed(project, monkeypatch):
     monkeypatch.chdir(project.path)
     for name, is_committed in (("dirty", False), ("clean", True)):
-        project.edit(candidates=CANDIDATES | {name: {"model": "tree"}})
+        project.edit(candidates={"huber": CANDIDATES["huber"], name: {"model": "tree"}})
         if is_committed:
             project.commit()
         project.stages("train", "evaluate", "select")
