@@ -19,7 +19,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 import fitgate
 from fitgate import FitgateError
 from fitgate.cli import score
-from fitgate.evaluation.diagnosis import calibration
+from fitgate.evaluation.diagnostics import calibration
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.segments import Grouping
 from fitgate.proposal import propose

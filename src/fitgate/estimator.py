@@ -16,7 +16,7 @@ from sklearn.utils.validation import (
 )
 
 from fitgate.api import compare
-from fitgate.evaluation.margins import rank
+from fitgate.evaluation.ranking import rank
 from fitgate.model.packing import pack
 from fitgate.runtime.cells.text import match_column
 from fitgate.runtime.errors import LeakError

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from fitgate.config import Selection, validate
-from fitgate.evaluation.held_out import prediction_table
+from fitgate.evaluation.prediction_tables import prediction_table
 from fitgate.evaluation.project_metrics import check_selection
 from fitgate.files import saving
 from fitgate.forecasting.dataset import SeriesDataset

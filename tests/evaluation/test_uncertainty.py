@@ -9,7 +9,7 @@ from fitgate.evaluation.decision import decide
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.scores import Scorecard, Scores
-from fitgate.evaluation.uncertainty import Bootstrap, fold_interval
+from fitgate.evaluation.uncertainty import Bootstrap, corrected_t_interval
 from fitgate.training.splits import Split
 
 MAE = metric_table(Cost())["mae"]
@@ -56,7 +56,7 @@ def decided(by_fold, rows=200, metric="mae", baseline=1e9):
 def test_the_interval_is_nadeau_and_bengios():
     folds = [1.0, 3, 2, 5, 4]
     reach = stats.t.ppf(1 - 0.025 / 3, 4) * np.sqrt((1 / 5 + 1 / 4) * 2.5)
-    assert fold_interval(3, folds, 1 / 4, 3) == pytest.approx((3 - reach, 3 + reach))
+    assert corrected_t_interval(3, folds, 1 / 4, 3) == pytest.approx((3 - reach, 3 + reach))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_equally_good_learners_are_seldom_called_different(learner, learners, re
     random = np.random.default_rng(0)
     trials = [decided(fold_scores(random, learner, learners, repeats)) for _ in range(600)]
     untied = np.mean([len(found.tied) < learners - 1 for found in trials])
-    clear = np.mean([sum(m.is_clear for m in found.margins.values()) > 1 for found in trials])
+    clear = np.mean([sum(m.is_significant for m in found.margins.values()) > 1 for found in trials])
     print(f"not tied: {untied:.1%}; a clear margin: {clear:.1%}")
     assert untied <= 0.05
 
@@ -75,13 +75,13 @@ def test_equally_good_learners_are_seldom_called_different(learner, learners, re
 def test_a_clearly_better_learner_is_called_different():
     random = np.random.default_rng(0)
     trials = [decided(fold_scores(random, line, 2, 1, edge=1.5)) for _ in range(100)]
-    assert np.mean([found.margins[found.ranking[1]].is_clear for found in trials]) > 0.8
+    assert np.mean([found.margins[found.ranking[1]].is_significant for found in trials]) > 0.8
 
 
 def test_wild_folds_do_not_make_a_tie():
     steady, near = [1000, 1100, 1200, 1050, 1100], [1100, 1050, 1250, 1000, 1200]
     found = decided([steady, near, [900, 1200, 18_000, 1300, 1500]], rows=585)
-    assert not found.margins["2"].is_clear
+    assert not found.margins["2"].is_significant
     assert found.tied == ["1"]
 
 
@@ -102,7 +102,7 @@ def test_rmse_mse_and_r2_call_the_same_ties(times, tied):
 @pytest.mark.parametrize("groups", [8, 60, 2000])
 def test_the_bootstrap_holds_its_level_where_rows_come_in_groups(groups):
     random, blocks = np.random.default_rng(0), np.arange(groups * 5) // 5
-    bootstrap = Bootstrap.draw(blocks, 200, 500)
+    bootstrap = Bootstrap.draw(blocks, 500)
     samples, misses = np.array(bootstrap.samples), 0
     for _ in range(1000):
         gains = random.normal(size=groups)[blocks]

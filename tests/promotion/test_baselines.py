@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fitgate
-from fitgate.evaluation.signal import chance_of_signal
+from fitgate.evaluation.encompassing import encompassing_p_value
 
 RIDGE = {"ridge": {"model": "ridge"}}
 
@@ -26,7 +26,7 @@ def test_noise_seldom_ships_and_a_weak_signal_does():
 def test_the_level_holds_where_rows_come_in_groups(rows_each):
     random, groups = np.random.default_rng(0), np.repeat(np.arange(50), rows_each)
     pairs = (random.normal(size=(2, 50))[:, groups] for _ in range(400))
-    found = [chance_of_signal(y, p, 0 * y, groups=groups) < 0.05 for y, p in pairs]
+    found = [encompassing_p_value(y, p, 0 * y, groups=groups) < 0.05 for y, p in pairs]
     assert np.mean(found) <= 0.06
 
 
@@ -36,4 +36,4 @@ def test_a_rare_large_effect_and_one_under_heavy_tails_are_signals():
     x = random.normal(size=300)
     wild = np.exp(x + 3 * random.normal(size=300))
     for y, p in [(rare + x, rare), (wild, np.exp(x))]:
-        assert chance_of_signal(y, p, np.full(300, y.mean()), groups=rows) < 0.001
+        assert encompassing_p_value(y, p, np.full(300, y.mean()), groups=rows) < 0.001

@@ -13,7 +13,7 @@ from series import sales
 
 from fitgate import compare
 from fitgate.config import Selection
-from fitgate.evaluation.diagnosis import blame, falls_short, is_biased, worst_rows
+from fitgate.evaluation.diagnostics import falls_short, influential_rows, is_biased, worst_rows
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
 from fitgate.evaluation.segments import Grouping
@@ -80,7 +80,7 @@ def test_the_rows_that_part_mae_and_rmse_are_named():
 
 def test_blame_counts_a_row_once_however_often_it_is_predicted():
     rows, steady = np.tile(np.arange(10), 2), np.full(20, 2.0)
-    found = blame(Actuals(np.zeros(20)), rows, np.where(rows == 3, 9.0, 1), steady)
+    found = influential_rows(Actuals(np.zeros(20)), rows, np.where(rows == 3, 9.0, 1), steady)
     assert (found.rows.tolist(), found.errors.tolist(), found.closer) == ([3], [[9], [2]], 0.9)
 
 

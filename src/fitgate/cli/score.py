@@ -11,7 +11,7 @@ import pandas as pd
 
 from fitgate.cli import console, options
 from fitgate.config import Cost, Format, validate
-from fitgate.evaluation.diagnosis import worst_rows
+from fitgate.evaluation.diagnostics import worst_rows
 from fitgate.evaluation.given_predictions import score_predictions
 from fitgate.evaluation.metric import Metric, figure
 from fitgate.runtime.errors import FitgateError, count, quote

@@ -1,1 +1,1 @@
-"""Metrics, their uncertainty, and the choice of a winner. Nothing here touches a file."""
+"""Metrics, their confidence intervals, and the ranking of candidates. No file is touched here."""

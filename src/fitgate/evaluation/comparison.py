@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Evaluate
+from fitgate.evaluation.mase import mase_scales
 from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.precision import FLOAT64_TOLERANCE
 from fitgate.evaluation.project_metrics import project_metrics, unsuitable
-from fitgate.evaluation.scales import mase_scales
 from fitgate.evaluation.scores import Scorer, Scores, Values, score_all
 from fitgate.files import fingerprint, pack_arrays, unpack_arrays
 from fitgate.runtime.privacy import without_labels
@@ -21,14 +22,13 @@ from fitgate.training.fit_cache import CacheIndex, Expense, FitCache, Prediction
 from fitgate.training.splits import Split, sample_rows
 from fitgate.training.subsets import probe_rows
 
-ROUNDING = 1e-12  # Of a prediction's size. A model keeps twelve digits, since later ones are noise.
-SAMPLE_ROWS = 100_000  # Their mean error is known to about 0.3%, which no plot or segment shows.
-LEAST_IN_FOLD = 2000  # Of a sample's rows, so that a small test is still there to be drawn.
+SAMPLE_ROWS = 100_000  # They give a mean error to about 0.3%, finer than any plot or segment shows.
+MIN_SAMPLED_PER_FOLD = 2000  # So that a small test set is not sampled down to nothing.
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """What training leaves, before anything is scored."""
+    """A dataset and every candidate's stored fits, before they are scored."""
 
     dataset: Dataset
     fit_cache: FitCache
@@ -48,7 +48,7 @@ class Fitted:
     @property
     @memoized
     def failures(self) -> dict[str, str]:
-        """Why each other candidate could not, without any label that its error quotes."""
+        """The error of each candidate that failed to fit, without any label that it quotes."""
         errors = {name: c.error for name, c in self.index.candidates.items() if c.error}
         return {name: without_labels(error, self.dataset.table) for name, error in errors.items()}
 
@@ -76,7 +76,7 @@ class Fitted:
         return self.fit_cache.predictions(self.fits[name])
 
     def held_out(self, name: str) -> np.ndarray:
-        """For each row, its prediction by a fit that did not see it; NaN where there is none."""
+        """Return each row's prediction from its first fold or the test; NaN if it is in neither."""
         split, stored = self.dataset.split, self.predictions(name)
         rows, folds = split.scored()
         first_repeat = slice(np.searchsorted(folds, split.per_repeat))
@@ -86,22 +86,19 @@ class Fitted:
         return predicted
 
     def importances(self, name: str) -> pd.Series:
-        """Return how much `plain_error` grows when each feature is shuffled, the most first.
-
-        These are a candidate's permutation importances on held-out rows.
-        """
+        """Return permutation importances on held-out rows, by `plain_error`, the largest first."""
         features = pd.Index(list(self.dataset.report.features), name="feature")
-        by_feature = pd.Series(self._rises(name), features, float, name="importance")
+        by_feature = pd.Series(self._importances(name), features, float, name="importance")
         return by_feature.sort_values(ascending=False, kind="stable")
 
     @memoized
-    def _rises(self, name: str) -> list[float]:
-        probe = self.predictions(name).probe
+    def _importances(self, name: str) -> list[float]:
+        probe = self.predictions(name).probe  # As the rows are, then with each feature shuffled.
         actual = self.actuals[probe_rows(self.dataset.split, len(self.dataset.report.features))]
         errors = np.array([self.plain_error.formula(actual, predicted) for predicted in probe])
-        rises = errors[1:] - errors[0]
-        rises[np.abs(rises) <= ROUNDING * np.abs(probe[0]).mean()] = 0
-        return list(rises.tolist())
+        increases = errors[1:] - errors[0]
+        increases[np.abs(increases) <= FLOAT64_TOLERANCE * np.abs(probe[0]).mean()] = 0
+        return list(increases.tolist())
 
     @memoized
     def pooled_scores(self, name: str) -> Values:
@@ -136,7 +133,7 @@ class Comparison(Fitted):
                 for name, fit in fitted.fits.items()
             },
             unsuitable=unsuitable(fitted.metrics, fitted.actuals, fitted.dataset.target_kind),
-            ratio=scorer.ratio,
+            ratio=scorer.test_train_ratio,
             baselines=[name for name in fitted.fits if index.candidates[name].baseline],
             barred={name: c.barred for name, c in index.candidates.items() if c.barred},
         )
@@ -150,7 +147,7 @@ class Comparison(Fitted):
     def sample(self) -> "Comparison":
         """This comparison on about SAMPLE_ROWS random rows, or itself if it has no more.
 
-        Only the rows, their split and their held-out predictions are thinned. Ask the whole
+        Only the rows, their split and their held-out predictions are sampled. Ask the whole
         comparison for scores, counts and importances.
         """
         if not self.is_large:
@@ -164,13 +161,13 @@ class Comparison(Fitted):
 
     @memoized
     def _sampled(self) -> bytes:
-        """Draw each fold's share of the rows, and pack all that `sample` has of them."""
+        """Draw a sample stratified by fold, and pack its rows, split and predictions."""
         split = self.dataset.split
         share, folds = SAMPLE_ROWS / len(split.groups), split.folds[0]
-        parts = (np.flatnonzero(folds == fold) for fold in pd.unique(folds))
-        drawn = [sample_rows(rows, max(round(share * len(rows)), LEAST_IN_FOLD)) for rows in parts]
         is_drawn = np.zeros(len(folds), bool)
-        is_drawn[np.concatenate(drawn)] = True
+        for fold in pd.unique(folds):
+            rows = np.flatnonzero(folds == fold)
+            is_drawn[sample_rows(rows, max(round(share * len(rows)), MIN_SAMPLED_PER_FOLD))] = True
         in_cv, in_test, files = is_drawn[split.scored()[0]], is_drawn[split.test], {}
         for name, fit in self.fits.items():
             stored = self.predictions(name)
@@ -187,7 +184,7 @@ class Comparison(Fitted):
 
 @dataclass(frozen=True)
 class _Sample(Comparison):
-    whole_actuals: Actuals  # Of its rows, with the scales for MASE that the whole table gives.
+    sampled_actuals: Actuals  # Their scales for MASE come from the whole table.
 
     @property
     def is_large(self) -> bool:
@@ -195,4 +192,4 @@ class _Sample(Comparison):
 
     @property
     def actuals(self) -> Actuals:
-        return self.whole_actuals
+        return self.sampled_actuals

@@ -1,14 +1,22 @@
-"""Ranking candidates on cross-validation, and the checks that the winner must then pass."""
+"""Choosing the winner on cross-validation. The test rows can stop it, but never rank it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from fitgate.config import Selection
-from fitgate.evaluation.checks import Check, gates, loosening
-from fitgate.evaluation.margins import Margin, is_better, largest_tie, margin, rank
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.gates import check_gates, edits_to_pass
 from fitgate.evaluation.metric import Actuals, Metric
+from fitgate.evaluation.ranking import (
+    PairedDifference,
+    is_better,
+    largest_tie,
+    paired_difference,
+    rank,
+)
 from fitgate.evaluation.scores import Scores
 from fitgate.runtime.cells.units import PERCENT
 from fitgate.runtime.errors import FitgateError
@@ -31,33 +39,34 @@ Status = Literal[
 ]
 
 
-class Placing(Record):
-    """Where one candidate stands after the decision, and a clause that says why."""
+class CandidateStatus(Record):
+    """A candidate's status after the decision, and a clause that gives the reason."""
 
     status: Status
     reason: str
 
 
 class Decision(Record):
-    """What was decided and why. The terminal, the pages and MLflow all word this one value.
+    """What was decided and why. The terminal, the pages and MLflow all describe this one value.
 
-    `decide` ranks the candidates. The gate then adds its checks, the state and the placings.
+    `decide` ranks the candidates. The gate then adds its checks, the `state` and the `placings`.
 
     Attributes
     ----------
     winner, choice
-        The candidate that is put forward, and how it was picked.
+        The candidate that is put forward, and how it was picked. Under "fallback" it is the
+        champion's candidate, and under "baseline" a naive forecast, as the best did clearly worse.
     best
-        The best eligible candidate, which is the winner if the choice is "best".
+        The eligible candidate with the best CV score.
     ranking
-        Best first, with baselines and candidates that are not eligible.
-    tied
-        The eligible candidates that are too close to the winner to call.
+        Best first, including baselines and candidates that are not eligible.
+    margins, tied
+        Each other candidate's difference from the winner, and those that are too close to call.
     ineligible, barred_ahead
-        Why each may not win, and those of them that score better than the best eligible one.
+        Why each may not win, and those of them that score better than `best`.
     state
         The winner "shipped" or was "refused"; it is in service already, and "stayed" or was
-        "renewed" as a version with other terms; or the champion was "kept" or is "pinned".
+        "renewed" as a version with other settings; or the champion was "kept" or is "pinned".
     """
 
     metric: str
@@ -66,16 +75,16 @@ class Decision(Record):
     ranking: list[str]
     tied: list[str]
     best: str | None
-    margins: dict[str, Margin]
+    margins: dict[str, PairedDifference]
     ineligible: dict[str, str]
     barred_ahead: list[str] = []
     checks: list[Check]
     state: State = "shipped"
-    placings: dict[str, Placing] = {}
+    placings: dict[str, CandidateStatus] = {}
 
     @property
     def refusals(self) -> list[Check]:
-        return [check for check in self.checks if check.status == "failed"]
+        return [check for check in self.checks if check.has_failed]
 
     @property
     def accepted(self) -> list[Check]:
@@ -87,85 +96,104 @@ def decide(
     order: Sequence[str],
     metrics: dict[str, Metric],
     selection: Selection,
-    scored: Actuals,
+    cv_targets: Actuals,
 ) -> Decision:
-    """Pick the winner by `selection.metric` among the candidates that pass the gates on CV.
+    """Pick the eligible candidate with the best CV score, or the one that `selection` prefers.
 
-    `selection.candidate` names a winner in place of that, which meets the gates as checks.
-    `order` lists the candidates as params.yaml does, which settles exact ties. `scored` holds the
-    targets of the rows that cross-validation scores.
+    `order` lists the candidates as params.yaml does, which settles exact ties. The winner's CV
+    score is slightly optimistic, as the best of several; its test score is not.
     """
-    _refuse_unusable(scores, metrics, selection, scored)
+    _refuse_unusable(scores, metrics, selection, cv_targets)
     metric = metrics[selection.metric]
     cards = {name: scores.candidates[name] for name in order if name in scores.candidates}
-    baselines = [name for name in scores.baselines if name in cards]
-    excluded = dict(scores.barred)
-    for name, card in cards.items():
-        if failed := [c for c in gates(card, "cv", metrics, selection) if c.status == "failed"]:
-            excluded.setdefault(name, failed[0].detail)
-    eligible = {n: card for n, card in cards.items() if n not in excluded and n not in baselines}
-    comparisons = max(1, len(cards) - len(baselines) - 1)
     ranking = rank(cards, metric)
+    models = [name for name in dict.fromkeys([*ranking, *cards]) if name not in scores.baselines]
+    reasons = {name: _why_ineligible(name, scores, metrics, selection) for name in models}
+    ineligible = {name: reason for name, reason in reasons.items() if reason}
+    eligible = [name for name in models if name not in ineligible]
+    board = _Leaderboard(scores, metric, ranking, eligible, comparisons=max(1, len(models) - 1))
 
-    def margins(leader: str) -> dict[str, Margin]:
-        others = (name for name in ranking if name != leader)
-        return {
-            name: margin(cards[name], cards[leader], metric, scores.ratio, comparisons)
-            for name in others
-        }
-
-    def beats_baselines(name: str) -> bool:
-        score = cards[name].cv[metric.name]
-        return all(is_better(metric, score, cards[other].cv[metric.name]) for other in baselines)
-
-    def as_good_as(leader: str, limit: float) -> list[str]:
-        """Return the eligible candidates within chance of the leader, and within `limit` of it."""
-        return [
-            name
-            for name, found in margins(leader).items()
-            if not found.is_clear and abs(found.behind) <= limit
-            if name in eligible and beats_baselines(name)
-        ]
-
-    def simplest(best: str) -> str:
-        """Return the first listed candidate that is within `selection.margin` of the best."""
-        allowed = float(selection.margin.removesuffix("%"))
-        if selection.margin.endswith("%"):
-            allowed *= abs(cards[best].cv[metric.name] or 0) / 100
-        close = as_good_as(best, allowed)
-        return next(name for name in eligible if name == best or name in close)
-
-    for name, card in cards.items():
-        if reason := card.undefined["cv"].get(metric.name):
-            excluded[name] = f"its CV {metric.label} is undefined: {reason}"
-    best_first = (name for name in [*ranking, *cards] if name not in baselines)
-    ineligible = {name: excluded[name] for name in best_first if name in excluded}
-
-    best = next(iter(rank(eligible, metric)), None)
-    preferred = simplest(best) if best and selection.prefer == "simplest" else best
-    winner = selection.candidate or preferred
-    choice: Choice = "by hand" if selection.candidate else "best" if winner == best else "simplest"
+    best = winner = next(iter(eligible), None)
+    choice: Choice = "best"
+    if selection.candidate:
+        winner, choice = selection.candidate, "by hand"
+    elif best and selection.prefer == "simplest":  # Candidates are listed simplest first.
+        close = board.tied_with(best, _allowed_loss(selection.margin, cards[best].cv[metric.name]))
+        winner = next(name for name in cards if name == best or name in close)
+        choice = "best" if winner == best else "simplest"
     ahead = ranking[: ranking.index(best)] if best and not selection.candidate else []
+    if winner:
+        tied = board.tied_with(winner, largest_tie(cards[winner], metric, cv_targets))
+        checks = _check_limits(winner, scores, metrics, selection)
+    else:
+        tied, checks = [], [_no_winner(ineligible, scores, metrics, selection)]
     return Decision(
         metric=metric.name,
         winner=winner,
         choice=choice,
         ranking=ranking,
-        tied=as_good_as(winner, largest_tie(cards[winner], metric, scored)) if winner else [],
+        tied=tied,
         best=best,
-        margins=margins(winner) if winner else {},
+        margins=board.differences_from(winner) if winner else {},
         ineligible=ineligible,
-        barred_ahead=[n for n in ahead if n in ineligible and beats_baselines(n)],
-        checks=_own_checks(winner, scores, metrics, selection)
-        if winner
-        else [_no_winner(ineligible, scores, metrics, selection)],
+        barred_ahead=[name for name in ahead if name in ineligible and board.beats_baselines(name)],
+        checks=checks,
     )
 
 
+@dataclass(frozen=True)
+class _Leaderboard:
+    """The ranked candidates, for pairwise tests that are adjusted for so many `comparisons`."""
+
+    scores: Scores
+    metric: Metric
+    ranking: list[str]
+    eligible: list[str]
+    comparisons: int
+
+    def differences_from(self, leader: str) -> dict[str, PairedDifference]:
+        cards, metric, ratio = self.scores.candidates, self.metric, self.scores.ratio
+        return {
+            name: paired_difference(cards[name], cards[leader], metric, ratio, self.comparisons)
+            for name in self.ranking
+            if name != leader
+        }
+
+    def tied_with(self, leader: str, margin: float) -> list[str]:
+        """Return the eligible candidates within chance of the leader, and within `margin` of it."""
+        return [
+            name
+            for name, difference in self.differences_from(leader).items()
+            if not difference.is_significant and abs(difference.behind) <= margin
+            if name in self.eligible and self.beats_baselines(name)
+        ]
+
+    def beats_baselines(self, name: str) -> bool:
+        cv = {each: card.cv[self.metric.name] for each, card in self.scores.candidates.items()}
+        return all(is_better(self.metric, cv[name], cv[other]) for other in self.scores.baselines)
+
+
+def _allowed_loss(margin: str, best_score: float | None) -> float:
+    """Return `selection.margin` in the metric's units. A percentage is of the best score."""
+    size = float(margin.removesuffix("%"))
+    return size * abs(best_score or 0) / 100 if margin.endswith("%") else size
+
+
+def _why_ineligible(
+    name: str, scores: Scores, metrics: dict[str, Metric], selection: Selection
+) -> str | None:
+    """Say if a candidate's CV score is undefined, or it breaks a constraint or a gate."""
+    card, metric = scores.candidates[name], metrics[selection.metric]
+    if reason := card.undefined["cv"].get(metric.name):
+        return f"its CV {metric.label} is undefined: {reason}"
+    gates = check_gates(card, "cv", metrics, selection)
+    return scores.barred.get(name) or next((c.detail for c in gates if c.has_failed), None)
+
+
 def _refuse_unusable(
-    scores: Scores, metrics: dict[str, Metric], selection: Selection, scored: Actuals
+    scores: Scores, metrics: dict[str, Metric], selection: Selection, cv_targets: Actuals
 ) -> None:
-    """Stop at a metric that cannot judge these targets, and at a limit on the wrong scale."""
+    """Raise for a metric that does not suit these targets, or a bound that lacks its % sign."""
     for name in [selection.metric, *selection.gates]:
         if reason := scores.unsuitable.get(name):
             raise FitgateError(
@@ -177,31 +205,33 @@ def _refuse_unusable(
         if not (metric and metric.is_distance and metric.target_unit == PERCENT):
             continue
         for limit in filter(None, [bounds.min, bounds.max]):
-            if abs(limit) > np.ptp(scored.values):
+            if abs(limit) > np.ptp(cv_targets.values):
                 raise FitgateError(
                     f"params.yaml, selection.gates.{name}: {limit:g} is {metric.show(limit)}, "
                     f"more than the target spans. For {limit:g} points, write {limit:g}%."
                 )
 
 
-def _own_checks(
+def _check_limits(
     winner: str, scores: Scores, metrics: dict[str, Metric], selection: Selection
 ) -> list[Check]:
-    """Return the checks of the user's own limits. One chosen by hand may break any of them."""
+    """Check the gates on CV and on test, and the constraints. A winner by hand may fail any."""
     card = scores.candidates[winner]
-    checks = gates(card, "cv", metrics, selection) + gates(card, "test", metrics, selection)
-    remedy = f"If that will do, {loosening(card, metrics, selection)}."
+    remedy = {"remedy": f"If that will do, {edits_to_pass(card, metrics, selection)}."}
     checks = [
-        c.model_copy(update={"remedy": remedy}) if c.status == "failed" else c for c in checks
+        check.model_copy(update=remedy) if check.has_failed else check
+        for part in ("cv", "test")
+        for check in check_gates(card, part, metrics, selection)
     ]
     if reason := scores.barred.get(winner):
-        checks.append(Check(name="Keeps to data.monotonic", status="failed", detail=reason))
+        checks.append(Check.failed("Keeps to data.monotonic", reason))
     return checks
 
 
 def _no_winner(
     ineligible: dict[str, str], scores: Scores, metrics: dict[str, Metric], selection: Selection
 ) -> Check:
+    """Return the failed check that says why no candidate is eligible, and what would admit one."""
     detail = "every candidate failed to fit"
     remedy = "Correct the candidates in params.yaml; each one's error is given."
     if ineligible:
@@ -213,5 +243,5 @@ def _no_winner(
         elif card.cv[metric.name] is None:
             remedy = f"Set `selection.metric` to {metric.instead}."
         else:
-            remedy = f"To admit {best}, {loosening(card, metrics, selection)}."
-    return Check(name="An eligible candidate", status="failed", detail=detail, remedy=remedy)
+            remedy = f"To admit {best}, {edits_to_pass(card, metrics, selection)}."
+    return Check.failed("An eligible candidate", detail, remedy)

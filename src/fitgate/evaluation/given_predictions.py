@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Cost
+from fitgate.evaluation.mase import naive_error
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import unsuitable
-from fitgate.evaluation.scales import naive_error
 from fitgate.evaluation.scores import score_all
 
 

@@ -1,7 +1,7 @@
-"""Memoizing what takes a pass over every row, so that a new decision need not make it again.
+"""Memoizing the results that take a pass over every row, so that a new decision reads no row.
 
 A comparison's `memo` holds each result as bytes, and so can be stored with it. A result that is
-missing is computed from the rows, so the memo changes the time that a decision takes and no more.
+missing is computed from the rows, so the memo changes only the time that a decision takes.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _EXACT = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_i
 
 
 def memoized(compute: Callable[Concatenate[C, P], T]) -> Callable[Concatenate[C, P], T]:
-    """Keep the results of a function of a comparison and of some names in that comparison's memo.
+    """Cache a function's results in the memo of its first argument, keyed by the others.
 
     Its return annotation must be `bytes`, or a type that pydantic can write as JSON.
     """

@@ -19,11 +19,11 @@ CENTS = 2  # The decimals of a sum of money, unless it has none or is less than 
 
 @dataclass(frozen=True)
 class Actuals:
-    """True values, with what else a metric may need to know of each row."""
+    """True values, with each row's optional weight and scale."""
 
     values: Array
     weights: Array | None = None
-    scales: Array | None = None  # MASE's: the error of a naive guess on the training rows.
+    scales: Array | None = None  # The denominator of MASE: a naive forecast's training error.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -70,9 +70,9 @@ class Metric:
         squared: It grows as the square of the errors, so tolerances apply to its square root.
         pooling_power: The power mean that combines the error sizes of several periods into that
             of all their rows: 1 for a plain mean, 2 for a mean of squares, infinity for a maximum.
-        outlier_led: One wild row can decide it, so monitoring also asks MAE.
+        outlier_led: One outlier can dominate it, so monitoring also tests the MAE.
         in_verdict: The verdict says who would have won by it. False if it ranks as another does.
-        suits_probabilities: The true probability scores best by it, so it can judge yes or no.
+        suits_probabilities: True probabilities score best, as by a proper scoring rule.
         target_unit: The unit of the target that it scores, such as "$", to write its scores in.
     """
 
@@ -105,9 +105,13 @@ class Metric:
     def __call__(self, actual: Actuals, predicted: Array) -> float | None:
         return self.judge(actual, predicted)[0]
 
+    def perfect_score(self, actual: Actuals) -> float:
+        """Return the score of exact predictions: 0 for an error, and 1 for R²."""
+        return self(actual, actual.values) or 0
+
     def error_size(self, score: float, actual: Actuals) -> float:
         """Return how far a score is from perfect, on a scale that doubles when the errors do."""
-        distance = abs(score - (self(actual, actual.values) or 0))
+        distance = abs(score - self.perfect_score(actual))
         return math.sqrt(distance) if self.squared else distance
 
     @property

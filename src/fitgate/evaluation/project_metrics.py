@@ -18,6 +18,10 @@ from fitgate.training.own_code import import_object
 # Reports rely on these. A metric of the user's own may take the name of any other built-in one.
 ALWAYS_REPORTED = ("mae", "mse", "rmse", "r2", "gap", "bias")
 
+# MAPE weights a row by 1 / |target|. It is unsuitable if the smallest 5% of the targets carry over
+# half of the weight, and over three times their due: of four rows, one may well carry half.
+MAPE_TAIL_SHARE, MAPE_MAX_TAIL_WEIGHT, MAPE_MAX_OVERWEIGHT = 0.05, 0.5, 3
+
 
 def project_metrics(
     evaluate: Evaluate, unit: str = "", kind: TargetKind | None = None
@@ -39,7 +43,7 @@ def project_metrics(
 
 
 def _guarded(function: Callable[..., Any]) -> Callable[[Actuals, Array], float]:
-    """Make a formula of a user's function, which can neither change the arrays nor stop a run."""
+    """Wrap a user's metric so that it gets copies of the arrays, and an error is `Undefined`."""
 
     def formula(y: Actuals, p: Array) -> float:
         weights = {} if y.weights is None else {"sample_weight": y.weights.copy()}
@@ -71,7 +75,7 @@ def check_selection(selection: Selection, metrics: dict[str, Metric]) -> None:
 def check_suits_problem(
     selection: Selection, evaluate: Evaluate, target: Column, candidates: Collection[str]
 ) -> None:
-    """Refuse a `selection` that no fit could satisfy, so that none is made for nothing.
+    """Refuse a `selection` that no fit could satisfy, before any time is spent on fitting.
 
     It may not name an unknown candidate, nor judge a yes/no target as a quantity or the reverse.
     """
@@ -108,12 +112,12 @@ def unsuitable(metrics: dict[str, Metric], actual: Actuals, kind: TargetKind) ->
         improper = (name for name, m in metrics.items() if not m.suits_probabilities)
         return dict.fromkeys(improper, "it does not suit probabilities")
     sizes = np.abs(actual.values)
-    guess = sizes * 1.1 + sizes.mean()  # Positive, and it varies as models do.
-    reasons = {name: metric.judge(actual, guess)[1] for name, metric in metrics.items()}
+    trial = sizes * 1.1 + sizes.mean()  # Any predictions that are positive and not constant.
+    reasons = {name: metric.judge(actual, trial)[1] for name, metric in metrics.items()}
     if not reasons["mape"]:
         weights = np.sort(1 / sizes)
-        few = max(1, len(actual) // 20)  # The 5% nearest zero.
-        share = weights[-few:].sum() / weights.sum()
-        if share > max(0.5, 3 * few / len(actual)):  # One row of four may well carry half.
-            reasons["mape"] = f"a few targets near zero carry {share:.0%} of its weight"
+        tail = max(1, int(MAPE_TAIL_SHARE * len(actual)))
+        tail_weight = weights[-tail:].sum() / weights.sum()
+        if tail_weight > max(MAPE_MAX_TAIL_WEIGHT, MAPE_MAX_OVERWEIGHT * tail / len(actual)):
+            reasons["mape"] = f"a few targets near zero carry {tail_weight:.0%} of its weight"
     return {name: reason for name, reason in reasons.items() if reason}

@@ -1,4 +1,4 @@
-"""A model's errors by the values of one column, so that its weak spots can be named."""
+"""Subgroup analysis: a model's errors by the values of one column, tested for weak segments."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,20 +9,22 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import cell_figure
+from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.runtime.errors import count
 from fitgate.runtime.learners.dates import in_days
 from fitgate.runtime.privacy import MIN_ROWS, inner_range, rounded_like
 from fitgate.runtime.target_kind import QUANTITY, TargetKind
 from fitgate.runtime.times.frequency import moment
 
-# A bias or a weakness is named only if it is both large and beyond chance.
-LARGE = 0.25  # Of the MAE.
-STANDARD_ERRORS = 3
-LEAST_ROWS_FOR_BIAS = 10  # With fewer, their own standard error is not to be trusted.
-NEGLIGIBLE = 1e-7  # Of a figure: what single precision cannot tell from nothing.
+# A bias or a weak segment is reported only if it is both large and significant. These are
+# judgements; the critical value is high since many segments are tested.
+MIN_EFFECT = 0.25  # As a share of the MAE.
+Z_CRITICAL = 3
+MIN_ROWS_FOR_BIAS = 10  # Fewer do not give a reliable standard error.
+
 # These keep a table short enough to read.
-MOST_SEGMENTS = 12
-MOST_WEAK = 40
+MAX_SEGMENTS = 12
+MAX_WEAK_SEGMENTS = 40
 WORST_SHOWN = 4
 BLANK = "(blank)"
 
@@ -36,21 +38,20 @@ class Segment:
     mae: float
     bias: float
     is_biased: bool
-    # Its MAE or, for probabilities, the size of its bias: true ones near a half err most.
-    off_by: float
+    off_by: float  # What segments are ranked by: the MAE or, for probabilities, the absolute bias.
     is_weak: bool  # Its MAE is well above that of all rows or, for probabilities, it is biased.
-    excess: float  # The share of all error that would go, were it as good as the average.
-    is_merged: bool  # It gathers labels that are not listed.
+    excess: float  # The share of the total error that it has beyond an average segment's.
+    is_merged: bool  # It pools the labels that are not listed.
 
 
 def exceeds_noise_floor(kind: TargetKind, bias: Any, mae: Any, rows: Any) -> Any:
     """Whether a bias is significant by the least standard error that this kind of target has."""
-    return np.abs(bias) > STANDARD_ERRORS * kind.min_bias_error(mae, rows)
+    return np.abs(bias) > Z_CRITICAL * kind.min_bias_error(mae, rows)
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """Rows by label, or by quarter of a column with many numbers or dates."""
+    """Rows grouped by label or, for a column of many numbers or dates, by quartile."""
 
     codes: np.ndarray  # Each row's position in `labels`.
     labels: list[str]  # The last is for blanks.
@@ -65,7 +66,7 @@ class Grouping:
         codes, distinct = pd.factorize(values, sort=True)
         writers: dict[str, Any] = {"f": partial(cell_figure, unit=unit), "M": moment}
         show = writers.get(values.dtype.kind, str)
-        if is_ordered and len(distinct) > MOST_SEGMENTS:
+        if is_ordered and len(distinct) > MAX_SEGMENTS:
             cuts = _quartiles(values.to_numpy())
             codes, ends = cuts.searchsorted(values.to_numpy()), list(map(show, pd.Index(cuts)))
             between = [f"above {start} and up to {end}" for start, end in pairwise(ends)]
@@ -79,8 +80,8 @@ class Grouping:
     ) -> list[Segment]:
         """Summarise the errors of `rows`, or of all rows, with blanks last.
 
-        Numbers and dates come in their order. Labels come worst first, and those of no interest
-        share a segment. One of fewer than MIN_ROWS rows would show them, and is left out.
+        Numbers and dates come in their order. Labels come worst first, and unremarkable ones are
+        pooled. For privacy, a segment of fewer than MIN_ROWS rows is left out.
         """
         if not len(errors):
             return []
@@ -96,7 +97,7 @@ class Grouping:
         return [Segment(labels[code], *row) for code, *row in summary.itertuples()]
 
     def _merge_labels(self, summary: pd.DataFrame) -> tuple[list[str], np.ndarray]:
-        """Return the labels to show, and for each of the column's codes its position in those."""
+        """Return the labels to show, and a mapping from the old codes to positions in those."""
         blank = len(self.labels) - 1
         summary = summary.drop(index=blank, errors="ignore")
         shown = _worth_showing(summary[summary.rows >= MIN_ROWS])
@@ -114,7 +115,7 @@ class Grouping:
 
 
 def _quartiles(values: np.ndarray) -> np.ndarray:
-    """Return the distinct quartiles of numbers or dates, rounded so that none is a row's own."""
+    """Return the distinct quartiles of numbers or dates, rounded so that none discloses a cell."""
     given, is_dated = values[~np.isnan(values)], values.dtype.kind == "M"
     numbers = in_days(pd.Series(given)) if is_dated else given
     numbers = numbers.clip(*inner_range(numbers))
@@ -125,53 +126,70 @@ def _quartiles(values: np.ndarray) -> np.ndarray:
 def _summarise(
     codes: np.ndarray, errors: np.ndarray, weights: np.ndarray, kind: TargetKind
 ) -> pd.DataFrame:
-    """Return the numbers of a Segment for each code that has rows, indexed by code."""
+    """Return the statistics of a `Segment` for each code that has rows, indexed by code.
+
+    Each segment gets two z-tests, with Kish's effective sample size: of its bias against 0, and of
+    its MAE against that of all rows.
+    """
     counts = np.bincount(codes)
     present = np.flatnonzero(counts)
-    groups, rows = (np.cumsum(counts > 0) - 1)[codes], counts[present]
-    group_weight = np.bincount(groups, weights)
+    segment, rows = (np.cumsum(counts > 0) - 1)[codes], counts[present]
+    weight = np.bincount(segment, weights)
+    effective_rows = weight**2 / np.bincount(segment, weights**2)
+
+    def segment_mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(segment, weights * values) / weight
+
     sizes = np.abs(errors)
+    mae, bias = segment_mean(sizes), segment_mean(errors)
     overall_mae = np.average(sizes, weights=weights)
-    size_deviation = np.sqrt(np.average((sizes - overall_mae) ** 2, weights=weights))
-    mae = np.bincount(groups, weights * sizes) / group_weight
-    bias = np.bincount(groups, weights * errors) / group_weight
-    deviation = np.sqrt(np.bincount(groups, weights * (errors - bias[groups]) ** 2) / group_weight)
-    effective_rows = group_weight**2 / np.bincount(groups, weights**2)
-    by_chance = STANDARD_ERRORS / np.sqrt(effective_rows)  # In standard deviations.
-    is_biased = np.abs(bias) > np.maximum(by_chance * deviation, LARGE * mae)
-    # One wild row is no weak segment. On 500 rows with 40 labels that bear on nothing, leaving it
-    # out cuts the tables with a weak label from 12% (48% with heavy tails) to 2%.
-    worst = pd.Series(weights * sizes).groupby(groups).idxmax().to_numpy()
-    others_weight = np.where(rows > 1, group_weight - weights[worst], np.inf)
-    others_mae = (mae * group_weight - (weights * sizes)[worst]) / others_weight
-    margin = np.maximum(by_chance * size_deviation, LARGE * overall_mae)
-    is_weak = np.minimum(mae, others_mae) - overall_mae > margin
-    is_exact = mae <= NEGLIGIBLE * overall_mae
-    mae, bias = (np.where(is_exact, 0, value) for value in (mae, bias))
-    is_biased &= (rows >= LEAST_ROWS_FOR_BIAS) & ~is_exact
+    is_exact = mae <= FLOAT32_EPSILON * overall_mae
+
+    bias_se = np.sqrt(segment_mean((errors - bias[segment]) ** 2) / effective_rows)
+    is_biased = np.abs(bias) > np.maximum(Z_CRITICAL * bias_se, MIN_EFFECT * mae)
     is_biased &= exceeds_noise_floor(kind, bias, mae, rows)
-    off_by, usual = mae, overall_mae
-    if not kind.is_judged_by_error_size:
-        is_weak, off_by, usual = is_biased, np.abs(bias), 0
-    numbers = {
+    is_biased &= (rows >= MIN_ROWS_FOR_BIAS) & ~is_exact
+    mae, bias = np.where(is_exact, 0, mae), np.where(is_exact, 0, bias)
+
+    if kind.is_judged_by_error_size:
+        mae_se = np.sqrt(np.average((sizes - overall_mae) ** 2, weights=weights) / effective_rows)
+        limit = overall_mae + np.maximum(Z_CRITICAL * mae_se, MIN_EFFECT * overall_mae)
+        is_weak = np.minimum(mae, _trimmed_means(segment, sizes, weights)) > limit
+        off_by, excess = mae, mae - overall_mae
+    else:
+        is_weak, off_by, excess = is_biased, np.abs(bias), np.abs(bias)
+    statistics = {
         "rows": rows,
         "mae": mae,
         "bias": bias,
         "is_biased": is_biased,
         "off_by": off_by,
         "is_weak": is_weak,
-        "excess": (off_by - usual) * group_weight / (weights @ sizes or 1),
+        "excess": excess * weight / (weights @ sizes or 1),
     }
-    return pd.DataFrame(numbers, present)
+    return pd.DataFrame(statistics, present)
+
+
+def _trimmed_means(segment: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each segment's weighted mean without its largest term; 0 if it has only one.
+
+    One outlier should not make a segment weak. On 500 rows with 40 labels that bear on nothing,
+    this cuts the tables with a weak label from 12% (48% with heavy tails) to 2%.
+    """
+    terms = weights * sizes
+    largest = pd.Series(terms).groupby(segment).idxmax().to_numpy()
+    total = np.bincount(segment, terms) - terms[largest]
+    weight = np.bincount(segment, weights) - weights[largest]
+    return np.asarray(total / np.where(np.bincount(segment) > 1, weight, np.inf))
 
 
 def _worth_showing(summary: pd.DataFrame) -> list[int]:
     """Return the codes of the weak labels, the worst and the commonest, the worst first."""
     notable = {
-        *summary.excess[summary.is_weak].nlargest(MOST_WEAK).index,
+        *summary.excess[summary.is_weak].nlargest(MAX_WEAK_SEGMENTS).index,
         *summary.off_by.nlargest(WORST_SHOWN).index,
         *summary.excess.nlargest(WORST_SHOWN).index,
     }
-    common = summary.rows.drop(index=list(notable)).nlargest(max(MOST_SEGMENTS - len(notable), 0))
+    common = summary.rows.drop(index=list(notable)).nlargest(max(MAX_SEGMENTS - len(notable), 0))
     off_by = summary.off_by.loc[sorted({*notable, *common.index})]
     return list(off_by.sort_values(ascending=False, kind="stable").index)

@@ -1,70 +1,76 @@
-"""How far a score could move on other rows: corrected t intervals, and a block bootstrap."""
+"""Confidence intervals: the corrected resampled t interval, and a block bootstrap."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-ALPHA = 0.05
-LEAST_BLOCKS = 30  # In a resample, so that its mean is about normal however large the blocks.
-LEAST_DEFINED = 0.9  # The share of resamples on which a statistic must have a value.
+ALPHA = 0.05  # Every confidence interval is at 95%, by convention.
+RESAMPLES = 200  # Few, since every metric of every candidate is computed on each.
+MIN_BLOCKS = 30  # In a resample: the usual rule for a mean to be about normal.
+MIN_DEFINED_SHARE = 0.9  # Of the resamples. A statistic that is undefined on more has no interval.
+
 Interval = tuple[float, float]
 
 
-def fold_interval(
-    centre: float, folds: Sequence[float | None], ratio: float, comparisons: int = 1
+def corrected_t_interval(
+    estimate: float, folds: Sequence[float | None], test_train_ratio: float, comparisons: int = 1
 ) -> Interval | None:
-    """Nadeau and Bengio's interval from fold scores, or from paired differences of them.
+    """Return Nadeau and Bengio's corrected resampled t interval, from scores or paired differences.
 
-    Folds share training rows, so their variance counts 1/J + ratio times and not 1/J, where ratio
-    is scored rows over fitted rows. Bonferroni's rule widens it for several comparisons.
+    The J folds share training rows, so the variance of their mean is (1/J + test_train_ratio) s²
+    and not s²/J. The level is Bonferroni-adjusted for the number of `comparisons`.
+
+    The correction assumes random splits of independent rows. It holds roughly for many groups of
+    similar size. In time it describes the past folds, and not the next period.
     """
     values = [value for value in folds if value is not None]
     if len(values) < 2:
         return None
     with np.errstate(all="ignore"):
-        standard_error = math.sqrt((1 / len(values) + ratio) * np.var(values, ddof=1))
+        variance = (1 / len(values) + test_train_ratio) * np.var(values, ddof=1)
     t_quantile = float(stdtrit(len(values) - 1, 1 - ALPHA / 2 / comparisons))
-    half_width = t_quantile * standard_error
-    return (centre - half_width, centre + half_width) if math.isfinite(half_width) else None
+    half_width = t_quantile * math.sqrt(variance)
+    return (estimate - half_width, estimate + half_width) if math.isfinite(half_width) else None
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """Resamples of some rows, drawn once and used for every statistic of those rows."""
+    """An m-out-of-n block bootstrap, drawn once so that all statistics of the rows are paired."""
 
-    samples: list[np.ndarray]  # Each holds positions of rows, drawn a whole block at a time.
-    stretch: float  # Turns the spread of a statistic over the samples into that over new rows.
+    samples: list[np.ndarray]  # The row positions in each resample.
+    scale: float  # The factor from a statistic's spread over these to its sampling spread.
 
     @classmethod
-    def draw(cls, blocks: np.ndarray, times: int, most_rows: int) -> "Bootstrap":
-        """Draw `times` resamples of at most about `most_rows` rows, given each row's block.
+    def draw(cls, blocks: np.ndarray, max_rows: int) -> Self:
+        """Resample whole blocks, given each row's block, up to about `max_rows` rows at a time.
 
-        This is the m-out-of-n bootstrap: drawing m of the n blocks, and shrinking the interval by
-        sqrt(m / n), keeps the cost flat on a large table.
+        Drawing m of the n blocks, and scaling by sqrt(m / n), keeps the cost flat on a large table.
         """
         by_block = np.argsort(blocks, kind="stable")
         _, starts, sizes = np.unique(blocks[by_block], return_index=True, return_counts=True)
-        total = len(starts)
-        if total < 2:
+        n = len(starts)
+        if n < 2:
             return cls([], 1)
-        drawn = min(total, max(LEAST_BLOCKS, total * most_rows // len(blocks)))
+        m = min(n, max(MIN_BLOCKS, n * max_rows // len(blocks)))
         random = np.random.default_rng(0)
-        picks = (random.integers(total, size=drawn) for _ in range(times))
-        samples = [by_block[_ranges(starts[picked], sizes[picked])] for picked in picks]
-        # Plain percentiles are too narrow with few blocks, as z is beside t.
-        t_over_z = stdtrit(total - 1, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
-        return cls(samples, float(t_over_z * math.sqrt(drawn / (total - 1))))
+        draws = (random.integers(n, size=m) for _ in range(RESAMPLES))
+        samples = [by_block[_ranges(starts[drawn], sizes[drawn])] for drawn in draws]
+        # Percentiles are too narrow with few blocks, so apply Student's and Bessel's corrections.
+        t_over_z = stdtrit(n - 1, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2)
+        return cls(samples, float(t_over_z * math.sqrt(m / (n - 1))))
 
-    def interval(self, centre: float, resampled: Sequence[float | None]) -> Interval | None:
-        """Return a percentile interval around a statistic, from its value on each sample."""
-        values = [value for value in resampled if value is not None]
-        if not values or len(values) < LEAST_DEFINED * len(resampled):
+    def interval(self, estimate: float, replicates: Sequence[float | None]) -> Interval | None:
+        """Return the scaled percentile interval of a statistic. It always includes the estimate."""
+        values = [value for value in replicates if value is not None]
+        if not values or len(values) < MIN_DEFINED_SHARE * len(replicates):
             return None
-        low, high = (np.quantile(values, [ALPHA / 2, 1 - ALPHA / 2]) - centre) * self.stretch
-        return centre + min(float(low), 0), centre + max(float(high), 0)
+        percentiles = np.quantile(values, [ALPHA / 2, 1 - ALPHA / 2])
+        below, above = (percentiles - estimate) * self.scale
+        return estimate + min(float(below), 0), estimate + max(float(above), 0)
 
 
 def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fitgate.config import Selection, plain
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.far_rows import far_rows, recorded_scores
+from fitgate.evaluation.disclosure import outlying_rows, recorded_scores
 from fitgate.evaluation.memo import memoized
 from fitgate.files import checksums, pack_arrays
 from fitgate.forecasting.dataset import SeriesDataset
@@ -100,7 +100,7 @@ def summarise(comparison: Comparison, name: str, scope: Scope) -> _Summaries:
             split=plain(dataset.splitting),
             scores=recorded_scores(comparison, name),
             coverage=scores.coverage[0].covered if scores.coverage else None,
-            far_rows=far_rows(comparison, name).sum(),
+            far_rows=outlying_rows(comparison, name).sum(),
         ),
     )
     table = _table(comparison)

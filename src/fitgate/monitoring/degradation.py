@@ -27,7 +27,7 @@ from fitgate.monitoring.thresholds import (
     TOLERATED_ERROR_RATIO,
 )
 
-JACKKNIFE_GROUPS, BOOTSTRAP_SAMPLES, MAX_RESAMPLED_ROWS = 40, 200, 5000  # These bound the time.
+JACKKNIFE_GROUPS, MAX_RESAMPLED_ROWS = 40, 5000  # These bound the time.
 ROW_MULTIPLES = (1.5, 2, 3, 5, 10, 20, 50, 100)  # Of a batch: the sizes that a user is asked for.
 MAE = metric_table(Cost())["mae"]
 
@@ -143,9 +143,9 @@ class Errors:
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
-        plain = Bootstrap.draw(np.arange(len(self)), BOOTSTRAP_SAMPLES, MAX_RESAMPLED_ROWS)
+        plain = Bootstrap.draw(np.arange(len(self)), MAX_RESAMPLED_ROWS)
         design_effect = len(self) / self.effective_size
-        return replace(plain, stretch=plain.stretch * math.sqrt(design_effect))
+        return replace(plain, scale=plain.scale * math.sqrt(design_effect))
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.far_rows import recorded_errors
+from fitgate.evaluation.disclosure import recorded_errors
+from fitgate.evaluation.mase import series_keys
 from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Actuals
-from fitgate.evaluation.scales import series_keys
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.monitoring.dependence import Dependence, mean_group_size
 from fitgate.monitoring.summaries import BEYOND, BLANK, ColumnSummary, binned_r2

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import ConfigDict, Field
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.far_rows import recorded_errors
+from fitgate.evaluation.disclosure import recorded_errors
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.scores import to_publish
 from fitgate.forecasting.dataset import SeriesDataset

@@ -7,10 +7,10 @@ from typing import Self
 from fitgate.config import BASELINES
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.margins import is_better
+from fitgate.evaluation.encompassing import encompassing_p_value
 from fitgate.evaluation.memo import memoized
+from fitgate.evaluation.ranking import best_first, is_better
 from fitgate.evaluation.scores import Values
-from fitgate.evaluation.signal import chance_of_signal
 from fitgate.evaluation.uncertainty import ALPHA
 from fitgate.promotion.challenger import Challenger, pooled_errors
 from fitgate.training.splits import sample_rows
@@ -35,7 +35,7 @@ class _Baselines:
         comparison = challenger.comparison
         metric = comparison.metrics[challenger.selection.metric]
         errors = pooled_errors(comparison, challenger.name)
-        score, perfect = errors.score(metric), metric(errors.actual, errors.actual.values) or 0
+        score, perfect = errors.score(metric), metric.perfect_score(errors.actual)
         scores = {n: comparison.pooled_scores(n)[metric.name] for n in comparison.scores.baselines}
 
         def is_within_margin(name: str) -> bool:
@@ -44,7 +44,7 @@ class _Baselines:
                 return False
             return abs(score - perfect) <= (1 + NAIVE_FORECAST_MARGIN) * abs(naive - perfect)
 
-        best = min(scores, key=lambda n: (scores[n] is None, metric.sign * (scores[n] or 0)))
+        best = best_first(scores, metric)[0]
         unbeaten = [name for name in scores if not is_better(metric, score, scores[name])]
         superior = [name for name in unbeaten if not is_within_margin(name)]
         return cls(scores, best, unbeaten, superior)
@@ -111,7 +111,7 @@ def is_lead_within_chance(comparison: Comparison, name: str) -> bool:
     actual = comparison.actuals.values[rows] / exposure
     predicted = comparison.held_out(name)[rows] / exposure
     mean = comparison.held_out("baseline_mean")[rows] / exposure
-    p_value = chance_of_signal(actual, predicted, mean, groups=dataset.split.groups[rows])
+    p_value = encompassing_p_value(actual, predicted, mean, groups=dataset.split.groups[rows])
     candidates = len(comparison.fits) - len(comparison.scores.baselines)
     return p_value * math.sqrt(candidates) >= ALPHA
 

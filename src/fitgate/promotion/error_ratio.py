@@ -9,11 +9,11 @@ import pandas as pd
 
 from fitgate.config import plain
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.far_rows import far_rows
-from fitgate.evaluation.margins import tie_limit
+from fitgate.evaluation.disclosure import outlying_rows
 from fitgate.evaluation.memo import memoized
 from fitgate.evaluation.metric import Metric, figure
 from fitgate.evaluation.precision import FLOAT32_EPSILON
+from fitgate.evaluation.ranking import equivalence_margin
 from fitgate.evaluation.uncertainty import Bootstrap
 from fitgate.model.model import ForecastModel, Model, predict_unseen
 from fitgate.monitoring.degradation import Errors
@@ -140,7 +140,7 @@ def _bootstrap_margin(
     estimate = log_ratio(ours, theirs)
     if estimate is None or np.array_equal(ours.predicted, theirs.predicted):
         return 0
-    bootstrap = Bootstrap.draw(blocks, 200, MAX_RESAMPLED_ROWS)
+    bootstrap = Bootstrap.draw(blocks, MAX_RESAMPLED_ROWS)
     replicates = [log_ratio(ours[rows], theirs[rows]) for rows in bootstrap.samples]
     low, high = bootstrap.interval(estimate, replicates) or (-math.inf, math.inf)
     half_width = (high - low) / 2 * math.sqrt(sampled_share)
@@ -158,7 +158,7 @@ def _ratio_to_stored_error(
     comparison, metric = challenger.comparison, challenger.error_metric
     dataset, split = comparison.dataset, comparison.dataset.split
     rows, whose = split.held_out(), "its own rows"
-    rows = rows[~far_rows(comparison, challenger.name)[rows]]  # As the stored error does.
+    rows = rows[~outlying_rows(comparison, challenger.name)[rows]]  # As the stored error does.
     old_lines = [] if is_old is None else dataset.table.index[is_old]
     if len(old_rows := rows[dataset.rows.index[rows].isin(old_lines)]) >= MIN_TEST_ROWS:
         rows, whose = old_rows, "the champion's rows"
@@ -178,7 +178,7 @@ def _ratio_to_stored_error(
         theirs = replace(theirs, recorded={})  # The metrics have changed, so score it again.
     if not (sizes := _error_sizes(metric, ours, theirs)):
         return None
-    margin = tie_limit(len(dataset.table))
+    margin = equivalence_margin(len(dataset.table))
     if metric.pooling_power < math.inf:  # The F-test holds for a mean, and not for a maximum.
         record = theirs.record(metric)
         margin = min(margin, record.margin_of_error(record, power=metric.pooling_power))

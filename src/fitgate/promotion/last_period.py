@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.margins import rank
+from fitgate.evaluation.ranking import rank
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.track_record import TrackRecord
 from fitgate.monitoring.batch import Batch

@@ -7,7 +7,7 @@ from typing import Literal
 from fitgate.config import Selection
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Decision, Placing, State
+from fitgate.evaluation.decision import CandidateStatus, Decision, State
 from fitgate.model.model import Model
 from fitgate.model.track_record import MOST_EARLIER_TABLES, Lineage
 from fitgate.promotion.alternatives import Alternatives
@@ -63,7 +63,7 @@ class Outcome:
     def as_trial(self) -> "Outcome":
         """Return this outcome as a dry run, in which no candidate has the status "shipped"."""
         statuses = {
-            name: Placing(status="winner", reason=p.reason) if p.status == "shipped" else p
+            name: CandidateStatus(status="winner", reason=p.reason) if p.status == "shipped" else p
             for name, p in self.decision.placings.items()
         }
         state = "shipped" if self.decision.state == "renewed" else self.decision.state

@@ -2,7 +2,7 @@
 
 from fitgate.evaluation.checks import Check, details
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.decision import Decision, Placing, State, Status
+from fitgate.evaluation.decision import CandidateStatus, Decision, State, Status
 from fitgate.model.model import Model
 from fitgate.runtime.card import Card
 
@@ -27,7 +27,7 @@ def finalise(
             status, reason = "pinned", f"selection.pin holds it in service; {reason}"
         elif name == serving and name != decision.winner:
             status, reason = "champion", f"it stays in service; {reason}"
-        statuses[name] = Placing(status=status, reason=reason)
+        statuses[name] = CandidateStatus(status=status, reason=reason)
     return decision.model_copy(update={"placings": statuses})
 
 
@@ -80,7 +80,7 @@ def _other_status(comparison: Comparison, decision: Decision, name: str) -> tupl
         return "baseline", "a guess that needs no model"
     if not (margin := decision.margins.get(name)):
         return "behind", "not ranked"
-    if margin.is_nil:
+    if margin.is_zero:
         return "tied" if name in decision.tied else "behind", f"scores as {decision.winner} does"
     gap = comparison.metrics[decision.metric].show(abs(margin.behind))
     is_ahead = margin.behind < 0

@@ -1,6 +1,6 @@
 """What to do about a decision, given the settings that it was made under."""
 
-from fitgate.evaluation.checks import loosening
+from fitgate.evaluation.gates import edits_to_pass
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
 from fitgate.runtime.errors import count
@@ -61,4 +61,4 @@ def _barred(outcome: Outcome) -> str | None:
     )
     if name in comparison.scores.barred:
         return f"{told}."
-    return f"{told}: to admit it, {loosening(card, comparison.metrics, outcome.selection)}."
+    return f"{told}: to admit it, {edits_to_pass(card, comparison.metrics, outcome.selection)}."

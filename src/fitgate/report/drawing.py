@@ -148,7 +148,7 @@ def importances(features: list[tuple[str, float]], metric: str, unit: str) -> Pl
 
 
 def calibration(bins: pd.DataFrame) -> Plot:
-    """Plot each bin's share of yes against its mean prediction, from `diagnosis.calibration`."""
+    """Plot each bin's share of yes against its mean prediction, from `diagnostics.calibration`."""
     predicted, observed, low, high = bins[["predicted", "observed", "low", "high"]].to_numpy().T
     both = np.concatenate([[0], predicted, high])
     x = Axis.of("predicted probability", both, (LEFT, RIGHT))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitgate.evaluation import diagnosis
+from fitgate.evaluation import diagnostics
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import figure
 from fitgate.evaluation.segments import exceeds_noise_floor
@@ -40,7 +40,9 @@ def patterns(reported: ReportedModel, comparison: Comparison) -> list[Finding]:
     if not reported.target.target_kind.is_judged_by_error_size:
         return []
     rows, found = reported.predicted_rows(), []
-    if len(rows) and (ends := diagnosis.growth(comparison.actuals[rows], reported.predicted[rows])):
+    if len(rows) and (
+        ends := diagnostics.heteroscedasticity(comparison.actuals[rows], reported.predicted[rows])
+    ):
         small, large = (amount(end, reported.target) for end in ends)
         found.append(
             f"Errors grow with size: MAE is {small} for the smallest fifth of predictions and "
@@ -59,15 +61,15 @@ def _coverage(reported: ReportedModel) -> Finding | None:
     if reported.card is None or not reported.card.coverage:
         return None
     level, (whole, *fifths) = reported.card.band.level, reported.card.coverage
-    short = [part for part in fifths if diagnosis.falls_short(part, level)]
-    if not short and not diagnosis.falls_short(whole, level):
+    short = [part for part in fifths if diagnostics.falls_short(part, level)]
+    if not short and not diagnostics.falls_short(whole, level):
         return None
     text = f"The {100 * level:g}% prediction interval falls short"
     worst = min(short, key=lambda part: part.covered, default=None)
     ends = (
         " to ".join(figure(end, reported.target.unit) for end in worst.predictions) if worst else ""
     )
-    if worst and not diagnosis.falls_short(whole, level):
+    if worst and not diagnostics.falls_short(whole, level):
         return Finding(
             f"{text} for predictions of {ends}: it held {worst.covered:.1%} of those test rows' "
             "actual values.",
@@ -85,7 +87,7 @@ def _bias(
     split = comparison.dataset.split
     rows = reported.representative_rows(split)
     actual, predicted = comparison.actuals[rows], reported.predicted[rows]
-    if not len(rows) or not diagnosis.is_biased(actual, predicted):
+    if not len(rows) or not diagnostics.is_biased(actual, predicted):
         return None
     kind = "test" if split.forward else "held-out"
     bias, mean = float(actual.mean(predicted - actual.values)), actual.mean(actual.values)
@@ -102,7 +104,7 @@ def _bias(
     remedy = "Allow for the bias before you add predictions up."
     if outcome and (other := _winner_by(outcome, "rmse")):
         theirs = comparison.held_out(other)[rows]
-        if other != reported.name and not diagnosis.is_biased(actual, theirs):
+        if other != reported.name and not diagnostics.is_biased(actual, theirs):
             remedy = f"For totals, set `selection.metric` to rmse: {other} wins, and is unbiased."
     return Finding(f"{text}.", remedy)
 

@@ -6,7 +6,7 @@ Both are tables with the number of each row's `series`, its `period`, and the co
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.held_out import held_out_bounds
+from fitgate.evaluation.prediction_tables import held_out_bounds
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.model.model import ForecastModel
 from fitgate.promotion.outcome import Outcome

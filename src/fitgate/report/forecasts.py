@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.evaluation.metric import figure
-from fitgate.evaluation.segments import NEGLIGIBLE
+from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.drawing import Axis, Plot
@@ -72,7 +72,7 @@ def ranked_series(dataset: SeriesDataset, backtest: pd.DataFrame) -> pd.DataFram
     table["name"] = dataset.spec.series_names(panel.keys)
     table["size"] = pd.DataFrame(np.abs(panel.values)).mean(axis="columns")
     sizes = table["size"].where(table["size"] > 0)
-    rounding = NEGLIGIBLE * sizes.fillna(table["error"].mean())
+    rounding = FLOAT32_EPSILON * sizes.fillna(table["error"].mean())
     errors = table[ERROR_COLUMNS]
     table[ERROR_COLUMNS] = errors.mask(errors.le(rounding, axis="index"), 0)
     # Not a ratio of the two errors, since the baseline's is zero for a constant series.

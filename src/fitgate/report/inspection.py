@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation import diagnosis
+from fitgate.evaluation import diagnostics
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.metric import titled
 from fitgate.evaluation.segments import Grouping, Segment
@@ -111,7 +111,7 @@ class Inspector:
         actual = scale * sample.actuals.values[rows]
         predicted = scale * reported.predicted[rows]
         if dataset.target_kind.classes:
-            bins = diagnosis.calibration(sample.actuals[rows], predicted)
+            bins = diagnostics.calibration(sample.actuals[rows], predicted)
             return {"calibration": drawing.calibration(bins)} if len(bins) else {}
         errors, worst = predicted - actual, self._worst_rows(reported)[::-1]
         shown = drawing.dotted_rows(errors, dots)

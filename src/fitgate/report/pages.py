@@ -8,9 +8,9 @@ from importlib import metadata
 
 import numpy as np
 
-from fitgate.evaluation.diagnosis import falls_short
-from fitgate.evaluation.margins import tie_limit
+from fitgate.evaluation.diagnostics import falls_short
 from fitgate.evaluation.metric import figure
+from fitgate.evaluation.ranking import equivalence_margin
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
 from fitgate.report.error_wording import ErrorWording
@@ -72,7 +72,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "under": {metric.name: outcome.under(metric.name) for metric in by},
         "caveats": charts.caveats,
         "scored": scored,
-        "tie_limit": tie_limit(scored),
+        "tie_limit": equivalence_margin(scored),
         "forecast": verdict.forecast and forecasts.section(verdict.forecast, outcome),
         "noun": dataset.noun,
         "lines": charts.rank_lines(outcome, by),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fitgate.evaluation.held_out import backtest_table
+from fitgate.evaluation.prediction_tables import backtest_table
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.reported_model import ReportedModel, best_candidate

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.margins import rank
+from fitgate.evaluation.ranking import rank
 from fitgate.model.packing import summarise
 from fitgate.promotion.baselines import is_lead_within_chance
 from fitgate.promotion.error_ratio import count_held_out_blocks

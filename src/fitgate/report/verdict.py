@@ -218,14 +218,18 @@ def _nearest_rival(outcome: Outcome) -> list[str]:
     """Say how far behind the runner-up is, and who else is tied with the winner."""
     decision, metric = outcome.decision, outcome.comparison.metrics[outcome.decision.metric]
     barred = {*outcome.comparison.scores.baselines, *decision.ineligible}
-    rivals = [n for n, margin in decision.margins.items() if n not in barred and not margin.is_nil]
+    rivals = [n for n, margin in decision.margins.items() if n not in barred and not margin.is_zero]
     if not rivals or outcome.action == "stop" or decision.margins[rivals[0]].behind < 0:
         return []  # The cost of passing over a better candidate is told with the decision.
     name, margin = rivals[0], decision.margins[rivals[0]]
     if name in decision.tied:
         call = "too close to call"
     else:
-        call = "a clear margin" if margin.is_clear else "no tie, though the folds alone leave doubt"
+        call = (
+            "a clear margin"
+            if margin.is_significant
+            else "no tie, though the folds alone leave doubt"
+        )
     if others := some(other for other in rivals[1:] if other in decision.tied):
         call += (
             f", and the same goes for {others}" if name in decision.tied else f"; tied: {others}"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation import diagnosis
+from fitgate.evaluation import diagnostics
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.memo import memoized
 from fitgate.runtime.cells.text import cell_text
@@ -29,7 +29,7 @@ def worst_rows_of(comparison: Comparison, predicted: np.ndarray) -> list[Row]:
     """As `worst_rows`, for a prediction or NaN for each row."""
     rows = np.flatnonzero(~np.isnan(predicted))
     actual, most = comparison.actuals[rows], min(WORST_ROWS, 1 + len(rows) // 10)
-    worst = diagnosis.worst_rows(
+    worst = diagnostics.worst_rows(
         pd.Series(actual.values, rows), predicted[rows], most, actual.weights
     )
     if time := comparison.dataset.time:  # As a number, for the plot of errors over time.
@@ -63,7 +63,7 @@ class Dispute:
 def dispute(comparison: Comparison, by_mae: str, by_rmse: str) -> Dispute:
     scored, names = comparison.dataset.split.scored()[0], (by_mae, by_rmse)
     actual, predicted = comparison.actuals[scored], [comparison.predictions(n).cv for n in names]
-    blame, columns = diagnosis.blame(actual, scored, *predicted), []
+    blame, columns = diagnostics.influential_rows(actual, scored, *predicted), []
     for name, own in zip(names, predicted, strict=True):
         cv, sizes = comparison.scores.candidates[name].cv, np.abs(own - actual.values)
         within = np.quantile(

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fitgate.config import Cost, Evaluate, Selection
-from fitgate.evaluation.checks import Check, gate
+from fitgate.evaluation.checks import Check
+from fitgate.evaluation.gates import check_bounds
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import project_metrics
@@ -128,7 +129,7 @@ class Promise:
         for name, bounds in self.selection.gates.items():
             if (metric := self.metrics.get(name)) and len(new) >= MIN_TEST_ROWS:
                 value, why = metric.judge(new.actual, new.predicted)
-                checks.append(gate(metric.label, value, why, bounds, metric.show))
+                checks.append(check_bounds(metric.label, value, why, bounds, metric.show))
             elif metric or name not in Expense.model_fields:
                 why = "there are too few rows" if metric else "its metric cannot be imported"
                 subject = f"Gate on {metric.label if metric else name}"

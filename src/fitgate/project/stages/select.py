@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fitgate.config import Params, plain
 from fitgate.evaluation.checks import details
-from fitgate.evaluation.far_rows import with_full_scores
+from fitgate.evaluation.disclosure import with_full_scores
 from fitgate.files import fingerprint, read_document, write_document, write_text
 from fitgate.model.model import Model
 from fitgate.model.track_record import Lineage

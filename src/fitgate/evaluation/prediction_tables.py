@@ -1,4 +1,4 @@
-"""Every candidate's held-out predictions as one table, for a user to look into."""
+"""Held-out predictions as tables for the user: every candidate's, and a forecast's backtest."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from fitgate.training.splits import TEST, Split
 
 
 def prediction_table(comparison: Comparison, name: str) -> pd.DataFrame:
-    """Return each held-out row's scored values, then a column for each candidate.
+    """Return each held-out row's part, fold and true value, and a column for each candidate.
 
     A table's rows keep their places in the file as the index, and come once for each repeat of
     the folds. A forecast's are its backtest, with the bounds of the candidate `name`.

@@ -1,7 +1,7 @@
-"""Held-out errors as a model may record them: without a row that would dominate every score.
+"""Statistical disclosure control for the held-out errors that a model stores.
 
-With one far row among them, the scores give its target away: R² and RMSE, for one, give the
-targets' variance.
+One extreme outlier dominates the scores, and its target could be worked out from them: R² and RMSE
+give the targets' variance. So stored errors and scores leave such rows out.
 """
 
 from dataclasses import replace
@@ -9,19 +9,19 @@ from dataclasses import replace
 import numpy as np
 
 from fitgate.evaluation.comparison import Comparison
+from fitgate.evaluation.mase import mase_scales
 from fitgate.evaluation.metric import Actuals
-from fitgate.evaluation.scales import mase_scales
 from fitgate.evaluation.scores import Values, score_all, to_publish
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.runtime.card import Card
 from fitgate.runtime.privacy import is_far, top_coded
 
 
-def far_rows(comparison: Comparison, name: str) -> np.ndarray:
+def outlying_rows(comparison: Comparison, name: str) -> np.ndarray:
     """Mark the rows whose target, or whose error by the candidate `name`, would be top-coded.
 
-    A target near 0 dominates a relative error, so its logarithm counts too. No row of a forecast
-    is far, as the model holds its own history.
+    A target near 0 dominates a relative error, so its logarithm is tested too. A forecast has no
+    such rows, as the model carries its history anyway.
     """
     dataset, actual = comparison.dataset, comparison.actuals.values
     if isinstance(dataset, SeriesDataset) or not dataset.target_kind.has_outliers:
@@ -31,10 +31,10 @@ def far_rows(comparison: Comparison, name: str) -> np.ndarray:
 
 
 def recorded_errors(comparison: Comparison, name: str) -> tuple[Actuals, np.ndarray]:
-    """Return each row's true value, and its held-out prediction: NaN if it has none or is far."""
+    """Return the true values and the held-out predictions, which are NaN for outlying rows."""
     dataset, actual = comparison.dataset, comparison.actuals
-    left_out = far_rows(comparison, name)
-    if left_out.any():
+    left_out = outlying_rows(comparison, name)
+    if left_out.any():  # They would show in the scale of MASE too.
         rows = dataset.rows.assign(**{dataset.schema.target.name: top_coded(actual.values)})
         actual = replace(
             actual, scales=mase_scales(replace(dataset, rows=rows), comparison.evaluate)
@@ -44,8 +44,8 @@ def recorded_errors(comparison: Comparison, name: str) -> tuple[Actuals, np.ndar
 
 
 def recorded_scores(comparison: Comparison, name: str) -> dict[str, Values]:
-    """Return a candidate's scores on the folds and on the test, without its far rows."""
-    split, left_out = comparison.dataset.split, far_rows(comparison, name)
+    """Return a candidate's scores on the folds and on the test, without its outlying rows."""
+    split, left_out = comparison.dataset.split, outlying_rows(comparison, name)
     if not left_out.any():
         return {part: comparison.scores.candidates[name].published[part] for part in ("cv", "test")}
     actual, scores = recorded_errors(comparison, name)[0], {}
@@ -58,7 +58,7 @@ def recorded_scores(comparison: Comparison, name: str) -> dict[str, Values]:
 
 
 def with_full_scores(card: Card, comparison: Comparison) -> Card:
-    """Return a card with the scores of all rows, as the verdict has them, if its fit is today's."""
+    """Return a card whose scores include the outlying rows, if its fit is in the comparison."""
     if not (card.terms and card.terms.far_rows) or comparison.fits.get(card.candidate) != card.fit:
         return card
     full = comparison.scores.candidates[card.candidate].published
