@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from fitgate.config import Cost, Evaluate, OwnMetric, Selection
+from fitgate.evaluation.mase import naive_error
 from fitgate.evaluation.metric import Actuals, Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.evaluation.project_metrics import check_selection, project_metrics, unsuitable
-from fitgate.evaluation.mase import naive_error
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.target_kind import QUANTITY
 

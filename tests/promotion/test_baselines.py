@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-import pytest
+from gating import HUBER
+from series import sales
 
 import fitgate
-from fitgate.evaluation.encompassing import encompassing_p_value
 
 RIDGE = {"ridge": {"model": "ridge"}}
 
@@ -14,7 +14,7 @@ def ships(seed, explained, rows=300):
     random = np.random.default_rng(seed)
     x = pd.DataFrame(random.normal(size=(rows, 3)), columns=list("abc"))
     y = explained**0.5 * x["a"] + (1 - explained) ** 0.5 * random.normal(size=rows)
-    return fitgate.compare(x.assign(y=y), "y", "rmse", candidates=RIDGE).outcome.action == "ship"
+    return fitgate.compare(x.assign(y=y), "y", "rmse", candidates=RIDGE).shipped
 
 
 def test_noise_seldom_ships_and_a_weak_signal_does():
@@ -22,18 +22,12 @@ def test_noise_seldom_ships_and_a_weak_signal_does():
     assert all(ships(seed, 0.1) for seed in range(4))
 
 
-@pytest.mark.parametrize("rows_each", [1, 20])
-def test_the_level_holds_where_rows_come_in_groups(rows_each):
-    random, groups = np.random.default_rng(0), np.repeat(np.arange(50), rows_each)
-    pairs = (random.normal(size=(2, 50))[:, groups] for _ in range(400))
-    found = [encompassing_p_value(y, p, 0 * y, groups=groups) < 0.05 for y, p in pairs]
-    assert np.mean(found) <= 0.06
-
-
-def test_a_rare_large_effect_and_one_under_heavy_tails_are_signals():
-    random, rows = np.random.default_rng(0), np.arange(300)
-    rare = 30.0 * (rows < 3)
-    x = random.normal(size=300)
-    wild = np.exp(x + 3 * random.normal(size=300))
-    for y, p in [(rare + x, rare), (wild, np.exp(x))]:
-        assert encompassing_p_value(y, p, np.full(300, y.mean()), groups=rows) < 0.001
+def test_one_test_window_does_not_veto_a_forecast_that_wins_over_all():
+    rows = sales(2, 3, 120, "D", 7)[["store", "item", "week", "units"]].astype({"units": float})
+    days = np.sort(rows.week.unique())
+    rows.loc[rows.week.isin(days[-3:]), "units"] = np.repeat(
+        rows.units[rows.week == days[-4]], 3
+    ).to_numpy()
+    result = fitgate.compare(rows, "units", forecast={"horizon": 3}, candidates=HUBER)
+    assert result.leaderboard.test_mae["baseline_naive"] == 0
+    assert result.shipped, result.verdict

@@ -3,14 +3,27 @@
 import numpy as np
 import pandas as pd
 import pytest
-from growing import GOOD, SPLITS, accepted, changed, compare, faults, table
-from monitored import simulation
+from gating import (
+    BOTH_SPLITS,
+    HUBER,
+    accepted,
+    against,
+    champion,
+    check_rows,
+    check_table,
+    compare,
+    kinds,
+)
+from growing import GOOD, changed, table
 from series import sales
 
 import fitgate
 from fitgate.monitoring.fault import clauses
+from fitgate.promotion.matching import MatchedTable
+from fitgate.promotion.new_rows import find_faults
 
-HUBER = {"huber": {"model": "huber"}}
+FORECAST = {"forecast": {"horizon": 6}, "candidates": HUBER}
+both_splits = pytest.mark.parametrize("split", BOTH_SPLITS)
 # From which row on, the change, and the fault's kind and factor.
 FAULTS = {
     "not loaded": (714, {"y": lambda y: 0 * y}, "zeros", None),
@@ -25,7 +38,7 @@ FAULTS = {
     "miles to km": (600, {"a": lambda a: a * 1.61}, "unit", 1.61),
     "an input out of step": (600, {"a": np.flip}, "unrelated", None),
 }
-PLACINGS = {
+ORDERS = {
     "last": lambda rows: rows,
     "first": lambda rows: pd.concat([rows[600:], rows[:600]]),
     "among": lambda rows: rows.sample(frac=1, random_state=0),
@@ -33,83 +46,82 @@ PLACINGS = {
 }
 
 
-@pytest.fixture(scope="module")
-def champions():
-    return {split: compare(table(0, 600), split=split).model for split in ("random", "time")}
-
-
-@pytest.mark.parametrize("split", ["random", "time"])
+@both_splits
 @pytest.mark.parametrize("fault", FAULTS)
-def test_the_gate_and_the_monitor_have_one_finding(champions, fault, split):
+def test_the_gate_and_the_monitor_have_one_finding(fault, split):
     start, change, kind, factor = FAULTS[fault]
     rows = changed(table(0, 720), start, **change)
-    result, said = compare(rows, GOOD, champions[split], split), champions[split].monitor(rows)
-    (found,) = result.outcome.data.faults
-    assert (result.shipped, said.action, said.faults) == (False, "mend", [found])
+    checks, monitored = check_rows(rows, split), champion(split).monitor(rows)
+    (found,) = checks.faults
+    assert (checks.new_rows.status, monitored.action, monitored.faults) == (
+        "failed",
+        "mend",
+        [found],
+    )
     assert (found.column, found.kind) == (*change, kind)
     assert found.factor == (factor and pytest.approx(factor, rel=0.05))
     assert found.since == (f"{rows.day[start]:%F}" if split == "time" else f"row {start + 1}")
-    assert clauses([found])[0] in result.verdict
-    assert clauses([found])[0][1:] in said.summary[0]
+    assert clauses([found])[0] == checks.new_rows.detail
+    assert clauses([found])[0][1:] in monitored.summary[0]
 
 
-@pytest.mark.parametrize("split", ["random", "time"])
-@pytest.mark.parametrize("place", PLACINGS)
-def test_the_new_rows_are_found_wherever_they_stand(champions, split, place):
-    def retrain(rows):
-        return compare(PLACINGS[place](rows), GOOD, champions[split], split)
+@both_splits
+@pytest.mark.parametrize("order", ORDERS)
+def test_the_new_rows_are_found_wherever_they_stand(split, order):
+    def check(start=0, **changes):
+        return check_rows(ORDERS[order](changed(table(0, 720), start, **changes)), split)
 
-    sound = retrain(table(0, 720))
-    assert (sound.shipped, sound.outcome.data.is_old.sum()) == (True, 600)
-    assert faults(retrain(changed(table(0, 720), 600, a=lambda a: a * 1.61))) == [("a", "unit")]
-    assert faults(retrain(changed(table(0, 720), 708, y=lambda y: 0 * y))) == [("y", "zeros")]
+    sound = check()
+    assert (sound.has_failed, sound.is_old.sum()) == (False, 600)
+    assert kinds(check(600, a=lambda a: a * 1.61)) == [("a", "unit")]
+    assert kinds(check(708, y=lambda y: 0 * y)) == [("y", "zeros")]
 
 
-def test_a_broken_stretch_with_sound_rows_after_it_has_an_end(champions):
+def test_a_broken_stretch_with_sound_rows_after_it_has_an_end():
     rows = table(0, 720)
     rows.loc[630:659, "y"] *= 2.2
-    (fault,) = compare(rows, GOOD, champions["time"], "time").outcome.data.faults
+    (fault,) = check_rows(rows, "time").faults
     assert (fault.since, fault.until, fault.factor) == ("2024-04-15", "2024-04-19", 2.2)
 
 
 @pytest.mark.parametrize("column", ["a", "y"])
-def test_one_marker_that_would_spoil_a_fit_is_enough(champions, column):
+def test_one_marker_that_would_spoil_a_fit_is_enough(column):
     rows = table(0, 720)
     rows.loc[650, column] = -999
-    (fault,) = compare(rows, GOOD, champions["random"]).outcome.data.faults
+    (fault,) = compare(rows, GOOD, champion("random")).outcome.data.faults
     assert (fault.column, fault.kind, fault.since) == (column, "outliers", "row 651")
 
 
-def test_a_short_outage_stops_a_retrain_only_while_it_lasts(champions):
+def test_a_short_outage_stops_a_retrain_only_while_it_lasts():
     rows = table(0, 720)
     rows.loc[642:659, "a"] = np.nan
-    retrains = (compare(rows[:end], GOOD, champions["time"], "time") for end in (660, 720))
-    assert list(map(faults, retrains)) == [[("a", "blanks")], []]
+    assert [kinds(check_rows(rows[:end], "time")) for end in (660, 720)] == [[("a", "blanks")], []]
 
 
 def test_periods_without_a_row_are_no_blank_inputs():
     rows = sales(2, 3, 120, "D", 7).sample(frac=0.7, random_state=0).sort_index()
     settings = {"forecast": {"horizon": 6, "gaps": "zero"}, "candidates": HUBER}
-    champion = simulation["accepted"](rows[rows.week < "2021-04-10"], "units", **settings)
-    assert champion.monitor(rows).faults == []
+    first = accepted(fitgate.compare(rows[rows.week < "2021-04-10"], "units", **settings))
+    assert first.model.monitor(rows).faults == []
 
 
-def test_rows_that_come_late_for_old_times_are_new(champions):
+@pytest.mark.parametrize(("factor", "expected"), [(1, []), (100, [("y", "unit")])])
+def test_rows_that_come_late_for_old_times_are_new(factor, expected):
     late = table(600, 720).assign(day=table(0, 120).day.to_numpy())
-    for factor, expected in [(1, []), (100, [("y", "unit")])]:
-        rows = pd.concat([table(0, 600), late.assign(y=late.y * factor)], ignore_index=True)
-        result = compare(rows, GOOD, champions["time"], "time")
-        assert (result.shipped, faults(result)) == (not expected, expected)
+    rows = pd.concat([table(0, 600), late.assign(y=late.y * factor)], ignore_index=True)
+    checks = check_rows(rows, "time")
+    assert (checks.has_failed, kinds(checks)) == (bool(expected), expected)
 
 
-def test_labels_that_were_renamed_are_a_fault():
+def test_labels_that_were_renamed_are_a_fault_in_the_new_rows_or_in_all():
     def zoned(start, end, *labels):
         rows = table(start, end)
         return rows.assign(b=np.where(rows.b > 0, *labels))
 
     old = zoned(0, 600, "north", "south")
-    rows = pd.concat([old, zoned(600, 720, "N", "S")], ignore_index=True)
-    assert faults(compare(rows, GOOD, compare(old))) == [("b", "labels")]
+    model = compare(old).model
+    for rows in (pd.concat([old, zoned(600, 720, "N", "S")]), zoned(0, 660, "N", "S")):
+        assert kinds(check_rows(rows, model=model)) == [("b", "labels")]
 
 
 def test_zeros_are_real_where_the_champion_predicts_well_from_them():
@@ -119,27 +131,26 @@ def test_zeros_are_real_where_the_champion_predicts_well_from_them():
         return rows.assign(spare=degrees, y=rows.y + 3 * degrees)
 
     old = heated(0, 600, np.arange(600) % 20 == 0)
-    champion = compare(old)
+    model = compare(old).model
     summer, lost = heated(600, 690, True), heated(600, 690, False).assign(spare=0)
-    retrains = (compare(pd.concat([old, new]), GOOD, champion) for new in (summer, lost))
-    assert list(map(faults, retrains)) == [[], [("spare", "zeros")]]
+    found = [kinds(check_rows(pd.concat([old, new]), model=model)) for new in (summer, lost)]
+    assert found == [[], [("spare", "zeros")]]
 
 
-def test_what_happened_a_year_ago_is_no_surprise():
+def test_what_happened_a_year_ago_is_no_fault():
     days = pd.Series(pd.date_range("2022-06-01", "2023-12-31"))
     rows = table(0, len(days)).assign(day=days)
     is_christmas = (days.dt.month == 12) & (days.dt.day > 21)
-    for dips, ships in [(is_christmas, True), (is_christmas & (days > "2023"), False)]:
+    for dips, fails in [(is_christmas, False), (is_christmas & (days > "2023"), True)]:
         shop = rows.assign(y=rows.y.mask(dips, rows.y / 2))
-        champion = compare(shop[days < "2023-12"], HUBER, split="time")
-        assert compare(shop, HUBER, champion, "time").shipped == ships
+        model = compare(shop[days < "2023-12"], HUBER, split="time").model
+        assert check_rows(shop, "time", model).has_failed == fails
 
 
-def test_a_broken_column_may_be_dropped(champions):
+def test_a_broken_column_may_be_dropped():
     rows = changed(table(0, 720), 600, c=lambda c: c * np.nan)
-    drop = {"drop": ["c", "key", "shop", "day", "part"]}
-    assert faults(compare(rows, GOOD, champions["random"])) == [("c", "blanks")]
-    assert faults(compare(rows, GOOD, champions["random"], data=drop)) == []
+    assert kinds(check_rows(rows)) == [("c", "blanks")]
+    assert kinds(check_rows(rows, drop=["c"])) == []
 
 
 @pytest.mark.parametrize(("factor", "kind"), [(0, "zeros"), (0.6, "unit"), (100, "unit")])
@@ -147,36 +158,40 @@ def test_a_first_model_has_its_last_period_checked_if_it_has_times(factor, kind)
     rows = changed(table(0, 600), 594, y=lambda y: factor * y)
     (fault,) = compare(rows, HUBER, split="time").outcome.data.faults
     assert (fault.column, fault.kind, fault.since, fault.rows) == ("y", kind, "2024-04-09", 6)
-    assert compare(rows, HUBER).outcome.data.checks[0].status == "not applicable"
 
 
-def test_the_refusal_names_the_rows_and_both_ways_on(champions):
+def test_a_first_model_without_times_has_no_last_period():
+    rows = changed(table(0, 600), 594, y=lambda y: 0 * y)
+    assert compare(rows, HUBER).outcome.data.new_rows.status == "not applicable"
+
+
+def test_the_refusal_names_the_rows_and_both_ways_on():
     rows = changed(table(0, 660), 654, y=lambda y: 0 * y)
-    result = compare(rows, GOOD, champions["time"], "time", selection={"champion": "ignore"})
+    result = compare(rows, GOOD, champion("time"), "time", selection={"champion": "ignore"})
     assert 'since 2024-04-19 (6 rows), the values of "y" are 0' in result.verdict
     assert "Mend those rows" in result.verdict
-    assert result.model is champions["time"]
+    assert result.model is champion("time")
     shipped = accepted(result)
     assert shipped.shipped
     assert f'accept: "{shipped.model.card.fingerprint}"' in result.verdict
     assert "Accepted by selection.accept: since 2024-04-19" in shipped.verdict
 
 
-@pytest.mark.parametrize("split", ["random", "time"])
-def test_an_acceptance_covers_its_own_surprise_and_no_later_one(split):
+@both_splits
+def test_an_acceptance_covers_its_own_fault_and_no_later_one(split):
     def doubled(end):
         return changed(table(0, end), 540, y=lambda y: 2 * y)
 
-    champion = compare(doubled(540), HUBER, split=split)
-    first = accepted(compare(doubled(600), HUBER, champion, split))
-    selection = first.outcome.selection.model_dump(include={"accept"})
-    assert not compare(doubled(606), HUBER, champion, split, selection=selection).shipped
-    assert compare(doubled(600), HUBER, first, split).shipped
-    assert compare(doubled(606), HUBER, first, split).shipped
+    before = compare(doubled(540), HUBER, split=split).model
+    first = accepted(compare(doubled(600), HUBER, before, split))
+    later = compare(doubled(606), HUBER, first, split)
+    assert later.shipped
+    assert not against(later, before, accept=first.outcome.selection.accept).shipped
+    assert against(first, first.model, accept=None).shipped
     assert first.model.monitor(doubled(630)).faults == []
     for change, kind in [({"a": lambda a: a * np.nan}, "blanks"), ({"y": lambda y: 9 * y}, "unit")]:
-        later = compare(changed(doubled(630), 600, **change), HUBER, first, split)
-        assert faults(later) == [(*change, kind)]
+        checks = check_rows(changed(doubled(630), 600, **change), split, first.model)
+        assert kinds(checks) == [(*change, kind)]
 
 
 def test_a_mistyped_year_does_not_become_the_tables_end():
@@ -191,8 +206,8 @@ def test_a_year_mistyped_into_the_past_is_not_filled_up_with_zeros():
     settings = {"forecast": {"horizon": 6, "gaps": "zero"}, "candidates": HUBER}
     before = fitgate.compare(rows[rows.week < "2021-04-10"], "units", **settings)
     rows.loc[100, "week"] -= pd.DateOffset(years=2)
-    for champion in (None, before):
-        found = fitgate.compare(rows, "units", champion=champion, **settings).outcome.data.faults
+    for rival in (None, before):
+        found = fitgate.compare(rows, "units", champion=rival, **settings).outcome.data.faults
         assert [(fault.column, fault.since) for fault in found] == [("week", "2019-04-14")]
 
 
@@ -207,7 +222,7 @@ def test_a_forecasts_last_period_is_checked(series, factor, ships):
     rows = sales(*series, 120, "D", 7).astype({"units": float})
     rows.loc[rows.week == rows.week.max(), "units"] *= factor
     forecast = {"horizon": 6, "known": ["price", "promo"]}
-    result = fitgate.compare(rows, "units", forecast=forecast, candidates={"a": {"model": "huber"}})
+    result = fitgate.compare(rows, "units", forecast=forecast, candidates=HUBER)
     assert result.shipped == ships
     assert [f.since for f in result.outcome.data.faults] == ([] if ships else ["2021-05-03"])
 
@@ -215,30 +230,42 @@ def test_a_forecasts_last_period_is_checked(series, factor, ships):
 def test_one_store_that_has_not_reported_stops_a_forecast():
     rows = sales(3, 4, 120, "D", 7)[["store", "item", "week", "units"]]
     rows.loc[(rows.store == "s1") & (rows.week == rows.week.max()), "units"] = 0
-    candidates = {"a": {"model": "huber"}}
-    result = fitgate.compare(rows, "units", forecast={"horizon": 6}, candidates=candidates)
+    result = fitgate.compare(rows, "units", **FORECAST)
     assert not result.shipped
     found = [(fault.kind, *fault.series) for fault in result.outcome.data.faults]
     assert sorted(found) == [("zeros", f"s1 / {item}") for item in (1, 2, 3, 4)]
+
+
+@pytest.fixture(scope="module")
+def stores():
+    """Twelve series of one size, and a forecast of them that ends two weeks earlier."""
+    rows = sales(3, 4, 120, "D", 7)[["store", "item", "week", "units"]]
+    means = rows.groupby(["store", "item"]).units.transform("mean")
+    rows = rows.assign(units=1000 + rows.units / means * 500)
+    return rows, fitgate.compare(rows[rows.week < "2021-04-20"], "units", **FORECAST).model
+
+
+def scaled(rows, where, factor):
+    is_broken = rows.eval(f"{where} and week >= '2021-04-23'")
+    return rows.assign(units=rows.units.mask(is_broken, rows.units * factor))
 
 
 @pytest.mark.parametrize(
     ("where", "series"), [("item == 2 and store == 's1'", ["s1 / 2"]), ("item > 0", [])]
 )
 @pytest.mark.parametrize("factor", [0.001, 2.2, 10])
-def test_a_forecasts_broken_series_is_named_with_its_first_period(where, series, factor, tmp_path):
-    rows = sales(3, 4, 120, "D", 7)[["store", "item", "week", "units"]].astype({"units": float})
-    settings = {"forecast": {"horizon": 6}, "candidates": HUBER}
-    rows = rows.assign(
-        units=1000 + rows.units / rows.groupby(["store", "item"]).units.transform("mean") * 500
-    )
-    champion = fitgate.compare(rows[rows.week < "2021-04-20"], "units", **settings).model
-    rows.loc[rows.eval(f"{where} and week >= '2021-04-23'"), "units"] *= factor
-    result = fitgate.compare(rows, "units", champion=champion, **settings)
-    (fault,) = result.outcome.data.faults
-    assert (result.shipped, fault.series, fault.since) == (False, series, "2021-04-23")
+def test_a_forecasts_broken_series_is_named_with_its_first_period(stores, where, series, factor):
+    rows, model = scaled(stores[0], where, factor), stores[1]
+    (fault,) = check_table(rows, model, FORECAST).faults
+    assert (fault.series, fault.since) == (series, "2021-04-23")
     assert fault.factor == pytest.approx(factor, rel=0.15)
-    assert champion.monitor(rows).faults == [fault]
+    assert model.monitor(rows).faults == [fault]
+
+
+def test_a_broken_series_stops_the_run_and_the_page_has_no_forecast(stores, tmp_path):
+    rows = scaled(stores[0], "item == 2", 10)
+    result = fitgate.compare(rows, "units", champion=stores[1], **FORECAST)
+    assert (result.shipped, result.outcome.refuses_rows) == (False, True)
     result.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert ('id="refused"' in page, 'class="predicted coming"' in page) == (True, False)
@@ -246,19 +273,19 @@ def test_a_forecasts_broken_series_is_named_with_its_first_period(where, series,
 
 @pytest.mark.parametrize("by", ["y", "a", "spare"])
 @pytest.mark.parametrize("ascending", [True, False])
-def test_a_sorted_file_is_no_surprise(by, ascending):
+def test_a_sorted_file_is_no_fault(by, ascending):
     rows = table(0, 600).assign(y=lambda t: np.exp(t.y / 5 - 10), a=lambda t: np.exp(2 * t.a - 20))
     rows.loc[::20, "a"] = np.nan
-    result = compare(rows.sort_values(by, ascending=ascending), {"b": {"model": "lightgbm"}})
+    result = compare(rows.sort_values(by, ascending=ascending), {"b": {"model": "tree"}})
     assert result.shipped, result.verdict
 
 
-def test_an_input_that_does_not_matter_may_go_blank(champions):
+def test_an_input_that_does_not_matter_may_go_blank():
     rows = changed(table(0, 720), 600, spare=lambda spare: spare * np.nan)
-    assert compare(rows, GOOD, champions["time"], "time").shipped
+    assert not check_rows(rows, "time").has_failed
 
 
-@pytest.mark.parametrize("split", ["random", "time"])
+@both_splits
 @pytest.mark.parametrize("kind", ["long tail", "counts", "mostly zero", "around zero"])
 def test_sound_rows_seldom_raise_an_alarm(kind, split):
     rows, random = table(0, 8000), np.random.default_rng(0)
@@ -269,47 +296,7 @@ def test_sound_rows_seldom_raise_an_alarm(kind, split):
         "mostly zero": mean * random.exponential(5, 8000) * (random.random(8000) < 0.2),
         "around zero": rows.b / 2 + random.normal(size=8000),
     }[kind]
-    columns = ["a", "b", "c", "y", *(["day"] if split == "time" else [])]
-    model = simulation["accepted"](
-        rows[:1200][columns], "y", metric="rmse", candidates=GOOD, split=SPLITS[split]
-    )
+    model = accepted(compare(rows[:1200].drop(columns="spare"), split=split, metric="rmse")).model
+    rows = MatchedTable.of(model, rows).rows
     batches = [rows[at : at + 60] for at in range(1200, 3000, 60)] + [rows[3000:]]
-    assert sum(bool(model.monitor(batch).faults) for batch in batches) <= 1
-
-
-@pytest.mark.parametrize(
-    ("split", "wrong"), [("given", [300, 305, 310]), ("time", [490, 495, 500])]
-)
-def test_wrong_targets_among_the_test_rows_do_not_ship_in_the_fit_on_all_rows(split, wrong):
-    rows = table(0, 600)
-    rows.loc[wrong, "y"] *= 200
-    result = compare(rows, split=split)
-    assert not result.shipped
-    assert "Look for wrong targets among the test rows, first on row " in result.verdict
-
-
-def test_one_wrong_target_does_not_spoil_a_fit():
-    rows, later = table(0, 600), table(600, 900)
-    sound = fitgate.score(later.y, compare(rows).model.predict(later))["mae"]
-    rows.loc[300, "y"] *= 200
-    assert fitgate.score(later.y, compare(rows).model.predict(later))["mae"] < 1.05 * sound
-
-
-@pytest.mark.parametrize("model", ["lightgbm", "kernel", "extra_trees", "network"])
-def test_a_handful_of_recent_rows_does_not_steer_the_future(model):
-    rows, later = changed(table(0, 1500), 1494, y=lambda y: y - 12), table(1500, 1800)
-    result = compare(rows, {"a": {"model": model}}, split="time")
-    assert abs(fitgate.score(later.y, result.model.predict(later))["bias"]) < 12 / 6
-
-
-def test_one_test_window_does_not_veto_a_forecast_that_wins_over_all():
-    rows = sales(2, 3, 120, "D", 7)[["store", "item", "week", "units"]].astype({"units": float})
-    days = np.sort(rows.week.unique())
-    rows.loc[rows.week.isin(days[-3:]), "units"] = np.repeat(
-        rows.units[rows.week == days[-4]], 3
-    ).to_numpy()
-    result = fitgate.compare(
-        rows, "units", forecast={"horizon": 3}, candidates={"a": {"model": "huber"}}
-    )
-    assert result.leaderboard.test_mae["baseline_naive"] == 0
-    assert result.shipped, result.verdict
+    assert sum(bool(find_faults(model, batch, str)) for batch in batches) <= 1

@@ -11,6 +11,7 @@ from fitgate.runtime.errors import some
 from fitgate.training.splits import Split
 from fitgate.training.subsets import checked_rows
 
+NAME = "Retraining on all rows does no harm"
 # The refit's in-sample MAE over the cross-validated MAE of the same rows, which is normally below
 # 1. The value is a judgement.
 MAX_REFIT_ERROR_RATIO = 1.5
@@ -36,7 +37,7 @@ def check_refit(comparison: Comparison, name: str) -> Check | None:
     worst = split.test[np.argsort(-np.abs(errors[split.test]), kind="stable")[:ROWS_NAMED]]
     places = map(dataset.report.locate, dataset.rows.index[worst])
     return Check(
-        name="Retraining on all rows does no harm",
+        name=NAME,
         status="failed" if refit_mae > limit else "passed",
         detail=f"retrained with the test rows, its MAE on the other rows is {mae.show(refit_mae)}, "
         f"against {mae.show(cv_mae)} in cross-validation",
