@@ -49,7 +49,7 @@ def test_a_context_ends_at_its_origin_and_its_known_columns_a_horizon_later():
     given = Forecast(time="t", series=[], known=["price", "deal"], horizon=2, season=1)
     panel = make_panel(typed(table), "y", [], given)
     rows = horizon_rows(panel, series=np.array([0]), origins=np.array([5]))
-    context = context_of(with_panel(rows, panel), most_periods=4)
+    context = context_of(with_panel(rows, panel), max_periods=4)
     assert context.target.tolist() == [102, 103, 104, 105]
     assert context.known["price"].tolist() == [12, 13, 14, 15, 16, 17]
     assert context.known["deal"].tolist() == list("cdefgh")

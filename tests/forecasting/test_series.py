@@ -10,7 +10,7 @@ from fitgate.forecasting.origins import backtest
 from fitgate.forecasting.specs import guess_keys, make_panel
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.series import Local
-from fitgate.runtime.series.ahead import ahead
+from fitgate.runtime.series.ahead import future_rows
 from fitgate.runtime.series.rows import NAIVE, ORIGIN, PANEL, SEASONAL, SERIES, STEP, history_needed
 from fitgate.training.splits import TEST
 
@@ -119,7 +119,7 @@ def test_stores_that_closed_are_neither_tested_on_earlier_dates_nor_forecast():
     made = backtest(panel, 3, 0)
     tested = panel.times(made.rows[SERIES].to_numpy(), made.split.groups)[made.split.test]
     assert set(tested) == set(table.week.unique()[-4:].to_numpy())
-    assert set(ahead(panel.spec, panel.table(200), None, None).index.store) == {"s0"}
+    assert set(future_rows(panel.spec, panel.table(200), None, None).index.store) == {"s0"}
 
 
 @pytest.mark.parametrize("method", ["theta", "ets"])
@@ -131,7 +131,7 @@ def test_a_statistical_model_carries_a_season_on_and_bears_odd_series(method):
         for name, y in odd.items()
     ]
     panel = panel_of(pd.concat(parts), season=4)
-    coming = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None)
+    coming = future_rows(panel.spec, panel.table(history_needed(panel.spec)), None, None)
     predicted = pd.Series(Local(method, 4, 96).predict(coming.rows), coming.index.id)
     assert predicted["wave"].tolist() == pytest.approx([10, 20, 30, 15], rel=0.02)
     assert (predicted["flat"] == 0).all()
@@ -145,25 +145,27 @@ def test_newer_history_gives_the_rows_that_the_whole_table_would():
     old = panel_of(table[table.week < times[-10]], **settings)
     newer, plans = table[table.week.between(times[-12], times[-5])], table[table.week > times[-8]]
     stored = old.table(history_needed(old.spec))
-    coming = ahead(old.spec, stored, typed(newer), typed(plans.drop(columns=["units", "visits"])))
-    expected = ahead(whole.spec, whole.table(400), None, None)
+    coming = future_rows(
+        old.spec, stored, typed(newer), typed(plans.drop(columns=["units", "visits"]))
+    )
+    expected = future_rows(whole.spec, whole.table(400), None, None)
     pd.testing.assert_frame_equal(coming.index, expected.index)
     pd.testing.assert_frame_equal(
         *(c.rows.drop(columns=[ORIGIN, PANEL]) for c in (coming, expected))
     )
 
     with pytest.raises(FitgateError, match=r'has no "promo" for week.*--future'):
-        ahead(old.spec, stored, typed(newer), None)
+        future_rows(old.spec, stored, typed(newer), None)
     with pytest.raises(FitgateError, match="Add the periods between"):
-        ahead(old.spec, stored, typed(table[table.week > times[-3]]), None)
+        future_rows(old.spec, stored, typed(table[table.week > times[-3]]), None)
 
 
 def test_a_daily_series_is_told_of_last_years_peak():
     table = sales(1, 1, 500, "D", 7)[["week", "units"]]
     table.loc[500 - 364 + 1, "units"] *= 10  # 52 weeks before the second day ahead.
     panel = panel_of(table)
-    rows = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None).rows
-    assert (rows["units: weekday last year"] > 10).tolist() == [False, True, False, False]
+    rows = future_rows(panel.spec, panel.table(history_needed(panel.spec)), None, None).rows
+    assert (rows["units: anomaly last year"] > 10).tolist() == [False, True, False, False]
 
 
 def test_a_series_that_newer_history_does_not_name_had_zeros_or_is_left_out():
@@ -173,7 +175,7 @@ def test_a_series_that_newer_history_does_not_name_had_zeros_or_is_left_out():
 
     def coming(gaps, rows=table):
         old = panel_of(rows[~is_new], gaps=gaps)
-        return ahead(old.spec, old.table(history_needed(old.spec)), newer, None)
+        return future_rows(old.spec, old.table(history_needed(old.spec)), newer, None)
 
     sparse = table.assign(units=table.units * (table.index % 3 > 0))
     assert coming("zero", sparse).rows[NAIVE].tolist() == [newer.units.item()] * 4 + [0] * 4
@@ -190,7 +192,7 @@ def test_newer_history_needs_times_and_values(blanked, message):
     panel = panel_of(table)
     history = table.assign(**{blanked: table[blanked].where(table.index < 0)})
     with pytest.raises(FitgateError, match=message):
-        ahead(panel.spec, panel.table(10), history, None)
+        future_rows(panel.spec, panel.table(10), history, None)
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,6 @@ from fitgate.runtime.times.zones import (
 from fitgate.tables.cleaning import Cleaned, clean_table, no_key
 from fitgate.tables.extending import read_rows
 
-MOSTLY_ZERO = 0.5  # Above this share of zeros the median is zero, and MAE aims at the median.
-
 
 def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cleaned, Panel]:
     """Clean the table, settle the forecast's spec, and return the rows and their panel.
@@ -47,13 +45,13 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
     rows, report = cleaned.rows, cleaned.report
     if report.rows_kept < report.rows_read:
         rows = _with_blanks(cleaned, time, params.data, frame)
-    clock = next(column for column in cleaned.schema.features if column.name == time)
-    rows, clock, keys = _settle_zone(rows, clock, keys)
+    time_column = next(column for column in cleaned.schema.features if column.name == time)
+    rows, time_column, keys = _settle_zone(rows, time_column, keys)
     rows = _one_blank_a_period(rows, cleaned.rows.index, [*series, time])
     others = {name: kind for name, kind in report.features.items() if name not in kinds}
     past = [name for name, kind in others.items() if kind in ("number", "category")]
     try:
-        panel = make_panel(rows, target, past, keys, keys.zone or clock.zone)
+        panel = make_panel(rows, target, past, keys, keys.zone or time_column.zone)
     except FitgateError as error:
         if not (undated := report.rows_dropped.get(no_key(time))):
             raise
@@ -66,7 +64,7 @@ def clean_series(params: Params, frame: pd.DataFrame | None = None) -> tuple[Cle
         name: "a date or text, which a forecast cannot use" for name in others if name not in past
     }
     used = (column for column in cleaned.schema.features if column.name not in unused)
-    features = tuple(clock if column.name == time else column for column in used)
+    features = tuple(time_column if column.name == time else column for column in used)
     changes = {
         "features": {column.name: column.kind for column in features},
         "left_out": report.left_out | unused,
@@ -147,10 +145,10 @@ def _settle_zone(
 def _with_blanks(
     cleaned: Cleaned, time: str, data: Data, frame: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """The rows, and those that cleaning dropped, without their targets.
+    """Return the rows, with those that cleaning dropped put back without their targets.
 
-    A blank or rejected value is unknown, which a period with no row need not be; and rows after
-    the last value hold the plans.
+    A blank or rejected target is missing, whereas a period with no row may mean zero. And the rows
+    after the last target hold the planned values of the `known` columns.
     """
     schema, rows = cleaned.schema, cleaned.rows
     every = read_rows(Path(data.path or "") if frame is None else frame, data, schema)[0]
@@ -166,7 +164,7 @@ def _one_blank_a_period(rows: pd.DataFrame, kept: pd.Index, cell: list[str]) -> 
 
 
 def _kind_of_time(cleaned: Cleaned, time: str) -> Kind:
-    """Return "date" or "number". Digits are numbers if some, such as 202313, are no months."""
+    """Return "date" or "number". 202312 is a number if another, like 202313, is no month."""
     times = cleaned.rows[time]
     forms = [column.form for column in cleaned.schema.features if column.name == time]
     has_others = times.hasnans or cleaned.report.rows_dropped.get(no_key(time))
@@ -184,13 +182,13 @@ def _kind(name: str, known: pd.Series) -> Kind:
 
 
 def _notices(panel: Panel) -> list[str]:
-    seen, live = panel.seen[:, -1], panel.live[:, -1]
+    counts, live = panel.counts[:, -1], panel.live[:, -1]
+    is_median_zero = 2 * (panel.values == 0).sum(axis=1) > counts
     findings = {
-        "Ended, so not forecast": ~live & (seen > 0),
-        "No value yet, so not forecast": seen == 0,
-        "Too new to be tested, but forecast": live & (seen <= panel.spec.horizon),
-        "Mostly zero, where MASE and MAE favour a forecast of zero": live
-        & ((panel.values == 0).sum(axis=1) > MOSTLY_ZERO * seen),
+        "Ended, so not forecast": ~live & (counts > 0),
+        "No value yet, so not forecast": counts == 0,
+        "Too new to be tested, but forecast": live & (counts <= panel.spec.horizon),
+        "Mostly zero, where MASE and MAE favour a forecast of zero": live & is_median_zero,
     }
     notices = [
         f"{finding}: {panel.listed(which)}." for finding, which in findings.items() if which.any()
@@ -200,7 +198,7 @@ def _notices(panel: Panel) -> list[str]:
             "The series end at different times, so each is tested on and forecast from its own "
             "last period. If those that stop early have ended, set forecast.ends to together."
         )
-    elif live.sum() < (seen > 0).sum() / 2:
+    elif live.sum() < (counts > 0).sum() / 2:
         notices.append(
             "Most series have ended. If they share no calendar, and each is to be forecast from "
             "its own last period, set forecast.ends to apart."

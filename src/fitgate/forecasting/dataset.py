@@ -14,18 +14,11 @@ from fitgate.runtime.card import Scope
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
 from fitgate.runtime.privacy import common_labels
+from fitgate.runtime.series.batch import window_length
 from fitgate.runtime.series.history import with_panel
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
-from fitgate.runtime.series.rows import (
-    NAIVE,
-    ORIGIN,
-    RECENT,
-    SEASONAL,
-    SERIES,
-    STEP,
-    history_needed,
-)
-from fitgate.runtime.series.window import window_length
+from fitgate.runtime.series.regressors import USUAL_VALUE_PERIODS
+from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.tables.cleaning import Cleaned
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Predictions, Spreads
@@ -33,7 +26,7 @@ from fitgate.training.fit_cache import Predictions, Spreads
 if TYPE_CHECKING:
     from fitgate.forecasting.problem import ForecastProblem
 
-ENOUGH_SERIES = 10  # To resample whole series. With fewer, a bootstrap's intervals are too narrow.
+MIN_SERIES_TO_RESAMPLE = 10  # With fewer, a bootstrap of whole series gives too narrow intervals.
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,7 @@ class SeriesDataset(Dataset):
         series = made.rows[SERIES].to_numpy()
         rows = made.rows.assign(**{time: panel.times(series, periods)})
         rows = rows.astype({time: cleaned.rows[time].dtype})
-        rows.index = cleaned.rows.index[_latest_places(panel, series, periods)]
+        rows.index = cleaned.rows.index[_table_rows(panel, series, periods)]
         how = how.model_copy(update={"method": "time", "column": time})
         return cls(
             rows, cleaned.schema, cleaned.report, made.split, how, cleaned.rows, panel, made.scales
@@ -80,7 +73,7 @@ class SeriesDataset(Dataset):
 
     @property
     def features(self) -> pd.DataFrame:
-        # A key that only names its series has a learner repeat each one's past luck.
+        # A lone key only identifies the series, so a learner would overfit each one's past errors.
         lone = self.spec.series if len(self.spec.series) == 1 else ()
         rows = self.rows.drop(columns=[self.spec.target, self.spec.time, *lone])
         return with_panel(rows, self.panel)
@@ -121,15 +114,15 @@ class SeriesDataset(Dataset):
         return ForecastProblem(**fields, panel=self.panel, mase_scales=self.scales, table=table)
 
     def band(self, errors: pd.DataFrame, level: float) -> Band:
-        in_spreads = (errors["actual"] - errors["predicted"]) / errors["spread"]
+        normalised = (errors["actual"] - errors["predicted"]) / errors["spread"]
         at = Origins(errors["origin"].to_numpy(), errors["step"].to_numpy())
-        return calibrate_forecasts(in_spreads.to_numpy(), at, level)
+        return calibrate_forecasts(normalised.to_numpy(), at, level)
 
     def errors(self, predictions: Predictions, spreads: Spreads, scope: Scope) -> pd.DataFrame:
         """Each forecast also has its `series`, `origin` and `step`."""
         errors = super().errors(predictions, spreads, scope)
-        places = self.rows[[SERIES, ORIGIN, STEP]].to_numpy(int)[errors.index]
-        return errors.assign(series=places[:, 0], origin=places[:, 1], step=places[:, 2])
+        series, origin, step = self.rows[[SERIES, ORIGIN, STEP]].to_numpy(int)[errors.index].T
+        return errors.assign(series=series, origin=origin, step=step)
 
     def rows_learnt(self, scope: Scope) -> int:
         panel = self.panel
@@ -146,9 +139,9 @@ class SeriesDataset(Dataset):
         return np.where(places < 0, np.nan, values.to_numpy()[places])
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
-        """A block is a series or, where there are few, a stretch of one."""
+        """A bootstrap resamples whole series or, where there are few, stretches of each."""
         series: np.ndarray = self.series[rows]
-        if len(np.unique(series)) >= ENOUGH_SERIES:
+        if len(np.unique(series)) >= MIN_SERIES_TO_RESAMPLE:
             return series
         stretches = self.split.blocks(rows)
         return np.asarray(series * (stretches.max() + 1) + stretches)
@@ -159,8 +152,9 @@ class SeriesDataset(Dataset):
         They reach further back for the target than for the other columns, which are blank before.
         """
         spec, panel, columns = self.spec, self.panel, {}
+        window = max(window_length(spec), at_least)
         for name, grid in panel.columns.items():
-            periods = max(window_length(spec), at_least) if name in spec.known else RECENT
+            periods = window if name in spec.known else USUAL_VALUE_PERIODS
             is_read = np.arange(grid.shape[1]) > panel.present - periods
             columns[name] = np.where(is_read, grid, np.nan)
         rows = replace(panel, columns=columns).table(max(history_needed(spec), at_least))
@@ -172,17 +166,15 @@ class SeriesDataset(Dataset):
         features = []
         for column in self.schema.features:
             if column.labels:
-                kept = {
-                    *common_labels(self.table[column.name]).index,
-                    *history[column.name].unique(),
-                }
+                common = common_labels(self.table[column.name]).index
+                kept = {*common, *history[column.name].unique()}
                 labels = tuple(label for label in column.labels if label in kept)
                 column = column.model_copy(update={"labels": labels})
             features.append(column)
         return self.schema.model_copy(update={"features": tuple(features)})
 
 
-def _latest_places(panel: Panel, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
+def _table_rows(panel: Panel, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
     """Return the table's row for each series and period; for a zero with no row, the one before."""
     has_row = np.where(panel.places < 0, 0, np.arange(panel.places.shape[1]))
     latest = np.maximum.accumulate(has_row, axis=1)

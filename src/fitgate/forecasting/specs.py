@@ -10,16 +10,22 @@ from fitgate.config import Forecast
 from fitgate.runtime.cells.text import find_column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
-from fitgate.runtime.series.smoothing import divide, fading_mean
+from fitgate.runtime.series.smoothing import divide, nancount, nanmean
 from fitgate.runtime.times.inference import infer_frequency
 
-USUAL_SEASONS = (4, 7, 12, 24, 52)
-LONGEST_GUESSED_SEASON = 400  # A feature window spans four seasons, so a longer one is slow.
-SERIES_FOR_SEASON = 2000  # Enough to show a season, and it bounds the time.
-LEAST_AUTOCORRELATION = 0.08  # A weaker season is not worth modelling, however sure it is.
-NEAR_BEST = 0.85  # Twice a season repeats about as well as the season does, so the shorter wins.
-KEY_GAIN = 1.1  # A key must tell this many times as many rows apart as the keys before it.
-KEY_CONTINUITY = 0.6  # A further key of numbers must leave this share of the runs unbroken.
+# Guessing the season.
+MAX_GUESSED_SEASON = 400  # The window of history spans four seasons, so a longer one is slow.
+USUAL_SEASONS = (4, 7, 12, 24, 52)  # Those that are tried where the times are period numbers.
+MAX_SERIES_SAMPLED = 2000  # Enough to show a season, and it bounds the time.
+MIN_AUTOCORRELATION = 0.08  # A weaker season is not worth modelling, however significant.
+MIN_STANDARD_ERRORS = 3  # More than the usual 2, since several lags are tried.
+MIN_SHARE_OF_BEST = 0.85  # A multiple of the season correlates about as well, so the shorter wins.
+
+# Guessing the time and the keys.
+MIN_COUNTED_PERIODS = 11  # Fewer consecutive whole numbers may well be a rating or a code.
+MIN_ROWS_PER_KEY_VALUE = 3  # A column with more distinct values is an id or a measurement.
+MIN_KEY_GAIN = 1.1  # A key must tell this many times as many rows apart as the keys before it.
+MIN_KEY_CONTINUITY = 0.6  # A further numeric key must keep this share of the consecutive periods.
 _PARTS_OF_A_TIME = {"year", "quarter", "month", "week", "day", "hour"}
 _PERIOD = re.compile(
     r"(^|[^a-z])(t|ds|time|period|step|date|year|quarter|month|week|day|hour)(?![a-z])"
@@ -87,7 +93,7 @@ def make_panel(
         )
     panel = Panel.of(spec.align(rows), spec)
     season = min(cycles, default=1) if frequency.unit != "number" else _guess_season(panel)
-    season = given.season or (season if season <= LONGEST_GUESSED_SEASON else 1)
+    season = given.season or (season if season <= MAX_GUESSED_SEASON else 1)
     return replace(panel, spec=spec.model_copy(update={"season": season}))
 
 
@@ -103,7 +109,8 @@ def _guess_time(rows: pd.DataFrame) -> str:
     dates = [name for name in rows if rows[name].dtype.kind == "M"]
     whole = [name for name in rows if _is_whole(rows[name].dropna())]
     named = [name for name in whole if _PERIOD.search(name.lower())]
-    counting = [n for n in whole if 10 < rows[n].nunique() == rows[n].max() - rows[n].min() + 1]
+    spans = {name: rows[name].max() - rows[name].min() + 1 for name in whole}
+    counting = [n for n in whole if MIN_COUNTED_PERIODS <= rows[n].nunique() == spans[n]]
     choices = dates or named or (counting if len(counting) == 1 else [])
     if not choices:
         raise FitgateError(
@@ -117,13 +124,15 @@ def guess_series(times: pd.Series, others: pd.DataFrame) -> tuple[str, ...]:
     """Return the columns that tell the rows of one time apart, and whose values last over time.
 
     Keys are added greedily until no series has two rows at one time. A price or a flag tells rows
-    apart too, but would cut the series into scraps.
+    apart too, but would cut the series into fragments. So labels are preferred to numbers, and
+    then the column that leaves most periods consecutive.
     """
     periods = times.factorize(sort=True)[0]
     codes = {
         str(name): column.factorize(use_na_sentinel=False)[0]
         for name, column in others.items()
-        if (column.dtype.kind == "O" or _is_whole(column)) and column.nunique() <= len(times) / 3
+        if (column.dtype.kind == "O" or _is_whole(column))
+        and column.nunique() * MIN_ROWS_PER_KEY_VALUE <= len(times)
     }
 
     def occupancy_by(keys: list[str]) -> tuple[int, float]:
@@ -133,42 +142,42 @@ def guess_series(times: pd.Series, others: pd.DataFrame) -> tuple[str, ...]:
         return occupancy(series, periods)
 
     keys: list[str] = []
-    filled, following = occupancy_by(keys)
-    while filled < len(periods):
+    cells, continuity = occupancy_by(keys)
+    while cells < len(periods):
         ranks = {}
         for name in (name for name in codes if name not in keys):
-            then_filled, then_following = occupancy_by([*keys, name])
+            new_cells, new_continuity = occupancy_by([*keys, name])
             is_label = others[name].dtype.kind == "O"
-            lasts = is_label or not keys or then_following > KEY_CONTINUITY * following
-            if lasts and then_filled > KEY_GAIN * filled:
-                ranks[name] = is_label, round(then_following, 1), then_filled
+            lasts = is_label or not keys or new_continuity > MIN_KEY_CONTINUITY * continuity
+            if lasts and new_cells > MIN_KEY_GAIN * cells:
+                ranks[name] = is_label, round(new_continuity, 1), new_cells
         if not ranks:
             break
         keys.append(max(ranks, key=ranks.__getitem__))
-        filled, following = occupancy_by(keys)
-    for key in list(keys):  # A region says nothing that its store does not.
-        if occupancy_by([other for other in keys if other != key])[0] == filled:
+        cells, continuity = occupancy_by(keys)
+    for key in list(keys):  # Drop a key that another determines, as a store does its region.
+        if occupancy_by([other for other in keys if other != key])[0] == cells:
             keys.remove(key)
     return tuple(name for name in codes if name in keys)
 
 
 def occupancy(series: np.ndarray, periods: np.ndarray) -> tuple[int, float]:
-    """Count the distinct pairs of a series and a period, and the share that follow another pair."""
+    """Count the cells of series by periods that have a row, and the share that follow another."""
     cells = np.unique(series * (periods.max() + 2) + periods)
     return len(cells), float((np.diff(cells) == 1).sum() / len(cells))
 
 
 def _guess_season(panel: Panel) -> int:
-    """Return the usual season at which the series' changes are autocorrelated, or else 1."""
-    changes = np.diff(panel.values[:SERIES_FOR_SEASON, : -panel.spec.horizon])
-    standard_error = 1 / np.sqrt((~np.isnan(changes)).sum() + 1)
-    centred = np.nan_to_num(changes - fading_mean(changes)[:, None])
+    """Return the shortest usual lag at which the first differences are autocorrelated, or 1."""
+    differences = np.diff(panel.values[:MAX_SERIES_SAMPLED, : -panel.spec.horizon])
+    standard_error = 1 / np.sqrt(nancount(differences).sum() + 1)
+    centred = np.nan_to_num(differences - nanmean(differences)[:, None])
     centred = divide(centred, np.abs(centred).max(axis=1, keepdims=True, initial=0))  # No overflow.
-    variance = (centred**2).sum(axis=1)
-    autocorrelations = {
-        lag: float(divide((centred[:, lag:] * centred[:, :-lag]).sum(axis=1), variance).mean())
+    squares = (centred**2).sum(axis=1)
+    acf = {
+        lag: float(divide((centred[:, lag:] * centred[:, :-lag]).sum(axis=1), squares).mean())
         for lag in USUAL_SEASONS
     }
-    best = max(autocorrelations.values())
-    needed = max(LEAST_AUTOCORRELATION, 3 * standard_error, NEAR_BEST * best)
-    return next((lag for lag, found in autocorrelations.items() if found >= needed), 1)
+    near_best = MIN_SHARE_OF_BEST * max(acf.values())
+    needed = max(MIN_AUTOCORRELATION, MIN_STANDARD_ERRORS * standard_error, near_best)
+    return next((lag for lag in USUAL_SEASONS if acf[lag] >= needed), 1)

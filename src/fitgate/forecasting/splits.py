@@ -1,4 +1,4 @@
-"""The folds of a forecast."""
+"""The folds of a rolling-origin evaluation, which origins.py lays out."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from fitgate.training.splits import Split, sample_rows
 
-RUN_ROWS = 25  # Train scores sample runs of rows, since each origin costs some models a fit.
+SAMPLE_RUN_ROWS = 25  # Rows are sampled in runs, since a local model is fitted for each origin.
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class RollingSplit(Split):
     def seen_sample(self, most: int) -> np.ndarray:
         """Return some of the folds' scored rows, since only those carry their past."""
         rows = self.scored()[0]
-        runs = np.arange(len(rows)) // RUN_ROWS
-        return np.asarray(rows[np.isin(runs, sample_rows(np.unique(runs), most // RUN_ROWS))])
+        runs = np.arange(len(rows)) // SAMPLE_RUN_ROWS
+        sampled = sample_rows(np.unique(runs), most // SAMPLE_RUN_ROWS)
+        return np.asarray(rows[np.isin(runs, sampled)])
 
     def refit_sample(self, most: int) -> np.ndarray:
         return np.empty(0, int)  # No row is both learnt from and scored.

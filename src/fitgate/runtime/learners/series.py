@@ -1,4 +1,4 @@
-"""Learners for forecasts: one model for all series, or a statistical one for each."""
+"""Learners for forecasts: a global model of all series, or a local statistical model of each."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +8,10 @@ import pandas as pd
 
 from ..series.outliers import without_outliers
 from ..series.rows import BASE, PAST, SCALE, STEP, learner_columns
-from ..series.smoothing import fading_mean
-from ..series.statistical import holt_winters, theta
+from ..series.smoothing import nancount, nanmean
+from ..series.theta_ets import INITIAL_VALUES, holt_winters, theta
 
-FEWEST_VALUES = 10  # With fewer, a starting level and trend are mostly noise.
-BATCH_CELLS = 20_000  # Series times their season and horizon, which bounds the memory.
+MAX_LOCAL_CELLS = 20_000  # Series at a time, times season plus horizon. It bounds the memory.
 METHODS = {"theta": theta, "ets": holt_winters}
 COMBINATIONS = ("combined_mean", "combined_median")
 
@@ -28,29 +27,29 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Relative:
-    """One model for all series, which predicts the distance from the base forecast in scales."""
-
-    learner: Any
-    shift: float
-    start: "Combination | None" = None  # What the learner corrects, unless it is one itself.
-
-    def predict(self, x: pd.DataFrame) -> np.ndarray:
-        distance = self.learner.predict(learner_columns(x)) + self.shift
-        if self.start:
-            distance = distance + self.start.predict(x)
-        return np.asarray(x[BASE] + x[SCALE] * distance)
-
-
-@dataclass(frozen=True)
 class Combination:
-    """A weighted sum of some columns."""
+    """A linear forecast combination, which predicts the base forecast's scaled error."""
 
     columns: tuple[str, ...]
     weights: np.ndarray
 
     def predict(self, x: pd.DataFrame) -> np.ndarray:
         return np.asarray((x[list(self.columns)].to_numpy(float) * self.weights).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Global:
+    """One model of all series: the base forecast, corrected by a combination and then a learner."""
+
+    combination: Combination
+    learner: Any = None  # Fitted to the combination's residuals.
+    shift: float = 0.0  # Calibrates a learner of a quantile.
+
+    def predict(self, x: pd.DataFrame) -> np.ndarray:
+        correction = self.combination.predict(x)
+        if self.learner is not None:
+            correction = correction + (self.learner.predict(learner_columns(x)) + self.shift)
+        return np.asarray(x[BASE] + x[SCALE] * correction)
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,10 @@ class QuantileOffset:
 
 @dataclass(frozen=True)
 class Local:
-    """A statistical model of each series. It is fitted as it predicts, on the past in the rows."""
+    """Theta or ETS, fitted to each series' past as it predicts.
+
+    The base forecast stands in where a series is too short or all zeros, or a forecast overflows.
+    """
 
     method: str
     season: int
@@ -77,12 +79,12 @@ class Local:
         which, packed = x[PAST].factorize()
         steps = x[STEP].to_numpy(int)
         horizon = int(steps.max(initial=1))
-        ahead = np.full((len(packed), horizon), np.nan)
-        size = 1 + BATCH_CELLS // (self.season + horizon)
+        forecasts = np.full((len(packed), horizon), np.nan)
+        size = 1 + MAX_LOCAL_CELLS // (self.season + horizon)
         for start in range(0, len(packed), size):
             past = np.array([self._unpack(values) for values in packed[start : start + size]])
-            ahead[start : start + size] = self._forecast(past, horizon)
-        predicted = ahead[which, steps - 1]
+            forecasts[start : start + size] = self._forecast(past, horizon)
+        predicted = forecasts[which, steps - 1]
         return np.asarray(np.where(np.isfinite(predicted), predicted, x[BASE]))
 
     def _unpack(self, packed: bytes) -> np.ndarray:
@@ -90,17 +92,16 @@ class Local:
         return np.concatenate([np.full(self.window - len(values), np.nan), values])
 
     def _forecast(self, past: np.ndarray, horizon: int) -> np.ndarray:
-        """Return each series' forecasts, or NaN where it has too few values."""
+        """Return each series' forecasts, or NaN. One with under two seasons is fitted with none."""
         if self.is_week:
             past = without_outliers(past, self.season)
-        size = fading_mean(np.abs(past))[:, None]
-        seen = (~np.isnan(past)).sum(axis=1)
-        is_enough = (seen >= FEWEST_VALUES) & (size[:, 0] > 0)
-        shows_season = seen >= self.season + max(self.season, FEWEST_VALUES)
-        ahead = np.full((len(past), horizon), np.nan)
-        for season, has_it in ((self.season, shows_season), (1, ~shows_season)):
-            if (own := is_enough & has_it).any():
-                with np.errstate(all="ignore"):  # A forecast that overflows is not used.
-                    made = METHODS[self.method](past[own] / size[own], season, horizon)
-                    ahead[own] = made * size[own]
-        return ahead
+        n, size = nancount(past), nanmean(np.abs(past))[:, None]
+        can_fit = (n >= INITIAL_VALUES) & (size[:, 0] > 0)
+        is_seasonal = n >= self.season + max(self.season, INITIAL_VALUES)
+        forecasts = np.full((len(past), horizon), np.nan)
+        for season, own in ((self.season, can_fit & is_seasonal), (1, can_fit & ~is_seasonal)):
+            if own.any():
+                with np.errstate(all="ignore"):
+                    relative = METHODS[self.method](past[own] / size[own], season, horizon)
+                    forecasts[own] = relative * size[own]
+        return forecasts

@@ -1,4 +1,4 @@
-"""What to do about a period with no row, or with several.
+"""The advice in an error about a period with no row, or with several.
 
 Filling or combining periods alters the data, so causes that need neither are named first.
 `is_new` says that the rows were given to a trained model, whose settings are fixed.

@@ -6,88 +6,93 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError, quote
+from .batch import window_length
 from .history import with_panel
 from .panel import ForecastSpec, Panel, number_series
 from .rows import SERIES, STEP, horizon_rows
-from .window import window_length
 
-# A series that a history does not name has had zeros, unless so many in a row are less likely.
-MIN_CHANCE_OF_NO_ROWS = 0.001
+# Under `gaps: zero`, a series that a newer history leaves out has had zeros, unless its share of
+# zeros makes so long a run of them less likely than this. Then the history is taken to be partial.
+MIN_ZERO_RUN_PROBABILITY = 0.001
 
 
 @dataclass(frozen=True)
-class Ahead:
-    """The periods to forecast: what names each one, its features, and notices for the user."""
+class Future:
+    """The periods to forecast: their keys and times, their features, and notices for the user."""
 
-    index: pd.DataFrame  # The series' keys and the time.
+    index: pd.DataFrame
     rows: pd.DataFrame
     notices: list[str]
 
 
-def ahead(
+def future_rows(
     spec: ForecastSpec,
     stored: pd.DataFrame,
     history: pd.DataFrame | None,
     future: pd.DataFrame | None,
-) -> Ahead:
-    """Return the next periods of each live series. All three tables are typed.
+) -> Future:
+    """Return the next periods of each series that has not ended. All three tables are typed.
 
     `stored` is the history that the model carries. The caller's `history` overrides it, and
     `future` gives the columns that are known in advance.
     """
     table = stored if history is None else _merge_history(spec, stored, spec.align(history))
     if future is not None:
-        _need_times(spec, future, "future")
-        valued, future = table[spec.target].notna(), spec.align(future)
-        future = future[~_is_among(spec, future, table[valued])]
-        table = stack(table[valued | ~_is_among(spec, table, future)], future)
+        _require_times(spec, future, "future")
+        table = _merge_plans(spec, table, spec.align(future))
     panel = Panel.of(table, spec, is_new=True)
-    live, new = panel.live[:, -1], panel.seen[:, -1] == 0
+    live, new = panel.live[:, -1], panel.counts[:, -1] == 0
     left_out = {"have no history": new, "have ended": ~live & ~new}
     notices = [
         f"Left out {panel.listed(which)} that {why}."
         for why, which in left_out.items()
         if which.any()
     ]
-    every = number_series(stack(stored, panel.keys), spec.series)[1]
-    if unnamed := len(every) - len(panel.keys):
+    all_keys = number_series(stack(stored, panel.keys), spec.series)[1]
+    if unnamed := len(all_keys) - len(panel.keys):
         notices.append(f"Left out {unnamed:,} series that the history does not name.")
-    _need_known(panel)
+    _require_known(panel)
     series = np.flatnonzero(live)
     rows = horizon_rows(panel, series, np.full(len(series), panel.present))
     index = panel.index(rows[SERIES].to_numpy(), panel.present + rows[STEP].to_numpy(int))
-    return Ahead(index, with_panel(rows, panel), notices)
+    return Future(index, with_panel(rows, panel), notices)
 
 
 def _merge_history(spec: ForecastSpec, stored: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
     """Return `history` with the stored periods before it, and the stored plans after it."""
     time, target = spec.time, spec.target
-    _need_times(spec, history, "history")
+    _require_times(spec, history, "history")
     if history[target].isna().all():
         raise FitgateError(f"The history has no value of {quote(target)}.")
     both = stack(stored, history)
-    is_old = np.arange(len(both)) < len(stored)
+    is_stored = np.arange(len(both)) < len(stored)
+    has_value = both[target].notna().to_numpy()
     periods = pd.Series(spec.frequency.periods(both[time]))
-    valued = both[target].notna().to_numpy()
-    given = periods.where(~is_old & valued)
-    if spec.ends == "together" and given.min() > (end := periods[is_old & valued].max()) + 1:
-        first, last = (spec.frequency.label(int(period)) for period in (given.min(), end))
+    given = periods.where(~is_stored & has_value)
+    start, end, stored_end = given.min(), given.max(), periods[is_stored & has_value].max()
+    if spec.ends == "together" and start > stored_end + 1:
         raise FitgateError(
-            f"The history begins at {first}, and the model's own ends at {last}. "
-            "Add the periods between them."
+            f"The history begins at {spec.frequency.label(int(start))}, and the model's own ends "
+            f"at {spec.frequency.label(int(stored_end))}. Add the periods between them."
         )
+
+    # The span that the history covers for each row's series, or NaN if it leaves the series out.
     series = number_series(both, spec.series)[0]
-    spans = given.groupby(series)
-    first, last = spans.transform("min"), spans.transform("max")
+    first, last = given.groupby(series).transform("min"), given.groupby(series).transform("max")
     if spec.gaps == "zero":
-        # No row means zero, but a series that always sells is absent because the file is partial.
-        zeros = (both[target] == 0)[is_old & valued].groupby(series[is_old & valued]).mean()
-        chance = zeros.reindex(series).to_numpy() ** (given.max() - given.min() + 1)
-        is_zero = first.notna() | (chance > MIN_CHANCE_OF_NO_ROWS)
-        first, last = first.mask(is_zero, given.min()), last.mask(is_zero, given.max())
-    is_earlier = periods < first
-    is_plan = ~valued & (periods > last) & ~_is_among(spec, both, history)
-    return both[~is_old | is_earlier | is_plan]
+        is_zero = (both[target] == 0).where(is_stored & has_value).astype(float)
+        run_probability = is_zero.groupby(series).transform("mean") ** (end - start + 1)
+        is_covered = first.notna() | (run_probability > MIN_ZERO_RUN_PROBABILITY)
+        first, last = first.mask(is_covered, start), last.mask(is_covered, end)
+    is_plan = ~has_value & (periods > last) & ~_is_among(spec, both, history)
+    return both[~is_stored | (periods < first) | is_plan]
+
+
+def _merge_plans(spec: ForecastSpec, table: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """Add plans to a table. They replace its earlier plans, but no row that has a target."""
+    has_value = table[spec.target].notna()
+    plans = plans[~_is_among(spec, plans, table[has_value])]
+    return stack(table[has_value | ~_is_among(spec, table, plans)], plans)
 
 
 def stack(*tables: pd.DataFrame) -> pd.DataFrame:
@@ -105,7 +110,7 @@ def _is_among(spec: ForecastSpec, rows: pd.DataFrame, others: pd.DataFrame) -> n
     return np.isin(cells[: len(rows)], cells[len(rows) :])
 
 
-def _need_times(spec: ForecastSpec, table: pd.DataFrame, name: str) -> None:
+def _require_times(spec: ForecastSpec, table: pd.DataFrame, name: str) -> None:
     if (blank := table[spec.time].isna()).any():
         raise FitgateError(
             f"The {name}, row {table.index[blank][0]}: {quote(spec.time)} is blank or cannot be "
@@ -113,7 +118,7 @@ def _need_times(spec: ForecastSpec, table: pd.DataFrame, name: str) -> None:
         )
 
 
-def _need_known(panel: Panel) -> None:
+def _require_known(panel: Panel) -> None:
     """Refuse to forecast without the coming values of a column in `forecast.known`.
 
     A blank passes only in a row that was given, and in a column that has had blanks lately.
@@ -121,7 +126,8 @@ def _need_known(panel: Panel) -> None:
     length, live = panel.present + 1, panel.live[:, -1:]
     for name in panel.spec.known:
         blank = np.isnan(panel.columns[name])
-        if (blank[:, :length] & ~np.isnan(panel.values))[:, -window_length(panel.spec) :].any():
+        past_blanks = blank[:, :length] & ~np.isnan(panel.values)
+        if past_blanks[:, -window_length(panel.spec) :].any():
             blank &= panel.places < 0
         blank[:, :length] = False
         panel.refuse(

@@ -1,4 +1,4 @@
-"""The part of a model that forecasts: its series' recent history, and the way to carry them on.
+"""The part of a model that forecasts: from its series' recent history, or from a newer one.
 
 Later versions of fitgate call `forecast` and `forecast_rows` on the copy that a model carries, so
 those two only ever gain optional arguments.
@@ -16,7 +16,7 @@ from ..cells.columns import Column
 from ..cells.schema import Schema
 from ..cells.text import free_name, match_column
 from ..intervals import quantile_columns
-from .ahead import ahead
+from .ahead import future_rows
 from .panel import ForecastSpec
 from .totals import Totals, total_keys
 
@@ -65,10 +65,10 @@ class Forecaster:
         for name, table in tables.items():
             if table is not None:
                 columns = columns_of(self.spec, self.schema)[name]
-                tables[name], about = self.schema.read(table, columns)
-                notices += about
-        forecasts, about = self.forecast_rows(**tables, **asked)
-        for notice in notices + about:
+                tables[name], on_reading = self.schema.read(table, columns)
+                notices += on_reading
+        forecasts, on_series = self.forecast_rows(**tables, **asked)
+        for notice in notices + on_series:
             logging.getLogger("fitgate").warning(notice)
         return forecasts
 
@@ -82,10 +82,10 @@ class Forecaster:
         """Return the forecasts from typed rows, or their totals, and notices of series left out."""
         levels = quantile_columns(quantiles)
         keys = self.spec.series if by is None else total_keys(self.spec, by)
-        coming = ahead(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
+        coming = future_rows(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
         index, outputs = coming.index, self.compute(coming.rows, levels)
         if keys != self.spec.series:
-            index, outputs = self.totals.add_up(coming, outputs, keys, levels)
+            index, outputs = self.totals.aggregate(coming, outputs, keys, levels)
         forecasts = beside(with_given_keys(index, keys), outputs)
         # Each series is in order already, which its times do not show when the clocks go back.
         forecasts = forecasts.sort_values(list(keys), kind="stable", ignore_index=True)

@@ -31,7 +31,7 @@ def with_panel(rows: pd.DataFrame, panel: Panel) -> pd.DataFrame:
     return rows.assign(**{PANEL: column})
 
 
-def context_of(rows: pd.DataFrame, most_periods: int) -> Context:
+def context_of(rows: pd.DataFrame, max_periods: int) -> Context:
     """Return the context of rows that share a series and an origin, and differ in their step.
 
     The rows' own values of the `known` columns override the panel's, so that shuffling a column
@@ -39,7 +39,7 @@ def context_of(rows: pd.DataFrame, most_periods: int) -> Context:
     """
     panel: Panel = rows[PANEL].iloc[0].panel
     series, origin = int(rows[SERIES].iloc[0]), int(rows[ORIGIN].iloc[0])
-    start = max(origin + 1 - most_periods, 0)
+    start = max(origin + 1 - max_periods, 0)
     start += int(np.isnan(panel.values[series, start : origin + 1]).argmin())
     periods = np.arange(start, origin + 1 + panel.spec.horizon)
     known = {}

@@ -16,8 +16,9 @@ from ..times.zones import is_doubled, mark_by_order, unmarked
 from .advice import on_gaps, on_repeats
 from .public_holidays import Holidays
 
-MOST_CELLS = 50_000_000  # Bounds the memory that a panel takes.
-LEAST_WAIT = 3  # A series has not ended until it has gone this many periods without a value.
+MAX_CELLS = 50_000_000  # Bounds the memory that a panel takes.
+# A series has ended once it has had no value for a horizon, or for this many periods if more.
+LEAST_WAIT = 3
 
 
 class ForecastSpec(Record):
@@ -33,7 +34,7 @@ class ForecastSpec(Record):
     frequency: Frequency = Field(alias="clock")  # The name that cards store it under.
     horizon: int
     season: int
-    cycles: tuple[int, ...] = ()  # Those of the calendar that the history was long enough for.
+    cycles: tuple[int, ...] = ()  # The calendar's seasonal periods that the history spans.
     gaps: Literal["zero", "unknown"] | None = None
     repeats: Literal["sum", "mean"] | None = None
     ends: Literal["together", "apart"] = "together"
@@ -42,7 +43,7 @@ class ForecastSpec(Record):
 
     @property
     def week(self) -> int:
-        """The periods in a week, if the history spans one and the season is it or a day; or 0."""
+        """The periods in a week, if the series have a daily or weekly season; otherwise 0."""
         week = self.frequency.per_week
         has_season = self.season > 1 and self.season in (week, self.frequency.per_day)
         return week if has_season and week in self.cycles else 0
@@ -62,12 +63,13 @@ class ForecastSpec(Record):
             return np.zeros(len(times), bool)
         periods = self.frequency.periods(times)
         holidays = Holidays.of(self.holidays, self.frequency, periods.min(), periods.max())
-        return np.asarray(holidays.distances()[0][periods - holidays.first] == 0)
+        return holidays.is_holiday(periods)
 
     def align(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Return typed rows in which an hour that the clock showed twice is one period or two.
+        """Return typed rows with the hour that repeats at the end of daylight saving resolved.
 
-        It is two where the frequency counts elapsed time. Every table of rows passes through here.
+        It is two periods where the frequency counts elapsed time, and otherwise one. Every table
+        of rows passes through here.
         """
         times, zone = rows[self.time], self.frequency.zone
         if zone:
@@ -79,7 +81,11 @@ class ForecastSpec(Record):
 
 @dataclass(frozen=True)
 class Panel:
-    """Every series' values and other columns, by period. Its methods take grid positions."""
+    """Every series' values and other columns, in grids of series by periods.
+
+    All series have their last period, the *present*, in the same column. The methods take a
+    series as its row of the grid, and a period as its column.
+    """
 
     spec: ForecastSpec
     keys: pd.DataFrame  # One row for each series.
@@ -88,7 +94,7 @@ class Panel:
     # The other columns go on for a horizon more. A label is its position in `labels`.
     columns: dict[str, np.ndarray]
     labels: dict[str, pd.Index]
-    places: np.ndarray  # The position of each period's row in the table, or -1.
+    places: np.ndarray  # For each cell, the position of its row in the table, or -1.
 
     @classmethod
     def of(cls, rows: pd.DataFrame, spec: ForecastSpec, *, is_new: bool = False) -> "Panel":
@@ -101,29 +107,30 @@ class Panel:
         y = rows[spec.target].to_numpy(float)
 
         # Line the series up so that each one's present is in the same column.
-        dated = pd.Series(np.where(np.isnan(y), np.nan, periods)).groupby(series)
-        starts, ends = dated.min().to_numpy(), dated.max().to_numpy()
+        with_target = pd.Series(np.where(np.isnan(y), np.nan, periods)).groupby(series)
+        starts, ends = with_target.min().to_numpy(), with_target.max().to_numpy()
         present = np.where(np.isnan(ends) | (spec.ends == "together"), np.nanmax(ends), ends)
         length = int(np.nanmax(present - starts)) + 1
         _refuse_too_large(rows[spec.time], len(keys), length, spec)
         first = present.astype(np.int64) - length + 1
+
+        # Find each row's cell.
         shape = len(keys), length + spec.horizon
         at = periods - first[series]
         inside = (at >= 0) & (at < shape[1])
         cells = np.ravel_multi_index((series[inside], at[inside]), shape)
         places = np.full(shape, -1, np.int32)
         places.flat[cells] = np.flatnonzero(inside)
+        has_no_row = (places < 0) & (np.arange(shape[1]) < length)
 
-        def grid(values: np.ndarray, combine: str | None) -> np.ndarray:
+        def grid(values: np.ndarray, aggregate: str | None) -> np.ndarray:
             given = pd.Series(values[inside], cells).dropna()
             if spec.repeats:
-                given = given.groupby(level=0).agg(combine)
+                given = given.groupby(level=0).agg(aggregate)
             out = np.full(shape, np.nan)
             out.flat[given.index] = given.to_numpy()
             return out
 
-        # Left blank in a period without a row, a price would give away that nothing sold.
-        has_no_row = (places < 0) & (np.arange(shape[1]) < length)
         labels, columns = {}, {}
         for name in spec.known + spec.past:
             column = rows[name]
@@ -131,17 +138,19 @@ class Panel:
                 codes, labels[name] = column.astype(object).factorize(sort=True)
                 column = pd.Series(codes).where(codes >= 0)
             given = grid(column.to_numpy(float), "max" if name in labels else "mean")
-            carried_on = pd.DataFrame(given.T).ffill().to_numpy().T
-            columns[name] = np.where(has_no_row | (name in spec.past), carried_on, given)
+            # Left blank in a period without a row, a price would leak that nothing sold.
+            carried_forward = pd.DataFrame(given.T).ffill().to_numpy().T
+            columns[name] = np.where(has_no_row | (name in spec.past), carried_forward, given)
 
         values = grid(y, spec.repeats)[:, :length]
         absent = has_no_row[:, :length] & (np.arange(length) >= (starts - first)[:, None])
-        if spec.zone and spec.frequency.zone:  # A local clock's log may hold a doubled hour once.
+        if spec.zone and spec.frequency.zone:  # An hour that repeats may have been logged once.
             which, column_at = np.nonzero(absent)
             times = pd.Series(spec.frequency.times(first[which] + column_at))
             absent[which, column_at] = ~is_doubled(times, spec.zone)
         if spec.gaps == "zero":
             values[absent] = 0
+
         panel = cls(spec, keys, first, values, columns, labels, places)
         if not spec.repeats:
             repeats = np.bincount(cells, minlength=places.size).reshape(shape) > 1
@@ -158,7 +167,7 @@ class Panel:
         return int(self.values.shape[1]) - 1
 
     @cached_property
-    def seen(self) -> np.ndarray:
+    def counts(self) -> np.ndarray:
         """How many values each series has had, up to and including each period."""
         return np.cumsum(~np.isnan(self.values), axis=1, dtype=np.int32)
 
@@ -166,8 +175,8 @@ class Panel:
     def live(self) -> np.ndarray:
         """Whether each period can be an origin: the series has begun, and has not ended."""
         wait = max(self.spec.horizon, LEAST_WAIT)
-        recent = self.seen.copy()
-        recent[:, wait:] -= self.seen[:, :-wait]
+        recent = self.counts.copy()
+        recent[:, wait:] -= self.counts[:, :-wait]
         return recent > 0
 
     @cached_property
@@ -187,7 +196,7 @@ class Panel:
         return self.spec.series_names(self.keys.iloc[series])
 
     def listed(self, which: np.ndarray) -> str:
-        """A count of some series, with the first few names."""
+        """Return the number of the marked series, with the first few names, for a message."""
         return f"{which.sum():,} series ({some(map(quote, self.names(np.flatnonzero(which))), 4)})"
 
     def column(self, name: str, series: np.ndarray, at: np.ndarray) -> np.ndarray | pd.Categorical:
@@ -206,7 +215,7 @@ class Panel:
 
     def table(self, periods: int) -> pd.DataFrame:
         """Return the last periods as rows, with none missing or repeated, and any plans after."""
-        wanted = np.hstack([self.seen > 0, self.places[:, self.present + 1 :] >= 0])
+        wanted = np.hstack([self.counts > 0, self.places[:, self.present + 1 :] >= 0])
         series, at = np.nonzero(wanted & (np.arange(wanted.shape[1]) > self.present - periods))
         values = self.values[series, at.clip(max=self.present)]
         values[at > self.present] = np.nan
@@ -226,11 +235,11 @@ class Panel:
 
 
 def _refuse_too_large(times: pd.Series, series: int, length: int, spec: ForecastSpec) -> None:
-    grids = 1 + len(spec.known + spec.past) / 2
-    if series * (length + spec.horizon) * grids > MOST_CELLS:
+    grids = 1 + len(spec.known + spec.past) / 2  # The target's takes more working memory.
+    if series * (length + spec.horizon) * grids > MAX_CELLS:
         raise FitgateError(
             f"{series:,} series over {length:,} periods, from {moment(times.min())} to "
-            f"{moment(times.max())}, are more than the limit of {MOST_CELLS:,} cells. Correct any "
+            f"{moment(times.max())}, are more than the limit of {MAX_CELLS:,} cells. Correct any "
             "stray time, or leave out old periods or other columns."
         )
 

@@ -1,4 +1,8 @@
-"""Forecasts summed over some of the keys, with intervals of their own."""
+"""Bottom-up forecasts of totals over some of the keys, so that all totals are coherent.
+
+Quantiles do not add up, since errors partly cancel. A total has its own, from a model of the
+summed errors in which any two of its series have the same correlation.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,7 +14,7 @@ import pandas as pd
 from ..errors import FitgateError, quote, some
 from ..intervals import Band, ends_of
 from ..records import Document, Record
-from .ahead import Ahead
+from .ahead import Future
 from .panel import ForecastSpec, number_series
 from .rows import STEP
 from .spread import SeriesSpread
@@ -19,15 +23,15 @@ TOTALS = "totals.json"
 
 
 class Grouping(Record):
-    """What the summed errors of the backtest showed of the totals by some keys.
+    """The model of the errors of the totals by some keys, as estimated from the backtest.
 
     It is in terms of the series' spreads, so it also serves for series that came later.
 
     Attributes:
         by: The keys that name a total.
-        shift: The mean error of a series in spreads. Summed medians, for one, fall short.
+        shift: The bias of a series' forecast, in spreads. Summed medians, for one, fall short.
         correlation: That between the errors of two series of one total.
-        factors: By a total's name, how large its errors were beside those of the others.
+        factors: By a total's name, the size of its errors relative to the other totals'.
         band: The quantiles of the totals' errors, after the shift, in their own spreads.
     """
 
@@ -61,33 +65,33 @@ class Groupings(Document):
 
 @dataclass(frozen=True)
 class Totals:
-    """Adds a model's forecasts up."""
+    """Aggregates a model's forecasts."""
 
     stored: bytes  # Its groupings.
     spread: SeriesSpread
-    floor: float | None  # That of one series.
+    floor: float | None  # The lowest forecast of one series.
 
-    def add_up(
+    def aggregate(
         self,
-        coming: Ahead,
+        future: Future,
         outputs: pd.DataFrame,
         by: tuple[str, ...],
         quantiles: Mapping[str, float],
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the keys and time of each total, and its values under the columns of `outputs`."""
         grouping = Groupings.decode(self.stored, TOTALS).by(by)
-        time = coming.index.columns[-1]
-        cells = [number_series(coming.index, by)[0], coming.rows[STEP].to_numpy()]
-        if (coming.index[time].groupby(cells).nunique() > 1).any():
+        time = future.index.columns[-1]
+        cells = [number_series(future.index, by)[0], future.rows[STEP].to_numpy()]
+        if (future.index[time].groupby(cells).nunique() > 1).any():
             raise FitgateError(
                 "These series end at different times, so their forecasts are not for the same "
                 "periods and cannot be added up. Give a history in which they end together."
             )
-        firsts = coming.index.index.to_series().groupby(cells).first().to_numpy()
-        index = coming.index.loc[firsts, [*by, time]].reset_index(drop=True)
+        firsts = future.index.index.to_series().groupby(cells).first().to_numpy()
+        index = future.index.loc[firsts, [*by, time]].reset_index(drop=True)
 
         predicted = outputs["prediction"].to_numpy()
-        sums = summed(cells, self.spread.predict(coming.rows, predicted), predicted=predicted)
+        sums = summed(cells, self.spread.predict(future.rows, predicted), predicted=predicted)
         levels = [*ends_of(grouping.band.level), *quantiles.values()]
         values = grouping.quantiles(sums, total_names(index[list(by)]), levels)
         members = sums[["members"]].to_numpy()
@@ -120,7 +124,7 @@ def summed(cells: list[np.ndarray], spread: np.ndarray, **columns: np.ndarray) -
 
 
 def joint_spread(sums: pd.DataFrame, correlation: float) -> np.ndarray:
-    """Return a total's spread: its series' add up if correlated, and their squares if not."""
+    """Return the spread of a sum of errors, any two of which have this correlation."""
     variance = correlation * sums["spread"] ** 2 + (1 - correlation) * sums["squares"]
     return np.asarray(np.sqrt(variance))
 

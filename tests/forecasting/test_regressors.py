@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 
 import fitgate
-from fitgate.runtime.series.known_effects import departures, known_effects
+from fitgate.runtime.series.regressors import encode, regression_effects
 
 SEASON, PAST, AHEAD = 7, 98, 7
 
 
-def effects(y, column, are_labels=False):
+def effects(y, column, is_label=False):
     past = y[:, :PAST]
-    moves = departures(column, ~np.isnan(past), are_labels=are_labels)
-    return known_effects(past, moves[None], SEASON)
+    regressor = encode(column, ~np.isnan(past), is_label=is_label)
+    return regression_effects(past, regressor[None], SEASON)
 
 
 def wandering(random, series=200):
@@ -22,13 +22,13 @@ def wandering(random, series=200):
     return 100 + week + random.normal(size=shape).cumsum(axis=1) + random.normal(size=shape)
 
 
-@pytest.mark.parametrize("are_labels", [False, True])
-def test_a_promotion_is_told_from_a_season_a_wandering_level_and_blanks(are_labels):
+@pytest.mark.parametrize("is_label", [False, True])
+def test_a_promotion_is_told_from_a_season_a_wandering_level_and_blanks(is_label):
     random = np.random.default_rng(0)
     y = wandering(random)
     promoted = 1.0 * (random.random(y.shape) < 0.2)
     y = np.where(random.random(y.shape) < 0.1, np.nan, y + 30 * promoted)
-    np.testing.assert_allclose(effects(y, promoted, are_labels), 30 * promoted, atol=2)
+    np.testing.assert_allclose(effects(y, promoted, is_label), 30 * promoted, atol=2)
 
 
 def test_a_column_that_wanders_by_itself_has_next_to_no_effect():

@@ -9,7 +9,7 @@ import fitgate
 from fitgate.config import Forecast
 from fitgate.forecasting.specs import make_panel
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.series.ahead import ahead
+from fitgate.runtime.series.ahead import future_rows
 from fitgate.runtime.series.outliers import without_outliers
 from fitgate.runtime.series.public_holidays import holidays_in
 from fitgate.runtime.series.rows import BASE, ORIGIN, PANEL, history_needed
@@ -30,7 +30,7 @@ def panel_of(table, **settings):
 
 def coming(table, **settings):
     panel = panel_of(table, **settings)
-    made = ahead(panel.spec, panel.table(history_needed(panel.spec)), None, None)
+    made = future_rows(panel.spec, panel.table(history_needed(panel.spec)), None, None)
     return made.rows.set_index(made.index["day"])
 
 
@@ -95,7 +95,7 @@ def test_earlier_years_tell_of_a_date_and_of_a_weekday():
 def test_the_stored_history_gives_the_rows_that_the_whole_table_would():
     table = riders("2018-01-01", "2023-06-27")
     panel = panel_of(table, holidays="US")
-    whole = ahead(panel.spec, panel.table(len(table)), None, None).rows
+    whole = future_rows(panel.spec, panel.table(len(table)), None, None).rows
     stored = coming(table, holidays="US").reset_index(drop=True)
     pd.testing.assert_frame_equal(
         whole.drop(columns=[ORIGIN, PANEL]), stored.drop(columns=[ORIGIN, PANEL])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fitgate.runtime.series.hours import other_days
+from fitgate.runtime.series.intraday import forecasts
 from fitgate.runtime.series.kriging import krige
 
 HOURS = np.arange(8 * 168 + 48)
@@ -32,11 +32,11 @@ def test_kriging_a_series_that_never_departs_gives_zero():
 
 def test_weekdays_share_their_values_and_leave_out_the_weekend():
     past = OFFICE[None, :-48] + np.random.default_rng(0).normal(0, 5, 8 * 168)
-    made = other_days(past, 24, 168, STEPS)["similar weekdays"][0]
+    made = forecasts(past, 24, 168, STEPS)["similar weekdays"][0]
     assert np.abs(made - OFFICE[-48:]).mean() < 2  # Last week's value is off by 4.
 
 
 def test_a_closed_week_is_followed_by_what_followed_it_before():
     closed = np.where(np.isin(HOURS // 168, [2, 3, 7, 8]), 50, OFFICE)
     past = closed[None, :-48] + np.random.default_rng(0).normal(0, 1, 8 * 168)
-    assert other_days(past, 24, 168, STEPS)["analog"][0] == pytest.approx(50, abs=12)
+    assert forecasts(past, 24, 168, STEPS)["analogue"][0] == pytest.approx(50, abs=12)
