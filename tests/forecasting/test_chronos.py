@@ -18,8 +18,8 @@ from fitgate.config import Forecast
 from fitgate.forecasting.specs import make_panel
 from fitgate.learners import chronos as settings
 from fitgate.runtime.learners.chronos import Network, load_network, mean_of_quantiles
-from fitgate.runtime.series.history import context_of, with_panel
-from fitgate.runtime.series.rows import horizon_rows
+from fitgate.runtime.series.context import context_of, with_panel
+from fitgate.runtime.series.features import horizon_rows
 
 TINY = {
     "repository": "amazon/chronos-bolt-tiny",

@@ -10,7 +10,7 @@ from series import sales
 import fitgate
 from fitgate.model.packing import pack
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.series.rows import ORIGIN
+from fitgate.runtime.series.features import ORIGIN
 from fitgate.training.calibration import calibrate_in_time
 
 FORECAST = {"horizon": 6, "known": ["price", "promo"]}

@@ -10,8 +10,16 @@ from fitgate.forecasting.origins import backtest
 from fitgate.forecasting.specs import guess_keys, make_panel
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.learners.series import Local
-from fitgate.runtime.series.ahead import future_rows
-from fitgate.runtime.series.rows import NAIVE, ORIGIN, PANEL, SEASONAL, SERIES, STEP, history_needed
+from fitgate.runtime.series.features import (
+    NAIVE,
+    ORIGIN,
+    PANEL,
+    SEASONAL,
+    SERIES,
+    STEP,
+    history_needed,
+)
+from fitgate.runtime.series.future import future_rows
 from fitgate.training.splits import TEST
 
 

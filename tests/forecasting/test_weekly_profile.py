@@ -9,10 +9,10 @@ import fitgate
 from fitgate.config import Forecast
 from fitgate.forecasting.specs import make_panel
 from fitgate.runtime.errors import FitgateError
-from fitgate.runtime.series.ahead import future_rows
+from fitgate.runtime.series.features import BASE, ORIGIN, PANEL, history_needed
+from fitgate.runtime.series.future import future_rows
 from fitgate.runtime.series.outliers import without_outliers
 from fitgate.runtime.series.public_holidays import holidays_in
-from fitgate.runtime.series.rows import BASE, ORIGIN, PANEL, history_needed
 
 WEEK = np.array([100.0, 104, 106, 104, 98, 40, 30])  # From Monday.
 

@@ -6,8 +6,8 @@ import pandas as pd
 from fitgate.evaluation.comparison import Comparison
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.runtime.predictor import floored
-from fitgate.runtime.series.forecaster import beside, with_given_keys, with_given_times
-from fitgate.runtime.series.rows import ORIGIN, STEP
+from fitgate.runtime.series.features import ORIGIN, STEP
+from fitgate.runtime.series.forecaster import join_columns, with_given_keys, with_given_times
 from fitgate.training.splits import TEST, Split
 
 
@@ -25,7 +25,7 @@ def prediction_table(comparison: Comparison, name: str) -> pd.DataFrame:
         table = _parts(comparison).set_axis(dataset.rows.index[rows])
     stored = {own: comparison.predictions(own) for own in comparison.fits}
     candidates = {own: np.append(p.cv, p.test)[order] for own, p in stored.items()}
-    return beside(table, pd.DataFrame(candidates))
+    return join_columns(table, pd.DataFrame(candidates))
 
 
 def backtest_table(comparison: Comparison, name: str, *, as_written: bool = False) -> pd.DataFrame:
@@ -49,7 +49,7 @@ def backtest_table(comparison: Comparison, name: str, *, as_written: bool = Fals
     added = pd.DataFrame({"origin": named(origins)[spec.time], "step": steps})
     added = added.join(_parts(comparison))
     added = added.assign(prediction=predicted, lower=lower, upper=upper)
-    return beside(with_given_keys(named(origins + steps), spec.series), added)
+    return join_columns(with_given_keys(named(origins + steps), spec.series), added)
 
 
 def held_out_bounds(comparison: Comparison, name: str) -> np.ndarray:

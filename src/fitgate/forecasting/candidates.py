@@ -33,7 +33,7 @@ def forecast_metric(panel: Panel) -> tuple[str, list[str]]:
     taken for skew. For the same reason, the effects of the `known` columns are removed first.
     """
     spec = panel.spec
-    series = np.flatnonzero(panel.live[:, -1])
+    series = np.flatnonzero(panel.is_active[:, -1])
     series = series[:: 1 + len(series) // MAX_SERIES_SAMPLED, None]
     latest = Batch(panel, series, np.full_like(series, panel.present), np.zeros_like(series))
     values = latest.past - known_effects(latest)[0] if spec.known else latest.past

@@ -182,13 +182,13 @@ def _kind(name: str, known: pd.Series) -> Kind:
 
 
 def _notices(panel: Panel) -> list[str]:
-    counts, live = panel.counts[:, -1], panel.live[:, -1]
+    counts, active = panel.counts[:, -1], panel.is_active[:, -1]
     is_median_zero = 2 * (panel.values == 0).sum(axis=1) > counts
     findings = {
-        "Ended, so not forecast": ~live & (counts > 0),
+        "Ended, so not forecast": ~active & (counts > 0),
         "No value yet, so not forecast": counts == 0,
-        "Too new to be tested, but forecast": live & (counts <= panel.spec.horizon),
-        "Mostly zero, where MASE and MAE favour a forecast of zero": live & is_median_zero,
+        "Too new to be tested, but forecast": active & (counts <= panel.spec.horizon),
+        "Mostly zero, where MASE and MAE favour a forecast of zero": active & is_median_zero,
     }
     notices = [
         f"{finding}: {panel.listed(which)}." for finding, which in findings.items() if which.any()
@@ -198,7 +198,7 @@ def _notices(panel: Panel) -> list[str]:
             "The series end at different times, so each is tested on and forecast from its own "
             "last period. If those that stop early have ended, set forecast.ends to together."
         )
-    elif live.sum() < (counts > 0).sum() / 2:
+    elif active.sum() < (counts > 0).sum() / 2:
         notices.append(
             "Most series have ended. If they share no calendar, and each is to be forecast from "
             "its own last period, set forecast.ends to apart."

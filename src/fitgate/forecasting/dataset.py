@@ -15,10 +15,10 @@ from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.intervals import Band
 from fitgate.runtime.privacy import common_labels
 from fitgate.runtime.series.batch import window_length
-from fitgate.runtime.series.history import with_panel
+from fitgate.runtime.series.context import with_panel
+from fitgate.runtime.series.features import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.runtime.series.panel import ForecastSpec, Panel, number_series
 from fitgate.runtime.series.regressors import USUAL_VALUE_PERIODS
-from fitgate.runtime.series.rows import NAIVE, ORIGIN, SEASONAL, SERIES, STEP, history_needed
 from fitgate.tables.cleaning import Cleaned
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Predictions, Spreads
@@ -126,7 +126,7 @@ class SeriesDataset(Dataset):
 
     def rows_learnt(self, scope: Scope) -> int:
         panel = self.panel
-        given = (panel.places[:, : panel.present + 1] >= 0) & ~np.isnan(panel.values)
+        given = (panel.row_numbers[:, : panel.present + 1] >= 0) & ~np.isnan(panel.values)
         return int(given[:, : None if scope == "all_rows" else -self.spec.horizon].sum())
 
     def beside_target(self, name: str) -> np.ndarray:
@@ -135,8 +135,8 @@ class SeriesDataset(Dataset):
             series = number_series(self.cleaned, spec.series)[0]
             periods = spec.frequency.periods(self.cleaned[spec.time])
             values = values.groupby([series, periods]).transform(spec.repeats, skipna=False)
-        places = self.panel.places[self.series, self.split.groups]
-        return np.where(places < 0, np.nan, values.to_numpy()[places])
+        row_numbers = self.panel.row_numbers[self.series, self.split.groups]
+        return np.where(row_numbers < 0, np.nan, values.to_numpy()[row_numbers])
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
         """A bootstrap resamples whole series or, where there are few, stretches of each."""
@@ -176,6 +176,6 @@ class SeriesDataset(Dataset):
 
 def _table_rows(panel: Panel, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
     """Return the table's row for each series and period; for a zero with no row, the one before."""
-    has_row = np.where(panel.places < 0, 0, np.arange(panel.places.shape[1]))
+    has_row = np.where(panel.row_numbers < 0, 0, np.arange(panel.row_numbers.shape[1]))
     latest = np.maximum.accumulate(has_row, axis=1)
-    return np.asarray(panel.places[series, latest[series, periods]])
+    return np.asarray(panel.row_numbers[series, latest[series, periods]])

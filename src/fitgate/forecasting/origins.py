@@ -14,8 +14,8 @@ import pandas as pd
 from fitgate.forecasting.splits import RollingSplit
 from fitgate.runtime.errors import FitgateError, count
 from fitgate.runtime.series.batch import window_length
+from fitgate.runtime.series.features import ORIGIN, PAST, SERIES, STEP, horizon_rows, make_rows
 from fitgate.runtime.series.panel import Panel
-from fitgate.runtime.series.rows import ORIGIN, PAST, SERIES, STEP, horizon_rows, make_rows
 from fitgate.runtime.series.smoothing import divide
 from fitgate.training.splits import TEST
 
@@ -73,15 +73,15 @@ def backtest(panel: Panel, folds: int, seed: int) -> Backtest:
 
 
 def _scored_rows(panel: Panel, origins: list[np.ndarray]) -> pd.DataFrame:
-    """Return the rows for the whole horizon of each series that is live at each origin."""
+    """Return the rows for the whole horizon of each series that is active at each origin."""
     every_origin = np.concatenate(origins)
-    series, at = np.nonzero(panel.live[:, every_origin])
+    series, at = np.nonzero(panel.is_active[:, every_origin])
     if (wanted := len(series) * panel.spec.horizon) > MAX_SCORED_ROWS:
         raise FitgateError(
             f"The folds and the test would take {wanted:,} forecasts; the limit is "
             f"{MAX_SCORED_ROWS:,}. Lower forecast.horizon or split.folds, or leave out series."
         )
-    if not all(panel.live[:, own].any() for own in origins):
+    if not all(panel.is_active[:, own].any() for own in origins):
         raise _too_many_blanks(panel)
     return horizon_rows(panel, series, every_origin[at])
 
@@ -92,10 +92,10 @@ def _fold_origins(panel: Panel, folds: int) -> list[np.ndarray]:
     last = panel.present - 2 * horizon
     if last < folds + 2:
         raise _too_short(panel, folds)
-    live = panel.live[:, -1]
-    wanted = folds * math.ceil(MIN_PAIRS_PER_FOLD / live.sum())
+    active = panel.is_active[:, -1]
+    wanted = folds * math.ceil(MIN_PAIRS_PER_FOLD / active.sum())
     # The first fold keeps two thirds of a typical series' history to learn from.
-    typical_start = int(np.median((panel.counts[live] > 0).argmax(axis=1)))
+    typical_start = int(np.median((panel.counts[active] > 0).argmax(axis=1)))
     span = max((last - typical_start) // 3, folds - 1)
     span = min(span, (wanted - 1) * horizon)  # Origins are at most a horizon apart.
     spaced = np.linspace(last - span, last, min(wanted, span + 1))
@@ -119,7 +119,7 @@ def _training_sample(panel: Panel, seed: int) -> tuple[np.ndarray, np.ndarray, n
     """Return series, origins and steps to learn from: many origins, with a few steps each."""
     horizon, window = panel.spec.horizon, window_length(panel.spec)
     random = np.random.default_rng(seed)
-    pairs = np.flatnonzero(panel.live[:, :-1])
+    pairs = np.flatnonzero(panel.is_active[:, :-1])
     max_rows = MAX_TRAINING_ROWS_WITH_WEEK if panel.spec.week else MAX_TRAINING_ROWS
     rows = min(max_rows, MAX_ROWS_PER_TARGET * len(pairs))
     max_pairs = min(rows // 2, MAX_TRAINING_PAIRS, MAX_WINDOW_CELLS // window)

@@ -18,8 +18,7 @@ from fitgate.runtime.learners.sample import Sample
 from fitgate.runtime.learners.series import COMBINATIONS, Global, Local, QuantileOffset
 from fitgate.runtime.series.base_forecast import scaled
 from fitgate.runtime.series.batch import window_length
-from fitgate.runtime.series.panel import Panel
-from fitgate.runtime.series.rows import (
+from fitgate.runtime.series.features import (
     BASE,
     ORIGIN,
     PAST,
@@ -29,6 +28,7 @@ from fitgate.runtime.series.rows import (
     combination_columns,
     learner_columns,
 )
+from fitgate.runtime.series.panel import Panel
 from fitgate.runtime.series.smoothing import divide
 from fitgate.runtime.series.spread import SeriesSpread, step_power
 from fitgate.training.candidates import aims_at_quantile, is_local

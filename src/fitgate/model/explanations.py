@@ -13,7 +13,7 @@ import pandas as pd
 from fitgate.monitoring.profile import Profile
 from fitgate.monitoring.summaries import ColumnSummary
 from fitgate.runtime.cells.columns import Column
-from fitgate.runtime.series.ahead import stack
+from fitgate.runtime.series.panel import stack
 
 CHUNK_CELLS = 1_000_000  # Predicted at a time.
 

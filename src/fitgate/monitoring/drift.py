@@ -21,7 +21,7 @@ from fitgate.monitoring.thresholds import (
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count, quote, some
 from fitgate.runtime.privacy import common_labels, top_coded_columns
-from fitgate.runtime.series.ahead import stack
+from fitgate.runtime.series.panel import stack
 
 MAX_COMPARED_ROWS = 50_000  # They give a bin's share to within a tenth of MIN_DRIFT_SHARE.
 CELLS_PER_CALL = 2_000_000  # Of the model's `predict_rows`. It bounds the memory.

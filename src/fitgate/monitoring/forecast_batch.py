@@ -18,9 +18,8 @@ from fitgate.monitoring.wide_panel import WidePanel, steps_ahead
 from fitgate.runtime.cells.schema import hash_rows
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.intervals import OUTPUTS
-from fitgate.runtime.series.ahead import stack
-from fitgate.runtime.series.forecaster import columns_of
-from fitgate.runtime.series.panel import ForecastSpec
+from fitgate.runtime.series.forecaster import required_columns
+from fitgate.runtime.series.panel import ForecastSpec, stack
 from fitgate.tables.extending import column_names, read_rows
 
 MAX_ORIGINS = 400  # Over a year of days. Each takes a forecast, so this bounds the time.
@@ -34,7 +33,7 @@ def read_periods(
     Where the table has no logged forecasts, they are made again, as in a rolling-origin backtest.
     """
     spec, schema = model.spec, model.card.reading
-    columns = columns_of(spec, schema)["history"]
+    columns = required_columns(spec, schema)["history"]
     keys = tuple(c for c in columns if c.name in (spec.time, *spec.series))
     keyed = schema.model_copy(update={"features": keys})
     logged = logged_columns([c.name for c in columns], column_names(source, form, keyed))

@@ -24,8 +24,8 @@ from fitgate.runtime.outside import mark_outside
 from fitgate.runtime.predictor import threads
 from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.records import Document
+from fitgate.runtime.series.features import history_needed
 from fitgate.runtime.series.panel import ForecastSpec
-from fitgate.runtime.series.rows import history_needed
 from fitgate.training.splits import TEST, Split
 
 MIN_SEGMENT_ROWS = 10  # The MAE of fewer held-out rows is too noisy to compare a segment with.

@@ -22,7 +22,7 @@ from fitgate.monitoring.summaries import SECONDS_A_DAY, as_numbers
 from fitgate.monitoring.thresholds import MIN_TEST_ROWS
 from fitgate.runtime.privacy import MIN_ROWS, inner_range
 from fitgate.runtime.records import Document
-from fitgate.runtime.series.rows import ORIGIN, STEP
+from fitgate.runtime.series.features import ORIGIN, STEP
 
 REFERENCE, ERRORS = "reference.json", "errors.npz"
 LEVEL_DAYS = 400  # A year, and the month before it that a change in level is measured from.

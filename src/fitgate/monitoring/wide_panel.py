@@ -10,8 +10,7 @@ from fitgate.monitoring.level_shifts import LogSeries
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.summaries import as_numbers
 from fitgate.monitoring.thresholds import GROSS_LEVEL_RATIO
-from fitgate.runtime.series.ahead import stack
-from fitgate.runtime.series.panel import ForecastSpec
+from fitgate.runtime.series.panel import ForecastSpec, stack
 
 
 def steps_ahead(spec: ForecastSpec, history: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:

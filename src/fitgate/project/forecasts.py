@@ -17,7 +17,7 @@ from fitgate.promotion.data_checks import check_against_champion
 from fitgate.promotion.new_rows import find_faults
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
-from fitgate.runtime.series.forecaster import columns_of, with_given_times
+from fitgate.runtime.series.forecaster import required_columns, with_given_times
 from fitgate.tables.cleaning import DataReport
 from fitgate.tables.extending import read_rows
 from fitgate.tables.formats.frames import as_cells
@@ -39,7 +39,7 @@ def write_forecasts(
     project's, whose table is then the history if it is newer than the model, and sound. `asked` may
     hold the `quantiles` and `by` of `ForecastModel.forecast`.
     """
-    columns = columns_of(model.spec, model.card.reading)
+    columns = required_columns(model.spec, model.card.reading)
     if output:
         refuse_harm(output, sources.values())
         check_output(output)

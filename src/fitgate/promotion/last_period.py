@@ -22,7 +22,7 @@ from fitgate.monitoring.validation import validate
 from fitgate.monitoring.validation.references import RowReference, SeriesReference
 from fitgate.monitoring.validation.timeline import Timeline
 from fitgate.monitoring.wide_panel import steps_ahead
-from fitgate.runtime.series.rows import STEP, history_needed
+from fitgate.runtime.series.features import STEP, history_needed
 from fitgate.runtime.times.inference import without_year_jumps
 
 LAST_PERIOD_SHARE = 0.025  # Of the rows, or all at the last time if more. It is a judgement.

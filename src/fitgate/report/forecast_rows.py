@@ -14,9 +14,9 @@ from fitgate.report.forecast_summary import ForecastSummary
 from fitgate.runtime.cells.text import free_name
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.intervals import OUTPUTS
-from fitgate.runtime.series.forecaster import columns_of
+from fitgate.runtime.series.features import ORIGIN, STEP
+from fitgate.runtime.series.forecaster import required_columns
 from fitgate.runtime.series.panel import number_series
-from fitgate.runtime.series.rows import ORIGIN, STEP
 
 BOUNDED = ["predicted", "lower", "upper"]
 
@@ -87,7 +87,8 @@ def _lacks_plans(dataset: SeriesDataset) -> bool:
     """Whether a series has no row for a coming period, though a `known` column needs one."""
     panel = dataset.panel
     return bool(
-        panel.spec.known and (panel.places[panel.live[:, -1], panel.present + 1 :] < 0).any()
+        panel.spec.known
+        and (panel.row_numbers[panel.is_active[:, -1], panel.present + 1 :] < 0).any()
     )
 
 
@@ -97,7 +98,7 @@ def _newer_history(dataset: SeriesDataset, model: ForecastModel) -> pd.DataFrame
         return None
     schema, panel = model.card.reading, dataset.panel
     table = panel.table(panel.present + 1)
-    return schema.read(table, columns_of(model.spec, schema)["history"])[0]
+    return schema.read(table, required_columns(model.spec, schema)["history"])[0]
 
 
 def _series_numbers(keys: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:

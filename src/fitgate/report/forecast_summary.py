@@ -11,8 +11,8 @@ from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome
 from fitgate.report.reported_model import ReportedModel, best_candidate
 from fitgate.runtime.errors import count
+from fitgate.runtime.series.features import ORIGIN
 from fitgate.runtime.series.forecaster import with_given_times
-from fitgate.runtime.series.rows import ORIGIN
 from fitgate.runtime.times.frequency import moment
 
 # The first of these that was scored is what a forecast is shown beside.

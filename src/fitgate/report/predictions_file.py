@@ -13,7 +13,7 @@ from fitgate.report.reported_model import ReportedModel, best_candidate
 from fitgate.runtime.cells.guard import guarded
 from fitgate.runtime.cells.text import cell_text
 from fitgate.runtime.predictor import to_stable_digits
-from fitgate.runtime.series.forecaster import beside
+from fitgate.runtime.series.forecaster import join_columns
 from fitgate.tables.writing import delimited
 from fitgate.training.dataset import Dataset
 
@@ -33,7 +33,7 @@ def predictions_csv(reported: ReportedModel, outcome: Outcome) -> str:
         rows = backtest_table(comparison, name, as_written=True)
         actual, predicted = (rows.iloc[:, at] for at in (-4, -3))  # A key may have their names.
         rows = rows.rename(columns={predicted.name: "predicted"})
-        rows = beside(rows, pd.DataFrame({"error": predicted - actual}))
+        rows = join_columns(rows, pd.DataFrame({"error": predicted - actual}))
         header = ([name] for name in _as_text(pd.Series(rows.columns)))
         body = (_as_arrow(column) for _, column in rows.items())
         return b"".join(delimited(columns, ",") for columns in (header, body)).decode()

@@ -16,7 +16,7 @@ from fitgate.monitoring.performance.segments import added_error
 from fitgate.monitoring.profile import hash_series
 from fitgate.monitoring.reference import Reference
 from fitgate.runtime.cells.text import cell_text
-from fitgate.runtime.series.panel import LEAST_WAIT, ForecastSpec
+from fitgate.runtime.series.panel import MIN_PERIODS_TO_END, ForecastSpec
 
 MAX_TRACKS, TRACK_HORIZONS = 6, 4  # Charts on the page, and the least history that each shows.
 RUN_PENALTY = 1  # Below CUSUM's usual one, as a series' failure often ends before the rows do.
@@ -129,7 +129,9 @@ def missing_series(spec: ForecastSpec, history: pd.DataFrame, new: Batch) -> lis
     def recent_rows(rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows[spec.target].notna()]
         periods = spec.frequency.periods(rows[spec.time])
-        rows = rows[(periods > periods.max(initial=0) - LEAST_WAIT) | (spec.ends == "apart")]
+        rows = rows[
+            (periods > periods.max(initial=0) - MIN_PERIODS_TO_END) | (spec.ends == "apart")
+        ]
         return rows.set_axis(hash_series(rows, spec.series))
 
     before, now = recent_rows(history), recent_rows(new.rows)

@@ -9,7 +9,7 @@ from fitgate.project import loading, paths
 from fitgate.project.terminal import Terminal
 from fitgate.runtime.cells.schema import Schema
 from fitgate.runtime.errors import count
-from fitgate.runtime.series.rows import ORIGIN, SERIES, STEP
+from fitgate.runtime.series.features import ORIGIN, SERIES, STEP
 from fitgate.tables.arrow import pack_rows
 from fitgate.training.splits import make_split
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import FitgateError
-from ..series.history import Context, context_of
-from ..series.rows import BASE, ORIGIN, SERIES, STEP
+from ..series.context import Context, context_of
+from ..series.features import BASE, ORIGIN, SERIES, STEP
 from .weights import Weights
 
 MOST_REMEMBERED = 50_000  # Forecasts. It is more than the largest backtest that is allowed.

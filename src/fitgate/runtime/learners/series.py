@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..series.features import BASE, PAST, SCALE, STEP, learner_columns
 from ..series.outliers import without_outliers
-from ..series.rows import BASE, PAST, SCALE, STEP, learner_columns
 from ..series.smoothing import nancount, nanmean
 from ..series.theta_ets import INITIAL_VALUES, holt_winters, theta
 

@@ -16,7 +16,7 @@ from ..cells.columns import Column
 from ..cells.schema import Schema
 from ..cells.text import free_name, match_column
 from ..intervals import quantile_columns
-from .ahead import future_rows
+from .future import future_rows
 from .panel import ForecastSpec
 from .totals import Totals, total_keys
 
@@ -64,7 +64,7 @@ class Forecaster:
         notices: list[str] = []
         for name, table in tables.items():
             if table is not None:
-                columns = columns_of(self.spec, self.schema)[name]
+                columns = required_columns(self.spec, self.schema)[name]
                 tables[name], on_reading = self.schema.read(table, columns)
                 notices += on_reading
         forecasts, on_series = self.forecast_rows(**tables, **asked)
@@ -86,13 +86,13 @@ class Forecaster:
         index, outputs = coming.index, self.compute(coming.rows, levels)
         if keys != self.spec.series:
             index, outputs = self.totals.aggregate(coming, outputs, keys, levels)
-        forecasts = beside(with_given_keys(index, keys), outputs)
+        forecasts = join_columns(with_given_keys(index, keys), outputs)
         # Each series is in order already, which its times do not show when the clocks go back.
         forecasts = forecasts.sort_values(list(keys), kind="stable", ignore_index=True)
         return forecasts, coming.notices
 
 
-def columns_of(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
+def required_columns(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
     """Return the columns that a "history" and a "future" table must have, under those keys."""
     # Rows of plans have no past-only values, and a blank in a plan is refused by name.
     blankable = {c.name: c.model_copy(update={"complete": False}) for c in schema.features}
@@ -114,7 +114,7 @@ def with_given_times(
     return forecasts.assign(**{spec.time: restore(forecasts[spec.time], column.zone)})
 
 
-def beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+def join_columns(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """Join columns to a table's, row by row. One whose name is taken gets a `free_name`."""
     names: list[str] = []
     for name in added:

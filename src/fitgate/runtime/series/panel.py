@@ -18,7 +18,7 @@ from .public_holidays import Holidays
 
 MAX_CELLS = 50_000_000  # Bounds the memory that a panel takes.
 # A series has ended once it has had no value for a horizon, or for this many periods if more.
-LEAST_WAIT = 3
+MIN_PERIODS_TO_END = 3
 
 
 class ForecastSpec(Record):
@@ -94,7 +94,7 @@ class Panel:
     # The other columns go on for a horizon more. A label is its position in `labels`.
     columns: dict[str, np.ndarray]
     labels: dict[str, pd.Index]
-    places: np.ndarray  # For each cell, the position of its row in the table, or -1.
+    row_numbers: np.ndarray  # For each cell, the position of its row in the table, or -1.
 
     @classmethod
     def of(cls, rows: pd.DataFrame, spec: ForecastSpec, *, is_new: bool = False) -> "Panel":
@@ -119,9 +119,9 @@ class Panel:
         at = periods - first[series]
         inside = (at >= 0) & (at < shape[1])
         cells = np.ravel_multi_index((series[inside], at[inside]), shape)
-        places = np.full(shape, -1, np.int32)
-        places.flat[cells] = np.flatnonzero(inside)
-        has_no_row = (places < 0) & (np.arange(shape[1]) < length)
+        row_numbers = np.full(shape, -1, np.int32)
+        row_numbers.flat[cells] = np.flatnonzero(inside)
+        has_no_row = (row_numbers < 0) & (np.arange(shape[1]) < length)
 
         def grid(values: np.ndarray, aggregate: str | None) -> np.ndarray:
             given = pd.Series(values[inside], cells).dropna()
@@ -151,13 +151,13 @@ class Panel:
         if spec.gaps == "zero":
             values[absent] = 0
 
-        panel = cls(spec, keys, first, values, columns, labels, places)
+        panel = cls(spec, keys, first, values, columns, labels, row_numbers)
         if not spec.repeats:
-            repeats = np.bincount(cells, minlength=places.size).reshape(shape) > 1
+            repeats = np.bincount(cells, minlength=row_numbers.size).reshape(shape) > 1
             panel.refuse(repeats, "has more than one row for", on_repeats(spec.frequency, is_new))
         if not spec.gaps:
             gaps = absent & (np.arange(length) < (ends - first)[:, None])
-            is_shared = not (places[:, gaps.any(axis=0).argmax()] >= 0).any()
+            is_shared = not (row_numbers[:, gaps.any(axis=0).argmax()] >= 0).any()
             panel.refuse(gaps, "has no row for", on_gaps(spec.frequency, is_new, is_shared))
         return panel
 
@@ -172,9 +172,9 @@ class Panel:
         return np.cumsum(~np.isnan(self.values), axis=1, dtype=np.int32)
 
     @cached_property
-    def live(self) -> np.ndarray:
+    def is_active(self) -> np.ndarray:
         """Whether each period can be an origin: the series has begun, and has not ended."""
-        wait = max(self.spec.horizon, LEAST_WAIT)
+        wait = max(self.spec.horizon, MIN_PERIODS_TO_END)
         recent = self.counts.copy()
         recent[:, wait:] -= self.counts[:, :-wait]
         return recent > 0
@@ -215,7 +215,7 @@ class Panel:
 
     def table(self, periods: int) -> pd.DataFrame:
         """Return the last periods as rows, with none missing or repeated, and any plans after."""
-        wanted = np.hstack([self.counts > 0, self.places[:, self.present + 1 :] >= 0])
+        wanted = np.hstack([self.counts > 0, self.row_numbers[:, self.present + 1 :] >= 0])
         series, at = np.nonzero(wanted & (np.arange(wanted.shape[1]) > self.present - periods))
         values = self.values[series, at.clip(max=self.present)]
         values[at > self.present] = np.nan
@@ -251,3 +251,10 @@ def number_series(rows: pd.DataFrame, keys: tuple[str, ...]) -> tuple[np.ndarray
         series = rows.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
     firsts = np.unique(series, return_index=True)[1]
     return series, rows[list(keys)].iloc[firsts].reset_index(drop=True)
+
+
+def stack(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Concatenate tables, keeping a column categorical even where their categories differ."""
+    labelled = [name for name, column in tables[0].items() if column.dtype == "category"]
+    loose = [t.astype({name: object for name in labelled if name in t}) for t in tables]
+    return pd.concat(loose, ignore_index=True).astype(dict.fromkeys(labelled, "category"))

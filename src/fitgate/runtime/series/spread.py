@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..records import Document
-from .rows import PAST, SCALE, STEP
+from .features import PAST, SCALE, STEP
 
 # A series' own scale is shrunk towards a prior that is worth this many of its errors. The prior is
 # this quantile of the other series' relative errors. On 16 sets, cut to between one value and two

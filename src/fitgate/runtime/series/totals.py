@@ -14,9 +14,9 @@ import pandas as pd
 from ..errors import FitgateError, quote, some
 from ..intervals import Band, ends_of
 from ..records import Document, Record
-from .ahead import Future
+from .features import STEP
+from .future import Future
 from .panel import ForecastSpec, number_series
-from .rows import STEP
 from .spread import SeriesSpread
 
 TOTALS = "totals.json"

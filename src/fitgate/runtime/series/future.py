@@ -7,9 +7,9 @@ import pandas as pd
 
 from ..errors import FitgateError, quote
 from .batch import window_length
-from .history import with_panel
-from .panel import ForecastSpec, Panel, number_series
-from .rows import SERIES, STEP, horizon_rows
+from .context import with_panel
+from .features import SERIES, STEP, horizon_rows
+from .panel import ForecastSpec, Panel, number_series, stack
 
 # Under `gaps: zero`, a series that a newer history leaves out has had zeros, unless its share of
 # zeros makes so long a run of them less likely than this. Then the history is taken to be partial.
@@ -41,8 +41,8 @@ def future_rows(
         _require_times(spec, future, "future")
         table = _merge_plans(spec, table, spec.align(future))
     panel = Panel.of(table, spec, is_new=True)
-    live, new = panel.live[:, -1], panel.counts[:, -1] == 0
-    left_out = {"have no history": new, "have ended": ~live & ~new}
+    active, new = panel.is_active[:, -1], panel.counts[:, -1] == 0
+    left_out = {"have no history": new, "have ended": ~active & ~new}
     notices = [
         f"Left out {panel.listed(which)} that {why}."
         for why, which in left_out.items()
@@ -52,7 +52,7 @@ def future_rows(
     if unnamed := len(all_keys) - len(panel.keys):
         notices.append(f"Left out {unnamed:,} series that the history does not name.")
     _require_known(panel)
-    series = np.flatnonzero(live)
+    series = np.flatnonzero(active)
     rows = horizon_rows(panel, series, np.full(len(series), panel.present))
     index = panel.index(rows[SERIES].to_numpy(), panel.present + rows[STEP].to_numpy(int))
     return Future(index, with_panel(rows, panel), notices)
@@ -95,13 +95,6 @@ def _merge_plans(spec: ForecastSpec, table: pd.DataFrame, plans: pd.DataFrame) -
     return stack(table[has_value | ~_is_among(spec, table, plans)], plans)
 
 
-def stack(*tables: pd.DataFrame) -> pd.DataFrame:
-    """Concatenate tables, keeping a column categorical even where their categories differ."""
-    labelled = [name for name, column in tables[0].items() if column.dtype == "category"]
-    loose = [t.astype({name: object for name in labelled if name in t}) for t in tables]
-    return pd.concat(loose, ignore_index=True).astype(dict.fromkeys(labelled, "category"))
-
-
 def _is_among(spec: ForecastSpec, rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """Return whether `others` has a row for each row's series and period."""
     both = stack(*(table[[*spec.series, spec.time]] for table in (rows, others)))
@@ -123,15 +116,15 @@ def _require_known(panel: Panel) -> None:
 
     A blank passes only in a row that was given, and in a column that has had blanks lately.
     """
-    length, live = panel.present + 1, panel.live[:, -1:]
+    length, active = panel.present + 1, panel.is_active[:, -1:]
     for name in panel.spec.known:
         blank = np.isnan(panel.columns[name])
         past_blanks = blank[:, :length] & ~np.isnan(panel.values)
         if past_blanks[:, -window_length(panel.spec) :].any():
-            blank &= panel.places < 0
+            blank &= panel.row_numbers < 0
         blank[:, :length] = False
         panel.refuse(
-            blank & live,
+            blank & active,
             f"has no {quote(name)} for",
             "It is in forecast.known, so give its coming values in a table with the series' keys "
             "and the time: `fitgate forecast --future TABLE`, or `future=` in Python.",

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from .features import ORIGIN, PANEL, SERIES, STEP
 from .panel import Panel
-from .rows import ORIGIN, PANEL, SERIES, STEP
 
 
 @dataclass(frozen=True)
