@@ -20,7 +20,7 @@ from fitgate.runtime.cells.text import SUFFIX_IF_TAKEN, free_name, match_column
 from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.privacy import inner_range
-from fitgate.tables.extending import column_names, read_rows, row_places
+from fitgate.tables.extending import open_new_rows, read_rows
 
 LOGGED_TOLERANCE = 0.01  # Of the MAE. A logged prediction may have been rounded by this much.
 
@@ -80,7 +80,8 @@ def read_batch(
     own = [c for c in (*schema.features, schema.target, schema.key, schema.weight) if c]
     known = {name: Column(name=name, kind=s.kind) for name, s in profile.columns.items()}
     known |= {column.name: column for column in own}
-    logged = logged_columns(known, column_names(source, form, schema))
+    table = open_new_rows(source, form, schema)
+    logged = logged_columns(known, table.names)
     if time is not None:
         time = match_column(time, known) or time
     read = partial(_read, model, source, form, logged)
@@ -91,8 +92,7 @@ def read_batch(
     if time is not None and (time not in rows or rows[time].dtype.kind not in "fM"):
         raise FitgateError(f"The table has no column of dates or numbers named {quote(time)}.")
     made = rows.reindex(columns=[c.name for c in logged]).set_axis(list(OUTPUTS), axis=1)
-    locate = row_places(source, form, schema).locate
-    return replace(batch_of(model, rows, made, time), locate=locate), notices
+    return replace(batch_of(model, rows, made, time), locate=table.places.locate), notices
 
 
 def batch_of(

@@ -1,7 +1,7 @@
 """A fault: what the validator finds wrong with a column, in words for the gate and monitor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Literal
 
@@ -99,3 +99,8 @@ class AcceptedFault(Record):
         margin = ACCEPTED_FACTOR_MARGIN if self.factor > 1 else 1 / ACCEPTED_FACTOR_MARGIN
         low, high = sorted([1, self.factor * margin])
         return low <= fault.factor <= high
+
+
+def unaccepted(faults: Iterable[Fault], accepted: Sequence[AcceptedFault]) -> list[Fault]:
+    """Return the faults that no accepted one covers."""
+    return [fault for fault in faults if not any(known.covers(fault) for known in accepted)]

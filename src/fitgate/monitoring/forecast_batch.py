@@ -20,7 +20,7 @@ from fitgate.runtime.errors import FitgateError, count, quote, some
 from fitgate.runtime.intervals import OUTPUTS
 from fitgate.runtime.series.forecaster import required_columns
 from fitgate.runtime.series.panel import ForecastSpec, stack
-from fitgate.tables.extending import column_names, read_rows
+from fitgate.tables.extending import open_new_rows, read_rows
 
 MAX_ORIGINS = 400  # Over a year of days. Each takes a forecast, so this bounds the time.
 
@@ -36,7 +36,7 @@ def read_periods(
     columns = required_columns(spec, schema)["history"]
     keys = tuple(c for c in columns if c.name in (spec.time, *spec.series))
     keyed = schema.model_copy(update={"features": keys})
-    logged = logged_columns([c.name for c in columns], column_names(source, form, keyed))
+    logged = logged_columns([c.name for c in columns], open_new_rows(source, form, keyed).names)
     rows, notices = read_rows(source, form, keyed, extra=[*columns, *logged])
     if rows[spec.time].hasnans:
         raise FitgateError(f"{quote(spec.time)} has a blank. Correct that row, or remove it.")

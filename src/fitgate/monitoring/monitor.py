@@ -15,6 +15,7 @@ from fitgate.monitoring.batch import Batch, new_subjects, read_batch, with_predi
 from fitgate.monitoring.degradation import Errors, Health
 from fitgate.monitoring.dependence import Dependence, mean_group_size
 from fitgate.monitoring.drift import drifted_inputs
+from fitgate.monitoring.fault import unaccepted
 from fitgate.monitoring.findings import Action, Monitored, Performance
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.performance.periods import with_periods
@@ -60,7 +61,7 @@ def monitor_rows(
     reference = RowReference.of(model)
     promise, metric_notices = Promise.of(model, reference.errors, functions)
     notices += metric_notices
-    faults = [f for f in validate(reference, new) if not any(a.covers(f) for a in model.accepted)]
+    faults = unaccepted(validate(reference, new), model.accepted)
     inputs = []
     if inputs_checked := bool(new.has_features and len(new.rows)):
         mae, by_column = promise.expected["mae"].size, {fault.column: fault for fault in faults}

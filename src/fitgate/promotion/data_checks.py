@@ -12,7 +12,7 @@ import pandas as pd
 from fitgate.evaluation.checks import Check
 from fitgate.evaluation.comparison import Comparison
 from fitgate.model.model import Model
-from fitgate.monitoring.fault import AcceptedFault, Fault
+from fitgate.monitoring.fault import AcceptedFault, Fault, unaccepted
 from fitgate.promotion.compatibility import target_mismatch
 from fitgate.promotion.last_period import early_time_outliers, last_period_faults
 from fitgate.promotion.matching import MatchedTable
@@ -75,13 +75,8 @@ def check_against_champion(
     if not len(new := table.rows[~table.is_old]):
         new_rows = Check.not_applicable(NEW_ROWS, "the champion has seen every row")
         return DataChecks(new_rows, old_rows, accepted=champion.accepted, is_old=table.is_old)
-    found = find_faults(champion, new, report.locate)
-    faults = tuple(
-        fault
-        for fault in found
-        if report.left_out.get(fault.column) != "in data.drop"
-        and not any(accepted.covers(fault) for accepted in champion.accepted)
-    )
+    found = unaccepted(find_faults(champion, new, report.locate), champion.accepted)
+    faults = tuple(fault for fault in found if report.left_out.get(fault.column) != "in data.drop")
     new_rows = check_new_rows(
         faults, f"the {count(len(new), 'row')} that the champion has not seen"
     )

@@ -18,7 +18,7 @@ from fitgate.runtime.cells.styles import without_marks
 from fitgate.runtime.cells.text import free_name, match_column
 from fitgate.runtime.errors import some
 from fitgate.tables.memory import within_memory
-from fitgate.tables.table import Places, Table, frame_table, open_table, skip_notices
+from fitgate.tables.table import Table, frame_table, open_table, skip_notices
 from fitgate.tables.totals import Totals
 from fitgate.tables.typed import check_strays
 from fitgate.tables.writing import Extended, check_output, write_table
@@ -41,7 +41,7 @@ def extend_table(
     """
     if output:
         check_output(output)
-    new = _NewRows(_open(path, form, schema), schema)
+    new = _NewRows(open_new_rows(path, form, schema), schema)
     sheet = new.table.sheet
     computed = ((original, compute(rows)) for original, rows in new.chunks(convert))
     first = next(computed)
@@ -73,7 +73,7 @@ def read_rows(
     Those `extra` columns that the table has come too, such as the true values. A word among their
     numbers or dates is an error, where in a feature it is a blank.
     """
-    table = _open(source, form, schema)
+    table = open_new_rows(source, form, schema)
     features = {column.name for column in schema.features}
     extra = [c for c in extra if c.name not in features and match_column(c.name, table.names)]
     new = _NewRows(table, schema, extra)
@@ -82,17 +82,7 @@ def read_rows(
     return rows.astype(labelled), new.notices()  # Chunks with other labels join as text.
 
 
-def column_names(source: Path | pd.DataFrame, form: Format, schema: Schema) -> list[str]:
-    """Return the names of the columns of a table that `read_rows` would read."""
-    return list(_open(source, form, schema).names)
-
-
-def row_places(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Places:
-    """Return what names a row of that table by its index, as in "line 12"."""
-    return _open(source, form, schema).places
-
-
-def _open(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Table:
+def open_new_rows(source: Path | pd.DataFrame, form: Format, schema: Schema) -> Table:
     """Open a table with training's settings, and on top of those the ones given for it."""
     settings = {
         "missing": schema.missing + form.missing,
