@@ -27,7 +27,9 @@ def defaults_of(settings: Mapping[str, Any], rows: int) -> dict[str, Any]:
 def _model_defaults(model: str, given: Mapping[str, Any], rows: int) -> dict[str, Any]:
     if recipe := BUILT_IN.get(model):
         return recipe.defaults(rows, given) if recipe.defaults else signature_defaults(recipe.fit)
+    if isinstance(model, str) and model.isidentifier():  # No path, as for a blend or a forecast's.
+        return {}
     try:
-        return {} if model == "blend" else signature_defaults(import_object(model, "candidates"))
+        return signature_defaults(import_object(model, "candidates"))
     except (FitgateError, TypeError, ValueError):  # An object given in Python has no path.
         return {}
