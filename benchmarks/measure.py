@@ -16,7 +16,6 @@ from fitgate.model.model import Model
 from fitgate.model.packing import pack
 from fitgate.promotion.outcome import Outcome
 
-ROOT = Path(__file__).parents[1]
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DVC_NO_ANALYTICS": "1"}
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 for name in ("MLFLOW_TRACKING_URI", "PYTHONDONTWRITEBYTECODE"):
