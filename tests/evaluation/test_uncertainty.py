@@ -12,12 +12,13 @@ from fitgate.evaluation.scores import Scorecard, Scores
 from fitgate.evaluation.uncertainty import Bootstrap, corrected_t_interval
 from fitgate.training.splits import Split
 
-MAE = metric_table(Cost())["mae"]
+METRICS = metric_table(Cost())
 
 
 def line(x, y, at):
-    slope = np.cov(x, y)[0, 1] / x.var(ddof=1)
-    return y.mean() + slope * (at - x.mean())
+    centre, level = x.sum() / len(x), y.sum() / len(y)
+    deviations = x - centre
+    return level + (deviations @ y) / (deviations @ deviations) * (at - centre)
 
 
 def neighbours(x, y, at):
@@ -32,7 +33,8 @@ def fold_scores(random, learner, learners, repeats, edge=0.0):
     for _ in range(repeats):
         dealt = random.permutation(200) % 5
         folds += [dealt == k for k in range(5)]
-    return np.array([[MAE(Actuals(y[f]), learner(c[~f], y[~f], c[f])) for f in folds] for c in x])
+    errors = [[learner(own[~f], y[~f], own[f]) - y[f] for f in folds] for own in x]
+    return np.abs(errors).mean(axis=2)
 
 
 def decided(by_fold, rows=200, metric="mae", baseline=1e9):
@@ -49,8 +51,8 @@ def decided(by_fold, rows=200, metric="mae", baseline=1e9):
     scores = Scores.model_construct(
         candidates=cards, unsuitable={}, ratio=1 / 4, baselines=["guess"], barred={}
     )
-    metrics, trained = {metric: metric_table(Cost())[metric]}, Actuals(np.arange(float(rows)))
-    return decide(scores, list(cards), metrics, Selection(metric=metric), trained)
+    targets = Actuals(np.arange(float(rows)))
+    return decide(scores, list(cards), METRICS, Selection(metric=metric), targets)
 
 
 def test_the_interval_is_nadeau_and_bengios():

@@ -8,6 +8,8 @@ from projects import ROOT
 from sklearn.linear_model import LinearRegression
 
 import fitgate
+from fitgate.evaluation import uncertainty
+from fitgate.evaluation.uncertainty import RESAMPLES
 from fitgate.promotion import old_rows
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.champion import NAMES
@@ -83,7 +85,8 @@ def test_the_tolerance_is_the_users_to_set(grown):
 def test_a_year_of_retrains_on_sound_rows_all_ship(split):
     result = None
     for month in range(13):
-        result = compare(table(0, 200 + 30 * month, drift=3), GOOD | ALIKE, result, split)
+        rows = table(0, 200 + 30 * month, drift=3)
+        result = compare(rows, ALIKE if month % 4 == 1 else GOOD, result, split)
         assert result.shipped, result.verdict
 
 
@@ -176,7 +179,8 @@ def test_better_ships_a_clear_gain_and_keeps_the_champion_otherwise(grown):
         assert (result.outcome.action, result.model) == ("keep", weak)
 
 
-def test_a_lead_over_the_retrained_champion_is_clear_when_it_is_small_but_steady():
+def test_a_lead_over_the_retrained_champion_is_clear_when_it_is_small_but_steady(monkeypatch):
+    monkeypatch.setattr(uncertainty, "RESAMPLES", RESAMPLES)  # The paired bootstrap decides here.
     both = compare(table(0, 2000), GOOD | worse_by(0.04))
     result = against(both, both.select(candidate="line").model, champion="better")
     assert result.shipped

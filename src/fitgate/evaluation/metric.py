@@ -38,7 +38,9 @@ class Actuals:
 
     def mean(self, of: Array) -> Any:
         """Return the weighted mean of an array that has one value for each row."""
-        return of.mean() if self.weights is None else (of * self.weights).sum() / self.weights.sum()
+        if self.weights is None:
+            return of.sum() / len(of)  # On a resample, this is much faster than `mean`.
+        return (of * self.weights).sum() / self.weights.sum()
 
     def median(self, of: Array) -> Any:
         """Return the weighted median of an array that has one value for each row."""
