@@ -148,6 +148,9 @@ class Result:
             `part` ("cv" or "test"), `fold`, `actual` and a column for each candidate, on the rows'
             own index or, from a file, their lines. For a forecast it is the backtest, and also has
             the keys, the time, `origin`, `step` and the winner's `prediction`, `lower` and `upper`.
+            Those bounds are calibrated on the folds, so judge them on the test. Under
+            `split.repeats` a row comes once for each repeat. The first stretch of a time split has
+            no predictions.
 
         Examples
         --------

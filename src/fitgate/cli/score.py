@@ -38,7 +38,10 @@ Locate = Callable[[int], str]  # From a row's index to its place in the file, su
 @click.option("--json", "as_json", is_flag=True, help="Print {column: {metric: value}}.")
 @options.settings
 def command(table: Path, actual: str, history: Path | None, as_json: bool, **given: Any) -> None:
-    """Judge predictions made anywhere, by every metric."""
+    """Judge predictions made anywhere, by every metric.
+
+    A row with a blank in any of the named columns is left out for all of them.
+    """
     cost = validate(Cost, {side: given[side] for side in ("under", "over")}, "The prices")
     form = options.file_format(given["settings"])
     names, positive = [actual, *given["predicted"], *given["more"]], given["positive"]

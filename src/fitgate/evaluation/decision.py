@@ -50,23 +50,25 @@ class Decision(Record):
     """What was decided and why. The terminal, the pages and MLflow all describe this one value.
 
     `decide` ranks the candidates. The gate then adds its checks, the `state` and the `placings`.
+    A `choice` of "fallback" is the champion's candidate, and one of "baseline" a naive forecast,
+    put forward because the best did clearly worse.
 
     Attributes
     ----------
-    winner, choice
-        The candidate that is put forward, and how it was picked. Under "fallback" it is the
-        champion's candidate, and under "baseline" a naive forecast, as the best did clearly worse.
-    best
-        The eligible candidate with the best CV score.
-    ranking
-        Best first, including baselines and candidates that are not eligible.
-    margins, tied
-        Each other candidate's difference from the winner, and those that are too close to call.
+    metric, winner, choice, best
+        The metric, the candidate put forward, how it was picked, and the best eligible one.
+    ranking, tied, margins
+        Best first; those too close to call; and how far each is `behind`.
     ineligible, barred_ahead
-        Why each may not win, and those of them that score better than `best`.
+        Why each may not win, and which of those beat `best`.
+    checks
+        Each with `name`, `detail` and a `status`: "passed", "failed", "accepted" or "not
+        applicable".
     state
-        The winner "shipped" or was "refused"; it is in service already, and "stayed" or was
-        "renewed" as a version with other settings; or the champion was "kept" or is "pinned".
+        The winner "shipped", was "refused", "stayed" in service, or was "renewed" under other
+        settings; or the champion was "kept" or "pinned".
+    placings
+        Each candidate's `status` and `reason`.
     """
 
     metric: str

@@ -100,7 +100,7 @@ def monitor_rows(
 def monitor_forecasts(
     model: ShippedForecastModel, source: Path | pd.DataFrame, form: Format, functions: Functions
 ) -> Monitored:
-    """Judge a forecast on the periods after its history."""
+    """Judge a forecast on the periods after its history. Drift is not reported."""
     spec, history = model.spec, model.history
     batch, notices = read_periods(model, source, form)
     new = batch.unseen

@@ -1,4 +1,8 @@
-"""The report's section on a forecast: every series ranked by its error, and the error by step."""
+"""The report's section on a forecast: every series ranked by its error, and the error by step.
+
+It discloses every series' keys, errors and next forecast, and draws its recent target to the pixel,
+so small whole numbers can be read exactly. A series adds about 350 bytes to the page.
+"""
 
 import base64
 import math

@@ -1,4 +1,8 @@
-"""The outcome as pages: for a person, for a pull request, and for DVC's tables and plots."""
+"""The outcome as pages: for a person, for a pull request, and for DVC's tables and plots.
+
+report.html is one file that works offline, in a dark theme, on a phone and in print. Without
+JavaScript it shows the selection metric and the model in service.
+"""
 
 import json
 from collections.abc import Mapping, Sequence

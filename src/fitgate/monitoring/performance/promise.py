@@ -124,7 +124,10 @@ class Promise:
         )
 
     def _gates(self, new: Errors) -> list[Check]:
-        """Check each gate on a metric. Gates on time and size say nothing about new rows."""
+        """Check each gate on a metric, with no allowance for chance, as when the model shipped.
+
+        Gates on time and size say nothing about new rows.
+        """
         checks = []
         for name, bounds in self.selection.gates.items():
             if (metric := self.metrics.get(name)) and len(new) >= MIN_TEST_ROWS:
