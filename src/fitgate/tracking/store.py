@@ -100,6 +100,7 @@ def registry_address(uri: str, name: str) -> str:
     """Return the address of the registry that holds the model `name` of the store at `uri`.
 
     On Databricks that is Unity Catalog, since the workspace's own registry has no aliases.
+    Neither Databricks nor Azure ML has been tested.
     """
     beside = re.sub(r"^databricks(?=$|://)", _UNITY_CATALOG, uri)
     registry = os.environ.get("MLFLOW_REGISTRY_URI") or beside
