@@ -102,14 +102,14 @@ def test_is_distance_says_whether_it_is_a_difference_of_target_values(metric):
 
 
 @ranking_metrics
-def test_outlier_led_says_whether_one_wild_row_in_a_thousand_decides_it(metric):
+def test_outlier_sensitive_says_whether_one_wild_row_in_a_thousand_decides_it(metric):
     actual = np.tile(ACTUAL, 250)
     predicted = actual * 1.1
     usual = metric(actuals(actual), predicted)
     predicted[0] = 2000
     perfect = metric(actuals(actual), actual)
     rise = (metric(actuals(actual), predicted) - perfect) / (usual - perfect)
-    assert metric.outlier_led == (rise ** (0.5 if metric.squared else 1) > 10)
+    assert metric.outlier_sensitive == (rise ** (0.5 if metric.squared else 1) > 10)
 
 
 @every_metric
@@ -122,7 +122,7 @@ def test_a_weight_counts_as_that_many_rows(metric):
 @every_metric
 @given(pair=pairs)
 def test_a_score_is_within_its_limits_or_has_a_reason(metric, pair):
-    value, reason = metric.judge(actuals(pair[0]), pair[1])
+    value, reason = metric.score_with_reason(actuals(pair[0]), pair[1])
     if value is None:
         assert reason
         assert metric.undefined_when
@@ -155,7 +155,7 @@ def test_the_errors_stand_in_their_known_order(pair):
     ],
 )
 def test_undefined_is_none_with_the_reason(name, actual, predicted, reason):
-    assert METRICS[name].judge(actuals(actual), np.array(predicted, float)) == (
+    assert METRICS[name].score_with_reason(actuals(actual), np.array(predicted, float)) == (
         None,
         reason,
     )
@@ -189,4 +189,4 @@ def test_a_users_metric_keeps_its_direction_and_a_crash_is_a_reason():
     metric = project_metrics(Evaluate(metrics={"explained": own}))["explained"]
     assert metric.sign == -1
     assert metric(actuals(ACTUAL), PREDICTED) == sk.explained_variance_score(ACTUAL, PREDICTED)
-    assert "ValueError" in metric.judge(actuals(ACTUAL), PREDICTED[:2])[1]
+    assert "ValueError" in metric.score_with_reason(actuals(ACTUAL), PREDICTED[:2])[1]

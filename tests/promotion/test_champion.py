@@ -10,9 +10,9 @@ from sklearn.linear_model import LinearRegression
 import fitgate
 from fitgate.evaluation import uncertainty
 from fitgate.evaluation.uncertainty import RESAMPLES
-from fitgate.promotion import old_rows
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.champion import NAMES
+from fitgate.promotion.data_checks import OLD_ROWS
 from fitgate.promotion.error_ratio import error_ratio, retrained_champion
 
 NOT_WORSE = NAMES["not_worse"]
@@ -125,7 +125,7 @@ def test_a_champion_that_does_not_load_is_compared_by_its_stored_error(grown):
     broken = fitgate.Model({n: b"" if n.endswith(".model") else c for n, c in files.items()})
     assert against(grown, broken).shipped
     assert_refused_as_worse(against(grown, broken, candidate="stump"))
-    assert failed(compare(table(0, 300), GOOD, broken)) == [old_rows.NAME]
+    assert failed(compare(table(0, 300), GOOD, broken)) == [OLD_ROWS]
 
 
 def test_under_another_kind_of_split_only_the_retrained_champion_can_be_compared():

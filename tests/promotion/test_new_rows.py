@@ -19,8 +19,8 @@ from series import sales
 
 import fitgate
 from fitgate.monitoring.fault import clauses
+from fitgate.promotion.data_checks import find_faults
 from fitgate.promotion.matching import MatchedTable
-from fitgate.promotion.new_rows import find_faults
 
 FORECAST = {"forecast": {"horizon": 6}, "candidates": HUBER}
 both_splits = pytest.mark.parametrize("split", BOTH_SPLITS)

@@ -5,7 +5,8 @@ import pytest
 from gating import BOTH_SPLITS, champion, check_rows, compare, kinds
 from growing import GOOD, changed, failed, table
 
-from fitgate.promotion import compatibility, old_rows
+from fitgate.promotion import compatibility
+from fitgate.promotion.data_checks import OLD_ROWS
 
 both_splits = pytest.mark.parametrize("split", BOTH_SPLITS)
 
@@ -24,7 +25,7 @@ def test_a_target_on_another_scale_fails(split, change):
 def test_changed_rows_stop_the_run_unless_the_champion_is_ignored(split):
     result = compare(changed(table(0, 660), 0, y=lambda y: y * 1000), GOOD, champion(split), split)
     assert (result.outcome.action, result.model) == ("stop", champion(split))
-    assert old_rows.NAME in failed(result)
+    assert OLD_ROWS in failed(result)
     assert result.select(champion="ignore").shipped
     assert result.select(champion="better").outcome.action == "stop"
 
@@ -53,7 +54,7 @@ def test_a_table_that_is_too_good_to_be_true_stops_the_run(split):
     rows = table(0, 660)
     noise = rows.y - 20 - 3 * rows.a - 2 * rows.b - rows.c
     with_hindsight = rows.assign(c=rows.c + 0.8 * noise)
-    assert failures(check_rows(with_hindsight, split)) == [old_rows.NAME]
+    assert failures(check_rows(with_hindsight, split)) == [OLD_ROWS]
     settled = rows.assign(settled=noise + rows.spare / 5)
     assert failed(compare(settled, GOOD, champion(split), split)) == [compatibility.NAME]
     assert compare(settled, GOOD, champion(split), split, {"types": {"settled": "number"}}).shipped
@@ -63,7 +64,7 @@ def test_a_table_that_is_too_good_to_be_true_stops_the_run(split):
 @pytest.mark.parametrize("end", [660, 1000])
 def test_a_filter_that_loses_the_top_of_an_input_fails(split, end):
     rows = table(0, end)
-    assert failures(check_rows(rows[rows.a < rows.a.quantile(0.7)], split)) == [old_rows.NAME]
+    assert failures(check_rows(rows[rows.a < rows.a.quantile(0.7)], split)) == [OLD_ROWS]
 
 
 @both_splits
@@ -79,7 +80,7 @@ def test_a_few_corrections_and_a_rolling_window_pass_in_any_order(split, order):
 
 def test_changed_rows_are_found_in_another_order():
     rows = changed(table(0, 660), 0, y=lambda y: y / 1.2).sort_values("c")
-    assert failures(check_rows(rows)) == [old_rows.NAME]
+    assert failures(check_rows(rows)) == [OLD_ROWS]
 
 
 def test_a_column_that_was_constant_may_begin_to_vary():
@@ -109,7 +110,7 @@ def test_an_older_or_much_shorter_table_fails_with_its_figures(split, rows, word
 def test_the_table_of_an_earlier_champion_fails():
     later = compare(table(600, 1200), GOOD, champion("random")).model
     assert later.lineage.tables == (champion("random").track_record.table,)
-    assert failures(check_rows(table(0, 600), model=later)) == [old_rows.NAME]
+    assert failures(check_rows(table(0, 600), model=later)) == [OLD_ROWS]
 
 
 def test_dropping_a_column_and_taking_it_back_is_no_older_table():

@@ -13,7 +13,7 @@ from series import sales
 
 from fitgate import compare
 from fitgate.config import Selection
-from fitgate.evaluation.diagnostics import falls_short, influential_rows, is_biased, worst_rows
+from fitgate.evaluation.diagnostics import influential_rows, is_biased, undercovers, worst_rows
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.scores import Coverage
 from fitgate.evaluation.segments import Grouping
@@ -161,7 +161,7 @@ def test_coverage_that_falls_short_is_flagged(skewed):
     assert "falls short" not in skewed.verdict
 
     def is_flagged(rows, covered):
-        return falls_short(Coverage(rows=rows, covered=covered, width=1, predictions=(0, 1)), 0.9)
+        return undercovers(Coverage(rows=rows, covered=covered, width=1, predictions=(0, 1)), 0.9)
 
     assert [is_flagged(146, 0.808), is_flagged(29, 0.517)] == [True, True]
     assert [is_flagged(10, 0.7), is_flagged(10**6, 0.895)] == [False, False]

@@ -15,7 +15,7 @@ from sklearn.linear_model import LinearRegression
 
 from fitgate import FitgateError, compare
 from fitgate.config import Selection
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.promotion.outcome import conclude
 from fitgate.report import monitoring, pages, wording
 from fitgate.report.templating import markdown, prose

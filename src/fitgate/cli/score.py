@@ -12,8 +12,9 @@ import pandas as pd
 from fitgate.cli import console, options
 from fitgate.config import Cost, Format, validate
 from fitgate.evaluation.diagnostics import worst_rows
+from fitgate.evaluation.figures import figure
 from fitgate.evaluation.given_predictions import score_predictions
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.metric import Metric
 from fitgate.runtime.errors import FitgateError, count, quote
 from fitgate.tables.table import open_table
 from fitgate.tables.typed import read_numbers

@@ -50,7 +50,7 @@ def is_biased(actual: Actuals, predicted: np.ndarray) -> bool:
     return bool(is_gross or abs(bias) > Z_CRITICAL * standard_error)
 
 
-def falls_short(coverage: Coverage, level: float) -> bool:
+def undercovers(coverage: Coverage, level: float) -> bool:
     """Whether an interval covers materially less than `level`, by a one-sided binomial test."""
     p_value = bdtr(round(coverage.covered * coverage.rows), coverage.rows, level)
     return bool(1 - coverage.covered > MAX_MISS_RATIO * (1 - level) and p_value < COVERAGE_ALPHA)

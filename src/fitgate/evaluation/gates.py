@@ -5,7 +5,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from fitgate.config import Bounds, Selection
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.figures import figure
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.scores import Scorecard
 
 SUGGESTED_DIGITS = 3

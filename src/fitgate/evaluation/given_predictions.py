@@ -1,4 +1,4 @@
-"""Scoring predictions that were made anywhere."""
+"""Scoring predictions from outside fitgate, for `fitgate score`."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class ScoredColumns:
     metrics: dict[str, Metric]
     scores: dict[str, dict[str, float | None]]  # By column, then metric.
     undefined: dict[str, str]  # By metric: why a score is None.
-    misleading: dict[str, str]  # By metric: why it cannot judge these targets.
+    misleading: dict[str, str]  # By metric: why it does not suit these targets.
 
 
 def score_predictions(
@@ -38,9 +38,8 @@ def score_predictions(
     """
     scale = None
     if history is not None and len(history):
-        scale = naive_error(
-            Actuals(history), np.arange(len(history)) if season else None, season or 1
-        )
+        times = np.arange(len(history)) if season else None
+        scale = naive_error(Actuals(history), times, season or 1)
     scales = None if scale is None else np.full(len(actual), scale)
     y = Actuals(actual.to_numpy(), None if weights is None else weights.to_numpy(), scales)
     metrics = metric_table(cost, unit, y.target_kind)

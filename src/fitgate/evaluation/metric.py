@@ -1,20 +1,18 @@
-"""What a metric is, the true values that it judges predictions by, and how a figure is written."""
+"""What a metric is, and the true values that it scores predictions against."""
 
 import math
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from fitgate.evaluation.figures import figure, scale_of
 from fitgate.learners.task import median
-from fitgate.runtime.cells.units import COUNT, DURATION, PERCENT
+from fitgate.runtime.cells.units import PERCENT
 from fitgate.runtime.target_kind import TargetKind
 
 Array = np.ndarray
-POINTS = (" pp", " percentage points")  # In a table, and in a sentence.
-CENTS = 2  # The decimals of a sum of money, unless it has none or is less than 1.
 
 
 @dataclass(frozen=True)
@@ -65,14 +63,14 @@ class Metric:
         direction: Which way is better. None if it can be gated but cannot rank, as with bias.
         unit: How it changes with the target's unit. A fraction is shown as a percentage.
             A score is of probabilities, which have no unit.
-        limits: The lowest and highest possible score, to which its intervals are cut.
+        limits: The lowest and highest possible score, to which its intervals are clipped.
         undefined_when: For the docs: the cases in which the formula raises `Undefined`.
         instead: The metrics to suggest in those cases.
         is_distance: It is a difference of two target values, so it is shown in their unit.
         squared: It grows as the square of the errors, so tolerances apply to its square root.
         pooling_power: The power mean that combines the error sizes of several periods into that
             of all their rows: 1 for a plain mean, 2 for a mean of squares, infinity for a maximum.
-        outlier_led: One outlier can dominate it, so monitoring also tests the MAE.
+        outlier_sensitive: One outlier can dominate it, so monitoring also tests the MAE.
         in_verdict: The verdict says who would have won by it. False if it ranks as another does.
         suits_probabilities: True probabilities score best, as by a proper scoring rule.
         target_unit: The unit of the target that it scores, such as "$", to write its scores in.
@@ -90,12 +88,12 @@ class Metric:
     is_distance: bool = False
     squared: bool = False
     pooling_power: float = 1
-    outlier_led: bool = False
+    outlier_sensitive: bool = False
     in_verdict: bool = True
     suits_probabilities: bool = False
     target_unit: str = ""
 
-    def judge(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:
+    def score_with_reason(self, actual: Actuals, predicted: Array) -> tuple[float | None, str]:
         """Return the score and an empty string, or None and the reason why it is undefined."""
         try:
             with np.errstate(all="ignore"):
@@ -105,7 +103,7 @@ class Metric:
         return (value, "") if math.isfinite(value) else (None, "the result is not a finite number")
 
     def __call__(self, actual: Actuals, predicted: Array) -> float | None:
-        return self.judge(actual, predicted)[0]
+        return self.score_with_reason(actual, predicted)[0]
 
     def perfect_score(self, actual: Actuals) -> float:
         """Return the score of exact predictions: 0 for an error, and 1 for R²."""
@@ -139,73 +137,9 @@ class Metric:
         power = 2 if self.unit == "target²" else 1
         return figure(value * scale_of(self.target_unit) ** power)
 
-    def between(self, interval: tuple[float, float] | None, *, brief: bool = False) -> str:
+    def show_interval(self, interval: tuple[float, float] | None, *, brief: bool = False) -> str:
         """Write an interval, with any words of its unit once: "1.2 to 3.4 kg", or "$1 to $3"."""
         if interval is None:
             return "n/a"
         low, high = (self.show(end, brief=brief) for end in interval)
         return f"{low.partition(' ')[0]} to {high}"
-
-
-def scale_of(unit: str) -> int:
-    """Return what values in a column's unit are multiplied by when shown: 12% is held as 0.12."""
-    return 100 if unit == PERCENT else 1
-
-
-def unit_name(unit: str) -> str:
-    """Return a column's unit as a reader knows it. A duration is held in seconds, 2K as 2000."""
-    return {DURATION: "s", COUNT: ""}.get(unit, unit)
-
-
-def titled(title: str, unit: str, *, is_difference: bool = False) -> str:
-    """Return the title of some bare figures with any unit, such as "error ($)" or "error (pp)"."""
-    name = POINTS[0].strip() if is_difference and unit == PERCENT else unit_name(unit)
-    return f"{title} ({name})" if name else title
-
-
-def figure(
-    value: float,
-    unit: str = "",
-    *,
-    is_difference: bool = False,
-    brief: bool = False,
-    significant: int = 4,
-) -> str:
-    """Write a number with its unit, as in "$45.60", "12.50%" or "1,200 kg".
-
-    It has `significant` digits, or whole units if those are more; money has cents or none.
-    A difference of percentages, such as an error, is in "percentage points", which `brief`
-    shortens to "pp".
-    """
-    size = abs(value) * scale_of(unit)
-    if 1e-4 <= size < 1e13:
-        decimals = max(0, significant - 1 - math.floor(math.log10(size)))
-        if decimals and size >= 1 and _is_money(unit):
-            decimals = CENTS
-        digits = f"{size:,.{decimals}f}"
-    else:
-        digits = f"{size:.{significant}g}"
-    sign = "-" if value < 0 else ""
-    if unit == PERCENT and is_difference:
-        return f"{sign}{digits}{POINTS[0] if brief else POINTS[1]}"
-    return _with_unit(sign, digits, unit)
-
-
-def cell_figure(value: float, unit: str) -> str:
-    """Write a cell's own value with its unit, and with the digits that tell it from others."""
-    return _with_unit("-" if value < 0 else "", f"{abs(value) * scale_of(unit):.8g}", unit)
-
-
-def _is_money(unit: str) -> bool:
-    sign = unit.partition(" ")[0][-1:]
-    return bool(sign) and unicodedata.category(sign) == "Sc"
-
-
-def _with_unit(sign: str, digits: str, unit: str) -> str:
-    if unit == PERCENT:
-        return f"{sign}{digits}{PERCENT}"
-    if _is_money(unit):
-        currency, _, per = unit.partition(" ")
-        cents = "0" if digits[-2:-1] == "." else ""
-        return f"{sign}{currency}{digits}{cents} {per}".rstrip()
-    return f"{sign}{digits} {unit_name(unit)}".rstrip()

@@ -77,7 +77,7 @@ def check_suits_problem(
 ) -> None:
     """Refuse a `selection` that no fit could satisfy, before any time is spent on fitting.
 
-    It may not name an unknown candidate, nor judge a yes/no target as a quantity or the reverse.
+    It may not name an unknown candidate, nor score a yes/no target as a quantity or the reverse.
     """
     if selection.candidate and selection.candidate not in candidates:
         raise FitgateError(
@@ -107,13 +107,13 @@ def check_suits_problem(
 
 
 def unsuitable(metrics: dict[str, Metric], actual: Actuals, kind: TargetKind) -> dict[str, str]:
-    """Return the metrics that cannot judge any model on these targets, with the reasons."""
+    """Return the metrics that are undefined or misleading on these targets, with the reasons."""
     if kind.needs_proper_scores:
         improper = (name for name, m in metrics.items() if not m.suits_probabilities)
         return dict.fromkeys(improper, "it does not suit probabilities")
     sizes = np.abs(actual.values)
     trial = sizes * 1.1 + sizes.mean()  # Any predictions that are positive and not constant.
-    reasons = {name: metric.judge(actual, trial)[1] for name, metric in metrics.items()}
+    reasons = {name: metric.score_with_reason(actual, trial)[1] for name, metric in metrics.items()}
     if not reasons["mape"]:
         weights = np.sort(1 / sizes)
         tail = max(1, int(MAPE_TAIL_SHARE * len(actual)))

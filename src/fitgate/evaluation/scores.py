@@ -149,7 +149,7 @@ def score_all(
     metrics: dict[str, Metric], actual: Actuals, predicted: np.ndarray
 ) -> tuple[Values, dict[str, str]]:
     """Return every metric's score, and the reason for each one that is None."""
-    judged = {name: metric.judge(actual, predicted) for name, metric in metrics.items()}
+    judged = {name: metric.score_with_reason(actual, predicted) for name, metric in metrics.items()}
     reasons = {name: reason for name, (_, reason) in judged.items() if reason}
     return {name: value for name, (value, _) in judged.items()}, reasons
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metric import cell_figure
+from fitgate.evaluation.figures import cell_figure
 from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.runtime.errors import count
 from fitgate.runtime.learners.dates import in_days

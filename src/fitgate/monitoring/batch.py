@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fitgate.config import Format
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.monitoring.dependence import mean_group_size
 from fitgate.monitoring.protocols import ShippedRowModel
 from fitgate.monitoring.summaries import as_numbers

@@ -174,7 +174,7 @@ class RatioTest:
         if self._informative_rows < HARD_LIMIT_ROWS or self.ratio < HARD_LIMIT_RATIO:
             return False
         # A metric that one row can decide is not winsorised: `is_degraded` checks it against MAE.
-        return self.metric.outlier_led or self._winsorised.size >= HARD_LIMIT_RATIO
+        return self.metric.outlier_sensitive or self._winsorised.size >= HARD_LIMIT_RATIO
 
     @property
     def is_inconclusive(self) -> bool:

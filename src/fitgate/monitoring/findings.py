@@ -7,7 +7,8 @@ import pandas as pd
 from pydantic import Field, field_serializer
 
 from fitgate.evaluation.checks import Check
-from fitgate.evaluation.metric import POINTS, Metric
+from fitgate.evaluation.figures import POINTS
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.monitoring.degradation import Health, RatioTest
 from fitgate.monitoring.fault import Fault
@@ -35,7 +36,7 @@ class ComparedScore(Record):
     def of(
         cls, metric: Metric, value: float | None, interval: Interval | None, promised: float | None
     ) -> "ComparedScore":
-        between = metric.between(interval, brief=True) if interval else ""
+        between = metric.show_interval(interval, brief=True) if interval else ""
         shown = (metric.show(value, brief=True), between, metric.show(promised, brief=True))
         return cls(
             label=metric.label, value=value, interval=interval, promised=promised, shown=shown

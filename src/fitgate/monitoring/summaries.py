@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import ConfigDict, Field
 
 from fitgate.config import Kind
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.monitoring.dependence import Dependence
 from fitgate.runtime.errors import quote
 from fitgate.runtime.outside import Range, in_seconds

@@ -1,6 +1,6 @@
 """What monitoring found, in sentences."""
 
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.monitoring.fault import MAX_NAMED, clauses
 from fitgate.monitoring.findings import Monitored, Slice
 from fitgate.monitoring.thresholds import (

@@ -13,8 +13,7 @@ from fitgate.files import read_document
 from fitgate.model.model import ForecastModel
 from fitgate.project import paths
 from fitgate.project.outputs import refuse_harm
-from fitgate.promotion.data_checks import check_against_champion
-from fitgate.promotion.new_rows import find_faults
+from fitgate.promotion.data_checks import check_against_champion, find_faults
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import FitgateError, quote
 from fitgate.runtime.series.forecaster import required_columns, with_given_times

@@ -25,6 +25,8 @@ MAX_TESTED_ROWS = 200_000  # Enough to detect a correlation of 0.005.
 class _Baselines:
     """The baselines' held-out scores by the selection metric, beside the challenger's."""
 
+    own_score: float | None
+    why_undefined: str
     scores: Values
     best: str
     unbeaten: list[str]  # They score at least as well as the challenger.
@@ -47,7 +49,12 @@ class _Baselines:
         best = best_first(scores, metric)[0]
         unbeaten = [name for name in scores if not is_better(metric, score, scores[name])]
         superior = [name for name in unbeaten if not is_within_margin(name)]
-        return cls(scores, best, unbeaten, superior)
+        why = (
+            ""
+            if score is not None
+            else metric.score_with_reason(errors.actual, errors.predicted)[1]
+        )
+        return cls(score, why, scores, best, unbeaten, superior)
 
 
 def check_baselines(challenger: Challenger) -> Check:
@@ -78,10 +85,8 @@ def check_baselines(challenger: Challenger) -> Check:
     else:
         passes, verb, result = True, "Beats", f"beats {listed(names)}"
 
-    errors = pooled_errors(comparison, challenger.name)
-    shown = metric.show(score := errors.score(metric))
-    if score is None and (why := metric.judge(errors.actual, errors.predicted)[1]):
-        shown = f"is undefined ({why}) and"
+    why = baselines.why_undefined
+    shown = f"is undefined ({why}) and" if why else metric.show(baselines.own_score)
     remedy = (
         "Add columns that bear on the target, or more rows; or, to do without a model, set "
         f"`selection.candidate` to {baselines.best}."

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.evaluation.precision import FLOAT32_TOLERANCE
 from fitgate.model.model import ForecastModel, RowModel
 from fitgate.model.track_record import errors_by_slice

@@ -10,8 +10,9 @@ import pandas as pd
 from fitgate.config import plain
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.disclosure import outlying_rows
+from fitgate.evaluation.figures import figure
 from fitgate.evaluation.memo import memoized
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.evaluation.ranking import equivalence_margin
 from fitgate.evaluation.uncertainty import Bootstrap

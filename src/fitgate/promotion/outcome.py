@@ -62,10 +62,10 @@ class Outcome:
 
     def as_trial(self) -> "Outcome":
         """Return this outcome as a dry run, in which no candidate has the status "shipped"."""
-        statuses = {
-            name: CandidateStatus(status="winner", reason=p.reason) if p.status == "shipped" else p
-            for name, p in self.decision.placings.items()
-        }
+        statuses = dict(self.decision.placings)
+        for name, old in statuses.items():
+            if old.status == "shipped":
+                statuses[name] = CandidateStatus(status="winner", reason=old.reason)
         state = "shipped" if self.decision.state == "renewed" else self.decision.state
         decision = self.decision.model_copy(update={"placings": statuses, "state": state})
         return replace(self, decision=decision, is_trial=True)
@@ -153,7 +153,7 @@ def _lineage(challenger: Challenger, predecessor: Model | None, data: DataChecks
 
 
 def _is_same_fit(one: Model, other: Model) -> bool:
-    """Whether two models predict alike, or were made from the same rows, recipe and code.
+    """Whether two models predict alike, or were made from the same rows, settings and code.
 
     A user's own estimator may fit differently each time, which is no reason to replace it.
     """

@@ -63,7 +63,7 @@ def standings(outcome: Outcome, metric: Metric) -> dict[str, Any]:
     for name, note in notes.items():
         cells = [note, "n/a", "n/a", "n/a"]
         if card := comparison.scores.candidates.get(name):
-            interval = metric.between(card.intervals["cv"][metric.name], brief=True)
+            interval = metric.show_interval(card.intervals["cv"][metric.name], brief=True)
             cv, test = (metric.show(part[metric.name], brief=True) for part in (card.cv, card.test))
             cells[1:] = cv, interval, test
         wins = name == decision.winner and not decision.refusals

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metric import titled
+from fitgate.evaluation.figures import titled
 from fitgate.report.ticks import Ticks, date_ticks, legible, number_ticks
 from fitgate.report.wording import shortened
 

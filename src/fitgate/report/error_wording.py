@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.figures import figure
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.segments import Segment
 from fitgate.report import wording
 from fitgate.report.reported_model import ReportedModel

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitgate.evaluation import diagnostics
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.evaluation.segments import exceeds_noise_floor
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import wording
@@ -61,15 +61,15 @@ def _coverage(reported: ReportedModel) -> Finding | None:
     if reported.card is None or not reported.card.coverage:
         return None
     level, (whole, *fifths) = reported.card.band.level, reported.card.coverage
-    short = [part for part in fifths if diagnostics.falls_short(part, level)]
-    if not short and not diagnostics.falls_short(whole, level):
+    short = [part for part in fifths if diagnostics.undercovers(part, level)]
+    if not short and not diagnostics.undercovers(whole, level):
         return None
     text = f"The {100 * level:g}% prediction interval falls short"
     worst = min(short, key=lambda part: part.covered, default=None)
     ends = (
         " to ".join(figure(end, reported.target.unit) for end in worst.predictions) if worst else ""
     )
-    if worst and not diagnostics.falls_short(whole, level):
+    if worst and not diagnostics.undercovers(whole, level):
         return Finding(
             f"{text} for predictions of {ends}: it held {worst.covered:.1%} of those test rows' "
             "actual values.",

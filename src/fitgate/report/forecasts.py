@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.evaluation.precision import FLOAT32_EPSILON
 from fitgate.forecasting.dataset import SeriesDataset
 from fitgate.promotion.outcome import Outcome

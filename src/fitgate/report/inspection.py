@@ -9,7 +9,7 @@ import pandas as pd
 
 from fitgate.evaluation import diagnostics
 from fitgate.evaluation.comparison import Comparison
-from fitgate.evaluation.metric import titled
+from fitgate.evaluation.figures import titled
 from fitgate.evaluation.segments import Grouping, Segment
 from fitgate.report import drawing, findings, wording
 from fitgate.report.findings import Finding

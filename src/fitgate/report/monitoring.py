@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fitgate.config import Cost
-from fitgate.evaluation.metric import figure, scale_of
+from fitgate.evaluation.figures import figure, scale_of
 from fitgate.evaluation.metrics import metric_table
 from fitgate.monitoring.findings import Monitored, Slice, Track
 from fitgate.report import drawing, wording

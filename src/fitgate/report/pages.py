@@ -12,8 +12,8 @@ from importlib import metadata
 
 import numpy as np
 
-from fitgate.evaluation.diagnostics import falls_short
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.diagnostics import undercovers
+from fitgate.evaluation.figures import figure
 from fitgate.evaluation.ranking import equivalence_margin
 from fitgate.promotion.outcome import Outcome
 from fitgate.report import board, charts, forecasts, wording
@@ -83,7 +83,7 @@ def render(outcome: Outcome, stamp: Stamp | None, date: str = "") -> dict[str, s
         "inspections": _inspections(outcome, inspector),
         "words": ErrorWording.of(verdict.reported, comparison),
         "kind": verdict.reported.target.target_kind,
-        "falls_short": falls_short,
+        "undercovers": undercovers,
         "wording": wording,
         "versions": {"fitgate": metadata.version("fitgate")} | comparison.index.versions,
     }

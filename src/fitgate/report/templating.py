@@ -6,7 +6,7 @@ from functools import cache
 
 import jinja2
 
-from fitgate.evaluation.metric import figure
+from fitgate.evaluation.figures import figure
 from fitgate.runtime.errors import count
 
 # A command or a setting of ours in backticks. Other backticks may be users' text, and stay.

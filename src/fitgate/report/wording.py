@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from fitgate.config import BASELINES
-from fitgate.evaluation.metric import Metric, figure, scale_of, titled
+from fitgate.evaluation.figures import figure, scale_of, titled
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.uncertainty import Interval
 from fitgate.runtime.cells.columns import Column
 from fitgate.runtime.errors import count
@@ -30,7 +31,7 @@ def actual(value: float, target: Column) -> str:
 
 def interval(metric: Metric, ends: Interval | None) -> str:
     """Return a score's confidence interval in brackets, after a space, or "" if it has none."""
-    return f" (95% interval {metric.between(ends)})" if ends else ""
+    return f" (95% interval {metric.show_interval(ends)})" if ends else ""
 
 
 def factor(target: Column) -> int:

@@ -6,7 +6,8 @@ from fitgate.config import Cost
 from fitgate.evaluation.checks import details
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.decision import Decision
-from fitgate.evaluation.metric import Metric, figure
+from fitgate.evaluation.figures import figure
+from fitgate.evaluation.metric import Metric
 from fitgate.evaluation.metrics import metric_table
 from fitgate.report import templating
 from fitgate.runtime.card import Card

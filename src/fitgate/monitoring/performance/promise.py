@@ -71,7 +71,9 @@ class Promise:
         if new.actual.weights is None and held_out.actual.weights is not None:
             held_out = held_out.unweighted()
             notices.append("The table has no weights, so the promised scores are unweighted too.")
-        reasons = (metric.judge(side.actual, side.predicted)[1] for side in (new, held_out))
+        reasons = (
+            metric.score_with_reason(side.actual, side.predicted)[1] for side in (new, held_out)
+        )
         if why := next(filter(None, reasons), ""):
             notices.append(f"{metric.label} is undefined, as {why}. MAE stands in for it.")
             metric = self.metrics["mae"]
@@ -88,7 +90,7 @@ class Promise:
         if self.metric.pooling_power == math.inf:
             return [self.metrics["mae"]]
         first = self.metrics["rmse"] if self.metric.name == "r2" else self.metric
-        return [first, MAE] if first.outlier_led else [first]
+        return [first, MAE] if first.outlier_sensitive else [first]
 
     @cached_property
     def expected(self) -> dict[str, ErrorRecord]:
@@ -131,7 +133,7 @@ class Promise:
         checks = []
         for name, bounds in self.selection.gates.items():
             if (metric := self.metrics.get(name)) and len(new) >= MIN_TEST_ROWS:
-                value, why = metric.judge(new.actual, new.predicted)
+                value, why = metric.score_with_reason(new.actual, new.predicted)
                 checks.append(check_bounds(metric.label, value, why, bounds, metric.show))
             elif metric or name not in Expense.model_fields:
                 why = "there are too few rows" if metric else "its metric cannot be imported"
