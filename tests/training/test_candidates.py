@@ -196,7 +196,7 @@ def test_max_rows_limits_the_scored_fits_and_not_the_one_that_ships():
         model = pack(comparison, "counter", scope, selection)
         assert model.card.rows == model.predict(table[:1])["prediction"].item() == rows
     split = comparison.dataset.split
-    assert set(split.seen_sample(100)) < set(split.learnt(split.train))
+    assert set(split.train_score_rows()) == set(split.learnt(split.train))
 
 
 class RowCounter(BaseEstimator):

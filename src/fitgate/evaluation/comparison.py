@@ -20,7 +20,6 @@ from fitgate.tables.arrow import pack_rows, unpack_rows
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import CacheIndex, Expense, FitCache, Predictions
 from fitgate.training.splits import Split, sample_rows
-from fitgate.training.subsets import probe_rows
 
 SAMPLE_ROWS = 100_000  # They give a mean error to about 0.3%, finer than any plot or segment shows.
 MIN_SAMPLED_PER_FOLD = 2000  # So that a small test set is not sampled down to nothing.
@@ -94,7 +93,7 @@ class Fitted:
     @memoized
     def _importances(self, name: str) -> list[float]:
         probe = self.predictions(name).probe  # As the rows are, then with each feature shuffled.
-        actual = self.actuals[probe_rows(self.dataset.split, len(self.dataset.report.features))]
+        actual = self.actuals[self.dataset.split.probe_rows(len(self.dataset.report.features))]
         errors = np.array([self.plain_error.formula(actual, predicted) for predicted in probe])
         increases = errors[1:] - errors[0]
         increases[np.abs(increases) <= FLOAT64_TOLERANCE * np.abs(probe[0]).mean()] = 0

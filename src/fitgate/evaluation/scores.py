@@ -13,7 +13,6 @@ from fitgate.runtime.privacy import rounded
 from fitgate.runtime.records import Document, Record
 from fitgate.training.dataset import Dataset
 from fitgate.training.fit_cache import Expense, Predictions, Spreads
-from fitgate.training.subsets import train_score_rows
 
 MAX_RESAMPLED_ROWS = 1000  # This bounds the time that the bootstrap takes.
 COVERAGE_BINS = 5  # Coverage is also given by quintile of the prediction.
@@ -87,7 +86,7 @@ class Scorer:
         """`level` is that of the prediction intervals, and `floor` their least possible bound."""
         split = dataset.split
         rows, folds = split.scored()
-        self._actual = {"cv": y[rows], "test": y[split.test], "train": y[train_score_rows(split)]}
+        self._actual = {"cv": y[rows], "test": y[split.test], "train": y[split.train_score_rows()]}
         if dataset.subject_folds:
             self._actual["new_subjects"] = y[dataset.subject_folds.scored()]
         self._folds = [folds == fold for fold in np.unique(folds)]

@@ -35,7 +35,6 @@ from fitgate.training.candidates import aims_at_quantile, is_local
 from fitgate.training.fit_cache import Predictions, Spreads
 from fitgate.training.losses import aims_at_median
 from fitgate.training.problem import Problem
-from fitgate.training.subsets import probe_rows
 
 # The weights of training rows.
 OLDEST_PERIOD_WEIGHT = 0.25  # Where the newest period's is 1.
@@ -103,7 +102,7 @@ class ForecastProblem(Problem):
         """Return the periods of history and horizon in each forecast that a backtest asks for."""
         spec, pairs = self.panel.spec, self.x[[SERIES, ORIGIN]]
         scored = pairs[self.x[PAST].notna()].drop_duplicates()
-        probed = pairs.iloc[probe_rows(self.split, len(self.inputs))].drop_duplicates()
+        probed = pairs.iloc[self.split.probe_rows(len(self.inputs))].drop_duplicates()
         series, origins = np.vstack([scored, *[probed] * len(spec.known)]).T
         first_values = (self.panel.counts > 0).argmax(axis=1)
         return np.asarray((origins + 1 - first_values[series]).clip(max=context) + spec.horizon)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fitgate.training.splits import Split, sample_rows
+from fitgate.training.splits import TRAIN_SCORE_ROWS, Split, sample_rows
 
 SAMPLE_RUN_ROWS = 25  # Rows are sampled in runs, since a local model is fitted for each origin.
 
@@ -29,14 +29,14 @@ class RollingSplit(Split):
     def with_test(self, seed: int) -> "RollingSplit":
         return RollingSplit(self.groups, self.folds.clip(min=0), True, self.first_fit - 1)
 
-    def seen_sample(self, most: int) -> np.ndarray:
+    def train_score_rows(self) -> np.ndarray:
         """Return some of the folds' scored rows, since only those carry their past."""
         rows = self.scored()[0]
         runs = np.arange(len(rows)) // SAMPLE_RUN_ROWS
-        sampled = sample_rows(np.unique(runs), most // SAMPLE_RUN_ROWS)
+        sampled = sample_rows(np.unique(runs), TRAIN_SCORE_ROWS // SAMPLE_RUN_ROWS)
         return np.asarray(rows[np.isin(runs, sampled)])
 
-    def refit_sample(self, most: int) -> np.ndarray:
+    def checked_rows(self) -> np.ndarray:
         return np.empty(0, int)  # No row is both learnt from and scored.
 
     @cached_property

@@ -25,7 +25,6 @@ from fitgate.runtime.privacy import MIN_ROWS
 from fitgate.runtime.series.forecaster import HISTORY
 from fitgate.runtime.series.totals import TOTALS
 from fitgate.tables.digests import Checksums
-from fitgate.training.subsets import checked_rows
 
 
 @dataclass(frozen=True)
@@ -158,7 +157,7 @@ def _check_own_code(model: RowModel, comparison: Comparison, name: str) -> None:
     """
     dataset, stored = comparison.dataset, comparison.predictions(name)
     is_tested = model.card.scope == "tested"
-    rows = (dataset.split.test if is_tested else checked_rows(dataset.split))[:100]
+    rows = (dataset.split.test if is_tested else dataset.split.checked_rows())[:100]
     if not len(rows):
         return
     predicted = model.predict_rows(dataset.features.iloc[rows])["prediction"]

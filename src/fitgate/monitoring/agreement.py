@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from fitgate.monitoring import thresholds
 from fitgate.runtime.privacy import MIN_ROWS
@@ -25,8 +25,6 @@ WINSORISED_SHARE = 0.02  # At each end, so that no few rows decide a slope.
 
 class Agreement(Record):
     """Summaries of some true values and their predictions, rounded so that they hold no cell."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     mean_prediction: float = Field(alias="size")  # Of their absolute values, as in the next.
     level_ratio: float = Field(alias="level")  # The mean true value over the mean prediction.

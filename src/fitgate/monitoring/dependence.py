@@ -8,7 +8,7 @@ import math
 from typing import Self
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import Field
 from scipy.special import chdtri, ndtri, stdtrit
 
 from fitgate.evaluation.uncertainty import ALPHA
@@ -20,8 +20,6 @@ INDEPENDENCE_ALPHA = 0.005  # For each of about ten batch lengths, so about 5% f
 
 class Dependence(Record):
     """How correlated neighbouring rows are. The default is that of independent rows."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     design_effects: tuple[float, ...] = Field((), alias="runs")  # Of 2, 4, 8... rows in time.
     intraclass_correlation: float = Field(0, alias="alike")  # Of rows in groups.

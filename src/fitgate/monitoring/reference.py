@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from fitgate.evaluation.comparison import Comparison
 from fitgate.evaluation.disclosure import recorded_errors
@@ -31,8 +31,6 @@ UNKNOWN_MODAL_SHARE = 0.5  # Synthetic rows repeat no value, so assume that the 
 
 class Statistics(Document):
     """The contents of reference.json: what cannot be computed exactly from an ErrorSummary."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     # Of a model of single rows:
     agreement: Agreement | None = Field(None, alias="misses")  # Formats 2 and 3 lack it.

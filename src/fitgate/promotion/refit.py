@@ -9,7 +9,6 @@ from fitgate.evaluation.precision import FLOAT32_TOLERANCE
 from fitgate.monitoring.degradation import Errors
 from fitgate.runtime.errors import some
 from fitgate.training.splits import Split
-from fitgate.training.subsets import checked_rows
 
 NAME = "Retraining on all rows does no harm"
 # The refit's in-sample MAE over the cross-validated MAE of the same rows, which is normally below
@@ -26,7 +25,7 @@ def check_refit(comparison: Comparison, name: str) -> Check | None:
     for a forecast, in which no row is both learnt from and scored.
     """
     dataset, split = comparison.dataset, comparison.dataset.split
-    if not len(rows := checked_rows(split)):
+    if not len(rows := split.checked_rows()):
         return None
     actual, held_out = comparison.actuals, comparison.held_out(name)
     errors, mae = held_out - actual.values, comparison.metrics["mae"]

@@ -14,9 +14,9 @@ class NewerFormatError(FitgateError):
 
 
 class Record(BaseModel):
-    """A frozen value that can be written as JSON and read back."""
+    """A frozen value that is written as JSON and read back. A field's alias is its stored key."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
 
 class Document(Record):

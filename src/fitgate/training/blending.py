@@ -17,7 +17,6 @@ from fitgate.runtime.predictor import floored
 from fitgate.training.fit_cache import Predictions
 from fitgate.training.losses import POWERS, row_losses
 from fitgate.training.problem import Problem
-from fitgate.training.subsets import checked_rows, probe_rows, train_score_rows
 
 SAMPLE_ROWS = 25_000  # A few weights need no more to settle.
 LEAST_WEIGHT = 0.02  # A member below this would add its size to the model and little else.
@@ -74,10 +73,10 @@ def blend(
         on_all_rows = _learn(problems["all_rows"], np.append(rows, split.test), predicted, loss)
     places = {
         "test": (tested, split.test),
-        "train": (tested, train_score_rows(split)),
-        "probe": (tested, probe_rows(split, len(problem.inputs))),
+        "train": (tested, split.train_score_rows()),
+        "probe": (tested, split.probe_rows(len(problem.inputs))),
         "new_subjects": (tested, problem.subjects.scored()),
-        "refit": (on_all_rows, checked_rows(split)),
+        "refit": (on_all_rows, split.checked_rows()),
     }
     parts = {
         part: found.predict(problem, at, np.array([getattr(member, part) for member in members]))

@@ -25,7 +25,6 @@ from fitgate.training.baselines import COLUMN
 from fitgate.training.candidates import resolve_model
 from fitgate.training.fit_cache import Expense
 from fitgate.training.problem import Problem
-from fitgate.training.subsets import probe_rows, train_score_rows
 from fitgate.training.tuning import tune
 
 CHUNK_CELLS = 1_000_000  # Bounds the memory that predicting takes.
@@ -136,7 +135,7 @@ def _fit(problem: Problem, candidate: Candidate, model: Any, fold: int | None) -
         result.predictions[part] = predict(learner, scored)
     if result.model:
         result.predictions["test"] = predict(learner, split.test)
-        result.predictions["train"] = predict(learner, train_score_rows(split))
+        result.predictions["train"] = predict(learner, split.train_score_rows())
     if fold == split.per_repeat - 1:
         result.predictions["probe"] = _probe(problem, learner)
     return result
@@ -146,7 +145,7 @@ def _microseconds_a_row(
     predict: Callable[[Any, np.ndarray], np.ndarray], learner: Any, problem: Problem
 ) -> float:
     batch = int(np.clip(TIMED_CELLS // problem.x.shape[1], 200, 5000))
-    learner, rows = problem.to_time(learner, np.resize(train_score_rows(problem.split), batch))
+    learner, rows = problem.to_time(learner, np.resize(problem.split.train_score_rows(), batch))
     predict(learner, rows[:1])  # The first call may build tables.
     start = time.process_time()
     predict(learner, rows)
@@ -168,7 +167,7 @@ def _probe(problem: Problem, learner: Any) -> np.ndarray:
     """
     features = len(problem.inputs)
     feature_of = {column: at for at, columns in enumerate(problem.inputs) for column in columns}
-    rows = problem.columns.iloc[probe_rows(problem.split, features)]
+    rows = problem.columns.iloc[problem.split.probe_rows(features)]
     in_order = np.arange(len(rows))
     shuffled = np.random.default_rng(problem.seed).permutation(len(rows))
 

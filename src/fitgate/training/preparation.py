@@ -17,7 +17,6 @@ from fitgate.training.losses import POWERS
 from fitgate.training.own_code import import_object
 from fitgate.training.problem import Problem
 from fitgate.training.splits import sample_rows
-from fitgate.training.subsets import checked_rows
 
 
 def make_problems(
@@ -66,7 +65,7 @@ def make_problems(
         floor=floor(y[split.train]),
         inputs=[[column.name] for column in dataset.schema.features],
         given=given,
-        checked=checked_rows(split),
+        checked=split.checked_rows(),
         target_kind=Count() if is_count else dataset.target_kind,
         exposure=exposure,
         subjects=dataset.subject_folds,

@@ -16,6 +16,8 @@ from fitgate.runtime.errors import FitgateError, count, quote
 
 TEST = -1
 BLEND_FOLDS = 5  # In time. Each is as many stretches.
+TRAIN_SCORE_ROWS = 2500  # A sample shows overfitting as well as all rows do.
+PROBE_PREDICTIONS = 18_000  # Rows times features, which bounds the time that importances take.
 BY_CHANCE = 0.8  # Equal rows are no copies if shuffled columns give this share of as many.
 
 
@@ -100,13 +102,18 @@ class Split:
         is_same_repeat = self.forward or folds // self.per_repeat == fold // self.per_repeat
         return np.asarray((folds != fold) & is_same_repeat)
 
-    def seen_sample(self, most: int) -> np.ndarray:
+    def train_score_rows(self) -> np.ndarray:
         """Return a sample of the rows whose targets the tested fit has learnt from."""
-        return sample_rows(self.learnt(self.train), most)
+        return sample_rows(self.learnt(self.train), TRAIN_SCORE_ROWS)
 
-    def refit_sample(self, most: int) -> np.ndarray:
-        """Return a sample of the rows that a fold scores and the fit on all rows learns from."""
-        return sample_rows(np.flatnonzero(self.folds[0] > 0), most)
+    def checked_rows(self) -> np.ndarray:
+        """Return a sample of the scored rows, to compare the fit on all rows with the folds'."""
+        return sample_rows(np.flatnonzero(self.folds[0] > 0), TRAIN_SCORE_ROWS)
+
+    def probe_rows(self, features: int) -> np.ndarray:
+        """Return the held-out rows whose features are shuffled to measure their importance."""
+        last_fold = self.fold(self.per_repeat - 1)[1]
+        return sample_rows(last_fold, int(np.clip(PROBE_PREDICTIONS // features, 40, 500)))
 
     def with_test(self, seed: int) -> "Split":
         """Return the split for fits that learn from the test rows too."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from ..cells.text import cell_text
 from ..errors import FitgateError, count, quote, some
@@ -23,8 +23,6 @@ MIN_PERIODS_TO_END = 3
 
 class ForecastSpec(Record):
     """The `forecast` section with nothing left to guess."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     target: str
     time: str
