@@ -9,7 +9,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from projects import Project, fitted, run
+from projects import Project, call, fitted
 from scipy import stats
 from series import sales, typed
 
@@ -113,8 +113,8 @@ def test_init_writes_it_and_its_requirement_only_at_the_best_effort(tmp_path, ef
 
 def init(folder, table, *options):
     table.to_csv(folder / "table.csv", index=False)
-    command = ["fitgate", "init", "table.csv", "--target", "units", "--horizon", HORIZON]
-    run(*command, "--dir", "shop", *options, cwd=folder)
+    command = ["init", "table.csv", "--target", "units", "--horizon", HORIZON]
+    call(*command, "--dir", "shop", *options, cwd=folder)
     return Project(folder / "shop")
 
 

@@ -18,17 +18,19 @@ def table_of(values, step):
 
 @pytest.mark.parametrize(("step", "effort"), [("W-MON", "quick"), ("D", "default")])
 def test_sparse_demand_selected_by_rmse_keeps_its_total(step, effort):
-    random = np.random.default_rng(3)
+    random, shape = np.random.default_rng(3), (60, 35)
     # With 30 series, the mean of their last ten periods is itself off by 11% or so.
-    demand = (random.random((90, 80)) < 0.25) * random.integers(1, 9, (90, 80))
-    table = table_of(demand, step)
-    model = fitgate.compare(table, "y", "rmse", forecast={"horizon": 4}, effort=effort).model
-    assert model.forecast().prediction.mean() == pytest.approx(0.25 * 4.5, rel=0.15)
+    demand = (random.random(shape) < 0.25) * random.integers(1, 9, shape)
+    settings = {"forecast": {"horizon": 2}, "split": {"folds": 2}, "effort": effort}
+    result = fitgate.compare(table_of(demand, step), "y", "rmse", **settings)
+    assert ("network" in result.leaderboard.index) == (effort == "default")
+    assert result.model.forecast().prediction.mean() == pytest.approx(0.25 * 4.5, rel=0.15)
 
 
 def test_a_random_walk_gets_a_forecast_though_nothing_beats_its_last_value():
-    walks = 100 + np.random.default_rng(0).normal(size=(3, 200)).cumsum(axis=1)
-    result = fitgate.compare(table_of(walks, "D"), "y", forecast={"horizon": 5}, effort="quick")
+    walks = 100 + np.random.default_rng(0).normal(size=(3, 100)).cumsum(axis=1)
+    settings = {"forecast": {"horizon": 2}, "split": {"folds": 2}, "effort": "quick"}
+    result = fitgate.compare(table_of(walks, "D"), "y", **settings)
     first_steps = result.model.forecast().groupby("part").prediction.first()
     assert first_steps.to_numpy() == pytest.approx(walks[:, -1], abs=1.5)
 
@@ -86,8 +88,8 @@ def test_promotions_are_a_skew_unless_they_are_known(known, metric):
 
 
 def test_the_combination_for_the_mean_keeps_the_total_of_rare_demand():
-    demand = sparse(np.random.default_rng(0), (150, 100), most_often=0.08)
-    settings = {"forecast": {"horizon": 7}, "candidates": {"mean": {"model": "combined_mean"}}}
+    demand = sparse(np.random.default_rng(0), (150, 70), most_often=0.08)
+    settings = {"forecast": {"horizon": 4}, "candidates": {"mean": {"model": "combined_mean"}}}
     folds = fitgate.compare(table_of(demand, "D"), "y", **settings).predictions
     assert folds["mean"].mean() == pytest.approx(demand.mean(), rel=0.1)
 

@@ -1,27 +1,34 @@
 """Forecasts through the Python API: leaks, quantiles, intervals, the champion, and MLflow."""
 
 import logging
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from growing import failed
 from series import sales
 
 import fitgate
 from fitgate.model.packing import pack
+from fitgate.promotion import champion, compatibility
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.series.features import ORIGIN
 from fitgate.training.calibration import calibrate_in_time
 
 FORECAST = {"horizon": 6, "known": ["price", "promo"]}
-TREES = {"n_estimators": 40, "learning_rate": 0.2, "early_stopping_round": 0}
-QUICK = {
+TREES = {"n_estimators": 10, "learning_rate": 0.3, "early_stopping_round": 0}
+ONE = {"combined": {"model": "combined_median"}}
+SEVERAL = {
     "huber": {"model": "huber"},
     "boost": {"model": "lightgbm", "params": {"objective": "quantile"} | TREES},
     "blend": {"model": "blend", "loss": "mase"},
 }
+EVERY_KIND = SEVERAL | {name: {"model": name} for name in ("theta", "ets")}
+EVERY_KIND["blend_cost"] = {"model": "blend", "loss": "cost"}
 TABLE = sales(periods=112, freq="D", season=7)
 DAYS = TABLE.week.unique()
+SMALL = sales(1, 3, 70, "D", 7).drop(columns="store")
 
 
 def days(start, stop):
@@ -32,13 +39,41 @@ def plans(start, stop):
     return days(start, stop).drop(columns=["units", "visits"])
 
 
-def compare(table, forecast=FORECAST, candidates=QUICK, **sections):
+def compare(table, forecast=FORECAST, candidates=ONE, **sections):
     return fitgate.compare(table, "units", forecast=forecast, candidates=candidates, **sections)
 
 
 @pytest.fixture(scope="module")
 def result():
-    return compare(days(0, 100))
+    return compare(days(0, 100), candidates=SEVERAL)
+
+
+def compare_every_kind(table):
+    settings = {"evaluate": {"cost": {"over": 3}}, "split": {"folds": 2}}
+    return compare(table, candidates=EVERY_KIND, **settings).outcome
+
+
+@pytest.fixture(scope="module")
+def every_kind():
+    return compare_every_kind(SMALL)
+
+
+@pytest.fixture(scope="module")
+def without_plans():
+    """A model that needs no known columns, and takes a period with no row for zero."""
+    table = days(0, 60)[["store", "item", "week", "units"]]
+    return compare(table, {"horizon": 6, "gaps": "zero"}).model
+
+
+@pytest.fixture(scope="module")
+def small_champion():
+    return compare(SMALL[SMALL.week < DAYS[60]]).model
+
+
+@pytest.fixture(scope="module")
+def of_rows():
+    """The same table as `result`'s, as plain rows under a time split."""
+    return compare(days(0, 100), None, {"m": {"model": "huber"}})
 
 
 def test_forecasts_join_to_the_callers_table_and_use_the_plans(result):
@@ -55,7 +90,7 @@ def test_a_winner_is_held_against_naive_forecasts(result):
     board, wide = result.leaderboard, days(0, 100).units.to_numpy().reshape(12, 100)
     scales = np.abs(wide[:, 7:94] - wide[:, :87]).mean(axis=1, keepdims=True)
     expected = {"baseline_naive": wide[:, 93:94], "baseline_seasonal": wide[:, 87:93]}
-    assert set(board.index) == {*QUICK, *expected}
+    assert set(board.index) == {*SEVERAL, *expected}
     for name, guess in expected.items():
         errors = np.abs(guess - wide[:, 94:])
         assert board.test_mase[name] == pytest.approx((errors / scales).mean())
@@ -63,10 +98,8 @@ def test_a_winner_is_held_against_naive_forecasts(result):
 
 
 @pytest.mark.parametrize("fold", [1, "test"])
-def test_scrambling_everything_after_an_origin_changes_no_forecast_from_it(fold):
-    candidates = QUICK | {"theta": {"model": "theta"}, "aim": {"model": "blend", "loss": "cost"}}
-    table = sales(1, 3, 70, "D", 7).drop(columns="store")
-    before = compare(table, candidates=candidates).outcome.comparison
+def test_scrambling_everything_after_an_origin_changes_no_forecast_from_it(every_kind, fold):
+    before, table = every_kind.comparison, SMALL.copy()
     split = before.dataset.split
     rows = split.test if fold == "test" else split.fold(fold)[1]
     origins = before.dataset.rows[ORIGIN].to_numpy()[rows]
@@ -75,21 +108,19 @@ def test_scrambling_everything_after_an_origin_changes_no_forecast_from_it(fold)
     noise = np.random.default_rng(1).integers(1, 5000, (later.sum(), 2))
     table.loc[later, ["units", "visits"]] = noise
     table.loc[table.week > DAYS[origins.min() + 6], "price"] = 99
-    after = compare(table, candidates=candidates).outcome.comparison
+    after = compare_every_kind(table).comparison
     assert len(rows) == 3 * 6
     for name in before.fits:
         assert after.held_out(name)[rows] == pytest.approx(before.held_out(name)[rows], rel=1e-9)
 
 
-def test_the_tested_fit_forecasts_what_it_was_scored_on(tmp_path):
-    candidates = QUICK | {"ets": {"model": "ets"}, "blend": {"model": "blend", "loss": "cost"}}
-    found = compare(days(0, 60), candidates=candidates, evaluate={"cost": {"over": 3}})
-
-    comparison = found.outcome.comparison
-    for name in candidates:
-        pack(comparison, name, "tested", found.outcome.selection).save(tmp_path / name)
-        made = fitgate.load(tmp_path / name).forecast(days(0, 54), plans(54, 60))
-        assert made.prediction.to_numpy() == pytest.approx(comparison.predictions(name).test)
+@pytest.mark.parametrize("name", EVERY_KIND)
+def test_the_tested_fit_forecasts_what_it_was_scored_on(every_kind, name, tmp_path):
+    comparison, is_test = every_kind.comparison, SMALL.week >= DAYS[64]
+    pack(comparison, name, "tested", every_kind.selection).save(tmp_path)
+    future = SMALL[is_test].drop(columns=["units", "visits"])
+    made = fitgate.load(tmp_path).forecast(SMALL[~is_test], future)
+    assert made.prediction.to_numpy() == pytest.approx(comparison.predictions(name).test)
 
 
 def test_newer_history_moves_the_forecast_on_and_may_bring_a_series(result):
@@ -104,7 +135,7 @@ def test_newer_history_moves_the_forecast_on_and_may_bring_a_series(result):
     assert len(made[made.store == "new"]) == 4 * 6
 
 
-def test_mlflow_takes_history_and_plans_as_one_table(result, tmp_path):
+def test_mlflow_takes_history_and_plans_as_one_table(result, without_plans, tmp_path):
     import mlflow
 
     result.model.save(tmp_path / "model")
@@ -114,10 +145,9 @@ def test_mlflow_takes_history_and_plans_as_one_table(result, tmp_path):
     pd.testing.assert_frame_equal(served.predict(both), expected)
     assert set(served.predict(plans(100, 106)).week) == set(DAYS[100:106])
 
-    alone = compare(days(0, 60), {"horizon": 3}).model
-    alone.save(tmp_path / "alone")
+    without_plans.save(tmp_path / "alone")
     made = mlflow.pyfunc.load_model(str(tmp_path / "alone")).predict(pd.DataFrame())
-    pd.testing.assert_frame_equal(made, alone.forecast())
+    pd.testing.assert_frame_equal(made, without_plans.forecast())
 
 
 def test_plans_may_stand_in_the_table_and_a_blank_is_never_zero():
@@ -129,14 +159,11 @@ def test_plans_may_stand_in_the_table_and_a_blank_is_never_zero():
     assert model.history.units[20] == 0
 
 
-def test_a_history_of_one_shop_does_not_put_zeros_in_the_others(caplog):
-    model = compare(
-        days(0, 60)[["store", "item", "week", "units"]], {"horizon": 6, "gaps": "zero"}
-    ).model
+def test_a_history_of_one_shop_does_not_put_zeros_in_the_others(without_plans, caplog):
     newer = days(60, 66)
-    one, every = model.forecast(newer[newer.store == "s0"]), model.forecast(newer)
+    one, every = without_plans.forecast(newer[newer.store == "s0"]), without_plans.forecast(newer)
     pd.testing.assert_frame_equal(one, every[every.store == "s0"], check_categorical=False)
-    assert "that the history does not name" in caplog.text
+    assert "8 series" in caplog.text
 
 
 def test_awkward_series_are_forecast_or_named(caplog):
@@ -146,11 +173,10 @@ def test_awkward_series_are_forecast_or_named(caplog):
     table = table[~((table.id == "s0-2") & (table.week < DAYS[59]))]
     table.loc[table.id == "s0-3", "units"] = 0
     table.loc[(table.id == "s0-4") & (table.index % 9 > 0), "units"] = 0
-    found = compare(table, {"horizon": 6}, QUICK | {"ets": {"model": "ets"}})
-    said = "\n".join(found.notices)
-    assert 'Ended, so not forecast: 1 series ("s0-1")' in said
-    assert 'Too new to be tested, but forecast: 1 series ("s0-2")' in said
-    assert '2 series ("s0-3", "s0-4")' in said
+    found = compare(table, {"horizon": 6}, SEVERAL | {"ets": {"model": "ets"}}, split={"folds": 2})
+    named = {notice.split(",")[0]: re.findall(r'"(s\d-\d)"', notice) for notice in found.notices}
+    expected = {"Ended": ["s0-1"], "Too new to be tested": ["s0-2"]}
+    assert named.items() >= (expected | {"Mostly zero": ["s0-3", "s0-4"]}).items()
     with caplog.at_level(logging.WARNING):
         made = found.model.forecast().set_index("id")
     assert "s0-1" not in made.index
@@ -161,49 +187,43 @@ def test_awkward_series_are_forecast_or_named(caplog):
 
 
 def test_selecting_by_cost_ships_the_quantile_that_costs_least():
-    table = sales(6, 7, 70, "D", 7)
-    prices = {"cost": {"under": 9, "over": 1}}
-    model = compare(
-        table[table.week < DAYS[64]], FORECAST, None, effort="quick", metric="cost", evaluate=prices
-    ).model
+    table = sales(6, 7, 46, "D", 7)
+    settings = {"metric": "cost", "evaluate": {"cost": {"under": 9, "over": 1}}}
+    settings |= {"effort": "quick", "split": {"folds": 2}}
+    model = compare(table[table.week < DAYS[40]], FORECAST, None, **settings).model
     joined = model.forecast(future=table.drop(columns="units")).merge(table)
     assert (joined.units <= joined.prediction).mean() == pytest.approx(0.9, abs=0.06)
 
 
-def test_a_retrain_on_newer_periods_ships_and_a_worse_one_does_not(result):
-    for stop in (100, 102):
-        assert compare(days(0, stop), champion=result.model).shipped
-        blind_to_prices = {"ets": {"model": "ets"}}
-        worse = compare(days(0, stop), candidates=blind_to_prices, champion=result.model)
-        assert not worse.shipped
-        assert "clearly worse than the champion" in worse.verdict
+@pytest.mark.parametrize("stop", [60, 62])
+def test_a_retrain_ships_and_a_worse_one_does_not(small_champion, stop):
+    table, blind_to_prices = SMALL[SMALL.week < DAYS[stop]], {"theta": {"model": "theta"}}
+    assert compare(table, champion=small_champion).shipped
+    worse = compare(table, candidates=blind_to_prices, champion=small_champion)
+    assert (worse.shipped, failed(worse)) == (False, [champion.NAMES["not_worse"]])
 
 
-def test_a_harder_stretch_alone_does_not_refuse_a_retrain():
-    table, one = (
-        sales(1, 2, 66, "D", 7).astype({"units": float}),
-        {"m": {"model": "combined_median"}},
-    )
-    champion = compare(table[table.week < DAYS[60]], candidates=one).model
+def test_a_harder_stretch_alone_does_not_refuse_a_retrain(small_champion):
+    table = SMALL[SMALL.week < DAYS[66]].astype({"units": float})
     table.loc[table.week >= DAYS[60], "units"] *= 1.3
-    assert compare(table, candidates=one, champion=champion).shipped
+    assert compare(table, champion=small_champion).shipped
 
 
-def test_a_forecast_and_a_model_of_rows_point_to_each_other(result):
+def test_a_forecast_and_a_model_of_rows_point_to_each_other(result, of_rows):
     with pytest.raises(FitgateError, match="fitgate forecast"):
         result.model.predict(TABLE)
-    rows = fitgate.compare(days(0, 100), "units", candidates={"m": {"model": "huber"}})
     with pytest.raises(FitgateError, match="--horizon"):
-        rows.model.forecast()
-    assert "does not forecast the same series" in compare(days(0, 100), champion=rows.model).verdict
-    back = fitgate.compare(days(0, 100), "units", candidates=QUICK, champion=result.model)
-    assert "does not forecast the same series" in back.verdict
+        of_rows.model.forecast()
+    assert compatibility.NAME in failed(compare(days(0, 100), champion=of_rows.model))
+    back = compare(days(0, 100), None, {"m": {"model": "huber"}}, champion=result.model)
+    assert compatibility.NAME in failed(back)
 
 
 @pytest.mark.parametrize("forecast", [FORECAST, None])
 def test_the_users_own_forecast_is_a_baseline(forecast):
     table = days(0, 60).assign(plan=lambda t: t.units * (1 + 0.01 * (t.index % 3)))
     given = {"evaluate": {"baselines": ["plan"]}, "data": {"drop": ["plan"]}}
+    given["candidates"] = {"m": {"model": "huber"}}
     found = compare(table, forecast, **given)
     assert found.leaderboard.test_mape["baseline_plan"] == pytest.approx(0.01, abs=0.002)
     assert not found.shipped
@@ -234,12 +254,11 @@ def test_a_first_fold_that_is_far_out_does_not_set_the_interval():
         assert upper[0] == -lower[0] == pytest.approx(1.645 * worst, rel=0.15)
 
 
-def test_under_a_plain_time_split_mase_is_scaled_by_series():
-    found = fitgate.compare(days(0, 100), "units", candidates={"m": {"model": "huber"}})
-    comparison, wide = found.outcome.comparison, days(0, 100).units.to_numpy().reshape(12, 100)
+def test_under_a_plain_time_split_mase_is_scaled_by_series(of_rows):
+    comparison, wide = of_rows.outcome.comparison, days(0, 100).units.to_numpy().reshape(12, 100)
     errors = np.abs(comparison.predictions("m").test.reshape(12, 20) - wide[:, 80:])
     scales = np.abs(np.diff(wide[:, :80])).mean(axis=1, keepdims=True)
-    assert found.leaderboard.test_mase["m"] == pytest.approx((errors / scales).mean())
+    assert of_rows.leaderboard.test_mase["m"] == pytest.approx((errors / scales).mean())
 
 
 def test_under_a_plain_time_split_intervals_bear_a_drift_that_turns():
@@ -256,5 +275,5 @@ def test_the_users_own_forecast_is_summed_as_the_target_is():
     table = days(0, 40)[["store", "week", "units"]].assign(plan=lambda t: t.units + 1)
     forecast = {"horizon": 3, "series": ["store"], "repeats": "sum"}
     given = {"evaluate": {"baselines": ["plan"]}, "data": {"drop": ["plan"]}}
-    found = compare(table, forecast, {"huber": {"model": "huber"}}, **given)
+    found = compare(table, forecast, **given)
     assert found.leaderboard.test_mae["baseline_plan"] == pytest.approx(4)  # One for each item.

@@ -193,17 +193,13 @@ def test_the_backtest_joins_to_the_table_and_gives_the_scores(result):
     assert written.error.tolist() == pytest.approx((backtest.m - backtest.actual).tolist())
 
 
-def test_a_key_keeps_its_name_in_the_backtest():
-    table = shops().query("shop < 2").rename(columns={"region": "origin"})
-    backtest = compare(table, series=["origin", "shop"]).predictions
-    assert set(backtest.origin) == {"north", "south"}
-    assert set(backtest.origin_new) < set(MONTHS)
-
-
-def test_a_key_that_looks_like_a_formula_stays_text_in_the_backtests_file():
+def test_the_backtest_keeps_a_keys_name_and_its_file_keeps_a_formula_as_text():
     table = shops().query("shop < 2").replace({"region": {"north": "=1+1"}})
-    written = pages.render(compare(table).outcome, None)["predictions.csv"]
-    assert set(pd.read_csv(io.StringIO(written)).region) == {"'=1+1", "south"}
+    found = compare(table.rename(columns={"region": "origin"}), series=["origin", "shop"])
+    assert set(found.predictions.origin) == {"=1+1", "south"}
+    assert set(found.predictions.origin_new) < set(MONTHS)
+    written = pages.render(found.outcome, None)["predictions.csv"]
+    assert set(pd.read_csv(io.StringIO(written)).origin) == {"'=1+1", "south"}
 
 
 def test_a_message_names_a_series_as_its_key_is_written():

@@ -57,6 +57,7 @@ def test_the_default_forecast_follows_a_planned_promotion(step):
     rows = pd.DataFrame({"t": pd.date_range("2015-01-01", periods=66, freq=step)})
     rows["deal"] = random.choice(["none", "half price"], 66, p=[0.6, 0.4])
     rows["y"] = 50 + 30 * (rows["deal"] != "none") + random.normal(size=66)
-    model = fitgate.compare(rows[:60], "y", forecast={"horizon": 6, "known": ["deal"]}).model
+    settings = {"forecast": {"horizon": 6, "known": ["deal"]}, "split": {"folds": 2}}
+    model = fitgate.compare(rows[:60], "y", **settings).model
     made = model.forecast(future=rows[60:].drop(columns="y"))
     np.testing.assert_allclose(made["prediction"], rows["y"][60:], atol=4)

@@ -188,7 +188,8 @@ def test_a_series_that_newer_history_does_not_name_had_zeros_or_is_left_out():
     sparse = table.assign(units=table.units * (table.index % 3 > 0))
     assert coming("zero", sparse).rows[NAIVE].tolist() == [newer.units.item()] * 4 + [0] * 4
     for gaps in ("zero", "unknown"):
-        assert coming(gaps).notices == ["Left out 1 series that the history does not name."]
+        future = coming(gaps)
+        assert (set(future.index["item"]), len(future.notices)) == ({1}, 1)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def around(change, freq="h"):
 
 def fit(table, **forecast):
     forecast = {"horizon": HORIZON} | forecast
-    cheap = {"candidates": {"huber": {"model": "huber"}}, "split": {"folds": 2}}
+    cheap = {"candidates": {"combined": {"model": "combined_mean"}}, "split": {"folds": 2}}
     return fitgate.compare(table, "y", forecast=forecast, **cheap).model
 
 

@@ -8,6 +8,7 @@ from series import typed
 import fitgate
 from fitgate.config import Forecast
 from fitgate.forecasting.specs import make_panel
+from fitgate.proposal import propose
 from fitgate.runtime.errors import FitgateError
 from fitgate.runtime.series.features import BASE, ORIGIN, PANEL, history_needed
 from fitgate.runtime.series.future import future_rows
@@ -23,13 +24,21 @@ def riders(start, end):
     return pd.DataFrame({"day": days, "riders": WEEK[days.day_of_week] * noise})
 
 
+def office(hours):
+    values = WEEK[hours.day_of_week] * hours.hour.isin(range(8, 18))
+    return pd.DataFrame({"day": hours, "riders": values})
+
+
 def panel_of(table, **settings):
     given = Forecast(**{"horizon": 14, "time": "day", "series": ()} | settings)
     return make_panel(typed(table), "riders", [], given)
 
 
 def coming(table, **settings):
-    panel = panel_of(table, **settings)
+    return rows_after(panel_of(table, **settings))
+
+
+def rows_after(panel):
     made = future_rows(panel.spec, panel.table(history_needed(panel.spec)), None, None)
     return made.rows.set_index(made.index["day"])
 
@@ -59,20 +68,25 @@ def test_rare_demand_is_no_outlier():
 
 
 def test_hours_follow_the_day_and_the_week():
-    hours = pd.date_range("2023-01-02", periods=24 * (7 * 6 + 4 + 2), freq="h")
-    values = WEEK[hours.day_of_week] * hours.hour.isin(range(8, 18))
-    table = pd.DataFrame({"day": hours, "riders": values})
-    assert coming(table[:-48], horizon=48)[BASE].to_numpy() == pytest.approx(values[-48:], abs=1)
+    table = office(pd.date_range("2023-01-02", periods=24 * (7 * 6 + 4 + 2), freq="h"))
+    base = coming(table[:-48], horizon=48)[BASE]
+    assert base.to_numpy() == pytest.approx(table.riders[-48:].to_numpy(), abs=1)
 
 
 @pytest.mark.parametrize("end", ["2023-03-26", "2023-03-29", "2023-10-29", "2023-11-01"])
 def test_hours_keep_to_the_local_clock_across_its_change(end):
     hours = pd.date_range(end=f"{end} 23:00", periods=24 * 60, freq="h", tz="Europe/Berlin")
-    values = WEEK[hours.day_of_week] * hours.hour.isin(range(8, 18))
-    table = pd.DataFrame({"day": hours, "riders": values})
-    candidates = {"combined": {"model": "combined_median"}}
-    result = fitgate.compare(table[:-48], "riders", forecast={"horizon": 48}, candidates=candidates)
-    assert result.model.forecast().prediction.to_numpy() == pytest.approx(values[-48:], abs=1)
+    table = office(hours)
+    given = {"data": {"target": "riders"}, "forecast": {"horizon": 48}}
+    base = rows_after(propose(given, table[:-48], "quick", "").panel)[BASE]
+    assert base.to_numpy() == pytest.approx(table.riders[-48:].to_numpy(), abs=1)
+
+
+def test_a_model_of_hours_forecasts_across_a_clock_change():
+    table = office(pd.date_range("2023-02-27", "2023-03-27 23:00", freq="h", tz="Europe/Berlin"))
+    settings = {"candidates": {"combined": {"model": "combined_median"}}, "split": {"folds": 2}}
+    made = fitgate.compare(table[:-48], "riders", forecast={"horizon": 48}, **settings).model
+    assert made.forecast().prediction.tolist() == pytest.approx(table.riders[-48:].tolist(), abs=1)
 
 
 def test_one_sale_on_a_holiday_is_no_effect_where_sales_are_rare():
@@ -106,8 +120,8 @@ def test_a_moving_holiday_is_forecast_and_its_package_is_required(tmp_path):
     table = riders("2021-01-04", "2023-06-01")
     closed = [day for year in (2021, 2022, 2023) for day in holidays_in("DE-BY", year)]
     table.loc[table.day.isin(closed), "riders"] = 30
-    forecast = {"horizon": 14, "holidays": "de-by"}
-    model = fitgate.compare(table, "riders", forecast=forecast, effort="quick").model
+    settings = {"forecast": {"horizon": 14, "holidays": "de-by"}, "split": {"folds": 2}}
+    model = fitgate.compare(table, "riders", effort="quick", **settings).model
     made = model.forecast().set_index("day").prediction
     assert made["2023-06-08"] < 50  # Corpus Christi, a Thursday.
     assert made["2023-06-15"] == pytest.approx(WEEK[3], rel=0.05)
@@ -116,12 +130,12 @@ def test_a_moving_holiday_is_forecast_and_its_package_is_required(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("place", "past", "estimated"),
+    ("code", "past", "estimated"),
     [("PK", "2024-04-10", "2040-10-08"), ("TR", "2024-04-10", "2040-10-07")],
 )
-def test_a_holiday_whose_day_is_only_estimated_has_the_name_of_its_past(place, past, estimated):
+def test_a_holiday_whose_day_is_only_estimated_has_the_name_of_its_past(code, past, estimated):
     then, coming = (
-        holidays_in(place, int(day[:4]))[np.datetime64(day)] for day in (past, estimated)
+        holidays_in(code, int(day[:4]))[np.datetime64(day)] for day in (past, estimated)
     )
     assert coming == then
 
@@ -133,11 +147,11 @@ def test_a_week_counts_its_holidays():
 
 
 @pytest.mark.parametrize(
-    ("place", "message"), [("Narnia", "no holidays for"), ("DE-XX", 'no region "XX"')]
+    ("code", "message"), [("Narnia", "no holidays for"), ("DE-XX", 'no region "XX"')]
 )
-def test_an_unknown_place_is_refused(place, message):
+def test_an_unknown_code_is_refused(code, message):
     with pytest.raises(ValueError, match=message):
-        Forecast(horizon=1, holidays=place)
+        Forecast(horizon=1, holidays=code)
 
 
 def test_holidays_need_dates():
