@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from fitgate.config import Kind
 from fitgate.evaluation.figures import figure
@@ -40,8 +40,6 @@ class ColumnSummary(Range):
 
     Numbers, dates and the lengths of texts are binned by deciles. Common labels have a bin each.
     """
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     edges: tuple[float, ...] = ()  # The upper end of each regular bin but the last.
     median_and_spread: tuple[float, float] = Field((0, 0), alias="sizes")
