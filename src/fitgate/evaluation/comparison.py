@@ -1,8 +1,9 @@
 """A comparison: every candidate's fits, their predictions, and what those scored."""
 
 from collections import ChainMap
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,18 @@ class Fitted:
         return Actuals(self.dataset.target.to_numpy(), self.dataset.weights, scales)
 
     def predictions(self, name: str) -> Predictions:
-        return self.fit_cache.predictions(self.fits[name])
+        """Return a candidate's stored predictions. The caller must not change the arrays."""
+        return self._read_predictions(self.fits[name])
+
+    @cached_property
+    def _read_predictions(self) -> Callable[[str], Predictions]:
+        """A decision asks for them many times, but those of a large table would fill memory."""
+        read = self.fit_cache.predictions
+        return read if self.is_large else cache(read)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.dataset.split.groups) > SAMPLE_ROWS
 
     def held_out(self, name: str) -> np.ndarray:
         """Return each row's prediction from its first fold or the test; NaN if it is in neither."""
@@ -138,10 +150,6 @@ class Comparison(Fitted):
         )
         return cls(fitted.dataset, fitted.fit_cache, index, fitted.evaluate, scores)
 
-    @property
-    def is_large(self) -> bool:
-        return len(self.dataset.split.groups) > SAMPLE_ROWS
-
     @cached_property
     def sample(self) -> "Comparison":
         """This comparison on about SAMPLE_ROWS random rows, or itself if it has no more.
@@ -155,8 +163,8 @@ class Comparison(Fitted):
         split = Split(kept.pop("groups"), kept.pop("folds"), whole.split.forward)
         dataset = replace(whole, rows=unpack_rows(kept.pop("rows")), split=split)
         actuals = Actuals(dataset.target.to_numpy(), dataset.weights, kept.pop("scales", None))
-        cache = FitCache(ChainMap({n: a.tobytes() for n, a in kept.items()}, self.fit_cache.files))
-        return _Sample(dataset, cache, self.index, self.evaluate, self.scores, actuals)
+        fits = FitCache(ChainMap({n: a.tobytes() for n, a in kept.items()}, self.fit_cache.files))
+        return _Sample(dataset, fits, self.index, self.evaluate, self.scores, actuals)
 
     @memoized
     def _sampled(self) -> bytes:

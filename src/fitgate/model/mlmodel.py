@@ -7,7 +7,7 @@ wins. So the copy of `runtime` is named by its content, and equal names mean equ
 import json
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,8 @@ def identity(card: bytes, package: str) -> str:
     return fingerprint(fields, package)
 
 
-def flavor(mlmodel: bytes) -> dict[str, str]:
+@lru_cache
+def flavor(mlmodel: bytes) -> Mapping[str, str]:
     """Return where a model keeps its `data` and `code`, and its `loader_module`."""
     given = yaml.safe_load(mlmodel)["flavors"]["python_function"]
     return {key: given[key].replace("\\", "/") for key in ("data", "code", "loader_module")}
@@ -125,7 +126,7 @@ def migration(mlmodel: bytes) -> dict[str, bytes]:
     package, code = carried("__init__.py", "format1.py", "isolation.py")
     described = yaml.safe_load(mlmodel)
     loader = {"code": "loader", "loader_module": f"{package}.format1"}
-    described["flavors"]["python_function"] |= flavor(mlmodel) | loader
+    described["flavors"]["python_function"] |= {**flavor(mlmodel), **loader}
     return {f"loader/{name}": content for name, content in code.items()} | {
         MLMODEL: _yaml(described)
     }

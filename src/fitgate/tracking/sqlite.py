@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import sqlalchemy
@@ -15,6 +16,7 @@ from fitgate.runtime.errors import FitgateError, cause
 OUR_FOLDER = "fitgate-"  # Starts the name of the artifact folder of each of our experiments.
 
 _LOCK_SECONDS = 60  # How long to wait for another writer, such as a running MLflow UI.
+_latest_revision = cache(schema._get_latest_schema_revision)  # It imports every migration.
 
 # Where MLflow keeps absolute paths, and how each table's rows are limited to one experiment.
 _PATHS = (
@@ -60,7 +62,7 @@ def _migrate(database: Path) -> None:
     """Bring an older MLflow's tables up to date, on a copy, and keep the original."""
     with closing(sqlite3.connect(database, timeout=_LOCK_SECONDS)) as connection:
         (revision,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
-        if revision == schema._get_latest_schema_revision():
+        if revision == _latest_revision():
             return
         backup = artifact_root(database) / "backups" / f"mlflow-{revision}.db"
         with replacing(backup) as scratch, closing(sqlite3.connect(scratch)) as copy:
