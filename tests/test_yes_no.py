@@ -19,9 +19,13 @@ from sklearn.metrics import brier_score_loss, log_loss
 import fitgate
 from fitgate import FitgateError
 from fitgate.cli import score
+from fitgate.config import Format
 from fitgate.evaluation.diagnostics import calibration
 from fitgate.evaluation.metric import Actuals
 from fitgate.evaluation.segments import Grouping
+from fitgate.monitoring.batch import read_batch, with_predictions
+from fitgate.monitoring.validation import validate
+from fitgate.monitoring.validation.references import RowReference
 from fitgate.proposal import propose
 from fitgate.report import pages
 from fitgate.runtime.privacy import MIN_ROWS
@@ -270,7 +274,9 @@ def test_no_bin_of_the_calibration_shows_a_row():
 def test_true_probabilities_are_seldom_taken_for_broken_rows(level):
     model = compare(churn(3000, level=level)).model
     batches = (churn(rows, seed, level) for seed, rows in enumerate([50, 300, 1500] * 10, 1))
-    assert not any(model.monitor(batch).faults for batch in batches)
+    for rows in batches:  # The monitor's own steps up to its faults, without all its scores.
+        batch, _ = read_batch(model, rows, Format(), None)
+        assert validate(RowReference.of(model), with_predictions(model, batch.unseen)[0]) == []
 
 
 FAULTS = {

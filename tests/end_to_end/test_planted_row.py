@@ -7,21 +7,18 @@ import pandas as pd
 import pytest
 from planted import PERSON, contents, files_under, planted, staff, traces
 from projects import Project, call
+from samples import QUICK_MODELS
 
 import fitgate
-from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
 from fitgate.project.pipeline import STAGES
 
-EVERY_MODEL = {name: {"model": name} for name in BUILT_IN} | {
+EVERY_MODEL = QUICK_MODELS | {
     "log_kernel": {"model": "kernel", "target_transform": "log", "params": {"steps": 5}},
     "deep_boost": {
         "model": "lightgbm",
         "params": {"num_leaves": 1000, "objective": "tweedie", "num_iterations": 5},
     },
-    "network": {"model": "network", "params": {"epochs": 1, "width": 8}},
-    "lightgbm": {"model": "lightgbm", "params": {"num_iterations": 30}},
-    "kernel": {"model": "kernel", "params": {"steps": 5}},
 }
 LINEAR = {"linear": {"model": "linear"}}
 FEW = LINEAR | {"boost": EVERY_MODEL["lightgbm"]}

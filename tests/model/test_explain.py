@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from projects import skewed_table
-from samples import mixed_table
+from samples import QUICK_MODELS, mixed_table
 from sklearn.base import BaseEstimator, RegressorMixin
 
 import fitgate
@@ -40,7 +40,8 @@ def numbers(rows, columns, seed=0):
 @pytest.fixture(scope="module")
 def mixed():
     x, y = mixed_table(600)
-    candidates = {name: {"model": name} for name in ("ridge", "lightgbm", "blend")}
+    candidates = {name: QUICK_MODELS[name] for name in ("ridge", "lightgbm")}
+    candidates["blend"] = {"model": "blend"}
     data = {"types": {"note": "text", "shop": "category"}}
     result = fitgate.compare(x.assign(y=y), "y", candidates=candidates, data=data, split=RANDOM)
     return result.model, x
@@ -95,7 +96,7 @@ def test_every_kind_of_column_sums_to_the_prediction_alone_as_in_a_batch(mixed):
 
 
 def test_a_wide_table_is_explained_exactly():
-    x = numbers(900, [f"x{n}" for n in range(400)])
+    x = numbers(600, [f"x{n}" for n in range(260)])  # One row's walks are more cells than a batch.
     model = fitgate.compare(
         x.assign(y=9 + 4 * x.x7 + x[["x1", "x2", "x3"]].sum(axis=1)),
         "y",

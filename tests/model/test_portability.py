@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from projects import run, skewed_table
-from samples import mixed_table
+from samples import QUICK_MODELS, mixed_table
 
 import fitgate
-from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
 
 OWN = """
@@ -34,7 +33,7 @@ load = importlib.import_module(f"{code.name}.predictor").load
 rows = pandas.concat([pandas.read_parquet("rows.parquet")] * 40)
 print([load(folder).predict(rows).prediction[:3].tolist() for folder in sys.argv[1:]])
 """
-EVERY_KIND = {name: {"model": name} for name in BUILT_IN} | {
+EVERY_KIND = QUICK_MODELS | {
     "logged": {"model": "ridge", "target_transform": "log"},
     "averaged": {"model": "tree", "final": "average"},
     "blend": {"model": "blend"},

@@ -7,10 +7,10 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
+from samples import QUICK_MODELS
 from series import sales
 
 import fitgate
-from fitgate.learners.built_in import BUILT_IN
 from fitgate.model.packing import pack
 from fitgate.runtime import storage
 from fitgate.runtime.errors import quote
@@ -18,8 +18,6 @@ from fitgate.runtime.learners.encoding import Encoder
 from fitgate.runtime.learners.learner import widened
 from fitgate.runtime.privacy import inner_range, outer_range, top_coded, without_cells
 from fitgate.tables.digests import Digest
-
-MODELS = list(BUILT_IN)
 
 
 def staff(rows=300):
@@ -41,8 +39,8 @@ def compare(candidates, **data):
 
 @pytest.fixture(scope="module")
 def models():
-    outcome = compare({name: {"model": name} for name in MODELS}).outcome
-    return {n: pack(outcome.comparison, n, "all_rows", outcome.selection) for n in MODELS}
+    outcome = compare(QUICK_MODELS).outcome
+    return {n: pack(outcome.comparison, n, "all_rows", outcome.selection) for n in QUICK_MODELS}
 
 
 def learner(model):
@@ -63,7 +61,7 @@ def numbers_in(value):
     return [number for part in parts for number in numbers_in(part)]
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", QUICK_MODELS)
 def test_a_model_holds_no_target_no_rare_label_and_nothing_for_each_row(models, name):
     data = models[name].data
     stored = np.array([number for content in data.values() for number in numbers_in(content)])

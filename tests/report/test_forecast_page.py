@@ -27,7 +27,7 @@ PLAIN = TABLE[["store", "item", "week", "units"]]
 
 def forecast(table, **settings):
     settings = {"horizon": HORIZON} | settings
-    return compare(table, "units", "mae", forecast=settings, candidates=RIDGE)
+    return compare(table, "units", "mae", forecast=settings, candidates=RIDGE, split={"folds": 3})
 
 
 def page_of(result):

@@ -197,7 +197,7 @@ class Project:
 
     @property
     def params(self):
-        return yaml.safe_load((self.path / "params.yaml").read_bytes())
+        return yaml.load(self.text("params.yaml"), yaml.CSafeLoader)
 
     def edit(self, **sections):
         """Update keys in sections of params.yaml; `candidates` is replaced whole."""

@@ -3,8 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from fitgate.learners.built_in import fit_model
+from fitgate.learners.built_in import BUILT_IN, fit_model
 from fitgate.runtime.learners.sample import Sample
+
+# Every built-in model as a candidate, for tests of what a model holds and not of how well it fits.
+QUICK_MODELS = {name: {"model": name} for name in BUILT_IN} | {
+    "network": {"model": "network", "params": {"epochs": 1, "width": 8}},
+    "lightgbm": {"model": "lightgbm", "params": {"num_iterations": 30}},
+    "kernel": {"model": "kernel", "params": {"steps": 5}},
+}
 
 
 def sample_of(x, y, weights=None, groups=None, forward=False):

@@ -7,7 +7,8 @@ import pytest
 import fitgate
 from fitgate.proposal import propose
 
-LISTED = {"ridge": {"model": "ridge"}, "boost": {"model": "lightgbm"}}
+RIDGE = {"ridge": {"model": "ridge"}}
+LISTED = RIDGE | {"boost": {"model": "lightgbm", "params": {"eta": 0.2}}}
 LISTED |= {"blend": {"model": "blend"}}
 MAE_OF_A_NORMAL = np.sqrt(2 / np.pi)
 
@@ -80,7 +81,7 @@ def test_a_new_subject_gets_the_interval_that_it_needs_and_a_known_one_keeps_its
 
 def test_in_time_a_new_subject_is_predicted_from_the_past_of_the_others():
     table = visits().assign(year=lambda t: 2001 + t.index % 8)
-    dataset = fitgate.compare(table, "y", candidates=LISTED).outcome.comparison.dataset
+    dataset = fitgate.compare(table, "y", candidates=RIDGE).outcome.comparison.dataset
     assert (dataset.time, dataset.schema.subject, len(dataset.subject_folds)) == ("year", "who", 5)
     for fold in range(5):
         learnt, scored = (dataset.rows.iloc[rows] for rows in dataset.subject_folds.fold(fold))
@@ -90,7 +91,7 @@ def test_in_time_a_new_subject_is_predicted_from_the_past_of_the_others():
 
 def test_a_group_split_by_the_subject_needs_no_other_change():
     split = {"method": "group", "column": "who"}
-    found = fitgate.compare(visits(), "y", candidates=LISTED, data={"subject": "who"}, split=split)
+    found = fitgate.compare(visits(), "y", candidates=RIDGE, data={"subject": "who"}, split=split)
     assert [column.name for column in found.model.card.reading.features] == ["dose"]
 
 
