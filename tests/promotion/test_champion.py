@@ -11,9 +11,10 @@ import fitgate
 from fitgate.evaluation import uncertainty
 from fitgate.evaluation.uncertainty import RESAMPLES
 from fitgate.promotion.challenger import Challenger
-from fitgate.promotion.champion import NAMES
+from fitgate.promotion.champion import NAMES, MissingChampion
 from fitgate.promotion.data_checks import OLD_ROWS
 from fitgate.promotion.error_ratio import error_ratio, retrained_champion
+from fitgate.promotion.outcome import conclude
 
 NOT_WORSE = NAMES["not_worse"]
 
@@ -126,6 +127,20 @@ def test_a_champion_that_does_not_load_is_compared_by_its_stored_error(grown):
     assert against(grown, broken).shipped
     assert_refused_as_worse(against(grown, broken, candidate="stump"))
     assert failed(compare(table(0, 300), GOOD, broken)) == [OLD_ROWS]
+
+
+def test_a_missing_champion_stops_the_run_unless_it_has_a_stand_in(grown):
+    comparison, selection = grown.outcome.comparison, grown.outcome.selection
+    missing = conclude(comparison, selection, MissingChampion("gone"))
+    assert (missing.action, missing.reason.name, missing.model) == ("stop", NOT_WORSE, None)
+    replaced = conclude(comparison, selection, MissingChampion("gone", champion("random")))
+    assert (replaced.action, replaced.reason) == ("ship", grown.outcome.reason)
+
+
+def test_a_model_that_has_been_superseded_does_not_come_back(grown):
+    comparison, selection = grown.outcome.comparison, grown.outcome.selection
+    outcome = conclude(comparison, selection, champion("random"), {grown.model.card.fingerprint})
+    assert (outcome.action, outcome.reason.status) == ("stop", "failed")
 
 
 def test_under_another_kind_of_split_only_the_retrained_champion_can_be_compared():

@@ -186,6 +186,9 @@ def test_an_acceptance_covers_its_own_fault_and_no_later_one(split):
     first = accepted(compare(doubled(600), HUBER, before, split))
     later = compare(doubled(606), HUBER, first, split)
     assert later.shipped
+    if split == "random":  # The rows are still at fault there, so the acceptance must be handed on.
+        assert later.outcome.data.new_rows.status == "not applicable"
+        assert [(fault.column, fault.kind) for fault in later.model.accepted] == [("y", "unit")]
     assert not against(later, before, accept=first.outcome.selection.accept).shipped
     assert against(first, first.model, accept=None).shipped
     assert first.model.monitor(doubled(630)).faults == []

@@ -36,9 +36,8 @@ def recorded_errors(comparison: Comparison, name: str) -> tuple[Actuals, np.ndar
     left_out = outlying_rows(comparison, name)
     if left_out.any():  # They would show in the scale of MASE too.
         rows = dataset.rows.assign(**{dataset.schema.target.name: top_coded(actual.values)})
-        actual = replace(
-            actual, scales=mase_scales(replace(dataset, rows=rows), comparison.evaluate)
-        )
+        scales = mase_scales(replace(dataset, rows=rows), comparison.evaluate)
+        actual = replace(actual, scales=scales)
     weights = None if actual.weights is None else top_coded(actual.weights)
     return replace(actual, weights=weights), np.where(left_out, np.nan, comparison.held_out(name))
 

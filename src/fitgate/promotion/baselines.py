@@ -49,11 +49,7 @@ class _Baselines:
         best = best_first(scores, metric)[0]
         unbeaten = [name for name in scores if not is_better(metric, score, scores[name])]
         superior = [name for name in unbeaten if not is_within_margin(name)]
-        why = (
-            ""
-            if score is not None
-            else metric.score_with_reason(errors.actual, errors.predicted)[1]
-        )
+        why = metric.score_with_reason(errors.actual, errors.predicted)[1] if score is None else ""
         return cls(score, why, scores, best, unbeaten, superior)
 
 
@@ -67,23 +63,19 @@ def check_baselines(challenger: Challenger) -> Check:
     which = {1: "the baseline", 2: "both baselines"}.get(len(names), "all baselines")
     if challenger.name in names:
         return Check.not_applicable(f"Beats {which}", "it is itself a baseline")
-    metric, baselines = (
-        comparison.metrics[challenger.selection.metric],
-        _Baselines.against(challenger),
-    )
+    metric = comparison.metrics[challenger.selection.metric]
+    baselines = _Baselines.against(challenger)
 
     def listed(names: list[str]) -> str:
         return " and ".join(f"{metric.show(baselines.scores[name])} for {name}" for name in names)
 
+    verb, passes, result = "Beats", True, f"beats {listed(names)}"
     if baselines.superior:
-        passes, verb, result = False, "Beats", f"does not beat {listed(baselines.superior)}"
+        passes, result = False, f"does not beat {listed(baselines.superior)}"
     elif baselines.unbeaten:
-        passes, verb, result = True, "Matches", f"ties with {listed(baselines.unbeaten)}"
+        verb, result = "Matches", f"ties with {listed(baselines.unbeaten)}"
     elif is_lead_within_chance(comparison, challenger.name):
-        passes, verb, result = False, "Beats", f"beats {listed([baselines.best])}"
-        result += " by no more than chance"
-    else:
-        passes, verb, result = True, "Beats", f"beats {listed(names)}"
+        passes, result = False, f"beats {listed([baselines.best])} by no more than chance"
 
     why = baselines.why_undefined
     shown = f"is undefined ({why}) and" if why else metric.show(baselines.own_score)

@@ -56,7 +56,7 @@ class DataChecks:
 def check_data(comparison: Comparison, champion: Model | None, must_match: bool) -> DataChecks:
     """Check a table against the champion or, failing that, its last period against the rest.
 
-    Unless the table `must_match` the champion's, the champion is used only if it does.
+    Without `must_match`, a table whose old rows do not pass is checked as if it had no champion.
     """
     dataset = comparison.dataset
     if not champion:
@@ -86,14 +86,15 @@ def check_against_champion(
     if not len(new := table.rows[~table.is_old]):
         new_rows = Check.not_applicable(NEW_ROWS, "the champion has seen every row")
         return DataChecks(new_rows, old_rows, accepted=champion.accepted, is_old=table.is_old)
-    found = unaccepted(find_faults(champion, new, report.locate), champion.accepted)
-    faults = tuple(fault for fault in found if report.left_out.get(fault.column) != "in data.drop")
-    new_rows = _check_new_rows(
-        faults, f"the {count(len(new), 'row')} that the champion has not seen"
-    )
+    found = find_faults(champion, new, report.locate)
+    in_use = [fault for fault in found if report.left_out.get(fault.column) != "in data.drop"]
+    faults = tuple(unaccepted(in_use, champion.accepted))
+    which_rows = f"the {count(len(new), 'row')} that the champion has not seen"
+    new_rows = _check_new_rows(faults, which_rows)
     if found and not faults:
         why = "their fault was accepted, or its column is dropped"
         new_rows = Check.not_applicable(NEW_ROWS, why)
+    # A fault that was accepted is handed on too, or it would stop the retrain after this one.
     return DataChecks(new_rows, old_rows, faults, _ongoing(found), table.is_old)
 
 
