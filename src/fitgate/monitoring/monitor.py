@@ -16,7 +16,7 @@ from fitgate.monitoring.degradation import Errors, Health
 from fitgate.monitoring.dependence import Dependence, mean_group_size
 from fitgate.monitoring.drift import drifted_inputs
 from fitgate.monitoring.fault import unaccepted
-from fitgate.monitoring.findings import Action, Monitored, Performance
+from fitgate.monitoring.findings import Action, Monitored, Performance, Slice
 from fitgate.monitoring.forecast_batch import read_periods
 from fitgate.monitoring.performance.periods import with_periods
 from fitgate.monitoring.performance.promise import Functions, Promise, assess_coverage
@@ -59,8 +59,7 @@ def monitor_rows(
         return _conclude(model, batch, performance, left_out=left_out, notices=[*notices, FORMAT_1])
 
     reference = RowReference.of(model)
-    promise, metric_notices = Promise.of(model, reference.errors, functions)
-    notices += metric_notices
+    promise = Promise.of(model, reference.errors, functions)
     faults = unaccepted(validate(reference, new), model.accepted)
     inputs = []
     if inputs_checked := bool(new.has_features and len(new.rows)):
@@ -82,15 +81,12 @@ def monitor_rows(
         if far := card.terms.far_rows:
             notices.append(f"The promise leaves out {count(far, 'far row')} of training's.")
         errors = _errors(model, scored, profile.dependence)
-        promise, error_notices = promise.adapted_to(errors)
-        notices += error_notices
-        performance = with_periods(promise.assess(errors, scored.covered), promise, scored, errors)
-        is_fine = performance.overall == "fine" and scored.has_features
-        further = {
-            "segments": by_segment(errors, scored.rows, promise, profile, moved),
-            "has_training_rows": is_fine and model.shares_rows(scored.rows),
-        }
-        performance = performance.model_copy(update=further)
+        promise = promise.adapted_to(errors)
+        segments = by_segment(errors, scored.rows, promise, profile, moved)
+        performance = _assess(promise, scored, errors, segments)
+        if performance.overall == "fine" and scored.has_features and model.shares_rows(scored.rows):
+            performance = performance.model_copy(update={"has_training_rows": True})
+    notices += promise.notices
     drift = {"inputs_checked": inputs_checked, "inputs": inputs, "moved": moved}
     return _conclude(
         model, batch, performance, faults=faults, left_out=left_out, notices=notices, **drift
@@ -106,19 +102,15 @@ def monitor_forecasts(
     new = batch.unseen
     keys = hash_series(new.rows, spec.series)
     backtest = model.reference.forecast_errors(keys, new.steps, new.error_inflation)
-    promise, metric_notices = Promise.of(model, backtest, functions)
-    notices += metric_notices
+    promise = Promise.of(model, backtest, functions)
     scored, left_out = _scorable(model, new)
     performance, tracks = Performance(metric=promise.metric.name), []
     if len(scored.rows):
         errors = _errors(model, scored, backtest.dependence)
-        promise, error_notices = promise.adapted_to(errors)
-        notices += error_notices
+        promise = promise.adapted_to(errors)
         series = SeriesErrors(spec, scored, errors, model.reference, promise.metrics["mae"])
         segments = {" / ".join(spec.series) or "series": list(series.worst.values())}
-        performance = with_periods(promise.assess(errors, scored.covered), promise, scored, errors)
-        performance = performance.model_copy(update={"segments": segments})
-        tracks = series.tracks(history)
+        performance, tracks = _assess(promise, scored, errors, segments), series.tracks(history)
     return _conclude(
         model,
         batch,
@@ -128,7 +120,7 @@ def monitor_forecasts(
         obstacle=batch.obstacle,
         tracks=tracks,
         left_out=left_out,
-        notices=notices,
+        notices=notices + promise.notices,
     )
 
 
@@ -175,6 +167,13 @@ def _action(found: Monitored, verdict: Health) -> Action:
     if verdict == "degraded" or any(gate.status == "failed" for gate in found.gates):
         return "retrain"
     return "wait" if verdict == "unknown" or found.missing_series else "none"
+
+
+def _assess(
+    promise: Promise, scored: Batch, errors: Errors, segments: dict[str, list[Slice]]
+) -> Performance:
+    overall = promise.assess(errors, scored.covered).model_copy(update={"segments": segments})
+    return with_periods(overall, promise, scored, errors)
 
 
 def _by_coverage(model: ShippedModel, scored: Batch, dependence: Dependence) -> Performance:

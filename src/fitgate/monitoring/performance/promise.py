@@ -40,11 +40,10 @@ class Promise:
     selection: Selection
     level: float  # The nominal coverage of the prediction intervals.
     target_kind: TargetKind
+    notices: list[str]  # Of what had to be left out or replaced.
 
     @classmethod
-    def of(
-        cls, model: ShippedModel, errors: Errors, functions: Functions
-    ) -> tuple["Promise", list[str]]:
+    def of(cls, model: ShippedModel, errors: Errors, functions: Functions) -> "Promise":
         """Read the metrics from a model's card, with a notice for each that cannot be imported."""
         terms = model.card.terms
         assert terms
@@ -63,21 +62,19 @@ class Promise:
                     f'this in its project or, in Python, pass metrics={{"{name}": function}}.'
                 )
         metric, level = metrics.get(selection.metric, metrics["mae"]), model.card.band.level
-        return cls(errors, metric, metrics, selection, level, target.target_kind), notices
+        return cls(errors, metric, metrics, selection, level, target.target_kind, notices)
 
-    def adapted_to(self, new: Errors) -> tuple["Promise", list[str]]:
-        """Drop the weights, or fall back on MAE, where the new errors need it; with notices."""
-        held_out, metric, notices = self.errors, self.metric, []
+    def adapted_to(self, new: Errors) -> "Promise":
+        """Drop the weights, or fall back on MAE, where the new errors need it."""
+        held_out, metric, notices = self.errors, self.metric, [*self.notices]
         if new.actual.weights is None and held_out.actual.weights is not None:
             held_out = held_out.unweighted()
             notices.append("The table has no weights, so the promised scores are unweighted too.")
-        reasons = (
-            metric.score_with_reason(side.actual, side.predicted)[1] for side in (new, held_out)
-        )
-        if why := next(filter(None, reasons), ""):
+        results = (metric.score_with_reason(e.actual, e.predicted) for e in (new, held_out))
+        if why := next((why for _, why in results if why), ""):
             notices.append(f"{metric.label} is undefined, as {why}. MAE stands in for it.")
             metric = self.metrics["mae"]
-        return replace(self, errors=held_out, metric=metric), notices
+        return replace(self, errors=held_out, metric=metric, notices=notices)
 
     @cached_property
     def tested(self) -> list[Metric]:
@@ -108,17 +105,15 @@ class Promise:
         scores |= _coverage(new, covered, self.level)
         tests = self.tests(new)
         overall = judge(tests)
-        allowed = min(1 - self.level + MAX_COVERAGE_SHORTFALL, 1)
+        miss_rate = min(1 - self.level + MAX_COVERAGE_SHORTFALL, 1)
+        # Intervals are calibrated without weights, but rows of little weight must not decide.
+        of_intervals = (_judge_intervals(e, covered, miss_rate) for e in (new.unweighted(), new))
         settling = [test.rows_to_settle for test in tests] if overall == "unknown" else []
         return Performance(
             overall=overall,
             rows_to_settle=min(filter(None, settling), default=None),
             rests_on_few_rows=overall == "unknown" and tests[0].exceeds_hard_limit,
-            # Intervals are calibrated without weights, but rows of little weight must not decide.
-            intervals_fail=all(
-                _judge_intervals(errors, covered, allowed) == "degraded"
-                for errors in (new.unweighted(), new)
-            ),
+            intervals_fail=all(verdict == "degraded" for verdict in of_intervals),
             metric=self.metric.name,
             judged=len(new),
             scores=scores,

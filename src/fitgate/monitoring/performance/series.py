@@ -129,9 +129,8 @@ def missing_series(spec: ForecastSpec, history: pd.DataFrame, new: Batch) -> lis
     def recent_rows(rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows[spec.target].notna()]
         periods = spec.frequency.periods(rows[spec.time])
-        rows = rows[
-            (periods > periods.max(initial=0) - MIN_PERIODS_TO_END) | (spec.ends == "apart")
-        ]
+        is_recent = periods > periods.max(initial=0) - MIN_PERIODS_TO_END
+        rows = rows[is_recent | (spec.ends == "apart")]
         return rows.set_axis(hash_series(rows, spec.series))
 
     before, now = recent_rows(history), recent_rows(new.rows)

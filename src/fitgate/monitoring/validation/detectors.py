@@ -14,7 +14,7 @@ import pandas as pd
 from fitgate.monitoring import thresholds
 from fitgate.monitoring.agreement import exceedances, winsorised_deviations
 from fitgate.monitoring.summaries import MAX_CODE_VALUES
-from fitgate.monitoring.thresholds import MIN_FAULT_CELLS, MIN_TEST_ROWS, reaches_ratio
+from fitgate.monitoring.thresholds import reaches_ratio
 from fitgate.monitoring.validation.scan import BaseRate, Cluster, scan
 from fitgate.monitoring.validation.timeline import Timeline
 
@@ -29,7 +29,8 @@ def repeated_value(
     Of the commonest values, the one with the largest ratio of observed to expected rows is scanned.
     """
     counts = pd.Series(values).value_counts().head(MAX_CODE_VALUES)
-    rates = {value: base_rate_of(value) for value in counts.index[counts >= MIN_FAULT_CELLS]}
+    repeated = counts.index[counts >= thresholds.MIN_FAULT_CELLS]
+    rates = {value: base_rate_of(value) for value in repeated}
     if not rates:
         return None
     value = max(rates, key=lambda value: counts[value] / (rates[value].share + RATE_SMOOTHING))
@@ -73,13 +74,13 @@ def rescaled_runs(
 
 def _jumps_at_start(run: slice, values: np.ndarray, expected: np.ndarray) -> bool:
     """Return whether the level ratio differs much between the two sides of a run's start."""
-    width = min(run.start, run.stop - run.start, MIN_TEST_ROWS)
+    width = min(run.start, run.stop - run.start, thresholds.MIN_TEST_ROWS)
     before, after = slice(run.start - width, run.start), slice(run.start, run.start + width)
     # The two ratios are cross-multiplied, since any of the sums may be 0.
     ratio_before = np.abs(values[before]).sum() * np.abs(expected[after]).sum()
     ratio_after = np.abs(values[after]).sum() * np.abs(expected[before]).sum()
     low, high = sorted([ratio_before, ratio_after])
-    return bool(width >= MIN_FAULT_CELLS and high > thresholds.MIN_LEVEL_RATIO * low)
+    return bool(width >= thresholds.MIN_FAULT_CELLS and high > thresholds.MIN_LEVEL_RATIO * low)
 
 
 def unrelated_run(rows: Timeline, term: np.ndarray, usual_slope: float = 1) -> slice | None:
@@ -88,7 +89,7 @@ def unrelated_run(rows: Timeline, term: np.ndarray, usual_slope: float = 1) -> s
     This is a Mincer-Zarnowitz regression of the partial residuals on the term. Its slope is 1 if
     the term is right, and 0 if it has no bearing on them, as when a column's rows are misaligned.
     """
-    if len(rows) < MIN_TEST_ROWS or usual_slope <= 0:
+    if len(rows) < thresholds.MIN_TEST_ROWS or usual_slope <= 0:
         return None
     x = winsorised_deviations(usual_slope * term)
     y = winsorised_deviations(rows.actual - rows.predicted + term)
@@ -99,7 +100,7 @@ def unrelated_run(rows: Timeline, term: np.ndarray, usual_slope: float = 1) -> s
     critical_z = math.sqrt(2 * math.log(possible_runs / thresholds.VALIDATION_ALPHA))
     # The run was picked for its residuals, so those of the other rows count if they are larger.
     others, min_deviation = np.delete(np.arange(len(x)), run), 0.0
-    if len(others) >= MIN_TEST_ROWS:
+    if len(others) >= thresholds.MIN_TEST_ROWS:
         min_deviation = _robust_deviation(x[others], (y - x)[others])
     x, y = x[run], y[run]
     if not _slope_is_lost(x, y, critical_z, min_deviation):
@@ -114,7 +115,7 @@ def _slope_is_lost(
     x: np.ndarray, y: np.ndarray, critical_z: float, min_deviation: float = 0
 ) -> bool:
     """Return whether the least-squares slope of y on x is small, and significantly under 1."""
-    if len(x) < MIN_TEST_ROWS or not np.ptp(x):
+    if len(x) < thresholds.MIN_TEST_ROWS or not np.ptp(x):
         return False
     x, y = x - x.mean(), y - y.mean()
     slope = x @ y / (x @ x)

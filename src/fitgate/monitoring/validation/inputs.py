@@ -24,7 +24,7 @@ from fitgate.monitoring.summaries import (
     MAX_CODE_VALUES,
     median_and_spread,
 )
-from fitgate.monitoring.thresholds import IMPOSSIBLE_LEVEL_RATIO, MIN_FAULT_CELLS, reaches_ratio
+from fitgate.monitoring.thresholds import reaches_ratio
 from fitgate.monitoring.validation.detectors import repeated_value, rescaled_runs, unrelated_run
 from fitgate.monitoring.validation.references import RowReference
 from fitgate.monitoring.validation.scan import BaseRate, Cluster, scan
@@ -91,7 +91,7 @@ class InputValidator:
             numbers = values.to_numpy()
             yield from self._repeated_value(numbers)
             yield from self._rescaled(numbers)
-            is_impossible = self._is_outside(numbers, widths=IMPOSSIBLE_LEVEL_RATIO)
+            is_impossible = self._is_outside(numbers, widths=thresholds.IMPOSSIBLE_LEVEL_RATIO)
             if cluster := Cluster.spanning(self.rows, is_impossible):  # One would spoil a fit.
                 yield self._suspect("outliers", cluster, "certain")
 
@@ -116,7 +116,7 @@ class InputValidator:
         gone = known[~known.index.isin(values.iloc[cluster.run].unique())]
         if cluster.share < 1 / 2:  # A short run lacks a rare label by chance.
             expected_rows = gone * len(cluster.marks)
-            gone = gone[expected_rows >= MIN_FAULT_CELLS]
+            gone = gone[expected_rows >= thresholds.MIN_FAULT_CELLS]
         if gone.sum() > min(cluster.share, known.sum()) / 2:  # They make up most of the new ones.
             new = list(common_labels(values.iloc[cluster.cells]).index[: len(gone)])
             yield self._suspect("labels", cluster, "likely", labels=new, replaced=list(gone.index))
@@ -169,11 +169,12 @@ class InputValidator:
             # Values within reach of training's range show a unit only if a whole run has it.
             is_visible = are_far or (cluster.share == 1 and cluster.is_widespread)
             is_large = reaches_ratio(factor, thresholds.MIN_LEVEL_RATIO)
-            if not (is_visible and is_large and len(odd) >= MIN_FAULT_CELLS):
+            if not (is_visible and is_large and len(odd) >= thresholds.MIN_FAULT_CELLS):
                 continue
             keeps_shape = self._keeps_shape(odd)
+            is_impossible = reaches_ratio(factor, thresholds.IMPOSSIBLE_LEVEL_RATIO)
             certainty: Certainty = "possible"
-            if (are_far or keeps_shape) and reaches_ratio(factor, IMPOSSIBLE_LEVEL_RATIO):
+            if is_impossible and (are_far or keeps_shape):
                 certainty = "certain"
             elif are_far or (keeps_shape and not run.may_be_seasonal):
                 certainty = "likely"
@@ -198,9 +199,9 @@ class InputValidator:
 
     def _is_far(self, numbers: np.ndarray) -> np.ndarray:
         """Mark the numbers a whole width outside the range, or a tiny fraction of its lower end."""
-        low, is_autocorrelated = self.summary.low, bool(self.summary.dependence.design_effects)
         # A column that wanders in time, as a temperature does, may come near zero.
-        is_tiny = (numbers < low / IMPOSSIBLE_LEVEL_RATIO) & (low > 0 and not is_autocorrelated)
+        avoids_zero = self.summary.low > 0 and not self.summary.dependence.design_effects
+        is_tiny = avoids_zero & (numbers < self.summary.low / thresholds.IMPOSSIBLE_LEVEL_RATIO)
         return np.asarray(self._is_outside(numbers, widths=1) | is_tiny)
 
     def _is_confirmed(self, suspicion: Suspicion) -> bool:

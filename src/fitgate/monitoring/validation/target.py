@@ -91,8 +91,8 @@ class TargetValidator:
         error_ratio = self._error_ratio(cluster.cells)
         share_of_rows = len(cluster.cells) / len(self.rows)
         # Small predictions, as out of season, are often off by a factor, and to no effect.
-        is_slight = share_of_rows < MIN_FAULT_SHARE or self._relative_size(cluster) < 1 / 2
-        if is_slight and error_ratio <= LARGE_ERROR_RATIO:
+        are_small = np.abs(cluster.marked_rows.predicted).mean() < self.held_out.mean_prediction / 2
+        if (are_small or share_of_rows < MIN_FAULT_SHARE) and error_ratio <= LARGE_ERROR_RATIO:
             return False
         return cluster.is_widespread or (error_ratio - 1) * share_of_rows > 1
 
@@ -134,7 +134,7 @@ class TargetValidator:
         rows = cluster.marked_rows
         corrected_mae = np.abs(rows.actual / factor - rows.predicted).mean()
         corrected_ratio = corrected_mae / self.reference.promise.size
-        is_ordinary = corrected_ratio <= MIN_LEVEL_RATIO * max(1, self._relative_size(cluster))
+        is_ordinary = corrected_ratio <= MIN_LEVEL_RATIO
         is_halved = corrected_ratio <= self._error_ratio(cluster.cells) / 2
         return bool(is_ordinary or is_halved)
 
@@ -159,11 +159,6 @@ class TargetValidator:
     def _base_rate(self, share: float) -> BaseRate:
         profile, rows = self.reference.profile, len(self.reference.errors)
         return BaseRate(share, rows, profile.bias_dependence, profile.group_size)
-
-    def _relative_size(self, cluster: Cluster) -> float:
-        """Return the marked rows' mean prediction, divided by that of the held-out rows."""
-        mean_prediction = np.abs(cluster.marked_rows.predicted).mean()
-        return float(mean_prediction / (self.held_out.mean_prediction or 1))
 
     def _error_ratio(self, rows: np.ndarray | slice) -> float:
         """Return the MAE of some rows, divided by the promised one."""
