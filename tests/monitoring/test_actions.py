@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from monitored import sales, ship, simulation
+from monitored import BY_ZONE, sales, ship, simulation
 
 import fitgate
 from fitgate.evaluation.metric import Actuals
 from fitgate.monitoring.degradation import MAE, Errors, RatioTest, judge
 from fitgate.monitoring.dependence import Dependence
+from fitgate.monitoring.fault import Fault
 
 IN_TIME = {"method": "time", "column": "day"}
 
@@ -22,7 +23,12 @@ OLD, NEW = dated(sales(1500, 0), "2023-08-04"), dated(sales(600, 1), "2024-01-01
 
 @pytest.fixture(scope="module")
 def model():
-    return ship(OLD, split=IN_TIME)
+    return ship(OLD, split=IN_TIME, evaluate=BY_ZONE)
+
+
+@pytest.fixture(scope="module")
+def undated():
+    return ship(sales(600, 0), evaluate=BY_ZONE)
 
 
 def changed(column, change, since="2024-01-01", rows=NEW):
@@ -30,6 +36,7 @@ def changed(column, change, since="2024-01-01", rows=NEW):
 
 
 def degraded_share(noise, rows, rise, trials):
+    """The share of simulations that find `rows` errors, times `rise`, worse than 1,000 earlier."""
     found = []
     for seed in range(trials):
         random = np.random.default_rng([seed, rows])
@@ -97,18 +104,53 @@ def test_a_broken_column_is_named_with_its_start_and_its_factor(
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "expected"),
     [
-        (lambda t: t.assign(size=t["size"].where(t.index % 2 == 0)), "blank in 50% of the rows"),
-        (lambda t: t.assign(size=t["size"].mask(t.index % 5 < 3, t["size"] * 1000)), "in 60% of"),
-        (lambda t: t.replace({"zone": {"south": "Sud"}}), '("Sud"), in place of "south"'),
-        (lambda t: t.assign(size=t["size"] * 1.609), "about 1.6 times"),
+        (
+            lambda t: t.assign(size=t["size"].where(t.index % 2 == 0)),
+            {"kind": "blanks", "share": 0.5},
+        ),
+        (
+            lambda t: t.assign(size=t["size"].mask(t.index % 5 < 3, t["size"] * 1000)),
+            {"kind": "unit", "share": 0.6, "factor": 1000},
+        ),
+        (
+            lambda t: t.assign(size=t["size"].mask(t.index % 5 < 3, t["size"] / 1000)),
+            {"kind": "unit", "share": pytest.approx(0.6, abs=0.05)},
+        ),
+        (
+            lambda t: t.replace({"zone": {"south": "Sud"}}),
+            {"kind": "labels", "labels": ["Sud"], "replaced": ["south"]},
+        ),
+        (
+            lambda t: t.assign(size=t["size"] * 1.609),
+            {"kind": "unit", "share": 1, "factor": 1.6},
+        ),
     ],
 )
-def test_faults_in_some_cells_and_small_factors_are_found_without_true_values(model, change, words):
+def test_partial_faults_and_small_factors_are_found_without_true_values(model, change, expected):
     found = model.monitor(change(NEW).drop(columns="price"))
-    assert found.action == "mend"
-    assert words in found.summary[0]
+    (fault,) = found.faults
+    assert (found.action, fault.model_dump(include=set(expected))) == ("mend", expected)
+    assert fault.detail in found.summary[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "detail"),
+    [
+        ({"kind": "blanks", "share": 0.5}, "are blank in 50% of the rows"),
+        (
+            {"kind": "unit", "factor": 1.609, "share": 0.6},
+            "are about 1.6 times what is expected in 60% of the rows, as if in another unit",
+        ),
+        (
+            {"kind": "labels", "labels": ["Sud"], "replaced": ["south"]},
+            'are new labels ("Sud"), in place of "south"',
+        ),
+    ],
+)
+def test_a_fault_is_put_in_words(fields, detail):
+    assert Fault(column="x", since="row 1", rows=9, everywhere=True, **fields).detail == detail
 
 
 def test_an_outage_that_took_the_true_values_too_is_nothing_to_mend(model):
@@ -117,20 +159,20 @@ def test_an_outage_that_took_the_true_values_too_is_nothing_to_mend(model):
     assert model.monitor(rows).faults == []
 
 
-def test_without_times_a_fault_starts_at_a_row_also_in_a_large_table():
+def test_without_times_a_fault_starts_at_a_row_also_in_a_large_table(undated):
     new = sales(30_000, 1)
     new.loc[12_344:, "size"] *= 1000
-    (fault,) = ship(sales(600, 0)).monitor(new).faults
+    (fault,) = undated.monitor(new).faults
     assert (fault.since, fault.rows, fault.factor) == ("row 12345", 30_000 - 12_344, 1000)
 
 
-def test_a_row_of_a_file_is_named_by_its_line_in_faults_and_notices_alike(tmp_path):
+def test_a_row_of_a_file_is_named_by_its_line_in_faults_and_notices_alike(undated, tmp_path):
     new = sales(600, 1)
     new.loc[219:, "size"] *= 1000
     new.astype(str).assign(size=lambda rows: rows["size"].mask(rows.index == 219, "many")).to_csv(
         tmp_path / "new.csv", index=False
     )
-    found = ship(sales(600, 0)).monitor(tmp_path / "new.csv")
+    found = undated.monitor(tmp_path / "new.csv")
     assert "first on line 221" in " ".join(found.notices)
     assert found.faults[0].since in ("line 221", "line 222")
 
@@ -175,7 +217,8 @@ def test_a_bad_week_that_has_passed_is_named_and_needs_no_action(model):
         long.assign(price=long.price + 12 * long.day.between("2024-05", "2024-06"))
     )
     assert found.action == "none"
-    assert "Worse than promised in some periods: 2024Q2." in found.summary
+    assert [part.label for part in found.periods if part.is_worse] == ["2024Q2"]
+    assert "2024Q2" in str(found)
 
 
 def test_a_failed_segment_is_found_in_any_column_and_among_many_labels():
@@ -186,7 +229,8 @@ def test_a_failed_segment_is_found_in_any_column_and_among_many_labels():
     assert model.monitor(new).action == "none"
     found = model.monitor(new.assign(price=new.price + 35 * (new.shop == "shop 42")))
     assert found.action == "retrain"
-    assert 'where "shop" is "shop 42"' in found.summary[0]
+    assert [part.label for part in found.segments["shop"] if part.matters] == ['"shop 42"']
+    assert '"shop 42"' in found.summary[0]
 
 
 def test_intervals_that_hold_far_too_little_call_for_a_retrain(model):
@@ -215,7 +259,7 @@ def test_a_target_that_is_broken_in_one_segment_gets_the_factor_of_those_rows(mo
     is_broken = (NEW.zone != "west") & (NEW.day >= "2024-02-01")
     (fault,) = model.monitor(NEW.assign(price=NEW.price.mask(is_broken, NEW.price * factor))).faults
     assert fault.factor == (pytest.approx(factor, rel=0.05) if factor else None)
-    assert f"in {is_broken[NEW.day >= '2024-02-01'].mean():.0%} of the rows" in fault.detail
+    assert fault.share == pytest.approx(is_broken[NEW.day >= "2024-02-01"].mean(), abs=0.005)
 
 
 def test_one_large_miss_does_not_degrade_rmse_but_a_rise_in_all_rows_does():

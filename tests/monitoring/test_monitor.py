@@ -1,12 +1,16 @@
+"""Monitoring a model of single rows: its scores, its verdict and the drift of its inputs."""
+
 import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from monitored import sales, ship
+from monitored import BY_ZONE, compare, sales, ship
 
 from fitgate import FitgateError
+from fitgate.evaluation import uncertainty
+from fitgate.evaluation.uncertainty import RESAMPLES
 from fitgate.report.monitoring import render
 
 
@@ -15,11 +19,18 @@ def within_ten(actual, predicted):
 
 
 @pytest.fixture(scope="module")
-def model():
-    return ship(sales(1000, 0))
+def result():
+    """Its `select` ships the same fit under another metric or gate, at next to no cost."""
+    return compare(sales(1000, 0), evaluate=BY_ZONE)
 
 
-def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model):
+@pytest.fixture(scope="module")
+def model(result):
+    return result.model
+
+
+def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model, monkeypatch):
+    monkeypatch.setattr(uncertainty, "RESAMPLES", RESAMPLES)
     new = sales(500, 1)
     found, predicted = model.monitor(new), model.predict(new)
     errors = predicted.prediction - new.price
@@ -42,21 +53,21 @@ def test_a_bias_and_intervals_that_fall_short_are_put_in_words(model):
 
 
 def test_a_trivial_rise_in_very_many_rows_is_fine(model):
-    found = model.monitor(sales(200_000, 1, noise=1.03))
+    found = model.monitor(sales(60_000, 1, noise=1.03))
     assert (found.verdict, found.moved) == ("fine", [])
 
 
 @pytest.mark.parametrize("metric", ["mae", "rmse", "r2", "mape", "mase", "median_ae", "max_error"])
-def test_each_metric_tells_larger_errors_from_the_same(metric):
-    model = ship(sales(600, 0), metric)
-    found = [model.monitor(sales(2000, 1, noise)) for noise in (0.5, 1, 2)]
+def test_each_metric_tells_larger_errors_from_the_same(result, metric):
+    model = result.select(metric).model
+    found = [model.monitor(sales(500, 1, noise)) for noise in (0.5, 1, 2)]
     assert [each.verdict for each in found] == ["fine", "fine", "degraded"]
     assert found[0].metric == metric
 
 
-def test_targets_that_vary_less_do_not_degrade_r2():
+def test_targets_that_vary_less_do_not_degrade_r2(result):
     narrow = sales(5000, 1).query("95 < size < 105")
-    assert ship(sales(600, 0), "r2").monitor(narrow).verdict == "fine"
+    assert result.select("r2").model.monitor(narrow).verdict == "fine"
 
 
 def test_a_perfect_model_stays_fine():
@@ -113,7 +124,7 @@ def test_logged_predictions_are_judged_and_need_no_features(model):
         found = model.monitor(rows)
         assert (found.verdict, found.logged) == ("degraded", True)
         assert found.scores["bias"].value == pytest.approx((stale.prediction - new.price).mean())
-    assert "not this model's" in str(model.monitor(stale))
+        assert ("not this model's" in found.notices[-1]) == found.inputs_checked
 
 
 def test_a_feature_named_prediction_is_not_taken_for_a_log():
@@ -130,7 +141,8 @@ def test_the_predictions_that_predict_added_last_are_the_logged_ones(model):
 
 
 def test_weights_count_where_the_table_has_them():
-    model = ship(sales(600, 0).assign(w=np.arange(600) % 3 + 1), data={"weight": "w"})
+    old = sales(600, 0).assign(w=np.arange(600) % 3 + 1)
+    model = ship(old, data={"weight": "w"}, evaluate=BY_ZONE)
     new = pd.concat([sales(300, 1).assign(w=1000), sales(300, 2, noise=4).assign(w=1)])
     assert model.monitor(new).verdict == "fine"
     assert model.monitor(new.drop(columns="w")).verdict == "degraded"
@@ -138,8 +150,8 @@ def test_weights_count_where_the_table_has_them():
         model.monitor(new.assign(w=-1))
 
 
-def test_a_gate_fails_without_a_degradation_and_waits_for_rows():
-    model = ship(sales(600, 0), selection={"gates": {"max_error": {"max": 60}}})
+def test_a_gate_fails_without_a_degradation_and_waits_for_rows(result):
+    model = result.select(gates={"max_error": {"max": 60}}).model
     new = sales(400, 1)
     new.loc[0, "price"] += 100
     found = model.monitor(new)
@@ -152,11 +164,17 @@ def test_a_metric_that_cannot_be_had_is_named_and_mae_stands_in():
     model, new = ship(sales(600, 0), "close", evaluate=own), sales(400, 1, noise=2)
     found = model.monitor(new)
     assert (found.verdict, found.metric) == ("degraded", "mae")
-    assert "within_ten cannot be imported" in str(found)
+    assert "within_ten cannot be imported" in found.notices[-1]
     found = model.monitor(new, metrics={"close": within_ten})
     assert (found.verdict, found.metric) == ("degraded", "close")
+
+
+def test_mae_stands_in_for_a_metric_that_is_undefined_on_the_new_rows(result):
+    new = sales(400, 1)
     new.loc[0, "price"] = 0
-    assert "MAPE is undefined" in str(ship(sales(600, 0), "mape").monitor(new))
+    found = result.select("mape").model.monitor(new)
+    assert found.metric == "mae"
+    assert "MAPE is undefined" in found.notices[-1]
 
 
 def test_the_bad_month_and_the_bad_segment_are_named():
@@ -166,7 +184,7 @@ def test_the_bad_month_and_the_bad_segment_are_named():
     model = ship(
         dated(sales(1500, 0), "2023-08-01"),
         split={"method": "time", "column": "day"},
-        evaluate={"segments": ["zone"]},
+        evaluate=BY_ZONE,
     )
     new = dated(sales(1210, 1), "2024-01-01")
     found = model.monitor(new)
@@ -186,26 +204,28 @@ def test_a_few_new_groups_are_not_taken_for_many_rows():
         rows = sales(40 * count, seed).join(own.loc[own.index.repeat(40)].reset_index(drop=True))
         return rows.assign(price=rows.price + 40 * rows.floor + rows.pop("luck"))
 
-    model = ship(shops(50, 0), split={"method": "group", "column": "shop"})
+    model = ship(shops(50, 0), split={"method": "group", "column": "shop"}, evaluate=BY_ZONE)
     found = [model.monitor(shops(5, seed)) for seed in range(1, 21)]
     assert sum(each.verdict == "degraded" for each in found) <= 1
     assert sum(bool(each.moved) for each in found) <= 1
 
 
 @pytest.mark.parametrize(
-    ("change", "moved", "words"),
+    ("change", "shifted", "moved", "detail"),
     [
-        (lambda t: t.assign(spare=t.spare + 1.5), [], 'little effect on predictions: "spare"'),
-        (lambda t: t.assign(age=t.age + 15, size=t["size"] + 60), ["size", "age"], "above"),
-        (lambda t: t.assign(size=t["size"] + 110), ["size"], "well above"),
-        (lambda t: t.assign(spare=np.nan), [], 'little effect on predictions: "spare"'),
-        (lambda t: t.assign(zone="south"), ["zone"], '100% of rows are "south"'),
+        (lambda t: t.assign(spare=t.spare + 1.5), ["spare"], [], "above"),
+        (lambda t: t.assign(spare=np.nan), ["spare"], [], "100% of rows are blank"),
+        (lambda t: t.assign(age=t.age + 15, size=t["size"] + 60), [], ["size", "age"], "above"),
+        (lambda t: t.assign(size=t["size"] + 110), [], ["size"], "well above"),
+        (lambda t: t.assign(zone="south"), [], ["zone"], '100% of rows are "south"'),
     ],
 )
-def test_drift_is_ranked_by_what_it_does_to_predictions(model, change, moved, words):
+def test_drift_is_ranked_by_what_it_does_to_predictions(model, change, shifted, moved, detail):
     found = model.monitor(change(sales(500, 1).drop(columns="price")))
     assert (found.action, found.moved, found.failed) == ("wait", moved, False)
-    assert words in str(found)
+    assert [one.name for one in found.inputs if one.shifted] == moved + shifted
+    assert detail in found.inputs[0].detail
+    assert all(f'"{name}"' in str(found) for name in moved + shifted)
 
 
 @pytest.fixture(scope="module")

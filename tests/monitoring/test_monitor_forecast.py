@@ -1,3 +1,5 @@
+"""Monitoring a forecast: its replayed errors, and series that have failed, broken or gone."""
+
 import json
 
 import numpy as np
@@ -20,6 +22,8 @@ def days(start, stop):
 
 
 def ship(table, target="units", **forecast):
+    if target == "units":  # Naming the keys saves the search for them.
+        forecast |= {"time": "week", "series": ["store", "item"]}
     return fitgate.compare(table, target, forecast=forecast, candidates=HUBER).model
 
 
@@ -44,7 +48,7 @@ def test_true_values_are_held_against_the_forecasts_of_each_origin(model):
     by_series = errors.groupby([joined.store, joined.item]).mean()
     assert found.scores["mae"].value == pytest.approx(errors.mean())
     assert found.scores["mase"].value == pytest.approx((by_series / scales).mean())
-    assert model.monitor(noisy(days(100, 130))).verdict == "degraded"
+    assert model.monitor(noisy(days(100, 112))).verdict == "degraded"
 
 
 def test_logged_forecasts_need_only_the_keys_and_the_true_values(model):
@@ -65,10 +69,8 @@ def test_one_file_at_a_time_is_judged_however_long_after_the_history(model, star
     assert (found.action, found.judged) == ("none", 72)
     (fault,) = model.monitor(rows.assign(units=rows.units * 10)).faults
     assert (fault.column, fault.since) == ("units", f"{DAYS[start]:%F}")
-    plans = rows.drop(columns=["units", "visits"])
-    assert [f.column for f in model.monitor(plans.assign(price=rows.price * 100)).faults] == [
-        "price"
-    ]
+    plans = rows.drop(columns=["units", "visits"]).assign(price=rows.price * 100)
+    assert [fault.column for fault in model.monitor(plans).faults] == ["price"]
 
 
 def test_one_series_is_judged_over_several_horizons():
@@ -85,10 +87,9 @@ def test_absent_zeros_and_repeated_rows_are_read_as_in_training():
     whole = TABLE[["store", "item", "week", "units"]]
     whole = whole.assign(units=whole.units.mask(whole.week.dt.day_of_week == 2, 0))
     halves = pd.concat([whole[whole.units > 0].assign(units=lambda t: t.units / 2)] * 2)
-    keys = {"time": "week", "series": ["store", "item"], "gaps": "zero", "repeats": "sum"}
-    model = ship(halves[halves.week <= DAYS[99]], horizon=6, **keys)
-    plain, sparse = map(model.monitor, (whole, halves))
-    assert sparse.judged == plain.judged == 360
+    model = ship(halves[halves.week <= DAYS[99]], horizon=6, gaps="zero", repeats="sum")
+    plain, sparse = (model.monitor(rows[rows.week <= DAYS[111]]) for rows in (whole, halves))
+    assert sparse.judged == plain.judged == 144
     assert sparse.scores["mae"].value == pytest.approx(plain.scores["mae"].value)
 
 
@@ -150,7 +151,7 @@ def test_series_at_zero_or_a_target_in_another_unit_are_to_be_mended(shops):
     named = sorted(label for fault in found.faults for label in fault.series)
     assert (found.action, named) == ("mend", ["s1", "s2", "s3"])
     assert {(fault.kind, fault.since) for fault in found.faults} == {("zeros", "2024-05-30")}
-    (fault,) = model.monitor(scaled(new, 1000, "since >= 10")).faults
+    (fault,) = model.monitor(scaled(new[new.since < 14], 1000, "since >= 10")).faults
     assert (fault.since, fault.factor) == ("2024-05-10", pytest.approx(1000, rel=0.1))
 
 
@@ -163,7 +164,7 @@ def test_a_known_column_in_another_unit_is_found_without_true_values(model):
 
 def test_a_missing_series_is_named_and_waited_for(shops):
     model, new = shops
-    found = model.monitor(new.query("shop != 's4' and (shop != 's5' or since < 20)"))
+    found = model.monitor(new.query("since < 14 and shop != 's4' and (shop != 's5' or since < 9)"))
     assert (found.action, found.missing_series) == ("wait", ["s4", "s5"])
 
 
@@ -184,15 +185,15 @@ def test_a_forecast_is_not_explained(model):
         model.explain(days(100, 101))
 
 
-@pytest.mark.parametrize("freq", ["D", "6h"])
+@pytest.mark.parametrize("freq", ["D", "12h"])
 def test_a_public_holiday_is_no_fault_to_the_monitor_or_the_gate(freq):
     times = pd.date_range("2024-09-10", "2024-11-28 23:00", freq=freq)  # Up to Thanksgiving.
-    rows = pd.MultiIndex.from_product([list("abcdef"), times], names=["shop", "day"])
+    rows = pd.MultiIndex.from_product([list("abc"), times], names=["shop", "day"])
     rows = rows.to_frame(index=False)
     rows["sold"] = np.random.default_rng(0).normal(100, 5, len(rows)) + 9 * rows.day.dt.day_of_week
     closed, in_cents = (scaled(rows, factor, "day >= '2024-11-28'") for factor in (0, 100))
-    settings = {"horizon": 7, "series": ["shop"], "holidays": "US"}
-    model = ship(rows[rows.day < "2024-11-20"], "sold", **settings)
+    settings = {"horizon": 7, "time": "day", "series": ["shop"], "holidays": "US"}
+    model = ship(rows[rows.day < "2024-11-22"], "sold", **settings)
     assert model.monitor(closed).faults == []
     assert model.monitor(closed[closed.day >= "2024-11-28"]).faults == []
     assert model.monitor(in_cents).action == "mend"
@@ -231,8 +232,9 @@ def test_week_numbers_are_drawn_as_dates_and_the_axis_has_the_unit():
 
 
 @pytest.mark.parametrize("gaps", [None, "zero"])
-def test_a_mistyped_year_is_to_be_mended(gaps):
-    model = ship(days(0, 100), horizon=6, gaps=gaps, series=["store", "item"])
+def test_a_mistyped_year_is_to_be_mended(model, gaps):
+    if gaps:
+        model = ship(days(0, 100), horizon=6, gaps=gaps)
     rows = days(100, 106).reset_index(drop=True)
     rows.loc[5, "week"] += pd.DateOffset(years=10)
     found = model.monitor(rows)

@@ -1,5 +1,7 @@
 """What stands in for a model's held-out rows."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,8 @@ from fitgate.monitoring.degradation import Errors
 from fitgate.monitoring.dependence import Dependence
 from fitgate.monitoring.error_summary import ErrorSummary
 from fitgate.monitoring.performance.promise import assess_coverage
+from fitgate.monitoring.reference import REFERENCE, Reference
+from fitgate.monitoring.summaries import ColumnSummary
 from fitgate.runtime.intervals import Band
 
 
@@ -35,3 +39,13 @@ def test_a_model_without_scores_is_judged_by_how_often_its_intervals_hold(held, 
     errors = Errors(Actuals(np.ones(rows)), np.zeros(rows))
     found = assess_coverage(band, errors, 1.0 * (np.arange(rows) < held * rows))
     assert (found.overall, found.metric, found.judged) == (verdict, "coverage", rows)
+
+
+def test_fields_are_stored_under_the_keys_that_earlier_models_have():
+    values = np.arange(100.0)
+    stored = json.loads(Reference.of_rows(Actuals(values), values + 1, []).encode()[REFERENCE])
+    assert stored["dependence"] == {"runs": [], "alike": 0}
+    assert {"size", "level", "shares", "commonest"} < set(stored["misses"])
+    old = {"name": "x", "kind": "number", "sizes": (1, 2), "rarer": {"a": (3, 4)}, "signal": 0.5}
+    summary = ColumnSummary.model_validate(old)
+    assert (summary.target_r2, summary.model_dump(exclude_defaults=True)) == (0.5, old)

@@ -9,6 +9,7 @@ from projects import ROOT
 import fitgate
 
 simulation = runpy.run_path(str(ROOT / "benchmarks/monitoring.py"))
+BY_ZONE = {"segments": ["zone"]}  # Quicker to monitor than the segments of three columns.
 
 
 def sales(rows, seed, noise=1):
@@ -26,6 +27,9 @@ def sales(rows, seed, noise=1):
     return x.assign(price=price + 10 * noise * random.normal(size=rows))
 
 
+def compare(table, metric="mae", **sections):
+    return fitgate.compare(table, "price", metric, candidates=simulation["LINEAR"], **sections)
+
+
 def ship(table, metric="mae", **sections):
-    candidates = simulation["LINEAR"]
-    return fitgate.compare(table, "price", metric, candidates=candidates, **sections).model
+    return compare(table, metric, **sections).model

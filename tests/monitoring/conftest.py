@@ -1,0 +1,1 @@
+from resamples import few_resamples  # noqa: F401
