@@ -31,9 +31,9 @@ def command(table: Path, output: Path | None, as_json: bool, **given: Any) -> No
     Exits with 3 for retrain and mend. Without true values, only the inputs are checked.
 
     TABLE needs the model's features or, for a forecast, the keys, the time, the target and any
-    known columns. With the `prediction` that was served, the features may be left out. data.weight
-    and split.column are used if they are there. clean.ranges drops nothing, since every row that
-    was served counts. Outside a project, nothing is logged to MLflow.
+    known columns. With the target and the `prediction` that was served, the features may be left
+    out. data.weight and split.column are used if they are there. clean.ranges drops nothing, since
+    every row that was served counts. Outside a project, nothing is logged to MLflow.
     """
     from fitgate.files import is_stream, saving, write_text
     from fitgate.project import paths

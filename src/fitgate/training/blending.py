@@ -1,6 +1,6 @@
 """Weighted means of other candidates, learnt from their out-of-fold predictions.
 
-There is little more to gain. On the TabArena tables, shrunk weights, bagged fold fits and a stacked
+There is little more to gain. In tuning, shrunk weights, bagged fold fits and a stacked
 second level gained at most 0.2% on average, and weights chosen with the test in view under 1%.
 """
 
