@@ -9,6 +9,8 @@ from hypothesis import settings
 from projects import Project, skewed_table
 from threadpoolctl import threadpool_limits
 
+from fitgate.evaluation import scores
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
 
@@ -31,6 +33,24 @@ def pytest_collection_finish():
 def one_thread():
     """As in every fit. Beside another test process, BLAS's threads make one twenty times slower."""
     with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def rough_test_intervals():
+    """Take the intervals of test scores from ten resamples, which saves a fifth of a comparison.
+
+    Pages show them, and no decision reads them. Those of `original` are the full ones.
+    """
+
+    class FirstTen(scores.Bootstrap):
+        @classmethod
+        def draw(cls, *arguments):
+            drawn = super().draw(*arguments)
+            return cls(drawn.samples[:10], drawn.scale)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scores, "Bootstrap", FirstTen)
         yield
 
 

@@ -54,6 +54,15 @@ def test_each_run_holds_its_scores_params_data_and_plot(original):
     assert [name for name, run in runs.items() if "winner" in run.data.tags] == ["huber"]
 
 
+def test_the_interval_of_a_test_score_is_two_standard_errors_either_way(original):
+    card = original.report("scores")["candidates"]["tree"]
+    scores, (low, high) = card["values"]["test"], card["intervals"]["test"]["mae"]
+    standard_error = np.sqrt((scores["mse"] - scores["mae"] ** 2) / 80)
+    assert [scores["mae"] - low, high - scores["mae"]] == pytest.approx(
+        [2 * standard_error] * 2, rel=0.25
+    )
+
+
 def test_changing_the_metric_runs_select_alone_and_the_alias_follows(project):
     before = {run.info.run_id for run in project.runs()}
     for metric, winner, version in [("rmse", "linear", 2), ("mae", "huber", 1)]:
