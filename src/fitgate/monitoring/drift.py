@@ -1,4 +1,7 @@
-"""Which inputs have drifted since training, by G-tests, and how far that moves the predictions."""
+"""Which inputs have drifted since training, by G-tests, and how far that moves the predictions.
+
+Each input is tested alone, so a change in how two go together, or in a text's words, is not found.
+"""
 
 import math
 from collections.abc import Mapping

@@ -21,7 +21,7 @@ from fitgate.monitoring.calendar import LOG_OFFSET
 from fitgate.monitoring.change_point import cusum_run
 
 SHORT_WINDOW = 3  # Enough periods to average out some noise, and too few for a level to wander.
-MIN_PAST_WINDOWS = 6  # Window lengths in the history: room for two shifts that share no period.
+MIN_PAST_WINDOWS = 6  # Window lengths in the history: about as long as two separate shifts.
 MIN_USUAL_SHIFT = 0.01  # As a log ratio, so that a constant series has a scale.
 TIE_BREAK = 0.01  # As CUSUM's penalty: of two equally likely runs, take that which reaches an end.
 

@@ -37,12 +37,10 @@ BACKGROUND_ROWS, MAX_NARROW_FEATURES, PREDICTIONS_PER_EXPLANATION = 32, 20, 2_00
 class Profile(Document):
     """The contents of profile.json: a summary of each column, and of the rows' dependence."""
 
-    columns: dict[
-        str, ColumnSummary
-    ] = {}  # The features, and any other segments or keys of series.
-    segments: tuple[str, ...] = ()
+    columns: dict[str, ColumnSummary] = {}  # The features, the segments and the series' keys.
+    segments: tuple[str, ...] = ()  # The columns that `evaluate.segments` names.
     rows: int = 0
-    group_size: float = 1
+    group_size: float = 1  # See `mean_group_size`.
     dependence: Dependence = Dependence()  # Of the absolute errors.
     bias_dependence: Dependence = Dependence()  # Of the signed errors.
     series: tuple[str, ...] = ()  # The columns that identify a series.
@@ -224,8 +222,8 @@ def _summary(
         "dependence": _dependence(bins.astype(float), groups, in_time),
     }
     if summary.kind == "number":
-        changes = np.flatnonzero(np.diff(values.to_numpy(), prepend=np.nan, append=np.nan) != 0)
-        counted["longest_run"] = int(np.diff(changes).max())
+        run_edges = np.flatnonzero(np.diff(values.to_numpy(), prepend=np.nan, append=np.nan) != 0)
+        counted["longest_run"] = int(np.diff(run_edges).max())
     return ColumnSummary(**dict(summary) | counted)
 
 

@@ -34,9 +34,7 @@ class Statistics(Document):
 
     # Of a model of single rows:
     agreement: Agreement | None = Field(None, alias="misses")  # Formats 2 and 3 lack it.
-    levels: dict[
-        float, float
-    ] = {}  # The mean absolute target in its last year, by time in seconds.
+    levels: dict[float, float] = {}  # The last year's mean absolute target, by time in seconds.
     scores: dict[str, float | None] = {}  # The held-out score by each metric.
     # Of a forecast's backtest:
     dependence: Dependence = Dependence()  # Of all the errors from one origin.

@@ -170,16 +170,16 @@ def _where(found: Monitored) -> list[str]:
 def _worst_place(found: Monitored) -> str:
     """Word the failed series, or segments whose error rose far more than the others' did."""
 
-    def ratio(parts: list[Slice]) -> float:
-        now = sum(part.rows * (part.score.value or 0) for part in parts if part.score.promised)
-        then = sum(part.rows * (part.score.promised or 0) for part in parts)
-        return now / then if then else 1
+    def error_ratio(parts: list[Slice]) -> float:
+        new = sum(part.rows * (part.score.value or 0) for part in parts if part.score.promised)
+        promised = sum(part.rows * (part.score.promised or 0) for part in parts)
+        return new / promised if promised else 1
 
     for name, parts in found.segments.items():
         worse, others = ([p for p in parts if p.is_worse == which] for which in (True, False))
         if any(part.since for part in worse):
             return _place(name, worse)
-        if worse and others and ratio(worse) > HARD_LIMIT_RATIO * ratio(others):
+        if worse and others and error_ratio(worse) > HARD_LIMIT_RATIO * error_ratio(others):
             return _place(name, worse)
     return ""
 

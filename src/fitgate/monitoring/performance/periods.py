@@ -33,14 +33,14 @@ def with_periods(
     are_weeks = "/" in str(periods[0])  # pandas writes a week as its first and last day.
     labels = [f"week of {start}" for start in starts] if are_weeks else starts
     alpha, promised = DEGRADATION_ALPHA / len(periods), promise.errors.score(promise.tested[0])
-    tests = [promise.tests(errors[codes == at]) for at in range(len(periods))]
+    by_period = [promise.tests(errors[codes == at]) for at in range(len(periods))]
     slices = [
-        Slice.of(label, own[0], promised, is_degraded(own, alpha))
-        for label, own in zip(labels, tests, strict=True)
-        if batch.is_forecast or len(own[0].errors) >= MIN_ROWS
+        Slice.of(label, tests[0], promised, is_degraded(tests, alpha))
+        for label, tests in zip(labels, by_period, strict=True)
+        if batch.is_forecast or len(tests[0].errors) >= MIN_ROWS
     ]
 
-    rows, ratios = np.array([(len(own[0].errors), own[0].ratio) for own in tests]).T
+    rows, ratios = np.array([(len(tests[0].errors), tests[0].ratio) for tests in by_period]).T
     run = cusum_run(rows * exponential_log_ratio(ratios, max(ratios[-1], LARGE_ERROR_RATIO)))
     goes_on = batch.has_clock and run.stop == len(periods) and ratios[-1] > TOLERATED_ERROR_RATIO
     since = None

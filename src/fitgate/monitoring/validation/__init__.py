@@ -1,6 +1,7 @@
 """Data validation: whether new rows are broken. The gate and the monitor both call `validate`.
 
 Most faults are found by a scan statistic, which looks for a run of rows with too many odd cells.
+No test can tell a real halving from a wrong one, so a first Christmas can be reported as a fault.
 """
 
 import numpy as np

@@ -35,8 +35,8 @@ class RowReference:
     def of(cls, model: ShippedRowModel) -> Self:
         schema, held_out, profile = model.card.reading, model.reference, model.profile
         errors = held_out.errors(profile.dependence, profile.group_size)
-        inputs = schema.features, model.predict_rows, schema.subject
-        return cls(schema.target.name, held_out, errors, profile, *inputs)
+        target, features = schema.target.name, schema.features
+        return cls(target, held_out, errors, profile, features, model.predict_rows, schema.subject)
 
     @cached_property
     def promise(self) -> ErrorRecord:

@@ -83,8 +83,8 @@ class SeriesValidator:
             return None
         # Only forecasts from before the shift can tell: later ones start from it, and follow it.
         origins = (periods[inside] - 1) // self.spec.horizon
-        unwarned = rows[inside[origins == (first - 1) // self.spec.horizon]].scored
-        if (factor := _unforecast_factor(shift, unwarned)) is None:
+        forecast_before = rows[inside[origins == (first - 1) // self.spec.horizon]].scored
+        if (factor := _unforecast_factor(shift, forecast_before)) is None:
             return None
         run = slice(int(inside[0]), int(inside[-1]) + 1)
         is_spike = run.stop < len(rows) and len(inside) < MIN_FAULT_CELLS
