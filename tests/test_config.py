@@ -4,7 +4,7 @@ from projects import skewed_table
 
 import fitgate
 from fitgate.config import Data, load_params, parse_settings, parse_yaml
-from fitgate.config.editing import with_key
+from fitgate.config.editing import with_key, without_key
 from fitgate.runtime.errors import FitgateError
 
 LEAST = {
@@ -109,3 +109,20 @@ def test_setting_a_key_keeps_the_rest_of_the_text(text):
     expected = parse_yaml(text, "") | {"selection": {"metric": "mae", "pin": "0123e45"}}
     assert parse_yaml(edited, "") == expected
     assert [edited.count(mark) for mark in (b"#", b"\r\n")] == [text.count("#"), text.count("\r\n")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a: {x: 1, y: 2} # Mine.\n", "a: {y: 2} # Mine.\n"),
+        ("a: {y: 2, x: 1}\n", "a: {y: 2}\n"),
+        ("a: {x: 1}\n", "a: {}\n"),
+        ("a:\n    x: 1\n    # Mine.\n    y: null\n", "a:\n    # Mine.\n    y: null\n"),
+        ("a:\n  y: 2\n  x: 1  # Mine.\n\nb: 3\n", "a:\n  y: 2\n  # Mine.\n\nb: 3\n"),
+        ("a:\n  y: 2\n  x: 1\nb: 3\n", "a:\n  y: 2\nb: 3\n"),
+        ("a:\n  x: 1\nb: 3\n", "a:\n  {}\nb: 3\n"),
+        ("a: {y: 2}\n", "a: {y: 2}\n"),
+    ],
+)
+def test_a_key_is_deleted_and_the_rest_of_the_text_stays(before, after):
+    assert without_key(before, "a", "x") == after

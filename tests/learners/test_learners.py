@@ -147,6 +147,8 @@ def test_an_unknown_parameter_gets_its_near_match():
         check_model("tree", {"max_dept": 3})
     with pytest.raises(ValueError, match=r"Set data\.monotonic instead"):
         check_model("extra_trees", {"monotonic_cst": [1]})
+    with pytest.raises(ValueError, match="Delete it, or run `fitgate upgrade`"):
+        check_model("linear", {"n_jobs": 2})
 
 
 @pytest.mark.parametrize(

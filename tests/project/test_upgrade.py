@@ -234,6 +234,28 @@ def test_the_parameters_that_linear_ignored_are_removed_and_the_pipeline_then_ru
     run("dvc", "repro", "train", cwd=project.path)
 
 
+def test_a_parameter_is_removed_with_no_other_change_or_else_left_to_the_user(enter, capsys):
+    params = enter("0.1").path / "params.yaml"
+    listed = """candidates:
+    forest: {model: extra_trees, params: &shared {n_jobs: 2}}
+    aliased: {model: linear, params: *shared}
+    merged: {model: linear, params: {<<: *shared}}
+    2024:
+        model: linear
+        params:
+            positive: True
+            copy_X: false
+
+# Mine.
+"""
+    text = re.sub(r"(?ms)^candidates:$.*?\n\n", listed, params.read_text())
+    params.write_text(text)
+    upgrade()
+    assert params.read_text() == text.replace("            copy_X: false\n", "")
+    warned = " ".join(capsys.readouterr().err.split())
+    assert re.findall(r"Delete n_jobs, .*? candidates\.(\w+)", warned) == ["aliased", "merged"]
+
+
 def test_what_the_user_took_out_is_not_put_back(enter, capsys):
     project = enter("0.1")
     shutil.rmtree(project.path / ".github")

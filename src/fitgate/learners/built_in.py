@@ -128,6 +128,11 @@ def check_model(model: Any, params: Params) -> None:
             continue
         if recipe and key in REFUSED:
             raise FitgateError(f"{name} does not take {quote(key)}. {REFUSED[key]}")
+        if name == "linear" and key in linear.REMOVED_FROM_LINEAR:
+            raise FitgateError(
+                f"linear no longer takes {quote(key)}, which had no effect. Delete it, or run "
+                "`fitgate upgrade`."
+            )
         raise FitgateError(f"{name} has no parameter {quote(key)}. {suggest(key, sorted(known))}")
     if recipe and recipe.defaults:
         recipe.defaults(1, params)  # For the errors that it raises.

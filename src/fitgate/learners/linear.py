@@ -24,6 +24,7 @@ PARAMETER_COST = 1.4  # At 1, generalised cross-validation tends to penalise too
 INDEPENDENT_PERIODS = 12  # Errors close in time are alike, so a series counts as this many rows.
 MAD_TO_DEVIATION = 1.4826  # The standard deviation of normal errors over their median size.
 LEAST_LOG = -15  # Of the odds, or a mean over the overall mean. It keeps zeros from diverging.
+REMOVED_FROM_LINEAR = {"copy_X", "n_jobs"}  # Earlier releases took them, to no effect.
 
 
 def fit_mean(task: Task) -> Linear:

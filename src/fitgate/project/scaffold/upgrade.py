@@ -9,15 +9,17 @@ import io
 import os
 import re
 import subprocess
-import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from fitgate.config import load_params
+from fitgate.config import load_params, parse_yaml
+from fitgate.config.editing import without_key
 from fitgate.files import write_bytes
+from fitgate.learners.linear import REMOVED_FROM_LINEAR
 from fitgate.project import paths, pipeline
 from fitgate.project.history import Ledger
 from fitgate.project.scaffold import requirements, workflow
@@ -30,7 +32,6 @@ from fitgate.runtime.records import FORMAT
 # Folders of templates/, newest first. Before you change the pipeline or a workflow, copy their
 # templates to a folder named for the last release, and list it here.
 _RELEASES = ("", "0.3/", "0.2/", "0.1/")
-_REMOVED_FROM_LINEAR = {"copy_X", "n_jobs"}  # Earlier releases took them, to no effect.
 _CONFLICT = "<<<<<<< "
 
 
@@ -85,25 +86,33 @@ def _refuse_newer_project(listed: str) -> None:
 
 
 def _drop_removed_parameters(out: Terminal) -> bool:
-    """Take the parameters that `linear` has lost out of params.yaml. Return whether it had any."""
-    candidates = load_params(paths.PARAMS).candidates
-    found = [
-        (name, key)
-        for name, candidate in candidates.items()
-        if candidate.model == "linear"
-        for key in sorted(_REMOVED_FROM_LINEAR & candidate.params.keys())
-    ]
-    if not found:
-        return False
-    yaml, written = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, sys.maxsize
-    settings = yaml.load(_read(paths.PARAMS))
-    for name, key in found:
-        settings["candidates"][name]["params"].pop(key, None)  # Two may share them by an anchor.
-        out.say(f"Removed {key}, which had no effect, from candidates.{name} in {paths.PARAMS}.")
-    yaml.dump(settings, written)
-    _write(paths.PARAMS, written.getvalue())
-    return True
+    """Take the parameters that `linear` has lost out of params.yaml. Return whether it changed."""
+    changed = False
+    for name, candidate in load_params(paths.PARAMS).candidates.items():
+        if candidate.model != "linear":
+            continue
+        for key in sorted(REMOVED_FROM_LINEAR & candidate.params.keys()):
+            where = f"{key}, which had no effect, from candidates.{name} in {paths.PARAMS}"
+            if text := _without_parameter(_read(paths.PARAMS), name, key):
+                _write(paths.PARAMS, text)
+                out.say(f"Removed {where}.")
+                changed = True
+            else:
+                out.warn(f"Delete {where}. An anchor or a merge shares it, so it was left to you.")
+    return changed
+
+
+def _without_parameter(text: str, candidate: str, key: str) -> str | None:
+    """Return params.yaml without one parameter, or None if that would change anything else."""
+    wanted = parse_yaml(text, str(paths.PARAMS))
+    for name, settings in wanted["candidates"].items():
+        if str(name) == candidate:
+            others = {other: value for other, value in settings["params"].items() if other != key}
+            wanted["candidates"][name] = settings | {"params": others}
+    edited = without_key(text, "candidates", candidate, "params", key)
+    with suppress(FitgateError):
+        return edited if parse_yaml(edited, str(paths.PARAMS)) == wanted else None
+    return None
 
 
 def _upgrade_pipeline(earlier: dict[str, Any], context: dict[str, Any], out: Terminal) -> bool:
