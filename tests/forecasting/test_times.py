@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import fitgate
-from fitgate.config import Format
+from fitgate.config import Format, Params, validate
+from fitgate.forecasting.cleaning import clean_series
 from fitgate.project.forecasts import write_forecasts
 from fitgate.proposal import propose
 from fitgate.runtime.errors import FitgateError
@@ -33,9 +34,9 @@ def meters(times):
 
 
 def around(change, freq="h"):
-    """Three days of local times in Berlin, with no zone."""
-    start = pd.Timestamp(change, tz=BERLIN) - pd.Timedelta(days=2)
-    return pd.date_range(start, start + pd.Timedelta(days=4), freq=freq).tz_localize(None)
+    """Two days of local times in Berlin, with no zone."""
+    start = pd.Timestamp(change, tz=BERLIN) - pd.Timedelta(days=1)
+    return pd.date_range(start, start + pd.Timedelta(days=2), freq=freq).tz_localize(None)
 
 
 def fit(table, **forecast):
@@ -51,7 +52,11 @@ def proposed(table, **sections):
 
 
 def panel_of(table, **forecast):
-    return proposed(table, forecast={"horizon": HORIZON} | forecast).panel
+    is_frame = isinstance(table, pd.DataFrame)
+    given = {"data": {"target": "y", "path": None if is_frame else table}}
+    given |= {"forecast": {"horizon": HORIZON} | forecast, "selection": {"metric": "mae"}}
+    params = validate(Params, given | {"candidates": {"any": {"model": "mean"}}}, "")
+    return clean_series(params, table if is_frame else None)[1]
 
 
 def written(model, path, history=None):

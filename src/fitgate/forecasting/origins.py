@@ -28,6 +28,7 @@ MAX_ROWS_PER_TARGET = 10  # Neighbouring origins give much the same rows for one
 MAX_SCORED_ROWS = 3_000_000
 
 MIN_PAIRS_PER_FOLD = 40  # To steady its score, a fold of fewer series takes several origins.
+MIN_FIRST_FIT_ROWS = 2  # The fewest that a model can be fitted to.
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def backtest(panel: Panel, folds: int, seed: int) -> Backtest:
     # No fit learns from scored rows, which come from a few origins and would outweigh the sample.
     last_fit = folds + 2  # After the folds' fits come the tested fit and the fit on all rows.
     first_fit[is_scored] = last_fit + 1
-    if {TEST, *range(1, folds + 1)} - set(fold) or (first_fit == 1).sum() < 2:
+    if {TEST, *range(1, folds + 1)} - set(fold) or (first_fit == 1).sum() < MIN_FIRST_FIT_ROWS:
         raise _too_many_blanks(panel)
     scales = _mase_scales(panel)[rows[SERIES], rows[ORIGIN]]
     return Backtest(rows, RollingSplit(periods, fold[None], True, first_fit), scales)
@@ -90,8 +91,12 @@ def _fold_origins(panel: Panel, folds: int) -> list[np.ndarray]:
     """Return each fold's origins, evenly spaced, and so early that no forecast meets the test."""
     horizon = panel.spec.horizon
     last = panel.present - 2 * horizon
-    if last < folds + 2:
-        raise _too_short(panel, folds)
+    if (lacking := folds + MIN_FIRST_FIT_ROWS - last) > 0:
+        raise FitgateError(
+            f"Too little history: the longest series has {count(int(panel.counts.max()), 'value')}"
+            f", and judging a horizon of {horizon} on a test and {folds} folds takes "
+            f"{panel.values.shape[1] + lacking} in a row. Lower forecast.horizon or split.folds."
+        )
     active = panel.is_active[:, -1]
     wanted = folds * math.ceil(MIN_PAIRS_PER_FOLD / active.sum())
     # The first fold keeps two thirds of a typical series' history to learn from.
@@ -122,6 +127,7 @@ def _training_sample(panel: Panel, seed: int) -> tuple[np.ndarray, np.ndarray, n
     pairs = np.flatnonzero(panel.is_active[:, :-1])
     max_rows = MAX_TRAINING_ROWS_WITH_WEEK if panel.spec.week else MAX_TRAINING_ROWS
     rows = min(max_rows, MAX_ROWS_PER_TARGET * len(pairs))
+    # A pair's window costs more than its rows do, so each pair is given at least two steps.
     max_pairs = min(rows // 2, MAX_TRAINING_PAIRS, MAX_WINDOW_CELLS // window)
     if len(pairs) > max_pairs:
         pairs = np.sort(random.choice(pairs, max_pairs, replace=False))
@@ -137,13 +143,4 @@ def _too_many_blanks(panel: Panel) -> FitgateError:
     return FitgateError(
         f"Too few of the periods up to {last} have values to fill the folds and the test. "
         "Correct any stray time, or lower forecast.horizon or split.folds."
-    )
-
-
-def _too_short(panel: Panel, folds: int) -> FitgateError:
-    horizon, longest = panel.spec.horizon, int(panel.counts.max())
-    return FitgateError(
-        f"Too little history: the longest series has {count(longest, 'value')}, and "
-        f"judging a horizon of {horizon} on a test and {folds} folds takes "
-        f"{2 * horizon + folds + 3} in a row. Lower forecast.horizon or split.folds."
     )

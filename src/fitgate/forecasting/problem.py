@@ -39,6 +39,7 @@ from fitgate.training.problem import Problem
 # The weights of training rows.
 OLDEST_PERIOD_WEIGHT = 0.25  # Where the newest period's is 1.
 MIN_RELATIVE_WEIGHT = 0.05  # No row is left out altogether.
+CONSTANT_SERIES_WEIGHT = 1e-9  # It has no MASE, but weights must not sum to zero.
 
 # Blends.
 BLEND_PRIOR_DEVIATION = 0.3  # The prior standard deviation of a weight about its equal share.
@@ -65,7 +66,7 @@ class ForecastProblem(Problem):
         scales = self.mase_scales
         if loss != "mase" or np.isnan(scales).all():
             return super().sample_weight(loss)
-        return np.where(scales > 0, np.nanmedian(scales) / scales, 1e-9)  # Never all zero.
+        return np.where(scales > 0, np.nanmedian(scales) / scales, CONSTANT_SERIES_WEIGHT)
 
     def fit(
         self, model: Any, params: Mapping[str, Any], transform: str | None, sample: Sample
@@ -79,7 +80,7 @@ class ForecastProblem(Problem):
             raise FitgateError("a forecast scales each series itself. Remove target_transform.")
         spec = self.panel.spec
         if is_local(model):
-            return Local(model, spec.week or spec.season, window_length(spec), spec.week > 0)
+            return Local(model, spec.seasonal_period, window_length(spec), spec.week > 0)
         if model == CHRONOS:
             refuse_too_much(self._forecast_lengths(params["context"]), len(spec.known))
             return make_chronos(params, len(spec.known))
@@ -128,7 +129,7 @@ class ForecastProblem(Problem):
     def blend_members(self, rows: np.ndarray, predicted: np.ndarray, loss: Loss) -> np.ndarray:
         """A blend for the mean leaves out the members whose totals are biased.
 
-        On sparse demand a median is near zero, and squared errors are too noisy to rule it out.
+        Intermittent demand has a median near zero, and squared errors are too noisy to rule it out.
         """
         if loss != "rmse":
             return super().blend_members(rows, predicted, loss)

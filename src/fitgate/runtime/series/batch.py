@@ -11,12 +11,12 @@ from .panel import ForecastSpec, Panel
 # The window is whole cycles: enough to estimate each seasonal index, and few enough to be quick.
 MIN_WINDOW_PERIODS = 96
 WINDOW_CYCLES = 8
-LONG_SEASON, WINDOW_LONG_SEASONS = 24, 4  # A longer season than this, if no week, gets fewer.
+LONG_SEASON, WINDOW_LONG_SEASONS = 24, 4  # A long season, unless it is a week, gets fewer.
 
 
 def window_length(spec: ForecastSpec) -> int:
     """Return the periods that are smoothed for a forecast: 14 weeks of days, or 8 of hours."""
-    cycle = spec.week or spec.season
+    cycle = spec.seasonal_period
     cycles = WINDOW_CYCLES if spec.week or cycle <= LONG_SEASON else WINDOW_LONG_SEASONS
     return cycle * max(math.ceil(MIN_WINDOW_PERIODS / cycle), cycles)
 

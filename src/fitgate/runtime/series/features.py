@@ -64,6 +64,7 @@ def make_rows(
     panel: Panel, series: np.ndarray, origins: np.ndarray, steps: np.ndarray
 ) -> pd.DataFrame:
     """Return the rows for pairs of a series and an origin. `steps` has a row for each pair."""
+    # Roughly, the working cells of one pair.
     cells = window_length(panel.spec) * (1 + len(panel.spec.known) // 4) + 4 * steps.shape[1]
     parts = np.array_split(np.arange(len(series)), 1 + len(series) * cells // MAX_BATCH_CELLS)
     batches = (Batch(panel, series[at, None], origins[at, None], steps[at]) for at in parts)

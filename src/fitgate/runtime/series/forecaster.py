@@ -82,19 +82,19 @@ class Forecaster:
         """Return the forecasts from typed rows, or their totals, and notices of series left out."""
         levels = quantile_columns(quantiles)
         keys = self.spec.series if by is None else total_keys(self.spec, by)
-        coming = future_rows(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
-        index, outputs = coming.index, self.compute(coming.rows, levels)
+        ahead = future_rows(self.spec, pd.read_parquet(io.BytesIO(self.stored)), history, future)
+        index, outputs = ahead.index, self.compute(ahead.rows, levels)
         if keys != self.spec.series:
-            index, outputs = self.totals.aggregate(coming, outputs, keys, levels)
+            index, outputs = self.totals.aggregate(ahead, outputs, keys, levels)
         forecasts = join_columns(with_given_keys(index, keys), outputs)
         # Each series is in order already, which its times do not show when the clocks go back.
         forecasts = forecasts.sort_values(list(keys), kind="stable", ignore_index=True)
-        return forecasts, coming.notices
+        return forecasts, ahead.notices
 
 
 def required_columns(spec: ForecastSpec, schema: Schema) -> dict[str, list[Column]]:
     """Return the columns that a "history" and a "future" table must have, under those keys."""
-    # Rows of plans have no past-only values, and a blank in a plan is refused by name.
+    # Blanks are allowed here: planned rows lack the `past` columns, and future.py checks the rest.
     blankable = {c.name: c.model_copy(update={"complete": False}) for c in schema.features}
     future = [blankable[name] for name in (spec.time, *spec.series, *spec.known)]
     return {
@@ -130,6 +130,6 @@ def with_given_keys(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 
 
 def _as_typed(key: pd.Series) -> pd.Series:
-    """Store 7 comes back as a number, so that it joins to the caller's table; 007 stays text."""
+    """Return labels such as 7 as numbers, to join to the caller's table. 007 stays text."""
     labels = key.astype("str")
     return labels.astype(int) if labels.str.fullmatch("0|-?[1-9][0-9]{0,14}").all() else labels

@@ -16,7 +16,7 @@ from ..times.zones import is_doubled, mark_by_order, unmarked
 from .advice import on_gaps, on_repeats
 from .public_holidays import Holidays
 
-MAX_CELLS = 50_000_000  # Bounds the memory that a panel takes.
+MAX_CELLS = 50_000_000  # Bounds the memory. A cell of a column other than the target counts half.
 # A series has ended once it has had no value for a horizon, or for this many periods if more.
 MIN_PERIODS_TO_END = 3
 
@@ -45,6 +45,11 @@ class ForecastSpec(Record):
         week = self.frequency.per_week
         has_season = self.season > 1 and self.season in (week, self.frequency.per_day)
         return week if has_season and week in self.cycles else 0
+
+    @property
+    def seasonal_period(self) -> int:
+        """The cycle that is modelled: a week, of which a daily season is part, or the season."""
+        return self.week or self.season
 
     def has_series_of(self, other: "ForecastSpec") -> bool:
         """Whether both have the same keys and periods."""
@@ -185,26 +190,22 @@ class Panel:
         last = self.first.max() + self.present + self.spec.horizon + 1
         return Holidays.of(self.spec.holidays, self.spec.frequency, self.first.min() - 1, last)
 
-    def times(self, series: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def times(self, series: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Return the time of each pair of a series and a grid column."""
-        return self.spec.frequency.times(self.first[series] + columns)
-
-    def names(self, series: np.ndarray) -> list[str]:
-        """Return these series' names for a message, such as "north / 12"."""
-        return self.spec.series_names(self.keys.iloc[series])
+        return self.spec.frequency.times(self.first[series] + at)
 
     def listed(self, which: np.ndarray) -> str:
         """Return the number of the marked series, with the first few names, for a message."""
-        return f"{which.sum():,} series ({some(map(quote, self.names(np.flatnonzero(which))), 4)})"
+        names = self.spec.series_names(self.keys[which])
+        return f"{len(names):,} series ({some(map(quote, names), 4)})"
 
     def column(self, name: str, series: np.ndarray, at: np.ndarray) -> np.ndarray | pd.Categorical:
         """Return another column's value for each pair of a series and a grid column."""
         values = self.columns[name][series, at]
         if name not in self.labels:
             return np.asarray(values)
-        return pd.Categorical.from_codes(
-            np.nan_to_num(values, nan=-1).astype(int), self.labels[name]
-        )
+        codes = np.nan_to_num(values, nan=-1).astype(int)
+        return pd.Categorical.from_codes(codes, self.labels[name])
 
     def index(self, series: np.ndarray, at: np.ndarray) -> pd.DataFrame:
         """Return the keys and the time of each pair of a series and a grid column."""
@@ -224,16 +225,17 @@ class Panel:
         """Raise an error that names the first of the marked grid cells, if there is one."""
         if cells.any():
             series, at = np.argwhere(cells)[:1].T
+            (name,) = self.spec.series_names(self.keys.iloc[series])
             time = self.spec.frequency.label((self.first[series] + at)[0])
             raise FitgateError(
-                f"The series {quote(self.names(series)[0])} {fault} {self.spec.time} "
-                f"{time} ({count(int(cells.sum()), 'such period')} "
+                f"The series {quote(name)} {fault} {self.spec.time} {time} "
+                f"({count(int(cells.sum()), 'such period')} "
                 f"in {cells.any(axis=1).sum():,} series). {remedy}"
             )
 
 
 def _refuse_too_large(times: pd.Series, series: int, length: int, spec: ForecastSpec) -> None:
-    grids = 1 + len(spec.known + spec.past) / 2  # The target's takes more working memory.
+    grids = 1 + len(spec.known + spec.past) / 2
     if series * (length + spec.horizon) * grids > MAX_CELLS:
         raise FitgateError(
             f"{series:,} series over {length:,} periods, from {moment(times.min())} to "

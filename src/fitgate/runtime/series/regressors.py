@@ -28,8 +28,7 @@ def known_effects(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         grid = panel.columns[name]
         values = np.hstack([batch.window(grid, length), batch.lookup(grid, batch.targets)])
         regressors.append(encode(values, ~np.isnan(batch.past), is_label=name in panel.labels))
-    season = panel.spec.week or panel.spec.season
-    effects = regression_effects(batch.past, np.array(regressors), season)
+    effects = regression_effects(batch.past, np.array(regressors), panel.spec.seasonal_period)
     return effects[:, :length], effects[:, length:]
 
 
