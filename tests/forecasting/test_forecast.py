@@ -40,6 +40,7 @@ def plans(start, stop):
 
 
 def compare(table, forecast=FORECAST, candidates=ONE, **sections):
+    sections |= {"split": {"folds": 2}}
     return fitgate.compare(table, "units", forecast=forecast, candidates=candidates, **sections)
 
 
@@ -49,8 +50,7 @@ def result():
 
 
 def compare_every_kind(table):
-    settings = {"evaluate": {"cost": {"over": 3}}, "split": {"folds": 2}}
-    return compare(table, candidates=EVERY_KIND, **settings).outcome
+    return compare(table, candidates=EVERY_KIND, evaluate={"cost": {"over": 3}}).outcome
 
 
 @pytest.fixture(scope="module")
@@ -173,7 +173,7 @@ def test_awkward_series_are_forecast_or_named(caplog):
     table = table[~((table.id == "s0-2") & (table.week < DAYS[59]))]
     table.loc[table.id == "s0-3", "units"] = 0
     table.loc[(table.id == "s0-4") & (table.index % 9 > 0), "units"] = 0
-    found = compare(table, {"horizon": 6}, SEVERAL | {"ets": {"model": "ets"}}, split={"folds": 2})
+    found = compare(table, {"horizon": 6}, SEVERAL | {"ets": {"model": "ets"}})
     named = {notice.split(",")[0]: re.findall(r'"(s\d-\d)"', notice) for notice in found.notices}
     expected = {"Ended": ["s0-1"], "Too new to be tested": ["s0-2"]}
     assert named.items() >= (expected | {"Mostly zero": ["s0-3", "s0-4"]}).items()
@@ -189,8 +189,7 @@ def test_awkward_series_are_forecast_or_named(caplog):
 def test_selecting_by_cost_ships_the_quantile_that_costs_least():
     table = sales(6, 7, 46, "D", 7)
     settings = {"metric": "cost", "evaluate": {"cost": {"under": 9, "over": 1}}}
-    settings |= {"effort": "quick", "split": {"folds": 2}}
-    model = compare(table[table.week < DAYS[40]], FORECAST, None, **settings).model
+    model = compare(table[table.week < DAYS[40]], FORECAST, None, effort="quick", **settings).model
     joined = model.forecast(future=table.drop(columns="units")).merge(table)
     assert (joined.units <= joined.prediction).mean() == pytest.approx(0.9, abs=0.06)
 

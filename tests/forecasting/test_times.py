@@ -51,12 +51,16 @@ def proposed(table, **sections):
     return propose({"data": data} | sections, table if is_frame else None, "quick", "")
 
 
-def panel_of(table, **forecast):
+def cleaned_series(table, **forecast):
     is_frame = isinstance(table, pd.DataFrame)
     given = {"data": {"target": "y", "path": None if is_frame else table}}
     given |= {"forecast": {"horizon": HORIZON} | forecast, "selection": {"metric": "mae"}}
     params = validate(Params, given | {"candidates": {"any": {"model": "mean"}}}, "")
-    return clean_series(params, table if is_frame else None)[1]
+    return clean_series(params, table if is_frame else None)
+
+
+def panel_of(table, **forecast):
+    return cleaned_series(table, **forecast)[1]
 
 
 def written(model, path, history=None):
@@ -125,8 +129,8 @@ def test_times_come_back_as_they_came_in_python_in_files_and_as_json(times, tmp_
 )
 def test_a_files_spelling_of_times_is_carried_on(texts, tmp_path):
     series(texts)[:-HORIZON].to_csv(tmp_path / "t.csv", index=False)
-    found = proposed(tmp_path / "t.csv", forecast={"horizon": HORIZON})
-    (column,), panel = found.cleaned.schema.features, found.panel
+    cleaned, panel = cleaned_series(tmp_path / "t.csv")
+    (column,) = cleaned.schema.features
     coming = pd.Series(panel.times(0, panel.present + 1 + np.arange(HORIZON)))
     assert column.form.written(coming, column.zone).astype("str").tolist() == [*texts[-HORIZON:]]
 
