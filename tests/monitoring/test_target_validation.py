@@ -60,6 +60,19 @@ def test_a_season_explains_a_gradual_change_and_no_abrupt_one():
     assert seasonal(np.where(LATE, 1.7, 1)) == [("unit", 1.7)]
 
 
+@pytest.mark.parametrize("factor", [0.25, 4])
+def test_a_gross_spell_is_no_fault_where_errors_were_often_gross_and_came_in_spells(factor):
+    def kinds(factors, noise, dependence=SEASONAL):
+        return [kind for kind, _ in faults(factors, noise=noise, bias_dependence=dependence)]
+
+    spell = np.where(DAY >= 160, factor, 1)
+    assert kinds(spell, noise=1.2) == []
+    assert kinds(spell, noise=0.2) == ["unit"]
+    assert kinds(spell, noise=1.2, dependence=INDEPENDENT) == ["unit"]
+    assert kinds(np.where(DAY >= 160, 1000, 1), noise=1.2) == ["unit"]
+    assert kinds(np.where(DAY >= 160, 0, 1), noise=1.2) == ["zeros"]
+
+
 def test_small_predictions_may_be_off_by_a_factor():
     assert faults(np.where(LATE, 2, 1), predicted=np.where(LATE, 8, 100)) == []
 

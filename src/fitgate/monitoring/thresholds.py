@@ -37,6 +37,9 @@ VALIDATION_ALPHA = 0.001  # The significance level of each test for a kind of fa
 MIN_LEVEL_RATIO = 1.4  # Less is drift. Kilometres for miles, 1.61, must show despite some bias.
 NOTICEABLE_LEVEL_RATIO = 1.2  # Halfway to that, for single values, which scatter around the level.
 GROSS_LEVEL_RATIO = 3  # More than an ordinary prediction error.
+# If this share of held-out rows was off by that, a spell of such rows must be significant despite
+# their autocorrelation. Rainfall has 0.2 each way, and without this 6 of its 12 retrains stopped.
+ORDINARY_GROSS_SHARE = 0.1
 OUTLIER_LEVEL_RATIO = 9  # Of a single value to the largest so far: more than a long tail gives.
 IMPOSSIBLE_LEVEL_RATIO = 30  # More than any season or group of rows explains.
 MIN_FAULT_CELLS = 3  # Fewer odd cells, with sound ones after them, are an event and no fault.

@@ -43,7 +43,7 @@ class RescaledRun(NamedTuple):
 
     cluster: Cluster  # Either all of its rows are marked, or only those that are grossly off.
     may_be_seasonal: bool  # It is not significant if the rows' autocorrelation is allowed for.
-    is_abrupt: bool  # It is gross, or begins from one row to the next, as no season does.
+    is_abrupt: bool  # It is gross or begins with a jump, and gross errors used to be rare.
 
 
 def rescaled_runs(
@@ -64,7 +64,9 @@ def rescaled_runs(
         rate = replace(base, share=exceedance_rates[ratio])
         if cluster := scan(rows, marks, replace(rate, dependence=without_autocorrelation)):
             is_gross = reaches_ratio(ratio, thresholds.GROSS_LEVEL_RATIO)
-            is_abrupt = is_gross or _jumps_at_start(cluster.run, values, expected)
+            gross_ratio = ratio if is_gross else thresholds.GROSS_LEVEL_RATIO ** np.sign(ratio - 1)
+            was_rare = exceedance_rates[gross_ratio] < thresholds.ORDINARY_GROSS_SHARE
+            is_abrupt = was_rare and (is_gross or _jumps_at_start(cluster.run, values, expected))
             run = RescaledRun(cluster, not scan(rows, marks, rate), is_abrupt)
             if is_gross and cluster.share < thresholds.WHOLE_RUN_SHARE:
                 partial.append(run)

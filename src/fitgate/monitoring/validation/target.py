@@ -97,14 +97,14 @@ class TargetValidator:
         return cluster.is_widespread or (error_ratio - 1) * share_of_rows > 1
 
     def _is_calendar_effect(self, run: RescaledRun, factor: float) -> bool:
-        """Return whether a run is a passing event, a gradual season, or as it was a year before."""
+        """Return whether a run is a passing event, a spell or season, or as it was last year."""
         rows, past_levels = self.rows, self.reference.held_out.statistics.levels
         if rows.is_passing_event(run.cluster.run, factor):
             return True
-        if run.cluster.share < 1 or factor < 0:  # No season picks single rows, or changes a sign.
-            return False
         if run.may_be_seasonal and not run.is_abrupt:
             return True
+        if run.cluster.share < 1 or factor < 0:  # No season picks single rows, or changes a sign.
+            return False
         if not (past_levels and rows.batch.has_clock):
             return False
         new = pd.Series(np.abs(rows.actual)).groupby(rows.times).mean()
