@@ -35,7 +35,7 @@ SPLITS = {
 }
 HARM = 1.25  # Times the error of the worse of the champion and a retrain on sound rows.
 MONTHS, FAULTY_MONTHS = 12, (4, 9)
-# None of these took part in tuning the gate or the models. A forecast has its horizon.
+# None of these took part in tuning the gate or the models; "rain" did. A forecast has its horizon.
 DATED = ("hotel-takings", "unemployment", "rodents", "drink-sales")
 FORECASTS = {"hotel-arrivals": 14, "state-births": 14}
 
