@@ -9,8 +9,6 @@ import pytest
 from monitored import BY_ZONE, compare, sales, ship
 
 from fitgate import FitgateError
-from fitgate.evaluation import uncertainty
-from fitgate.evaluation.uncertainty import RESAMPLES
 from fitgate.report.monitoring import render
 
 
@@ -29,8 +27,7 @@ def model(result):
     return result.model
 
 
-def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model, monkeypatch):
-    monkeypatch.setattr(uncertainty, "RESAMPLES", RESAMPLES)
+def test_unchanged_rows_are_fine_with_the_figures_that_numpy_gives(model):
     new = sales(500, 1)
     found, predicted = model.monitor(new), model.predict(new)
     errors = predicted.prediction - new.price

@@ -8,8 +8,6 @@ from projects import ROOT
 from sklearn.linear_model import LinearRegression
 
 import fitgate
-from fitgate.evaluation import uncertainty
-from fitgate.evaluation.uncertainty import RESAMPLES
 from fitgate.promotion.challenger import Challenger
 from fitgate.promotion.champion import NAMES, MissingChampion
 from fitgate.promotion.data_checks import OLD_ROWS
@@ -194,8 +192,7 @@ def test_better_ships_a_clear_gain_and_keeps_the_champion_otherwise(grown):
         assert (result.outcome.action, result.model) == ("keep", weak)
 
 
-def test_a_lead_over_the_retrained_champion_is_clear_when_it_is_small_but_steady(monkeypatch):
-    monkeypatch.setattr(uncertainty, "RESAMPLES", RESAMPLES)  # The paired bootstrap decides here.
+def test_a_lead_over_the_retrained_champion_is_clear_when_it_is_small_but_steady():
     both = compare(table(0, 2000), GOOD | worse_by(0.04))
     result = against(both, both.select(candidate="line").model, champion="better")
     assert result.shipped

@@ -1,1 +1,0 @@
-from resamples import few_resamples  # noqa: F401
