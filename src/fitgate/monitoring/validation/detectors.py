@@ -59,12 +59,13 @@ def rescaled_runs(
     in which only some rows are off come first, and then whole runs, the most significant first.
     """
     without_autocorrelation = base.dependence.model_copy(update={"design_effects": ()})
+    gross = thresholds.GROSS_LEVEL_RATIO
     partial, whole = [], []
     for ratio, marks in exceedances(values, expected).items():
         rate = replace(base, share=exceedance_rates[ratio])
         if cluster := scan(rows, marks, replace(rate, dependence=without_autocorrelation)):
-            is_gross = reaches_ratio(ratio, thresholds.GROSS_LEVEL_RATIO)
-            gross_ratio = ratio if is_gross else thresholds.GROSS_LEVEL_RATIO ** np.sign(ratio - 1)
+            is_gross = reaches_ratio(ratio, gross)
+            gross_ratio = max(ratio, gross) if ratio > 1 else min(ratio, 1 / gross)
             was_rare = exceedance_rates[gross_ratio] < thresholds.ORDINARY_GROSS_SHARE
             is_abrupt = was_rare and (is_gross or _jumps_at_start(cluster.run, values, expected))
             run = RescaledRun(cluster, not scan(rows, marks, rate), is_abrupt)
